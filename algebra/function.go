@@ -1,0 +1,42 @@
+package algebra
+
+import "kintsugi/schema"
+
+// Function is how one MySQL function or operator is computed, in Go and in each dialect.
+type Function struct {
+	// Name is unique. The planner knows the operators by it.
+	Name string
+	// Strict says that a NULL argument makes the result NULL. Eval then sees no NULL.
+	Strict bool
+	// Volatile says that equal arguments may give different results.
+	Volatile bool
+	// Predicate says that the forms are SQL conditions, not values.
+	Predicate bool
+	// Eval computes the result. It may read the types in the call, but its values only from args:
+	// when DuckDB calls it, the call's arguments are stand-ins.
+	Eval func(call *Call, args []schema.Value) (schema.Value, error)
+	// Forms holds the function's SQL, by engine. Where DuckDB has none, it calls Eval.
+	Forms [len(schema.Engines)]Form
+}
+
+// Form prints a call as SQL that can stand as an operand anywhere: a function call, or text in
+// parentheses. It returns "" where the engine's result would not be exactly MySQL's.
+type Form func(p Printer, call *Call) string
+
+// Printer prints the arguments of a call. Where a dialect cannot print one, the printer
+// remembers that and discards the form's result.
+type Printer interface {
+	// Engine is the dialect being printed.
+	Engine() schema.Engine
+	// Value prints an expression as a value in its working form: see docs/types.md.
+	Value(e Expr) string
+	// Condition prints an expression of type Bool as a SQL condition.
+	Condition(e Expr) string
+	// Key prints a value on which the engine's own = and < agree with MySQL's, collation included.
+	// It reports false where the dialect has none. Keys of one family may be compared with each other.
+	Key(e Expr) (string, bool)
+	// TypeName spells the working form of a type, for a cast on PostgreSQL or DuckDB.
+	TypeName(t schema.Type) string
+	// Fallback prints, on DuckDB, a call of the function's Eval. Other dialects return "".
+	Fallback(call *Call) string
+}

@@ -1,0 +1,74 @@
+// Package functions is the table of MySQL's scalar functions and operators. One entry holds a
+// function's typing rule, its evaluation in Go and its exact forms in each dialect.
+package functions
+
+import (
+	"time"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+// Env is the session state that functions depend on. Binding turns it into constant
+// arguments, so evaluation never needs it.
+type Env struct {
+	// Now is the one instant of the statement.
+	Now time.Time
+	// Zone is the session's time zone: an offset such as +02:00, or a name such as Europe/Paris.
+	Zone string
+	// Collation is the connection's, which numbers and dates take on when they become text.
+	Collation schema.Collation
+}
+
+// entry is one row of the table.
+type entry struct {
+	algebra.Function
+	// aliases are other names for the same function.
+	aliases []string
+	// internal keeps a function out of reach of SQL text.
+	internal bool
+	// minArgs and maxArgs bound the arguments; a maxArgs of -1 is no bound.
+	minArgs, maxArgs int
+	// bind converts the arguments and settles the result's type. It usually ends in self.call,
+	// and may instead return another expression that means the same.
+	bind func(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error)
+}
+
+var table = map[string]*entry{}
+
+// define adds entries to the table. Each file of functions calls it from init.
+func define(entries ...*entry) {
+	for _, e := range entries {
+		for _, name := range append([]string{e.Name}, e.aliases...) {
+			if table[name] != nil {
+				panic("functions: two entries are named " + name)
+			}
+			table[name] = e
+		}
+	}
+}
+
+// call applies the entry to arguments that are already converted.
+func (e *entry) call(t schema.Type, args ...algebra.Expr) algebra.Expr {
+	return Fold(&algebra.Call{Fn: &e.Function, Args: args, T: t})
+}
+
+var (
+	errNoSuchFunction = schema.Code{Number: 1305, State: "42000"}
+	errArgumentCount  = schema.Code{Number: 1582, State: "42000"}
+)
+
+// Public reports whether SQL text may call a function by this lower-case name.
+func Public(name string) bool { return table[name] != nil && !table[name].internal }
+
+// Call binds a function or an operator, by its lower-case name.
+func Call(env *Env, name string, args ...algebra.Expr) (algebra.Expr, error) {
+	e := table[name]
+	if e == nil {
+		return nil, errNoSuchFunction.Errorf("FUNCTION %s does not exist", name)
+	}
+	if len(args) < e.minArgs || e.maxArgs >= 0 && len(args) > e.maxArgs {
+		return nil, errArgumentCount.Errorf("Incorrect parameter count in the call to native function '%s'", name)
+	}
+	return e.bind(env, e, args)
+}

@@ -1,0 +1,88 @@
+// Package backends is the one interface to a shard: SQL in, Arrow out.
+package backends
+
+import (
+	"context"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/schema"
+)
+
+// Backend is one database, with its pool of connections.
+type Backend interface {
+	Engine() schema.Engine
+	// Connect takes a connection from the pool.
+	Connect(ctx context.Context) (Conn, error)
+	Close() error
+}
+
+// Access says what a transaction is for.
+type Access uint8
+
+// The kinds of transaction.
+const (
+	// Snapshot reads the database as it stands when Begin returns.
+	Snapshot Access = iota
+	// Write may change it.
+	Write
+)
+
+// Conn is one connection, for one goroutine at a time. When a context ends, the work that it
+// started stops on the server too. A failure that MySQL has a number for is a *schema.Error.
+type Conn interface {
+	// Query runs a SELECT whose columns have the given types, in their working forms.
+	// The connection is busy until the batches are closed.
+	Query(ctx context.Context, sql string, types []schema.Type) (Batches, error)
+	// Exec runs a statement that returns no rows.
+	Exec(ctx context.Context, sql string) error
+	// Fill adds rows to a table by the engine's bulk route. The batches hold the table's columns in order.
+	Fill(ctx context.Context, table *schema.Table, rows Batches) error
+	Begin(ctx context.Context, access Access) error
+	Commit(ctx context.Context) error
+	// Release rolls back what is open, and returns the connection to the pool.
+	Release()
+}
+
+// Batches is a stream of rows in the layout of ArrowSchema.
+type Batches interface {
+	// Next returns the next batch, which has rows and which the caller releases, or io.EOF.
+	Next() (arrow.RecordBatch, error)
+	// Close ends the stream, and stops the work behind it if rows are left.
+	Close()
+}
+
+// Combiner is the router's own engine.
+type Combiner interface {
+	Workspace(ctx context.Context) (Workspace, error)
+}
+
+// Workspace is a connection to the router's engine, with temporary tables that only it sees.
+type Workspace interface {
+	// Spool adds the rows to a temporary table, which it creates on first use with the columns
+	// c1, c2 and so on. It closes the batches, and returns the number of rows added.
+	Spool(ctx context.Context, name string, types []schema.Type, rows Batches) (int64, error)
+	// Materialize makes or replaces a temporary table with the rows of a SELECT, and returns their number.
+	Materialize(ctx context.Context, name, sql string) (int64, error)
+	Query(ctx context.Context, sql string, types []schema.Type) (Batches, error)
+	Exec(ctx context.Context, sql string) error
+	// Release drops the temporary tables.
+	Release()
+}
+
+// Shard is a backend under its name in the topology.
+type Shard struct {
+	Name string
+	Backend
+}
+
+// Cluster is every shard, in the topology's order, and the router's engine.
+type Cluster struct {
+	Shards   []Shard
+	Combiner Combiner
+	// Gate keeps a reader from seeing half of a write. A statement holds it shared while it opens
+	// its snapshots; a write to several shards holds it alone while it commits. Both take their
+	// connections first, in ascending order of shard, so that neither waits for a pool inside it.
+	Gate sync.RWMutex
+}

@@ -1,0 +1,150 @@
+package backends
+
+import (
+	"io"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"kintsugi/schema"
+)
+
+// ArrowType is the one Arrow type in which values of a MySQL type travel.
+func ArrowType(t schema.Type) arrow.DataType {
+	switch t.Kind() {
+	case schema.KindUint:
+		return arrow.PrimitiveTypes.Uint64
+	case schema.KindDecimal:
+		return &arrow.Decimal128Type{Precision: int32(min(t.Length, schema.MaxDigits)), Scale: int32(t.Scale)}
+	case schema.KindFloat:
+		return arrow.PrimitiveTypes.Float64
+	case schema.KindText, schema.KindJSON:
+		return arrow.BinaryTypes.String
+	case schema.KindBytes:
+		return arrow.BinaryTypes.Binary
+	case schema.KindDate:
+		return arrow.FixedWidthTypes.Date32
+	case schema.KindDateTime:
+		return &arrow.TimestampType{Unit: arrow.Microsecond}
+	}
+	return arrow.PrimitiveTypes.Int64
+}
+
+// ArrowSchema is the layout of rows of these types, with the columns named c1, c2 and so on.
+func ArrowSchema(types []schema.Type) *arrow.Schema {
+	fields := make([]arrow.Field, len(types))
+	for i, t := range types {
+		fields[i] = arrow.Field{Name: "c" + strconv.Itoa(i+1), Type: ArrowType(t), Nullable: true}
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// Cell reads one value. Text points into the batch, so it is valid only until the batch is released.
+func Cell(column arrow.Array, row int, kind schema.Kind) schema.Value {
+	if column.IsNull(row) {
+		return schema.Value{}
+	}
+	switch c := column.(type) {
+	case *array.Int64:
+		if kind == schema.KindTime {
+			return schema.TimeValue(c.Value(row))
+		}
+		return schema.IntValue(c.Value(row))
+	case *array.Uint64:
+		return schema.UintValue(c.Value(row))
+	case *array.Decimal128:
+		return schema.DecimalValue(c.Value(row), int(c.DataType().(*arrow.Decimal128Type).Scale))
+	case *array.Float64:
+		return schema.FloatValue(c.Value(row))
+	case *array.String:
+		if kind == schema.KindJSON {
+			return schema.JSONValue(c.Value(row))
+		}
+		return schema.TextValue(c.Value(row))
+	case *array.Binary:
+		return schema.BytesValue(c.ValueString(row))
+	case *array.Date32:
+		return schema.DateValue(int64(c.Value(row)))
+	case *array.Timestamp:
+		return schema.DateTimeValue(int64(c.Value(row)))
+	}
+	panic("backends: a batch holds a column of type " + column.DataType().String())
+}
+
+// Builder collects values into batches.
+type Builder struct {
+	record *array.RecordBuilder
+}
+
+// NewBuilder starts an empty batch.
+func NewBuilder(types []schema.Type) *Builder {
+	return &Builder{array.NewRecordBuilder(memory.DefaultAllocator, ArrowSchema(types))}
+}
+
+// Append adds a value, which must be NULL or of the column's kind and scale, to one column.
+func (b *Builder) Append(column int, v schema.Value) {
+	field := b.record.Field(column)
+	if v.IsNull() {
+		field.AppendNull()
+		return
+	}
+	switch f := field.(type) {
+	case *array.Int64Builder:
+		f.Append(v.Int())
+	case *array.Uint64Builder:
+		f.Append(v.Uint())
+	case *array.Decimal128Builder:
+		f.Append(v.Unscaled())
+	case *array.Float64Builder:
+		f.Append(v.Float())
+	case *array.StringBuilder:
+		f.Append(v.Text())
+	case *array.BinaryBuilder:
+		f.AppendString(v.Text())
+	case *array.Date32Builder:
+		f.Append(arrow.Date32(v.Int()))
+	case *array.TimestampBuilder:
+		f.Append(arrow.Timestamp(v.Int()))
+	}
+}
+
+// AppendRow adds a value to every column.
+func (b *Builder) AppendRow(row []schema.Value) {
+	for column, v := range row {
+		b.Append(column, v)
+	}
+}
+
+// Rows counts the rows added since the last Flush.
+func (b *Builder) Rows() int { return b.record.Field(0).Len() }
+
+// Flush returns the rows added so far, and starts a new batch.
+func (b *Builder) Flush() arrow.RecordBatch { return b.record.NewRecordBatch() }
+
+// BatchesOf streams batches that are already in memory, and takes them over.
+func BatchesOf(batches ...arrow.RecordBatch) Batches { return &heldBatches{batches} }
+
+type heldBatches struct {
+	rest []arrow.RecordBatch
+}
+
+func (h *heldBatches) Next() (arrow.RecordBatch, error) {
+	for len(h.rest) > 0 {
+		batch := h.rest[0]
+		h.rest = h.rest[1:]
+		if batch.NumRows() > 0 {
+			return batch, nil
+		}
+		batch.Release()
+	}
+	return nil, io.EOF
+}
+
+func (h *heldBatches) Close() {
+	for _, batch := range h.rest {
+		batch.Release()
+	}
+	h.rest = nil
+}

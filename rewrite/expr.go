@@ -1,0 +1,166 @@
+// Package rewrite prints algebra as SQL, in the dialect of MySQL, PostgreSQL or DuckDB.
+// A dialect prints only what it computes exactly as MySQL does, and declines the rest.
+package rewrite
+
+import (
+	"fmt"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/schema"
+)
+
+// Declined says that a dialect has no exact form for something.
+type Declined struct {
+	Engine schema.Engine
+	What   string
+}
+
+func (d *Declined) Error() string { return fmt.Sprintf("%s has no exact form for %s", d.Engine, d.What) }
+
+// Binding is the SQL for a column at some point of a query.
+type Binding struct {
+	Value string
+	// Key, where set, reads the stored collation weight of a text.
+	Key string
+}
+
+// Scalar prints one expression as an item of a select list, in the form that backends decode.
+func Scalar(engine schema.Engine, e algebra.Expr, columns map[*algebra.Column]Binding) (string, error) {
+	p := &exprPrinter{engine: engine, columns: columns}
+	return p.output(p.Value(e), e.Type()), p.err
+}
+
+// exprPrinter implements algebra.Printer. It keeps the first thing that it had to decline.
+type exprPrinter struct {
+	engine  schema.Engine
+	columns map[*algebra.Column]Binding
+	err     error
+}
+
+func (p *exprPrinter) decline(what string) string {
+	if p.err == nil {
+		p.err = &Declined{p.engine, what}
+	}
+	return "NULL"
+}
+
+func (p *exprPrinter) Engine() schema.Engine { return p.engine }
+
+func (p *exprPrinter) Value(e algebra.Expr) string {
+	switch e := e.(type) {
+	case *algebra.Column:
+		if binding, ok := p.columns[e]; ok {
+			return binding.Value
+		}
+		return p.decline("the unbound column " + e.Name)
+	case *algebra.Const:
+		if sql, ok := Literal(p.engine, e.Value, e.T); ok {
+			return sql
+		}
+		return p.decline("a constant of type " + e.T.String())
+	case *algebra.Call:
+		sql, isCondition := p.call(e)
+		if isCondition && p.engine != schema.MySQL {
+			return "CAST(" + bare(sql) + " AS INTEGER)"
+		}
+		return sql
+	}
+	return p.decline(fmt.Sprintf("%T", e))
+}
+
+func (p *exprPrinter) Condition(e algebra.Expr) string {
+	switch e := e.(type) {
+	case *algebra.Const:
+		switch {
+		case e.Value.IsNull() && p.engine == schema.MySQL:
+			return "NULL"
+		case e.Value.IsNull():
+			return "CAST(NULL AS BOOLEAN)"
+		case e.Value.Int() != 0:
+			return "TRUE"
+		}
+		return "FALSE"
+	case *algebra.Call:
+		sql, isCondition := p.call(e)
+		if isCondition {
+			return sql
+		}
+		return "(" + sql + " <> 0)"
+	}
+	return "(" + p.Value(e) + " <> 0)"
+}
+
+func (p *exprPrinter) call(call *algebra.Call) (sql string, isCondition bool) {
+	if form := call.Fn.Forms[p.engine]; form != nil {
+		if sql := form(p, call); sql != "" {
+			return sql, call.Fn.Predicate
+		}
+	}
+	if p.engine != schema.DuckDB {
+		return p.decline(call.Fn.Name), false
+	}
+	return p.Fallback(call), false
+}
+
+func (p *exprPrinter) Fallback(call *algebra.Call) string {
+	if p.engine != schema.DuckDB {
+		return ""
+	}
+	name, signature := functions.Callback(call)
+	args := []string{quoteText(p.engine, signature)}
+	for _, arg := range call.Args {
+		args = append(args, bare(p.Value(arg)))
+	}
+	sql := name + "(" + strings.Join(args, ", ") + ")"
+	if call.T.Kind() == schema.KindDecimal {
+		return "CAST(" + sql + " AS " + p.TypeName(call.T) + ")"
+	}
+	return sql
+}
+
+func (p *exprPrinter) Key(e algebra.Expr) (string, bool) {
+	t := e.Type()
+	switch {
+	case t.Kind() != schema.KindText && t.Kind() != schema.KindJSON, t.Kind() == schema.KindText && p.engine == schema.MySQL:
+		return p.Value(e), true
+	case t.Collation == schema.BytewiseText && t.Kind() == schema.KindText:
+		return p.bytewise(p.Value(e)), true
+	}
+	if column, ok := e.(*algebra.Column); ok && p.columns[column].Key != "" {
+		return p.columns[column].Key, true
+	}
+	// The weight of a constant is folded, and that of some calls has a form.
+	trial := &exprPrinter{engine: p.engine, columns: p.columns}
+	sql := trial.Value(functions.Weight(e))
+	return sql, trial.err == nil
+}
+
+// bytewise makes a text compare by its bytes, whatever the database's locale.
+func (p *exprPrinter) bytewise(sql string) string {
+	if p.engine == schema.Postgres {
+		return "(" + sql + ` COLLATE "C")`
+	}
+	return sql
+}
+
+func (p *exprPrinter) TypeName(t schema.Type) string { return workingType(p.engine, t) }
+
+// output gives a stage's column the exact type that its Arrow layout needs. DuckDB hands over
+// Arrow itself; the other engines' rows are decoded by the expected type.
+func (p *exprPrinter) output(sql string, t schema.Type) string {
+	if p.engine == schema.DuckDB {
+		return "CAST(" + bare(sql) + " AS " + p.TypeName(t) + ")"
+	}
+	return bare(sql)
+}
+
+// bare drops the parentheses around a whole operand. By the rule of algebra.Form, an operand that
+// opens with a parenthesis and ends with one is enclosed by that pair.
+func bare(sql string) string {
+	if strings.HasPrefix(sql, "(") && strings.HasSuffix(sql, ")") && !strings.HasPrefix(sql, "(SELECT ") {
+		return sql[1 : len(sql)-1]
+	}
+	return sql
+}

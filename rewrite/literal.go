@@ -1,0 +1,158 @@
+package rewrite
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"kintsugi/schema"
+)
+
+// Identifier quotes a name.
+func Identifier(engine schema.Engine, name string) string {
+	if engine == schema.MySQL {
+		return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
+
+// workingType names the type in which PostgreSQL or DuckDB computes with values of a MySQL type.
+func workingType(engine schema.Engine, t schema.Type) string {
+	postgres := engine == schema.Postgres
+	pick := func(onPostgres, onDuckDB string) string {
+		if postgres {
+			return onPostgres
+		}
+		return onDuckDB
+	}
+	switch t.Kind() {
+	case schema.KindUint:
+		return pick("NUMERIC", "UBIGINT")
+	case schema.KindDecimal:
+		return pick("NUMERIC", fmt.Sprintf("DECIMAL(%d,%d)", min(t.Length, schema.MaxDigits), t.Scale))
+	case schema.KindFloat:
+		return pick("DOUBLE PRECISION", "DOUBLE")
+	case schema.KindText, schema.KindJSON:
+		return pick("TEXT", "VARCHAR")
+	case schema.KindBytes:
+		return pick("BYTEA", "BLOB")
+	case schema.KindDate:
+		return "DATE"
+	case schema.KindDateTime:
+		return "TIMESTAMP"
+	}
+	return "BIGINT"
+}
+
+// Literal prints a value in its working form. It reports false for what the engine cannot
+// hold: on PostgreSQL, text with a NUL in it and dates in the year 0.
+func Literal(engine schema.Engine, v schema.Value, t schema.Type) (string, bool) {
+	if engine == schema.MySQL {
+		return mysqlLiteral(v, t), true
+	}
+	cast := func(sql string) string { return "CAST(" + sql + " AS " + workingType(engine, t) + ")" }
+	switch v.Kind() {
+	case schema.KindNull:
+		return cast("NULL"), true
+	case schema.KindInt, schema.KindTime:
+		return signed(strconv.FormatInt(v.Int(), 10)), true
+	case schema.KindUint:
+		return cast(strconv.FormatUint(v.Uint(), 10)), true
+	case schema.KindDecimal:
+		digits := schema.Format(v, t)
+		if v.Scale() > 0 && len(digits) < schema.MaxDigits {
+			return signed(digits), true
+		}
+		return cast("'" + digits + "'"), true
+	case schema.KindFloat:
+		return cast("'" + strconv.FormatFloat(v.Float(), 'g', -1, 64) + "'"), true
+	case schema.KindBytes:
+		if engine == schema.Postgres {
+			return cast(`'\x` + hex.EncodeToString([]byte(v.Text())) + "'"), true
+		}
+		return "unhex('" + hex.EncodeToString([]byte(v.Text())) + "')", true
+	case schema.KindDate, schema.KindDateTime:
+		return workingType(engine, t) + " '" + schema.Format(v, t) + "'", engine != schema.Postgres || v.Clock().Year() > 0
+	}
+	return quoteText(engine, v.Text()), engine != schema.Postgres || !strings.Contains(v.Text(), "\x00")
+}
+
+func mysqlLiteral(v schema.Value, t schema.Type) string {
+	switch v.Kind() {
+	case schema.KindNull:
+		return mysqlNull(t)
+	case schema.KindInt:
+		return signed(strconv.FormatInt(v.Int(), 10))
+	case schema.KindUint:
+		return "CAST(" + strconv.FormatUint(v.Uint(), 10) + " AS UNSIGNED)"
+	case schema.KindDecimal:
+		if v.Scale() == 0 {
+			return "CAST(" + schema.Format(v, t) + " AS " + mysqlDecimal(t) + ")"
+		}
+		return signed(schema.Format(v, t))
+	case schema.KindFloat:
+		return signed(strconv.FormatFloat(v.Float(), 'e', -1, 64))
+	case schema.KindBytes:
+		return "_binary X'" + hex.EncodeToString([]byte(v.Text())) + "'"
+	case schema.KindDate:
+		return "DATE '" + schema.Format(v, t) + "'"
+	case schema.KindDateTime:
+		return "TIMESTAMP '" + schema.Format(v, t) + "'"
+	case schema.KindTime:
+		return "TIME '" + schema.Format(v, t) + "'"
+	case schema.KindJSON:
+		return "CAST(" + quoteText(schema.MySQL, v.Text()) + " AS JSON)"
+	}
+	return mysqlCollated(quoteText(schema.MySQL, v.Text()), t.Collation)
+}
+
+// mysqlNull types a NULL, as MySQL infers the type of a CASE or a UNION from all of its arms.
+func mysqlNull(t schema.Type) string {
+	switch t.Kind() {
+	case schema.KindDecimal:
+		return "CAST(NULL AS " + mysqlDecimal(t) + ")"
+	case schema.KindDate:
+		return "CAST(NULL AS DATE)"
+	case schema.KindDateTime:
+		return fmt.Sprintf("CAST(NULL AS DATETIME(%d))", t.Scale)
+	}
+	return "NULL"
+}
+
+func mysqlDecimal(t schema.Type) string { return fmt.Sprintf("DECIMAL(%d,%d)", t.Length, t.Scale) }
+
+// mysqlCollated moves text from the connection's collation, which is the default one, into another.
+func mysqlCollated(sql string, collation schema.Collation) string {
+	if collation == schema.DefaultCollation {
+		return sql
+	}
+	if charset := collation.Charset(); charset != "utf8mb4" {
+		sql = "CONVERT(" + sql + " USING " + charset + ")"
+	}
+	return "(" + sql + " COLLATE " + collation.String() + ")"
+}
+
+// signed keeps a minus sign from joining the operator before it.
+func signed(number string) string {
+	if strings.HasPrefix(number, "-") {
+		return "(" + number + ")"
+	}
+	return number
+}
+
+var (
+	mysqlEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`, "\x1a", `\Z`)
+	// Backends set standard_conforming_strings, so a backslash is plain text.
+	standardEscaper = strings.NewReplacer(`'`, `''`)
+)
+
+func quoteText(engine schema.Engine, text string) string {
+	switch {
+	case engine == schema.MySQL:
+		return "'" + mysqlEscaper.Replace(text) + "'"
+	case engine == schema.DuckDB && strings.Contains(text, "\x00"):
+		return "decode(unhex('" + hex.EncodeToString([]byte(text)) + "'))"
+	}
+	return "'" + standardEscaper.Replace(text) + "'"
+}

@@ -1,0 +1,66 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+)
+
+// Table is a logical table, as clients see it. A Table in use is never changed: DDL makes a new one.
+type Table struct {
+	Name        string       `json:"name"`
+	Columns     []Column     `json:"columns"`
+	Indexes     []Index      `json:"indexes,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	Collation   Collation    `json:"collation,omitempty"`
+	Comment     string       `json:"comment,omitempty"`
+	// Adopted marks a table that someone else made on the shards. It has no hidden columns.
+	Adopted bool `json:"adopted,omitempty"`
+	// Rows estimates the row count. It is 0 where nothing is known.
+	Rows int64 `json:"rows,omitempty"`
+}
+
+// Column is one column of a Table.
+type Column struct {
+	Name string `json:"name"`
+	Type Type   `json:"type"`
+	// Default is the default value as MySQL's SQL spells it, or "" for none.
+	Default       string `json:"default,omitempty"`
+	AutoIncrement bool   `json:"auto_increment,omitempty"`
+	Comment       string `json:"comment,omitempty"`
+}
+
+// Index is a primary key, a unique key or a plain index.
+type Index struct {
+	Name    string `json:"name"`
+	Columns []int  `json:"columns"`
+	Primary bool   `json:"primary,omitempty"`
+	// Unique is also set for a primary key.
+	Unique bool `json:"unique,omitempty"`
+	// Local marks a unique key that each shard enforces only among its own rows, or under
+	// another collation than the column's. The planner does not rely on it.
+	Local bool `json:"local,omitempty"`
+}
+
+// ForeignKey is a declared reference. It is shown to clients and not enforced.
+type ForeignKey struct {
+	Name          string   `json:"name"`
+	Columns       []int    `json:"columns"`
+	Parent        string   `json:"parent"`
+	ParentColumns []string `json:"parent_columns"`
+	OnDelete      string   `json:"on_delete,omitempty"`
+	OnUpdate      string   `json:"on_update,omitempty"`
+}
+
+// Ordinal finds a column by name, ignoring case. It is -1 where there is none.
+func (t *Table) Ordinal(name string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// Types lists the columns' types.
+func (t *Table) Types() []Type {
+	types := make([]Type, len(t.Columns))
+	for i, column := range t.Columns {
+		types[i] = column.Type
+	}
+	return types
+}
