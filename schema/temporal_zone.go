@@ -1,0 +1,104 @@
+package schema
+
+import (
+	"math"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // named zones work on a host that has none installed
+)
+
+// maxOffset is +14:00, in seconds.
+const maxOffset = 14 * 3600
+
+// ErrUnknownZone is the code of a time zone that ParseZone does not know.
+var ErrUnknownZone = Code{1298, "HY000"}
+
+// namedZones caches zones by name. It holds only those that exist, so it stays small.
+var namedZones sync.Map
+
+// ParseZone finds a time zone: an offset from -13:59 to +14:00, a name such as Europe/Paris,
+// or SYSTEM, which is UTC. It returns time.UTC for every spelling of UTC, and for "".
+func ParseZone(name string) (*time.Location, error) {
+	if east, ok := parseOffset(name); ok && east > -maxOffset && east <= maxOffset {
+		if east == 0 {
+			return time.UTC, nil
+		}
+		return time.FixedZone(name, east), nil
+	}
+	key := strings.ToLower(name)
+	switch key {
+	case "", "system", "utc", "etc/utc", "gmt", "etc/gmt":
+		return time.UTC, nil
+	}
+	if zone, ok := namedZones.Load(key); ok {
+		return zone.(*time.Location), nil
+	}
+	if key != "local" && key != "localtime" && !strings.Contains(key, ".") && !strings.Contains(key, "//") {
+		for _, spelling := range zoneSpellings(name) {
+			if zone, err := time.LoadLocation(spelling); err == nil {
+				namedZones.Store(key, zone)
+				return zone, nil
+			}
+		}
+	}
+	return nil, ErrUnknownZone.Errorf("Unknown or incorrect time zone: '%s'", name)
+}
+
+// zoneSpellings lists the ways in which the zone database may capitalize a name. MySQL ignores case.
+func zoneSpellings(name string) []string {
+	title := []byte(strings.ToLower(name))
+	for i, c := range title {
+		if c >= 'a' && c <= 'z' && (i == 0 || strings.IndexByte("/_-", title[i-1]) >= 0) {
+			title[i] = c - 'a' + 'A'
+		}
+	}
+	return []string{name, irregularZoneWords.Replace(string(title)), strings.ToUpper(name)}
+}
+
+var irregularZoneWords = strings.NewReplacer(
+	"Us/", "US/", "Gmt", "GMT", "Uct", "UCT", "_Of_", "_of_", "_Es_", "_es_", "-Au-", "-au-", "Mcm", "McM",
+	"Dumontdurville", "DumontDUrville", "Comodriv", "ComodRiv", "_In", "_IN", "/Act", "/ACT", "/Lhi", "/LHI",
+	"/Nsw", "/NSW", "Denoronha", "DeNoronha", "Easterisland", "EasterIsland", "Bajanorte", "BajaNorte",
+	"Bajasur", "BajaSur", "Gb-Eire", "GB-Eire",
+)
+
+// parseOffset reads +h:mm or -h:mm as seconds east of UTC.
+func parseOffset(s string) (east int, ok bool) {
+	t := temporalText(s)
+	if len(s) < len("+0:0") || !t.take('+') && !t.take('-') {
+		return 0, false
+	}
+	hours, _ := t.number(math.MaxInt)
+	colon := t.take(':')
+	minutes, digits := t.number(math.MaxInt)
+	if east = hours*3600 + minutes*60; s[0] == '-' {
+		east = -east
+	}
+	return east, colon && digits > 0 && minutes < 60 && t == ""
+}
+
+// ToZone gives what a zone's clocks show at an instant. Both count microseconds from 1970.
+func ToZone(instant int64, zone *time.Location) int64 {
+	_, east := time.UnixMicro(instant).In(zone).Zone()
+	return instant + int64(east)*MicrosPerSecond
+}
+
+// FromZone gives the instant at which a zone's clocks show a datetime. Where they show it twice,
+// that is the first. Where they skip it, that is the instant of the skip, and exists is false.
+func FromZone(clock int64, zone *time.Location) (instant int64, exists bool) {
+	// No zone is a day away from UTC, so the periods from a day earlier on hold the answer.
+	for at := time.UnixMicro(clock - MicrosPerDay).In(zone); ; {
+		_, east := at.Zone()
+		instant = clock - int64(east)*MicrosPerSecond
+		if instant < at.UnixMicro() {
+			_, sinceMidnight := SplitDateTime(clock)
+			return at.UnixMicro() + sinceMidnight%MicrosPerSecond, false
+		}
+		_, end := at.ZoneBounds()
+		if end.IsZero() || instant < end.UnixMicro() || !end.After(at) {
+			return instant, true
+		}
+		at = end
+	}
+}
