@@ -1,20 +1,13 @@
 // Package shardmap reads the topology file, and knows which shard holds which rows.
 package shardmap
 
-import "kintsugi/schema"
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"sort"
 
-// Spread is the way in which a table's rows lie over the shards.
-type Spread uint8
-
-// The placements of the topology file.
-const (
-	Hash Spread = iota
-	Range
-	Modulo
-	Together
-	Scattered
-	Replicated
-	Pinned
+	"kintsugi/schema"
 )
 
 // Layout is a placement resolved against a table's columns. Shards are numbered from 0, in the topology's order.
@@ -26,6 +19,128 @@ type Layout struct {
 	Key int
 	// Rule is the same for two tables exactly when their equal keys share a shard. It is "" without a Key.
 	Rule string
+	// StrayNulls says that rows with a NULL key may lie on any shard, as in an adopted table.
+	// Joins on the key are still local, but a group of NULL keys is not.
+	StrayNulls bool
+
+	table   string
+	keyType schema.Type
+	// prunes says that a key tells where the rows lie that are stored already.
+	prunes  bool
+	buckets Buckets
+	bounds  []schema.Value
+}
+
+// Resolve applies a placement to a table.
+func (t *Topology) Resolve(table *schema.Table, p Placement, buckets Buckets) (*Layout, error) {
+	key, err := p.keyColumn(table)
+	if err != nil {
+		return nil, err
+	}
+	l := &Layout{Spread: p.Spread, Key: key, table: table.Name}
+	if p.Spread == Pinned {
+		shard := t.shardNamed(p.Shard)
+		if shard < 0 {
+			return nil, p.Errorf(table.Name, "it lies on shard %s, and the topology lists only %s; put that shard back", p.Shard, t.shardNames())
+		}
+		l.Shards = []int{shard}
+		return l, nil
+	}
+	l.Shards = make([]int, len(t.Shards))
+	for shard := range l.Shards {
+		l.Shards[shard] = shard
+	}
+	if key < 0 {
+		return l, nil
+	}
+	l.keyType = table.Columns[key].Type
+	l.StrayNulls = table.Adopted && !l.keyType.NotNull
+	rule, err := l.setRule(table, p, buckets)
+	if err != nil {
+		return nil, err
+	}
+	l.Rule = rule + " on " + l.keyType.KeyFamily()
+	return l, nil
+}
+
+// setRule readies the layout to find a key's shard, and describes how it does.
+func (l *Layout) setRule(table *schema.Table, p Placement, buckets Buckets) (rule string, err error) {
+	switch p.Spread {
+	case Hash:
+		if err := buckets.check(len(l.Shards)); err != nil {
+			return "", p.Errorf(table.Name, "%w", err)
+		}
+		// Whoever filled an adopted table had a hash of their own.
+		if l.buckets = buckets; !table.Adopted {
+			l.prunes = true
+			return fmt.Sprintf("hash %x", buckets.digest()), nil
+		}
+	case Range:
+		if len(p.Bounds) != len(l.Shards)-1 {
+			return "", p.Errorf(table.Name, "its range is over %d shards, and the topology lists %d; list the shards that it had", len(p.Bounds)+1, len(l.Shards))
+		}
+		if l.bounds, err = p.boundsFor(table.Name, l.keyType); err != nil {
+			return "", err
+		}
+		var keys []byte
+		for _, bound := range l.bounds {
+			keys = schema.AppendKey(keys, bound, l.keyType.Collation)
+		}
+		l.prunes = true
+		return fmt.Sprintf("range %x", keys), nil
+	case Modulo:
+		l.prunes = true
+		return fmt.Sprintf("modulo %d", len(l.Shards)), nil
+	case Together:
+		if p.Group != "" {
+			return fmt.Sprintf("group %q", p.Group), nil
+		}
+	}
+	return fmt.Sprintf("table %q", table.Name), nil
+}
+
+// ShardOf is the shard that a row with this key is written to. A scattered or replicated table has no such shard.
+func (l *Layout) ShardOf(key schema.Value) (int, error) {
+	switch {
+	case l.Spread == Pinned:
+		return l.Shards[0], nil
+	case l.Spread == Together:
+		return 0, schema.ErrUnsupported.Errorf("table %s is placed by together, so only its application knows which shard a row belongs on; "+
+			"write to the shards directly, or place it by hash, range or modulo", l.table)
+	case l.Key < 0:
+		return 0, fmt.Errorf("table %s is %s, so no key picks its shard", l.table, l.Spread)
+	case !key.IsNull() && !l.inFamily(key):
+		return 0, fmt.Errorf("table %s: the value is not of the shard key's type, %s", l.table, l.keyType)
+	}
+	return l.place(key), nil
+}
+
+func (l *Layout) inFamily(v schema.Value) bool {
+	dated := func(k schema.Kind) bool { return k == schema.KindDate || k == schema.KindDateTime }
+	a, b := v.Kind(), l.keyType.Kind()
+	return a == b || a.Exact() && b.Exact() || dated(a) && dated(b)
+}
+
+func (l *Layout) place(key schema.Value) int {
+	switch {
+	case l.Spread == Hash:
+		return l.buckets.shardOf(key, l.keyType.Collation)
+	case key.IsNull():
+		return 0
+	case l.Spread == Range:
+		return sort.Search(len(l.bounds), func(i int) bool { return schema.Compare(l.bounds[i], key, l.keyType.Collation) > 0 })
+	}
+	return remainder(key, int64(len(l.Shards)))
+}
+
+// remainder is never negative. It drops a fraction: no key equals such a value, so any shard will do.
+func remainder(key schema.Value, n int64) int {
+	if key.Kind() == schema.KindInt {
+		return int((key.Int()%n + n) % n)
+	}
+	whole := key.Unscaled().BigInt()
+	whole.Quo(whole, schema.Pow10(key.Scale()))
+	return int(whole.Mod(whole, big.NewInt(n)).Int64())
 }
 
 // Bound is one end of a range of keys. A NULL value leaves that end open.
@@ -34,9 +149,60 @@ type Bound struct {
 	Inclusive bool
 }
 
-// Holding lists, in ascending order, the shards that may hold a row whose key equals the value.
+// Holding lists, in ascending order, the shards that may hold a row whose key equals the value. It lists at least one.
 // The value is of the key's family (see schema.Type.KeyFamily); NULL asks for rows with a NULL key.
-func (l *Layout) Holding(_ schema.Value) []int { return l.Shards }
+func (l *Layout) Holding(key schema.Value) []int {
+	if !l.prunes || key.IsNull() && l.StrayNulls || !key.IsNull() && !l.inFamily(key) {
+		return l.Shards
+	}
+	return []int{l.place(key)}
+}
 
-// Between lists, in ascending order, the shards that may hold a row whose key lies in the range.
-func (l *Layout) Between(_, _ Bound) []int { return l.Shards }
+// Between lists, in ascending order, the shards that may hold a row whose key lies in the range. It lists at least one.
+func (l *Layout) Between(low, high Bound) []int {
+	hasLow, hasHigh := l.inFamily(low.Value), l.inFamily(high.Value)
+	switch {
+	case !l.prunes:
+		return l.Shards
+	case l.Spread == Range:
+		first, last := 0, len(l.bounds)
+		if hasLow {
+			first = l.place(low.Value)
+		}
+		if hasHigh {
+			last = l.place(high.Value)
+			if last > 0 && !high.Inclusive && schema.Compare(l.bounds[last-1], high.Value, l.keyType.Collation) == 0 {
+				last--
+			}
+		}
+		return slices.Clone(l.Shards[first : max(first, last)+1])
+	case !hasLow || !hasHigh:
+		return l.Shards
+	case schema.Compare(low.Value, high.Value, l.keyType.Collation) >= 0:
+		return l.Holding(low.Value)
+	case holdsIntegers(l.keyType) && low.Value.Kind() == schema.KindInt && high.Value.Kind() == schema.KindInt:
+		return l.holdingIntegers(low, high)
+	}
+	return l.Shards
+}
+
+// holdingIntegers looks up each key of a short range, whose low end is below its high one.
+func (l *Layout) holdingIntegers(low, high Bound) []int {
+	const longest = 64
+	first, last := low.Value.Int(), high.Value.Int()
+	if uint64(last-first) > longest {
+		return l.Shards
+	}
+	if !low.Inclusive {
+		first++
+	}
+	if !high.Inclusive {
+		last--
+	}
+	shards := []int{l.place(schema.IntValue(first))}
+	for key := last; key > first; key-- {
+		shards = append(shards, l.place(schema.IntValue(key)))
+	}
+	slices.Sort(shards)
+	return slices.Compact(shards)
+}

@@ -1,0 +1,179 @@
+package shardmap
+
+import (
+	"net"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+func readTopology(root *node, dir string) (*Topology, error) {
+	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "shards", "database", "tables")
+	if err != nil {
+		return nil, err
+	}
+	if err := checkVersion(top["version"]); err != nil {
+		return nil, err
+	}
+	t := &Topology{}
+	if t.Users, err = readUsers(top["users"]); err != nil {
+		return nil, err
+	}
+	if err := t.readAddresses(top["listen"], top["http"]); err != nil {
+		return nil, err
+	}
+	if t.DataDir, err = readDataDir(top["data_dir"], dir); err != nil {
+		return nil, err
+	}
+	if err := t.readShards(top["shards"], root); err != nil {
+		return nil, err
+	}
+	if t.Database, err = readDatabase(top["database"], root); err != nil {
+		return nil, err
+	}
+	if err := t.readTables(top["tables"]); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func checkVersion(n *node) error {
+	if n == nil {
+		return nil
+	}
+	version, err := n.word("version")
+	if err != nil {
+		return err
+	}
+	if number, err := strconv.ParseFloat(version, 64); err != nil || number != 1 {
+		return n.errorf("version %q is unknown; this Kintsugi reads version 1", version)
+	}
+	return nil
+}
+
+func readUsers(n *node) ([]User, error) {
+	items, err := n.list("users", `[{name: root, password: "${ROOT_PASSWORD}", role: admin}]`)
+	if err != nil {
+		return nil, err
+	}
+	if len(items) == 0 {
+		return []User{{Name: "root", Role: Admin}}, nil
+	}
+	var users []User
+	for _, item := range items {
+		user, err := readUser(item)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(users, func(u User) bool { return u.Name == user.Name }) {
+			return nil, item.errorf("user %s is listed twice; keep one", user.Name)
+		}
+		users = append(users, user)
+	}
+	return users, nil
+}
+
+func readUser(n *node) (user User, err error) {
+	fields, err := n.fields("a user", "name", "password", "role")
+	if err != nil {
+		return user, err
+	}
+	if fields["name"] == nil {
+		return user, n.errorf("a user has no name; add one, such as name: analyst")
+	}
+	if user.Name, err = fields["name"].word("a user's name"); err != nil {
+		return user, err
+	}
+	what := "user " + user.Name
+	if fields["password"] == nil {
+		return user, n.errorf(`%s has no password; add one, or password: "" for none`, what)
+	}
+	if user.Password, err = fields["password"].expand(what+": password", verbatim); err != nil {
+		return user, err
+	}
+	user.Role = Reader
+	if n := fields["role"]; n != nil {
+		role, err := n.word(what + ": role")
+		if err != nil {
+			return user, err
+		}
+		if user.Role = Role(strings.ToLower(role)); user.Role != Admin && user.Role != Reader {
+			return user, n.errorf("%s: role %q is unknown; use %s or %s", what, role, Admin, Reader)
+		}
+	}
+	return user, nil
+}
+
+func (t *Topology) readAddresses(listen, http *node) (err error) {
+	if t.Listen, err = t.readAddress("listen", listen, DefaultListen); err != nil {
+		return err
+	}
+	if t.HTTP, err = t.readAddress("http", http, DefaultHTTP); err != nil {
+		return err
+	}
+	if t.Listen == t.HTTP && !strings.HasSuffix(t.Listen, ":0") {
+		if http == nil {
+			http = listen
+		}
+		return http.errorf("listen and http are both %s; give each its own port", t.Listen)
+	}
+	return nil
+}
+
+func (t *Topology) readAddress(what string, n *node, fallback string) (string, error) {
+	if n == nil {
+		return fallback, nil
+	}
+	address, err := n.word(what)
+	if err != nil {
+		return "", err
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = "127.0.0.1", address
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", n.errorf("%s must be host:port with a port up to 65535, such as %s", what, fallback)
+	}
+	open := slices.IndexFunc(t.Users, func(u User) bool { return u.Password == "" })
+	if open >= 0 && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
+		return "", n.errorf("%s: other machines could reach %s, and user %s has no password; use 127.0.0.1, or list users with passwords",
+			what, address, t.Users[open].Name)
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func readDataDir(n *node, base string) (string, error) {
+	if n == nil {
+		return filepath.Join(base, "data"), nil
+	}
+	dir, err := n.word("data_dir")
+	switch {
+	case err != nil:
+		return "", err
+	case strings.HasPrefix(dir, "~"):
+		return "", n.errorf("data_dir: ~ is not expanded; write ${HOME}")
+	case filepath.IsAbs(dir):
+		return filepath.Clean(dir), nil
+	}
+	return filepath.Join(base, dir), nil
+}
+
+func readDatabase(n, root *node) (string, error) {
+	const maxLength = 64
+	if n == nil {
+		return "", root.errorf("database is missing; add the name that clients see, such as database: shop")
+	}
+	name, err := n.word("database")
+	switch {
+	case err != nil:
+		return "", err
+	case utf8.RuneCountInString(name) > maxLength:
+		return "", n.errorf("database: a name has at most %d characters; shorten it", maxLength)
+	case slices.Contains([]string{"mysql", "information_schema", "performance_schema", "sys"}, strings.ToLower(name)):
+		return "", n.errorf("database: %s is the name of a system database; choose another", name)
+	}
+	return name, nil
+}

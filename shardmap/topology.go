@@ -1,0 +1,111 @@
+package shardmap
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"kintsugi/schema"
+)
+
+// The addresses of a topology that names none.
+const (
+	DefaultListen = "127.0.0.1:4306"
+	DefaultHTTP   = "127.0.0.1:4380"
+)
+
+const maxFileSize = 1 << 20
+
+// Topology is a checked topology file, with its defaults filled in.
+type Topology struct {
+	// Listen and HTTP are host:port. Port 0 asks for a free one.
+	Listen, HTTP string
+	DataDir      string
+	Database     string
+	// Users is never empty: without any in the file, it is root with no password.
+	Users  []User
+	Shards []Shard
+	// Tables has the listed tables, by their names as written. Listed looks one up.
+	Tables map[string]Placement
+}
+
+// Role is what an account may do.
+type Role string
+
+// The roles.
+const (
+	Admin  Role = "admin"
+	Reader Role = "reader"
+)
+
+// User is an account of the router.
+type User struct {
+	Name, Password string
+	Role           Role
+}
+
+// Shard is one database. Its URL starts with "mysql://" or "postgres://", or is "embedded:".
+// URLs hold passwords: keep them out of messages.
+type Shard struct {
+	Name, URL string
+	Engine    schema.Engine
+	Replicas  []string
+}
+
+// Load reads a topology file.
+func Load(path string) (*Topology, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the topology: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the topology: %w", err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text, dir)
+}
+
+// Parse reads a topology. The name is for messages, and a relative data_dir starts from dir.
+func Parse(name string, text []byte, dir string) (*Topology, error) {
+	if len(text) > maxFileSize {
+		return nil, fmt.Errorf("%s: a topology may be at most %d MiB; is this the right file?", name, maxFileSize>>20)
+	}
+	root, err := parseYAML(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return readTopology(root, dir)
+}
+
+// Listed is the placement that the file gives a table. Letter case does not matter.
+func (t *Topology) Listed(table string) (Placement, bool) {
+	if p, ok := t.Tables[table]; ok {
+		return p, true
+	}
+	for name, p := range t.Tables {
+		if strings.EqualFold(name, table) {
+			return p, true
+		}
+	}
+	return Placement{}, false
+}
+
+func (t *Topology) shardNamed(name string) int {
+	return slices.IndexFunc(t.Shards, func(s Shard) bool { return strings.EqualFold(s.Name, name) })
+}
+
+func (t *Topology) shardNames() string {
+	names := make([]string, len(t.Shards))
+	for i, shard := range t.Shards {
+		names[i] = shard.Name
+	}
+	return strings.Join(names, ", ")
+}
