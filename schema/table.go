@@ -27,6 +27,8 @@ type Column struct {
 	Default       string `json:"default,omitempty"`
 	AutoIncrement bool   `json:"auto_increment,omitempty"`
 	Comment       string `json:"comment,omitempty"`
+	// OnUpdate is CURRENT_TIMESTAMP, with its precision, for a column that an UPDATE sets by itself.
+	OnUpdate string `json:"on_update,omitempty"`
 }
 
 // Index is a primary key, a unique key or a plain index.
@@ -63,4 +65,20 @@ func (t *Table) Types() []Type {
 		types[i] = column.Type
 	}
 	return types
+}
+
+// SortIndexes puts the indexes in MySQL's order: the primary key, unique keys without NULLs, other unique keys, the rest.
+func (t *Table) SortIndexes() {
+	rank := func(index Index) int {
+		switch {
+		case index.Primary:
+			return 0
+		case !index.Unique:
+			return 3
+		case slices.ContainsFunc(index.Columns, func(c int) bool { return !t.Columns[c].Type.NotNull }):
+			return 2
+		}
+		return 1
+	}
+	slices.SortStableFunc(t.Indexes, func(a, b Index) int { return rank(a) - rank(b) })
 }
