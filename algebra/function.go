@@ -1,6 +1,10 @@
 package algebra
 
-import "kintsugi/schema"
+import (
+	"strings"
+
+	"kintsugi/schema"
+)
 
 // Function is how one MySQL function or operator is computed, in Go and in each dialect.
 type Function struct {
@@ -39,4 +43,12 @@ type Printer interface {
 	TypeName(t schema.Type) string
 	// Fallback prints, on DuckDB, a call of the function's Eval. Other dialects return "".
 	Fallback(call *Call) string
+}
+
+// Bare drops the parentheses around a whole operand, for a place that needs none.
+func Bare(sql string) string {
+	if !strings.HasPrefix(sql, "(") || !strings.HasSuffix(sql, ")") || strings.HasPrefix(sql, "(SELECT ") {
+		return sql
+	}
+	return sql[1 : len(sql)-1]
 }

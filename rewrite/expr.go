@@ -63,7 +63,7 @@ func (p *exprPrinter) Value(e algebra.Expr) string {
 	case *algebra.Call:
 		sql, isCondition := p.call(e)
 		if isCondition && p.engine != schema.MySQL {
-			return "CAST(" + bare(sql) + " AS INTEGER)"
+			return "CAST(" + algebra.Bare(sql) + " AS INTEGER)"
 		}
 		return sql
 	}
@@ -111,7 +111,7 @@ func (p *exprPrinter) Fallback(call *algebra.Call) string {
 	name, signature := functions.Callback(call)
 	args := []string{quoteText(p.engine, signature)}
 	for _, arg := range call.Args {
-		args = append(args, bare(p.Value(arg)))
+		args = append(args, algebra.Bare(p.Value(arg)))
 	}
 	sql := name + "(" + strings.Join(args, ", ") + ")"
 	if call.T.Kind() == schema.KindDecimal {
@@ -151,16 +151,7 @@ func (p *exprPrinter) TypeName(t schema.Type) string { return workingType(p.engi
 // Arrow itself; the other engines' rows are decoded by the expected type.
 func (p *exprPrinter) output(sql string, t schema.Type) string {
 	if p.engine == schema.DuckDB {
-		return "CAST(" + bare(sql) + " AS " + p.TypeName(t) + ")"
+		return "CAST(" + algebra.Bare(sql) + " AS " + p.TypeName(t) + ")"
 	}
-	return bare(sql)
-}
-
-// bare drops the parentheses around a whole operand. By the rule of algebra.Form, an operand that
-// opens with a parenthesis and ends with one is enclosed by that pair.
-func bare(sql string) string {
-	if strings.HasPrefix(sql, "(") && strings.HasSuffix(sql, ")") && !strings.HasPrefix(sql, "(SELECT ") {
-		return sql[1 : len(sql)-1]
-	}
-	return sql
+	return algebra.Bare(sql)
 }
