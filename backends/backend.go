@@ -37,9 +37,14 @@ type Conn interface {
 	Query(ctx context.Context, sql string, types []schema.Type) (Batches, error)
 	// Exec runs a statement that returns no rows.
 	Exec(ctx context.Context, sql string) error
-	// Fill adds rows to a table by the engine's bulk route. The batches hold the table's columns in order.
+	// Fill adds rows to a table by the engine's bulk route. The batches hold the table's columns
+	// in order, and Fill closes them. Outside a transaction it adds all of the rows or none.
 	Fill(ctx context.Context, table *schema.Table, rows Batches) error
+	// Tables describes the tables that exist, in MySQL's types and in order of name, for adoption.
+	// One that cannot be described has a Fault. Reconcile merges the shards' descriptions.
+	Tables(ctx context.Context) ([]*schema.Table, error)
 	Begin(ctx context.Context, access Access) error
+	// Commit fails if any statement of a Write transaction has failed.
 	Commit(ctx context.Context) error
 	// Release rolls back what is open, and returns the connection to the pool.
 	Release()

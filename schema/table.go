@@ -17,6 +17,12 @@ type Table struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// Rows estimates the row count. It is 0 where nothing is known.
 	Rows int64 `json:"rows,omitempty"`
+	// NativeNames holds an adopted table's name by engine, where it is spelled otherwise.
+	NativeNames map[string]string `json:"native_names,omitempty"`
+	// View marks an adopted view.
+	View bool `json:"view,omitempty"`
+	// Fault says why a table that was found on a shard cannot be served.
+	Fault string `json:"fault,omitempty"`
 }
 
 // Column is one column of a Table.
@@ -29,6 +35,21 @@ type Column struct {
 	Comment       string `json:"comment,omitempty"`
 	// OnUpdate is CURRENT_TIMESTAMP, with its precision, for a column that an UPDATE sets by itself.
 	OnUpdate string `json:"on_update,omitempty"`
+	// Native says, by engine, how an adopted column differs from a column of its name and type.
+	Native map[string]Native `json:"native,omitempty"`
+	// MixedCollation marks adopted text that the shards compare in different ways. Values that
+	// are equal under the type's collation may lie on different shards, even in a shard key.
+	MixedCollation bool `json:"mixed_collation,omitempty"`
+	// FreeScale marks a PostgreSQL numeric that declares no scale: the data or the topology gave it.
+	FreeScale bool `json:"free_scale,omitempty"`
+}
+
+// Native describes an adopted column on one engine.
+type Native struct {
+	// Name is the column's spelling there, if that differs.
+	Name string `json:"name,omitempty"`
+	// Cast says that the column must be converted to its type's working form.
+	Cast bool `json:"cast,omitempty"`
 }
 
 // Index is a primary key, a unique key or a plain index.

@@ -1,0 +1,219 @@
+package backends
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"kintsugi/schema"
+)
+
+const (
+	// An interrupt is repeated, as one that overtakes its statement is lost.
+	interruptInterval = 100 * time.Millisecond
+	// patience is how long an engine may take to stop, before its connection is cut.
+	patience = 3 * time.Second
+)
+
+var (
+	errBusy     = errors.New("the connection is still reading a result")
+	errReleased = errors.New("the connection was released")
+)
+
+// conn is a lent session.
+type conn struct {
+	pool    *Pool
+	session Session
+	// unproven marks a session that has lain idle, and may have died meanwhile.
+	unproven bool
+	// open says that a transaction of this access has begun.
+	open   bool
+	access Access
+	// failure is what doomed the open transaction.
+	failure error
+	reading *stream
+}
+
+// watch stops the session's work if the context ends before stop is called.
+// After stop has returned, no interrupt is on its way.
+func watch(ctx context.Context, session Session) (stop func()) {
+	if ctx.Done() == nil {
+		return func() {}
+	}
+	stopped, quiet := make(chan struct{}), make(chan struct{})
+	prevent := context.AfterFunc(ctx, func() {
+		defer close(quiet)
+		sever := time.AfterFunc(patience, session.Sever)
+		defer sever.Stop()
+		for {
+			session.Interrupt()
+			select {
+			case <-stopped:
+				return
+			case <-time.After(interruptInterval):
+			}
+		}
+	})
+	return func() {
+		if !prevent() {
+			close(stopped)
+			<-quiet
+		}
+	}
+}
+
+func (c *conn) ready(ctx context.Context) error {
+	switch {
+	case c.session == nil:
+		return errReleased
+	case c.reading != nil:
+		return errBusy
+	case ctx.Err() != nil:
+		return interrupted(ctx)
+	}
+	return c.failure
+}
+
+// run does work under a context. The first work on an unproven session must be safe
+// to repeat: if the session turns out dead, a new one takes its place and does it again.
+func (c *conn) run(ctx context.Context, work func() error) error {
+	if err := c.ready(ctx); err != nil {
+		return err
+	}
+	stop := watch(ctx, c.session)
+	err := work()
+	stop()
+	retry := err != nil && c.unproven && c.session.Broken() && ctx.Err() == nil
+	c.unproven = false
+	if !retry {
+		return c.failed(ctx, err)
+	}
+	fresh, err := c.pool.open(ctx)
+	if err != nil {
+		return err
+	}
+	c.session.Close()
+	c.session = fresh
+	return c.run(ctx, work)
+}
+
+// failed gives a statement's error its meaning for the open transaction, which is the same on every engine.
+func (c *conn) failed(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = interrupted(ctx)
+	}
+	if c.open && c.access == Write {
+		c.failure = err
+	}
+	c.resume()
+	return err
+}
+
+func (c *conn) resume() {
+	if c.open && c.access == Snapshot {
+		c.failure = c.tidy(c.session.Resume)
+	}
+}
+
+// tidy does work that no context governs, and that must not hang on a silent server.
+func (c *conn) tidy(work func() error) error {
+	sever := time.AfterFunc(4*patience, c.session.Sever)
+	defer sever.Stop()
+	return work()
+}
+
+func (c *conn) Query(ctx context.Context, sql string, types []schema.Type) (Batches, error) {
+	var rows Rows
+	err := c.run(ctx, func() (err error) {
+		rows, err = c.session.Query(sql, types)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.reading = newStream(ctx, c, rows, types)
+	return c.reading, nil
+}
+
+func (c *conn) Exec(ctx context.Context, sql string) error {
+	if c.unproven {
+		if err := c.run(ctx, func() error { return c.session.Exec("SELECT 1") }); err != nil {
+			return err
+		}
+	}
+	return c.run(ctx, func() error { return c.session.Exec(sql) })
+}
+
+func (c *conn) Tables(ctx context.Context) (tables []*schema.Table, err error) {
+	err = c.run(ctx, func() (err error) {
+		tables, err = c.session.Tables()
+		return err
+	})
+	return tables, err
+}
+
+func (c *conn) Fill(ctx context.Context, table *schema.Table, rows Batches) error {
+	defer rows.Close()
+	fill := func() error { return c.session.Fill(table, untilDone{ctx, rows}) }
+	if c.open {
+		return c.run(ctx, fill)
+	}
+	if err := c.Begin(ctx, Write); err != nil {
+		return err
+	}
+	if err := c.run(ctx, fill); err != nil {
+		c.rollBack()
+		return err
+	}
+	return c.Commit(ctx)
+}
+
+func (c *conn) Begin(ctx context.Context, access Access) error {
+	if c.open {
+		return errors.New("the connection is in a transaction already")
+	}
+	if err := c.ready(ctx); err != nil {
+		return err
+	}
+	err := c.run(ctx, func() error { return c.session.Begin(access) })
+	c.open, c.access = true, access
+	if err != nil {
+		c.rollBack()
+	}
+	return err
+}
+
+func (c *conn) Commit(ctx context.Context) error {
+	if !c.open {
+		return errors.New("the connection has no transaction to commit")
+	}
+	if err := c.Exec(ctx, "COMMIT"); err != nil {
+		c.rollBack()
+		return err
+	}
+	c.open = false
+	return nil
+}
+
+// rollBack ends the transaction. Where it cannot, the failure stays, and bars the session from further use.
+func (c *conn) rollBack() {
+	if c.reading != nil {
+		c.reading.Close()
+	}
+	if c.open {
+		c.open = false
+		c.failure = c.tidy(func() error { return c.session.Exec("ROLLBACK") })
+	}
+}
+
+func (c *conn) Release() {
+	if c.session == nil {
+		return
+	}
+	c.rollBack()
+	c.pool.put(c.session, c.failure == nil && !c.session.Broken())
+	c.session = nil
+}

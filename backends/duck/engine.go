@@ -1,0 +1,161 @@
+// Package duck runs the one DuckDB instance that is both the router's own engine and every embedded shard.
+//
+// It stands on DuckDB's C bindings. The database/sql driver above them holds a whole result in
+// memory, and boxes each value that a Go function takes or returns.
+package duck
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+const (
+	// formatTable holds the version of a file's stored forms. Reading it also takes a snapshot of the file.
+	formatTable = "kintsugi$format"
+	// connections bounds those of one shard. They are cheap: the bound only stops a runaway.
+	connections = 1024
+)
+
+// Engine is the instance.
+type Engine struct {
+	dir string
+
+	mu       sync.Mutex
+	database duckdb.Database
+	shards   map[string]*backends.Pool
+}
+
+// Open starts an instance that keeps its shards and its spill files in a folder, and can reach no other file.
+func Open(dataDir string) (*Engine, error) {
+	dir, err := filepath.Abs(dataDir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o750)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("data_dir: %w", err)
+	}
+	e := &Engine{dir: dir, shards: map[string]*backends.Pool{}}
+	var config duckdb.Config
+	duckdb.CreateConfig(&config)
+	defer duckdb.DestroyConfig(&config)
+	var message string
+	if duckdb.OpenExt("", &e.database, config, &message) == duckdb.StateError {
+		return nil, fmt.Errorf("cannot start DuckDB: %s", message)
+	}
+	if err := e.configure(); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot set up DuckDB: %w", err), e.Close())
+	}
+	return e, nil
+}
+
+func (e *Engine) configure() error {
+	s, err := e.connect()
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := registerCallbacks(s.link); err != nil {
+		return err
+	}
+	// DuckDB makes the spill folder when it first needs it, and removes it on closing.
+	return s.Exec(`SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
+SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
+SET GLOBAL temp_directory = ` + quote(filepath.Join(e.dir, "spill-"+rand.Text()[:8])) + `;
+SET GLOBAL allowed_directories = [` + quote(e.dir) + `];
+SET GLOBAL enable_external_access = false; SET GLOBAL lock_configuration = true`)
+}
+
+func quote(text string) string {
+	literal, _ := rewrite.Literal(schema.DuckDB, schema.TextValue(text), schema.Type{})
+	return literal
+}
+
+func (e *Engine) connect() (*session, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s := &session{}
+	if e.database.Ptr == nil || duckdb.Connect(e.database, &s.link) == duckdb.StateError {
+		return nil, schema.ErrShardDown.Errorf("the embedded engine is closed")
+	}
+	return s, nil
+}
+
+// Shard opens an embedded shard, and creates its file if there is none.
+func (e *Engine) Shard(name string) (backends.Backend, error) {
+	s, err := e.connect()
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if pool := e.shards[name]; pool != nil {
+		return pool, nil
+	}
+	// The shard's own name could be one of DuckDB's, or differ from another's only in case.
+	catalog := "shard$" + strconv.Itoa(len(e.shards)+1)
+	path := filepath.Join(e.dir, url.QueryEscape(name)+".duckdb")
+	if err := s.attach(path, catalog); err != nil {
+		_ = s.Exec(`USE memory; DETACH DATABASE IF EXISTS "` + catalog + `"`)
+		return nil, schema.ErrShardDown.Errorf("cannot open %s: %v", path, err)
+	}
+	e.shards[name] = backends.NewPool(schema.DuckDB, connections, func(context.Context) (backends.Session, error) {
+		s, err := e.connect()
+		if err != nil {
+			return nil, err
+		}
+		if err := s.use(catalog); err != nil {
+			s.Close()
+			return nil, err
+		}
+		return s, nil
+	})
+	return e.shards[name], nil
+}
+
+func (s *session) use(catalog string) error {
+	s.catalog = catalog
+	return s.Exec(`USE "` + catalog + `"`)
+}
+
+func (s *session) attach(path, catalog string) error {
+	if err := s.Exec("ATTACH " + quote(path) + ` AS "` + catalog + `" (TYPE duckdb)`); err != nil {
+		return err
+	}
+	if err := s.use(catalog); err != nil {
+		return err
+	}
+	version := strconv.Itoa(rewrite.StoredVersion)
+	if err := s.Exec(`CREATE TABLE IF NOT EXISTS "` + formatTable + `" AS SELECT ` + version + " AS version"); err != nil {
+		return err
+	}
+	rows, err := backends.Texts(s, `SELECT CAST(max(version) AS VARCHAR) FROM "`+formatTable+`"`, 1)
+	if err == nil && rows[0][0] != version {
+		return fmt.Errorf("its format is version %s, and this Kintsugi reads version %s; use the release that wrote it", rows[0][0], version)
+	}
+	return err
+}
+
+// Close closes the shards. The instance ends, and frees its files, once the last connection is released.
+func (e *Engine) Close() (err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, pool := range e.shards {
+		err = errors.Join(err, pool.Close())
+	}
+	duckdb.Close(&e.database)
+	return err
+}

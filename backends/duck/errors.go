@@ -1,0 +1,67 @@
+package duck
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"kintsugi/backends"
+	"kintsugi/schema"
+)
+
+// envelope marks an error that passes through DuckDB as text. No user's data can imitate it.
+var envelope = "kintsugi-" + rand.Text()
+
+const envelopeFormat = " %d %s %x ."
+
+// seal packs an error of a Go callback, for translate to unpack.
+func seal(err error) string {
+	code := schema.ErrUnknown
+	var failure *schema.Error
+	if errors.As(err, &failure) {
+		code = failure.Code
+	}
+	return envelope + fmt.Sprintf(envelopeFormat, code.Number, code.State, err.Error())
+}
+
+// codes gives MySQL's number for a message. The first match counts.
+var codes = []struct {
+	pattern *regexp.Regexp
+	code    schema.Code
+}{
+	{regexp.MustCompile(`^INTERRUPT`), schema.ErrInterrupted},
+	{regexp.MustCompile(`^Out of Memory`), backends.ErrOutOfMemory},
+	{regexp.MustCompile(`^(Constraint|TransactionContext).*([Dd]uplicate key|contains duplicates)`), schema.ErrDuplicate},
+	{regexp.MustCompile(`^Constraint.*NOT NULL`), backends.ErrNotNull},
+	{regexp.MustCompile(`^TransactionContext.*[Cc]onflict`), backends.ErrDeadlock},
+	{regexp.MustCompile(`^Catalog Error: Table .*does not exist`), schema.ErrNoSuchTable},
+	{regexp.MustCompile(`^Catalog Error: Table .*already exists`), backends.ErrTableExists},
+	{regexp.MustCompile(`^Invalid Input Error: More than one row returned by a subquery`), backends.ErrSubqueryRows},
+	{regexp.MustCompile(`^Out of Range|^(Conversion|Invalid Input).*(out of range|[Oo]verflow|to DECIMAL)`), schema.ErrOutOfRange},
+}
+
+// wideDecimal finds, in an overflow, the mark of DuckDB's widest decimal.
+var wideDecimal = regexp.MustCompile(`DECIMAL\(38|HUGEINT|INT128`)
+
+func translate(message string) error {
+	if _, sealed, found := strings.Cut(message, envelope); found {
+		var failure schema.Error
+		if _, err := fmt.Sscanf(sealed, envelopeFormat, &failure.Code.Number, &failure.Code.State, &failure.Message); err == nil {
+			return &failure
+		}
+	}
+	// The lines after the first quote the statement, and advise on settings that users cannot reach.
+	message, _, _ = strings.Cut(message, "\n")
+	for _, known := range codes {
+		switch {
+		case !known.pattern.MatchString(message):
+		case known.code == schema.ErrOutOfRange && wideDecimal.MatchString(message):
+			return schema.ErrTooManyDigits
+		default:
+			return known.code.Errorf("%s", message)
+		}
+	}
+	return schema.ErrUnknown.Errorf("%s", message)
+}

@@ -1,0 +1,131 @@
+package duck
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"kintsugi/backends"
+	"kintsugi/schema"
+)
+
+// errNul guards the C interface, which would take a NUL for the end of the statement.
+var errNul = errors.New("a statement for DuckDB holds a NUL character")
+
+type session struct {
+	link duckdb.Connection
+	// catalog holds the tables that Fill reaches.
+	catalog string
+}
+
+func (s *session) Exec(sql string) error {
+	if strings.Contains(sql, "\x00") {
+		return errNul
+	}
+	var result duckdb.Result
+	defer duckdb.DestroyResult(&result)
+	if duckdb.Query(s.link, sql, &result) == duckdb.StateError {
+		return translate(duckdb.ResultError(&result))
+	}
+	return nil
+}
+
+// Begin reads from the shard, because DuckDB takes a file's snapshot only when it is first used.
+func (s *session) Begin(access backends.Access) error {
+	if access == backends.Snapshot {
+		return s.Exec(`BEGIN; FROM "` + formatTable + `"`)
+	}
+	return s.Exec("BEGIN")
+}
+
+// Resume can do nothing: DuckDB has no savepoints, and after a failure says itself that the transaction is over.
+func (s *session) Resume() error { return nil }
+
+func (s *session) Broken() bool { return false }
+
+func (s *session) Close() { duckdb.Disconnect(&s.link) }
+
+func (s *session) Interrupt() { duckdb.Interrupt(s.link) }
+
+// Sever has no connection to cut.
+func (s *session) Sever() {}
+
+// rows streams a result: DuckDB computes only a little ahead of the reader.
+type rows struct {
+	session   *session
+	statement duckdb.PreparedStatement
+	result    duckdb.Result
+	targets   []backends.Target
+	chunk     duckdb.DataChunk
+	columns   []vector
+	row, size int
+	drained   bool
+}
+
+func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) {
+	if strings.Contains(sql, "\x00") {
+		return nil, errNul
+	}
+	r := &rows{session: s, columns: make([]vector, len(types))}
+	var err error
+	if duckdb.Prepare(s.link, sql, &r.statement) == duckdb.StateError {
+		err = translate(duckdb.PrepareError(r.statement))
+	} else if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError { //nolint:staticcheck // Nothing else streams.
+		err = translate(duckdb.ResultError(&r.result))
+	} else {
+		r.targets, err = backends.Targets(types, int(duckdb.ColumnCount(&r.result)))
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *rows) Scan(batch *backends.Builder) (size int, err error) {
+	for r.row == r.size {
+		if err := r.fetch(); err != nil {
+			return 0, err
+		}
+	}
+	for i := range r.columns {
+		v, err := r.targets[i].Fit(r.columns[i].get(r.row))
+		if err != nil {
+			return 0, err
+		}
+		size += 8 + len(v.Text())
+		batch.Append(i, v)
+	}
+	r.row++
+	return size, nil
+}
+
+func (r *rows) fetch() (err error) {
+	duckdb.DestroyDataChunk(&r.chunk)
+	if r.chunk = duckdb.FetchChunk(r.result); r.chunk.Ptr == nil {
+		if message := duckdb.ResultError(&r.result); message != "" {
+			return translate(message)
+		}
+		r.drained = true
+		return io.EOF
+	}
+	r.row, r.size = 0, int(duckdb.DataChunkGetSize(r.chunk))
+	for i := range r.columns {
+		if r.columns[i], err = openVector(duckdb.DataChunkGetVector(r.chunk, duckdb.IdxT(i))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rows) Close() {
+	duckdb.DestroyDataChunk(&r.chunk)
+	duckdb.DestroyResult(&r.result)
+	duckdb.DestroyPrepare(&r.statement)
+	if !r.drained {
+		// An unfinished query keeps its memory until the next one begins.
+		_ = r.session.Exec("SELECT 1")
+	}
+}

@@ -1,0 +1,81 @@
+package duck
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// workspace has a connection to itself, whose end takes the temporary tables with it.
+type workspace struct {
+	backends.Conn
+	pool    *backends.Pool
+	session *session
+}
+
+// Workspace implements backends.Combiner.
+func (e *Engine) Workspace(ctx context.Context) (backends.Workspace, error) {
+	w := &workspace{}
+	w.pool = backends.NewPool(schema.DuckDB, 1, func(context.Context) (_ backends.Session, err error) {
+		if w.session, err = e.connect(); err != nil {
+			return nil, err
+		}
+		w.session.catalog = "temp"
+		return w.session, nil
+	})
+	var err error
+	if w.Conn, err = w.pool.Connect(ctx); err != nil {
+		return nil, err
+	}
+	// A closed pool keeps no connection that comes back.
+	return w, w.pool.Close()
+}
+
+func (w *workspace) Spool(ctx context.Context, name string, types []schema.Type, rows backends.Batches) (int64, error) {
+	// As adopted, the table has no hidden columns and keeps its name.
+	table := &schema.Table{Name: name, Adopted: true}
+	columns := make([]string, len(types))
+	for i, t := range types {
+		table.Columns = append(table.Columns, schema.Column{Name: "c" + strconv.Itoa(i+1), Type: t})
+		columns[i] = table.Columns[i].Name + " " + rewrite.WorkingType(schema.DuckDB, t)
+	}
+	create := "CREATE TEMP TABLE IF NOT EXISTS " + rewrite.StoredTable(schema.DuckDB, table) + " (" + strings.Join(columns, ", ") + ")"
+	if err := w.Exec(ctx, create); err != nil {
+		rows.Close()
+		return 0, err
+	}
+	counted := &countedBatches{Batches: rows}
+	err := w.Fill(ctx, table, counted)
+	return counted.rows, err
+}
+
+type countedBatches struct {
+	backends.Batches
+	rows int64
+}
+
+func (c *countedBatches) Next() (arrow.RecordBatch, error) {
+	batch, err := c.Batches.Next()
+	if err == nil {
+		c.rows += batch.NumRows()
+	}
+	return batch, err
+}
+
+func (w *workspace) Materialize(ctx context.Context, name, sql string) (int64, error) {
+	table := rewrite.Identifier(schema.DuckDB, name)
+	if err := w.Exec(ctx, "CREATE OR REPLACE TEMP TABLE "+table+" AS "+sql); err != nil {
+		return 0, err
+	}
+	rows, err := backends.Texts(w.session, "SELECT CAST(count(*) AS VARCHAR) FROM temp.main."+table, 1)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(rows[0][0], 10, 64)
+}

@@ -1,0 +1,69 @@
+package backends
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"kintsugi/schema"
+)
+
+// The codes that stand for the same failure on every engine.
+var (
+	ErrDenied       = schema.Code{Number: 1142, State: "42000"}
+	ErrReadOnly     = schema.Code{Number: 1290, State: "HY000"}
+	ErrTableExists  = schema.Code{Number: 1050, State: "42S01"}
+	ErrNotNull      = schema.Code{Number: 1048, State: "23000"}
+	ErrDeadlock     = schema.Code{Number: 1213, State: "40001"}
+	ErrOutOfMemory  = schema.Code{Number: 1041, State: "HY000"}
+	ErrSubqueryRows = schema.Code{Number: 1242, State: "21000"}
+	ErrBadValue     = schema.Code{Number: 1292, State: "22007"}
+	ErrBadText      = schema.Code{Number: 1366, State: "HY000"}
+)
+
+// IsDenied reports whether a shard refused a statement because the account or the server is read-only.
+func IsDenied(err error) bool {
+	const database, column, privilege, transaction, mode = 1044, 1143, 1227, 1792, 1836
+	var failure *schema.Error
+	return errors.As(err, &failure) && slices.Contains(
+		[]uint16{ErrDenied.Number, ErrReadOnly.Number, database, column, privilege, transaction, mode}, failure.Code.Number)
+}
+
+// Caused is a failure as the client sees it, in which errors.Is still finds the cause.
+func Caused(code schema.Code, message string, cause error) error {
+	return &causedError{&schema.Error{Code: code, Message: message}, cause}
+}
+
+type causedError struct {
+	shown *schema.Error
+	cause error
+}
+
+func (e *causedError) Error() string   { return e.shown.Message }
+func (e *causedError) Unwrap() []error { return []error{e.shown, e.cause} }
+
+// interrupted is the failure of work whose context has ended.
+func interrupted(ctx context.Context) error {
+	cause := context.Cause(ctx)
+	var failure *schema.Error
+	if errors.As(cause, &failure) {
+		return cause
+	}
+	return Caused(schema.ErrInterrupted, "Query execution was interrupted", cause)
+}
+
+// Duplicate is MySQL's error for a row that breaks a unique key.
+func Duplicate(t *schema.Table, index schema.Index, cell func(ordinal int) schema.Value) error {
+	var entry []byte
+	for i, ordinal := range index.Columns {
+		if i > 0 {
+			entry = append(entry, '-')
+		}
+		entry = schema.AppendFormat(entry, cell(ordinal), t.Columns[ordinal].Type)
+	}
+	name := index.Name
+	if index.Primary {
+		name = "PRIMARY"
+	}
+	return schema.ErrDuplicate.Errorf("Duplicate entry '%.192s' for key '%s.%s'", entry, t.Name, name)
+}

@@ -1,0 +1,83 @@
+package backends
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/schema"
+)
+
+// NewShard names a backend. Every error from it then ends with that name.
+func NewShard(name string, backend Backend) Shard {
+	return Shard{Name: name, Backend: namedBackend{backend, shardName(name)}}
+}
+
+type shardName string
+
+func (name shardName) blame(err error) error {
+	if err == nil || err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
+		return err
+	}
+	code := schema.ErrUnknown
+	var failure *schema.Error
+	if errors.As(err, &failure) {
+		code = failure.Code
+	}
+	return Caused(code, err.Error()+" (shard "+string(name)+")", err)
+}
+
+type namedBackend struct {
+	Backend
+	shardName
+}
+
+func (b namedBackend) Connect(ctx context.Context) (Conn, error) {
+	c, err := b.Backend.Connect(ctx)
+	if err != nil {
+		return nil, b.blame(err)
+	}
+	return namedConn{c, b.shardName}, nil
+}
+
+type namedConn struct {
+	Conn
+	shardName
+}
+
+func (c namedConn) Query(ctx context.Context, sql string, types []schema.Type) (Batches, error) {
+	rows, err := c.Conn.Query(ctx, sql, types)
+	if err != nil {
+		return nil, c.blame(err)
+	}
+	return namedBatches{rows, c.shardName}, nil
+}
+
+func (c namedConn) Exec(ctx context.Context, sql string) error { return c.blame(c.Conn.Exec(ctx, sql)) }
+
+func (c namedConn) Fill(ctx context.Context, table *schema.Table, rows Batches) error {
+	return c.blame(c.Conn.Fill(ctx, table, rows))
+}
+
+func (c namedConn) Tables(ctx context.Context) ([]*schema.Table, error) {
+	tables, err := c.Conn.Tables(ctx)
+	return tables, c.blame(err)
+}
+
+func (c namedConn) Begin(ctx context.Context, access Access) error {
+	return c.blame(c.Conn.Begin(ctx, access))
+}
+
+func (c namedConn) Commit(ctx context.Context) error { return c.blame(c.Conn.Commit(ctx)) }
+
+type namedBatches struct {
+	Batches
+	shardName
+}
+
+func (b namedBatches) Next() (arrow.RecordBatch, error) {
+	batch, err := b.Batches.Next()
+	return batch, b.blame(err)
+}

@@ -1,0 +1,167 @@
+// Package postgres reaches PostgreSQL shards.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// settings pins all that a server's configuration could change in an answer.
+// Compiling the long expressions that exactness takes would cost more than running them.
+const settings = `SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET standard_conforming_strings = on;
+SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 1; SET bytea_output = 'hex';
+SET transform_null_equals = off; SET default_transaction_isolation = 'read committed'; SET jit = off`
+
+type server struct {
+	config  *pgconn.Config
+	address string
+	timeout time.Duration
+}
+
+// Open prepares a pool for a URL such as postgres://user:password@host:5432/database. It does not connect yet.
+func Open(url string) (backends.Backend, error) {
+	address, options, err := backends.ParseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	config, err := pgconn.ParseConfig(address.String())
+	if err != nil {
+		var bad *pgconn.ParseConfigError
+		if errors.As(err, &bad) {
+			bad.ConnString = "the URL"
+		}
+		return nil, err
+	}
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "kintsugi"
+	}
+	s := &server{config, net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), options.ConnectTimeout}
+	return backends.NewPool(schema.Postgres, options.PoolSize, s.dial), nil
+}
+
+type session struct {
+	server *server
+	link   *pgconn.PgConn
+}
+
+func (s *server) dial(ctx context.Context) (backends.Session, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	link, err := pgconn.ConnectConfig(ctx, s.config)
+	if err == nil {
+		opened := &session{s, link}
+		if err = opened.prepare(ctx); err == nil {
+			return opened, nil
+		}
+		opened.Close()
+	}
+	var refusal *pgconn.PgError
+	var network *net.OpError
+	switch {
+	case ctx.Err() != nil:
+		err = fmt.Errorf("no answer within %s", s.timeout)
+	case errors.As(err, &refusal):
+		err = refusal
+	case errors.As(err, &network):
+		err = network
+	}
+	return nil, schema.ErrShardDown.Errorf("cannot connect to PostgreSQL at %s: %v", s.address, err)
+}
+
+func (s *session) prepare(ctx context.Context) error {
+	// In another encoding, text would be counted and ordered otherwise.
+	if encoding := s.link.ParameterStatus("server_encoding"); encoding != "UTF8" {
+		return fmt.Errorf("the database's encoding is %s; use one created with ENCODING 'UTF8'", encoding)
+	}
+	return s.link.Exec(ctx, settings).Close()
+}
+
+func (s *session) Exec(sql string) error {
+	return s.translate(s.link.Exec(context.Background(), sql).Close())
+}
+
+// Begin runs a query because only that takes the snapshot. The savepoint is for Resume.
+func (s *session) Begin(access backends.Access) error {
+	if access == backends.Snapshot {
+		return s.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SELECT 1; SAVEPOINT reading")
+	}
+	return s.Exec("BEGIN")
+}
+
+func (s *session) Resume() error {
+	if s.link.TxStatus() != 'E' {
+		return nil
+	}
+	return s.Exec("ROLLBACK TO SAVEPOINT reading")
+}
+
+func (s *session) Broken() bool { return s.link.IsClosed() }
+
+func (s *session) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), s.server.timeout)
+	defer cancel()
+	_ = s.link.Close(ctx)
+}
+
+func (s *session) Sever() { _ = s.link.Conn().Close() }
+
+// Interrupt ignores its own failure, after which Sever follows.
+func (s *session) Interrupt() {
+	ctx, cancel := context.WithTimeout(context.Background(), s.server.timeout)
+	defer cancel()
+	_ = s.link.CancelRequest(ctx)
+}
+
+// codes gives MySQL's number for a SQLSTATE.
+var codes = map[string]schema.Code{
+	"21000": backends.ErrSubqueryRows,
+	"22003": schema.ErrOutOfRange,
+	"22007": backends.ErrBadValue,
+	"22008": backends.ErrBadValue,
+	"22021": backends.ErrBadText,
+	"23502": backends.ErrNotNull,
+	"23505": schema.ErrDuplicate,
+	"25006": backends.ErrReadOnly,
+	"40001": backends.ErrDeadlock,
+	"40P01": backends.ErrDeadlock,
+	"42501": backends.ErrDenied,
+	"42703": schema.ErrBadField,
+	"42P01": schema.ErrNoSuchTable,
+	"42P07": backends.ErrTableExists,
+	"53200": backends.ErrOutOfMemory,
+	"55P03": {Number: 1205, State: "HY000"},
+	"57014": schema.ErrInterrupted,
+}
+
+func (s *session) translate(err error) error {
+	if err == nil {
+		return nil
+	}
+	var refusal *pgconn.PgError
+	if !errors.As(err, &refusal) || s.Broken() {
+		s.Close()
+		return schema.ErrShardDown.Errorf("lost the connection to PostgreSQL at %s: %v", s.server.address, err)
+	}
+	if _, number, found := strings.Cut(refusal.Message, rewrite.ScaleMarker); found {
+		return backends.ExcessScale(strings.TrimSuffix(number, `"`))
+	}
+	code, known := codes[refusal.Code]
+	if !known {
+		code = schema.ErrUnknown
+	}
+	if refusal.Detail != "" {
+		return code.Errorf("%s: %s", refusal.Message, refusal.Detail)
+	}
+	return code.Errorf("%s", refusal.Message)
+}

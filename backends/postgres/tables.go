@@ -1,0 +1,224 @@
+package postgres
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// scaleSample bounds the rows that are read to find the scale of a bare numeric.
+const scaleSample = 1_000_000
+
+const (
+	// visible admits the relations that a name without a schema reaches. A partition is read through its parent.
+	visible = `c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND pg_table_is_visible(c.oid)
+AND c.relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)`
+
+	listTables = `SELECT c.relname, CASE WHEN c.relkind IN ('v', 'm') THEN 'view' END,
+(CASE WHEN c.relkind = 'p' THEN (SELECT sum(greatest(p.reltuples, 0)) FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid WHERE t.isleaf)
+ELSE c.reltuples END)::bigint::text, obj_description(c.oid, 'pg_class')
+FROM pg_class c WHERE ` + visible
+
+	// listColumns follows each domain down to its base type.
+	listColumns = `WITH RECURSIVE columns AS (
+SELECT c.relname, a.attrelid, a.attnum, a.attname, a.attcollation, a.attidentity, a.attgenerated, a.attnotnull, a.atttypid AS type, a.atttypmod AS modifier
+FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
+WHERE a.attnum > 0 AND NOT a.attisdropped AND has_column_privilege(c.oid, a.attnum, 'SELECT') AND ` + visible + `
+UNION ALL SELECT a.relname, a.attrelid, a.attnum, a.attname, a.attcollation, a.attidentity, a.attgenerated, a.attnotnull, t.typbasetype, greatest(a.modifier, t.typtypmod)
+FROM columns a JOIN pg_type t ON t.oid = a.type WHERE t.typtype = 'd')
+SELECT a.relname, a.attname, CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname::text END, a.modifier::text,
+(SELECT json_agg(enumlabel ORDER BY enumsortorder)::text FROM pg_enum WHERE enumtypid = t.oid),
+(SELECT collname FROM pg_collation WHERE oid = a.attcollation), a.attnotnull::text, a.attidentity::text,
+(SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum AND a.attgenerated = ''),
+col_description(a.attrelid, a.attnum)
+FROM columns a JOIN pg_type t ON t.oid = a.type WHERE t.typtype <> 'd' ORDER BY a.attnum`
+
+	// A unique index does not cover the rows that it filters out, nor those of tables that inherit from its own.
+	listIndexes = `SELECT c.relname, x.relname,
+CASE WHEN i.indpred IS NOT NULL OR c.relkind = 'r' AND c.relhassubclass THEN '' WHEN i.indisprimary THEN 'primary' WHEN i.indisunique THEN 'unique' END, a.attname
+FROM pg_class c JOIN pg_index i ON i.indrelid = c.oid JOIN pg_class x ON x.oid = i.indexrelid
+CROSS JOIN unnest(i.indkey) WITH ORDINALITY k(attnum, place) LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.attnum
+WHERE i.indisvalid AND k.place <= i.indnkeyatts AND ` + visible + ` ORDER BY NOT i.indisprimary, x.relname, k.place`
+
+	listForeignKeys = `WITH actions(code, name) AS (VALUES ('r', 'RESTRICT'), ('c', 'CASCADE'), ('n', 'SET NULL'), ('d', 'SET DEFAULT'))
+SELECT c.relname, f.conname, a.attname, p.relname, b.attname,
+(SELECT name FROM actions WHERE code = f.confdeltype::text), (SELECT name FROM actions WHERE code = f.confupdtype::text)
+FROM pg_class c JOIN pg_constraint f ON f.conrelid = c.oid JOIN pg_class p ON p.oid = f.confrelid
+CROSS JOIN unnest(f.conkey, f.confkey) WITH ORDINALITY k(child, parent, place)
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.child JOIN pg_attribute b ON b.attrelid = p.oid AND b.attnum = k.parent
+WHERE f.contype = 'f' AND f.conparentid = 0 AND pg_table_is_visible(p.oid) AND ` + visible + ` ORDER BY f.conname, k.place`
+)
+
+func (s *session) Tables() ([]*schema.Table, error) {
+	tables, err := backends.ReadCatalog(s, listTables,
+		backends.CatalogQuery{SQL: listColumns, Columns: 10, Visit: addColumn},
+		backends.CatalogQuery{SQL: listIndexes, Columns: 4, Visit: backends.AddIndexPart},
+		backends.CatalogQuery{SQL: listForeignKeys, Columns: 7, Visit: backends.AddForeignKeyPart})
+	if err != nil {
+		return nil, err
+	}
+	tables = slices.DeleteFunc(tables, func(t *schema.Table) bool { return rewrite.IsStandIn(t.Name) })
+	for _, t := range tables {
+		t.Collation = schema.BytewiseText
+		if err := s.measureScales(t); err != nil {
+			if s.Broken() || s.link.TxStatus() == 'E' {
+				return nil, err
+			}
+			t.Fault = "cannot find the scale of its numeric columns: " + err.Error()
+		}
+	}
+	return tables, nil
+}
+
+// measureScales gives each bare numeric the largest scale among its first rows.
+func (s *session) measureScales(t *schema.Table) error {
+	var free []*schema.Type
+	var scales, names []string
+	for i, column := range t.Columns {
+		if column.FreeScale {
+			name := rewrite.Identifier(schema.Postgres, column.Name)
+			free, names, scales = append(free, &t.Columns[i].Type), append(names, name), append(scales, "max(scale("+name+"))::text")
+		}
+	}
+	if len(free) == 0 {
+		return nil
+	}
+	rows, err := backends.Texts(s, fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s LIMIT %d) sample",
+		strings.Join(scales, ", "), strings.Join(names, ", "), rewrite.StoredTable(schema.Postgres, t), scaleSample), len(free))
+	if err != nil {
+		return err
+	}
+	for i, typ := range free {
+		scale, _ := strconv.Atoi(rows[0][i])
+		typ.Scale = min(scale, schema.MaxScale)
+	}
+	return nil
+}
+
+func addColumn(t *schema.Table, row []string) {
+	name, typeName, labels, collation := row[0], row[1], row[3], row[4]
+	notNull, identity, byDefault, comment := row[5] == "true", row[6] != "", row[7], row[8]
+	modifier, _ := strconv.Atoi(row[2])
+	typ, cast := mapType(typeName, modifier)
+	if labels != "" {
+		typ = schema.Type{Base: schema.Enum}
+		if err := json.Unmarshal([]byte(labels), &typ.Members); err != nil {
+			t.Fault = fmt.Sprintf("column %s: %v", name, err)
+		}
+		for _, label := range typ.Members {
+			typ.Length = max(typ.Length, utf8.RuneCountInString(label))
+		}
+	}
+	if typ.Kind() == schema.KindText {
+		typ.Collation = schema.BytewiseText
+		// Another collation may hold unequal bytes equal.
+		cast = cast || collation != "default" && collation != "C"
+	}
+	typ.NotNull = notNull
+	column := schema.Column{
+		Name: name, Type: typ, Comment: comment, Default: mapDefault(byDefault, typ),
+		AutoIncrement: identity || strings.HasPrefix(byDefault, "nextval("),
+		FreeScale:     typeName == "numeric" && !declaresScale(modifier),
+	}
+	if cast {
+		column.Native = map[string]schema.Native{schema.Postgres.String(): {Cast: true}}
+	}
+	t.Columns = append(t.Columns, column)
+}
+
+// A type's modifier is -1 where none was declared. That of a string or a numeric is offset by this much.
+const modifierOffset = 4
+
+// numericSize unpacks a modifier. The scale is a signed number of eleven bits.
+func numericSize(modifier int) (precision, scale int) {
+	modifier -= modifierOffset
+	return modifier >> 16, (modifier&0x7ff ^ 1024) - 1024
+}
+
+func declaresScale(modifier int) bool {
+	_, scale := numericSize(modifier)
+	return modifier >= 0 && scale <= schema.MaxScale
+}
+
+// mapType gives MySQL's type for one of PostgreSQL's, and says whether reading it takes a cast.
+func mapType(name string, modifier int) (t schema.Type, cast bool) {
+	const longestChar, longestVarChar = 255, 16383
+	long := schema.Type{Base: schema.LongText, Length: 1<<32 - 1}
+	fraction := 6
+	if modifier >= 0 {
+		fraction = modifier
+	}
+	switch length := modifier - modifierOffset; name {
+	case "bool":
+		return schema.Type{Base: schema.TinyInt, Flag: true}, true
+	case "int2":
+		return schema.Type{Base: schema.SmallInt}, false
+	case "int4":
+		return schema.Type{Base: schema.Int}, false
+	case "int8", "oid":
+		return schema.Type{Base: schema.BigInt}, name == "oid"
+	case "float4":
+		return schema.Type{Base: schema.Float}, true
+	case "float8":
+		return schema.Type{Base: schema.Double}, false
+	case "numeric":
+		if !declaresScale(modifier) {
+			return schema.DecimalType(schema.MaxDigits, 0), false
+		}
+		precision, scale := numericSize(modifier)
+		return schema.DecimalType(precision-min(scale, 0), max(scale, 0)), false
+	case "money":
+		return schema.DecimalType(19, 2), true
+	case "text", "varchar", "bpchar":
+		switch {
+		case length < 0 || length > longestVarChar:
+			return long, name == "bpchar"
+		case name == "bpchar" && length <= longestChar:
+			return schema.Type{Base: schema.Char, Length: length}, true
+		}
+		return schema.Type{Base: schema.VarChar, Length: length}, name == "bpchar"
+	case "uuid":
+		return schema.Type{Base: schema.Char, Length: 36}, true
+	case "bytea":
+		return schema.Type{Base: schema.LongBlob, Length: long.Length}, false
+	case "date":
+		return schema.Type{Base: schema.Date}, false
+	case "timestamp":
+		return schema.Type{Base: schema.DateTime, Scale: fraction}, false
+	case "timestamptz":
+		return schema.Type{Base: schema.Timestamp, Scale: fraction}, false
+	case "time":
+		return schema.Type{Base: schema.Time, Scale: fraction}, true
+	case "json", "jsonb":
+		return schema.Type{Base: schema.JSON}, true
+	}
+	return long, true
+}
+
+var constantPattern = regexp.MustCompile(`^(?:(-?[0-9.]+)|'((?:[^']|'')*)'::[\w ".]+)$`)
+
+// mapDefault spells a default for MySQL, where it is a constant or the current time.
+func mapDefault(expression string, t schema.Type) string {
+	constant := map[string]string{"true": "1", "false": "0"}[expression]
+	switch match := constantPattern.FindStringSubmatch(expression); {
+	case t.Kind() == schema.KindDateTime && (expression == "now()" || expression == "CURRENT_TIMESTAMP"):
+		if t.Scale > 0 {
+			return fmt.Sprintf("CURRENT_TIMESTAMP(%d)", t.Scale)
+		}
+		return "CURRENT_TIMESTAMP"
+	case match != nil && t.Kind() != schema.KindBytes:
+		constant = match[1] + strings.ReplaceAll(match[2], "''", "'")
+	case constant == "":
+		return ""
+	}
+	literal, _ := rewrite.Literal(schema.MySQL, schema.TextValue(constant), schema.Type{Collation: schema.DefaultCollation})
+	return literal
+}

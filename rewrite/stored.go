@@ -1,0 +1,245 @@
+package rewrite
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"kintsugi/schema"
+)
+
+// StoredVersion numbers the stored forms: the names, types and hidden columns that docs/types.md lists.
+const StoredVersion = 1
+
+const (
+	// maxKeyBytes is the longest key that MySQL indexes.
+	maxKeyBytes = 3072
+	// maxNameBytes is where PostgreSQL silently cuts a name.
+	maxNameBytes = 63
+	weightSuffix = "$w"
+)
+
+var (
+	postgresSystemColumns = []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
+	standInPattern        = regexp.MustCompile(`\$[0-9a-f]{16}$`)
+)
+
+// standIn replaces a name that an engine cannot take by its beginning and a hash. Any name with
+// a dollar sign is replaced too, which keeps the sign for stand-ins and hidden columns.
+func standIn(readable, identity string) string {
+	const kept = 44
+	if len(readable) > kept {
+		readable = strings.ToValidUTF8(readable[:kept], "")
+	}
+	sum := sha256.Sum256([]byte(identity))
+	return fmt.Sprintf("%s$%x", readable, sum[:8])
+}
+
+// IsStandIn reports whether a name on PostgreSQL or DuckDB was made up for one that the engine could not take.
+func IsStandIn(name string) bool { return standInPattern.MatchString(name) }
+
+// StoredName is a table's name on an engine, unquoted.
+func StoredName(engine schema.Engine, t *schema.Table) string {
+	switch {
+	case t.Adopted:
+		return cmp.Or(t.NativeNames[engine.String()], t.Name)
+	case engine == schema.MySQL:
+		return t.Name
+	case strings.Contains(t.Name, "$"),
+		// PostgreSQL looks in its own catalog first.
+		engine == schema.Postgres && (len(t.Name) > maxNameBytes || strings.HasPrefix(t.Name, "pg_")),
+		// DuckDB takes names that differ in case for one.
+		engine == schema.DuckDB && t.Name != strings.ToLower(t.Name):
+		return standIn(t.Name, t.Name)
+	}
+	return t.Name
+}
+
+// StoredTable is a table's name on an engine, quoted.
+func StoredTable(engine schema.Engine, t *schema.Table) string {
+	return Identifier(engine, StoredName(engine, t))
+}
+
+// StoredIndexName is an index's name on an engine, unquoted. Only MySQL scopes index names by table.
+func StoredIndexName(engine schema.Engine, t *schema.Table, index schema.Index) string {
+	name := index.Name
+	if index.Primary {
+		name = "PRIMARY"
+	}
+	if engine == schema.MySQL || t.Adopted {
+		return name
+	}
+	name = strings.ToLower(name)
+	return standIn(t.Name+"_"+name, t.Name+"\x00"+name)
+}
+
+func columnName(engine schema.Engine, t *schema.Table, ordinal int) string {
+	column := t.Columns[ordinal]
+	switch {
+	case t.Adopted:
+		return cmp.Or(column.Native[engine.String()].Name, column.Name)
+	case engine == schema.MySQL:
+		return column.Name
+	case strings.Contains(column.Name, "$"), len(column.Name+weightSuffix) > maxNameBytes,
+		engine == schema.Postgres && slices.Contains(postgresSystemColumns, column.Name):
+		return standIn(column.Name, column.Name)
+	}
+	return column.Name
+}
+
+// keyBytes is the room that MySQL sets aside for a column in a key. It is past
+// maxKeyBytes for the types that MySQL indexes only by a prefix, or not at all.
+func keyBytes(t schema.Type) int {
+	switch t.Base {
+	case schema.Char, schema.VarChar:
+		return t.Length * t.Collation.Tables().Charset().MaxWidth()
+	case schema.Binary, schema.VarBinary:
+		return t.Length
+	case schema.Enum, schema.Set:
+		return 8
+	}
+	if kind := t.Kind(); kind == schema.KindText || kind == schema.KindBytes || kind == schema.KindJSON {
+		return maxKeyBytes + 1
+	}
+	return 8
+}
+
+// weighted reports whether a column has a hidden weight column. That depends on its type alone:
+// all text that MySQL could put in a key has one, so keys may come and go without a rewrite of the table.
+func weighted(engine schema.Engine, t *schema.Table, ordinal int) bool {
+	typ := t.Columns[ordinal].Type
+	return engine != schema.MySQL && !t.Adopted && needsWeight(typ) && keyBytes(typ) <= maxKeyBytes
+}
+
+func needsWeight(t schema.Type) bool {
+	return t.Kind() == schema.KindText && t.Collation != schema.BytewiseText
+}
+
+// Field is a column of a table as an engine holds it.
+type Field struct {
+	// Name is unquoted.
+	Name string
+	// Ordinal is the logical column that it stores.
+	Ordinal int
+	// Weight says that it holds the collation weight of that column's text, and not the text.
+	Weight bool
+}
+
+// StoredFields lists a table's columns on an engine: the logical ones in order, then the hidden ones.
+func StoredFields(engine schema.Engine, t *schema.Table) []Field {
+	var visible, hidden []Field
+	for ordinal := range t.Columns {
+		name := columnName(engine, t, ordinal)
+		visible = append(visible, Field{Name: name, Ordinal: ordinal})
+		if weighted(engine, t, ordinal) {
+			hidden = append(hidden, Field{Name: name + weightSuffix, Ordinal: ordinal, Weight: true})
+		}
+	}
+	return append(visible, hidden...)
+}
+
+// FieldList spells a table's StoredFields for an INSERT or a COPY.
+func FieldList(engine schema.Engine, t *schema.Table) string {
+	var names []string
+	for _, field := range StoredFields(engine, t) {
+		names = append(names, Identifier(engine, field.Name))
+	}
+	return "(" + strings.Join(names, ", ") + ")"
+}
+
+// StoredColumn reads a column in its working form, with its hidden weight if it has one.
+// The alias of its table is printed as it is given, and may be empty.
+func StoredColumn(engine schema.Engine, t *schema.Table, ordinal int, alias string) Binding {
+	if alias != "" {
+		alias += "."
+	}
+	column, name := t.Columns[ordinal], columnName(engine, t, ordinal)
+	binding := Binding{Value: alias + Identifier(engine, name)}
+	cast := t.Adopted && column.Native[engine.String()].Cast
+	switch {
+	case engine == schema.MySQL:
+		binding.Value = readMySQL(binding.Value, column.Type, cast)
+	case weighted(engine, t, ordinal):
+		binding.Key = alias + Identifier(engine, name+weightSuffix)
+	case engine == schema.Postgres && column.FreeScale && !leadsIndex(t, ordinal):
+		binding.Value = guardScale(binding.Value, t, column)
+	case cast:
+		binding.Value = readForeign(engine, binding.Value, column.Type)
+	}
+	return binding
+}
+
+// readMySQL takes from a column the habits that no expression of its kind has: an ENUM
+// sorts by its index, a YEAR compares as equal to 24 in 2024, and so on.
+func readMySQL(sql string, t schema.Type, cast bool) string {
+	as := func(target string) string { return "CAST(" + sql + " AS " + target + ")" }
+	switch kind := t.Kind(); {
+	case cast && kind == schema.KindText:
+		return "(CONVERT(" + sql + " USING " + t.Collation.Charset() + ") COLLATE " + t.Collation.String() + ")"
+	case t.Base == schema.Enum, t.Base == schema.Set:
+		return "CONCAT(" + sql + ")"
+	case t.Base == schema.Float, cast && kind == schema.KindFloat:
+		return as("DOUBLE")
+	case t.Base == schema.Year:
+		return as("SIGNED")
+	case t.Base == schema.Bit:
+		return as("UNSIGNED")
+	case !cast:
+		return sql
+	case kind == schema.KindDecimal:
+		return as(mysqlDecimal(t))
+	case kind.Exact() && t.Unsigned:
+		return as("UNSIGNED")
+	case kind.Exact():
+		return as("SIGNED")
+	case kind == schema.KindBytes:
+		return as("BINARY")
+	case kind == schema.KindDateTime:
+		return as(fmt.Sprintf("DATETIME(%d)", t.Scale))
+	case kind == schema.KindTime:
+		return as(fmt.Sprintf("TIME(%d)", t.Scale))
+	}
+	return sql
+}
+
+// readForeign converts an adopted column of a type that MySQL lacks.
+func readForeign(engine schema.Engine, sql string, t schema.Type) string {
+	switch t.Kind() {
+	case schema.KindInt:
+		// A boolean casts to no other width.
+		if t.Base == schema.TinyInt {
+			return "CAST(" + sql + " AS INTEGER)"
+		}
+	case schema.KindTime:
+		return "CAST(EXTRACT(EPOCH FROM " + sql + ") * 1000000 AS BIGINT)"
+	case schema.KindJSON:
+		// JSONB prints as MySQL does but for numbers. VARCHAR tells the backend to respell those.
+		return "CAST(CAST(" + sql + " AS JSONB) AS VARCHAR)"
+	case schema.KindText:
+		if engine == schema.Postgres {
+			return "(CAST(" + sql + ` AS TEXT) COLLATE "C")`
+		}
+	}
+	return "CAST(" + sql + " AS " + workingType(engine, t) + ")"
+}
+
+// ScaleMarker opens the text on which a query fails when a numeric has more digits than its column's scale.
+const ScaleMarker = "excess scale in "
+
+// guardScale stops a query at a value that later arithmetic could round unseen. SQL has
+// no way to raise an error but a failing cast.
+func guardScale(sql string, t *schema.Table, column schema.Column) string {
+	complaint := quoteText(schema.Postgres, ScaleMarker+t.Name+"."+column.Name+": ")
+	return fmt.Sprintf("(CASE WHEN %[1]s <> ROUND(%[1]s, %[2]d) THEN CAST(%[3]s || %[1]s AS NUMERIC) ELSE %[1]s END)",
+		sql, column.Type.Scale, complaint)
+}
+
+func leadsIndex(t *schema.Table, ordinal int) bool {
+	return slices.ContainsFunc(t.Indexes, func(index schema.Index) bool { return index.Columns[0] == ordinal })
+}
+
+// WorkingType names the type in which PostgreSQL or DuckDB computes with values of a MySQL type.
+func WorkingType(engine schema.Engine, t schema.Type) string { return workingType(engine, t) }
