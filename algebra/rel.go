@@ -262,3 +262,14 @@ func Conjuncts(cond Expr) []Expr {
 	}
 	return []Expr{cond}
 }
+
+// AllowNull marks columns that an outer join or a rollup may fill with NULL. It is the one change
+// made in place, and is safe because it only withdraws a promise.
+func AllowNull(columns []*Column) {
+	for _, column := range columns {
+		column.T.NotNull = false
+	}
+}
+
+// AsExprs lists columns as expressions.
+func AsExprs(columns []*Column) []Expr { return Map(columns, func(c *Column) Expr { return c }) }

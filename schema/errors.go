@@ -1,6 +1,9 @@
 package schema
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Code is a MySQL error number with its SQLSTATE.
 type Code struct {
@@ -33,4 +36,10 @@ func (e *Error) Error() string { return e.Message }
 // Errorf makes an error with this code.
 func (c Code) Errorf(format string, args ...any) error {
 	return &Error{Code: c, Message: fmt.Sprintf(format, args...)}
+}
+
+// HasCode reports whether an error is, or wraps, one with this code.
+func HasCode(err error, code Code) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Code == code
 }

@@ -219,3 +219,8 @@ var windowFunctions = func() map[string]*algebra.Aggregator {
 
 // WindowFunction finds a function that needs an OVER clause, by its lower-case name.
 func WindowFunction(name string) *algebra.Aggregator { return windowFunctions[name] }
+
+// RowNumber numbers the rows of each partition from 1, in a new column.
+func RowNumber(partition []algebra.Expr, order []algebra.SortKey) algebra.WindowCall {
+	return algebra.WindowCall{Agg: New(WindowFunction("row_number"), CountType), Partition: partition, OrderBy: order}
+}

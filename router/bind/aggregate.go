@@ -1,0 +1,257 @@
+package bind
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"vitess.io/vitess/go/sqltypes"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/aggregates"
+	"kintsugi/algebra/functions"
+	"kintsugi/schema"
+)
+
+var (
+	errInvalidAggregate = errGroupFunction.Errorf("Invalid use of group function")
+	doubleType          = schema.Type{Base: schema.Double}
+	unsignedType        = schema.Type{Base: schema.BigInt, Unsigned: true}
+)
+
+// aggregation builds one of MySQL's aggregates out of those in the table.
+type aggregation struct {
+	formula
+	args     []algebra.Expr
+	order    []algebra.SortKey
+	distinct bool
+	windowed bool
+	// emit adds a call to the query, as an aggregate or over a window, and returns its column.
+	emit func(algebra.Agg) *algebra.Column
+}
+
+func overClause(call sqlparser.AggrFunc) *sqlparser.OverClause {
+	if windowed, ok := call.(interface{ GetOverClause() *sqlparser.OverClause }); ok {
+		return windowed.GetOverClause()
+	}
+	return nil
+}
+
+func (b *binder) aggregateCall(call sqlparser.AggrFunc, s *scope) (algebra.Expr, error) {
+	a := &aggregation{formula: formula{b: b}}
+	if distinctable, ok := call.(sqlparser.DistinctableAggr); ok {
+		a.distinct = distinctable.IsDistinct()
+	}
+	bindArguments := a.overGroup
+	if overClause(call) != nil {
+		bindArguments = a.overWindow
+	}
+	if err := bindArguments(call, s); err != nil {
+		return nil, err
+	}
+	result := a.build(call)
+	return result, a.err
+}
+
+// overGroup binds the arguments, and gives the call to the innermost query whose columns they read.
+func (a *aggregation) overGroup(call sqlparser.AggrFunc, s *scope) (err error) {
+	nested := s.block.inAggregate
+	s.block.inAggregate = true
+	if a.args, err = a.b.exprs(call.GetArgs(), s); err == nil {
+		a.order, err = a.concatOrder(call, s)
+	}
+	if s.block.inAggregate = nested; err != nil {
+		return err
+	}
+	owner := s.block
+	for level := s; level != nil; level = level.outer {
+		if level.block != nil && level.block.from.Touches(a.args...) {
+			if level.block.afterGrouping() {
+				owner = level.block
+			}
+			break
+		}
+	}
+	if !owner.afterGrouping() || owner.forbidsAggregates {
+		return errInvalidAggregate
+	}
+	a.args = algebra.Map(a.args, owner.ungroup)
+	a.emit = func(agg algebra.Agg) *algebra.Column {
+		for _, known := range owner.aggs {
+			if known.Fn == agg.Fn && known.Distinct == agg.Distinct && len(known.Order)+len(agg.Order) == 0 && slices.EqualFunc(known.Args, agg.Args, algebra.Equal) {
+				return known.Col
+			}
+		}
+		owner.aggs = append(owner.aggs, agg)
+		return agg.Col
+	}
+	return nil
+}
+
+func (a *aggregation) concatOrder(call sqlparser.AggrFunc, s *scope) ([]algebra.SortKey, error) {
+	concat, ok := call.(*sqlparser.GroupConcatExpr)
+	if !ok {
+		return nil, nil
+	}
+	return each(concat.OrderBy, func(key *sqlparser.Order) (algebra.SortKey, error) {
+		e, err := a.b.expr(key.Expr, s)
+		if literal, ok := key.Expr.(*sqlparser.Literal); ok && literal.Type == sqlparser.IntVal {
+			n, _ := strconv.Atoi(literal.Val)
+			if n < 1 || n > len(a.args) {
+				return algebra.SortKey{}, unknownColumn(literal.Val, orderClause)
+			}
+			e = a.args[n-1]
+		}
+		if err != nil {
+			return algebra.SortKey{}, err
+		}
+		return algebra.SortKey{Expr: functions.SortValue(e), Desc: key.Direction == sqlparser.DescOrder}, nil
+	})
+}
+
+func (a *aggregation) add(fn *algebra.Aggregator, t schema.Type, args ...algebra.Expr) algebra.Expr {
+	agg := aggregates.New(fn, t, args...)
+	agg.Distinct = a.distinct && fn != aggregates.Min && fn != aggregates.Max
+	if fn == aggregates.Concat {
+		agg.Order = a.order
+	}
+	return a.emit(agg)
+}
+
+func (a *aggregation) build(call sqlparser.AggrFunc) algebra.Expr {
+	switch call := call.(type) {
+	case *sqlparser.CountStar, *sqlparser.Count:
+		return a.count(a.args...)
+	case *sqlparser.Sum:
+		return a.sum(a.number())
+	case *sqlparser.Avg:
+		return a.average(a.number())
+	case *sqlparser.Min:
+		return a.extreme(aggregates.Min)
+	case *sqlparser.Max:
+		return a.extreme(aggregates.Max)
+	case *sqlparser.BitAnd:
+		return a.bits(aggregates.BitAnd, math.MaxUint64)
+	case *sqlparser.BitOr:
+		return a.bits(aggregates.BitOr, 0)
+	case *sqlparser.BitXor:
+		return a.bits(aggregates.BitXor, 0)
+	case *sqlparser.VarPop, *sqlparser.Variance:
+		return a.variance(false)
+	case *sqlparser.VarSamp:
+		return a.variance(true)
+	case *sqlparser.Std, *sqlparser.StdDev, *sqlparser.StdPop:
+		return a.call("sqrt", a.variance(false))
+	case *sqlparser.StdSamp:
+		return a.call("sqrt", a.variance(true))
+	case *sqlparser.GroupConcatExpr:
+		return a.groupConcat(call)
+	case *sqlparser.JSONArrayAgg:
+		return a.document("[", a.jsonText(a.keep(functions.ToJSON(a.b.Env, a.args[0]))), "]")
+	case *sqlparser.JSONObjectAgg:
+		pair := a.jsonText(a.call("json_object", a.args...))
+		inner := a.call("substring", pair, algebra.IntConst(2), a.call("-", a.call("char_length", pair), algebra.IntConst(2)))
+		return a.document("{", inner, "}")
+	}
+	return a.keep(nil, unsupported(call.AggrName(), "docs/sql.md lists the aggregates"))
+}
+
+// number is the argument in a numeric context.
+func (a *aggregation) number() algebra.Expr {
+	switch kind := a.args[0].Type().Kind(); {
+	case kind.Numeric():
+		return a.args[0]
+	case kind == schema.KindNull:
+		return algebra.NullConst(doubleType)
+	}
+	return a.call("+", a.args[0], algebra.IntConst(0))
+}
+
+func (a *aggregation) count(args ...algebra.Expr) algebra.Expr {
+	if !a.distinct && len(args) == 1 && args[0].Type().NotNull {
+		args = nil
+	}
+	return a.add(aggregates.Count, aggregates.CountType, args...)
+}
+
+func (a *aggregation) sum(arg algebra.Expr) algebra.Expr {
+	const headroom = 22 // the digits that MySQL adds for a sum
+	t := arg.Type()
+	if t.Kind() == schema.KindFloat {
+		return a.add(aggregates.Sum, doubleType, arg)
+	}
+	return a.add(aggregates.Sum, schema.DecimalType(t.Digits()+headroom, t.Scale), arg)
+}
+
+func (a *aggregation) extreme(fn *algebra.Aggregator) algebra.Expr {
+	t := a.args[0].Type().Nullable()
+	if t.Members != nil {
+		// These go by the label, and what they return is plain text.
+		t = a.call("concat", a.args[0]).Type().Nullable()
+	}
+	return a.add(fn, t, a.args[0])
+}
+
+func (a *aggregation) bits(fn *algebra.Aggregator, identity uint64) algebra.Expr {
+	if t := a.args[0].Type(); t.Kind() == schema.KindBytes && !t.Flag {
+		return a.keep(nil, unsupported(fn.Name+" of binary strings", "cast them to UNSIGNED"))
+	}
+	bits := a.add(fn, unsignedType, a.call("|", a.args[0], algebra.IntConst(0)))
+	return a.call("coalesce", bits, algebra.NewConst(schema.UintValue(identity), unsignedType))
+}
+
+func (a *aggregation) variance(sample bool) algebra.Expr {
+	arg := a.cast(a.number(), doubleType)
+	variance := a.add(aggregates.Variance, doubleType, arg)
+	if !sample {
+		return variance
+	}
+	n := a.count(arg)
+	return a.call("/", a.call("*", variance, n), a.call("-", n, algebra.IntConst(1)))
+}
+
+func (a *aggregation) groupConcat(call *sqlparser.GroupConcatExpr) algebra.Expr {
+	limit, err := a.b.Session.System("group_concat_max_len", false)
+	if err != nil {
+		return a.keep(nil, err)
+	}
+	if call.Limit != nil {
+		return a.keep(nil, unsupported("LIMIT in GROUP_CONCAT", "cut the result with SUBSTRING_INDEX"))
+	}
+	separator := ","
+	if call.Separator != "" {
+		if separator, err = sqltypes.DecodeStringSQL(call.Separator); err != nil {
+			return a.keep(nil, err)
+		}
+	}
+	if a.distinct && len(a.order) == 0 {
+		// MySQL finds the distinct values in a tree, and so returns them in order.
+		a.order = algebra.Map(a.args, func(e algebra.Expr) algebra.SortKey { return algebra.SortKey{Expr: functions.SortValue(e)} })
+	}
+	return functions.CutBytes(a.concat(a.call("concat", a.args...), separator), int64(min(limit.Value.Uint(), endless)))
+}
+
+func (a *aggregation) concat(text algebra.Expr, separator string) algebra.Expr {
+	t := schema.Type{Base: schema.LongText, Collation: text.Type().Collation}
+	between := algebra.NewConst(schema.TextValue(separator), t)
+	if text.Type().Kind() == schema.KindBytes {
+		t = schema.Type{Base: schema.LongBlob}
+		between = algebra.NewConst(schema.BytesValue(separator), t)
+	}
+	args := []algebra.Expr{text, between}
+	if a.distinct {
+		args = append(args, a.args...)
+	}
+	return a.add(aggregates.Concat, t, args...)
+}
+
+func (a *aggregation) jsonText(document algebra.Expr) algebra.Expr {
+	return a.cast(document, schema.Type{Base: schema.VarChar, Collation: schema.JSONCollation})
+}
+
+// document joins the texts of members into an array or an object.
+func (a *aggregation) document(open string, member algebra.Expr, shut string) algebra.Expr {
+	text := a.call("concat", algebra.TextConst(open, schema.JSONCollation), a.concat(member, ","), algebra.TextConst(shut, schema.JSONCollation))
+	return a.cast(text, schema.Type{Base: schema.JSON})
+}

@@ -1,0 +1,164 @@
+package bind
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/router/parse"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// Catalog finds the tables of the one database.
+type Catalog interface {
+	// Table returns a nil table where none has the name.
+	Table(name string) (*schema.Table, *shardmap.Layout, error)
+}
+
+// Statement is everything that binding one statement depends on.
+type Statement struct {
+	Parsed   *parse.Parsed
+	Params   []*algebra.Const
+	Session  Session
+	Database string
+	Catalog  Catalog
+	Env      *functions.Env
+}
+
+// Query is a bound query. Rel may produce more columns than the result shows.
+type Query struct {
+	Rel     algebra.Rel
+	Columns []*algebra.Column
+	Fields  []Field
+}
+
+// relation is a bound query inside another. Its order is kept aside until something needs it.
+type relation struct {
+	Query
+	order []algebra.SortKey
+}
+
+type binder struct {
+	*Statement
+	ctx context.Context
+	// wide gives, for an expression over an average, the same with the average's hidden digits.
+	wide  map[algebra.Expr]wideValue
+	depth int
+}
+
+// maxDepth bounds how deeply expressions and queries nest. Chains of AND, OR and UNION do not count.
+const maxDepth = 4000
+
+func (b *binder) descend() error {
+	if b.depth++; b.depth > maxDepth {
+		return parse.ErrTooDeep.Errorf("the statement nests more than %d expressions or queries; split it into steps", maxDepth)
+	}
+	return b.ctx.Err()
+}
+
+func newBinder(ctx context.Context, s *Statement) *binder {
+	return &binder{Statement: s, ctx: ctx, wide: map[algebra.Expr]wideValue{}}
+}
+
+// NewEnv reads the settings that functions depend on, and fixes the statement's clock.
+func NewEnv(session Session, now time.Time) (*functions.Env, error) {
+	zone, err := session.System("time_zone", false)
+	if err != nil {
+		return nil, err
+	}
+	name, err := session.System("collation_connection", false)
+	if err != nil {
+		return nil, err
+	}
+	collation, err := schema.CollationNamed(name.Value.Text())
+	return &functions.Env{Now: now, Zone: zone.Value.Text(), Collation: collation}, err
+}
+
+// Select binds a query. Without a LIMIT of its own it returns at most rowCap rows, unless that is algebra.NoLimit.
+func (s *Statement) Select(ctx context.Context, query sqlparser.TableStatement, rowCap int64) (*Query, error) {
+	b := newBinder(ctx, s)
+	r, err := b.query(query, &scope{})
+	if err != nil {
+		return nil, err
+	}
+	if sorted, ok := r.Rel.(*algebra.Sort); ok && sorted.Cuts() && b.hasLimit(query) {
+		return &r.Query, nil
+	}
+	if len(r.order) > 0 || rowCap != algebra.NoLimit {
+		r.Rel = &algebra.Sort{Input: r.Rel, Keys: r.order, Limit: rowCap}
+	}
+	return &r.Query, nil
+}
+
+func (b *binder) hasLimit(query sqlparser.TableStatement) bool {
+	inner := b.parenthesized(query)
+	return query.GetLimit() != nil || inner != nil && b.hasLimit(inner)
+}
+
+// Scalar binds an expression that stands alone, as a query of one row and one column.
+func (s *Statement) Scalar(ctx context.Context, e sqlparser.Expr) (*Query, error) {
+	bound, err := newBinder(ctx, s).expr(e, (&scope{}).nested())
+	if err != nil {
+		return nil, err
+	}
+	item := algebra.Define("value", bound)
+	return &Query{
+		Rel:     &algebra.Project{Input: algebra.OneRow(), Items: []algebra.Item{item}},
+		Columns: []*algebra.Column{item.Col},
+		Fields:  []Field{{Type: bound.Type()}},
+	}, nil
+}
+
+// Expression binds the text of a scalar expression over named values. It may not read tables or the session.
+func Expression(env *functions.Env, sql string, columns map[string]algebra.Expr) (algebra.Expr, error) {
+	e, parsed, err := parse.Expression(sql)
+	if err != nil {
+		return nil, err
+	}
+	s := (&scope{}).nested()
+	for name, value := range columns {
+		s.star = append(s.star, &named{Field: Field{Name: name}, value: value})
+	}
+	return newBinder(context.Background(), &Statement{Parsed: parsed, Env: env, Session: noSession{}}).expr(e, s)
+}
+
+// noSession refuses whatever needs a connection.
+type noSession struct{}
+
+var errNoSession = schema.ErrUnsupported.Errorf("variables and tables cannot be read here")
+
+func (noSession) Database() string                            { return "" }
+func (noSession) System(string, bool) (*algebra.Const, error) { return nil, errNoSession }
+func (noSession) User(string) *algebra.Const                  { return algebra.NullConst(schema.Type{}) }
+func (noSession) Info(string) *algebra.Const                  { return nil }
+
+func (noSession) SystemTable(context.Context, string, string) (*schema.Table, [][]schema.Value, error) {
+	return nil, nil, errNoSession
+}
+
+func (b *binder) onlyFullGroupBy() bool {
+	mode, err := b.Session.System("sql_mode", false)
+	return err != nil || slices.Contains(strings.Split(mode.Value.Text(), ","), "ONLY_FULL_GROUP_BY")
+}
+
+func (b *binder) call(name string, args ...algebra.Expr) (algebra.Expr, error) {
+	return functions.Call(b.Env, name, args...)
+}
+
+// each binds every element of a list, and stops at the first error.
+func each[From, To any](list []From, bind func(From) (To, error)) ([]To, error) {
+	bound := make([]To, len(list))
+	for i, element := range list {
+		var err error
+		if bound[i], err = bind(element); err != nil {
+			return nil, err
+		}
+	}
+	return bound, nil
+}

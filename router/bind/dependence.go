@@ -1,0 +1,120 @@
+package bind
+
+import (
+	"slices"
+
+	"kintsugi/algebra"
+)
+
+// dependence says that rows which agree on some columns agree on others.
+type dependence struct {
+	from, to []*algebra.Column
+}
+
+// determined lists the columns that have one value in each group, by the rules of ONLY_FULL_GROUP_BY.
+func (blk *block) determined() algebra.ColumnSet {
+	known := algebra.SetOf(algebra.Outer(blk.input)...)
+	if blk.level != nil {
+		return known
+	}
+	for _, group := range blk.groups {
+		known[group.Col] = true
+	}
+	rules := dependences(blk.input)
+	for grew := true; grew; {
+		grew = false
+		for _, rule := range rules {
+			if slices.ContainsFunc(rule.from, func(c *algebra.Column) bool { return !known[c] }) {
+				continue
+			}
+			for _, column := range rule.to {
+				grew, known[column] = grew || !known[column], true
+			}
+		}
+	}
+	return known
+}
+
+func dependences(r algebra.Rel) []dependence {
+	var rules []dependence
+	if _, united := r.(*algebra.Union); !united {
+		for _, input := range algebra.Inputs(r) {
+			rules = append(rules, dependences(input)...)
+		}
+	}
+	switch r := r.(type) {
+	case *algebra.Scan:
+		for _, index := range r.Table.Indexes {
+			nullable := slices.ContainsFunc(index.Columns, func(i int) bool { return !r.Table.Columns[i].Type.NotNull })
+			if index.Unique && !index.Local && !nullable {
+				rules = append(rules, dependence{algebra.Map(index.Columns, func(i int) *algebra.Column { return r.Cols[i] }), r.Cols})
+			}
+		}
+	case *algebra.Reuse:
+		if r.Source.Input != nil && r.Source.Step == nil {
+			renaming := algebra.Renaming{}
+			for i, column := range r.Source.Input.Columns() {
+				renaming[column] = r.Cols[i]
+			}
+			for _, rule := range dependences(r.Source.Input) {
+				rules = append(rules, dependence{algebra.Map(rule.from, renaming.Of), algebra.Map(rule.to, renaming.Of)})
+			}
+		}
+	case *algebra.Filter:
+		rules = append(rules, equalities(r.Conds)...)
+	case *algebra.Project:
+		rules = append(rules, definitions(r.Items)...)
+	case *algebra.Aggregate:
+		if r.Level == nil {
+			rules = append(append(rules, definitions(r.Groups)...), dependence{algebra.ColumnsOf(r.Groups), r.Columns()})
+		}
+	case *algebra.Join:
+		rules = append(rules, joinDependences(r)...)
+	}
+	return rules
+}
+
+// joinDependences lets an outer join's equalities count only toward its NULL-filled side,
+// and only given everything that its condition reads of the other.
+func joinDependences(join *algebra.Join) []dependence {
+	rules := equalities(join.On)
+	if join.Kind == algebra.Inner {
+		return rules
+	}
+	left := algebra.SetOf(join.Left.Columns()...)
+	given := slices.DeleteFunc(algebra.Reads(join.On...), func(c *algebra.Column) bool { return !left[c] })
+	rules = slices.DeleteFunc(rules, func(rule dependence) bool { return left[rule.to[0]] })
+	for i := range rules {
+		rules[i].from = slices.Concat(rules[i].from, given)
+	}
+	return rules
+}
+
+func equalities(conds []algebra.Expr) []dependence {
+	var rules []dependence
+	for _, cond := range conds {
+		if equal := algebra.CallOf(cond, "="); equal != nil {
+			for i, side := range equal.Args {
+				other := equal.Args[1-i]
+				_, isCall := other.(*algebra.Call)
+				if column, ok := side.(*algebra.Column); ok && !isCall {
+					rules = append(rules, dependence{algebra.Reads(other), []*algebra.Column{column}})
+				}
+			}
+		}
+	}
+	return rules
+}
+
+func definitions(items []algebra.Item) []dependence {
+	var rules []dependence
+	for _, item := range items {
+		if !algebra.Volatile(item.Expr) {
+			rules = append(rules, dependence{algebra.Reads(item.Expr), []*algebra.Column{item.Col}})
+		}
+		if source, renames := item.Expr.(*algebra.Column); renames {
+			rules = append(rules, dependence{[]*algebra.Column{item.Col}, []*algebra.Column{source}})
+		}
+	}
+	return rules
+}

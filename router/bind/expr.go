@@ -1,0 +1,247 @@
+package bind
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/router/parse"
+	"kintsugi/schema"
+)
+
+func (b *binder) exprs(list []sqlparser.Expr, s *scope) ([]algebra.Expr, error) {
+	return each(list, func(e sqlparser.Expr) (algebra.Expr, error) { return b.expr(e, s) })
+}
+
+func (b *binder) expr(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
+	defer func() { b.depth-- }()
+	if err := b.descend(); err != nil {
+		return nil, err
+	}
+	bound, err := b.node(e, s)
+	if err != nil {
+		return nil, err
+	}
+	return s.block.regroup(bound), nil
+}
+
+func (b *binder) condition(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
+	bound, err := b.expr(e, s)
+	if err != nil {
+		return nil, err
+	}
+	return functions.Condition(bound), nil
+}
+
+func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Expr, error) {
+	s.block.clause = in
+	cond, err := b.condition(e, s)
+	if err != nil {
+		return nil, err
+	}
+	return algebra.Conjuncts(cond), nil
+}
+
+func (b *binder) node(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
+	switch e := e.(type) {
+	case *sqlparser.ColName:
+		return b.column(e, s)
+	case *sqlparser.Literal:
+		return b.literal(e)
+	case *sqlparser.NullVal:
+		return algebra.NullConst(schema.Type{Coercibility: schema.Ignorable}), nil
+	case sqlparser.BoolVal:
+		return algebra.BoolConst(bool(e)), nil
+	case *sqlparser.Argument:
+		return b.parameter(e)
+	case *sqlparser.Variable:
+		return b.variable(e)
+	case *sqlparser.IntroducerExpr:
+		return b.introduced(e)
+	case *sqlparser.AndExpr, *sqlparser.OrExpr:
+		return b.logical(e, s)
+	case *sqlparser.ComparisonExpr:
+		return b.comparison(e, s)
+	case *sqlparser.BetweenExpr:
+		between, err := b.function("between", s, e.Left, e.From, e.To)
+		return negated(!e.IsBetween, between, err)
+	case *sqlparser.BinaryExpr:
+		if left, right, ok := parse.Concatenation(e); ok {
+			return b.function("concat", s, left, right)
+		}
+		return b.function(binaryOperators[e.Operator], s, e.Left, e.Right)
+	case *sqlparser.UnaryExpr:
+		return b.unary(e, s)
+	case *sqlparser.CaseExpr:
+		return b.caseExpr(e, s)
+	case *sqlparser.CastExpr:
+		return b.cast(e.Expr, e.Type, s)
+	case *sqlparser.ConvertExpr:
+		return b.cast(e.Expr, e.Type, s)
+	case *sqlparser.CollateExpr:
+		return b.collate(e, s)
+	case *sqlparser.ExistsExpr:
+		return b.exists(e.Subquery, s)
+	case *sqlparser.Subquery, sqlparser.ValTuple:
+		row, err := b.row(e, s)
+		if err == nil && len(row) != 1 {
+			err = wrongWidth(1)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return row[0], nil
+	case *sqlparser.AnyValue:
+		return b.anyValue(e.Arg, s)
+	case sqlparser.AggrFunc:
+		return b.aggregateCall(e, s)
+	case sqlparser.WindowFunc:
+		return b.windowCall(e, s)
+	case *sqlparser.FuncExpr:
+		return b.namedFunction(e, s)
+	}
+	return b.specialSyntax(e, s)
+}
+
+var binaryOperators = map[sqlparser.BinaryExprOperator]string{
+	sqlparser.PlusOp: "+", sqlparser.MinusOp: "-", sqlparser.MultOp: "*", sqlparser.DivOp: "/", sqlparser.IntDivOp: "div",
+	sqlparser.ModOp: "%", sqlparser.BitAndOp: "&", sqlparser.BitOrOp: "|", sqlparser.BitXorOp: "^",
+	sqlparser.ShiftLeftOp: "<<", sqlparser.ShiftRightOp: ">>",
+}
+
+// function binds arguments and calls a function on them.
+func (b *binder) function(name string, s *scope, args ...sqlparser.Expr) (algebra.Expr, error) {
+	bound, err := b.exprs(args, s)
+	if err != nil {
+		return nil, err
+	}
+	return b.apply(name, bound...)
+}
+
+func negated(negate bool, cond algebra.Expr, err error) (algebra.Expr, error) {
+	if err != nil || !negate {
+		return cond, err
+	}
+	return functions.Not(cond), nil
+}
+
+func (b *binder) namedFunction(call *sqlparser.FuncExpr, s *scope) (algebra.Expr, error) {
+	name := call.Name.Lowered()
+	if call.Qualifier.IsEmpty() {
+		if name == "grouping" {
+			return b.grouping(call.Exprs, s)
+		}
+		if functions.Public(name) {
+			return b.function(name, s, call.Exprs...)
+		}
+		if info := b.Session.Info(name); info != nil && len(call.Exprs) == 0 {
+			return info, nil
+		}
+	}
+	return nil, errNoSuchFunction.Errorf("FUNCTION %s.%s does not exist", b.Database, call.Name.String())
+}
+
+// logical binds a whole chain of ANDs or of ORs at once, as tools write chains of thousands.
+func (b *binder) logical(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
+	_, isAnd := e.(*sqlparser.AndExpr)
+	var chain []sqlparser.Expr
+	for {
+		if and, ok := e.(*sqlparser.AndExpr); ok && isAnd {
+			chain, e = append(chain, and.Right), and.Left
+		} else if or, ok := e.(*sqlparser.OrExpr); ok && !isAnd {
+			chain, e = append(chain, or.Right), or.Left
+		} else {
+			break
+		}
+	}
+	chain = append(chain, e)
+	slices.Reverse(chain)
+	conds, err := each(chain, func(e sqlparser.Expr) (algebra.Expr, error) { return b.condition(e, s) })
+	switch {
+	case err != nil:
+		return nil, err
+	case isAnd:
+		return functions.And(conds...), nil
+	}
+	return functions.Or(conds...), nil
+}
+
+func (b *binder) unary(e *sqlparser.UnaryExpr, s *scope) (algebra.Expr, error) {
+	switch e.Operator {
+	case sqlparser.UMinusOp:
+		return b.function("negate", s, e.Expr)
+	case sqlparser.TildaOp:
+		return b.function("~", s, e.Expr)
+	case sqlparser.BangOp:
+		return b.function("not", s, e.Expr)
+	case sqlparser.NStringOp:
+		return b.introduced(&sqlparser.IntroducerExpr{CharacterSet: "_utf8mb3", Expr: e.Expr})
+	}
+	return b.expr(e.Expr, s)
+}
+
+func (b *binder) caseExpr(e *sqlparser.CaseExpr, s *scope) (algebra.Expr, error) {
+	f := formula{b: b}
+	var subject algebra.Expr
+	if e.Expr != nil {
+		if subject = f.keep(b.expr(e.Expr, s)); algebra.Volatile(subject) {
+			return nil, unsupported("CASE over a random value", "compute the value in a derived table")
+		}
+	}
+	var args []algebra.Expr
+	for _, when := range e.Whens {
+		cond := f.keep(b.expr(when.Cond, s))
+		if subject != nil {
+			cond = f.call("=", subject, cond)
+		}
+		args = append(args, functions.Condition(cond), f.keep(b.expr(when.Val, s)))
+	}
+	otherwise := e.Else
+	if otherwise == nil {
+		otherwise = &sqlparser.NullVal{}
+	}
+	result := f.call("case", append(args, f.keep(b.expr(otherwise, s)))...)
+	return result, f.err
+}
+
+func (b *binder) collate(e *sqlparser.CollateExpr, s *scope) (algebra.Expr, error) {
+	value, err := b.expr(e.Expr, s)
+	if err != nil {
+		return nil, err
+	}
+	name := strings.Trim(e.Collation, "'")
+	if strings.EqualFold(name, "binary") {
+		if value.Type().Kind() == schema.KindText {
+			return nil, errCollationCharset.Errorf("COLLATION 'binary' is not valid for CHARACTER SET '%s'", value.Type().Collation.Charset())
+		}
+		return value, nil
+	}
+	collation, err := schema.CollationNamed(name)
+	if err != nil {
+		return nil, err
+	}
+	return functions.Collate(value, collation)
+}
+
+func (b *binder) parameter(e *sqlparser.Argument) (algebra.Expr, error) {
+	if b.Params == nil {
+		// The statement is only being described.
+		return algebra.NullConst(schema.Type{Coercibility: schema.Ignorable}), nil
+	}
+	n, err := strconv.Atoi(strings.TrimPrefix(e.Name, "v"))
+	if err != nil || n < 1 || n > len(b.Params) {
+		return nil, schema.ErrArguments.Errorf("the statement has more parameters than the %d given", len(b.Params))
+	}
+	return b.Params[n-1], nil
+}
+
+func (b *binder) variable(e *sqlparser.Variable) (algebra.Expr, error) {
+	if e.Scope == sqlparser.VariableScope {
+		return b.Session.User(e.Name.Lowered()), nil
+	}
+	return b.Session.System(e.Name.Lowered(), e.Scope == sqlparser.GlobalScope)
+}

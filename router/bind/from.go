@@ -1,0 +1,282 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/schema"
+)
+
+// tables is a bound FROM clause, or a part of one.
+type tables struct {
+	names
+	rel algebra.Rel
+	// order is that of a lone derived table, which a plain SELECT over it keeps.
+	order []algebra.SortKey
+}
+
+// from binds a list of tables. A LATERAL table among them may read those in left.
+func (b *binder) from(list []sqlparser.TableExpr, s *scope, left names) (*tables, error) {
+	var all *tables
+	for _, table := range list {
+		next, err := b.tableExpr(table, s, left)
+		if err != nil {
+			return nil, err
+		}
+		left = left.and(next.names)
+		if all == nil {
+			all = next
+			continue
+		}
+		if err := distinctAliases(all.names, next.names); err != nil {
+			return nil, err
+		}
+		all = &tables{names: all.and(next.names), rel: &algebra.Join{Left: all.rel, Right: next.rel}}
+	}
+	return all, nil
+}
+
+func distinctAliases(left, right names) error {
+	for _, r := range right.sources {
+		if slices.ContainsFunc(left.sources, func(l *source) bool { return l.alias == r.alias }) {
+			return errDuplicateAlias.Errorf("Not unique table/alias: '%s'", r.alias)
+		}
+	}
+	return nil
+}
+
+func (b *binder) tableExpr(table sqlparser.TableExpr, s *scope, left names) (*tables, error) {
+	defer func() { b.depth-- }()
+	if err := b.descend(); err != nil {
+		return nil, err
+	}
+	switch table := table.(type) {
+	case *sqlparser.ParenTableExpr:
+		return b.from(table.Exprs, s, left)
+	case *sqlparser.JoinTableExpr:
+		return b.join(table, s, left)
+	case *sqlparser.AliasedTableExpr:
+		switch inner := table.Expr.(type) {
+		case sqlparser.TableName:
+			if len(table.Partitions) > 0 {
+				return nil, unsupported("PARTITION selection", "filter on the column instead")
+			}
+			return b.namedTable(inner, cmp.Or(table.As.String(), inner.Name.String()), s)
+		case *sqlparser.DerivedTable:
+			if !inner.Lateral {
+				left = names{}
+			}
+			return b.derivedTable(inner, table, s.seeing(left))
+		}
+	}
+	return nil, unsupported("JSON_TABLE", "read the documents with JSON_EXTRACT")
+}
+
+func (b *binder) derivedTable(derived *sqlparser.DerivedTable, table *sqlparser.AliasedTableExpr, s *scope) (*tables, error) {
+	if table.As.IsEmpty() {
+		return nil, errDerivedAlias.Errorf("Every derived table must have its own alias")
+	}
+	r, err := b.query(derived.Select, s)
+	if err != nil {
+		return nil, err
+	}
+	if r, err = r.renamed(table.Columns); err != nil {
+		return nil, err
+	}
+	return r.asTable("", table.As.String()), nil
+}
+
+// renamed gives a query the column names of a derived table, which must differ.
+func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
+	if len(columns) > 0 && len(columns) != len(r.Fields) {
+		return nil, errColumnList.Errorf("In definition of view, derived table or common table expression, SELECT list and column names list have different column counts")
+	}
+	other := *r
+	other.Fields = slices.Clone(r.Fields)
+	seen := map[string]bool{}
+	for i := range other.Fields {
+		if len(columns) > 0 {
+			other.Fields[i].Name = columns[i].String()
+		}
+		name := strings.ToLower(other.Fields[i].Name)
+		if seen[name] {
+			return nil, errDuplicateColumn.Errorf("Duplicate column name '%s'", other.Fields[i].Name)
+		}
+		seen[name] = true
+	}
+	return &other, nil
+}
+
+func (r *relation) asTable(database, alias string) *tables {
+	_, united := r.Rel.(*algebra.Union)
+	t := &source{database: database, alias: alias, merged: database == "" && !united && !groupsRows(r.Rel)}
+	for i, field := range r.Fields {
+		field.Alias = alias
+		t.columns = append(t.columns, &named{Field: field, value: r.Columns[i]})
+	}
+	return &tables{names: names{[]*source{t}, t.columns}, rel: r.Rel, order: r.order}
+}
+
+func (b *binder) namedTable(name sqlparser.TableName, alias string, s *scope) (*tables, error) {
+	table := name.Name.String()
+	if name.Qualifier.IsEmpty() {
+		if c := s.ctes.find(table); c != nil {
+			r, err := b.readCTE(c)
+			if err != nil {
+				return nil, err
+			}
+			return r.asTable("", alias), nil
+		}
+		if strings.EqualFold(table, "dual") {
+			return &tables{rel: algebra.OneRow()}, nil
+		}
+	}
+	database := cmp.Or(name.Qualifier.String(), b.Session.Database())
+	if database == "" {
+		return nil, schema.ErrNoDatabase.Errorf("No database selected")
+	}
+	read := b.systemTable
+	if database == b.Database {
+		read = b.storedTable
+	}
+	r, err := read(database, table)
+	if err != nil {
+		return nil, err
+	}
+	return r.asTable(database, alias), nil
+}
+
+func tableRelation(t *schema.Table) *relation {
+	r := &relation{}
+	for i, column := range t.Columns {
+		r.Columns = append(r.Columns, &algebra.Column{Name: column.Name, T: column.Type})
+		r.Fields = append(r.Fields, Field{Name: column.Name, Table: t, Ordinal: i})
+	}
+	return r
+}
+
+func (b *binder) systemTable(database, name string) (*relation, error) {
+	t, rows, err := b.Session.SystemTable(b.ctx, database, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case t == nil && isSystemDatabase(database):
+		return nil, errNoSystemTable.Errorf("Unknown table '%s' in information_schema", strings.ToUpper(name))
+	case t == nil:
+		return nil, errUnknownDatabase.Errorf("Unknown database '%s'", database)
+	}
+	r := tableRelation(t)
+	r.Rel = &algebra.Values{Cols: r.Columns, Rows: rows}
+	return r, nil
+}
+
+func (b *binder) storedTable(database, name string) (*relation, error) {
+	t, layout, err := b.Catalog.Table(name)
+	if err != nil {
+		return nil, err
+	}
+	if t == nil {
+		return nil, schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", database, name)
+	}
+	r := tableRelation(t)
+	scan := &algebra.Scan{Table: t, Layout: layout, Cols: r.Columns}
+	items, shifted := algebra.Passing(r.Columns), false
+	for i, column := range r.Columns {
+		scan.Ordinals = append(scan.Ordinals, i)
+		if column.T.Base != schema.Timestamp {
+			continue
+		}
+		local, err := functions.InZone(b.Env, column)
+		if err != nil {
+			return nil, err
+		}
+		items[i] = algebra.Define(column.Name, local)
+		shifted = shifted || !items[i].Passes()
+	}
+	if r.Rel = scan; shifted {
+		r.Rel, r.Columns = &algebra.Project{Input: scan, Items: items}, algebra.ColumnsOf(items)
+	}
+	return r, nil
+}
+
+func (b *binder) join(join *sqlparser.JoinTableExpr, s *scope, outside names) (*tables, error) {
+	rightKept := join.Join == sqlparser.RightJoinType || join.Join == sqlparser.NaturalRightJoinType
+	leftKept := join.Join == sqlparser.LeftJoinType || join.Join == sqlparser.NaturalLeftJoinType
+	left, err := b.tableExpr(join.LeftExpr, s, outside)
+	if err != nil {
+		return nil, err
+	}
+	if !rightKept {
+		outside = outside.and(left.names)
+	}
+	right, err := b.tableExpr(join.RightExpr, s, outside)
+	if err != nil {
+		return nil, err
+	}
+	if err := distinctAliases(left.names, right.names); err != nil {
+		return nil, err
+	}
+	result := &tables{names: left.and(right.names)}
+	if rightKept {
+		left, right = right, left
+	}
+	rel := &algebra.Join{Left: left.rel, Right: right.rel}
+	if using, merges := mergedColumns(join, left, right); merges {
+		result.star, rel.On, err = b.using(using, left.names, right.names)
+	} else if join.Condition != nil && join.Condition.On != nil {
+		rel.On, err = b.conjuncts(join.Condition.On, s.seeing(result.names), onClause)
+	}
+	if leftKept || rightKept {
+		rel.Kind = algebra.Left
+		algebra.AllowNull(right.rel.Columns())
+	}
+	result.rel = rel
+	return result, err
+}
+
+// mergedColumns lists the columns that USING or NATURAL joins on.
+func mergedColumns(join *sqlparser.JoinTableExpr, left, right *tables) (using sqlparser.Columns, merges bool) {
+	if join.Condition != nil && len(join.Condition.Using) > 0 {
+		return join.Condition.Using, true
+	}
+	if join.Join != sqlparser.NaturalJoinType && join.Join != sqlparser.NaturalLeftJoinType && join.Join != sqlparser.NaturalRightJoinType {
+		return nil, false
+	}
+	for _, l := range left.star {
+		if slices.ContainsFunc(right.star, func(r *named) bool { return strings.EqualFold(l.Name, r.Name) }) {
+			using = append(using, sqlparser.NewIdentifierCI(l.Name))
+		}
+	}
+	return using, true
+}
+
+// using equates columns of one name. SELECT * shows each once, first, as the kept side has it.
+func (b *binder) using(columns sqlparser.Columns, kept, other names) (star []*named, on []algebra.Expr, err error) {
+	merged := map[*named]bool{}
+	for _, name := range columns {
+		pair, err := each([]names{kept, other}, func(side names) (algebra.Expr, error) {
+			column, err := side.find(&sqlparser.ColName{Name: name}, fromClause)
+			if column == nil {
+				return nil, cmp.Or(err, unknownColumn(name.String(), fromClause))
+			}
+			merged[column] = true
+			return column.value, nil
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		equal, err := b.call("=", pair...)
+		if err != nil {
+			return nil, nil, err
+		}
+		on = append(on, equal)
+	}
+	common := slices.DeleteFunc(slices.Clone(kept.star), func(c *named) bool { return !merged[c] })
+	rest := slices.DeleteFunc(slices.Concat(kept.star, other.star), func(c *named) bool { return merged[c] })
+	return append(common, rest...), on, nil
+}

@@ -1,0 +1,150 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+// selectItem is one column of a select list. It is bound when first needed, as other clauses may name it.
+type selectItem struct {
+	Field
+	// An item has an expression, a column of the FROM clause, or both.
+	ast     sqlparser.Expr
+	column  *named
+	aliased bool
+	value   algebra.Expr
+	// binding keeps an item from being resolved through its own name.
+	binding bool
+}
+
+func (i *selectItem) sameAs(other *selectItem) bool {
+	if i.column != nil && other.column != nil {
+		return i.column.value == other.column.value
+	}
+	return i.ast != nil && sqlparser.Equals.Expr(i.ast, other.ast)
+}
+
+// maxLabel is the number of bytes of an expression's text that MySQL keeps as its name.
+const maxLabel = 255
+
+func (b *binder) selectItems(query *sqlparser.Select, s *scope) ([]*selectItem, error) {
+	var items []*selectItem
+	labels := b.Parsed.NotesOn(query).Labels
+	for i, written := range query.GetColumns() {
+		switch written := written.(type) {
+		case *sqlparser.StarExpr:
+			columns, err := s.expand(written.TableName)
+			if err != nil {
+				return nil, err
+			}
+			for _, column := range columns {
+				items = append(items, &selectItem{Field: column.Field, column: column})
+			}
+		case *sqlparser.AliasedExpr:
+			item := &selectItem{ast: written.Expr, aliased: !written.As.IsEmpty()}
+			if ref, ok := written.Expr.(*sqlparser.ColName); ok {
+				// An ambiguous or unknown name is reported when the item is bound.
+				if item.column, _ = s.find(ref, fieldList); item.column != nil {
+					item.Field = item.column.Field
+				}
+				if item.column == nil || !s.keepsSpelling(item.column) {
+					item.Name = ref.Name.String()
+				}
+			} else if i < len(labels) {
+				item.Name = strings.ToValidUTF8(labels[i][:min(len(labels[i]), maxLabel)], "")
+			}
+			if item.aliased {
+				item.Name = strings.TrimLeft(written.As.String(), " ")
+			}
+			items = append(items, item)
+		default:
+			return nil, unsupported("NEXT VALUE", "use AUTO_INCREMENT")
+		}
+	}
+	return items, nil
+}
+
+// keepsSpelling reports whether a result shows the column's own spelling and not the query's,
+// as it does for the views of information_schema and for a derived table that MySQL merges.
+func (s *scope) keepsSpelling(column *named) bool {
+	return slices.ContainsFunc(s.sources, func(t *source) bool {
+		return (isSystemDatabase(t.database) || t.merged) && slices.Contains(t.columns, column)
+	})
+}
+
+func (s *scope) expand(table sqlparser.TableName) ([]*named, error) {
+	if table.IsEmpty() {
+		if len(s.sources) == 0 {
+			return nil, errNoTables.Errorf("No tables used")
+		}
+		return s.star, nil
+	}
+	for _, t := range s.sources {
+		if t.isNamed(table) {
+			return t.columns, nil
+		}
+	}
+	return nil, errUnknownTable.Errorf("Unknown table '%s'", table.Name.String())
+}
+
+// describe names a column for an error message.
+func (s *scope) describe(column *algebra.Column) string {
+	for _, t := range s.sources {
+		for _, c := range t.columns {
+			if c.value == algebra.Expr(column) {
+				return strings.TrimPrefix(t.database+"."+t.alias+"."+c.Name, ".")
+			}
+		}
+	}
+	return column.Name
+}
+
+// item binds a select item, once.
+func (b *binder) item(item *selectItem, s *scope) (value algebra.Expr, err error) {
+	if item.value != nil {
+		return item.value, nil
+	}
+	blk := s.block
+	clause, inAggregate, inWindow := blk.clause, blk.inAggregate, blk.inWindow
+	blk.clause, blk.inAggregate, blk.inWindow = fieldList, false, false
+	item.value, err = b.itemValue(item, s)
+	blk.clause, blk.inAggregate, blk.inWindow = clause, inAggregate, inWindow
+	return item.value, err
+}
+
+func (b *binder) itemValue(item *selectItem, s *scope) (algebra.Expr, error) {
+	if item.column != nil {
+		return s.block.regroup(item.column.value), nil
+	}
+	item.binding = true
+	defer func() { item.binding = false }()
+	return b.expr(item.ast, s)
+}
+
+// ungroupedItem binds a select item for use as a group key.
+func (b *binder) ungroupedItem(item *selectItem, s *scope) (algebra.Expr, error) {
+	value, err := b.itemValue(item, s)
+	if schema.HasCode(err, errGroupFunction) || schema.HasCode(err, errWindowContext) {
+		return nil, errCannotGroup.Errorf("Can't group on '%s'", item.Name)
+	}
+	return value, err
+}
+
+func (blk *block) selects(value algebra.Expr) bool {
+	return slices.ContainsFunc(blk.items, func(item *selectItem) bool { return item.column != nil && item.column.value == value })
+}
+
+// itemSpelled finds the select item that is written just like an expression.
+func (blk *block) itemSpelled(e sqlparser.Expr) *selectItem {
+	for _, item := range blk.items {
+		if item.ast != nil && sqlparser.Equals.Expr(item.ast, e) {
+			return item
+		}
+	}
+	return nil
+}

@@ -1,0 +1,303 @@
+package bind
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/schema"
+)
+
+// query binds any query expression.
+func (b *binder) query(query sqlparser.TableStatement, outer *scope) (*relation, error) {
+	defer func() { b.depth-- }()
+	if err := b.descend(); err != nil {
+		return nil, err
+	}
+	s, err := outer.with(query.GetWith())
+	if err != nil {
+		return nil, err
+	}
+	var r *relation
+	switch query := query.(type) {
+	case *sqlparser.Select:
+		if err := checkOptions(query.Into, query.Lock, query.SQLCalcFoundRows); err != nil {
+			return nil, err
+		}
+		inner := b.parenthesized(query)
+		if inner == nil {
+			return b.selectBlock(query, s)
+		}
+		r, err = b.query(inner, s)
+	case *sqlparser.Union:
+		if err := checkOptions(query.Into, query.Lock, false); err != nil {
+			return nil, err
+		}
+		r, err = b.combine(b.operands(query), s)
+	case *sqlparser.ValuesStatement:
+		r, err = b.values(query, s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.orderResult(r, query, s)
+}
+
+func checkOptions(into *sqlparser.SelectInto, lock sqlparser.Lock, countsRows bool) error {
+	switch {
+	case into != nil:
+		return unsupported("SELECT ... INTO", "use SET @name = (SELECT ...), or save the result in the client")
+	case lock != sqlparser.NoLock:
+		return unsupported("a locking read", "drop FOR UPDATE or FOR SHARE")
+	case countsRows:
+		return unsupported("SQL_CALC_FOUND_ROWS", "run a second query with COUNT(*)")
+	}
+	return nil
+}
+
+// parenthesized returns the query for which the front end's stand-in stands, or nil.
+func (b *binder) parenthesized(query sqlparser.TableStatement) sqlparser.TableStatement {
+	if !b.Parsed.NotesOn(query).Parenthesized {
+		return nil
+	}
+	var inner sqlparser.TableStatement
+	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) {
+		if derived, ok := node.(*sqlparser.DerivedTable); ok && inner == nil {
+			inner = derived.Select
+		}
+		return inner == nil, nil
+	}, query.(*sqlparser.Select).From[0])
+	return inner
+}
+
+// selectBlock binds one SELECT, in the order in which its clauses apply.
+func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, error) {
+	s := outer.nested()
+	blk := s.block
+	blk.clause, blk.windowSpecs = onClause, query.Windows
+	from, err := b.from(query.From, s, names{})
+	if err != nil {
+		return nil, err
+	}
+	s.names, blk.input, blk.from = from.names, from.rel, algebra.SetOf(from.rel.Columns()...)
+	if query.Where != nil {
+		conds, err := b.conjuncts(query.Where.Expr, s, whereClause)
+		if err != nil {
+			return nil, err
+		}
+		blk.input = algebra.Where(blk.input, conds...)
+	}
+	if blk.items, err = b.selectItems(query, s); err != nil {
+		return nil, err
+	}
+	if err := b.groupBy(query.GroupBy, s); err != nil {
+		return nil, err
+	}
+	if _, err := each(blk.items, func(item *selectItem) (algebra.Expr, error) { return b.item(item, s) }); err != nil {
+		return nil, err
+	}
+	var having []algebra.Expr
+	if query.Having != nil {
+		if having, err = b.conjuncts(query.Having.Expr, s, havingClause); err != nil {
+			return nil, err
+		}
+	}
+	aggregated := blk.aggregated()
+	blk.clause = orderClause
+	keys, err := b.orderBy(query.OrderBy, s)
+	switch {
+	case err != nil:
+		return nil, err
+	case blk.aggregated() && !aggregated:
+		return nil, errAggregateInOrder.Errorf("Expression #1 of ORDER BY contains aggregate function and applies to the result of a non-aggregated query")
+	case aggregated && len(blk.groups) == 0:
+		keys = nil // there is one row
+	case len(query.OrderBy) > 0 || query.Distinct || len(blk.windows) > 0:
+	case !aggregated:
+		keys = from.order
+	case blk.level != nil:
+		keys = blk.rollupOrder()
+	}
+	rel, err := b.aggregate(s, having, keys)
+	if err != nil {
+		return nil, err
+	}
+	if rel = algebra.Where(rel, having...); len(blk.windows) > 0 {
+		rel = &algebra.Window{Input: rel, Calls: blk.windows}
+	}
+	r, err := b.finish(rel, s, keys, query.Distinct)
+	if err != nil {
+		return nil, err
+	}
+	return r, b.limit(r, query.Limit)
+}
+
+// outputs builds a projection, with one column for each different expression.
+type outputs struct {
+	input algebra.Rel
+	own   algebra.ColumnSet
+	items []algebra.Item
+}
+
+func newOutputs(input algebra.Rel) *outputs {
+	return &outputs{input: input, own: algebra.SetOf(input.Columns()...)}
+}
+
+func (o *outputs) find(e algebra.Expr) *algebra.Column {
+	if i := slices.IndexFunc(o.items, func(item algebra.Item) bool { return algebra.Equal(item.Expr, e) }); i >= 0 {
+		return o.items[i].Col
+	}
+	return nil
+}
+
+func (o *outputs) column(name string, e algebra.Expr) *algebra.Column {
+	if column := o.find(e); column != nil {
+		return column
+	}
+	column, ok := e.(*algebra.Column)
+	if !ok || !o.own[column] {
+		column = &algebra.Column{Name: name, T: columnType(e.Type())}
+	}
+	o.items = append(o.items, algebra.Item{Col: column, Expr: e})
+	return column
+}
+
+// sortColumns gives each sort key a column.
+func (o *outputs) sortColumns(keys []algebra.SortKey) []algebra.SortKey {
+	return algebra.Map(keys, func(key algebra.SortKey) algebra.SortKey {
+		return algebra.SortKey{Expr: o.column("key", functions.SortValue(key.Expr)), Desc: key.Desc}
+	})
+}
+
+func (o *outputs) project() algebra.Rel { return &algebra.Project{Input: o.input, Items: o.items} }
+
+// columnType drops what only a literal has.
+func columnType(t schema.Type) schema.Type {
+	t.Coercibility = min(t.Coercibility, schema.Implicit)
+	t.Flag = t.Flag && t.Base == schema.TinyInt
+	return t
+}
+
+// finish computes the select items and the sort keys, and applies DISTINCT.
+func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, distinct bool) (*relation, error) {
+	out, r := newOutputs(rel), &relation{}
+	for _, item := range s.block.items {
+		column := out.column(item.Name, item.value)
+		item.Type = column.T
+		r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, item.Field)
+	}
+	if distinct {
+		var err error
+		if out, keys, err = b.distinct(out, keys, s); err != nil {
+			return nil, err
+		}
+	}
+	r.order = out.sortColumns(keys)
+	r.Rel = out.project()
+	return r, nil
+}
+
+// distinct groups by the select items. The sort keys must be computable from those.
+func (b *binder) distinct(selected *outputs, keys []algebra.SortKey, s *scope) (*outputs, []algebra.SortKey, error) {
+	shown := algebra.ColumnsOf(selected.items)
+	group := &algebra.Aggregate{Groups: algebra.Passing(shown)}
+	kept := algebra.SetOf(shown...)
+	keys = slices.Clone(keys)
+	for i, key := range keys {
+		keys[i].Expr = algebra.Replace(key.Expr, func(e algebra.Expr) algebra.Expr {
+			if column := selected.find(e); column != nil && len(algebra.Reads(e)) > 0 || e == key.Expr && column != nil {
+				return column
+			}
+			return nil
+		})
+		for _, column := range algebra.Reads(keys[i].Expr) {
+			if !selected.own[column] || kept[column] {
+				continue
+			}
+			if b.onlyFullGroupBy() {
+				return nil, nil, errDistinctOrder.Errorf("Expression #%d of ORDER BY clause is not in SELECT list, references column '%s' which is not in SELECT list; this is incompatible with DISTINCT", i+1, s.describe(column))
+			}
+			kept[selected.column(column.Name, column)] = true
+			group.Aggs = append(group.Aggs, anyOf(column))
+		}
+	}
+	group.Input = selected.project()
+	out := newOutputs(group)
+	out.items = algebra.Passing(shown)
+	return out, keys, nil
+}
+
+// orderBy binds sort keys. A bare name or a number there means a select item first.
+func (b *binder) orderBy(order sqlparser.OrderBy, s *scope) ([]algebra.SortKey, error) {
+	return each(order, func(key *sqlparser.Order) (algebra.SortKey, error) {
+		bound := algebra.SortKey{Desc: key.Direction == sqlparser.DescOrder}
+		item, err := positionalItem(key.Expr, s)
+		if ref, ok := key.Expr.(*sqlparser.ColName); ok {
+			item, err = b.itemNamed(ref, s)
+		} else if item == nil && err == nil {
+			item = s.block.itemSpelled(key.Expr)
+		}
+		switch {
+		case err != nil:
+		case item != nil:
+			bound.Expr = item.value
+		default:
+			bound.Expr, err = b.expr(key.Expr, s)
+		}
+		return bound, err
+	})
+}
+
+func positionalItem(e sqlparser.Expr, s *scope) (*selectItem, error) {
+	literal, ok := e.(*sqlparser.Literal)
+	if !ok || literal.Type != sqlparser.IntVal {
+		return nil, nil
+	}
+	n, err := strconv.Atoi(literal.Val)
+	if err != nil || n < 1 || n > len(s.block.items) {
+		return nil, unknownColumn(literal.Val, s.block.clause)
+	}
+	return s.block.items[n-1], nil
+}
+
+func (b *binder) limit(r *relation, limit *sqlparser.Limit) error {
+	if limit == nil {
+		return nil
+	}
+	offset, offsetErr := b.count(limit.Offset, "LIMIT")
+	rows, rowsErr := b.count(limit.Rowcount, "LIMIT")
+	if rows >= endless {
+		rows = algebra.NoLimit
+	}
+	r.Rel = &algebra.Sort{Input: r.Rel, Keys: r.order, Offset: offset, Limit: rows}
+	return cmp.Or(offsetErr, rowsErr)
+}
+
+// endless is more rows than any table has, yet safe to add to itself.
+const endless = math.MaxInt64 / 4
+
+// count binds a whole number that must be known before the query runs. A missing one is 0.
+func (b *binder) count(e sqlparser.Expr, of string) (int64, error) {
+	if e == nil {
+		return 0, nil
+	}
+	if _, isParameter := e.(*sqlparser.Argument); isParameter && b.Params == nil {
+		return 1, nil
+	}
+	bound, err := b.expr(e, (&scope{}).nested())
+	if err != nil {
+		return 0, err
+	}
+	if c, ok := bound.(*algebra.Const); ok {
+		if n, err := strconv.ParseUint(strings.TrimSpace(schema.Format(c.Value, c.T)), 10, 64); err == nil {
+			return int64(min(n, endless)), nil
+		}
+	}
+	return 0, schema.ErrArguments.Errorf("Incorrect arguments to %s", of)
+}

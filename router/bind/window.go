@@ -1,0 +1,237 @@
+package bind
+
+import (
+	"slices"
+	"time"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/aggregates"
+	"kintsugi/algebra/functions"
+	"kintsugi/schema"
+)
+
+// over binds the arguments and the window of a call. It returns the window without its function.
+func (b *binder) over(name string, args []sqlparser.Expr, over *sqlparser.OverClause, s *scope) (w algebra.WindowCall, err error) {
+	blk := s.block
+	if !blk.afterGrouping() || blk.inWindow || blk.clause == havingClause || blk.forbidsAggregates {
+		return w, errWindowContext.Errorf("You cannot use the window function '%s' in this context.'", name)
+	}
+	clause := blk.clause
+	blk.inWindow = true
+	defer func() { blk.inWindow, blk.clause = false, clause }()
+	if w.Args, err = b.exprs(args, s); err != nil {
+		return w, err
+	}
+	spec := over.WindowSpec
+	if spec == nil {
+		spec, err = blk.namedWindow(over.WindowName, nil)
+	} else {
+		spec, err = blk.inherit(spec, nil)
+	}
+	if err != nil {
+		return w, err
+	}
+	blk.clause = windowClause
+	if w.Partition, err = b.exprs(spec.PartitionClause, s); err != nil {
+		return w, err
+	}
+	for _, key := range spec.OrderClause {
+		e, err := b.expr(key.Expr, s)
+		if err != nil {
+			return w, err
+		}
+		w.OrderBy = append(w.OrderBy, algebra.SortKey{Expr: functions.SortValue(e), Desc: key.Direction == sqlparser.DescOrder})
+	}
+	w.Frame, err = b.frame(spec.FrameClause, w.OrderBy)
+	return w, err
+}
+
+// namedWindow resolves a window of the WINDOW clause. Path lists those that inherit from it.
+func (blk *block) namedWindow(name sqlparser.IdentifierCI, path []string) (*sqlparser.WindowSpecification, error) {
+	if slices.Contains(path, name.Lowered()) {
+		return nil, errWindowCycle.Errorf("There is a circularity in the window dependency graph.")
+	}
+	for _, clause := range blk.windowSpecs {
+		for _, window := range clause.Windows {
+			if window.Name.Equal(name) {
+				return blk.inherit(window.WindowSpec, append(path, name.Lowered()))
+			}
+		}
+	}
+	return nil, errNoSuchWindow.Errorf("Window name '%s' is not defined.", name.String())
+}
+
+func (blk *block) inherit(spec *sqlparser.WindowSpecification, path []string) (*sqlparser.WindowSpecification, error) {
+	if spec.Name.IsEmpty() {
+		return spec, nil
+	}
+	base, err := blk.namedWindow(spec.Name, path)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(spec.PartitionClause) > 0:
+		return nil, errWindowPartition.Errorf("A window which depends on another cannot define partitioning.")
+	case base.FrameClause != nil:
+		return nil, errWindowFrameBase.Errorf("Window '%s' has a frame definition, so cannot be referenced by another window.", spec.Name.String())
+	case len(spec.OrderClause) > 0 && len(base.OrderClause) > 0:
+		return nil, errWindowOrder.Errorf("A window cannot inherit '%s' since both contain an ORDER BY clause.", spec.Name.String())
+	}
+	return &sqlparser.WindowSpecification{
+		PartitionClause: base.PartitionClause,
+		OrderClause:     slices.Concat(base.OrderClause, spec.OrderClause),
+		FrameClause:     spec.FrameClause,
+	}, nil
+}
+
+var errBadFrame = errFrameIllegal.Errorf("Window frame start or end is negative, NULL or of non-integral type")
+
+func (b *binder) frame(clause *sqlparser.FrameClause, order []algebra.SortKey) (*algebra.Frame, error) {
+	if clause == nil {
+		return nil, nil
+	}
+	frame := &algebra.Frame{Range: clause.Unit == sqlparser.FrameRangeType}
+	bounds, err := each([]*sqlparser.FramePoint{clause.Start, clause.End}, func(point *sqlparser.FramePoint) (algebra.FrameBound, error) {
+		return b.frameBound(point, frame.Range, order)
+	})
+	if err != nil {
+		return nil, err
+	}
+	frame.Start, frame.End = bounds[0], bounds[1]
+	switch {
+	case frame.Start.Direction > 0 && frame.Start.Offset == nil:
+		return nil, errFrameStart.Errorf("Window frame start cannot be UNBOUNDED FOLLOWING.")
+	case frame.End.Direction < 0 && frame.End.Offset == nil:
+		return nil, errFrameEnd.Errorf("Window frame end cannot be UNBOUNDED PRECEDING.")
+	case frame.Start.Direction > frame.End.Direction:
+		return nil, errBadFrame
+	}
+	return frame, nil
+}
+
+func (b *binder) frameBound(point *sqlparser.FramePoint, byValue bool, order []algebra.SortKey) (bound algebra.FrameBound, err error) {
+	if point == nil || point.Type == sqlparser.CurrentRowType {
+		return bound, nil
+	}
+	bound.Direction = 1
+	if point.Type == sqlparser.UnboundedPrecedingType || point.Type == sqlparser.ExprPrecedingType {
+		bound.Direction = -1
+	}
+	if point.Expr == nil {
+		return bound, nil
+	}
+	if !byValue {
+		rows, err := b.count(point.Expr, "ROWS")
+		if err != nil || point.Unit != sqlparser.IntervalNone {
+			return bound, errBadFrame
+		}
+		bound.Offset = algebra.IntConst(rows)
+		return bound, nil
+	}
+	var kind schema.Kind
+	if len(order) == 1 {
+		kind = order[0].Expr.Type().Kind()
+	}
+	offset, err := b.expr(point.Expr, (&scope{}).nested())
+	switch isInterval := point.Unit != sqlparser.IntervalNone; {
+	case err != nil:
+		return bound, err
+	case !kind.Numeric() && !kind.Temporal():
+		return bound, errRangeKey.Errorf("A window with a RANGE N PRECEDING/FOLLOWING frame requires exactly one ORDER BY expression, of numeric or temporal type")
+	case kind.Temporal() && !isInterval:
+		return bound, errRangeTemporal.Errorf("A window with a RANGE frame has an ORDER BY expression of datetime type. Only INTERVAL bound value allowed.")
+	case kind.Numeric() && isInterval:
+		return bound, errRangeNumeric.Errorf("A window with a RANGE frame has an ORDER BY expression of numeric type, INTERVAL bound value not allowed.")
+	case isInterval:
+		return b.intervalBound(bound, offset, point.Unit, kind)
+	}
+	if bound.Offset, _ = offset.(*algebra.Const); bound.Offset == nil || !bound.Offset.Value.Kind().Numeric() {
+		return bound, errBadFrame
+	}
+	return bound, nil
+}
+
+// intervalBound measures an interval, in any of its spellings, by adding it to a fixed moment.
+func (b *binder) intervalBound(bound algebra.FrameBound, amount algebra.Expr, unit sqlparser.IntervalType, key schema.Kind) (algebra.FrameBound, error) {
+	start := time.Date(1000, time.January, 1, 0, 0, 0, 0, time.UTC)
+	origin := algebra.NewConst(schema.DateTimeValue(start.UnixMicro()), schema.Type{Base: schema.DateTime, Scale: 6})
+	moved, err := b.call("date_add", origin, amount, unitConst(unit))
+	end, ok := moved.(*algebra.Const)
+	if err != nil || !ok || end.Value.IsNull() || end.Value.Int() < origin.Value.Int() {
+		return bound, errBadFrame
+	}
+	bound.Offset, bound.Unit = algebra.IntConst(end.Value.Int()-origin.Value.Int()), "MICROSECOND"
+	switch clock := end.Value.Clock(); {
+	case key == schema.KindTime:
+		bound.Unit = ""
+	case unit.HasMonthParts():
+		bound.Offset, bound.Unit = algebra.IntConst(int64(12*(clock.Year()-start.Year())+int(clock.Month()-start.Month()))), "MONTH"
+	}
+	return bound, nil
+}
+
+func (a *aggregation) overWindow(call sqlparser.AggrFunc, s *scope) error {
+	if a.distinct {
+		return unsupported("<window function>(DISTINCT ..)", "MySQL does not have it either")
+	}
+	window, err := a.b.over(call.AggrName(), call.GetArgs(), overClause(call), s)
+	a.args, a.order, a.windowed = window.Args, window.OrderBy, true
+	a.emit = func(agg algebra.Agg) *algebra.Column {
+		window.Agg = agg
+		s.block.windows = append(s.block.windows, window)
+		return agg.Col
+	}
+	return err
+}
+
+// windowCall binds a function that needs an OVER clause.
+func (b *binder) windowCall(call sqlparser.WindowFunc, s *scope) (algebra.Expr, error) {
+	name := call.WindowFuncName()
+	var args []sqlparser.Expr
+	var count sqlparser.Expr
+	var nulls *sqlparser.NullTreatmentClause
+	switch call := call.(type) {
+	case *sqlparser.NtileExpr:
+		count = call.N
+	case *sqlparser.FirstOrLastValueExpr:
+		args, nulls = append(args, call.Expr), call.NullTreatmentClause
+	case *sqlparser.NTHValueExpr:
+		if call.FromFirstLastClause != nil && call.FromFirstLastClause.Type == sqlparser.FromLastType {
+			return nil, unsupported("FROM LAST", "reverse the window's order")
+		}
+		args, count, nulls = append(args, call.Expr), call.N, call.NullTreatmentClause
+	case *sqlparser.LagLeadExpr:
+		args, count, nulls = present(call.Expr, call.Default), call.N, call.NullTreatmentClause
+	}
+	if nulls != nil && nulls.Type == sqlparser.IgnoreNullsType {
+		return nil, unsupported("IGNORE NULLS", "MySQL does not have it either")
+	}
+	window, err := b.over(name, args, call.GetOverClause(), s)
+	if err != nil {
+		return nil, err
+	}
+	values, t := window.Args, aggregates.CountType
+	switch {
+	case len(values) > 0:
+		if values, t, err = functions.Unify(b.Env, values); err != nil {
+			return nil, err
+		}
+		t.NotNull = false
+	case name == "percent_rank" || name == "cume_dist":
+		t = schema.Type{Base: schema.Double, NotNull: true}
+	}
+	if count != nil {
+		n, err := b.count(count, name)
+		if err != nil || n == 0 && (name == "ntile" || name == "nth_value") {
+			return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s", name)
+		}
+		values = slices.Insert(values, min(len(values), 1), algebra.Expr(algebra.IntConst(min(n, 1<<31-1))))
+	}
+	if name != "first_value" && name != "last_value" && name != "nth_value" {
+		window.Frame = nil // the others see the whole partition
+	}
+	window.Agg = aggregates.New(aggregates.WindowFunction(name), t, values...)
+	s.block.windows = append(s.block.windows, window)
+	return window.Col, nil
+}
