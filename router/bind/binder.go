@@ -42,6 +42,8 @@ type Query struct {
 type relation struct {
 	Query
 	order []algebra.SortKey
+	// wide gives, for a column that is an average, the hidden one with all of its digits.
+	wide algebra.Renaming
 }
 
 type binder struct {

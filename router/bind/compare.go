@@ -54,7 +54,14 @@ func (b *binder) row(e sqlparser.Expr, s *scope) ([]algebra.Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		return algebra.Map(r.Columns, func(column *algebra.Column) algebra.Expr { return scalar(r, column) }), nil
+		return algebra.Map(r.Columns, func(column *algebra.Column) algebra.Expr {
+			value := scalar(r, column)
+			if wide := r.wide[column]; wide != nil {
+				exact := scalar(r, wide)
+				b.wide[value] = wideValue{exact: exact, double: exact}
+			}
+			return value
+		}), nil
 	}
 	return b.exprs([]sqlparser.Expr{e}, s)
 }

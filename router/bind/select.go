@@ -186,10 +186,13 @@ func columnType(t schema.Type) schema.Type {
 
 // finish computes the select items and the sort keys, and applies DISTINCT.
 func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, distinct bool) (*relation, error) {
-	out, r := newOutputs(rel), &relation{}
+	out, r := newOutputs(rel), &relation{wide: algebra.Renaming{}}
 	for _, item := range s.block.items {
 		column := out.column(item.Name, item.value)
 		item.Type = column.T
+		if wide := b.wide[item.value]; wide.double != nil && !distinct {
+			r.wide[column] = out.column(item.Name, wide.exact)
+		}
 		r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, item.Field)
 	}
 	if distinct {
