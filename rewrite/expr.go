@@ -28,7 +28,7 @@ type Binding struct {
 
 // Scalar prints one expression as an item of a select list, in the form that backends decode.
 func Scalar(engine schema.Engine, e algebra.Expr, columns map[*algebra.Column]Binding) (string, error) {
-	p := &exprPrinter{engine: engine, columns: columns}
+	p := &exprPrinter{engine: engine, columns: columns, usedKeys: map[string]bool{}}
 	return p.output(p.Value(e), e.Type()), p.err
 }
 
@@ -36,6 +36,8 @@ func Scalar(engine schema.Engine, e algebra.Expr, columns map[*algebra.Column]Bi
 type exprPrinter struct {
 	engine  schema.Engine
 	columns map[*algebra.Column]Binding
+	// usedKeys collects the stored weights that were read.
+	usedKeys map[string]bool
 	err     error
 }
 
@@ -129,10 +131,11 @@ func (p *exprPrinter) Key(e algebra.Expr) (string, bool) {
 		return p.bytewise(p.Value(e)), true
 	}
 	if column, ok := e.(*algebra.Column); ok && p.columns[column].Key != "" {
+		p.usedKeys[p.columns[column].Key] = true
 		return p.columns[column].Key, true
 	}
 	// The weight of a constant is folded, and that of some calls has a form.
-	trial := &exprPrinter{engine: p.engine, columns: p.columns}
+	trial := &exprPrinter{engine: p.engine, columns: p.columns, usedKeys: p.usedKeys}
 	sql := trial.Value(functions.Weight(e))
 	return sql, trial.err == nil
 }
@@ -151,7 +154,16 @@ func (p *exprPrinter) TypeName(t schema.Type) string { return workingType(p.engi
 // Arrow itself; the other engines' rows are decoded by the expected type.
 func (p *exprPrinter) output(sql string, t schema.Type) string {
 	if p.engine == schema.DuckDB {
-		return "CAST(" + algebra.Bare(sql) + " AS " + p.TypeName(t) + ")"
+		return castTo(sql, p.TypeName(t))
 	}
 	return algebra.Bare(sql)
+}
+
+// castTo casts an operand, unless it is such a cast already.
+func castTo(sql, typeName string) string {
+	suffix := " AS " + typeName + ")"
+	if strings.HasPrefix(sql, "CAST(") && strings.HasSuffix(sql, suffix) {
+		return sql
+	}
+	return "CAST(" + algebra.Bare(sql) + suffix
 }

@@ -1,0 +1,36 @@
+package functions
+
+import (
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+// Must binds an operator that the planner itself writes, over arguments whose types it has
+// already matched. It panics on an error, as only a bug can cause one.
+func Must(name string, args ...algebra.Expr) algebra.Expr {
+	e, err := Call(&Env{Collation: schema.DefaultCollation}, name, args...)
+	if err != nil {
+		panic("functions: " + name + ": " + err.Error())
+	}
+	return e
+}
+
+// Store converts a value as storing it in the named column would, so that one that does not fit is an error.
+func Store(e algebra.Expr, to schema.Type, column string) algebra.Expr {
+	from := e.Type()
+	to.NotNull = from.NotNull
+	sameKind := from.Kind() == to.Kind() && from.Scale == to.Scale && from.Collation == to.Collation
+	if sameKind && (to.Base == schema.BigInt || to.Base == from.Base && from.Length <= to.Length) {
+		return e
+	}
+	return table["store"].call(to, e, algebra.TextConst(column, schema.DefaultCollation))
+}
+
+func init() {
+	define(&entry{
+		internal: true,
+		Function: algebra.Function{Name: "store", Strict: true, Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+			return schema.Assign(args[0], call.Args[0].Type(), call.T)
+		}},
+	})
+}

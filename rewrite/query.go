@@ -1,0 +1,270 @@
+package rewrite
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+// MySQL joins at most 61 tables, and nests at most 63 queries.
+const mysqlMostJoins, mysqlMostNesting = 60, 60
+
+// queryPrinter prints a tree, folding as many operators into each SELECT as SQL's order of clauses allows.
+type queryPrinter struct {
+	exprPrinter
+	aliases, joins int
+}
+
+// Query prints a normalized tree as one SELECT, whose columns are c1, c2 and so on.
+// Where the dialect has no exact form for some part, the error is a *Declined.
+func Query(engine schema.Engine, rel algebra.Rel) (string, error) {
+	q := &queryPrinter{exprPrinter: exprPrinter{engine: engine, usedKeys: map[string]bool{}}}
+	b := q.rel(rel)
+	values := make([]string, len(b.columns))
+	for i, column := range b.columns {
+		values[i] = q.output(b.bindings[column].Value, column.T) + " AS " + columnAlias(i)
+	}
+	if q.err != nil {
+		return "", q.err
+	}
+	sql := q.render(b, values)
+	if engine == schema.MySQL && (q.joins > mysqlMostJoins || q.nesting(rel) > mysqlMostNesting) {
+		q.decline("so many tables in one query")
+	}
+	return sql, q.err
+}
+
+// nesting bounds how deeply the SELECTs of a tree nest.
+func (q *queryPrinter) nesting(rel algebra.Rel) int {
+	deepest := 0
+	for _, input := range algebra.Inputs(rel) {
+		deepest = max(deepest, q.nesting(input))
+	}
+	if join, ok := rel.(*algebra.Join); ok && join.Kind == algebra.Inner {
+		return deepest
+	}
+	return deepest + 1
+}
+
+func (q *queryPrinter) rel(rel algebra.Rel) *block {
+	switch rel := rel.(type) {
+	case *algebra.Scan:
+		return q.scan(rel)
+	case *algebra.Receive:
+		alias := q.newAlias()
+		return table(alias, rel.Cols, func() string { return rel.Name + " AS " + alias })
+	case *algebra.Values:
+		return q.values(rel)
+	case *algebra.Filter:
+		return q.filter(rel)
+	case *algebra.Project:
+		return q.project(q.rel(rel.Input), rel.Items)
+	case *algebra.Join:
+		return q.join(rel)
+	case *algebra.Aggregate:
+		return q.aggregate(rel)
+	case *algebra.Window:
+		return q.window(rel)
+	case *algebra.Sort:
+		return q.sort(rel)
+	case *algebra.Union:
+		return q.union(rel)
+	}
+	name := q.decline(fmt.Sprintf("%T", rel))
+	return table(name, rel.Columns(), func() string { return name })
+}
+
+func (q *queryPrinter) scan(scan *algebra.Scan) *block {
+	alias := q.newAlias()
+	b := table(alias, scan.Cols, func() string { return StoredTable(q.engine, scan.Table) + " AS " + alias })
+	for i, column := range scan.Cols {
+		b.bindings[column] = StoredColumn(q.engine, scan.Table, scan.Ordinals[i], alias)
+	}
+	return b
+}
+
+func (q *queryPrinter) values(values *algebra.Values) *block {
+	rows := algebra.Map(values.Rows, func(row []schema.Value) string { return q.row(values.Cols, row) })
+	if len(rows) == 0 {
+		rows = []string{q.row(values.Cols, make([]schema.Value, len(values.Cols))) + " WHERE FALSE"}
+	}
+	alias := q.newAlias()
+	return table(alias, values.Cols, func() string { return "(" + strings.Join(rows, " UNION ALL ") + ") AS " + alias })
+}
+
+func (q *queryPrinter) row(columns []*algebra.Column, row []schema.Value) string {
+	cells := []string{"1 AS c1"}
+	for i, v := range row {
+		cells = append(cells[:i], q.typed(q.Value(algebra.NewConst(v, columns[i].T)), columns[i].T)+" AS "+columnAlias(i))
+	}
+	return "SELECT " + strings.Join(cells, ", ")
+}
+
+// typed gives a value exactly its working type, where the branches of a union must agree.
+func (q *queryPrinter) typed(sql string, t schema.Type) string {
+	if q.engine == schema.MySQL {
+		return algebra.Bare(sql)
+	}
+	return castTo(sql, q.TypeName(t))
+}
+
+func (q *queryPrinter) filter(filter *algebra.Filter) *block {
+	b := q.upTo(q.rel(filter.Input), grouped, true)
+	conds := algebra.Map(filter.Conds, q.over(b).Condition)
+	if b.phase == grouped {
+		b.having = append(b.having, conds...)
+	} else {
+		b.where = append(b.where, conds...)
+	}
+	return b
+}
+
+func (q *queryPrinter) project(b *block, items []algebra.Item) *block {
+	computes := slices.ContainsFunc(items, func(item algebra.Item) bool {
+		_, isColumn := item.Expr.(*algebra.Column)
+		return !isColumn
+	})
+	// Without GROUP BY, a SELECT that shows no aggregate would return a row for each row.
+	if b.phase > joining && b.ungrouped && !slices.ContainsFunc(items, func(item algebra.Item) bool { return len(algebra.Reads(item.Expr)) > 0 }) {
+		b = q.derived(b)
+	} else if computes {
+		b = q.upTo(b, windowed, true)
+	}
+	p, bindings := q.over(b), map[*algebra.Column]Binding{}
+	for _, item := range items {
+		if source, ok := item.Expr.(*algebra.Column); ok {
+			p.Value(source)
+			bindings[item.Col] = b.bindings[source]
+		} else {
+			bindings[item.Col] = Binding{Value: p.Value(item.Expr)}
+			if constant, ok := item.Expr.(*algebra.Const); ok {
+				bindings[item.Col] = Binding{Value: q.constant(constant)}
+			}
+		}
+	}
+	b.columns, b.bindings, b.computed = algebra.ColumnsOf(items), bindings, b.computed || computes
+	return b
+}
+
+// constant prints a constant column, which ORDER BY must not take for a position.
+func (q *queryPrinter) constant(c *algebra.Const) string {
+	sql := q.Value(c)
+	switch {
+	case q.engine != schema.MySQL:
+		return castTo(sql, q.TypeName(c.T))
+	case c.Value.Kind() == schema.KindInt:
+		return "CAST(" + algebra.Bare(sql) + " AS SIGNED)"
+	}
+	return sql
+}
+
+func (q *queryPrinter) sort(sort *algebra.Sort) *block {
+	b := q.upTo(q.rel(sort.Input), windowed, false)
+	if b.computed && slices.ContainsFunc(sort.Keys, func(key algebra.SortKey) bool {
+		_, isColumn := key.Expr.(*algebra.Column)
+		return !isColumn || q.engine != schema.MySQL && key.Expr.Type().Kind() == schema.KindText
+	}) || slices.ContainsFunc(algebra.Exprs(sort.Input), algebra.Volatile) {
+		b = q.derived(b)
+	}
+	b.phase, b.order = sorted, q.over(b).orderTerms(sort.Keys)
+	switch {
+	case sort.Limit != algebra.NoLimit:
+		b.limit = " LIMIT " + strconv.FormatInt(sort.Limit, 10)
+	case sort.Offset > 0 && q.engine == schema.MySQL:
+		b.limit = " LIMIT 18446744073709551615"
+	}
+	if sort.Offset > 0 {
+		b.limit += " OFFSET " + strconv.FormatInt(sort.Offset, 10)
+	}
+	return b
+}
+
+func (q *queryPrinter) union(union *algebra.Union) *block {
+	branches := make([]string, len(union.Branches))
+	for i, branch := range union.Branches {
+		b := q.upTo(q.project(q.rel(branch), algebra.Passing(union.Sources[i])), windowed, false)
+		values := make([]string, len(union.Cols))
+		for j, column := range union.Sources[i] {
+			values[j] = q.typed(b.bindings[column].Value, union.Cols[j].T) + " AS " + columnAlias(j)
+		}
+		branches[i] = q.render(b, values)
+	}
+	alias := q.newAlias()
+	return table(alias, union.Cols, func() string { return "(" + q.unionAll(branches) + ") AS " + alias })
+}
+
+// unionAll nests a long union by halves on the engines that recurse over a chain of them.
+func (q *queryPrinter) unionAll(branches []string) string {
+	const longestChain = 50
+	if half := len(branches) / 2; len(branches) > longestChain && q.engine != schema.MySQL {
+		return "(" + q.unionAll(branches[:half]) + ") UNION ALL (" + q.unionAll(branches[half:]) + ")"
+	}
+	return strings.Join(branches, " UNION ALL ")
+}
+
+func (q *queryPrinter) join(join *algebra.Join) *block {
+	q.joins++
+	left := q.upTo(q.rel(join.Left), joining, true)
+	// A computed column on the side that is filled with NULLs must be computed before the filling.
+	right := q.upTo(q.rel(join.Right), joining, true)
+	columns := join.Columns()
+	maps.Copy(left.bindings, right.bindings)
+	on := algebra.Map(join.On, q.over(left).Condition)
+	left.columns = columns
+	switch {
+	case join.Kind == algebra.Inner:
+		left.where = append(left.where, right.where...)
+		joinTables(left, "JOIN", right, on)
+	case join.Kind == algebra.Left || q.engine == schema.DuckDB && join.Kind != algebra.Mark:
+		if q.engine == schema.DuckDB && len(right.where) > 0 {
+			// DuckDB turns an outer join whose condition filters one side into a nested loop.
+			return q.joinFiltered(join, left, right)
+		}
+		joinTables(left, joinKeywords[join.Kind], right, append(on, right.where...))
+	default:
+		right.where = append(on, right.where...)
+		exists := "EXISTS (" + q.render(right, []string{"1"}) + ")"
+		switch join.Kind {
+		case algebra.Semi:
+			left.where = append(left.where, exists)
+		case algebra.Anti:
+			left.where = append(left.where, "NOT "+exists)
+		default:
+			left.bindings[join.Mark], left.computed = Binding{Value: "CASE WHEN " + exists + " THEN 1 ELSE 0 END"}, true
+		}
+	}
+	return left
+}
+
+func (q *queryPrinter) joinFiltered(join *algebra.Join, left, right *block) *block {
+	right = q.derived(right)
+	maps.Copy(left.bindings, right.bindings)
+	joinTables(left, joinKeywords[join.Kind], right, algebra.Map(join.On, q.over(left).Condition))
+	return left
+}
+
+var joinKeywords = map[algebra.JoinKind]string{algebra.Left: "LEFT JOIN", algebra.Semi: "SEMI JOIN", algebra.Anti: "ANTI JOIN"}
+
+func joinTables(left *block, keyword string, right *block, on []string) {
+	condition := " ON " + strings.Join(on, " AND ")
+	switch {
+	case len(on) == 1:
+		condition = " ON " + algebra.Bare(on[0])
+	case len(on) == 0 && keyword == "JOIN":
+		keyword, condition = "CROSS JOIN", ""
+	case len(on) == 0:
+		condition = " ON TRUE"
+	}
+	leftFrom := left.from
+	left.joined, left.from = true, func() string {
+		if right.joined {
+			return leftFrom() + " " + keyword + " (" + right.from() + ")" + condition
+		}
+		return leftFrom() + " " + keyword + " " + right.from() + condition
+	}
+}
