@@ -31,6 +31,8 @@ type TemporalInfo struct {
 	Zoned bool
 	// ZeroPart says that a date was refused only because its month or its day is zero.
 	ZeroPart bool
+	// AllZero says that it was 0000-00-00.
+	AllZero bool
 }
 
 // Civil is a date and a time of day, part by part. It need not be valid.
@@ -66,7 +68,7 @@ func (c Civil) dateTime(info TemporalInfo, east int) (Value, TemporalInfo, bool)
 		return Value{}, info, false
 	}
 	if c.Month == 0 || c.Day == 0 {
-		info.ZeroPart = true
+		info.ZeroPart, info.AllZero = true, c == Civil{}
 		return Value{}, info, false
 	}
 	micros := c.Micros() - int64(east)*MicrosPerSecond

@@ -70,12 +70,6 @@ func ParseDateTime(s string) (v Value, info TemporalInfo, ok bool) {
 	return w.dateTime(w.info, w.east)
 }
 
-// ParseCivil is ParseDateTime for those who can use a date whose month or day is zero.
-func ParseCivil(s string) (c Civil, ok bool) {
-	w, ok := scanDateTime(temporalText(s))
-	return w.Civil, ok && !w.incomplete && w.InRange()
-}
-
 func scanDateTime(t temporalText) (w writtenDateTime, ok bool) {
 	const day, second = 2, 5
 	t.skip(asciiSpaces)

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"math"
+	"sort"
 	"strings"
 	"sync"
 	"time"
@@ -34,11 +35,11 @@ func ParseZone(name string) (*time.Location, error) {
 	if zone, ok := namedZones.Load(key); ok {
 		return zone.(*time.Location), nil
 	}
-	if key != "local" && key != "localtime" && !strings.Contains(key, ".") && !strings.Contains(key, "//") {
+	if key != "local" && key != "localtime" && !strings.HasPrefix(key, "right/") && !strings.Contains(key, ".") && !strings.Contains(key, "//") {
 		for _, spelling := range zoneSpellings(name) {
 			if zone, err := time.LoadLocation(spelling); err == nil {
-				namedZones.Store(key, zone)
-				return zone, nil
+				first, _ := namedZones.LoadOrStore(key, zone)
+				return first.(*time.Location), nil
 			}
 		}
 	}
@@ -78,27 +79,56 @@ func parseOffset(s string) (east int, ok bool) {
 	return east, colon && digits > 0 && minutes < 60 && t == ""
 }
 
+// ZonePeriod is a span of time in which a zone keeps one offset.
+type ZonePeriod struct {
+	// Start is its first instant and East its offset, both in seconds.
+	Start, East int64
+}
+
+// zonePeriods caches the periods of named zones.
+var zonePeriods sync.Map
+
+// ZonePeriods lists a zone's periods in order. The first reaches back without end, as MySQL converts
+// nothing before 1970. The last is that of January 2038, where MySQL's time-zone tables end.
+func ZonePeriods(zone *time.Location) []ZonePeriod {
+	if periods, ok := zonePeriods.Load(zone); ok {
+		return periods.([]ZonePeriod)
+	}
+	var periods []ZonePeriod
+	for at := time.Unix(0, 0).In(zone); at.Unix() <= math.MaxInt32; {
+		if _, east := at.Zone(); periods == nil || periods[len(periods)-1].East != int64(east) {
+			periods = append(periods, ZonePeriod{at.Unix(), int64(east)})
+		}
+		_, end := at.ZoneBounds()
+		if end.IsZero() {
+			break
+		}
+		// On the last day of a leap year, ZoneBounds may give an end that has passed.
+		if at = at.Add(time.Hour); end.After(at) {
+			at = end
+		}
+	}
+	if known, _ := namedZones.Load(strings.ToLower(zone.String())); known == zone || zone == time.UTC {
+		zonePeriods.Store(zone, periods)
+	}
+	return periods
+}
+
 // ToZone gives what a zone's clocks show at an instant. Both count microseconds from 1970.
 func ToZone(instant int64, zone *time.Location) int64 {
-	_, east := time.UnixMicro(instant).In(zone).Zone()
-	return instant + int64(east)*MicrosPerSecond
+	periods := ZonePeriods(zone)
+	i := sort.Search(len(periods)-1, func(i int) bool { return instant < periods[i+1].Start*MicrosPerSecond })
+	return instant + periods[i].East*MicrosPerSecond
 }
 
 // FromZone gives the instant at which a zone's clocks show a datetime. Where they show it twice,
 // that is the first. Where they skip it, that is the instant of the skip, and exists is false.
 func FromZone(clock int64, zone *time.Location) (instant int64, exists bool) {
-	// No zone is a day away from UTC, so the periods from a day earlier on hold the answer.
-	for at := time.UnixMicro(clock - MicrosPerDay).In(zone); ; {
-		_, east := at.Zone()
-		instant = clock - int64(east)*MicrosPerSecond
-		if instant < at.UnixMicro() {
-			_, sinceMidnight := SplitDateTime(clock)
-			return at.UnixMicro() + sinceMidnight%MicrosPerSecond, false
-		}
-		_, end := at.ZoneBounds()
-		if end.IsZero() || instant < end.UnixMicro() || !end.After(at) {
-			return instant, true
-		}
-		at = end
+	periods := ZonePeriods(zone)
+	i := sort.Search(len(periods)-1, func(i int) bool { return clock < (periods[i+1].Start+periods[i].East)*MicrosPerSecond })
+	instant = clock - periods[i].East*MicrosPerSecond
+	if start := periods[i].Start * MicrosPerSecond; i > 0 && instant < start {
+		return start + clock%MicrosPerSecond, false
 	}
+	return instant, true
 }
