@@ -17,7 +17,7 @@ func Format(v Value, t Type) string {
 func AppendFormat(dst []byte, v Value, t Type) []byte {
 	switch v.kind {
 	case KindInt:
-		if t.Base == Year {
+		if t.Base == Year && v.Int() == 0 {
 			return appendPadded(dst, v.Int(), 4)
 		}
 		return strconv.AppendInt(dst, v.Int(), 10)

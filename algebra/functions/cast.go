@@ -79,6 +79,7 @@ const safeDigits = 18
 func wholeDigits(t schema.Type) int { return t.Digits() - t.Scale }
 
 func castToString(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
+	e = unpaddedYear(e)
 	from := e.Type()
 	if from.Kind() == schema.KindJSON || from.Kind().Temporal() {
 		printed, cast := schema.Type{Base: schema.VarChar, Collation: to.Collation, Coercibility: to.Coercibility}, castTemporal

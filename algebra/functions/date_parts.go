@@ -23,6 +23,15 @@ func init() {
 	)
 }
 
+// unpaddedYear types a call of YEAR as the plain integer whose text it has: only a YEAR column is padded with zeros.
+func unpaddedYear(e algebra.Expr) algebra.Expr {
+	call := algebra.CallOf(e, "year")
+	if call == nil {
+		return e
+	}
+	return &algebra.Call{Fn: call.Fn, Args: call.Args, T: schema.Type{Base: schema.SmallInt, Unsigned: true, Length: len("YYYY")}}
+}
+
 func quarterOf(t time.Time) int { return (int(t.Month()) + 2) / 3 }
 
 func dayOfYear(t time.Time) int {
