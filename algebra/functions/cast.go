@@ -54,6 +54,10 @@ func Cast(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 
 // castNumber converts a number or a string to a number.
 func castNumber(e algebra.Expr, to schema.Type) algebra.Expr {
+	if name := algebra.CallOf(e, "dayname"); name != nil && !isInteger(to) {
+		// MySQL reads DAYNAME as WEEKDAY where it wants a number with a fraction.
+		e = table["weekday"].call(countType(1), name.Args...)
+	}
 	from := e.Type()
 	to = nullLike(to, e)
 	name := "to integer"

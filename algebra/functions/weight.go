@@ -10,7 +10,7 @@ func init() {
 		internal: true,
 		Function: algebra.Function{Name: "weight", Strict: true, Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 			return schema.BytesValue(string(call.Args[0].Type().Collation.AppendWeight(nil, args[0].Text()))), nil
-		}},
+		}, Forms: forms(nil, dateWeightOnPostgres, nil)},
 	})
 }
 
