@@ -209,7 +209,7 @@ var constantPattern = regexp.MustCompile(`^(?:(-?[0-9.]+)|'((?:[^']|'')*)'::[\w 
 func mapDefault(expression string, t schema.Type) string {
 	constant := map[string]string{"true": "1", "false": "0"}[expression]
 	switch match := constantPattern.FindStringSubmatch(expression); {
-	case t.Kind() == schema.KindDateTime && (expression == "now()" || expression == "CURRENT_TIMESTAMP"):
+	case t.Kind() == schema.KindDateTime && (expression == "now()" || strings.HasPrefix(expression, "CURRENT_TIMESTAMP")):
 		if t.Scale > 0 {
 			return fmt.Sprintf("CURRENT_TIMESTAMP(%d)", t.Scale)
 		}
