@@ -21,16 +21,52 @@ func Eval(e algebra.Expr) (schema.Value, error) {
 	case *algebra.Const:
 		return e.Value, nil
 	case *algebra.Call:
-		args := make([]schema.Value, len(e.Args))
-		for i, arg := range e.Args {
-			var err error
-			if args[i], err = Eval(arg); err != nil {
-				return schema.Value{}, err
-			}
+		args, err := evalArguments(e)
+		if err != nil {
+			return schema.Value{}, err
 		}
 		return Apply(e, args)
 	}
 	return schema.Value{}, schema.ErrUnsupported.Errorf("a constant is needed here, not a column or a subquery")
+}
+
+// evalArguments leaves NULL for the arguments that MySQL would not reach, so that their errors are not raised.
+func evalArguments(call *algebra.Call) ([]schema.Value, error) {
+	args, name := make([]schema.Value, len(call.Args)), call.Fn.Name
+	for i := 0; i < len(args); i++ {
+		v, err := Eval(call.Args[i])
+		if err != nil {
+			return nil, err
+		}
+		args[i] = v
+		switch {
+		case name == "and" && holds(v, false), name == "or" && holds(v, true), name == "coalesce" && !v.IsNull(), name == "case" && i%2 == 1:
+			return args, nil
+		case name == "case" && !holds(v, true):
+			i++
+		}
+	}
+	return args, nil
+}
+
+// Rebuild simplifies a call again, after its arguments were replaced.
+func Rebuild(call *algebra.Call) algebra.Expr {
+	switch call.Fn.Name {
+	case "and":
+		return And(call.Args...)
+	case "or":
+		return Or(call.Args...)
+	case "not":
+		return Not(call.Args[0])
+	case "case":
+		return choose(call.T, call.Args...)
+	case "coalesce":
+		return firstPresent(call.T, call.Args)
+	}
+	if call.Fn.Strict && slices.ContainsFunc(call.Args, isNullConst) {
+		return algebra.NullConst(call.T)
+	}
+	return Fold(call)
 }
 
 // Fold replaces a call whose arguments are constants by its value. A call that fails is left
@@ -48,5 +84,5 @@ func Fold(call *algebra.Call) algebra.Expr {
 	if err != nil {
 		return call
 	}
-	return &algebra.Const{Value: v, T: call.T}
+	return algebra.NewConst(v, call.T)
 }

@@ -1,0 +1,228 @@
+package functions
+
+import (
+	"slices"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+func init() {
+	define(
+		&entry{minArgs: 2, maxArgs: -1, bind: bindIn,
+			Function: algebra.Function{Name: "in", Predicate: true, Eval: evalIn, Forms: everywhere(inForm)}},
+		&entry{minArgs: 3, maxArgs: 3, bind: bindBetween,
+			Function: algebra.Function{Name: "between", Predicate: true, Eval: evalBetween, Forms: everywhere(betweenForm)}},
+		&entry{minArgs: 2, maxArgs: -1, bind: bindInterval,
+			Function: algebra.Function{Name: "interval", Eval: evalInterval, Forms: forms(sameCall, nil, nil)}},
+	)
+}
+
+// copyable refuses to bind an expression twice where nesting would make the statement explode.
+func copyable(e algebra.Expr, operation string) error {
+	const maxParts = 200_000
+	parts := 0
+	if algebra.Contains(e, func(algebra.Expr) bool { parts++; return parts > maxParts }) {
+		return schema.ErrUnsupported.Errorf("%s is nested too deeply: its operand has more than %d parts; compute it in a derived table", operation, maxParts)
+	}
+	return nil
+}
+
+func allOf(args []algebra.Expr, test func(schema.Type) bool) bool {
+	return !anyOf(args, func(t schema.Type) bool { return t.Kind() != schema.KindNull && !test(t) })
+}
+
+func anyOf(args []algebra.Expr, test func(schema.Type) bool) bool {
+	return slices.ContainsFunc(args, func(e algebra.Expr) bool { return test(e.Type()) })
+}
+
+func isExact(t schema.Type) bool { return t.Kind().Exact() }
+
+func isJSON(t schema.Type) bool { return t.Kind() == schema.KindJSON }
+
+// bindIn compares x with each item as = would. Items that need different conversions of x go into separate lists.
+func bindIn(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+	if len(args) == 2 {
+		return Call(env, "=", args...)
+	}
+	var err error
+	if allOf(args, isString) {
+		if args, _, err = comparableText(env, " IN ", args...); err != nil {
+			return nil, err
+		}
+	}
+	items := args[1:]
+	uniform := allOf(items, isString) || allOf(items, isExact) || args[0].Type().Kind().Temporal()
+	c := comparison{env: env, operation: " IN ", listed: true, fitsColumn: uniform}
+	var lists [][]algebra.Expr
+	var conds []algebra.Expr
+	for _, item := range items {
+		x, item, err := c.operands(args[0], item)
+		if err != nil {
+			return nil, err
+		}
+		if isNullConst(x) || isNullConst(item) {
+			conds = []algebra.Expr{algebra.NullConst(boolType)}
+			continue
+		}
+		i := slices.IndexFunc(lists, func(list []algebra.Expr) bool { return sameConversion(list[0], x, args[0]) })
+		if i < 0 {
+			i, lists = len(lists), append(lists, []algebra.Expr{x})
+		}
+		lists[i] = append(lists[i], item)
+	}
+	if len(lists) > 1 {
+		if algebra.Volatile(args[0]) {
+			return nil, schema.ErrUnsupported.Errorf("IN cannot compare a random value with items of several types; give the items one type")
+		}
+		if err := copyable(args[0], "IN"); err != nil {
+			return nil, err
+		}
+	}
+	for _, list := range lists {
+		conds = append(conds, self.call(nullLike(boolType, list...), list...))
+	}
+	return Or(conds...), nil
+}
+
+// sameConversion is algebra.Equal for two conversions of one operand, which may be volatile.
+func sameConversion(a, b, operand algebra.Expr) bool {
+	x, xIsCall := a.(*algebra.Call)
+	y, yIsCall := b.(*algebra.Call)
+	if a == operand || b == operand || !xIsCall || !yIsCall {
+		return algebra.Equal(a, b)
+	}
+	return x.Fn == y.Fn && x.T.Collation == y.T.Collation &&
+		slices.EqualFunc(x.Args, y.Args, func(a, b algebra.Expr) bool { return sameConversion(a, b, operand) })
+}
+
+func evalIn(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	result := schema.BoolValue(false)
+	for _, item := range args[1:] {
+		if args[0].IsNull() || item.IsNull() {
+			result = schema.Value{}
+		} else if order, err := compareValues(args[0], item, call.Args[0].Type()); order == 0 {
+			return schema.BoolValue(true), err
+		}
+	}
+	return result, nil
+}
+
+func inForm(p algebra.Printer, call *algebra.Call) string {
+	if p.Engine() == schema.DuckDB && tooWideToMeet(call.Args) || p.Engine() == schema.MySQL && isJSON(call.Args[0].Type()) {
+		if !repeatable(call.Args[0]) {
+			return ""
+		}
+		equalities := make([]algebra.Expr, len(call.Args)-1)
+		for i, item := range call.Args[1:] {
+			equalities[i] = table["="].call(boolType, call.Args[0], item)
+		}
+		return p.Condition(Or(equalities...))
+	}
+	keys := comparisonKeys(p, call.Args, true)
+	if keys == nil {
+		return ""
+	}
+	return "(" + keys[0] + " IN (" + strings.Join(keys[1:], ", ") + "))"
+}
+
+// betweenOperands applies the one type in which BETWEEN compares all three values.
+func betweenOperands(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
+	x := args[0]
+	args = []algebra.Expr{x, fitted(args[1], x), fitted(args[2], x)}
+	numeric := anyOf(args, func(t schema.Type) bool { return t.Kind().Numeric() })
+	switch {
+	case !numeric && (anyOf(args, hasDate) && !anyOf(args, isJSON) || allOf(args, func(t schema.Type) bool { return t.Kind() == schema.KindTime })):
+		return args, nil
+	case !numeric:
+		converted, _, err := comparableText(env, "between", args...)
+		return converted, err
+	}
+	for i, arg := range args {
+		if isHexLiteral(arg) {
+			args[i] = numberBehind(arg)
+		}
+	}
+	if allOf(args, isExact) {
+		return args, nil
+	}
+	bounds, err := convertEach(env, args[1:], asDouble)
+	if err == nil && isJSON(x.Type()) {
+		args[0], err = asDouble(env, x)
+	}
+	return append(args[:1], bounds...), err
+}
+
+func bindBetween(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+	if err := copyable(args[0], "BETWEEN"); err != nil {
+		return nil, err
+	}
+	args, err := betweenOperands(env, args)
+	if err != nil {
+		return nil, err
+	}
+	if algebra.Volatile(args[0]) {
+		if args, _, err = Unify(env, args); err != nil {
+			return nil, err
+		}
+		return self.call(nullLike(boolType, args...), args...), nil
+	}
+	c := comparison{env: env, operation: "between", listed: true}
+	if anyOf(args, hasDate) && allOf(args, func(t schema.Type) bool { return !t.Kind().Numeric() }) && !hasDate(args[0].Type()) {
+		if args[0], err = c.dateOperand(args[0], schema.Type{Base: schema.DateTime}); err != nil {
+			return nil, err
+		}
+	}
+	above, err := c.bind(">=", args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	below, err := c.bind("<=", args[0], args[2])
+	if err != nil {
+		return nil, err
+	}
+	return And(above, below), nil
+}
+
+func evalBetween(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	result, collation := schema.BoolValue(true), call.Args[0].Type().Collation
+	for _, pair := range [][2]schema.Value{{args[1], args[0]}, {args[0], args[2]}} {
+		if pair[0].IsNull() || pair[1].IsNull() {
+			result = schema.Value{}
+		} else if schema.Compare(pair[0], pair[1], collation) > 0 {
+			return schema.BoolValue(false), nil
+		}
+	}
+	return result, nil
+}
+
+// betweenForm is for a volatile operand, which PostgreSQL and DuckDB would evaluate twice.
+func betweenForm(p algebra.Printer, call *algebra.Call) string {
+	if p.Engine() != schema.MySQL {
+		return ""
+	}
+	return expand(p, "({0} BETWEEN {1} AND {2})", call.Args...)
+}
+
+func bindInterval(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+	if !allOf(args, isExact) {
+		var err error
+		if args, err = convertEach(env, args, asDouble); err != nil {
+			return nil, err
+		}
+	}
+	return self.call(schema.Type{Base: schema.BigInt, Length: 10, NotNull: true}, args...), nil
+}
+
+func evalInterval(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	if args[0].IsNull() {
+		return schema.IntValue(-1), nil
+	}
+	bounds := args[1:]
+	i := slices.IndexFunc(bounds, func(bound schema.Value) bool { return schema.Compare(bound, args[0], 0) > 0 })
+	if i < 0 {
+		i = len(bounds)
+	}
+	return schema.IntValue(int64(i)), nil
+}

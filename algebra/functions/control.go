@@ -1,0 +1,244 @@
+package functions
+
+import (
+	"slices"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+func init() {
+	define(
+		&entry{minArgs: 3, maxArgs: -1, bind: bindCase, Function: algebra.Function{Name: "case", Eval: evalCase, Forms: everywhere(caseForm)}},
+		&entry{minArgs: 3, maxArgs: 3, bind: bindCase, Function: algebra.Function{Name: "if"}},
+		&entry{minArgs: 1, maxArgs: -1, bind: bindCoalesce,
+			Function: algebra.Function{Name: "coalesce", Eval: evalCoalesce, Forms: everywhere(coalesceForm)}},
+		&entry{minArgs: 2, maxArgs: 2, bind: bindCoalesce, Function: algebra.Function{Name: "ifnull"}},
+		&entry{minArgs: 2, maxArgs: 2, bind: bindNullIf, Function: algebra.Function{Name: "nullif"}},
+		extreme("greatest", 1), extreme("least", -1),
+		&entry{
+			internal: true, minArgs: 2, maxArgs: 2,
+			bind: func(_ *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+				return self.call(args[1].Type().Nullable(), args...), nil
+			},
+			Function: algebra.Function{Name: "single row", Eval: evalSingleRow, Forms: forms(nil, nil, singleRowForm)},
+		},
+	)
+}
+
+func bindCase(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+	args = slices.Clone(args)
+	if len(args)%2 == 0 {
+		args = append(args, algebra.NullConst(schema.Type{}))
+	}
+	last := len(args) - 1
+	var arms []algebra.Expr
+	for i := 0; i < last; i += 2 {
+		args[i], arms = Condition(args[i]), append(arms, args[i+1])
+	}
+	arms, t, err := unify(env, self.Name, append(arms, args[last]))
+	if err != nil {
+		return nil, err
+	}
+	for i, arm := range arms {
+		args[min(2*i+1, last)] = arm
+	}
+	return choose(t, args...), nil
+}
+
+// choose is CASE over converted arguments, without the arms that can never be taken.
+func choose(t schema.Type, args ...algebra.Expr) algebra.Expr {
+	var kept []algebra.Expr
+	for ; len(args) > 1; args = args[2:] {
+		if isTruth(args[0], true) {
+			args = args[1:2]
+			break
+		}
+		if !isConst(args[0]) {
+			kept = append(kept, args[:2]...)
+		}
+	}
+	if len(kept) == 0 {
+		return firstPresent(t, args)
+	}
+	return table["case"].call(t, append(kept, args[0])...)
+}
+
+func evalCase(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	for ; len(args) > 1; args = args[2:] {
+		if holds(args[0], true) {
+			return args[1], nil
+		}
+	}
+	return args[0], nil
+}
+
+func caseForm(p algebra.Printer, call *algebra.Call) string {
+	words, args := []string{"(CASE"}, call.Args
+	for ; len(args) > 1; args = args[2:] {
+		words = append(words, "WHEN", unwrapped(p.Condition(args[0])), "THEN", unwrapped(p.Value(args[1])))
+	}
+	if !isNullConst(args[0]) {
+		words = append(words, "ELSE", unwrapped(p.Value(args[0])))
+	}
+	return strings.Join(words, " ") + " END)"
+}
+
+func bindCoalesce(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+	args, t, err := unify(env, self.Name, args)
+	if err != nil {
+		return nil, err
+	}
+	t.NotNull = anyOf(args, func(t schema.Type) bool { return t.NotNull })
+	return firstPresent(t, args), nil
+}
+
+// firstPresent is COALESCE over converted arguments, without those that can never be its value.
+func firstPresent(t schema.Type, args []algebra.Expr) algebra.Expr {
+	args = slices.DeleteFunc(slices.Clone(args), isNullConst)
+	if i := slices.IndexFunc(args, isConst); i >= 0 {
+		args = args[:i+1]
+	}
+	if len(args) == 0 {
+		return algebra.NullConst(t)
+	}
+	if only := args[0].Type(); len(args) == 1 && only.Base == t.Base && only.Unsigned == t.Unsigned &&
+		only.Length == t.Length && only.Coercibility == t.Coercibility && !only.Flag {
+		return args[0]
+	}
+	return table["coalesce"].call(t, args...)
+}
+
+func evalCoalesce(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	for _, v := range args {
+		if !v.IsNull() {
+			return v, nil
+		}
+	}
+	return schema.Value{}, nil
+}
+
+func coalesceForm(p algebra.Printer, call *algebra.Call) string {
+	if len(call.Args) == 1 && p.Engine() != schema.MySQL {
+		return p.Value(call.Args[0])
+	}
+	return sameCall(p, call)
+}
+
+// bindNullIf evaluates its first argument twice, as MySQL does.
+func bindNullIf(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
+	if err := copyable(args[0], "NULLIF"); err != nil {
+		return nil, err
+	}
+	equal, err := comparison{env: env, operation: "nullif", fitsColumn: true}.bind("=", args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	value := args[0]
+	if value.Type().Kind().Temporal() {
+		if value, err = asText(env, value); err != nil {
+			return nil, err
+		}
+	}
+	t := value.Type().Nullable()
+	t.Flag = false
+	return choose(t, equal, algebra.NullConst(t), value), nil
+}
+
+// extreme is GREATEST or LEAST. Of equal texts, the first is the least and the last the greatest.
+func extreme(name string, sign int) *entry {
+	return &entry{
+		minArgs: 2, maxArgs: -1, bind: bindExtreme,
+		Function: algebra.Function{
+			Name: name, Strict: true, Forms: forms(sameCall, extremeForm, extremeForm),
+			Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+				best := args[0]
+				for _, v := range args[1:] {
+					if order := schema.Compare(v, best, call.T.Collation); order*sign > 0 || order == 0 && sign > 0 && isString(call.T) {
+						best = v
+					}
+				}
+				return best, nil
+			},
+		},
+	}
+}
+
+func bindExtreme(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+	if anyOf(args, hasDate) && !allOf(args, func(t schema.Type) bool { return t.Kind().Temporal() }) {
+		return bindExtremeDate(env, self, args)
+	}
+	convert := unify
+	if anyOf(args, isJSON) || anyOf(args, isString) {
+		convert = func(env *Env, name string, args []algebra.Expr) ([]algebra.Expr, schema.Type, error) {
+			return comparableText(env, name, args...)
+		}
+	}
+	args, t, err := convert(env, self.Name, args)
+	if err != nil {
+		return nil, err
+	}
+	return self.call(t, args...), nil
+}
+
+// bindExtremeDate compares dates with other values as datetimes, and gives text in the format of the dates.
+func bindExtremeDate(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+	shown := commonTemporal(slices.DeleteFunc(slices.Clone(args), func(e algebra.Expr) bool { return !hasDate(e.Type()) }))
+	_, text, err := commonText(env, self.Name, args...)
+	if err != nil {
+		return nil, err
+	}
+	dates, err := convertEach(env, args, func(env *Env, e algebra.Expr) (algebra.Expr, error) {
+		return comparison{env: env, listed: true}.dateOperand(e, shown)
+	})
+	if err != nil {
+		return nil, err
+	}
+	best, err := bindExtreme(env, self, dates)
+	if err != nil {
+		return nil, err
+	}
+	if best, err = Cast(env, best, shown); err != nil {
+		return nil, err
+	}
+	text.Length = 0
+	return Cast(env, best, text)
+}
+
+// extremeForm tests for NULL first, which both engines would skip.
+func extremeForm(p algebra.Printer, call *algebra.Call) string {
+	if call.T.Kind() == schema.KindText {
+		return ""
+	}
+	var present []string
+	for _, arg := range call.Args {
+		if !repeatable(arg) {
+			return ""
+		}
+		if !isConst(arg) || isNullConst(arg) {
+			present = append(present, p.Value(arg)+" IS NOT NULL")
+		}
+	}
+	if len(present) == 0 {
+		return sameCall(p, call)
+	}
+	return "(CASE WHEN " + strings.Join(present, " AND ") + " THEN " + sameCall(p, call) + " END)"
+}
+
+func evalSingleRow(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	if args[0].Int() > 1 {
+		return schema.Value{}, schema.Code{Number: 1242, State: "21000"}.Errorf("Subquery returns more than 1 row")
+	}
+	return args[1], nil
+}
+
+// singleRowForm calls Go only to raise the error.
+func singleRowForm(p algebra.Printer, call *algebra.Call) string {
+	count, value := call.Args[0], call.Args[1]
+	if !repeatable(count) {
+		return ""
+	}
+	failure := p.Fallback(&algebra.Call{Fn: call.Fn, Args: []algebra.Expr{count, algebra.NullConst(call.T)}, T: call.T})
+	return "(CASE WHEN " + p.Value(count) + " > 1 THEN " + failure + " ELSE " + p.Value(value) + " END)"
+}
