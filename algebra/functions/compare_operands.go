@@ -20,7 +20,9 @@ type comparison struct {
 
 func isString(t schema.Type) bool { return t.Kind() == schema.KindText || t.Kind() == schema.KindBytes }
 
-func hasDate(t schema.Type) bool { return t.Kind() == schema.KindDate || t.Kind() == schema.KindDateTime }
+func hasDate(t schema.Type) bool {
+	return t.Kind() == schema.KindDate || t.Kind() == schema.KindDateTime
+}
 
 // isColumn also sees a TIMESTAMP column through its shift to the session's zone.
 func isColumn(e algebra.Expr) bool {

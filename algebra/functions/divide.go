@@ -15,7 +15,9 @@ func init() {
 	quotient := func(name string, mode rounding) *entry {
 		return &entry{internal: true, Function: algebra.Function{
 			Name: name, Strict: true,
-			Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) { return exactQuotient(args, call.T, mode) },
+			Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+				return exactQuotient(args, call.T, mode)
+			},
 			Forms: everywhere(func(p algebra.Printer, call *algebra.Call) string { return quotientForm(p, call, mode) }),
 		}}
 	}
@@ -25,7 +27,9 @@ func init() {
 			Function: algebra.Function{Name: "/", Strict: true, Eval: evalDivide, Forms: forms(divideOnMySQL, divideForm, divideForm)}},
 		&entry{minArgs: 2, maxArgs: 2, bind: bindDiv,
 			Function: algebra.Function{Name: "div", Strict: true, Forms: forms(operatorOnMySQL, divForm, divForm),
-				Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) { return exactQuotient(args, call.T, towardZero) }}},
+				Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+					return exactQuotient(args, call.T, towardZero)
+				}}},
 		&entry{aliases: []string{"mod"}, minArgs: 2, maxArgs: 2, bind: bindModulo,
 			Function: algebra.Function{Name: "%", Strict: true, Eval: evalModulo, Forms: forms(operatorOnMySQL, moduloForm, moduloForm)}},
 	)

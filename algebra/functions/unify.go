@@ -51,7 +51,9 @@ func commonTemporal(exprs []algebra.Expr) schema.Type {
 	return t
 }
 
-func isUnsigned(t schema.Type) bool { return t.Unsigned || t.Base == schema.Year || t.Base == schema.Bit }
+func isUnsigned(t schema.Type) bool {
+	return t.Unsigned || t.Base == schema.Year || t.Base == schema.Bit
+}
 
 func commonNumber(exprs []algebra.Expr) schema.Type {
 	has := func(bases ...schema.Base) bool {
