@@ -1,0 +1,238 @@
+package endpoint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	querypb "github.com/dolthub/vitess/go/vt/proto/query"
+
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+var catalogName = text("def")
+
+// tableDescribers give the rows that one table has in each table of information_schema.
+var tableDescribers = map[string]func(s *session, database string, table *schema.Table) []row{
+	"TABLES":                  (*session).tableRows,
+	"COLUMNS":                 (*session).columnRows,
+	"STATISTICS":              (*session).indexRows,
+	"TABLE_CONSTRAINTS":       (*session).constraintRows,
+	"KEY_COLUMN_USAGE":        (*session).keyColumnRows,
+	"REFERENTIAL_CONSTRAINTS": (*session).referenceRows,
+}
+
+func databaseCollation(database string) schema.Collation {
+	if database == informationSchema {
+		return schema.SystemCollation
+	}
+	return schema.DefaultCollation
+}
+
+func databaseRow(database string) row {
+	collation := databaseCollation(database)
+	return row{catalogName, text(database), text(collation.Charset()), text(collation.String()), null, text("NO")}
+}
+
+func privilegesOf(account shardmap.User) []string {
+	if account.Role != shardmap.Admin {
+		return []string{"SELECT"}
+	}
+	return []string{"SELECT", "INSERT", "CREATE", "DROP", "PROCESS", "REFERENCES", "INDEX", "ALTER"}
+}
+
+func tableCollation(table *schema.Table) schema.Collation {
+	return cmp.Or(table.Collation, schema.DefaultCollation)
+}
+
+func (s *session) tableRows(database string, table *schema.Table) []row {
+	stored, zero := database != informationSchema, number(0)
+	return []row{{
+		catalogName, text(database), text(table.Name), either(stored, "BASE TABLE", "SYSTEM VIEW"),
+		when(stored, text("InnoDB")), number(10), when(stored, text("Dynamic")), number(table.Rows),
+		zero, zero, zero, zero, zero, null, null, null, null,
+		when(stored, text(tableCollation(table).String())), null, text(""), text(table.Comment),
+	}}
+}
+
+func (s *session) columnRows(database string, table *schema.Table) []row {
+	privileges := either(s.admin() && database != informationSchema, "select,insert,update,references", "select")
+	rows := make([]row, len(table.Columns))
+	for i, column := range table.Columns {
+		t := column.Type
+		if t.Base == schema.Null {
+			t.Base = schema.VarBinary
+		}
+		var charset, collation schema.Value
+		if t.Kind() == schema.KindText {
+			charset, collation = text(t.Collation.Charset()), text(t.Collation.String())
+		}
+		characters, octets := stringLengths(t)
+		precision, scale := numericPrecision(t)
+		fraction := when(t.Kind() == schema.KindDateTime || t.Base == schema.Time, number(t.Scale))
+		initial, computed := s.defaultValue(column)
+		extra := when(column.AutoIncrement, "auto_increment") + when(computed, "DEFAULT_GENERATED")
+		rows[i] = row{
+			catalogName, text(database), text(table.Name), text(column.Name), number(i + 1), initial, either(t.NotNull, "NO", "YES"),
+			text(t.Base.String()), characters, octets, precision, scale, fraction, charset, collation, text(t.String()),
+			text(columnKey(table, i)), text(extra), privileges, text(column.Comment), text(""), null,
+		}
+	}
+	return rows
+}
+
+func stringLengths(t schema.Type) (characters, octets schema.Value) {
+	if t.Kind() != schema.KindText && t.Kind() != schema.KindBytes {
+		return null, null
+	}
+	length := displayLength(t)
+	if isLarge(t) {
+		return number(length), number(length)
+	}
+	return number(length), number(length * encoding(t.Collation).width())
+}
+
+func numericPrecision(t schema.Type) (precision, scale schema.Value) {
+	switch {
+	case t.Base == schema.Bit || t.Kind() == schema.KindFloat:
+		return number(displayLength(t)), null
+	case t.Base == schema.MediumInt:
+		return number(7), number(0)
+	case t.Kind().Exact() && t.Base != schema.Year:
+		return number(t.Digits()), number(t.Scale)
+	}
+	return null, null
+}
+
+// defaultValue is a column's default without its quotes or brackets.
+func (s *session) defaultValue(column schema.Column) (value schema.Value, computed bool) {
+	spelled := s.spellDefault(column)
+	switch {
+	case strings.HasPrefix(spelled, "("):
+		return text(strings.ReplaceAll(spelled[1:len(spelled)-1], "'", `\'`)), true
+	case !strings.HasPrefix(spelled, "'"):
+		return textOrNull(spelled), strings.HasPrefix(spelled, "CURRENT_TIMESTAMP")
+	}
+	_, unquoted := tokenSource().NewStringTokenizer(spelled).Scan()
+	if column.Type.Kind() == schema.KindBytes && unquoted != "" {
+		unquoted, _, _ = strings.Cut(unquoted, "\x00")
+		unquoted = fmt.Sprintf("0x%X", unquoted)
+	}
+	return text(unquoted), false
+}
+
+func columnKey(table *schema.Table, ordinal int) string {
+	flags := keyFlags(table, ordinal)
+	return cmp.Or(
+		when(flags&querypb.MySqlFlag_PRI_KEY_FLAG != 0, "PRI"),
+		when(flags&querypb.MySqlFlag_UNIQUE_KEY_FLAG != 0, "UNI"),
+		when(flags&querypb.MySqlFlag_MULTIPLE_KEY_FLAG != 0, "MUL"))
+}
+
+// indexesOf lists a table's indexes in MySQL's order: the stronger the key, the earlier.
+func indexesOf(table *schema.Table) []schema.Index {
+	strength := func(index schema.Index) int {
+		return when(index.Primary, 1) + when(index.Unique, 1) + when(index.Unique && !allowsNull(table, index), 1)
+	}
+	indexes := slices.Clone(table.Indexes)
+	slices.SortStableFunc(indexes, func(a, b schema.Index) int { return strength(b) - strength(a) })
+	for i := range indexes {
+		indexes[i].Name = cmp.Or(when(indexes[i].Primary, "PRIMARY"), indexes[i].Name)
+	}
+	return indexes
+}
+
+func (s *session) indexRows(database string, table *schema.Table) (rows []row) {
+	for _, index := range indexesOf(table) {
+		for i, ordinal := range index.Columns {
+			column := table.Columns[ordinal]
+			rows = append(rows, row{
+				catalogName, text(database), text(table.Name), schema.BoolValue(!index.Unique), text(database), text(index.Name),
+				number(i + 1), text(column.Name), text("A"), when(index.Unique && i == len(index.Columns)-1, number(table.Rows)), null, null,
+				either(column.Type.NotNull, "", "YES"), text("BTREE"), text(""), text(""), text("YES"), null,
+			})
+		}
+	}
+	return rows
+}
+
+// constraint is a primary, unique or foreign key. Only the last has a Parent.
+type constraint struct {
+	schema.ForeignKey
+	kind string
+}
+
+func constraintsOf(table *schema.Table) (all []constraint) {
+	for _, index := range indexesOf(table) {
+		if index.Unique {
+			all = append(all, constraint{schema.ForeignKey{Name: index.Name, Columns: index.Columns}, either(index.Primary, "PRIMARY KEY", "UNIQUE").Text()})
+		}
+	}
+	for _, key := range table.ForeignKeys {
+		all = append(all, constraint{key, "FOREIGN KEY"})
+	}
+	return all
+}
+
+func (s *session) constraintRows(database string, table *schema.Table) (rows []row) {
+	for _, c := range constraintsOf(table) {
+		rows = append(rows, row{catalogName, text(database), text(c.Name), text(database), text(table.Name), text(c.kind), text("YES")})
+	}
+	return rows
+}
+
+func (s *session) keyColumnRows(database string, table *schema.Table) (rows []row) {
+	for _, c := range constraintsOf(table) {
+		for i, ordinal := range c.Columns {
+			parent := make(row, 4)
+			if c.Parent != "" {
+				parent = row{number(i + 1), text(database), text(c.Parent), text(c.ParentColumns[i])}
+			}
+			rows = append(rows, append(row{
+				catalogName, text(database), text(c.Name), catalogName, text(database), text(table.Name),
+				text(table.Columns[ordinal].Name), number(i + 1),
+			}, parent...))
+		}
+	}
+	return rows
+}
+
+func (s *session) referenceRows(database string, table *schema.Table) (rows []row) {
+	for _, key := range table.ForeignKeys {
+		rows = append(rows, row{
+			catalogName, text(database), text(key.Name), catalogName, text(database), textOrNull(s.referencedIndex(key)), text("NONE"),
+			text(cmp.Or(key.OnUpdate, "NO ACTION")), text(cmp.Or(key.OnDelete, "NO ACTION")), text(table.Name), text(key.Parent),
+		})
+	}
+	return rows
+}
+
+// referencedIndex names the parent's index that a foreign key points at, or is "" where there is none.
+func (s *session) referencedIndex(key schema.ForeignKey) string {
+	parent, err := s.findTable(s.server.router.Database(), key.Parent)
+	if err != nil {
+		return ""
+	}
+	for _, index := range indexesOf(parent) {
+		leading := index.Columns[:min(len(index.Columns), len(key.ParentColumns))]
+		if slices.EqualFunc(leading, key.ParentColumns, func(ordinal int, name string) bool { return ordinal == parent.Ordinal(name) }) {
+			return index.Name
+		}
+	}
+	return ""
+}
+
+func (s *session) findTable(database, name string) (*schema.Table, error) {
+	if database != informationSchema {
+		for _, table := range s.server.router.Tables() {
+			if table.Name == name {
+				return table, nil
+			}
+		}
+	} else if table := systemTables()[strings.ToUpper(name)]; table != nil {
+		return table, nil
+	}
+	return nil, schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", database, name)
+}

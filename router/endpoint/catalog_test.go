@@ -1,0 +1,78 @@
+package endpoint
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+var catalogTables = []string{
+	everyType,
+	"CREATE TABLE parent (id INT PRIMARY KEY, code INT NOT NULL, UNIQUE KEY by_code (code, id))",
+	"CREATE TABLE child (id INT NOT NULL AUTO_INCREMENT PRIMARY KEY, p INT, code INT, `odd``name` INT DEFAULT (1), " +
+		"CONSTRAINT up FOREIGN KEY (p) REFERENCES parent (id) ON DELETE CASCADE, FOREIGN KEY (code, p) REFERENCES parent (code, id) ON UPDATE SET NULL)",
+	"CREATE TABLE Latin (a VARCHAR(3), b VARCHAR(3) CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_ai_ci, c INT NOT NULL, UNIQUE KEY (c)) CHARSET latin1",
+	"CREATE TABLE bytewise (a VARCHAR(3), t TEXT) COLLATE utf8mb4_bin",
+}
+
+func TestCatalogIsMySQLs(t *testing.T) {
+	pair := newTwins(t, catalogTables...)
+	for _, table := range []string{"every", "parent", "child", "Latin", "bytewise", "missing"} {
+		pair.agree(t, "SHOW CREATE TABLE "+table, "DESCRIBE $db."+table, "SHOW FULL COLUMNS FROM "+table+" FROM $db")
+	}
+	pair.agree(t,
+		"SHOW TABLES", "SHOW FULL TABLES FROM $db", "SHOW TABLES LIKE '%l%'", "SHOW TABLES LIKE ''", "SHOW TABLES FROM nowhere",
+		"SHOW FULL TABLES WHERE Tables_in_$db = 'child' OR Table_type <> 'BASE TABLE'", "SHOW TABLES WHERE nothing",
+		"SHOW TABLES FROM information_schema LIKE 'COLUMNS'",
+		"SHOW COLUMNS FROM every LIKE 'D_'", "SHOW FIELDS FROM every WHERE `Null` = 'no' AND Type LIKE '%int%'", "DESC every 't%'", "DESC every js",
+		"SHOW INDEX FROM Latin", "SHOW KEYS FROM parent WHERE Seq_in_index = 2", "SHOW TABLE STATUS LIKE 'none'",
+		"SHOW DATABASES LIKE '$db'", "SHOW SCHEMAS WHERE `Database` = 'information_schema'",
+		"SHOW CREATE DATABASE $db", "SHOW CREATE SCHEMA IF NOT EXISTS `$db`", "SHOW CREATE DATABASE information_schema",
+		"SHOW TRIGGERS LIKE 'child'", "SHOW EVENTS", "SHOW FUNCTION STATUS WHERE Db = '$db'", "SHOW PROCEDURE STATUS LIKE 'none'",
+		"SHOW CHARSET", "SHOW COLLATION WHERE Charset IN ('latin1', 'ascii', 'binary')", "SHOW COLLATION LIKE 'utf8mb4_0900%'",
+		"SELECT ID, COLLATION_NAME, CHARACTER_SET_NAME FROM information_schema.collations ORDER BY ID",
+		"SHOW VARIABLES LIKE 'SQL\\_mode'", "SHOW VARIABLES WHERE Variable_name IN ('autocommit', 'sql_select_limit')",
+		"SELECT * FROM information_schema.schemata WHERE schema_name = DATABASE()",
+		"SELECT table_name, table_type, engine, table_collation, table_comment FROM information_schema.tables WHERE table_schema = '$db' ORDER BY 1",
+		"SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = '$db' AND table_name = 'latin'",
+		"SELECT * FROM information_schema.columns WHERE table_schema = '$db' ORDER BY table_name, ordinal_position",
+		"SELECT table_name FROM INFORMATION_SCHEMA.Columns WHERE table_schema = '$db' AND column_name = 'CODE' ORDER BY 1",
+		"SELECT table_name, non_unique, index_name, seq_in_index, column_name, nullable FROM information_schema.statistics "+
+			"WHERE table_schema = '$db' ORDER BY 1, 3, 4",
+		"SELECT * FROM information_schema.table_constraints WHERE table_schema = '$db' ORDER BY table_name, constraint_name",
+		"SELECT * FROM information_schema.key_column_usage WHERE table_schema = '$db' ORDER BY table_name, constraint_name, ordinal_position",
+		"SELECT * FROM information_schema.referential_constraints WHERE constraint_schema = '$db' ORDER BY constraint_name",
+		"SELECT * FROM information_schema.routines WHERE routine_schema = '$db'",
+		"SELECT * FROM information_schema.views WHERE table_schema = '$db'",
+		"SELECT word FROM information_schema.keywords WHERE reserved = 1 AND word LIKE 'SE%' ORDER BY 1",
+		"SET sql_mode = 'ANSI_QUOTES', time_zone = '-03:00'", "SHOW CREATE TABLE every", "SHOW CREATE TABLE child",
+		"SET sql_select_limit = 2", "SHOW TABLES",
+	)
+}
+
+func TestSystemTablesHoldWhatTheyDeclare(t *testing.T) {
+	_, admin := serve(t, "shop")
+	c := admin.connect(t, "")
+	c.exec(catalogTables...)
+	for name, table := range systemTables() {
+		var nulls []string
+		for _, column := range table.Columns {
+			if column.Type.NotNull {
+				nulls = append(nulls, column.Name)
+			}
+		}
+		answer, err := c.ask(fmt.Sprintf("SELECT `%s` FROM information_schema.%s", strings.Join(nulls, "`, `"), name))
+		if len(nulls) > 0 && (err != nil || strings.Contains(answer, "NULL")) {
+			t.Errorf("%s has NULL in a NOT NULL column, or cannot be read: %v", name, err)
+		}
+	}
+	c.want("SHOW DATABASES", "Database\ninformation_schema\nshop")
+	c.want("SHOW TABLES LIKE 'kintsugi%'", "Tables_in_shop (kintsugi%)")
+	c.want("SHOW TABLES WHERE Tables_in_shop = ?", "Tables_in_shop\nchild", "child")
+	c.want("SHOW STATUS LIKE 'Threads_running'", "Variable_name|Value\nThreads_running|1")
+	c.want("SELECT engine FROM information_schema.engines", "ENGINE\nInnoDB")
+	c.want("SELECT variable_value FROM performance_schema.session_variables WHERE variable_name = 'AUTOCOMMIT'", "variable_value\nON")
+	admin.as("guest", "look").connect(t, "").want("SHOW GRANTS FOR CURRENT_USER()", "Grants for guest@%\nGRANT SELECT ON *.* TO `guest`@`%`")
+	admin.database = ""
+	admin.connect(t, "").want("SHOW TABLES", "error 1046 3D000")
+}

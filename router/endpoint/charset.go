@@ -1,0 +1,182 @@
+package endpoint
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"vitess.io/vitess/go/mysql/collations/charset"
+
+	"kintsugi/schema"
+)
+
+// encoding is a character set on the wire, known by one of its collations.
+type encoding schema.Collation
+
+const (
+	// unconverted is character_set_results = NULL: each column travels in its own character set.
+	unconverted    encoding = 0
+	binaryEncoding encoding = 63
+)
+
+func encodingNamed(name string) (encoding, error) {
+	if strings.EqualFold(name, "binary") {
+		return binaryEncoding, nil
+	}
+	collation, err := schema.CharsetCollation(name)
+	return encoding(collation), err
+}
+
+func (e encoding) converts() bool { return e != unconverted && e != binaryEncoding }
+
+func (e encoding) name() string {
+	if !e.converts() {
+		return when(e == binaryEncoding, "binary")
+	}
+	return schema.Collation(e).Charset()
+}
+
+// width is the most bytes that a character takes.
+func (e encoding) width() int {
+	if !e.converts() {
+		return 1
+	}
+	return schema.Collation(e).Tables().Charset().MaxWidth()
+}
+
+// holdsUTF8 reports whether any UTF-8 text may be sent as it is.
+func (e encoding) holdsUTF8() bool { return !e.converts() || e.width() == utf8.UTFMax }
+
+func (e encoding) fromUTF8(text string) string {
+	if isASCII(text) || e.holdsUTF8() {
+		return text
+	}
+	encoded, _ := schema.Collation(e).Encode(text)
+	return string(encoded)
+}
+
+// recodes reports whether a client's text differs from its UTF-8.
+func (e encoding) recodes(text string) bool { return e.converts() && e.width() == 1 && !isASCII(text) }
+
+func (e encoding) toUTF8(text string) string {
+	if !e.recodes(text) {
+		return text
+	}
+	// A byte that is no character becomes '?', as in MySQL.
+	decoded, _ := charset.Convert(nil, charset.Charset_utf8mb4{}, []byte(text), schema.Collation(e).Tables().Charset())
+	return string(decoded)
+}
+
+// introducedBytes finds a string with a character set of its own, such as _binary'…', that is not all ASCII.
+var introducedBytes = regexp.MustCompile(`(?is)\b_(binary|utf8\w*|latin1)\s*` +
+	`('(\\.|''|[^'\\])*\\?[^\x00-\x7f]|"(\\.|""|[^"\\])*\\?[^\x00-\x7f])`)
+
+func (e encoding) decodeStatement(text string) (string, error) {
+	if e.recodes(text) && introducedBytes.MatchString(text) {
+		return "", schema.ErrUnsupported.Errorf("a string with an introducer such as _binary must be ASCII while character_set_client is %s; "+
+			"write it in hexadecimal, or SET NAMES utf8mb4", e.name())
+	}
+	return e.toUTF8(text), nil
+}
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// setHandshakeCollation applies the collation by which a client introduced itself. As in MySQL,
+// a number that names none means the default.
+func (s *settings) setHandshakeCollation(id uint8) error {
+	name := schema.Collation(id).String()
+	if name == "" {
+		name = schema.DefaultCollation.String()
+	}
+	collation, err := connectionCollation(name, schema.CollationNamed)
+	if err == nil {
+		s.setNames(collation)
+	}
+	return err
+}
+
+// connectionCollation finds a collation for literals, by its own name or its character set's.
+func connectionCollation(name string, find func(string) (schema.Collation, error)) (schema.Collation, error) {
+	if strings.EqualFold(name, "binary") {
+		return 0, schema.ErrUnsupported.Errorf("binary is not supported as the connection's character set; " +
+			"use utf8mb4, and SET character_set_results = binary to receive text unconverted")
+	}
+	return find(name)
+}
+
+func (s *settings) setNames(collation schema.Collation) {
+	s.setClient(encoding(collation))
+	s.setResults(encoding(collation))
+	s.setConnection(collation)
+}
+
+func (s *settings) setClient(e encoding) {
+	s.client = e
+	s.storeText("character_set_client", e.name())
+}
+
+func (s *settings) setResults(e encoding) {
+	s.results = e
+	s.changed["character_set_results"] = systemConst(textOrNull(e.name()))
+}
+
+func (s *settings) setConnection(collation schema.Collation) {
+	s.connection = collation
+	s.storeText("character_set_connection", collation.Charset())
+	s.storeText("collation_connection", collation.String())
+}
+
+// assignCharset handles the variables, and the forms of SET, that choose a character set.
+func (s *settings) assignCharset(name string, value schema.Value) (handled bool, err error) {
+	word := value.Text()
+	switch name {
+	case "names", "character_set_connection":
+		collation, err := connectionCollation(word, schema.CharsetCollation)
+		if err != nil {
+			return true, err
+		}
+		if s.setConnection(collation); name == "names" {
+			s.setNames(collation)
+		}
+	case namesCollation, "collation_connection":
+		collation, err := connectionCollation(word, schema.CollationNamed)
+		if err != nil {
+			return true, err
+		}
+		if name == namesCollation {
+			if collation.Charset() != s.connection.Charset() {
+				return true, codeCharsetMismatch.Errorf("COLLATION '%s' is not valid for CHARACTER SET '%s'", collation, s.connection.Charset())
+			}
+			s.setNames(collation)
+		}
+		s.setConnection(collation)
+	case "charset", "character_set_client", "character_set_results":
+		if name == "character_set_results" && value.IsNull() {
+			s.setResults(unconverted)
+			break
+		}
+		e, err := encodingNamed(word)
+		if err != nil {
+			return true, err
+		}
+		if name != "character_set_results" {
+			s.setClient(e)
+		}
+		if name != "character_set_client" {
+			s.setResults(e)
+		}
+		if name == "charset" {
+			s.setConnection(schema.DefaultCollation)
+		}
+	default:
+		return false, nil
+	}
+	return true, nil
+}

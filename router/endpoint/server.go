@@ -1,0 +1,141 @@
+// Package endpoint is the MySQL server that clients see. go-mysql-server supplies the protocol,
+// the system variables and the layout of information_schema. Its engine runs no statement:
+// queries and writes go to the router, and the rest are answered here or refused.
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sqle "github.com/dolthub/go-mysql-server"
+	gms "github.com/dolthub/go-mysql-server/server"
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/vitess/go/mysql"
+	wirelog "github.com/dolthub/vitess/go/vt/log"
+
+	"kintsugi/router"
+	"kintsugi/shardmap"
+)
+
+const (
+	// Drivers choose their statements by the version, and all of them know 8.x.
+	version = "8.4.0-kintsugi"
+	// closeGrace is how long a client has to read its last packet when the server closes.
+	closeGrace = time.Second
+)
+
+// The listener logs each client's mistakes, of which the client is told anyway.
+func init() {
+	debug := func(args ...any) { slog.Debug("mysql listener", "event", fmt.Sprint(args...)) }
+	debugf := func(format string, args ...any) { debug(fmt.Sprintf(format, args...)) }
+	wirelog.Info, wirelog.Warning, wirelog.Error = debug, debug, debug
+	wirelog.Infof, wirelog.Warningf, wirelog.Errorf = debugf, debugf, debugf
+}
+
+// Server listens for MySQL clients, and for health checks over HTTP.
+type Server struct {
+	router    *router.Router
+	accounts  accounts
+	variables map[string]variable
+	started   time.Time
+	questions atomic.Int64
+	processes processList
+
+	// ctx is the parent of every statement's context.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	sockets     *socketListener
+	web         *http.Server
+	webListener net.Listener
+	serving     sync.WaitGroup
+}
+
+// Start listens on the topology's two addresses, and serves until Close.
+func Start(ctx context.Context, topology *shardmap.Topology, r *router.Router) (*Server, error) {
+	tlsConfig, err := selfSignedTLS()
+	if err != nil {
+		return nil, err
+	}
+	var config net.ListenConfig
+	listener, err := config.Listen(ctx, "tcp", topology.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen for MySQL clients: %w; free the port, or change listen in the topology", err)
+	}
+	webListener, err := config.Listen(ctx, "tcp", topology.HTTP)
+	if err != nil {
+		err = fmt.Errorf("cannot listen for HTTP: %w; free the port, or change http in the topology", err)
+		return nil, errors.Join(err, listener.Close())
+	}
+	s := &Server{
+		router:      r,
+		accounts:    accountsOf(topology.Users),
+		variables:   newVariables(listener.Addr().(*net.TCPAddr)),
+		started:     time.Now(),
+		sockets:     newSocketListener(listener, tlsConfig),
+		webListener: webListener,
+	}
+	protocol, err := s.newProtocol()
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start the MySQL listener: %w", err), listener.Close(), webListener.Close())
+	}
+	s.ctx, s.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	s.web = &http.Server{Handler: routes, ReadHeaderTimeout: connectTimeout}
+	s.serving.Go(protocol.Accept)
+	s.serving.Go(func() {
+		if err := s.web.Serve(webListener); !errors.Is(err, http.ErrServerClosed) {
+			slog.Error("the HTTP listener stopped", "error", err)
+		}
+	})
+	return s, nil
+}
+
+func (s *Server) newProtocol() (gms.ProtocolListener, error) {
+	config := gms.Config{
+		Listener:                 s.sockets,
+		Version:                  version,
+		TLSConfig:                s.sockets.tls, // Only so that the greeting offers TLS: see link.
+		DisableConnectionWatcher: true,
+		ProtocolListenerFactory: func(config gms.Config, listener mysql.ListenerConfig, events gms.ServerEventListener) (gms.ProtocolListener, error) {
+			listener.AuthServer = s.accounts
+			return gms.MySQLProtocolListenerFactory(config, listener, events)
+		},
+	}
+	engine := sqle.NewDefault(sql.NewDatabaseProvider())
+	server, err := gms.NewServerWithHandler(config, engine, sql.NewContext, nil, nil,
+		func(mysql.Handler) (mysql.Handler, error) { return handler{s}, nil })
+	if err != nil {
+		return nil, err
+	}
+	return server.Listener, nil
+}
+
+// Addr is the host and port on which MySQL clients connect.
+func (s *Server) Addr() string { return s.sockets.Addr().String() }
+
+// HTTPAddr is the host and port that serve /healthz.
+func (s *Server) HTTPAddr() string { return s.webListener.Addr().String() }
+
+// Close stops listening, fails the running statements and ends every connection.
+// When it returns, nothing here uses the router any more. It may be called again.
+func (s *Server) Close() error {
+	err := s.web.Close()
+	if closeErr := s.sockets.Close(); !errors.Is(closeErr, net.ErrClosed) {
+		err = errors.Join(err, closeErr)
+	}
+	s.serving.Wait()
+	s.cancel(errShutdown)
+	s.sockets.drain(closeGrace)
+	return err
+}

@@ -1,0 +1,192 @@
+package endpoint
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+// honoured are the variables that the router or the endpoint obeys, beside those of assignCharset.
+var honoured = []string{
+	"autocommit", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce", "max_execution_time",
+	"net_write_timeout", "sql_mode", "sql_select_limit", "time_zone", "transaction_read_only",
+}
+
+// harmless matches the variables that change no answer, which are kept and otherwise ignored.
+// A variable that is neither honoured nor harmless cannot be changed.
+var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|profiling|show_gipk|sql_log_|transaction_isolation$|` +
+	`(foreign_key|unique)_checks$|sql_(notes|warnings|big_selects|buffer_result|safe_updates)$|big_tables$|max_join_size$|` +
+	`information_schema_stats_expiry$|long_query_time$|max_error_count$|default_(tmp_)?storage_engine$)|` +
+	`(_timeout|_buffer_size|_table_size)$`)
+
+// unavailable are the values that name a strategy which the planner lacks.
+var unavailable = map[string][]string{"kintsugi_join": {"broadcast", "shuffle"}, "kintsugi_reduce": {"keys", "bloom"}}
+
+// set evaluates every right-hand side before it changes anything, as MySQL does.
+func (s *session) set(ctx context.Context, set *sqlparser.Set, params []*algebra.Const) error {
+	next := s.settings
+	next.changed = maps.Clone(s.changed)
+	assigned, access := map[string]*algebra.Const{}, s.transaction.access
+	for _, item := range set.Exprs {
+		name, scope := item.Var.Name.Lowered(), item.Var.Scope
+		if scope == sqlparser.VariableScope {
+			value, err := s.server.router.Evaluate(ctx, s, item.Expr, params)
+			if err != nil {
+				return err
+			}
+			assigned[name] = s.asUserVariable(value)
+			continue
+		}
+		if scope != sqlparser.NoScope && scope != sqlparser.SessionScope && scope != sqlparser.NextTxScope {
+			return schema.ErrUnsupported.Errorf("SET GLOBAL is not supported; set %s in each session", name)
+		}
+		value, err := s.settingValue(ctx, name, item.Expr, params)
+		if err != nil {
+			return err
+		}
+		target := &next
+		if scope == sqlparser.NextTxScope {
+			target = &settings{variables: s.variables, changed: map[string]*algebra.Const{}}
+		}
+		if err := target.assign(name, value); err != nil {
+			return err
+		}
+		if scope == sqlparser.NextTxScope && name == "transaction_read_only" {
+			access = new(target.enabled(name))
+		}
+	}
+	maps.Copy(s.userVariables, assigned)
+	s.transaction.access = access
+	if next.enabled("autocommit") && !s.enabled("autocommit") {
+		s.transaction = transaction{}
+	}
+	s.adopt(next)
+	return nil
+}
+
+// settingValue evaluates what is assigned to a system variable, where a bare word is a string.
+func (s *session) settingValue(ctx context.Context, name string, e sqlparser.Expr, params []*algebra.Const) (*algebra.Const, error) {
+	switch e := e.(type) {
+	case *sqlparser.Default:
+		if name == "names" || name == "charset" {
+			name = "character_set_client"
+		}
+		v, err := s.lookup(name)
+		return v.initial, err
+	case *sqlparser.ColName:
+		if e.Qualifier.IsEmpty() {
+			return systemConst(text(e.Name.String())), nil
+		}
+	}
+	return s.server.router.Evaluate(ctx, s, e, params)
+}
+
+// asUserVariable converts a value to one of the few types that a user variable can have.
+func (s *session) asUserVariable(c *algebra.Const) *algebra.Const {
+	value, t := c.Value, schema.Type{Base: schema.BigInt, Unsigned: c.T.Unsigned}
+	switch kind := c.T.Kind(); kind {
+	case schema.KindNull:
+		return s.User("")
+	case schema.KindInt:
+		if t.Unsigned && !value.IsNull() {
+			value = schema.UintValue(value.Uint())
+		}
+	case schema.KindUint:
+		t.Unsigned = true
+	case schema.KindDecimal:
+		t = schema.DecimalType(c.T.Length, c.T.Scale)
+	case schema.KindFloat:
+		t = schema.Type{Base: schema.Double}
+	case schema.KindBytes:
+		t = schema.Type{Base: schema.LongBlob}
+	default:
+		t = schema.Type{Base: schema.LongText, Collation: c.T.Collation}
+		if kind == schema.KindJSON {
+			t.Collation = schema.JSONCollation
+		} else if kind.Temporal() {
+			t.Collation = s.connection
+		}
+		if !value.IsNull() {
+			value = text(schema.Format(value, c.T))
+		}
+	}
+	return &algebra.Const{Value: value, T: t}
+}
+
+func (s *settings) assign(name string, given *algebra.Const) error {
+	if handled, err := s.assignCharset(name, given.Value); handled {
+		return err
+	}
+	v, err := s.lookup(name)
+	switch {
+	case err != nil:
+		return err
+	case v.IsReadOnly():
+		return codeVariableKind.Errorf("Variable '%s' is a read only variable", name)
+	case v.IsGlobalOnly():
+		return codeGlobalVariable.Errorf("Variable '%s' is a GLOBAL variable, and those cannot be set", name)
+	}
+	value, err := v.convert(given)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(unavailable[name], value.Value.Text()) {
+		return schema.ErrUnsupported.Errorf("%s = '%s' is not available; use 'auto'", name, value.Value.Text())
+	}
+	if !slices.Contains(honoured, name) && !harmless.MatchString(name) && !strings.EqualFold(v.show(value), v.show(v.initial)) {
+		return schema.ErrUnsupported.Errorf("%s = %s is not supported, because answers would not follow it; leave it at %s",
+			name, v.show(value), v.show(v.initial))
+	}
+	s.changed[name] = value
+	return nil
+}
+
+// convert checks a value against the variable's type, and gives it its proper spelling.
+func (v variable) convert(given *algebra.Const) (*algebra.Const, error) {
+	kind, spelled := given.Value.Kind(), schema.Format(given.Value, given.T)
+	integer := kind == schema.KindInt || kind == schema.KindUint
+	wrong := codeWrongValue.Errorf("Variable '%s' can't be set to the value of '%s'", v.Name, spelled)
+	switch {
+	case given == v.initial:
+		return given, nil
+	case v.isInteger() && !integer, v.isFlag() && kind.Numeric() && !integer:
+		return nil, codeWrongType.Errorf("Incorrect argument type to variable '%s'", v.Name)
+	case kind == schema.KindNull, kind == schema.KindInt && given.Value.Int() < 0:
+		return nil, wrong
+	case v.Name == "sql_mode":
+		mode, err := normalizeSQLMode(when(spelled != "0", spelled))
+		return v.constant(mode), err
+	case v.Name == "time_zone":
+		if spelled == "" {
+			return nil, wrong
+		}
+		if _, err := schema.ParseZone(spelled); err != nil {
+			return nil, err
+		}
+		if strings.EqualFold(spelled, "system") {
+			return v.initial, nil
+		}
+		return v.constant(spelled), nil
+	}
+	var raw any = spelled
+	switch {
+	case integer && given.Value.Uint() > math.MaxInt64:
+		raw = given.Value.Uint()
+	case integer:
+		raw = given.Value.Int()
+	}
+	converted, _, err := v.Type.Convert(context.Background(), raw)
+	if err != nil {
+		return nil, wrong
+	}
+	return v.constant(fmt.Sprint(converted)), nil
+}

@@ -1,0 +1,212 @@
+package endpoint
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/schema"
+)
+
+// systemShow is a SHOW statement that lists some columns of a system table.
+type systemShow struct {
+	table, columns string
+	subject        int
+}
+
+const (
+	variableColumns = "VARIABLE_NAME=Variable_name, VARIABLE_VALUE=Value"
+	contextColumns  = "character_set_client, collation_connection, DATABASE_COLLATION=Database Collation"
+	routineColumns  = "ROUTINE_SCHEMA=Db, ROUTINE_NAME=Name, ROUTINE_TYPE=Type, EXTERNAL_LANGUAGE=Language, Definer, " +
+		"LAST_ALTERED=Modified, Created, Security_type, ROUTINE_COMMENT=Comment, " + contextColumns
+)
+
+var systemShows = map[sqlparser.ShowCommandType]systemShow{
+	sqlparser.Database:        {"SCHEMATA", "SCHEMA_NAME=Database", 0},
+	sqlparser.VariableSession: {"session_variables", variableColumns, 0},
+	sqlparser.VariableGlobal:  {"global_variables", variableColumns, 0},
+	sqlparser.StatusSession:   {"session_status", variableColumns, 0},
+	sqlparser.StatusGlobal:    {"global_status", variableColumns, 0},
+	sqlparser.Charset:         {"CHARACTER_SETS", "CHARACTER_SET_NAME=Charset, Description, DEFAULT_COLLATE_NAME=Default collation, Maxlen", 0},
+	sqlparser.Engines:         {"ENGINES", "Engine, Support, Comment, Transactions, XA, Savepoints", 0},
+	sqlparser.ProcessList:     {"PROCESSLIST", "Id, User, Host, db, Command, Time, State, Info", 0},
+	sqlparser.Function:        {"ROUTINES", routineColumns, 1},
+	sqlparser.Procedure:       {"ROUTINES", routineColumns, 1},
+	sqlparser.Plugins: {"PLUGINS", "PLUGIN_NAME=Name, PLUGIN_STATUS=Status, PLUGIN_TYPE=Type, " +
+		"PLUGIN_LIBRARY=Library, PLUGIN_LICENSE=License", 0},
+	sqlparser.Collation: {"COLLATIONS", "COLLATION_NAME=Collation, CHARACTER_SET_NAME=Charset, Id, IS_DEFAULT=Default, " +
+		"IS_COMPILED=Compiled, Sortlen, Pad_attribute", 0},
+	sqlparser.Trigger: {"TRIGGERS", "TRIGGER_NAME=Trigger, EVENT_MANIPULATION=Event, EVENT_OBJECT_TABLE=Table, " +
+		"ACTION_STATEMENT=Statement, ACTION_TIMING=Timing, Created, sql_mode, Definer, " + contextColumns, 2},
+	sqlparser.Events: {"EVENTS", "EVENT_SCHEMA=Db, EVENT_NAME=Name, Definer, TIME_ZONE=Time zone, EVENT_TYPE=Type, EXECUTE_AT=Execute at, " +
+		"INTERVAL_VALUE=Interval value, INTERVAL_FIELD=Interval field, Starts, Ends, Status, Originator, " + contextColumns, 1},
+}
+
+// list gives all rows of a SHOW or a DESCRIBE, and the filter that the statement puts on them.
+func (s *session) list(st *statement) (listing, *sqlparser.ShowFilter, error) {
+	if describe, ok := st.AST.(*sqlparser.ExplainTab); ok {
+		pattern := describe.Wild
+		if strings.HasPrefix(pattern, "'") {
+			_, pattern = tokenSource().NewStringTokenizer(pattern).Scan()
+		}
+		l, err := s.listOfTable(&sqlparser.ShowBasic{Command: sqlparser.Column, Tbl: describe.Table})
+		return l, when(pattern != "", &sqlparser.ShowFilter{Like: pattern}), err
+	}
+	switch show := st.AST.(*sqlparser.Show).Internal.(type) {
+	case *sqlparser.ShowBasic:
+		l, err := s.listBasic(st, show)
+		return l, show.Filter, err
+	case *sqlparser.ShowCreate:
+		l, err := s.listCreate(st, show)
+		return l, nil, err
+	case *sqlparser.ShowGrants:
+		l, err := s.listGrants(show.User)
+		return l, nil, err
+	}
+	return listing{}, nil, refusal(st.text)
+}
+
+// patternLabel is what MySQL adds to the label of a list of tables or databases under LIKE.
+func patternLabel(filter *sqlparser.ShowFilter) string {
+	if filter == nil || filter.Filter != nil {
+		return ""
+	}
+	return " (" + filter.Like + ")"
+}
+
+func (s *session) listBasic(st *statement, show *sqlparser.ShowBasic) (listing, error) {
+	switch show.Command {
+	case sqlparser.Table, sqlparser.TableStatus:
+		return s.listTables(show)
+	case sqlparser.Column, sqlparser.Index:
+		return s.listOfTable(show)
+	case sqlparser.Warnings:
+		return listConditions(s.conditions, show.Limit), nil
+	case sqlparser.Errors:
+		return listConditions(s.errorConditions(), show.Limit), nil
+	case sqlparser.Trigger, sqlparser.Events:
+		if _, err := s.resolveDatabase(show.DbName.String()); err != nil {
+			return listing{}, err
+		}
+	}
+	source, ok := systemShows[show.Command]
+	if !ok {
+		return listing{}, refusal(st.text)
+	}
+	table := cmp.Or(systemTables()[source.table], performanceTables[source.table])
+	rows, err := s.systemRows(table)
+	l := project(table, rows, source.columns)
+	l.subject = source.subject
+	switch show.Command {
+	case sqlparser.Database:
+		l.columns[0].Name += patternLabel(show.Filter)
+		return l.sorted(), err
+	case sqlparser.Charset, sqlparser.Collation:
+		return l.sorted(), err
+	case sqlparser.ProcessList:
+		const brief = 100
+		for _, r := range when(!show.Full, l.rows) {
+			r[len(r)-1] = textOrNull(clip(r[len(r)-1].Text(), brief))
+		}
+	}
+	return l, err
+}
+
+func (s *session) listTables(show *sqlparser.ShowBasic) (listing, error) {
+	database, err := s.resolveDatabase(show.DbName.String())
+	if err != nil {
+		return listing{}, err
+	}
+	var rows []row
+	for _, table := range s.tablesIn(database) {
+		rows = append(rows, s.tableRows(database, table)...)
+	}
+	if show.Command == sqlparser.TableStatus {
+		return project(systemTables()["TABLES"], rows, "TABLE_NAME=Name, Engine, Version, Row_format, TABLE_ROWS=Rows, Avg_row_length, "+
+			"Data_length, Max_data_length, Index_length, Data_free, Auto_increment, Create_time, Update_time, Check_time, "+
+			"TABLE_COLLATION=Collation, Checksum, Create_options, TABLE_COMMENT=Comment"), nil
+	}
+	l := project(systemTables()["TABLES"], rows, "TABLE_NAME"+when(show.Full, ", Table_type"))
+	l.columns[0].Name = "Tables_in_" + database + patternLabel(show.Filter)
+	return l, nil
+}
+
+func (s *session) resolveTable(qualifier, name string) (database string, table *schema.Table, err error) {
+	if database, err = s.resolveDatabase(qualifier); err == nil {
+		table, err = s.findTable(database, name)
+	}
+	return database, table, err
+}
+
+func (s *session) listOfTable(show *sqlparser.ShowBasic) (listing, error) {
+	database, table, err := s.resolveTable(cmp.Or(show.DbName.String(), show.Tbl.Qualifier.String()), show.Tbl.Name.String())
+	if err != nil {
+		return listing{}, err
+	}
+	if show.Command == sqlparser.Index {
+		return project(systemTables()["STATISTICS"], s.indexRows(database, table), "TABLE_NAME=Table, Non_unique, INDEX_NAME=Key_name, "+
+			"Seq_in_index, Column_name, Collation, Cardinality, Sub_part, Packed, NULLABLE=Null, Index_type, Comment, Index_comment, "+
+			"IS_VISIBLE=Visible, Expression"), nil
+	}
+	return project(systemTables()["COLUMNS"], s.columnRows(database, table),
+		"COLUMN_NAME=Field, COLUMN_TYPE=Type, "+when(show.Full, "COLLATION_NAME=Collation, ")+
+			"IS_NULLABLE=Null, COLUMN_KEY=Key, COLUMN_DEFAULT=Default, Extra"+when(show.Full, ", Privileges, COLUMN_COMMENT=Comment")), nil
+}
+
+func (s *session) listCreate(st *statement, show *sqlparser.ShowCreate) (listing, error) {
+	switch show.Command {
+	case sqlparser.CreateTbl:
+		_, table, err := s.resolveTable(show.Op.Qualifier.String(), show.Op.Name.String())
+		if err != nil {
+			return listing{}, err
+		}
+		definition := s.createTableText(table)
+		l := textListing([]string{"Table", "Create Table"}, row{text(table.Name), text(definition)})
+		l.columns[1].Type = schema.TextType(max(len(definition), l.columns[1].Type.Length), schema.DefaultCollation)
+		return l, nil
+	case sqlparser.CreateDb:
+		database, err := s.resolveDatabase(show.Op.Name.String())
+		definition := s.createDatabaseText(database, strings.HasSuffix(firstWords(st.text, 4), " IF"))
+		return textListing([]string{"Database", "Create Database"}, row{text(database), text(definition)}), err
+	}
+	return listing{}, refusal(st.text)
+}
+
+func (s *session) listGrants(of *sqlparser.UserOrRole) (listing, error) {
+	account := s.account
+	if of != nil && of.Name != nil && *of.Name != account.Name {
+		var known bool
+		if account, known = s.server.accounts[*of.Name]; !known || !s.admin() {
+			return listing{}, codeNoSuchGrant.Errorf("There is no such grant defined for user '%s' on host '%%'", *of.Name)
+		}
+	}
+	grant := "GRANT " + strings.Join(privilegesOf(account), ", ") + " ON *.* TO " + s.quoteName(account.Name) + "@" + s.quoteName("%")
+	return textListing([]string{"Grants for " + account.Name + "@%"}, row{text(grant)}), nil
+}
+
+func showsConditions(node sqlparser.Statement) bool {
+	if show, ok := node.(*sqlparser.Show); ok {
+		basic, ok := show.Internal.(*sqlparser.ShowBasic)
+		return ok && (basic.Command == sqlparser.Warnings || basic.Command == sqlparser.Errors)
+	}
+	return false
+}
+
+func listConditions(conditions []condition, limit *sqlparser.Limit) listing {
+	if limit != nil {
+		bound := func(e sqlparser.Expr) int {
+			n, _ := strconv.Atoi(sqlparser.String(e)) // No offset reads as 0.
+			return min(max(n, 0), len(conditions))
+		}
+		conditions = conditions[bound(limit.Offset):]
+		conditions = conditions[:bound(limit.Rowcount)]
+	}
+	l := textListing([]string{"Level", "Code", "Message"})
+	l.columns[1].Type = schema.Type{Base: schema.Int, Unsigned: true, NotNull: true}
+	for _, c := range conditions {
+		l.rows = append(l.rows, row{text(c.level), number(c.Num), text(c.Message)})
+	}
+	return l
+}

@@ -1,0 +1,108 @@
+package endpoint
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"kintsugi/schema"
+)
+
+// quoteName quotes a name as the session's sql_mode asks.
+func (s *session) quoteName(name string) string {
+	quote := either(s.hasMode("ANSI_QUOTES"), `"`, "`").Text()
+	return quote + strings.ReplaceAll(name, quote, quote+quote) + quote
+}
+
+var textEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
+
+func quoteText(s string) string { return "'" + textEscaper.Replace(s) + "'" }
+
+func (s *session) createDatabaseText(database string, ifNotExists bool) string {
+	return "CREATE DATABASE " + when(ifNotExists, "/*!32312 IF NOT EXISTS*/ ") + s.quoteName(database) +
+		" /*!40100 DEFAULT CHARACTER SET " + spellCollation(databaseCollation(database), " COLLATE ") +
+		" */ /*!80016 DEFAULT ENCRYPTION='N' */"
+}
+
+func isCharsetDefault(collation schema.Collation) bool {
+	usual, _ := schema.CharsetCollation(collation.Charset())
+	return collation == usual
+}
+
+// spellCollation names the character set, and the collation too unless every version of MySQL would infer it.
+func spellCollation(collation schema.Collation, keyword string) string {
+	return collation.Charset() + when(!isCharsetDefault(collation) || collation == schema.DefaultCollation, keyword+collation.String())
+}
+
+func (s *session) createTableText(table *schema.Table) string {
+	var lines []string
+	for _, column := range table.Columns {
+		lines = append(lines, s.columnText(column, tableCollation(table)))
+	}
+	for _, index := range indexesOf(table) {
+		kind := when(index.Unique, "UNIQUE ") + "KEY " + s.quoteName(index.Name)
+		if index.Primary {
+			kind = "PRIMARY KEY"
+		}
+		lines = append(lines, kind+" "+s.nameList(columnNames(table, index.Columns), ","))
+	}
+	byName := func(a, b schema.ForeignKey) int { return schema.SystemCollation.Compare(a.Name, b.Name) }
+	for _, key := range slices.SortedFunc(slices.Values(table.ForeignKeys), byName) {
+		lines = append(lines, "CONSTRAINT "+s.quoteName(key.Name)+" FOREIGN KEY "+s.nameList(columnNames(table, key.Columns), ", ")+
+			" REFERENCES "+s.quoteName(key.Parent)+" "+s.nameList(key.ParentColumns, ", ")+
+			referenceAction(" ON DELETE ", key.OnDelete)+referenceAction(" ON UPDATE ", key.OnUpdate))
+	}
+	return "CREATE TABLE " + s.quoteName(table.Name) + " (\n  " + strings.Join(lines, ",\n  ") +
+		"\n) ENGINE=InnoDB DEFAULT CHARSET=" + spellCollation(tableCollation(table), " COLLATE=") +
+		when(table.Comment != "", " COMMENT="+quoteText(table.Comment))
+}
+
+func referenceAction(event, action string) string {
+	return when(action != "" && action != "NO ACTION", event+action)
+}
+
+func columnNames(table *schema.Table, ordinals []int) []string {
+	names := make([]string, len(ordinals))
+	for i, ordinal := range ordinals {
+		names[i] = table.Columns[ordinal].Name
+	}
+	return names
+}
+
+func (s *session) nameList(names []string, separator string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = s.quoteName(name)
+	}
+	return "(" + strings.Join(quoted, separator) + ")"
+}
+
+func (s *session) columnText(column schema.Column, inherited schema.Collation) string {
+	t := column.Type
+	line := s.quoteName(column.Name) + " " + t.String()
+	if t.Kind() == schema.KindText {
+		own := t.Collation != inherited
+		line += when(own, " CHARACTER SET "+t.Collation.Charset()) + when(own || !isCharsetDefault(t.Collation), " COLLATE "+t.Collation.String())
+	}
+	line += when(t.NotNull, " NOT NULL") + when(!t.NotNull && t.Base == schema.Timestamp, " NULL")
+	if column.Default != "" {
+		line += " DEFAULT " + s.spellDefault(column)
+	} else if !t.NotNull && !column.AutoIncrement && (!isLarge(t) || t.Base == schema.JSON) {
+		line += " DEFAULT NULL"
+	}
+	return line + when(column.AutoIncrement, " AUTO_INCREMENT") + when(column.Comment != "", " COMMENT "+quoteText(column.Comment))
+}
+
+// spellDefault is the catalog's spelling, except that a TIMESTAMP moves from UTC to the session's zone.
+func (s *session) spellDefault(column schema.Column) string {
+	if column.Type.Base != schema.Timestamp {
+		return column.Default
+	}
+	layout := "'" + time.DateTime + when(column.Type.Scale > 0, "."+strings.Repeat("0", column.Type.Scale)) + "'"
+	at, parseErr := time.Parse(layout, column.Default)
+	zone, zoneErr := schema.ParseZone(s.value("time_zone").Text())
+	if parseErr != nil || zoneErr != nil {
+		return column.Default
+	}
+	return at.In(zone).Format(layout)
+}

@@ -1,0 +1,157 @@
+package endpoint
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/dolthub/vitess/go/mysql"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/router"
+	"kintsugi/router/bind"
+	"kintsugi/router/parse"
+	"kintsugi/schema"
+)
+
+// statement is a parsed statement with its text, in UTF-8.
+type statement struct {
+	*parse.Parsed
+	text string
+}
+
+// condition is a row of SHOW WARNINGS.
+type condition struct {
+	level string
+	*mysql.SQLError
+}
+
+func (s *session) warn(message string) {
+	s.raised = append(s.raised, condition{"Warning", wireError(schema.ErrUnsupported.Errorf("%s", message))})
+}
+
+func (s *session) errorConditions() []condition {
+	return slices.DeleteFunc(slices.Clone(s.conditions), func(c condition) bool { return c.level != "Error" })
+}
+
+func (s *session) parse(raw string) (*statement, error) {
+	text, err := s.client.decodeStatement(raw)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parseAny(text, s.mode)
+	return &statement{parsed, text}, err
+}
+
+// run does one command's work under a context that KILL, a closed socket and Close all end.
+func (s *session) run(out *reply, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(s.server.ctx)
+	defer cancel(nil)
+	s.server.questions.Add(1)
+	s.process.begin(cancel)
+	stopWatch := s.link.socket.watch(func() { cancel(errInterrupted) })
+	out.release = func() {
+		stopWatch()
+		s.process.end()
+	}
+	s.raised = nil
+	s.warningCount.Store(0)
+
+	err := guarded(func() error { return work(ctx) })
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if out.cursor && out.started {
+		return err // The session has moved on to other commands.
+	}
+	out.release()
+	if err != nil {
+		s.conditions, s.rowCount = []condition{{"Error", wireError(err)}}, -1
+	}
+	return err
+}
+
+// answer runs a statement and sends its result.
+func (s *session) answer(ctx context.Context, st *statement, params []*algebra.Const, out *reply) error {
+	if st.Params != len(params) {
+		return codeSyntax.Errorf("You have an error in your SQL syntax; a ? may stand only in a prepared statement")
+	}
+	s.process.update(func() { s.process.statement = st.text })
+	_, isQuery := st.AST.(sqlparser.TableStatement)
+	if limit := s.value("max_execution_time").Int(); limit > 0 && isQuery {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(limit)*time.Millisecond, errTimeout)
+		defer cancel()
+	}
+	result, err := s.execute(ctx, st, params)
+	if err == nil {
+		if !showsConditions(st.AST) {
+			s.conditions = s.raised
+			s.warningCount.Store(int32(len(s.raised)))
+		}
+		err = s.send(ctx, result, out)
+	}
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (s *session) execute(ctx context.Context, st *statement, params []*algebra.Const) (*router.Result, error) {
+	done := &router.Result{}
+	switch node := st.AST.(type) {
+	case *sqlparser.Show, *sqlparser.ExplainTab:
+		return s.show(ctx, st, params)
+	case *sqlparser.Set:
+		return done, s.set(ctx, node, params)
+	case *sqlparser.Use:
+		if node.DBName.IsEmpty() {
+			return nil, errNoDatabase
+		}
+		return done, s.use(node.DBName.String())
+	case *sqlparser.Begin, *sqlparser.Commit, *sqlparser.Rollback, *sqlparser.Savepoint, *sqlparser.SRollback,
+		*sqlparser.Release, *sqlparser.LockTables, *sqlparser.UnlockTables:
+		return done, s.transact(node)
+	case *sqlparser.Kill:
+		return done, s.kill(node)
+	case *sqlparser.CreateDatabase:
+		return done, s.createDatabase(node)
+	case *sqlparser.CommentOnly:
+		return done, nil
+	}
+	if !router.Takes(st.Parsed) {
+		return nil, refusal(st.text)
+	}
+	if router.Writes(st.Parsed) {
+		if err := s.admitWrite(st); err != nil {
+			return nil, err
+		}
+	}
+	return s.server.router.Execute(ctx, s, st.Parsed, params)
+}
+
+// describe gives the columns of a statement's result without running it.
+func (s *session) describe(ctx context.Context, st *statement) ([]bind.Field, error) {
+	switch st.AST.(type) {
+	case *sqlparser.Show, *sqlparser.ExplainTab:
+		shown, _, err := s.list(st)
+		return shown.fields(), err
+	}
+	if !router.Takes(st.Parsed) {
+		return nil, nil
+	}
+	return s.server.router.Describe(ctx, s, st.Parsed)
+}
+
+// createDatabase lets through the CREATE DATABASE IF NOT EXISTS with which scripts and dumps begin.
+func (s *session) createDatabase(create *sqlparser.CreateDatabase) error {
+	name, served := create.DBName.String(), s.server.router.Database()
+	switch {
+	case name != served:
+		return schema.ErrUnsupported.Errorf("cannot create database '%s': a router serves one database, here '%s', which its topology names", name, served)
+	case !create.IfNotExists:
+		return codeDatabaseExists.Errorf("Can't create database '%s'; database exists", name)
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+package endpoint
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/types"
+	"github.com/dolthub/vitess/go/sqltypes"
+
+	"kintsugi/algebra"
+	"kintsugi/router/parse"
+	"kintsugi/schema"
+)
+
+// variable is a system variable: go-mysql-server's definition, and the value that a session starts with.
+type variable struct {
+	*sql.MysqlSystemVariable
+	initial *algebra.Const
+}
+
+// notInMySQL matches go-mysql-server's variables that a stock MySQL 9.6 lacks.
+var notInMySQL = regexp.MustCompile(`^(authentication_windows_|avoid_temporal|check_constraint|debug_sync|default_authentication|` +
+	`disable_merge|dragnet|gtid_domain|gtid_seq|inmemory|internal_tmp_disk|join_complexity|lock_warnings|log_syslog|mecab|` +
+	`metadata_locks|myisam_repair|mysql_native|named_pipe|ndbinfo|new$|old$|query_cache|regexp_buffer|shared_memory|show_external|` +
+	`show_old|skip_parallel|sql_if_exists|strict_mysql|syseventlog|system_versioning|temptable_use|thread_pool|tx_|uptime|validate_)`)
+
+// initialValues are MySQL 9.6's defaults, or facts about this server, where go-mysql-server has others.
+var initialValues = map[string]string{
+	"sql_mode":                 "ONLY_FULL_GROUP_BY,STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION",
+	"character_set_client":     "utf8mb4",
+	"character_set_connection": "utf8mb4",
+	"character_set_database":   "utf8mb4",
+	"character_set_results":    "utf8mb4",
+	"character_set_server":     "utf8mb4",
+	"character_set_system":     "utf8mb3",
+	"collation_connection":     schema.DefaultCollation.String(),
+	"collation_database":       schema.DefaultCollation.String(),
+	"collation_server":         schema.DefaultCollation.String(),
+	"sql_select_limit":         strconv.FormatUint(math.MaxUint64, 10),
+	"max_allowed_packet":       strconv.Itoa(maxPacket),
+	"max_prepared_stmt_count":  strconv.Itoa(maxPrepared),
+	"net_read_timeout":         "30",
+	"net_write_timeout":        "60",
+	"time_zone":                "SYSTEM",
+	"system_time_zone":         "UTC",
+	"lc_time_names":            "en_US",
+	"lc_messages":              "en_US",
+	"version":                  version,
+	"version_comment":          "Kintsugi",
+	"performance_schema":       "0",
+	"secure_file_priv":         "NULL",
+	"log_replica_updates":      "0",
+	"log_slave_updates":        "0",
+	"log_bin":                  "0",
+	"sql_log_bin":              "1",
+}
+
+func extraVariables() []*sql.MysqlSystemVariable {
+	define := func(name string, scope sql.MysqlSVScopeType, t sql.Type, initial string) *sql.MysqlSystemVariable {
+		return &sql.MysqlSystemVariable{Name: name, Scope: sql.GetMysqlScope(scope), Dynamic: true, Type: t, Default: initial}
+	}
+	choice := func(name string, values ...string) *sql.MysqlSystemVariable {
+		return define(name, sql.SystemVariableScope_Both, types.NewSystemEnumType(name, values...), values[0])
+	}
+	counter := func(name string) *sql.MysqlSystemVariable {
+		return define(name, sql.SystemVariableScope_Session, types.NewSystemUintType(name, 0, math.MaxUint64), "0")
+	}
+	flag := func(name string) *sql.MysqlSystemVariable {
+		return define(name, sql.SystemVariableScope_Both, types.NewSystemBoolType(name), "0")
+	}
+	return []*sql.MysqlSystemVariable{
+		choice("kintsugi_pushdown", "on", "off"),
+		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle"),
+		choice("kintsugi_reduce", "auto", "off", "keys", "bloom"),
+		counter("warning_count"), counter("error_count"), counter("identity"),
+		flag("profiling"), flag("sql_generate_invisible_primary_key"), flag("show_gipk_in_create_table_and_information_schema"),
+		define("optimizer_switch", sql.SystemVariableScope_Both, types.NewSystemStringType("optimizer_switch"), ""),
+		define("sql_select_limit", sql.SystemVariableScope_Both, types.NewSystemUintType("sql_select_limit", 0, math.MaxUint64), ""),
+	}
+}
+
+func newVariables(addr *net.TCPAddr) map[string]variable {
+	definitions := extraVariables()
+	for name, v := range sql.SystemVariables.NewSessionMap() {
+		if definition, ok := v.Var.(*sql.MysqlSystemVariable); ok && !notInMySQL.MatchString(name) {
+			definitions = append(definitions, definition)
+		}
+	}
+	initial := maps.Clone(initialValues)
+	initial["port"], initial["bind_address"] = strconv.Itoa(addr.Port), addr.IP.String()
+	variables := map[string]variable{}
+	for _, definition := range slices.Backward(definitions) {
+		v := variable{MysqlSystemVariable: definition}
+		value, ok := initial[v.Name]
+		if !ok && v.Default != nil {
+			value = fmt.Sprint(v.Default)
+		}
+		v.initial = v.constant(value)
+		variables[v.Name] = v
+	}
+	return variables
+}
+
+func (v variable) sessionOnly() bool { return v.Scope.Type == sql.SystemVariableScope_Session }
+
+func (v variable) isFlag() bool {
+	_, ok := v.Type.(types.SystemBoolType)
+	return ok
+}
+
+func (v variable) isInteger() bool { return !v.isFlag() && sqltypes.IsIntegral(v.Type.Type()) }
+
+// constant types a valid value of the variable as MySQL does: most numbers are unsigned.
+func (v variable) constant(value string) *algebra.Const {
+	switch {
+	case v.isFlag():
+		return algebra.BoolConst(value == "1" || strings.EqualFold(value, "on") || value == "true")
+	case v.isInteger():
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil && n < 0 {
+			return algebra.IntConst(n)
+		}
+		n, _ := strconv.ParseUint(value, 10, 64)
+		return unsignedConst(n)
+	case sqltypes.IsFloat(v.Type.Type()):
+		f, _ := strconv.ParseFloat(value, 64)
+		return algebra.NewConst(schema.FloatValue(f), schema.Type{Base: schema.Double})
+	}
+	return systemConst(text(value))
+}
+
+// show spells a value as SHOW VARIABLES does.
+func (v variable) show(value *algebra.Const) string {
+	switch {
+	case v.isFlag() && value.Value.Int() != 0:
+		return "ON"
+	case v.isFlag():
+		return "OFF"
+	}
+	return string(schema.AppendFormat(nil, value.Value, value.T))
+}
+
+// settings are a session's system variables. SET changes a copy, so that it takes effect whole or not at all.
+type settings struct {
+	variables map[string]variable
+	changed   map[string]*algebra.Const
+
+	client, results encoding
+	connection      schema.Collation
+	mode            parse.Mode
+}
+
+func (s *settings) derive() { s.mode = parse.ModeOf(s.value("sql_mode").Text()) }
+
+func (s *settings) lookup(name string) (variable, error) {
+	v, ok := s.variables[name]
+	if !ok {
+		return v, codeUnknownVariable.Errorf("Unknown system variable '%s'", name)
+	}
+	return v, nil
+}
+
+func (s *settings) current(name string) *algebra.Const {
+	if value, ok := s.changed[name]; ok {
+		return value
+	}
+	return s.variables[name].initial
+}
+
+func (s *settings) value(name string) schema.Value { return s.current(name).Value }
+
+func (s *settings) enabled(name string) bool { return s.value(name).Int() != 0 }
+
+func (s *settings) hasMode(mode string) bool {
+	return strings.Contains(s.value("sql_mode").Text(), mode)
+}
+
+func (s *settings) storeText(name, value string) { s.changed[name] = systemConst(text(value)) }
+
+func (s *session) variableRows(global bool) (rows []row) {
+	for _, name := range slices.Sorted(maps.Keys(s.variables)) {
+		if value, err := s.System(name, global); err == nil {
+			rows = append(rows, row{text(name), text(s.variables[name].show(value))})
+		}
+	}
+	return rows
+}
