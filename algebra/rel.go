@@ -126,9 +126,20 @@ type Reuse struct {
 
 // Receive reads the rows that an earlier stage sent. Cols stand for that stage's columns, in order.
 type Receive struct {
-	// Name is the exchange's.
-	Name string
+	From *Stage
 	Cols []*Column
+}
+
+// Expand repeats each row once for each element of a JSON array. Ordinal counts them from 1.
+type Expand struct {
+	Input            Rel
+	List             Expr
+	Element, Ordinal *Column
+}
+
+// Columns implements Rel.
+func (r *Expand) Columns() []*Column {
+	return append(slices.Clip(r.Input.Columns()), r.Element, r.Ordinal)
 }
 
 // Columns implements Rel.

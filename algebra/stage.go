@@ -1,6 +1,9 @@
 package algebra
 
-import "kintsugi/schema"
+import (
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
 
 // Plan is a query cut into stages. A stage reads only those before it, and the last one gives the result.
 type Plan struct {
@@ -14,22 +17,65 @@ type Stage struct {
 	Root Rel
 	// Shards lists the shards that each run the fragment. With none, it runs at the router.
 	Shards []int
-	// SQL holds the fragment in the dialect of each engine that runs it. A stage of
+	// AnyOne says that each of the shards has all of the rows, so only one of them runs it.
+	AnyOne bool
+	// Fragments holds Root in the dialect of each engine that runs it. A stage of
 	// only Values has none: the router hands on its rows as they are.
-	SQL      [len(schema.Engines)]string
-	Exchange Exchange
+	Fragments  [len(schema.Engines)]Fragment
+	Exchange   Exchange
+	Reductions []Reduction
 	// Loop, where set, runs after the stage and adds to its rows.
 	Loop *Loop
+	// Rows is the planner's estimate.
+	Rows float64
 }
 
-// Exchange gathers a stage's rows at the router.
+// Fragment is a tree in one dialect.
+type Fragment struct {
+	SQL string
+	// Inputs lists what the SQL reads from earlier stages.
+	Inputs []Input
+}
+
+// Input is a table that the router must supply. It has the columns c1, c2 and so on of the stage that made it.
+type Input struct {
+	From *Stage
+	// Weights lists the columns whose collation weights follow those, as k1, k2 and so on.
+	Weights []int
+}
+
+// ExchangeKind says who gets which of a stage's rows.
+type ExchangeKind uint8
+
+// The kinds of exchange. All of them pass through the router.
+const (
+	Gather      ExchangeKind = iota // the router keeps them
+	Broadcast                       // each shard gets all
+	Repartition                     // each goes to the shard on which a table keeps its key
+	Shuffle                         // each goes to the shard that its key hashes to
+)
+
+func (k ExchangeKind) String() string {
+	return [...]string{"gather", "broadcast", "repartition", "shuffle"}[k]
+}
+
+// Exchange says where a stage's rows go.
 type Exchange struct {
+	Kind ExchangeKind
 	// Name is the table in which later stages read the rows. The last stage has none: its rows stream to the client.
 	Name string
+
 	// Order, where set, is the order in which each shard returns its rows. Merging keeps it.
 	Order []MergeKey
 	// Offset rows are skipped after the merge, and Limit rows kept.
 	Offset, Limit int64
+
+	// Key is the column that picks a row's shard, by Layout for a Repartition.
+	Key    int
+	Layout *shardmap.Layout
+	// Probe is the left side of a shuffled join, on both sides. Its rows with
+	// a hot key are dealt out evenly, and the other side's go to every shard.
+	Probe *Stage
 }
 
 // MergeKey orders by one of a stage's columns.
@@ -38,10 +84,35 @@ type MergeKey struct {
 	Desc   bool
 }
 
+// ReductionMethod is a way to tell a shard which keys are wanted.
+type ReductionMethod uint8
+
+// The methods. With ReduceAuto, the true number of keys decides.
+const (
+	ReduceAuto ReductionMethod = iota
+	ReduceKeys
+	ReduceBloom
+	ReduceOff
+)
+
+// Reduction lets a stage drop rows that will find no partner among an earlier stage's. It is only
+// a hint: each call of Test in the stage may be replaced by any condition that keeps those keys.
+type Reduction struct {
+	Test   *Function
+	From   *Stage
+	Column int
+	Method ReductionMethod
+	// Domain estimates how many different keys the reduced rows have.
+	Domain float64
+	// Layout, where set, says on which shards the keys lie.
+	Layout *shardmap.Layout
+}
+
 // Loop is the recursive part of a query. SQL reads the rows that its last run added, in the table Previous.
 type Loop struct {
-	SQL      string
-	Previous string
+	Step     Rel
+	Fragment Fragment
+	Previous *Stage
 	// Limit is the number of runs after which the query fails.
 	Limit int64
 }

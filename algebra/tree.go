@@ -20,6 +20,8 @@ func Inputs(r Rel) []Rel {
 		return []Rel{r.Input}
 	case *Window:
 		return []Rel{r.Input}
+	case *Expand:
+		return []Rel{r.Input}
 	case *Union:
 		return r.Branches
 	}
@@ -41,6 +43,8 @@ func WithInputs(r Rel, inputs ...Rel) Rel {
 		return &Sort{inputs[0], r.Keys, r.Offset, r.Limit}
 	case *Window:
 		return &Window{inputs[0], r.Calls}
+	case *Expand:
+		return &Expand{inputs[0], r.List, r.Element, r.Ordinal}
 	case *Union:
 		return &Union{r.Cols, inputs, r.Sources}
 	}
@@ -92,7 +96,9 @@ func (m mapper) operator(r Rel) Rel {
 	case *Reuse:
 		return &Reuse{r.Source, Map(r.Cols, m.column)}
 	case *Receive:
-		return &Receive{r.Name, Map(r.Cols, m.column)}
+		return &Receive{r.From, Map(r.Cols, m.column)}
+	case *Expand:
+		return &Expand{r.Input, m.expr(r.List), m.column(r.Element), m.column(r.Ordinal)}
 	case *Filter:
 		return &Filter{r.Input, Map(r.Conds, m.expr)}
 	case *Project:

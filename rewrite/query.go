@@ -18,25 +18,37 @@ const mysqlMostJoins, mysqlMostNesting = 60, 60
 type queryPrinter struct {
 	exprPrinter
 	aliases, joins int
+	// onShard says that received text comes with its weights.
+	onShard bool
+	inputs  []algebra.Input
 }
 
-// Query prints a normalized tree as one SELECT, whose columns are c1, c2 and so on.
+// OnShard prints a normalized tree as one SELECT, whose columns are c1, c2 and so on.
 // Where the dialect has no exact form for some part, the error is a *Declined.
-func Query(engine schema.Engine, rel algebra.Rel) (string, error) {
-	q := &queryPrinter{exprPrinter: exprPrinter{engine: engine, usedKeys: map[string]bool{}}}
+func OnShard(engine schema.Engine, rel algebra.Rel) (algebra.Fragment, error) {
+	return (&queryPrinter{onShard: true}).query(engine, rel)
+}
+
+// AtRouter is OnShard for the router's own engine.
+func AtRouter(rel algebra.Rel) (algebra.Fragment, error) {
+	return new(queryPrinter).query(schema.DuckDB, rel)
+}
+
+func (q *queryPrinter) query(engine schema.Engine, rel algebra.Rel) (algebra.Fragment, error) {
+	q.exprPrinter = exprPrinter{engine: engine, usedKeys: map[string]bool{}}
 	b := q.rel(rel)
 	values := make([]string, len(b.columns))
 	for i, column := range b.columns {
 		values[i] = q.output(b.bindings[column].Value, column.T) + " AS " + columnAlias(i)
 	}
 	if q.err != nil {
-		return "", q.err
+		return algebra.Fragment{}, q.err
 	}
 	sql := q.render(b, values)
 	if engine == schema.MySQL && (q.joins > mysqlMostJoins || q.nesting(rel) > mysqlMostNesting) {
 		q.decline("so many tables in one query")
 	}
-	return sql, q.err
+	return algebra.Fragment{SQL: sql, Inputs: q.inputs}, q.err
 }
 
 // nesting bounds how deeply the SELECTs of a tree nest.
@@ -56,8 +68,7 @@ func (q *queryPrinter) rel(rel algebra.Rel) *block {
 	case *algebra.Scan:
 		return q.scan(rel)
 	case *algebra.Receive:
-		alias := q.newAlias()
-		return table(alias, rel.Cols, func() string { return rel.Name + " AS " + alias })
+		return q.receive(rel)
 	case *algebra.Values:
 		return q.values(rel)
 	case *algebra.Filter:
@@ -84,6 +95,26 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 	b := table(alias, scan.Cols, func() string { return StoredTable(q.engine, scan.Table) + " AS " + alias })
 	for i, column := range scan.Cols {
 		b.bindings[column] = StoredColumn(q.engine, scan.Table, scan.Ordinals[i], alias)
+	}
+	return b
+}
+
+func (q *queryPrinter) receive(receive *algebra.Receive) *block {
+	alias := q.newAlias()
+	b := table(alias, receive.Cols, func() string {
+		input := algebra.Input{From: receive.From}
+		for i := range receive.Cols {
+			if q.usedKeys[alias+"."+keyAlias(i)] {
+				input.Weights = append(input.Weights, i)
+			}
+		}
+		q.inputs = append(q.inputs, input)
+		return receive.From.Exchange.Name + " AS " + alias
+	})
+	for i, column := range receive.Cols {
+		if q.onShard && q.engine != schema.MySQL && needsWeight(column.T) {
+			b.bindings[column] = Binding{Value: b.bindings[column].Value, Key: alias + "." + keyAlias(i)}
+		}
 	}
 	return b
 }

@@ -17,6 +17,8 @@ type Table struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// Rows estimates the row count. It is 0 where nothing is known.
 	Rows int64 `json:"rows,omitempty"`
+	// Stats is nil until the table has been sampled. It is large, so it is stored apart.
+	Stats *Statistics `json:"-"`
 	// NativeNames holds an adopted table's name by engine, where it is spelled otherwise.
 	NativeNames map[string]string `json:"native_names,omitempty"`
 	// View marks an adopted view.
