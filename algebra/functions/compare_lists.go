@@ -14,7 +14,7 @@ func init() {
 			Function: algebra.Function{Name: "in", Predicate: true, Eval: evalIn, Forms: everywhere(inForm)}},
 		&entry{minArgs: 3, maxArgs: 3, bind: bindBetween,
 			Function: algebra.Function{Name: "between", Predicate: true, Eval: evalBetween, Forms: everywhere(betweenForm)}},
-		&entry{minArgs: 2, maxArgs: -1, bind: bindInterval,
+		&entry{minArgs: 2, maxArgs: -1, bind: bindIntervalIndex,
 			Function: algebra.Function{Name: "interval", Eval: evalInterval, Forms: forms(sameCall, nil, nil)}},
 	)
 }
@@ -205,7 +205,7 @@ func betweenForm(p algebra.Printer, call *algebra.Call) string {
 	return expand(p, "({0} BETWEEN {1} AND {2})", call.Args...)
 }
 
-func bindInterval(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+func bindIntervalIndex(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 	if !allOf(args, isExact) {
 		var err error
 		if args, err = convertEach(env, args, asDouble); err != nil {

@@ -142,7 +142,7 @@ func fitted(e, column algebra.Expr) algebra.Expr {
 		if text {
 			read = func(v schema.Value) (schema.Value, schema.TemporalInfo, bool) { return schema.ParseTime(v.Text()) }
 		}
-		if span, info, ok := read(v); ok && !info.Truncated {
+		if span, info, ok := read(v); ok && !info.Leftover && !info.Clamped {
 			return algebra.NewConst(schema.TimeValue(schema.RoundTime(span.Int(), t.Scale)), schema.Type{Base: schema.Time, Scale: t.Scale})
 		}
 	case hasDate(t) && !text:

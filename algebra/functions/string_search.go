@@ -129,8 +129,8 @@ func evalFindInSet(call *algebra.Call, args []schema.Value) (schema.Value, error
 	return countResult(0)
 }
 
-// comparisonKeys prints the arguments so that the engine compares them as MySQL does, or gives nil.
-func comparisonKeys(p algebra.Printer, args []algebra.Expr) []string {
+// searchKeys prints the arguments so that the engine compares them as MySQL does, or gives nil.
+func searchKeys(p algebra.Printer, args []algebra.Expr) []string {
 	keys := make([]string, len(args))
 	for i, arg := range args {
 		var ok bool
@@ -142,7 +142,7 @@ func comparisonKeys(p algebra.Printer, args []algebra.Expr) []string {
 }
 
 func strcmpForm(p algebra.Printer, call *algebra.Call) string {
-	keys := comparisonKeys(p, call.Args)
+	keys := searchKeys(p, call.Args)
 	if keys == nil || p.Engine() == schema.DuckDB && call.Args[0].Type().Collation != schema.BytewiseText {
 		return "" // one call of Go is cheaper than several for weights
 	}
@@ -177,7 +177,7 @@ func fieldForm(p algebra.Printer, call *algebra.Call) string {
 	if p.Engine() == schema.DuckDB && slices.ContainsFunc(call.Args, func(e algebra.Expr) bool { return e.Type().Kind() == schema.KindDecimal }) {
 		return ""
 	}
-	keys := comparisonKeys(p, call.Args)
+	keys := searchKeys(p, call.Args)
 	if keys == nil {
 		return ""
 	}
