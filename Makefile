@@ -1,0 +1,43 @@
+# duckdb_arrow gives DuckDB's driver its Arrow interface; gms_pure_go spares go-mysql-server ICU's headers.
+TAGS    := duckdb_arrow,gms_pure_go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+STAMP    = -X main.version=$(VERSION)
+RELEASE  = kintsugi-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+LINT_VERSION := v2.15.0
+TOOLS        ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kintsugi-tools
+LINTER       := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+PACKAGES ?= ./...
+
+export CGO_ENABLED := 1
+
+.PHONY: build install dist demo test lint clean
+
+build:
+	go build -tags $(TAGS) -ldflags '$(STAMP)' -o bin/kintsugi ./cmd/kintsugi
+
+install:
+	go install -tags $(TAGS) -ldflags '$(STAMP)' ./cmd/kintsugi
+
+dist:
+	rm -rf dist/$(RELEASE)
+	go build -tags $(TAGS) -ldflags '-s -w $(STAMP)' -o dist/$(RELEASE)/kintsugi ./cmd/kintsugi
+	cp -R $(wildcard README.md LICENSE) docs dist/$(RELEASE)/
+	tar -C dist -czf dist/$(RELEASE).tar.gz $(RELEASE)
+
+demo: build
+	bin/kintsugi demo $(DEMOFLAGS)
+
+test:
+	go test -tags $(TAGS) -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+lint: $(LINTER)
+	go vet -tags $(TAGS) $(PACKAGES)
+	$(LINTER) run $(PACKAGES)
+
+$(LINTER):
+	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+clean:
+	rm -rf bin dist
