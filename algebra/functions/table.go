@@ -3,6 +3,8 @@
 package functions
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"kintsugi/algebra"
@@ -60,6 +62,11 @@ var (
 
 // Public reports whether SQL text may call a function by this lower-case name.
 func Public(name string) bool { return table[name] != nil && !table[name].internal }
+
+// Names lists the public functions and operators, in order.
+func Names() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(table)), func(name string) bool { return !Public(name) })
+}
 
 // Call binds a function or an operator, by its lower-case name.
 func Call(env *Env, name string, args ...algebra.Expr) (algebra.Expr, error) {

@@ -1,0 +1,247 @@
+package differential
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	mysqldriver "github.com/go-sql-driver/mysql"
+
+	"kintsugi/backends"
+	"kintsugi/backends/duck"
+	"kintsugi/backends/mysql"
+	"kintsugi/backends/postgres"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+	"kintsugi/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+// now is the instant of every statement. In Paris it is already the next day.
+var now = time.Date(2024, 2, 29, 23, 45, 6, 789012000, time.UTC)
+
+// servers is the reference, and a shard on each engine. The MySQL shard shares the reference's tables.
+type servers struct {
+	reference *sql.Conn
+	shards    [len(schema.Engines)]backends.Conn
+	stored    map[*pool]*storedPool
+}
+
+type storedPool struct {
+	table  *schema.Table
+	values []schema.Value
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func startServers(t *testing.T) *servers {
+	s := &servers{stored: map[*pool]*storedPool{}}
+	database := testenv.MySQL(t).NewDatabase(t)
+	var err error
+	s.reference, err = database.DB.Conn(t.Context())
+	must(t, err)
+	t.Cleanup(func() { must(t, s.reference.Close()) })
+	embedded, err := duck.Open(t.TempDir())
+	must(t, err)
+	t.Cleanup(func() { must(t, embedded.Close()) })
+	for engine, open := range map[schema.Engine]func() (backends.Backend, error){
+		schema.MySQL:    func() (backends.Backend, error) { return mysql.Open(database.URL) },
+		schema.Postgres: func() (backends.Backend, error) { return postgres.Open(testenv.Postgres(t).NewDatabase(t).URL) },
+		schema.DuckDB:   func() (backends.Backend, error) { return embedded.Shard("s1") },
+	} {
+		backend, err := open()
+		must(t, err)
+		t.Cleanup(func() { must(t, backend.Close()) })
+		s.shards[engine], err = backend.Connect(t.Context())
+		must(t, err)
+		t.Cleanup(s.shards[engine].Release)
+	}
+	return s
+}
+
+func (s *servers) onReference(t *testing.T, statement string) {
+	if _, err := s.reference.ExecContext(t.Context(), statement); err != nil {
+		t.Fatalf("%s: %v", statement, err)
+	}
+}
+
+func (s *servers) setZone(t *testing.T, zone string) {
+	s.onReference(t, fmt.Sprintf("SET time_zone = '%s', timestamp = %d.%06d", zone, now.Unix(), now.Nanosecond()/1000))
+}
+
+// store makes a pool's table on first use. MySQL reads the literals, and the other engines get what it stored.
+func (s *servers) store(t *testing.T, p *pool) *storedPool {
+	if s.stored[p] != nil {
+		return s.stored[p]
+	}
+	name, tuples := "pool_"+strings.ToLower(p.name), make([]string, len(p.literals))
+	for id, literal := range p.literals {
+		tuples[id] = fmt.Sprintf("(%d, %s)", id, literal)
+	}
+	s.onReference(t, "CREATE TABLE "+name+" (id BIGINT PRIMARY KEY, v "+p.columnType+" NULL) COLLATE utf8mb4_0900_ai_ci")
+	s.onReference(t, "INSERT /*+ SET_VAR(time_zone = '+00:00') */ INTO "+name+" VALUES "+strings.Join(tuples, ", "))
+	tables, err := s.shards[schema.MySQL].Tables(t.Context())
+	must(t, err)
+	stored := &storedPool{}
+	for _, table := range tables {
+		if table.Name == name {
+			stored.table, table.Adopted = table, false
+		}
+	}
+	types := stored.table.Types()
+	rows, err := s.onShard(t, schema.MySQL, "SELECT id, "+rewrite.StoredColumn(schema.MySQL, stored.table, 1, "").Value+" FROM "+name+" ORDER BY id", types)
+	must(t, err)
+	for _, row := range rows {
+		stored.values = append(stored.values, row[1])
+	}
+	for _, engine := range []schema.Engine{schema.Postgres, schema.DuckDB} {
+		statements, err := rewrite.CreateTable(engine, stored.table)
+		must(t, err)
+		for _, statement := range statements {
+			must(t, s.shards[engine].Exec(t.Context(), statement))
+		}
+		batch := backends.NewBuilder(types)
+		for _, row := range rows {
+			batch.AppendRow(row)
+		}
+		must(t, s.shards[engine].Fill(t.Context(), stored.table, backends.BatchesOf(batch.Flush())))
+		for _, statement := range rewrite.Analyze(engine, stored.table) {
+			must(t, s.shards[engine].Exec(t.Context(), statement))
+		}
+	}
+	s.stored[p] = stored
+	return stored
+}
+
+func (s *servers) onShard(t *testing.T, engine schema.Engine, query string, types []schema.Type) (rows [][]schema.Value, err error) {
+	result, err := s.shards[engine].Query(t.Context(), query, types)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	err = backends.Each(result, func(batch arrow.RecordBatch) error {
+		batch.Retain() // The values point into it.
+		for i := range int(batch.NumRows()) {
+			row := make([]schema.Value, len(types))
+			for j, typ := range types {
+				row[j] = backends.Cell(batch.Column(j), i, typ.Kind())
+			}
+			rows = append(rows, row)
+		}
+		return nil
+	})
+	return rows, err
+}
+
+// outcome is a value as a client sees it, or a failure.
+type outcome struct {
+	known, null bool
+	text        string
+	err         error
+}
+
+func outcomeOf(v schema.Value, t schema.Type, err error) outcome {
+	return outcome{known: true, null: v.IsNull(), text: schema.Format(v, t), err: err}
+}
+
+func (o outcome) String() string {
+	switch {
+	case o.err != nil:
+		return fmt.Sprintf("error %d (%.150v)", errorNumber(o.err), o.err)
+	case o.null:
+		return "NULL"
+	}
+	return fmt.Sprintf("%.100q", o.text)
+}
+
+func errorNumber(err error) uint16 {
+	var ours *schema.Error
+	var theirs *mysqldriver.MySQLError
+	switch {
+	case errors.As(err, &ours):
+		return ours.Code.Number
+	case errors.As(err, &theirs):
+		return theirs.Number
+	}
+	return 0
+}
+
+// askReference returns a query's rows, and the class of each column.
+func (s *servers) askReference(t *testing.T, query string) (table [][]outcome, classes []string, err error) {
+	rows, err := s.reference.QueryContext(t.Context(), query)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	types, err := rows.ColumnTypes()
+	if err != nil {
+		return nil, nil, err
+	}
+	cells, targets := make([]any, len(types)), make([]any, len(types))
+	for i, column := range types {
+		targets[i], classes = &cells[i], append(classes, referenceClass(column))
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return nil, nil, err
+		}
+		row := make([]outcome, len(cells))
+		for i, cell := range cells {
+			row[i] = referenceOutcome(cell)
+		}
+		table = append(table, row)
+	}
+	return table, classes, rows.Err()
+}
+
+func referenceOutcome(cell any) outcome {
+	switch cell := cell.(type) {
+	case nil:
+		return outcomeOf(schema.Value{}, schema.Type{}, nil)
+	case float64:
+		return outcomeOf(schema.FloatValue(cell), schema.Type{Base: schema.Double}, nil)
+	case float32:
+		return outcomeOf(schema.FloatValue(float64(cell)), schema.Type{Base: schema.Float}, nil)
+	case []byte:
+		return outcome{known: true, text: string(cell)}
+	}
+	return outcome{known: true, text: fmt.Sprint(cell)}
+}
+
+// referenceClass and classOf name what two result types must share.
+func referenceClass(column *sql.ColumnType) string {
+	name, unsigned := strings.CutPrefix(strings.ToLower(column.DatabaseTypeName()), "unsigned ")
+	base, _ := schema.BaseNamed(name)
+	_, scale, _ := column.DecimalSize()
+	return classOf(schema.Type{Base: base, Unsigned: unsigned, Scale: int(scale)})
+}
+
+func classOf(t schema.Type) string {
+	switch t.Kind() {
+	case schema.KindInt, schema.KindUint:
+		if t.Unsigned || t.Base == schema.Year || t.Base == schema.Bit {
+			return "unsigned"
+		}
+		return "integer"
+	case schema.KindText:
+		return "text"
+	case schema.KindBytes, schema.KindNull:
+		return "bytes"
+	case schema.KindDateTime:
+		return "datetime(" + strconv.Itoa(t.Scale) + ")"
+	case schema.KindDecimal, schema.KindTime:
+		return t.Base.String() + "(" + strconv.Itoa(t.Scale) + ")"
+	}
+	return t.Base.String()
+}
