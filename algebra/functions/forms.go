@@ -92,12 +92,29 @@ func printEach(args []algebra.Expr, show func(algebra.Expr) string) []string {
 // castSQL is CAST(operand AS name), without the parentheses that the operand no longer needs.
 func castSQL(operand, name string) string { return "CAST(" + unwrapped(operand) + " AS " + name + ")" }
 
-// unwrapped drops the parentheses around a whole operand: see algebra.Form.
-func unwrapped(operand string) string {
-	if strings.HasPrefix(operand, "(") && strings.HasSuffix(operand, ")") && !strings.HasPrefix(operand, "(SELECT ") {
-		return operand[1 : len(operand)-1]
+// unwrapped drops the parentheses around the whole of an operand, or of operands joined by operators.
+func unwrapped(sql string) string {
+	inner := algebra.Bare(sql)
+	if len(inner) == len(sql) {
+		return sql
 	}
-	return operand
+	depth, quote := 0, byte(0)
+	for _, c := range []byte(inner) {
+		switch {
+		case c == quote:
+			quote = 0
+		case quote != 0:
+		case c == '\'', c == '"', c == '`':
+			quote = c
+		case c == '(':
+			depth++
+		case c == ')':
+			if depth--; depth < 0 {
+				return sql
+			}
+		}
+	}
+	return inner
 }
 
 // collatedSQL gives MySQL text of any character set exactly this collation.
