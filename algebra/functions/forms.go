@@ -89,6 +89,11 @@ func printEach(args []algebra.Expr, show func(algebra.Expr) string) []string {
 	return printed
 }
 
+// printedAs is an expression whose SQL is already written.
+func printedAs(sql string, t schema.Type) algebra.Expr {
+	return &algebra.Call{Fn: &algebra.Function{Forms: everywhere(func(algebra.Printer, *algebra.Call) string { return sql })}, T: t}
+}
+
 // castSQL is CAST(operand AS name), without the parentheses that the operand no longer needs.
 func castSQL(operand, name string) string { return "CAST(" + unwrapped(operand) + " AS " + name + ")" }
 

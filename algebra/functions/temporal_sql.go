@@ -221,8 +221,7 @@ func (c *calendar) zeroDate(culprit moment, t schema.Type) string {
 	if c.Engine() == schema.Postgres {
 		return c.refusal(zeroDateMessage, culprit.sql, t)
 	}
-	printed := &algebra.Function{Forms: everywhere(func(algebra.Printer, *algebra.Call) string { return culprit.sql })}
-	return c.Fallback(&algebra.Call{Fn: &table["zero date"].Function, Args: []algebra.Expr{&algebra.Call{Fn: printed, T: culprit.t}}, T: t})
+	return c.Fallback(&algebra.Call{Fn: &table["zero date"].Function, Args: []algebra.Expr{printedAs(culprit.sql, culprit.t)}, T: t})
 }
 
 func init() {

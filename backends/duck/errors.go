@@ -39,7 +39,7 @@ var codes = []struct {
 	{regexp.MustCompile(`^Catalog Error: Table .*does not exist`), schema.ErrNoSuchTable},
 	{regexp.MustCompile(`^Catalog Error: Table .*already exists`), backends.ErrTableExists},
 	{regexp.MustCompile(`^Invalid Input Error: More than one row returned by a subquery`), backends.ErrSubqueryRows},
-	{regexp.MustCompile(`^Out of Range|^(Conversion|Invalid Input).*(out of range|[Oo]verflow|to DECIMAL)`), schema.ErrOutOfRange},
+	{regexp.MustCompile(`^Out of Range|^(Conversion|Invalid Input).*(out of range|[Oo]verflow|to DECIMAL|cast decimal value)`), schema.ErrOutOfRange},
 }
 
 // wideDecimal finds, in an overflow, the mark of DuckDB's widest decimal.

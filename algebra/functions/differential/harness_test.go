@@ -286,6 +286,10 @@ func (r *run) compare(tr *trial, place string, outcomes []outcome, sql string) {
 	}
 	for row, got := range outcomes {
 		want := tr.onMySQL[row]
+		if sql != "" && errors.Is(got.err, schema.ErrTooManyDigits) && slices.Contains(tr.pools, pools["huge"]) {
+			// DuckDB may meet the limit of 38 digits on the way to a result that Go can hold.
+			continue
+		}
 		// A form that shares a fault of Go's is reported once, under Go.
 		if got.known && want.known && !r.agree(got, want, t) && (sql == "" || !r.agree(got, tr.inGo[row], t)) {
 			r.fault(tr, row, place, "got %s, want %s%.400s", got, want, sql)

@@ -17,7 +17,7 @@ func init() {
 	values("rawword", "VARBINARY(20)", "_binary''", "_binary'a'", "_binary'A'", "_binary'10'", "_binary'b '")
 	values("choice", "ENUM('b','a','10')", "'b'", "'a'", "'10'")
 	values("year", "YEAR", "1901", "1999", "2024", "2155")
-	values("bits", "BIT(10)", "b'0'", "b'1'", "b'1000001'", "b'1111111111'")
+	values("bits", "BIT(10)", "0", "1", "65", "1023")
 	values("date", "DATE", "DATE'2024-02-29'", "DATE'2023-01-31'", "DATE'2023-12-31'", "DATE'2021-01-03'", "DATE'2024-12-30'", "DATE'1970-01-01'",
 		"DATE'1969-12-31'", "DATE'1900-03-01'", "DATE'1000-01-01'", "DATE'9999-12-31'")
 	values("datetime", "DATETIME", "TIMESTAMP'2024-02-29 00:00:00'", "TIMESTAMP'2023-01-31 23:59:59'", "TIMESTAMP'2024-03-31 02:30:00'",
@@ -40,7 +40,7 @@ func init() {
 	union("dated", "date", "datetime", "instant")
 	union("temporal", "dated", "stamp", "time", "span")
 	union("datelike", "temporal", "datetext", "datenumber")
-	union("odd", "tiny", "numeral", "choice", "year", "bits", "date", "instant", "time")
+	union("odd", "tiny", "numeral", "choice", "year", "bits", "date", "datetime", "time")
 	union("anything", "number", "tiny", "numeral", "word", "rawword", "choice", "year", "bits", "temporal")
 	union("typical", "int", "ubig", "money", "double", "numeral", "date", "instant", "time")
 }
