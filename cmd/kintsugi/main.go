@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"kintsugi/client"
 )
 
 // version is set by the Makefile.
@@ -20,7 +22,7 @@ func main() {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "kintsugi:", err)
+		fmt.Fprintln(os.Stderr, "kintsugi:", client.Visible(err.Error()))
 		os.Exit(1)
 	}
 }
@@ -36,7 +38,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), versionCommand())
 	return root
 }
 

@@ -27,16 +27,15 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx := cmd.Context()
-			s, err := startService(ctx, topology)
+			r, err := router.Open(cmd.Context(), topology)
 			if err != nil {
 				return err
 			}
-			slog.Info("serving", "mysql", s.server.Addr(), "http", s.server.HTTPAddr(),
-				"database", topology.Database, "shards", len(topology.Shards), "version", version)
-			<-ctx.Done()
-			slog.Info("stopping")
-			return s.Close()
+			err = serve(cmd.Context(), topology, r, func(server *endpoint.Server) {
+				slog.Info("serving", "mysql", server.Addr(), "http", server.HTTPAddr(),
+					"database", topology.Database, "shards", len(topology.Shards), "version", version)
+			})
+			return errors.Join(err, r.Close())
 		},
 	}
 	cmd.Flags().StringVar(&path, "topology", "topology.yaml", "the topology `FILE`")
@@ -44,23 +43,14 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-// service is a router with its endpoint.
-type service struct {
-	router *router.Router
-	server *endpoint.Server
-}
-
-func startService(ctx context.Context, topology *shardmap.Topology) (*service, error) {
-	r, err := router.Open(ctx, topology)
-	if err != nil {
-		return nil, err
-	}
+// serve takes clients until the context ends. When it returns, the router is no longer in use.
+func serve(ctx context.Context, topology *shardmap.Topology, r *router.Router, ready func(*endpoint.Server)) error {
 	server, err := endpoint.Start(ctx, topology, r)
 	if err != nil {
-		return nil, errors.Join(err, r.Close())
+		return err
 	}
-	return &service{r, server}, nil
+	ready(server)
+	<-ctx.Done()
+	slog.Info("stopping")
+	return server.Close()
 }
-
-// Close ends the clients' statements before the router that they use.
-func (s *service) Close() error { return errors.Join(s.server.Close(), s.router.Close()) }

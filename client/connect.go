@@ -1,0 +1,88 @@
+// Package client is the command line's side of the MySQL protocol: it connects to a router and prints answers.
+package client
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"kintsugi/shardmap"
+)
+
+const connectTimeout = 10 * time.Second
+
+// ErrNoServer reports that nothing listens at an address.
+var ErrNoServer = errors.New("no server answers")
+
+// Login says where to connect, and as whom.
+type Login struct {
+	Address, User, Password, Database string
+}
+
+// LoginTo is the way to a topology's router from its own machine, as its first admin, or else its first user.
+func LoginTo(topology *shardmap.Topology) Login {
+	admin := slices.IndexFunc(topology.Users, func(u shardmap.User) bool { return u.Role == shardmap.Admin })
+	user := topology.Users[max(admin, 0)]
+	host, port, _ := net.SplitHostPort(topology.Listen)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return Login{Address: net.JoinHostPort(host, port), User: user.Name, Password: user.Password, Database: topology.Database}
+}
+
+// Connect logs in. Without a database, it picks the server's only one.
+func Connect(ctx context.Context, login Login) (*sql.DB, error) {
+	db, err := open(ctx, login)
+	if err != nil || login.Database != "" {
+		return db, err
+	}
+	var count int
+	var name sql.NullString
+	err = db.QueryRowContext(ctx, `SELECT COUNT(*), MIN(schema_name) FROM information_schema.schemata
+WHERE schema_name NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')`).Scan(&count, &name)
+	if err == nil && count != 1 {
+		return db, nil
+	}
+	if err := errors.Join(err, db.Close()); err != nil {
+		return nil, err
+	}
+	login.Database = name.String
+	return open(ctx, login)
+}
+
+func open(ctx context.Context, login Login) (*sql.DB, error) {
+	config := mysql.NewConfig()
+	config.Net, config.Addr = "tcp", login.Address
+	config.User, config.Passwd, config.DBName = login.User, login.Password, login.Database
+	config.Collation = "utf8mb4_0900_ai_ci"
+	config.MultiStatements = true
+	config.TLSConfig = "preferred"
+	config.Logger = &mysql.NopLogger{}
+	if err := config.Apply(mysql.TinyInt1IsBool(false)); err != nil {
+		return nil, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(connector)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err = db.PingContext(ctx); err == nil {
+		return db, nil
+	}
+	_ = db.Close()
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
+		return nil, fmt.Errorf("%w at %s: %w", ErrNoServer, login.Address, network.Err)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("no greeting within %s; is this the port for MySQL clients?", connectTimeout)
+	}
+	return nil, fmt.Errorf("cannot log in at %s: %w", login.Address, err)
+}

@@ -1,0 +1,71 @@
+package client
+
+import (
+	"bufio"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+
+	"kintsugi/schema"
+)
+
+// jsonPrinter writes an array of objects, one to a line.
+type jsonPrinter struct {
+	out     *bufio.Writer
+	columns []column
+	keys    []string
+	started bool
+}
+
+func newJSONPrinter(out *bufio.Writer, columns []column) printer {
+	_ = out.WriteByte('[')
+	return &jsonPrinter{out: out, columns: columns, keys: distinctNames(columns)}
+}
+
+// distinctNames numbers the repeats of a name, since a reader of JSON would keep only one of them.
+func distinctNames(columns []column) []string {
+	taken, seen := map[string]bool{}, map[string]bool{}
+	for _, c := range columns {
+		taken[c.name] = true
+	}
+	keys := make([]string, len(columns))
+	for i, c := range columns {
+		keys[i] = c.name
+		for n := 2; seen[c.name] && taken[keys[i]]; n++ {
+			keys[i] = fmt.Sprintf("%s_%d", c.name, n)
+		}
+		seen[c.name], taken[keys[i]] = true, true
+	}
+	return keys
+}
+
+func (p *jsonPrinter) row(cells []sql.NullString) {
+	line := p.out.AvailableBuffer()
+	if p.started {
+		line = append(line, ',')
+	}
+	p.started = true
+	line = append(line, "\n  {"...)
+	for i, cell := range cells {
+		if i > 0 {
+			line = append(line, ", "...)
+		}
+		line = append(schema.AppendJSONString(line, p.keys[i]), ": "...)
+		switch class := p.columns[i].class; {
+		case !cell.Valid:
+			line = append(line, "null"...)
+		case (class == number || class == document) && json.Valid([]byte(cell.String)):
+			line = append(line, cell.String...)
+		default:
+			line = schema.AppendJSONString(line, cell.String)
+		}
+	}
+	_, _ = p.out.Write(append(line, '}'))
+}
+
+func (p *jsonPrinter) end() {
+	if p.started {
+		_ = p.out.WriteByte('\n')
+	}
+	_, _ = p.out.WriteString("]\n")
+}
