@@ -61,7 +61,7 @@ func parseYAML(file string, raw []byte) (*node, error) {
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 	c := converter{file: file, anchors: map[string]*node{}}
-	tokens := lexer.Tokenize(text)
+	tokens := rejoinTimes(lexer.Tokenize(text))
 	if err := c.checkNesting(tokens); err != nil {
 		return nil, err
 	}
@@ -79,6 +79,24 @@ func parseYAML(file string, raw []byte) (*node, error) {
 		return c.convert(documents[0].Body)
 	}
 	return nil, c.at(documents[1].Body.GetToken()).errorf("a topology is one YAML document; remove the --- above this line")
+}
+
+var cutTime = regexp.MustCompile(`\d:\d`)
+
+// rejoinTimes mends a bound such as 18:30:00, whose first colon the lexer takes for a key's inside {...}.
+func rejoinTimes(tokens token.Tokens) (joined token.Tokens) {
+	for i := 0; i < len(tokens); i++ {
+		t := tokens[i]
+		if i+2 < len(tokens) && tokens[i+1].Type == token.MappingValueType {
+			before, after := t.Origin, tokens[i+2].Origin
+			if cutTime.MatchString(before[max(len(before)-1, 0):] + ":" + after[:min(len(after), 1)]) {
+				t = token.String(t.Value+":"+tokens[i+2].Value, before+":"+after, t.Position)
+				i += 2
+			}
+		}
+		joined.Add(t)
+	}
+	return joined
 }
 
 type converter struct {
@@ -127,6 +145,10 @@ func (c converter) syntaxError(err error, text string) error {
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		remedy = "indent with spaces, not tabs"
+	case strings.ContainsAny(line, "\u00a0\u202f\u3000"):
+		remedy = "this line holds a no-break or wide space, as pasted text may; retype its spaces"
+	case strings.HasPrefix(line, "```"):
+		remedy = "remove the lines of ``` that came with the pasted text"
 	case strings.Contains(line, `\`):
 		remedy = "put a value that holds a backslash in single quotes"
 	case needsQuotes.MatchString(line):
