@@ -7,12 +7,13 @@ RELEASE  = kintsugi-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 LINT_VERSION := v2.15.0
 TOOLS        ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kintsugi-tools
 LINTER       := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
+COMPOSE      ?= $(TOOLS)/compose/bin/docker-compose
 
 PACKAGES ?= ./...
 
 export CGO_ENABLED := 1
 
-.PHONY: build install dist demo test lint clean
+.PHONY: build install dist demo test lint lint-compose clean
 
 build:
 	go build -tags $(TAGS) -ldflags '$(STAMP)' -o bin/kintsugi ./cmd/kintsugi
@@ -38,6 +39,12 @@ lint: $(LINTER)
 
 $(LINTER):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+lint-compose: $(COMPOSE)
+	$(COMPOSE) config --quiet
+
+$(TOOLS)/compose/bin/docker-compose:
+	micromamba create --yes --quiet --prefix $(TOOLS)/compose --channel conda-forge docker-compose
 
 clean:
 	rm -rf bin dist
