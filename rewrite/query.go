@@ -83,6 +83,8 @@ func (q *queryPrinter) rel(rel algebra.Rel) *block {
 		return q.window(rel)
 	case *algebra.Sort:
 		return q.sort(rel)
+	case *algebra.Expand:
+		return q.expand(rel)
 	case *algebra.Union:
 		return q.union(rel)
 	}

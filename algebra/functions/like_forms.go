@@ -126,7 +126,7 @@ func classLikeForm(p algebra.Printer, subject algebra.Expr, steps []rune, classe
 	if !possible {
 		return expand(p, "("+never+")", subject)
 	}
-	match := byEngine(p, bytewiseSubject(p)+" ~ {2}", "regexp_matches({0}, {2}, 's')")
+	match := regexpMatch(p, bytewiseSubject(p), "{2}")
 	lowered, ok := lowerCaseSteps(steps, classes)
 	if ok && repeatable(subject) {
 		match = "CASE WHEN " + asciiSubject(p) + " THEN " + plainLike(p, "lower("+bytewiseSubject(p)+")", lowered) + " ELSE " + match + " END"
@@ -164,12 +164,6 @@ func lowerCaseSteps(steps []rune, classes []runeClass) ([]rune, bool) {
 // matches newlines. It reports false where no text can match.
 func likeExpression(engine schema.Engine, steps []rune, classes []runeClass) (string, bool) {
 	var text strings.Builder
-	quote := func(r rune) {
-		if strings.ContainsRune(`\[]^-`, r) {
-			text.WriteByte('\\')
-		}
-		text.WriteRune(r)
-	}
 	if len(steps) == 0 || steps[0] != anyRun {
 		text.WriteByte('^')
 	}
@@ -180,21 +174,11 @@ func likeExpression(engine schema.Engine, steps []rune, classes []runeClass) (st
 		case step == anyCharacter:
 			text.WriteByte('.')
 		case step >= 0:
-			class := classes[i]
-			if engine == schema.Postgres {
-				class = class.without(0) // its text holds no NUL
-			}
-			if len(class) == 0 {
+			spelled, possible := classes[i].spell(engine)
+			if !possible {
 				return "", false
 			}
-			text.WriteByte('[')
-			for _, span := range class {
-				if quote(span[0]); span[1] > span[0] {
-					text.WriteByte('-')
-					quote(span[1])
-				}
-			}
-			text.WriteByte(']')
+			text.WriteString(spelled)
 		}
 	}
 	if len(steps) == 0 || steps[len(steps)-1] != anyRun {

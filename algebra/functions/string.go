@@ -39,7 +39,7 @@ type stringFunction struct {
 type stringTyping func(env *Env, shared schema.Type, args []algebra.Expr) schema.Type
 
 var argumentConversions = map[byte]func(*Env, algebra.Expr) (algebra.Expr, error){
-	'i': asInt, 'u': asUint, 'n': asNumber, 'b': asBytes, 'x': asPlainText,
+	'i': asInt, 'u': asUint, 'n': asNumber, 'b': asBytes, 'x': asPlainText, 'p': asJSONText,
 	'v': func(_ *Env, e algebra.Expr) (algebra.Expr, error) { return e, nil },
 }
 

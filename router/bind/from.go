@@ -60,6 +60,8 @@ func (b *binder) tableExpr(table sqlparser.TableExpr, s *scope, left names) (*ta
 		return b.from(table.Exprs, s, left)
 	case *sqlparser.JoinTableExpr:
 		return b.join(table, s, left)
+	case *sqlparser.JSONTableExpr:
+		return b.jsonTable(table, s.seeing(left))
 	case *sqlparser.AliasedTableExpr:
 		switch inner := table.Expr.(type) {
 		case sqlparser.TableName:
@@ -74,7 +76,7 @@ func (b *binder) tableExpr(table sqlparser.TableExpr, s *scope, left names) (*ta
 			return b.derivedTable(inner, table, s.seeing(left))
 		}
 	}
-	return nil, unsupported("JSON_TABLE", "read the documents with JSON_EXTRACT")
+	return nil, unsupported(sqlparser.String(table), "read a table, a derived table or JSON_TABLE")
 }
 
 func (b *binder) derivedTable(derived *sqlparser.DerivedTable, table *sqlparser.AliasedTableExpr, s *scope) (*tables, error) {

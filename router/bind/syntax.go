@@ -40,10 +40,7 @@ func (b *binder) specialSyntax(e sqlparser.Expr, s *scope) (algebra.Expr, error)
 	}
 	switch e := e.(type) {
 	case *sqlparser.JSONValueExpr:
-		if e.EmptyOnResponse == nil && e.ErrorOnResponse == nil {
-			plain := &sqlparser.JSONValueExpr{JSONDoc: e.JSONDoc, Path: e.Path}
-			return b.cast(plain, e.ReturningType, s)
-		}
+		return b.jsonValue(e, s)
 	case *sqlparser.AssignmentExpr:
 		return nil, unsupported("assigning a variable inside a query", "use SET, or a window function")
 	}
@@ -153,10 +150,6 @@ func jsonCall(e sqlparser.Expr) (string, []sqlparser.Expr) {
 		return "json_overlaps", present(e.JSONDoc1, e.JSONDoc2)
 	case *sqlparser.JSONSearchExpr:
 		return "json_search", append(present(e.JSONDoc, e.OneOrAll, e.SearchStr, e.EscapeChar), e.PathList...)
-	case *sqlparser.JSONValueExpr:
-		if e.ReturningType == nil && e.EmptyOnResponse == nil && e.ErrorOnResponse == nil {
-			return "json_value", present(e.JSONDoc, e.Path)
-		}
 	case *sqlparser.MemberOfExpr:
 		return "member of", present(e.Value, e.JSONArr)
 	case *sqlparser.JSONAttributesExpr:

@@ -1,0 +1,229 @@
+package functions
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+var (
+	documentResult = typed(documentType)
+	jsonCount      = typed(schema.Type{Base: schema.BigInt, Length: 20})
+	jsonTruth      = typed(schema.Type{Base: schema.Bool})
+)
+
+func init() {
+	defineStrings(
+		stringFunction{name: "json_extract", params: "jp*p", result: documentResult, eval: evalJSONExtract, native: jsonExtractForm},
+		stringFunction{name: "json_keys", params: "j?p", result: documentResult, eval: evalJSONKeys},
+		stringFunction{name: "json_length", params: "j?p", result: jsonCount, eval: evalJSONLength},
+		stringFunction{name: "json_depth", params: "j", result: jsonCount, eval: onDocument(func(d *schema.Document) schema.Value {
+			return schema.IntValue(int64(jsonDepth(d)))
+		})},
+		stringFunction{name: "json_pretty", params: "j", result: jsonTextOf(fixedLength(packetLimit)), eval: onDocument(func(d *schema.Document) schema.Value {
+			return schema.TextValue(string(appendPretty(nil, d, "\n")))
+		})},
+		stringFunction{name: "json_valid", params: "v", result: jsonTruth, eval: evalJSONValid},
+	)
+	define(
+		thenBind(stringFunction{name: "json_type", params: "j", result: jsonTextOf(fixedLength(17)), eval: evalJSONType}.entry(), opaqueJSONType),
+		firstBind(stringFunction{name: "json_unquote", params: "v", result: jsonTextOf(lengthOfFirst), eval: evalJSONUnquote, native: jsonUnquoteForm}.entry(),
+			quotable("json_unquote", schema.KindJSON)),
+		firstBind(stringFunction{name: "json_quote", params: "v", result: jsonTextOf(func(args []algebra.Expr) int { return 6*lengthOf(args[0]) + 2 }),
+			eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+				return schema.TextValue(string(schema.AppendJSONString(nil, args[0].Text()))), nil
+			}}.entry(), quotable("json_quote", schema.KindText)),
+	)
+}
+
+func jsonTextOf(length func([]algebra.Expr) int) stringTyping {
+	return generatedIn(schema.JSONCollation, length)
+}
+
+// asJSONText reads a path or a key, which may be anything but bytes.
+func asJSONText(env *Env, e algebra.Expr) (algebra.Expr, error) {
+	if e.Type().Kind() == schema.KindBytes && !isNullConst(e) {
+		return nil, errJSONFromBinary
+	}
+	return asPlainText(env, e)
+}
+
+// quotable lets an argument be text, or of one more kind.
+func quotable(function string, also schema.Kind) func(*Env, []algebra.Expr) ([]algebra.Expr, error) {
+	return func(_ *Env, args []algebra.Expr) ([]algebra.Expr, error) {
+		switch args[0].Type().Kind() {
+		case schema.KindNull, schema.KindText, also:
+			return args, nil
+		case schema.KindBytes:
+			return nil, errJSONFromBinary
+		}
+		return nil, schema.Code{Number: 3064, State: "HY000"}.Errorf("Incorrect type for argument 1 in function %s.", function)
+	}
+}
+
+func onDocument(eval func(*schema.Document) schema.Value) func(*algebra.Call, []schema.Value) (schema.Value, error) {
+	return func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+		d, err := args[0].Document()
+		if err != nil {
+			return schema.Value{}, err
+		}
+		return eval(d), nil
+	}
+}
+
+// extracted is what JSON_EXTRACT gives, or "" for NULL.
+func extracted(document schema.Value, paths []schema.Value) (string, error) {
+	var all []string
+	for _, text := range paths {
+		path, err := parsePath(text.Text())
+		if err != nil {
+			return "", err
+		}
+		if len(paths) == 1 && !path.plural() {
+			return path.pick(document.Text()), nil
+		}
+		matches, err := path.matches(document.Text())
+		if err != nil {
+			return "", err
+		}
+		all = append(all, matches...)
+	}
+	if all == nil {
+		return "", nil
+	}
+	return printedArray(all), nil
+}
+
+func evalJSONExtract(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	printed, err := extracted(args[0], args[1:])
+	if printed == "" {
+		return schema.Value{}, err
+	}
+	return schema.JSONValue(printed), nil
+}
+
+func evalJSONLength(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	printed, err := args[0].Text(), error(nil)
+	if len(args) == 2 {
+		printed, err = extracted(args[0], args[1:])
+	}
+	if printed == "" {
+		return schema.Value{}, err
+	}
+	return countResult(printedLengthOf(printed))
+}
+
+// partAt takes apart the value at an optional path, which may not be plural. It is nil where there is none.
+func partAt(document schema.Value, optionalPath []schema.Value) (*schema.Document, error) {
+	if len(optionalPath) == 0 {
+		return document.Document()
+	}
+	path, err := parseSinglePath(optionalPath[0].Text())
+	if err != nil {
+		return nil, err
+	}
+	if printed := path.pick(document.Text()); printed != "" {
+		return schema.JSONValue(printed).Document()
+	}
+	return nil, nil
+}
+
+func evalJSONKeys(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	d, err := partAt(args[0], args[1:])
+	if d == nil || d.Type != schema.JSONObject {
+		return schema.Value{}, err
+	}
+	return jsonArray(algebra.Map(d.Keys, jsonString)...).Value()
+}
+
+func jsonArray(items ...*schema.Document) *schema.Document {
+	return &schema.Document{Type: schema.JSONArray, Items: items}
+}
+
+func jsonDepth(d *schema.Document) int {
+	deepest := 0
+	for _, item := range d.Items {
+		deepest = max(deepest, jsonDepth(item))
+	}
+	return deepest + 1
+}
+
+func appendPretty(dst []byte, d *schema.Document, newline string) []byte {
+	if len(d.Items) == 0 {
+		return d.Append(dst)
+	}
+	brackets, inner := "[]", newline+"  "
+	if d.Type == schema.JSONObject {
+		brackets = "{}"
+	}
+	before := brackets[0]
+	for i, item := range d.Items {
+		if dst = append(append(dst, before), inner...); d.Type == schema.JSONObject {
+			dst = append(schema.AppendJSONString(dst, d.Keys[i]), ": "...)
+		}
+		dst, before = appendPretty(dst, item, inner), ','
+	}
+	return append(append(dst, newline...), brackets[1])
+}
+
+func evalJSONValid(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	if args[0].Kind() != schema.KindText {
+		return schema.BoolValue(args[0].Kind() == schema.KindJSON), nil
+	}
+	_, err := schema.ParseDocument(args[0].Text())
+	if errors.Is(err, schema.ErrJSONTooDeep) {
+		return schema.Value{}, err
+	}
+	return schema.BoolValue(err == nil), nil
+}
+
+var jsonTypeNames = map[byte]string{'{': "OBJECT", '[': "ARRAY", '"': "STRING", 't': "BOOLEAN", 'f': "BOOLEAN", 'n': "NULL"}
+
+// evalJSONType names a number as MySQL does when it has read it from text.
+func evalJSONType(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	printed, number := args[0].Text(), "INTEGER"
+	if n, err := strconv.ParseUint(printed, 10, 64); err == nil && n > math.MaxUint32 {
+		number = "UNSIGNED INTEGER"
+	} else if strings.ContainsAny(printed, ".e") {
+		number = "DOUBLE"
+	}
+	return schema.TextValue(cmp.Or(jsonTypeNames[printed[0]], number)), nil
+}
+
+// opaqueJSONType answers for an SQL value that was cast to JSON, whose type the document's text does not show.
+func opaqueJSONType(env *Env, bound algebra.Expr) (algebra.Expr, error) {
+	call, ok := bound.(*algebra.Call)
+	if !ok || !algebra.Contains(call, makesOpaque) {
+		return bound, nil
+	}
+	maker, _ := call.Args[0].(*algebra.Call)
+	if slices.Contains([]string{"json_array", "json_object"}, maker.Fn.Name) {
+		return bound, nil
+	}
+	if t := maker.Args[0].Type(); maker.Fn.Name == "to json" && (t.Kind().Temporal() || t.Kind() == schema.KindDecimal) {
+		present, err := Call(env, "is not null", maker.Args[0])
+		return choose(call.T, present, algebra.NewConst(schema.TextValue(strings.ToUpper(t.Base.String())), call.T), algebra.NullConst(call.T)), err
+	}
+	return nil, schema.ErrUnsupported.Errorf("JSON_TYPE of a document built from decimals, dates, times or bytes is not supported; cast those to CHAR or DOUBLE")
+}
+
+func evalJSONUnquote(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	text := args[0].Text()
+	if args[0].Kind() == schema.KindJSON {
+		return schema.TextValue(unquoted(text)), nil
+	}
+	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
+		return args[0], nil
+	}
+	d, err := schema.ParseDocument(text)
+	if err != nil {
+		return schema.Value{}, invalidJSON(err, "json_unquote", 1)
+	}
+	return schema.TextValue(d.Text), nil
+}

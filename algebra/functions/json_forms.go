@@ -1,0 +1,47 @@
+package functions
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+// jsonExtractForm uses PostgreSQL's type json, which keeps the text of each part as it is.
+// DuckDB's functions print a part anew, in another form.
+func jsonExtractForm(p algebra.Printer, call *algebra.Call) string {
+	const mostWraps = 2
+	text, known := knownValue(call.Args, 1)
+	path, err := parseSinglePath(text.Text())
+	if p.Engine() != schema.Postgres || len(call.Args) > 2 || !known || err != nil {
+		return ""
+	}
+	// PostgreSQL refuses \u0000 anywhere in a document, so each \u0 is disguised on the way.
+	sql, args, wraps := `CAST(replace({0}, '\u0', '\u0a0') AS json)`, call.Args[:1:1], 0
+	for _, leg := range path {
+		switch {
+		case strings.Contains(leg.label, `\u0`), leg.first > math.MaxInt32, leg.first <= math.MinInt32:
+			return ""
+		case leg.kind == memberLeg:
+			sql, args = fmt.Sprintf("(%s -> {%d})", sql, len(args)), append(args, plainText(leg.key))
+		case !leg.wraps():
+			sql = fmt.Sprintf("(%s -> %d)", sql, leg.first)
+		default:
+			if wraps++; wraps > mostWraps {
+				return ""
+			}
+			sql = fmt.Sprintf("(CASE json_typeof(%[1]s) WHEN 'array' THEN %[1]s -> %d ELSE %[1]s END)", sql, leg.first)
+		}
+	}
+	return expand(p, "replace(CAST("+sql+` AS TEXT), '\u0a0', '\u0')`, args...)
+}
+
+// jsonUnquoteForm keeps the word null, which PostgreSQL reads as NULL.
+func jsonUnquoteForm(p algebra.Printer, call *algebra.Call) string {
+	if p.Engine() != schema.Postgres || call.Args[0].Type().Kind() != schema.KindJSON {
+		return ""
+	}
+	return expand(p, "COALESCE(CAST({0} AS json) #>> '{}', {0})", call.Args...)
+}

@@ -1,0 +1,218 @@
+package functions
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+// TableLevel is a COLUMNS clause of JSON_TABLE, with the path that gives its rows.
+type TableLevel struct {
+	Path    string
+	Columns []TableColumn
+}
+
+// TableColumn is a column of JSON_TABLE, or a NESTED PATH. One with no path is FOR ORDINALITY.
+type TableColumn struct {
+	Name             string
+	Type             schema.Type
+	Path             string
+	Exists           bool
+	OnEmpty, OnError Response
+	Nested           *TableLevel
+}
+
+func init() {
+	internal := func(name string, strict bool, eval func(*algebra.Call, []schema.Value) (schema.Value, error)) *entry {
+		return &entry{internal: true, Function: algebra.Function{Name: name, Strict: strict, Eval: eval}}
+	}
+	define(internal("json rows", true, evalJSONRows), internal("json cell", false, evalJSONCell), internal("json lines", true, evalJSONLines))
+}
+
+// TableRows is the rows of a JSON_TABLE, as an array. Each row is an array with a cell for each column:
+// an array of the path's matches, or null where the row is not of that column's NESTED PATH.
+func TableRows(env *Env, document algebra.Expr, level *TableLevel) (algebra.Expr, error) {
+	document, err := asDocument(env, document, "json_table", 1)
+	if err != nil {
+		return nil, err
+	}
+	outline := string(level.outline().Append(nil))
+	if _, err := readOutline(outline); err != nil {
+		return nil, err
+	}
+	return table["json rows"].call(documentType, document, plainText(outline)), nil
+}
+
+// outline spells a level as an array: its path, and then each column's path or outline.
+func (l *TableLevel) outline() *schema.Document {
+	outline := jsonArray(jsonString(l.Path))
+	for _, column := range l.Columns {
+		part := jsonString(column.Path)
+		if column.Nested != nil {
+			part = column.Nested.outline()
+		}
+		outline.Items = append(outline.Items, part)
+	}
+	return outline
+}
+
+// rowSource is an outline with its paths parsed. It has parts unless it is a column.
+type rowSource struct {
+	path    jsonPath
+	ordinal bool
+	parts   []*rowSource
+	// first and end bound its cells in a row.
+	first, end int
+}
+
+var rowSources memo[string, *rowSource]
+
+func readOutline(text string) (*rowSource, error) {
+	return rowSources.get(text, len(text), func() (*rowSource, error) {
+		outline, err := schema.ParseDocument(text)
+		if err != nil {
+			return nil, err
+		}
+		return newRowSource(outline, 0)
+	})
+}
+
+func newRowSource(outline *schema.Document, first int) (s *rowSource, err error) {
+	s = &rowSource{first: first, end: first}
+	if outline.Scalar() {
+		if s.end, s.ordinal = first+1, outline.Text == ""; !s.ordinal {
+			s.path, err = parsePath(outline.Text)
+		}
+		return s, err
+	}
+	for _, item := range outline.Items[1:] {
+		part, err := newRowSource(item, s.end)
+		if err != nil {
+			return nil, err
+		}
+		s.parts, s.end = append(s.parts, part), part.end
+	}
+	s.path, err = parsePath(outline.Items[0].Text)
+	return s, err
+}
+
+// appendRows adds the rows below one value. Sibling levels take turns, and a parent without children keeps one row.
+func (s *rowSource) appendRows(rows, cells []string, printed string) ([]string, error) {
+	matches, err := s.path.matches(printed)
+	for i := 0; i < len(matches) && err == nil; i++ {
+		if err = s.fill(cells, matches[i], i+1); err != nil {
+			break
+		}
+		before := len(rows)
+		for _, part := range s.parts {
+			if part.parts != nil && err == nil {
+				rows, err = part.appendRows(rows, cells, matches[i])
+			}
+		}
+		if len(rows) == before {
+			rows = append(rows, printedArray(cells))
+		}
+	}
+	for i := s.first; i < s.end; i++ {
+		cells[i] = "null"
+	}
+	return rows, err
+}
+
+func (s *rowSource) fill(cells []string, printed string, ordinal int) error {
+	for _, part := range s.parts {
+		if part.ordinal {
+			cells[part.first] = "[" + strconv.Itoa(ordinal) + "]"
+		} else if part.parts == nil {
+			matches, err := part.path.matches(printed)
+			if err != nil {
+				return err
+			}
+			cells[part.first] = printedArray(matches)
+		}
+	}
+	return nil
+}
+
+func evalJSONRows(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	source, err := readOutline(args[1].Text())
+	if err != nil {
+		return schema.Value{}, err
+	}
+	rows, err := source.appendRows(nil, slices.Repeat([]string{"null"}, source.end), args[0].Text())
+	return schema.JSONValue(printedArray(rows)), err
+}
+
+// TableCell is the value of a column, from an element of TableRows and the column's place in it.
+func TableCell(row algebra.Expr, place int, column TableColumn) (algebra.Expr, error) {
+	clauses, err := responseArguments(column.Type, column.OnEmpty, column.OnError, func(c *algebra.Const) (schema.Value, error) {
+		v, err := schema.ParseJSON(c.Value.Text())
+		switch {
+		case err != nil:
+			return v, invalidJSON(err, "JSON_TABLE", 1)
+		case isContainer(v.Text()) && column.Type.Kind() != schema.KindJSON:
+			return v, schema.Code{Number: 1067, State: "42000"}.Errorf("Invalid default value for '%s'", column.Name)
+		}
+		return tableValue(v.Text(), column.Name, column.Type)
+	})
+	if err != nil {
+		return nil, err
+	}
+	args := []algebra.Expr{row, algebra.IntConst(int64(place)), plainText(column.Name), algebra.BoolConst(column.Exists)}
+	return table["json cell"].call(column.Type, append(args, clauses...)...), nil
+}
+
+func evalJSONCell(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	name, exists, onEmpty, onError := args[2].Text(), args[3].Int() != 0, args[4:6], args[6:8]
+	printed := jsonPath{{kind: cellLeg, first: int(args[1].Int())}}.pick(args[0].Text())
+	switch {
+	case printed == "null" || printed == "":
+		return schema.Value{}, nil
+	case exists:
+		return schema.Assign(schema.BoolValue(printed != "[]"), signedType, call.T)
+	case printed == "[]":
+		return respond(onEmpty, schema.Code{Number: 3665, State: "22035"}.Errorf("Missing value for JSON_TABLE column '%s'", name))
+	case printedLengthOf(printed) == 1:
+		printed = printed[1 : len(printed)-1]
+	}
+	v, err := tableValue(printed, name, call.T)
+	if err != nil {
+		return respond(onError, err)
+	}
+	return v, nil
+}
+
+func tableValue(printed, column string, t schema.Type) (schema.Value, error) {
+	switch {
+	case t.Kind() == schema.KindJSON:
+		return schema.JSONValue(printed), nil
+	case printed == "null":
+		return schema.Value{}, nil
+	case isContainer(printed):
+		return schema.Value{}, schema.Code{Number: 3666, State: "2203F"}.Errorf("Can't store an array or an object in the scalar JSON_TABLE column '%s'", column)
+	}
+	v, err := storedFromJSON(printed, t)
+	switch {
+	case err == nil:
+		return v, nil
+	case t.Kind().Numeric() && !schema.HasCode(err, schema.Code{Number: 1264, State: "22003"}):
+		return v, schema.Code{Number: 3156, State: "22018"}.Errorf("Invalid JSON value for CAST to %s from column %s", strings.ToUpper(t.Base.String()), column)
+	}
+	return v, schema.Code{Number: 3669, State: "22003"}.Errorf("Value is out of range for JSON_TABLE's column '%s'", column)
+}
+
+// ElementLines is the elements of an array, one to a line, or NULL where it has none. A printed document holds no line break.
+func ElementLines(array algebra.Expr) algebra.Expr {
+	return table["json lines"].call(schema.Type{Base: schema.LongText, Collation: schema.BytewiseText}, array)
+}
+
+func evalJSONLines(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	elements := slices.Collect(printedItems(args[0].Text()))
+	if elements == nil {
+		return schema.Value{}, nil
+	}
+	return schema.TextValue(strings.Join(elements, "\n")), nil
+}
