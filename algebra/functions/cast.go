@@ -18,6 +18,7 @@ func init() {
 	}
 	define(
 		conversion("to integer", toInteger, toIntegerOnMySQL, toIntegerForm),
+		conversion("to fitting integer", toFittingInteger, toIntegerOnMySQL, toFittingIntegerForm),
 		conversion("clamp", clampToSigned, template("CAST(LEAST({0}, 9223372036854775807) AS SIGNED)"),
 			template("CAST(CASE WHEN {0} > 9223372036854775807 THEN 9223372036854775807 ELSE {0} END AS BIGINT)")),
 		conversion("to decimal", toDecimal, toDecimalOnMySQL, toDecimalForm),
@@ -68,6 +69,8 @@ func castNumber(e algebra.Expr, to schema.Type) algebra.Expr {
 		name = "to float"
 	case to.Base == schema.Double:
 		name = "to double"
+	case isFloat(from) && !isColumn(e) && !isConst(e):
+		name = "to fitting integer"
 	case to.Length == 0 && from.Kind().Exact() && (!to.Unsigned || from.Unsigned) && wholeDigits(from) < safeDigits:
 		to.Length = wholeDigits(from) + min(from.Scale, 1)
 	}
@@ -161,6 +164,14 @@ func toInteger(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 		return integerValue(n.Uint64(), call.T), nil
 	}
 	return integerValue(math.MaxUint64, call.T), nil
+}
+
+// toFittingInteger is for a computed double. Out of range it is an error, where a stored one becomes the nearest BIGINT.
+func toFittingInteger(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	if f := args[0].Float(); f < math.MinInt64 || f >= math.MaxInt64 {
+		return schema.Value{}, schema.ErrOutOfRange.Errorf("BIGINT value is out of range: %g", f)
+	}
+	return toInteger(call, args)
 }
 
 // leadingInteger reads the integer at the start of a string, as 64 bits. Out of range, it is the nearest that they hold.

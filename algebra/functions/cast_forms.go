@@ -14,6 +14,10 @@ const exactDoubleDigits = 15
 func isInteger(t schema.Type) bool { return t.Kind() == schema.KindInt || t.Kind() == schema.KindUint }
 
 func toIntegerOnMySQL(p algebra.Printer, call *algebra.Call) string {
+	if call.Args[0].Type().Base == schema.Float && call.Fn.Name == "to integer" {
+		// A FLOAT column is read through a cast, which makes it a computed double.
+		return ""
+	}
 	if call.T.Kind() == schema.KindUint {
 		return castSQL(p.Value(call.Args[0]), "UNSIGNED")
 	}
@@ -42,6 +46,13 @@ func toIntegerForm(p algebra.Printer, call *algebra.Call) string {
 	// Both engines round as MySQL does: a decimal half away from zero, and a double half to even.
 	return expand(p, "(CASE WHEN {0} >= 9223372036854775807 THEN 9223372036854775807"+
 		" WHEN {0} <= -9223372036854775808 THEN -9223372036854775808 ELSE CAST({0} AS BIGINT) END)", e)
+}
+
+func toFittingIntegerForm(p algebra.Printer, call *algebra.Call) string {
+	if call.T.Unsigned {
+		return ""
+	}
+	return castSQL(p.Value(call.Args[0]), "BIGINT")
 }
 
 func decimalName(precision, scale int) string { return fmt.Sprintf("DECIMAL(%d,%d)", precision, scale) }

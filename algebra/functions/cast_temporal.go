@@ -11,6 +11,10 @@ import (
 
 func init() {
 	cast := withArguments(1, func(p algebra.Printer, call *algebra.Call) string {
+		if isFloat(call.Args[0].Type()) && call.T.Kind() == schema.KindTime {
+			// MySQL makes midnight of a computed double that is NULL.
+			return ""
+		}
 		return mysqlTemporal(p.Value(call.Args[0]), call.T)
 	})
 	define(

@@ -104,7 +104,7 @@ func (c comparison) asExactAs(e, other algebra.Expr) algebra.Expr {
 	if t.Kind() != schema.KindDecimal || !isString(e.Type()) || isConst(other) || c.listed {
 		// MySQL compares doubles here. They keep apart any two decimals of 15 digits, and any two integers below 2^53.
 		v = schema.FloatValue(floatOf(v))
-		if t.Digits() > exactDoubleDigits && (t.Scale > 0 || math.Abs(v.Float()) >= 1<<53) {
+		if size := math.Abs(v.Float()); t.Digits() > exactDoubleDigits && (t.Scale > 0 || size >= 1<<53) || size > 0 && size < math.Pow10(-schema.MaxScale) {
 			return e
 		}
 	}
@@ -117,10 +117,15 @@ func (c comparison) asExactAs(e, other algebra.Expr) algebra.Expr {
 // fitted reads a constant as a value of the column that it meets, if the column could store it.
 func fitted(e, column algebra.Expr) algebra.Expr {
 	c, ok := e.(*algebra.Const)
-	if !ok || c.Value.IsNull() || !isColumn(column) || c.T.Kind().Temporal() {
+	if !ok || c.Value.IsNull() || !isColumn(column) {
 		return e
 	}
 	v, t := c.Value, column.Type()
+	if hasDate(c.T) && t.Kind() == schema.KindTime {
+		return algebra.NewConst(schema.TimeValue(timeOfDay(v)), timeType(c.T.Scale))
+	} else if c.T.Kind().Temporal() {
+		return e
+	}
 	if isHexLiteral(c) && t.Kind().Numeric() {
 		v = numberBehind(c).(*algebra.Const).Value
 	}
@@ -202,6 +207,9 @@ func (c comparison) dateOperand(e algebra.Expr, other schema.Type) (algebra.Expr
 			return dateConst(beforeAllDates, other), nil
 		}
 		return nil, schema.Code{Number: 1525, State: "HY000"}.Errorf("Incorrect %s value: '%s'", strings.ToUpper(other.Base.String()), constant.Value.Text())
+	}
+	if other.Kind() == schema.KindDate && isString(t) && !c.listed {
+		precise = dateType
 	}
 	converted, err := Cast(c.env, e, precise)
 	if err != nil || t.Kind() == schema.KindTime {

@@ -190,7 +190,18 @@ func bindExtremeDate(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, 
 		return nil, err
 	}
 	dates, err := convertEach(env, args, func(env *Env, e algebra.Expr) (algebra.Expr, error) {
-		return comparison{env: env, listed: true}.dateOperand(e, shown)
+		if e.Type().Kind().Temporal() {
+			return e, nil
+		}
+		if shown.Kind() == schema.KindDateTime {
+			shown.Scale = max(shown.Scale, secondsScale(e.Type()))
+		}
+		// MySQL reads what is no date as a zero date.
+		date, err := asDateTime(env, e)
+		if err != nil {
+			return nil, err
+		}
+		return firstPresent(date.Type(), []algebra.Expr{date, table["zero date"].call(date.Type().Nullable(), e)}), nil
 	})
 	if err != nil {
 		return nil, err

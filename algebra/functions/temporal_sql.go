@@ -141,7 +141,10 @@ func (c *calendar) seconds(m moment) string {
 	if m.t.Scale > 0 {
 		m = c.truncated("second", m)
 	}
-	return c.pick(castSQL("date_part('epoch', "+unwrapped(m.sql)+")", "BIGINT"), c.quotient(c.epochMicros(m), schema.MicrosPerSecond))
+	if c.Engine() == schema.Postgres {
+		return castSQL("date_part('epoch', "+unwrapped(m.sql)+")", "BIGINT")
+	}
+	return c.quotient(c.epochMicros(m), schema.MicrosPerSecond)
 }
 
 // epochMicros counts microseconds from 1970-01-01, as a BIGINT.

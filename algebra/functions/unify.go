@@ -60,7 +60,7 @@ func commonNumber(exprs []algebra.Expr) schema.Type {
 		return anyOf(exprs, func(t schema.Type) bool { return slices.Contains(bases, t.Base) })
 	}
 	switch {
-	case has(schema.Double), has(schema.Float) && has(schema.Int, schema.Decimal, schema.Bit):
+	case has(schema.Double), has(schema.Float) && has(schema.Int, schema.Decimal, schema.Bit), bigIntPrecedesFloat(exprs):
 		return doubleType
 	case has(schema.Float):
 		return schema.Type{Base: schema.Float}
@@ -92,4 +92,10 @@ func commonNumber(exprs []algebra.Expr) schema.Type {
 		t.Base = max(t.Base, base)
 	}
 	return t
+}
+
+// bigIntPrecedesFloat is a case in which the order counts: MySQL merges types in pairs, by a table that is not symmetric.
+func bigIntPrecedesFloat(exprs []algebra.Expr) bool {
+	float := slices.IndexFunc(exprs, func(e algebra.Expr) bool { return e.Type().Base == schema.Float })
+	return float > 0 && anyOf(exprs[:float], func(t schema.Type) bool { return t.Base == schema.BigInt || t.Base == schema.Bool })
 }

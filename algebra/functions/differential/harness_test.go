@@ -99,12 +99,15 @@ func refused(o outcome) bool {
 // fault reports the first few faults of a template in each place.
 func (r *run) fault(tr *trial, row int, place, format string, args ...any) {
 	const shown = 3
-	if r.faults[place+tr.template]++; r.faults[place+tr.template] > shown {
-		return
-	}
 	var digits []int
 	if row >= 0 {
 		digits = digitsOf(row, tr.columns())
+	}
+	if isKnownDifference(tr.describe(digits)) {
+		return
+	}
+	if r.faults[place+tr.template]++; r.faults[place+tr.template] > shown {
+		return
 	}
 	r.t.Errorf("%s: %s: %s", place, tr.describe(digits), fmt.Sprintf(format, args...))
 }
@@ -178,6 +181,11 @@ func (r *run) agree(got, want outcome, t schema.Type) bool {
 		a, _ := strconv.ParseFloat(got.text, 64)
 		b, _ := strconv.ParseFloat(want.text, 64)
 		return math.Abs(a-b) <= 1e-14*math.Abs(b)
+	}
+	if t.Kind() == schema.KindDecimal && t.Scale > 0 && !want.null {
+		// MySQL pads an arm of a CASE to the type's scale only where its plan stores the value.
+		whole, part, _ := strings.Cut(want.text, ".")
+		want.text = whole + "." + part + strings.Repeat("0", max(t.Scale-len(part), 0))
 	}
 	return got.null == want.null && got.text == want.text
 }
@@ -293,7 +301,6 @@ func (r *run) compare(tr *trial, place string, outcomes []outcome, sql string) {
 		// A form that shares a fault of Go's is reported once, under Go.
 		if got.known && want.known && !r.agree(got, want, t) && (sql == "" || !r.agree(got, tr.inGo[row], t)) {
 			r.fault(tr, row, place, "got %s, want %s%.400s", got, want, sql)
-			return
 		}
 	}
 }

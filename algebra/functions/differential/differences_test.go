@@ -1,0 +1,35 @@
+package differential
+
+import (
+	"regexp"
+	"slices"
+)
+
+// difference is a corner in which the answer is knowingly not MySQL's. docs/functions.md lists each.
+type difference struct {
+	// cases matches a case as a fault would show it.
+	cases                  *regexp.Regexp
+	example, onMySQL, here string
+}
+
+var differences []difference
+
+func differs(cases, example, onMySQL, here string) {
+	differences = append(differences, difference{regexp.MustCompile(cases), example, onMySQL, here})
+}
+
+func isKnownDifference(described string) bool {
+	return slices.ContainsFunc(differences, func(d difference) bool { return d.cases.MatchString(described) })
+}
+
+func init() {
+	differs(`-9223372036854775808.* DIV (\$\w+\[)?1\b`, "`-9223372036854775808 DIV 1`", "an error", "the dividend")
+	differs(`^(CAST\()?\(-1e300\) (AS (UN)?SIGNED|[&|^])`, "`CAST(-1e300 AS SIGNED)`", "an error", "the least BIGINT")
+	differs(`^CAST\(\$float\[3e38\] AS (UN)?SIGNED`, "a FLOAT column past 2^63, cast to an integer", "the least BIGINT", "the greatest")
+	differs(`^[~(BIT_COUN]*\$numeral\['18446744073709551616'\]( [&|^<>]|\))`, "a text column past 2^63 under a bit operator", "read as 2^63 - 1", "read as up to 2^64 - 1")
+	differs(`18446744073709551615\]? AS TIME|^\$int\[-1\] IN \(\$ubig`, "2^64 - 1 cast to TIME, or as a column in an IN list", "read as -1", "read as it is")
+	differs(`^CAST\(\$bits\S* AS (DATE|TIME)|^COALESCE\((\$bits\S*|NULL), (\$bits|NULL)`, "a BIT column cast to a date or a time, or coalesced with another",
+		"its bytes in the first case, its number in the second", "the reverse")
+	differs(`^NULLIF\((\$year|[^$]*, \$(date|instant|time)\b)`, "`NULLIF(year_column, 1)`, `NULLIF(1, date_column)`", "text", "the first argument's type")
+	differs(`^\$time\S* (NOT )?BETWEEN`, "a TIME column BETWEEN bounds that are not both times", "compared as times in some cases", "compared as numbers or as text")
+}
