@@ -19,6 +19,7 @@ func init() {
 	define(
 		conversion("to integer", toInteger, toIntegerOnMySQL, toIntegerForm),
 		conversion("to fitting integer", toFittingInteger, toIntegerOnMySQL, toFittingIntegerForm),
+		conversion("column integer", columnInteger, nil, nil),
 		conversion("clamp", clampToSigned, template("CAST(LEAST({0}, 9223372036854775807) AS SIGNED)"),
 			template("CAST(CASE WHEN {0} > 9223372036854775807 THEN 9223372036854775807 ELSE {0} END AS BIGINT)")),
 		conversion("to decimal", toDecimal, toDecimalOnMySQL, toDecimalForm),
@@ -183,6 +184,13 @@ func leadingInteger(s string) uint64 {
 		return -min(n, 1<<63)
 	}
 	return n
+}
+
+// columnInteger reads a string column that stands where an integer is wanted. Unlike a cast, it does not wrap around.
+func columnInteger(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	s := strings.TrimLeft(args[0].Text(), whitespace)
+	n, _ := strconv.ParseInt(s[:afterDigits(s, afterSign(s, 0))], 10, 64)
+	return schema.IntValue(n), nil
 }
 
 func clampToSigned(_ *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -22,7 +22,7 @@ func asInt(env *Env, e algebra.Expr) (algebra.Expr, error) {
 	case schema.KindUint:
 		return table["clamp"].call(nullLike(signedType, e), e), nil
 	}
-	return Cast(env, e, signedType)
+	return asWrappedInt(env, e)
 }
 
 // asUint reads an argument as a BIGINT UNSIGNED. A negative number wraps around.

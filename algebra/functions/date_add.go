@@ -77,6 +77,8 @@ func dateAdd(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	switch {
 	case !ok:
 		return schema.Value{}, nil
+	case call.T.Kind() == schema.KindTime && timeOrNull(length).IsNull():
+		return schema.Value{}, nil
 	case call.T.Kind() == schema.KindTime:
 		return timeOrNull(args[0].Int() + length), nil
 	case call.T.Kind() != schema.KindText:
@@ -151,10 +153,10 @@ func (c *calendar) shiftedText(call *algebra.Call) moment {
 func (c *calendar) shiftedTime(call *algebra.Call) string {
 	micros, count := c.timeOfDay(c.momentOften(call.Args[0])), c.often(call.Args[1])
 	step := boundUnit(call.Args[2]).micros * directionOf(call)
+	most := schema.MaxTime / max(step, -step)
 	// The engine may compute with a constant count before it looks at the condition.
-	bounded := fmt.Sprintf("CAST(LEAST(GREATEST(%s, %d), %d) AS BIGINT)", count, -3*schema.MaxTime/max(step, -step), 3*schema.MaxTime/max(step, -step))
-	sum := "(" + micros + " + " + timesSQL(bounded, step) + ")"
-	return caseSQL(count+" IS NOT NULL AND "+betweenSQL(sum, -schema.MaxTime, schema.MaxTime), sum)
+	sum := "(" + micros + " + " + timesSQL(fmt.Sprintf("CAST(LEAST(GREATEST(%s, %d), %d) AS BIGINT)", count, -most, most), step) + ")"
+	return caseSQL(betweenSQL(count, -most, most)+" AND "+betweenSQL(sum, -schema.MaxTime, schema.MaxTime), sum)
 }
 
 // shifted adds a call's interval to a value.

@@ -117,6 +117,9 @@ func timeDiff(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 			earlier = schema.DateValue(daysOf(earlier))
 		}
 	}
+	if later.Kind() == schema.KindTime && args[1].Kind().Temporal() {
+		earlier = schema.TimeValue(timeOfDay(args[1]))
+	}
 	switch {
 	case laterInfo.ZeroPart && !laterInfo.AllZero, earlierInfo.ZeroPart && !earlierInfo.AllZero:
 		return schema.Value{}, errZeroDate

@@ -112,9 +112,9 @@ func bindUnixTimestamp(env *Env, self *entry, args []algebra.Expr) (_ algebra.Ex
 		return algebra.NewConst(schema.IntValue(env.Now.Unix()), signedType), nil
 	}
 	e := args[0]
-	t := nullLike(countType(len(strconv.Itoa(endOfInstants/schema.MicrosPerSecond))), e)
+	t := nullLike(signedType, e)
 	if scale := writtenScale(e, readDateTime); scale > 0 {
-		t = nullLike(schema.DecimalType(t.Length+scale, scale), e)
+		t = nullLike(schema.DecimalType(len(strconv.Itoa(endOfInstants/schema.MicrosPerSecond))+1+scale, scale), e)
 	}
 	// A TIMESTAMP knows its instant, even in the hour that the session's clocks show twice.
 	if shown := algebra.CallOf(e, "in zone"); shown != nil {

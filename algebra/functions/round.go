@@ -75,6 +75,9 @@ var signForm = template("CAST(sign({0}) AS INTEGER)")
 func toWhole(name string, mode rounding, float func(float64) float64) *entry {
 	native := func(p algebra.Printer, call *algebra.Call) string {
 		from := call.Args[0].Type()
+		if sql := bucketForm(p, call); sql != "" {
+			return sql
+		}
 		switch {
 		case from.Scale == 0 && !isFloat(from):
 			return unchanged(p, call)
@@ -109,6 +112,31 @@ func toWhole(name string, mode rounding, float func(float64) float64) *entry {
 			},
 		},
 	}
+}
+
+// bucketForm computes FLOOR(integer / constant), which is how tools make buckets, in integers.
+func bucketForm(p algebra.Printer, floor *algebra.Call) string {
+	quotient := algebra.CallOf(floor.Args[0], "/")
+	if floor.Fn.Name != "floor" || quotient == nil || quotient.Args[0].Type().Kind() != schema.KindInt {
+		return ""
+	}
+	n, divide := quotient.Args[0], byEngine(p, " / ", " // ")
+	width, constant := constantValue(quotient.Args[1])
+	if !constant || width.Kind() != schema.KindInt || width.Int() < 1 {
+		return ""
+	}
+	// The quotient is rounded to four places first, so the last 20,000th of a bucket falls into the next.
+	early, sql := width.Int()/20_000, ""
+	switch {
+	case algebra.CallOf(n, "unix_timestamp") != nil:
+		sql = plusSQL(asBigInt(p, n), early) + divide + p.Value(quotient.Args[1])
+	case early == 0:
+		sql = expand(p, "{0}"+divide+"{1} - CAST({0} % {1} < 0 AS INTEGER)", quotient.Args...)
+	}
+	if sql == "" {
+		return ""
+	}
+	return castSQL(sql, p.TypeName(floor.T))
 }
 
 // toPlaces is ROUND or TRUNCATE. A decimal loses digits from its type only where the places are constant, and never gains any.

@@ -3,6 +3,7 @@
 package functions
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -20,6 +21,8 @@ type Env struct {
 	Zone string
 	// Collation is the connection's, which numbers and dates take on when they become text.
 	Collation schema.Collation
+	// Statement, where it is set, ends when the statement is over or cancelled. SLEEP ends with it.
+	Statement context.Context
 }
 
 // entry is one row of the table.

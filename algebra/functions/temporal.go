@@ -87,6 +87,9 @@ func asWrappedInt(env *Env, e algebra.Expr) (algebra.Expr, error) {
 	if e.Type().Kind() == schema.KindInt {
 		return e, nil
 	}
+	if isColumn(e) && isString(numberBehind(e).Type()) {
+		return table["column integer"].call(nullLike(signedType, e), e), nil
+	}
 	return Cast(env, e, signedType)
 }
 

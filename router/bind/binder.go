@@ -65,6 +65,7 @@ func (b *binder) descend() error {
 }
 
 func newBinder(ctx context.Context, s *Statement) *binder {
+	s.Env.Statement = ctx
 	return &binder{Statement: s, ctx: ctx, wide: map[algebra.Expr]wideValue{}}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -128,6 +129,9 @@ func (b *binder) cast(e sqlparser.Expr, to *sqlparser.ConvertType, s *scope) (al
 }
 
 func castType(to *sqlparser.ConvertType) (t schema.Type, err error) {
+	if parse.IsYear(to) {
+		return schema.Type{Base: schema.Year}, nil
+	}
 	length, scale := 0, 0
 	if to.Length != nil {
 		length = *to.Length

@@ -123,6 +123,12 @@ func Concatenation(e *sqlparser.BinaryExpr) (left, right sqlparser.Expr, ok bool
 	return nil, nil, false
 }
 
+// yearMark stands as a character set for the type YEAR, to which the grammar has no cast.
+const yearMark = "kintsugi_year"
+
+// IsYear reports whether the type of a cast was written as YEAR.
+func IsYear(to *sqlparser.ConvertType) bool { return to.Charset.Name == yearMark }
+
 // Expression reads one scalar expression.
 func Expression(sql string) (sqlparser.Expr, *Parsed, error) {
 	parsed, err := Statement("SELECT "+sql, Mode{})

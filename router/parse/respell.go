@@ -108,6 +108,10 @@ func (r *respelling) rewrite() {
 			r.tokens[r.closing[i]].after = " AS operand "
 		case r.isWord(i, "grouping") && r.kind(i+1) == '(':
 			t.instead = "`grouping`"
+		case r.isWord(i-2, "get_format") && r.kind(i-1) == '(' && r.kind(i+1) == ',' && t.kind != sqlparser.STRING && t.kind != sqlparser.ID:
+			t.instead = "'" + r.sql[t.start:t.end] + "'"
+		case t.kind == '(' && (r.isWord(i-1, "cast") || r.isWord(i-1, "convert")) && r.isWord(r.closing[i]-1, "year"):
+			r.tokens[r.closing[i]-1].instead = "CHAR CHARACTER SET " + yearMark
 		case t.kind == sqlparser.ALL && r.kind(i-1) == '(':
 			t.instead = " " // as in SUM(ALL x)
 		case r.mode.pipesAsConcat && r.isWord(i, "||"):

@@ -81,6 +81,7 @@ func init() {
 			"MAKEDATE(YEAR($dated), 1) + INTERVAL QUARTER($1) QUARTER - INTERVAL 1 QUARTER",
 			"FROM_DAYS(TO_DAYS($dated) - (DAYOFWEEK($1) - 1))").pushed(),
 		of("unix_timestamp", "UNIX_TIMESTAMP($dated) DIV 3600 * 3600", "FLOOR(UNIX_TIMESTAMP($dated) / 300) * 300",
+			"FLOOR(UNIX_TIMESTAMP($dated) / 86400)", "FLOOR($integer / 10)", "FLOOR($int / 19999)", "FLOOR($int / 1000000)",
 			"FROM_UNIXTIME(FLOOR(UNIX_TIMESTAMP($dated) / 60) * 60)").pushed(),
 		of("year", "YEAR($dated) * 100 + MONTH($1)", "YEAR($dated) - YEAR($dated)", "YEAR($dated) = 2024", "YEAR($dated) IN (24, 1969)", "YEAR($dated) BETWEEN 1970 AND 2023",
 			"FLOOR((MONTH($dated) - 1) / 3) + 1").pushed(),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -305,8 +306,11 @@ func (r *run) compare(tr *trial, place string, outcomes []outcome, sql string) {
 	}
 }
 
+var goCall = regexp.MustCompile(`(THEN |ELSE )?(CAST\()?\bgo_\w+\('`)
+
+// callsGo overlooks a call in an arm of a CASE, which is how a form hands Go only its rare rows.
 func callsGo(sql string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(functions.Callbacks)), func(name string) bool { return strings.Contains(sql, name) })
+	return slices.ContainsFunc(goCall.FindAllStringSubmatch(sql, -1), func(match []string) bool { return match[1] == "" })
 }
 
 func (r *run) onEngine(engine schema.Engine, trials []*trial) {

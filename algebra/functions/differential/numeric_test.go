@@ -20,6 +20,12 @@ func init() {
 		of("pi", "PI() * 1e0", "ROUND(PI() * $int, 9)"),
 		of("rand", "RAND() BETWEEN 0 AND 1", "RAND() = RAND()", "RAND($big)", "RAND($numeral)"),
 	)
+	family("miscellaneous",
+		of("uuid", "LENGTH(UUID())", "UUID() = UUID()", "SUBSTRING(UUID(), 15, 1)"),
+		of("uuid_short", "UUID_SHORT() = UUID_SHORT()", "UUID_SHORT() * 0"),
+		of("name_const", "NAME_CONST('n', 2.50)", "NAME_CONST('n', $int)"),
+		of("sleep", "SLEEP(0.001)", "SLEEP(-1)", "SLEEP(NULL)"),
+	)
 	family("bits",
 		of("&,|,^", "$integer $f $integer").pushed(),
 		of("&,|,^", "$odd $f $int", "$decimal $f 255", "$double $f 255", "$blob $f $blob", "$blob $f X'0f0f'", "$blob $f $int", "X'0f' $f X'ff01'"),
