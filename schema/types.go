@@ -142,12 +142,13 @@ type Coercibility int8
 // MySQL's coercibility levels, shifted so that a column's is the zero value.
 const (
 	Explicit Coercibility = iota - 2
-	Conflicting
+	_
 	Implicit
 	SystemConstant
 	Coercible
 	FromNumber
 	Ignorable
+	Conflicting
 )
 
 // Type is the MySQL type of a column or an expression.

@@ -88,7 +88,7 @@ func (d derivation) String() string {
 	if d.collation != 0 {
 		name = d.collation.String()
 	}
-	strengths := [...]string{"EXPLICIT", "NONE", "IMPLICIT", "SYSCONST", "COERCIBLE", "NUMERIC", "IGNORABLE"}
+	strengths := [...]string{"EXPLICIT", "", "IMPLICIT", "SYSCONST", "COERCIBLE", "NUMERIC", "IGNORABLE", "NONE"}
 	return fmt.Sprintf("(%s,%s)", name, strengths[d.strength-schema.Explicit])
 }
 
@@ -131,6 +131,9 @@ func (d derivation) meet(other derivation) (winner derivation, ok bool) {
 // commonText makes all arguments text of one collation, or all of them bytes. The type is as long as the longest.
 func commonText(env *Env, name string, exprs ...algebra.Expr) ([]algebra.Expr, schema.Type, error) {
 	common := derivation{strength: schema.Ignorable, ascii: true}
+	if len(exprs) > 0 {
+		common = derivationOf(env, exprs[0])
+	}
 	for _, e := range exprs {
 		var ok bool
 		if common, ok = common.meet(derivationOf(env, e)); !ok {

@@ -77,7 +77,7 @@ func comparisonForm(p algebra.Printer, call *algebra.Call) string {
 	}
 	keys := comparisonKeys(p, call.Args, call.Fn.Name == "=" || call.Fn.Name == "<>" || call.Fn.Name == "<=>")
 	if keys == nil {
-		return ""
+		return textEqualityForm(p, call)
 	}
 	return "(" + keys[0] + " " + operator + " " + keys[1] + ")"
 }
@@ -85,6 +85,9 @@ func comparisonForm(p algebra.Printer, call *algebra.Call) string {
 // comparisonKeys prints operands that the engine compares as MySQL does, or returns nil.
 func comparisonKeys(p algebra.Printer, args []algebra.Expr, equalityOnly bool) []string {
 	t := args[0].Type()
+	if _, _, changed := caseChange(uncollated(args[0])); changed && p.Engine() == schema.Postgres {
+		return nil
+	}
 	// Without a COLLATE clause, an index in the database's own locale still serves.
 	plain := t.Kind() == schema.KindText && t.Collation == schema.BytewiseText && equalityOnly
 	if plain || t.Kind() == schema.KindJSON && p.Engine() == schema.MySQL {

@@ -122,7 +122,7 @@ func inForm(p algebra.Printer, call *algebra.Call) string {
 	}
 	keys := comparisonKeys(p, call.Args, true)
 	if keys == nil {
-		return ""
+		return textEqualityForm(p, call)
 	}
 	return "(" + keys[0] + " IN (" + strings.Join(keys[1:], ", ") + "))"
 }

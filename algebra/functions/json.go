@@ -29,17 +29,14 @@ func init() {
 		stringFunction{name: "json_pretty", params: "j", result: jsonTextOf(fixedLength(packetLimit)), eval: onDocument(func(d *schema.Document) schema.Value {
 			return schema.TextValue(string(appendPretty(nil, d, "\n")))
 		})},
-		stringFunction{name: "json_valid", params: "v", result: jsonTruth, eval: evalJSONValid},
+		stringFunction{name: "json_valid", params: "v", seesNull: true, result: jsonTruth, eval: evalJSONValid},
+		stringFunction{name: "json_unquote", params: "v", result: jsonTextOf(lengthOfFirst), eval: evalJSONUnquote, native: jsonUnquoteForm},
+		stringFunction{name: "json_quote", params: "v", result: jsonTextOf(func(args []algebra.Expr) int { return 6*lengthOf(args[0]) + 2 }),
+			eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+				return schema.TextValue(string(schema.AppendJSONString(nil, args[0].Text()))), mustBeText(call, args[0])
+			}},
 	)
-	define(
-		thenBind(stringFunction{name: "json_type", params: "j", result: jsonTextOf(fixedLength(17)), eval: evalJSONType}.entry(), opaqueJSONType),
-		firstBind(stringFunction{name: "json_unquote", params: "v", result: jsonTextOf(lengthOfFirst), eval: evalJSONUnquote, native: jsonUnquoteForm}.entry(),
-			quotable("json_unquote", schema.KindJSON)),
-		firstBind(stringFunction{name: "json_quote", params: "v", result: jsonTextOf(func(args []algebra.Expr) int { return 6*lengthOf(args[0]) + 2 }),
-			eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
-				return schema.TextValue(string(schema.AppendJSONString(nil, args[0].Text()))), nil
-			}}.entry(), quotable("json_quote", schema.KindText)),
-	)
+	define(thenBind(stringFunction{name: "json_type", params: "j", result: jsonTextOf(fixedLength(17)), eval: evalJSONType}.entry(), opaqueJSONType))
 }
 
 func jsonTextOf(length func([]algebra.Expr) int) stringTyping {
@@ -54,17 +51,14 @@ func asJSONText(env *Env, e algebra.Expr) (algebra.Expr, error) {
 	return asPlainText(env, e)
 }
 
-// quotable lets an argument be text, or of one more kind.
-func quotable(function string, also schema.Kind) func(*Env, []algebra.Expr) ([]algebra.Expr, error) {
-	return func(_ *Env, args []algebra.Expr) ([]algebra.Expr, error) {
-		switch args[0].Type().Kind() {
-		case schema.KindNull, schema.KindText, also:
-			return args, nil
-		case schema.KindBytes:
-			return nil, errJSONFromBinary
-		}
-		return nil, schema.Code{Number: 3064, State: "HY000"}.Errorf("Incorrect type for argument 1 in function %s.", function)
+func mustBeText(call *algebra.Call, v schema.Value) error {
+	switch v.Kind() {
+	case schema.KindText:
+		return nil
+	case schema.KindBytes:
+		return errJSONFromBinary
 	}
+	return schema.Code{Number: 3064, State: "HY000"}.Errorf("Incorrect type for argument 1 in function %s.", call.Fn.Name)
 }
 
 func onDocument(eval func(*schema.Document) schema.Value) func(*algebra.Call, []schema.Value) (schema.Value, error) {
@@ -119,27 +113,25 @@ func evalJSONLength(_ *algebra.Call, args []schema.Value) (schema.Value, error) 
 	return countResult(printedLengthOf(printed))
 }
 
-// partAt takes apart the value at an optional path, which may not be plural. It is nil where there is none.
-func partAt(document schema.Value, optionalPath []schema.Value) (*schema.Document, error) {
-	if len(optionalPath) == 0 {
-		return document.Document()
-	}
-	path, err := parseSinglePath(optionalPath[0].Text())
-	if err != nil {
-		return nil, err
-	}
-	if printed := path.pick(document.Text()); printed != "" {
-		return schema.JSONValue(printed).Document()
-	}
-	return nil, nil
-}
-
 func evalJSONKeys(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
-	d, err := partAt(args[0], args[1:])
+	d, err := partAt(args[0], args[1:], false)
 	if d == nil || d.Type != schema.JSONObject {
 		return schema.Value{}, err
 	}
 	return jsonArray(algebra.Map(d.Keys, jsonString)...).Value()
+}
+
+// partAt takes apart the value at an optional path, which may not be plural. It is nil where there is none.
+func partAt(document schema.Value, optionalPath []schema.Value, wrap bool) (*schema.Document, error) {
+	d, err := document.Document()
+	if err != nil || len(optionalPath) == 0 {
+		return d, err
+	}
+	path, err := parseSinglePath(optionalPath[0].Text())
+	if found := path.walk(d, wrap); err == nil && found != nil {
+		return found[0], nil
+	}
+	return nil, err
 }
 
 func jsonArray(items ...*schema.Document) *schema.Document {
@@ -172,9 +164,12 @@ func appendPretty(dst []byte, d *schema.Document, newline string) []byte {
 	return append(append(dst, newline...), brackets[1])
 }
 
-func evalJSONValid(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
-	if args[0].Kind() != schema.KindText {
-		return schema.BoolValue(args[0].Kind() == schema.KindJSON), nil
+func evalJSONValid(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	switch t := call.Args[0].Type(); {
+	case args[0].IsNull() && (isString(t) || t.Kind() == schema.KindJSON || t.Kind() == schema.KindNull):
+		return schema.Value{}, nil
+	case t.Kind() != schema.KindText:
+		return schema.BoolValue(t.Kind() == schema.KindJSON), nil
 	}
 	_, err := schema.ParseDocument(args[0].Text())
 	if errors.Is(err, schema.ErrJSONTooDeep) {
@@ -213,13 +208,13 @@ func opaqueJSONType(env *Env, bound algebra.Expr) (algebra.Expr, error) {
 	return nil, schema.ErrUnsupported.Errorf("JSON_TYPE of a document built from decimals, dates, times or bytes is not supported; cast those to CHAR or DOUBLE")
 }
 
-func evalJSONUnquote(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+func evalJSONUnquote(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	text := args[0].Text()
 	if args[0].Kind() == schema.KindJSON {
 		return schema.TextValue(unquoted(text)), nil
 	}
-	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
-		return args[0], nil
+	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' || args[0].Kind() != schema.KindText {
+		return args[0], mustBeText(call, args[0])
 	}
 	d, err := schema.ParseDocument(text)
 	if err != nil {

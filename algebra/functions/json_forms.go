@@ -15,7 +15,7 @@ func jsonExtractForm(p algebra.Printer, call *algebra.Call) string {
 	const mostWraps = 2
 	text, known := knownValue(call.Args, 1)
 	path, err := parseSinglePath(text.Text())
-	if p.Engine() != schema.Postgres || len(call.Args) > 2 || !known || err != nil {
+	if len(call.Args) > 2 || !known || err != nil || !readsAsJSON(p, call.Args[0]) {
 		return ""
 	}
 	// PostgreSQL refuses \u0000 anywhere in a document, so each \u0 is disguised on the way.
@@ -40,8 +40,20 @@ func jsonExtractForm(p algebra.Printer, call *algebra.Call) string {
 
 // jsonUnquoteForm keeps the word null, which PostgreSQL reads as NULL.
 func jsonUnquoteForm(p algebra.Printer, call *algebra.Call) string {
-	if p.Engine() != schema.Postgres || call.Args[0].Type().Kind() != schema.KindJSON {
+	if !readsAsJSON(p, call.Args[0]) {
 		return ""
 	}
 	return expand(p, "COALESCE(CAST({0} AS json) #>> '{}', {0})", call.Args...)
+}
+
+// readsAsJSON reports whether PostgreSQL holds a document as MySQL prints it. An adopted column comes
+// by way of JSONB, whose numbers are spelled otherwise until the backend has read them.
+func readsAsJSON(p algebra.Printer, e algebra.Expr) bool {
+	if p.Engine() != schema.Postgres || e.Type().Kind() != schema.KindJSON {
+		return false
+	}
+	return !algebra.Contains(e, func(part algebra.Expr) bool {
+		_, column := part.(*algebra.Column)
+		return column && strings.Contains(p.Value(part), " AS JSONB)")
+	})
 }

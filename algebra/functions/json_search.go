@@ -1,8 +1,9 @@
 package functions
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"kintsugi/algebra"
@@ -12,7 +13,7 @@ import (
 func init() {
 	defineStrings(
 		stringFunction{name: "json_contains", params: "jj?p", result: jsonTruth, eval: evalJSONContains},
-		stringFunction{name: "json_contains_path", params: "jxp*p", result: jsonTruth, eval: evalJSONContainsPath},
+		stringFunction{name: "json_contains_path", params: "jxp*p", seesNull: true, result: jsonTruth, eval: evalJSONContainsPath},
 		stringFunction{name: "json_overlaps", params: "jj", result: truthValue, eval: evalJSONOverlaps},
 	)
 	define(
@@ -21,12 +22,12 @@ func init() {
 				value, err := asJSON(env, args[0])
 				return []algebra.Expr{value, args[1]}, err
 			}),
-		firstBind(stringFunction{name: "json_search", params: "jxp?v*p", result: documentResult, eval: evalJSONSearch}.entry(), jsonSearchArguments),
+		firstBind(stringFunction{name: "json_search", params: "jxv?v*p", result: documentResult, eval: evalJSONSearch}.entry(), jsonSearchArguments),
 	)
 }
 
 func evalJSONContains(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
-	target, err := partAt(args[0], args[2:])
+	target, err := partAt(args[0], args[2:], true)
 	if target == nil {
 		return schema.Value{}, err
 	}
@@ -123,11 +124,17 @@ func wantsAll(call *algebra.Call, word schema.Value) (bool, error) {
 }
 
 func evalJSONContainsPath(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	if args[0].IsNull() || args[1].IsNull() {
+		return schema.Value{}, nil
+	}
 	all, err := wantsAll(call, args[1])
 	if err != nil {
 		return schema.Value{}, err
 	}
 	for i := 2; i < len(args); i++ {
+		if args[i].IsNull() {
+			return schema.Value{}, nil
+		}
 		if printed, err := extracted(args[0], args[i:i+1]); err != nil || (printed != "") != all {
 			return schema.BoolValue(!all), err
 		}
@@ -135,8 +142,14 @@ func evalJSONContainsPath(call *algebra.Call, args []schema.Value) (schema.Value
 	return schema.BoolValue(all), nil
 }
 
-func jsonSearchArguments(env *Env, args []algebra.Expr) (_ []algebra.Expr, err error) {
-	if args = slices.Clone(args); len(args) > 3 {
+// jsonSearchArguments lets the pattern meet the document's strings as it would a literal in JSON's collation.
+func jsonSearchArguments(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
+	texts, _, err := comparableText(env, "like", algebra.TextConst("", schema.JSONCollation), args[2])
+	if err != nil {
+		return nil, err
+	}
+	args = slices.Clone(args)
+	if args[2] = texts[1]; len(args) > 3 {
 		args[3], err = escapeArgument(env, args[3])
 	}
 	return args, err
@@ -151,21 +164,27 @@ func evalJSONSearch(call *algebra.Call, args []schema.Value) (schema.Value, erro
 	if err != nil {
 		return schema.Value{}, err
 	}
-	escape, roots := '\\', []*schema.Document{d}
+	escape, paths := '\\', []schema.Value{schema.TextValue("$")}
 	if len(args) > 3 {
 		escape = escapeOf(args[3])
 	}
 	if len(args) > 4 {
-		roots = nil
-		for _, text := range args[4:] {
-			path, err := parsePath(text.Text())
-			if err != nil {
-				return schema.Value{}, err
-			}
-			roots = append(roots, path.walk(d, false)...)
-		}
+		paths = args[4:]
 	}
-	found := searchStrings(d, roots, compileLike(args[2].Text(), escape, schema.JSONCollation))
+	pattern := compileLike(args[2].Text(), escape, call.Args[2].Type().Collation)
+	var found []*schema.Document
+	seen := map[string]bool{}
+	for _, text := range paths {
+		path, err := parsePath(text.Text())
+		if err != nil {
+			return schema.Value{}, err
+		}
+		path.visitMatches(d, func(part *schema.Document, place []byte) {
+			if part.Type == schema.JSONString && pattern.matches(part.Text) && !seen[string(place)] {
+				seen[string(place)], found = true, append(found, jsonString(string(place)))
+			}
+		})
+	}
 	switch {
 	case len(found) == 0:
 		return schema.Value{}, nil
@@ -175,35 +194,43 @@ func evalJSONSearch(call *algebra.Call, args []schema.Value) (schema.Value, erro
 	return jsonArray(found...).Value()
 }
 
-// searchStrings lists the paths of the strings at or below the roots that match.
-func searchStrings(d *schema.Document, roots []*schema.Document, pattern *likePattern) (found []*schema.Document) {
-	paths := map[*schema.Document]string{}
-	var locate func(*schema.Document, []byte)
-	locate = func(part *schema.Document, path []byte) {
-		if part.Type == schema.JSONString && pattern.matches(part.Text) {
-			paths[part] = string(path)
-		}
-		for i, item := range part.Items {
-			switch {
-			case part.Type == schema.JSONArray:
-				locate(item, append(path, "["+strconv.Itoa(i)+"]"...))
-			case identifier.MatchString(part.Keys[i]):
-				locate(item, append(path, "."+part.Keys[i]...))
-			default:
-				locate(item, schema.AppendJSONString(append(path, '.'), part.Keys[i]))
-			}
-		}
+// visitMatches visits all values at or below the path's matches, each with its own path. That keeps a last as it was written.
+func (path jsonPath) visitMatches(d *schema.Document, visit func(*schema.Document, []byte)) {
+	places := map[*schema.Document]string{}
+	written := []byte("$")
+	if path.plural() {
+		visitParts(d, written, func(part *schema.Document, place []byte) { places[part] = string(place) })
 	}
-	locate(d, []byte("$"))
-	seen := map[*schema.Document]bool{}
-	for _, root := range roots {
-		pathLeg{kind: descentLeg}.visit(root, false, func(part *schema.Document) bool {
-			fresh := !seen[part]
-			if seen[part] = true; fresh && paths[part] != "" {
-				found = append(found, jsonString(paths[part]))
-			}
-			return fresh
-		})
+	for _, leg := range path {
+		written = leg.append(written)
 	}
-	return found
+	for _, match := range path.walk(d, false) {
+		visitParts(match, []byte(cmp.Or(places[match], string(written))), visit)
+	}
+}
+
+func visitParts(d *schema.Document, place []byte, visit func(*schema.Document, []byte)) {
+	visit(d, place)
+	for i, item := range d.Items {
+		leg := pathLeg{kind: cellLeg, first: i}
+		if d.Type == schema.JSONObject {
+			leg = pathLeg{key: d.Keys[i]}
+		}
+		visitParts(item, leg.append(place), visit)
+	}
+}
+
+// append spells a leg that names one member or one cell.
+func (leg pathLeg) append(place []byte) []byte {
+	switch {
+	case leg.kind == memberLeg && identifier.MatchString(leg.key):
+		return append(place, "."+leg.key...)
+	case leg.kind == memberLeg:
+		return schema.AppendJSONString(append(place, '.'), leg.key)
+	case leg.first == -1:
+		return append(place, "[last]"...)
+	case leg.first < 0:
+		return fmt.Appendf(place, "[last%d]", leg.first+1)
+	}
+	return fmt.Appendf(place, "[%d]", leg.first)
 }

@@ -158,7 +158,7 @@ func returned(printed string, t schema.Type) (v schema.Value, fits bool) {
 		return schema.Value{}, true
 	case t.Kind() == schema.KindText && t.Length < len(text) && t.Length < characters(schema.TextValue(text)):
 		return schema.Value{}, false
-	case t.Kind().Temporal() && printed[0] != '"':
+	case t.Kind().Temporal() && (printed[0] != '"' || text == ""), t.Kind() == schema.KindTime && !strings.Contains(text, ":"):
 		return schema.Value{}, false
 	case t.Kind() == schema.KindDateTime && !strings.ContainsAny(text, " T") && len(text) < len("YYMMDDHHMMSS"):
 		return schema.Value{}, false

@@ -29,11 +29,7 @@ func likeForm(p algebra.Printer, call *algebra.Call) string {
 	}
 	escape, _ := knownValue(call.Args, 2)
 	pattern := compileLike(source.Text(), escapeOf(escape), call.Args[0].Type().Collation)
-	subject := call.Args[0]
-	for inner := algebra.CallOf(subject, "collate"); inner != nil; inner = algebra.CallOf(subject, "collate") {
-		subject = inner.Args[0]
-	}
-	change, subject, _ := caseChange(subject)
+	change, subject, _ := caseChange(uncollated(call.Args[0]))
 	switch {
 	case pattern.collation == 0:
 		return bytesLikeForm(p, subject, pattern.steps)

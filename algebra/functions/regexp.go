@@ -53,8 +53,23 @@ func refuseBytesWithText(function string, args []algebra.Expr) error {
 	return nil
 }
 
+// checkOptions refuses the numbers that are wrong for any text.
+func (f regexpFunction) checkOptions(call *algebra.Call, args []schema.Value) error {
+	given := func(i int) bool { return i < len(args) && !args[i].IsNull() }
+	switch name := call.Fn.Name; {
+	case name == "regexp_instr" && given(4) && args[4].Uint() > 1:
+		return schema.ErrArguments.Errorf("Incorrect arguments to regexp_instr: return_option must be 1 or 0.")
+	case call.T.Kind() != schema.KindInt && given(f.texts) && args[f.texts].Int() < 1:
+		return schema.Code{Number: 1583, State: "42000"}.Errorf("Incorrect parameters in the call to native function '%s'", name)
+	}
+	return nil
+}
+
 // eval reports a faulty pattern even where the subject is NULL, as MySQL does.
 func (f regexpFunction) eval(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	if err := f.checkOptions(call, args); err != nil {
+		return schema.Value{}, err
+	}
 	matchType := ""
 	if f.typeAt < len(args) {
 		if args[f.typeAt].IsNull() {
@@ -118,9 +133,6 @@ func regexpLike(_ *algebra.Call, s *regexpSearch, _ []schema.Value) (schema.Valu
 // regexpInstr, unlike the others, does not see the text before its position: ^ matches there.
 func regexpInstr(_ *algebra.Call, s *regexpSearch, args []schema.Value) (schema.Value, error) {
 	position, option := optionalCount(args, 2, 1), optionalCount(args, 4, 0)
-	if option != 0 && option != 1 {
-		return schema.Value{}, schema.ErrArguments.Errorf("Incorrect arguments to regexp_instr: return_option must be 1 or 0.")
-	}
 	if len(s.text) > 0 {
 		if position < 1 || position > len(s.text) {
 			return schema.Value{}, errRegexpIndex
@@ -137,18 +149,15 @@ func regexpInstr(_ *algebra.Call, s *regexpSearch, args []schema.Value) (schema.
 }
 
 // findFrom finds an occurrence from a position that the user gave.
-func findFrom(call *algebra.Call, s *regexpSearch, position, occurrence int) (bool, error) {
-	switch {
-	case position < 1:
-		return false, schema.Code{Number: 1583, State: "42000"}.Errorf("Incorrect parameters in the call to native function '%s'", call.Fn.Name)
-	case position > len(s.text)+1:
+func findFrom(s *regexpSearch, position, occurrence int) (bool, error) {
+	if position > len(s.text)+1 {
 		return false, errRegexpIndex
 	}
 	return s.find(position-1, occurrence)
 }
 
 func regexpSubstr(call *algebra.Call, s *regexpSearch, args []schema.Value) (schema.Value, error) {
-	if found, err := findFrom(call, s, optionalCount(args, 2, 1), optionalCount(args, 3, 1)); !found {
+	if found, err := findFrom(s, optionalCount(args, 2, 1), optionalCount(args, 3, 1)); !found {
 		return schema.Value{}, err
 	}
 	return regexpResult(call, string(s.text[s.Start():s.End()]))
@@ -156,7 +165,7 @@ func regexpSubstr(call *algebra.Call, s *regexpSearch, args []schema.Value) (sch
 
 func regexpReplace(call *algebra.Call, s *regexpSearch, args []schema.Value) (schema.Value, error) {
 	occurrence := optionalCount(args, 4, 0)
-	found, err := findFrom(call, s, optionalCount(args, 3, 1), occurrence)
+	found, err := findFrom(s, optionalCount(args, 3, 1), occurrence)
 	if !found || len(s.text) == 0 {
 		return args[0], err
 	}

@@ -12,12 +12,10 @@ import (
 
 func init() {
 	defineStrings(
-		stringFunction{name: "ascii", params: "b", result: counted(3), eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+		stringFunction{name: "ascii", params: "b", result: counted(4), eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 			return countResult(int((args[0].Text() + "\x00")[0]))
 		}},
 		stringFunction{name: "ord", params: "s", result: counted(21), eval: evalOrd},
-		stringFunction{name: "char", params: "i*i", seesNull: true, eval: evalChar,
-			result: generatedIn(0, func(args []algebra.Expr) int { return 4 * len(args) })},
 		stringFunction{name: "soundex", params: "s", eval: evalSoundex, result: sized(func(args []algebra.Expr) int { return max(lengthOf(args[0]), 4) })},
 	)
 	describing := func(name string, describe func(derivation) algebra.Expr) *entry {
@@ -36,6 +34,9 @@ func init() {
 		describing("coercibility", func(d derivation) algebra.Expr {
 			return algebra.NewConst(schema.IntValue(int64(d.strength-schema.Explicit)), schema.Type{Base: schema.BigInt, Length: 9})
 		}),
+		firstBind(stringFunction{name: "char", params: "v*v", seesNull: true, eval: evalChar,
+			result: generatedIn(0, func(args []algebra.Expr) int { return 4 * len(args) })}.entry(),
+			func(env *Env, args []algebra.Expr) ([]algebra.Expr, error) { return convertEach(env, args, asBits) }),
 		&entry{Function: algebra.Function{Name: "convert using"}, minArgs: 2, maxArgs: 2, bind: bindConvertUsing},
 		firstBind(stringFunction{name: "weight_string", params: "v", eval: evalWeightString, result: generatedIn(0, weightLength)}.entry(),
 			func(_ *Env, args []algebra.Expr) ([]algebra.Expr, error) {
@@ -46,7 +47,12 @@ func init() {
 			}),
 		firstBind(stringFunction{name: "quote", params: "s", seesNull: true, eval: evalQuote,
 			result: sized(func(args []algebra.Expr) int { return max(2*lengthOf(args[0])+2, len("NULL")) })}.entry(),
-			func(env *Env, args []algebra.Expr) ([]algebra.Expr, error) { return convertEach(env, args, asText) }),
+			func(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
+				if args[0].Type().Kind() == schema.KindNull {
+					args = []algebra.Expr{algebra.NullConst(schema.Type{Base: schema.VarChar, Collation: env.collation(), Coercibility: schema.Ignorable})}
+				}
+				return convertEach(env, args, asText)
+			}),
 	)
 }
 
@@ -89,6 +95,14 @@ func evalOrd(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 		code = code<<8 | int(b)
 	}
 	return countResult(code)
+}
+
+// asBits reads an argument as an integer of either sign.
+func asBits(env *Env, e algebra.Expr) (algebra.Expr, error) {
+	if isInteger(e.Type()) {
+		return e, nil
+	}
+	return asInt(env, e)
 }
 
 func evalChar(call *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -13,19 +13,27 @@ import (
 // runeClass is a set of characters, as ascending ranges.
 type runeClass [][2]rune
 
-// classWhere lists the characters that pass a test. Collations treat alike all characters of the
-// planes in which Unicode 9 assigns none, so one of each plane answers for it.
-func classWhere(test func(rune) bool) runeClass {
-	var class runeClass
+// collatedRunes yields all characters, as ranges. Collations treat alike those of the planes
+// in which Unicode 9 assigns none, so each such plane is one range.
+func collatedRunes(yield func(low, high rune) bool) {
 	for low := rune(0); low <= unicode.MaxRune; {
 		high := low
 		if low >= 0x30000 && (low < 0xe0000 || low >= 0xe0200) {
 			high = low | 0xffff
 		}
-		if utf8.ValidRune(low) && test(high) {
-			class = class.extended(low, high)
+		if utf8.ValidRune(low) && !yield(low, high) {
+			return
 		}
 		low = high + 1
+	}
+}
+
+// classWhere lists the characters that pass a test by a collation.
+func classWhere(test func(rune) bool) (class runeClass) {
+	for low, high := range collatedRunes {
+		if test(high) {
+			class = class.extended(low, high)
+		}
 	}
 	return class
 }

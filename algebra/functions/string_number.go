@@ -76,7 +76,9 @@ func leadingDigits(text string, base int, signed bool) uint64 {
 		return -min(n, 1<<63)
 	case signed:
 		return min(n, math.MaxInt64)
-	case negative && err == nil:
+	case negative && err != nil:
+		return 0
+	case negative:
 		return -n
 	}
 	return n

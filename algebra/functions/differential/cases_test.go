@@ -56,6 +56,7 @@ type group struct {
 	zone             string
 	approximate      bool
 	native           bool
+	nativeOnPostgres bool
 }
 
 func family(name string, groups ...*group) { families[name] = append(families[name], groups...) }
@@ -68,6 +69,9 @@ func of(names string, templates ...string) *group {
 
 // pushed demands a form on every engine, with no call of Go, where all values are columns.
 func (g *group) pushed() *group { g.native = true; return g }
+
+// onPostgres demands a form on PostgreSQL, where all values are columns. DuckDB may call Go.
+func (g *group) onPostgres() *group { g.nativeOnPostgres = true; return g }
 
 // roughly allows for the last digits of a double, which differ between mathematical libraries.
 func (g *group) roughly() *group { g.approximate = true; return g }

@@ -324,7 +324,7 @@ func (r *run) onEngine(engine schema.Engine, trials []*trial) {
 			bindings[tr.inputs[i]] = rewrite.StoredColumn(engine, r.stored[p].table, 1, alias(i))
 		}
 		sql, err := rewrite.Scalar(engine, tr.expr, bindings)
-		if r.native && len(tr.inputs) == len(tr.pools) && (err != nil || callsGo(sql)) || err != nil && engine == schema.DuckDB {
+		if (r.native || r.nativeOnPostgres && engine == schema.Postgres) && len(tr.inputs) == len(tr.pools) && (err != nil || callsGo(sql)) || err != nil && engine == schema.DuckDB {
 			r.fault(tr, -1, engine.String(), "not pushed: %v %.400s", err, sql)
 		}
 		forms[tr] = sql

@@ -45,7 +45,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func startServers(t *testing.T) *servers {
+func startServers(t testing.TB) *servers {
 	s := &servers{stored: map[*pool]*storedPool{}}
 	database := testenv.MySQL(t).NewDatabase(t)
 	var err error
@@ -124,7 +124,7 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 	return stored
 }
 
-func (s *servers) onShard(t *testing.T, engine schema.Engine, query string, types []schema.Type) (rows [][]schema.Value, err error) {
+func (s *servers) onShard(t testing.TB, engine schema.Engine, query string, types []schema.Type) (rows [][]schema.Value, err error) {
 	result, err := s.shards[engine].Query(t.Context(), query, types)
 	if err != nil {
 		return nil, err
