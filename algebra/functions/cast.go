@@ -17,13 +17,13 @@ func init() {
 		return &entry{internal: true, Function: algebra.Function{Name: name, Strict: true, Eval: eval, Forms: forms(mysql, others, others)}}
 	}
 	define(
-		conversion("to integer", toInteger, toIntegerOnMySQL, toIntegerForm),
+		conversion("to integer", toInteger, toIntegerOnMySQL, narrowFirst(toIntegerForm, roomToRound)),
 		conversion("to fitting integer", toFittingInteger, toIntegerOnMySQL, toFittingIntegerForm),
 		conversion("column integer", columnInteger, nil, nil),
 		conversion("clamp", clampToSigned, template("CAST(LEAST({0}, 9223372036854775807) AS SIGNED)"),
 			template("CAST(CASE WHEN {0} > 9223372036854775807 THEN 9223372036854775807 ELSE {0} END AS BIGINT)")),
-		conversion("to decimal", toDecimal, toDecimalOnMySQL, toDecimalForm),
-		conversion("to double", toDouble, template("CAST({0} AS DOUBLE)"), toDoubleForm),
+		conversion("to decimal", toDecimal, toDecimalOnMySQL, narrowFirst(toDecimalForm, roomToRound)),
+		conversion("to double", toDouble, template("CAST({0} AS DOUBLE)"), narrowFirst(toDoubleForm, roomInDouble)),
 		conversion("to float", toFloat, nil, nil),
 		conversion("to text", toText, toTextOnMySQL, toTextForm),
 		conversion("to bytes", toBytes, toBytesOnMySQL, toBytesForm),

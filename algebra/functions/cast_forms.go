@@ -84,6 +84,13 @@ func toDecimalForm(p algebra.Printer, call *algebra.Call) string {
 	return expand(p, "(CASE WHEN {0} > "+largest+" THEN "+largest+" WHEN {0} < -"+largest+" THEN -"+largest+" ELSE CAST({0} AS "+name+") END)", e)
 }
 
+func roomInDouble(call *algebra.Call) []int {
+	if call.Args[0].Type().Kind() != schema.KindDecimal {
+		return nil
+	}
+	return []int{exactDoubleDigits}
+}
+
 func toDoubleForm(p algebra.Printer, call *algebra.Call) string {
 	e, from := call.Args[0], call.Args[0].Type()
 	switch {

@@ -2,6 +2,7 @@ package functions
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"strings"
 
@@ -22,7 +23,7 @@ func init() {
 		temporalFunction("to datetime", toDateTime, cast, toDateTimeForm),
 		temporalFunction("to whole date", toWholeDate, nil, toDateTimeForm),
 		temporalFunction("to time", toTime, cast, toTimeForm),
-		temporalFunction("to year", toYear, template("(CAST({0} AS YEAR) + 0)"), nil),
+		temporalFunction("to year", toYear, toYearOnMySQL, nil),
 		temporalFunction("temporal text", temporalText, temporalTextOnMySQL, temporalTextForm),
 		temporalFunction("temporal number", temporalNumber, temporalNumberOnMySQL, temporalNumberForm),
 		temporalFunction("date", nil, nil, nil).boundBy(1, 1, func(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
@@ -170,6 +171,9 @@ func toYear(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 	case v.Kind().Temporal():
 		year = int64(v.Clock().Year())
 	case v.Kind().Numeric():
+		if v.Kind() == schema.KindFloat {
+			v = schema.FloatValue(math.RoundToEven(v.Float()))
+		}
 		n := fractionOf(v).at(0, halfAwayFromZero)
 		if year = -1; n.IsInt64() {
 			year = n.Int64()
@@ -191,6 +195,13 @@ func toYear(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 		return schema.Value{}, nil
 	}
 	return schema.IntValue(year), nil
+}
+
+func toYearOnMySQL(p algebra.Printer, call *algebra.Call) string {
+	if isFloat(call.Args[0].Type()) {
+		return ""
+	}
+	return expand(p, "(CAST({0} AS YEAR) + 0)", call.Args...)
 }
 
 func temporalText(call *algebra.Call, args []schema.Value) (schema.Value, error) {

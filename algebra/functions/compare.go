@@ -45,7 +45,7 @@ func (c comparison) bind(operator string, a, b algebra.Expr) (algebra.Expr, erro
 	case operator != "<=>" && (isNullConst(a) || isNullConst(b)):
 		return algebra.NullConst(boolType), nil
 	case operator != "<=>":
-		return table[operator].call(nullLike(boolType, a, b), a, b), nil
+		return compared(operator, a, b), nil
 	case isNullConst(a):
 		return Call(c.env, "is null", b)
 	case isNullConst(b):

@@ -110,7 +110,9 @@ func evalIn(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 }
 
 func inForm(p algebra.Printer, call *algebra.Call) string {
-	if p.Engine() == schema.DuckDB && tooWideToMeet(call.Args) || p.Engine() == schema.MySQL && isJSON(call.Args[0].Type()) {
+	// On MySQL, IN does not compare these as = does.
+	listsDiffer := isJSON(call.Args[0].Type()) || call.Args[0].Type().Kind() == schema.KindTime
+	if p.Engine() == schema.DuckDB && tooWideToMeet(call.Args) || p.Engine() == schema.MySQL && listsDiffer {
 		if !repeatable(call.Args[0]) {
 			return ""
 		}

@@ -46,6 +46,10 @@ func (c comparison) operands(a, b algebra.Expr) (x, y algebra.Expr, err error) {
 	switch {
 	case s.Kind() == schema.KindTime && t.Kind() == schema.KindTime:
 		return a, b, nil
+	case s.Base == schema.Year && hasDate(t) && !c.listed:
+		return table["makedate"].call(dateType, a, algebra.IntConst(1)), b, nil
+	case t.Base == schema.Year && hasDate(s) && !c.listed:
+		return a, table["makedate"].call(dateType, b, algebra.IntConst(1)), nil
 	case hasDate(s) && !t.Kind().Numeric() || hasDate(t) && !s.Kind().Numeric():
 		if x, err = c.dateOperand(a, t); err != nil {
 			return nil, nil, err
@@ -123,6 +127,8 @@ func fitted(e, column algebra.Expr) algebra.Expr {
 	v, t := c.Value, column.Type()
 	if hasDate(c.T) && t.Kind() == schema.KindTime {
 		return algebra.NewConst(schema.TimeValue(timeOfDay(v)), timeType(c.T.Scale))
+	} else if hasDate(c.T) && t.Base == schema.Year {
+		return algebra.IntConst(int64(v.Clock().Year()))
 	} else if c.T.Kind().Temporal() {
 		return e
 	}
@@ -199,8 +205,11 @@ func (c comparison) dateOperand(e algebra.Expr, other schema.Type) (algebra.Expr
 	case hasDate(t):
 		return e, nil
 	case ok && isString(t):
-		v, _, valid := schema.ParseDateTime(constant.Value.Text())
-		if valid {
+		zone, err := schema.ParseZone(c.env.zoneName())
+		if err != nil {
+			return nil, err
+		}
+		if v, _ := readDateTime(constant.Value, zone); !v.IsNull() {
 			return dateConst(v, other), nil
 		}
 		if c.listed {

@@ -193,6 +193,10 @@ func bindExtremeDate(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, 
 		if e.Type().Kind().Temporal() {
 			return e, nil
 		}
+		const leastFullDate = 1000_01_01
+		if v, _ := constantValue(e); e.Type().Kind().Numeric() && (v.IsNull() || floatOf(v) < leastFullDate) {
+			return nil, schema.ErrUnsupported.Errorf("%s of a date and a number has no one meaning; cast one to the other's type", strings.ToUpper(self.Name))
+		}
 		if shown.Kind() == schema.KindDateTime {
 			shown.Scale = max(shown.Scale, secondsScale(e.Type()))
 		}

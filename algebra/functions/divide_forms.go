@@ -58,17 +58,36 @@ func quotientForm(p algebra.Printer, call *algebra.Call, mode rounding) string {
 	return expand(p, "CAST(({0} - {0} % ({1} * "+tenTo(-scale)+")) / {1} AS "+name+")", a, b)
 }
 
-// quotientOnDuckDB divides the operands' digits as integers. Where the types allow more digits
-// than those hold, only the rows that really have them go to Go.
+// quotientOnDuckDB truncates a quotient to a scale, and casts that to the call's type.
 func quotientOnDuckDB(p algebra.Printer, call *algebra.Call, scale int) string {
-	a, b := call.Args[0], call.Args[1]
-	shift := scale + b.Type().Scale - a.Type().Scale
+	shift := scale + call.Args[1].Type().Scale - call.Args[0].Type().Scale
 	shifts := [2]int{max(shift, 0), max(-shift, 0)}
+	room := make([]int, len(shifts))
+	for i, e := range call.Args {
+		room[i] = safeDigits - max(shifts[i], e.Type().Scale)
+	}
+	if call.Args[1].Type().Kind() == schema.KindInt && shifts[1] == 0 {
+		room[1] = signedType.Digits()
+	}
+	return narrowFirst(
+		func(p algebra.Printer, call *algebra.Call) string {
+			return integerQuotient(p, call, scale, shifts, room)
+		},
+		func(*algebra.Call) []int { return room })(p, call)
+}
+
+// integerQuotient divides the operands' digits as integers: of 64 bits where they are within their room, and else of 128.
+// Where the types allow more digits than even those hold, only the rows that really have them go to Go.
+func integerQuotient(p algebra.Printer, call *algebra.Call, scale int, shifts [2]int, room []int) string {
+	a, b := call.Args[0], call.Args[1]
+	if !repeatable(b) {
+		return ""
+	}
 	var operands [2]string
 	var guards []string
 	integer := "BIGINT"
 	for i, e := range call.Args {
-		if e.Type().Digits()+shifts[i] > safeDigits {
+		if e.Type().Digits() > room[i] {
 			integer = "HUGEINT"
 		}
 	}
@@ -109,7 +128,11 @@ func unscaledOnDuckDB(p algebra.Printer, e algebra.Expr) string {
 	if t.Scale == 0 {
 		return p.Value(e)
 	}
-	return "(" + p.Value(e) + " * " + castSQL(tenTo(t.Scale), p.TypeName(schema.DecimalType(t.Length+t.Scale+1, 0))) + ")"
+	factor := tenTo(t.Scale)
+	if t.Length+t.Scale > safeDigits {
+		factor = castSQL(factor, p.TypeName(schema.DecimalType(t.Length+t.Scale, 0)))
+	}
+	return "(" + p.Value(e) + " * " + factor + ")"
 }
 
 func divForm(p algebra.Printer, call *algebra.Call) string {

@@ -44,7 +44,9 @@ func init() {
 			bind: func(*Env, *entry, []algebra.Expr) (algebra.Expr, error) { return doubleConst(math.Pi), nil }},
 		&entry{maxArgs: 1, bind: bindRand, Function: algebra.Function{
 			Name: "rand", Volatile: true, Forms: forms(sameCall, template("random()"), template("random()")),
-			Eval: func(*algebra.Call, []schema.Value) (schema.Value, error) { return schema.FloatValue(rand.Float64()), nil }}},
+			Eval: func(*algebra.Call, []schema.Value) (schema.Value, error) {
+				return schema.FloatValue(rand.Float64()), nil
+			}}},
 		&entry{internal: true, Function: algebra.Function{Name: "seeded rand", Eval: evalSeededRand}},
 	)
 }

@@ -75,9 +75,6 @@ var signForm = template("CAST(sign({0}) AS INTEGER)")
 func toWhole(name string, mode rounding, float func(float64) float64) *entry {
 	native := func(p algebra.Printer, call *algebra.Call) string {
 		from := call.Args[0].Type()
-		if sql := bucketForm(p, call); sql != "" {
-			return sql
-		}
 		switch {
 		case from.Scale == 0 && !isFloat(from):
 			return unchanged(p, call)
@@ -103,7 +100,7 @@ func toWhole(name string, mode rounding, float func(float64) float64) *entry {
 			return self.call(nullLike(t, e), e), nil
 		},
 		Function: algebra.Function{
-			Name: name, Strict: true, Forms: forms(sameCall, native, native),
+			Name: name, Strict: true, Forms: forms(sameCall, orBucket(native), orBucket(narrowFirst(native, roomToRound))),
 			Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 				if isFloat(call.T) {
 					return schema.FloatValue(float(args[0].Float())), nil
@@ -111,6 +108,15 @@ func toWhole(name string, mode rounding, float func(float64) float64) *entry {
 				return exactValue(fractionOf(args[0]).at(0, mode), call.T)
 			},
 		},
+	}
+}
+
+func orBucket(form algebra.Form) algebra.Form {
+	return func(p algebra.Printer, call *algebra.Call) string {
+		if sql := bucketForm(p, call); sql != "" {
+			return sql
+		}
+		return form(p, call)
 	}
 }
 
@@ -155,7 +161,7 @@ func toPlaces(name string, mode rounding, minArgs int) *entry {
 			return self.call(nullLike(roundedType(args[0].Type(), args[1], mode), args...), args...), nil
 		},
 		Function: algebra.Function{
-			Name: name, Strict: true, Forms: forms(placesOnMySQL, native, native),
+			Name: name, Strict: true, Forms: forms(placesOnMySQL, native, narrowFirst(native, roomToRound)),
 			Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 				if isFloat(call.T) {
 					return finite(roundFloat(args[0].Float(), args[1].Int(), mode), name)

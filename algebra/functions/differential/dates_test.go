@@ -59,7 +59,7 @@ func init() {
 			of("curdate,current_date,utc_date,unix_timestamp", "$f()").in(zone),
 			of("unix_timestamp,date,hour,timestamp", "$f($temporal)", "$f('2024-02-29 23:30:00+09:00')").in(zone),
 			of("from_unixtime", "FROM_UNIXTIME($epoch)", "FROM_UNIXTIME($money)").in(zone),
-			of("=,<,>=", "$stamp $f $dated", "$stamp $f '2024-03-01 00:30:00.999'", "$datetime $f '2024-02-29 00:00:00+01:00'").in(zone),
+			of("=,<,>=", "DATE($stamp) $f '2023-10-29'", "YEAR($stamp) $f 1970", "$stamp $f '2023-10-29 02:30:00'", "$stamp $f $dated", "$stamp $f '2024-03-01 00:30:00.999'", "$datetime $f '2024-02-29 00:00:00+01:00'").in(zone),
 		)
 	}
 	// What BI tools write to put dates in buckets.
@@ -83,6 +83,8 @@ func init() {
 		of("unix_timestamp", "UNIX_TIMESTAMP($dated) DIV 3600 * 3600", "FLOOR(UNIX_TIMESTAMP($dated) / 300) * 300",
 			"FLOOR(UNIX_TIMESTAMP($dated) / 86400)", "FLOOR($integer / 10)", "FLOOR($int / 19999)", "FLOOR($int / 1000000)",
 			"FROM_UNIXTIME(FLOOR(UNIX_TIMESTAMP($dated) / 60) * 60)").pushed(),
+		of("=,<>,<,<=,>,>=", "YEAR($dated) $f 2023", "2024 $f YEAR($dated)", "DATE($dated) $f '2023-01-31'", "'2023-12-31' $f DATE($dated)",
+			"DATE($dated) $f '2023-01-31 12:00:00'", "YEAR($dated) $f 9999").pushed(),
 		of("year", "YEAR($dated) * 100 + MONTH($1)", "YEAR($dated) - YEAR($dated)", "YEAR($dated) = 2024", "YEAR($dated) IN (24, 1969)", "YEAR($dated) BETWEEN 1970 AND 2023",
 			"FLOOR((MONTH($dated) - 1) / 3) + 1").pushed(),
 	)

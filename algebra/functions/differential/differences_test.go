@@ -29,8 +29,9 @@ func init() {
 	differs(`18446744073709551615\]? AS TIME|^\$int\[-1\] IN \(\$ubig`, "2^64 - 1 cast to TIME, or as a column in an IN list", "read as -1", "read as it is")
 	differs(`^CAST\(\$bits\S* AS (DATE|TIME)|^COALESCE\((\$bits\S*|NULL), (\$bits|NULL)`, "a BIT column cast to a date or a time, or coalesced with another",
 		"its bytes in the first case, its number in the second", "the reverse")
-	differs(`^NULLIF\((\$year|[^$]*, \$(date|instant|time)\b)`, "`NULLIF(year_column, 1)`, `NULLIF(1, date_column)`", "text", "the first argument's type")
+	differs(`^NULLIF\((\$year|[^$]*, \$(date|instant|time|ubig)\b)`, "`NULLIF(year_column, 1)`, or NULLIF of a constant and a column of another type", "text, or the column's type", "the first argument's type")
 	differs(`^EXTRACT\(\w*(HOUR|MINUTE|SECOND) .*'(99/12/31|2024-02-29x)'`, "`EXTRACT(HOUR FROM '99/12/31')`, or from a date with text after it", "reads a time", "reads a date")
 	differs(`^STR_TO_DATE\(CONCAT\(YEARWEEK.*'1000-01-01`, "`STR_TO_DATE(CONCAT(YEARWEEK(d), ' Sunday'), '%X%V %W')` before the year 1000", "a date in another year", "an error on PostgreSQL")
-	differs(`^\$time\S* (NOT )?BETWEEN`, "a TIME column BETWEEN bounds that are not both times", "compared as times in some cases", "compared as numbers or as text")
+	differs(`^\$time\S* (NOT )?BETWEEN|^\$time\S* IN \(\$|IN \(\$time|^\$year\S* . TIME'|^TIMEDIFF\((\$datetext\[)?'(\d+[-/]|\d{8}|abc|')[^,]*, (TIME'|\$time|\$span)`,
+		"a TIME that meets a number or a date in BETWEEN, IN or TIMEDIFF, or that meets a YEAR", "read in a way that varies with the other operands", "read as `=` reads it")
 }

@@ -120,8 +120,10 @@ func bindVariant(v variant, zone string, typeOf func(*pool) schema.Type) (e alge
 	named := map[string]algebra.Expr{}
 	for i, p := range v.columns() {
 		inputs = append(inputs, &algebra.Column{Name: name(i, p), T: typeOf(p)})
-		if named[name(i, p)], err = functions.InZone(env, inputs[i]); err != nil {
-			return nil, nil, err
+		if named[name(i, p)] = inputs[i]; inputs[i].T.Base == schema.Timestamp {
+			if named[name(i, p)], err = functions.InZone(env, inputs[i]); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
 	e, err = bind.Expression(env, v.text(name), named)
@@ -182,6 +184,10 @@ func (r *run) agree(got, want outcome, t schema.Type) bool {
 		a, _ := strconv.ParseFloat(got.text, 64)
 		b, _ := strconv.ParseFloat(want.text, 64)
 		return math.Abs(a-b) <= 1e-14*math.Abs(b)
+	}
+	if t.Base == schema.Year && want.text == "0" {
+		// The driver reads a YEAR as a number, and so drops its padding.
+		want.text = "0000"
 	}
 	if t.Kind() == schema.KindDecimal && t.Scale > 0 && !want.null {
 		// MySQL pads an arm of a CASE to the type's scale only where its plan stores the value.
