@@ -75,9 +75,12 @@ func comparisonForm(p algebra.Printer, call *algebra.Call) string {
 	if p.Engine() == schema.DuckDB && tooWideToMeet(call.Args) {
 		return wideComparison(p, operator, call.Args[0], call.Args[1])
 	}
+	if sql := textEqualityForm(p, call); sql != "" {
+		return sql
+	}
 	keys := comparisonKeys(p, call.Args, call.Fn.Name == "=" || call.Fn.Name == "<>" || call.Fn.Name == "<=>")
 	if keys == nil {
-		return textEqualityForm(p, call)
+		return ""
 	}
 	return "(" + keys[0] + " " + operator + " " + keys[1] + ")"
 }
@@ -85,9 +88,6 @@ func comparisonForm(p algebra.Printer, call *algebra.Call) string {
 // comparisonKeys prints operands that the engine compares as MySQL does, or returns nil.
 func comparisonKeys(p algebra.Printer, args []algebra.Expr, equalityOnly bool) []string {
 	t := args[0].Type()
-	if _, _, changed := caseChange(uncollated(args[0])); changed && p.Engine() == schema.Postgres {
-		return nil
-	}
 	// Without a COLLATE clause, an index in the database's own locale still serves.
 	plain := t.Kind() == schema.KindText && t.Collation == schema.BytewiseText && equalityOnly
 	if plain || t.Kind() == schema.KindJSON && p.Engine() == schema.MySQL {

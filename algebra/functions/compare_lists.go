@@ -122,9 +122,12 @@ func inForm(p algebra.Printer, call *algebra.Call) string {
 		}
 		return p.Condition(Or(equalities...))
 	}
+	if sql := textEqualityForm(p, call); sql != "" {
+		return sql
+	}
 	keys := comparisonKeys(p, call.Args, true)
 	if keys == nil {
-		return textEqualityForm(p, call)
+		return ""
 	}
 	return "(" + keys[0] + " IN (" + strings.Join(keys[1:], ", ") + "))"
 }

@@ -36,6 +36,10 @@ func init() {
 				return schema.TextValue(string(schema.AppendJSONString(nil, args[0].Text()))), mustBeText(call, args[0])
 			}},
 	)
+	define(
+		&entry{internal: true, Function: algebra.Function{Name: "json text at", Strict: true, Eval: evalJSONExtract}},
+		&entry{internal: true, Function: algebra.Function{Name: "json joined", Strict: true, Eval: evalJoinedJSON}},
+	)
 	define(thenBind(stringFunction{name: "json_type", params: "j", result: jsonTextOf(fixedLength(17)), eval: evalJSONType}.entry(), opaqueJSONType))
 }
 
@@ -94,12 +98,26 @@ func extracted(document schema.Value, paths []schema.Value) (string, error) {
 	return printedArray(all), nil
 }
 
-func evalJSONExtract(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+func evalJSONExtract(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	printed, err := extracted(args[0], args[1:])
 	if printed == "" {
 		return schema.Value{}, err
 	}
+	if call.T.Kind() == schema.KindText {
+		return schema.TextValue(unquoted(printed)), nil
+	}
 	return schema.JSONValue(printed), nil
+}
+
+// JoinedJSON reads text that was joined from printed values. Unlike a cast, it keeps the digits of decimals.
+func JoinedJSON(text algebra.Expr) algebra.Expr { return table["json joined"].call(documentType, text) }
+
+func evalJoinedJSON(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	d, err := schema.JSONValue(args[0].Text()).Document()
+	if err != nil {
+		return schema.Value{}, err
+	}
+	return d.Value()
 }
 
 func evalJSONLength(_ *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -38,8 +38,11 @@ func jsonExtractForm(p algebra.Printer, call *algebra.Call) string {
 	return expand(p, "replace(CAST("+sql+` AS TEXT), '\u0a0', '\u0')`, args...)
 }
 
-// jsonUnquoteForm keeps the word null, which PostgreSQL reads as NULL.
+// jsonUnquoteForm makes ->> one call of Go on DuckDB. On PostgreSQL it keeps the word null from becoming NULL.
 func jsonUnquoteForm(p algebra.Printer, call *algebra.Call) string {
+	if inner := algebra.CallOf(call.Args[0], "json_extract"); inner != nil && p.Engine() == schema.DuckDB {
+		return p.Fallback(&algebra.Call{Fn: &table["json text at"].Function, Args: inner.Args, T: call.T})
+	}
 	if !readsAsJSON(p, call.Args[0]) {
 		return ""
 	}

@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -38,7 +39,11 @@ func likeForm(p algebra.Printer, call *algebra.Call) string {
 	case len(pattern.steps) > maxClassSteps:
 		return ""
 	}
-	return classLikeForm(p, subject, pattern.steps, pattern.classes(change))
+	sql := classLikeForm(p, subject, pattern.steps, pattern.classes(change))
+	if bounds := weightRange(p, call.Args[0], pattern.steps); bounds != "" {
+		return "(" + bounds + " AND " + sql + ")"
+	}
+	return sql
 }
 
 func bytesLikeForm(p algebra.Printer, subject algebra.Expr, steps []rune) string {
@@ -125,9 +130,48 @@ func classLikeForm(p algebra.Printer, subject algebra.Expr, steps []rune, classe
 	match := regexpMatch(p, bytewiseSubject(p), "{2}")
 	lowered, ok := lowerCaseSteps(steps, classes)
 	if ok && repeatable(subject) {
-		match = "CASE WHEN " + asciiSubject(p) + " THEN " + plainLike(p, "lower("+bytewiseSubject(p)+")", lowered) + " ELSE " + match + " END"
+		onASCII := plainLike(p, "lower("+bytewiseSubject(p)+")", lowered)
+		match = "CASE" + likeRejections(p, lowered, classes) + " WHEN " + asciiSubject(p) + " THEN " + onASCII + " ELSE " + match + " END"
 	}
 	return expand(p, "("+match+")", subject, likeText(lowered), plainText(expression))
+}
+
+// likeRejections is the template of an arm of a CASE that turns most rows down before their case is changed:
+// by their first character or, on DuckDB, for lacking the pattern's rarest letter.
+func likeRejections(p algebra.Printer, lowered []rune, classes []runeClass) string {
+	const rareLetters = "zqxjkvbywgpf"
+	if len(lowered) > 0 && lowered[0] >= 0 {
+		return " WHEN " + startsWithOther("{0}", classes[:1]) + " THEN FALSE"
+	}
+	for _, letter := range rareLetters {
+		if p.Engine() == schema.DuckDB && slices.Contains(lowered, letter) {
+			return fmt.Sprintf(" WHEN NOT contains({0}, '%c') AND NOT contains({0}, '%c') AND %s THEN FALSE", letter, unicode.ToUpper(letter), asciiSubject(p))
+		}
+	}
+	return ""
+}
+
+// weightRange bounds the stored weights of the texts that match a prefix. PostgreSQL can
+// estimate how many rows such a range holds, and read them from an index.
+func weightRange(p algebra.Printer, subject algebra.Expr, steps []rune) string {
+	if _, stored := subject.(*algebra.Column); !stored || p.Engine() != schema.Postgres || subject.Type().Collation != schema.DefaultCollation {
+		return ""
+	}
+	prefix := steps[:slices.IndexFunc(append(slices.Clip(steps), anyRun), func(step rune) bool { return step < 0 || step >= utf8.RuneSelf })]
+	low := schema.DefaultCollation.AppendWeight(nil, string(prefix))
+	if len(low) == 0 {
+		return ""
+	}
+	key, keyed := p.Key(subject)
+	if !keyed {
+		return ""
+	}
+	bound := func(weight []byte) string {
+		return p.Value(algebra.NewConst(schema.BytesValue(string(weight)), stringOfLength(len(weight), 0)))
+	}
+	high := slices.Clone(low)
+	high[len(high)-1]++
+	return key + " >= " + bound(low) + " AND " + key + " < " + bound(high)
 }
 
 // lowerCaseSteps gives a pattern that ASCII text in lower case matches exactly where the text matches

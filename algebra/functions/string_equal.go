@@ -13,31 +13,13 @@ import (
 	"kintsugi/schema"
 )
 
-// textEqualityForm is the form of =, <> and IN where the engine has no key for the text.
+// textEqualityForm prints =, <> and IN between text that has no stored weight and constants.
 func textEqualityForm(p algebra.Printer, call *algebra.Call) string {
-	if !slices.Contains([]string{"=", "<>", "in"}, call.Fn.Name) {
-		return ""
-	}
-	sql := textAmongConstants(p, call.Args)
-	if sql != "" && call.Fn.Name == "<>" {
-		return "(NOT " + sql + ")"
-	}
-	return sql
-}
-
-// textAmongConstants prints `text IN (constants)` for PostgreSQL, where the text has no stored weight.
-//
-// Two texts are equal where their weights are. So the form spells out the characters that weigh as several
-// letters of a constant, drops those that weigh nothing, and matches the rest against one class for each letter.
-// Cheaper tests come first, and decide nearly all rows that are ASCII.
-func textAmongConstants(p algebra.Printer, args []algebra.Expr) string {
-	const mostLetters = 400
+	args := call.Args
 	if _, constant := args[0].(*algebra.Const); constant && len(args) == 2 {
 		args = []algebra.Expr{args[1], args[0]}
 	}
-	collation := args[0].Type().Collation
-	change, subject, _ := caseChange(uncollated(args[0]))
-	if p.Engine() != schema.Postgres || args[0].Type().Kind() != schema.KindText || !weighsByCharacter(collation) {
+	if !slices.Contains([]string{"=", "<>", "in"}, call.Fn.Name) || !lacksCheapKey(p, args[0]) {
 		return ""
 	}
 	var texts []string
@@ -47,17 +29,51 @@ func textAmongConstants(p algebra.Printer, args []algebra.Expr) string {
 			return ""
 		}
 	}
-	if comparesBytes(collation) && change.collation == 0 {
+	sql := textAmong(p, args, texts)
+	if sql != "" && call.Fn.Name == "<>" {
+		return "(NOT " + sql + ")"
+	}
+	return sql
+}
+
+func lacksCheapKey(p algebra.Printer, e algebra.Expr) bool {
+	t := e.Type()
+	if p.Engine() == schema.MySQL || t.Kind() != schema.KindText || !weighsByCharacter(t.Collation) {
+		return false
+	}
+	if _, stored := e.(*algebra.Column); stored {
+		_, keyed := p.Key(e)
+		return !keyed
+	}
+	_, _, changed := caseChange(uncollated(e))
+	_, dated := alphabetOf(e)
+	return !dated && (changed || t.Collation != schema.BytewiseText)
+}
+
+// textAmong prints `args[0] IN (texts)`.
+//
+// Two texts are equal where their weights are. So the form for PostgreSQL spells out the characters that weigh
+// as several letters of a constant, drops those that weigh nothing, and matches the rest against one class for
+// each letter. Cheaper tests come first, and decide nearly all rows that are ASCII.
+func textAmong(p algebra.Printer, args []algebra.Expr, texts []string) string {
+	const mostLetters = 400
+	collation := args[0].Type().Collation
+	change, subject, changed := caseChange(uncollated(args[0]))
+	switch {
+	case comparesBytes(collation) && !changed:
 		trimmed := algebra.Map(texts, func(s string) string { return strings.TrimRight(s, " ") })
 		return "(rtrim(" + p.Value(subject) + ", ' ') IN (" + textList(p, trimmed) + "))"
-	}
-	if comparesBytes(collation) {
+	case comparesBytes(collation):
 		// No change of case gives a text that it would change again.
 		if texts = slices.DeleteFunc(texts, func(s string) bool { return strings.Map(change.mapping(), s) != s }); len(texts) == 0 {
 			return expand(p, "(length({0}) < 0)", subject)
 		}
 	}
 	if utf8.RuneCountInString(strings.Join(texts, " ")) > mostLetters || !repeatable(subject) {
+		return ""
+	}
+	// On DuckDB, Go weighs a text as fast as SQL tests it, unless the text is cut short.
+	if p.Engine() == schema.DuckDB && slices.ContainsFunc(texts, func(s string) bool { return len(s) < lengthOf(subject) }) {
 		return ""
 	}
 	e := &equality{alphabet: alphabetFor(collation, change), expansions: map[rune]string{}}
@@ -67,6 +83,10 @@ func textAmongConstants(p algebra.Printer, args []algebra.Expr) string {
 		}
 	}
 	x := expand(p, bytewiseSubject(p), subject)
+	if p.Engine() == schema.DuckDB {
+		inGo := p.Fallback(&algebra.Call{Fn: &table["in"].Function, Args: args, T: boolType})
+		return "(" + e.shortCuts(p, x) + " ELSE " + inGo + " <> 0 END)"
+	}
 	return "(" + e.shortCuts(p, x) + e.exact(p, x) + " END)"
 }
 
@@ -141,18 +161,15 @@ func (e *equality) exact(p algebra.Printer, x string) string {
 // shortCuts opens a CASE with the tests that need no classes.
 func (e *equality) shortCuts(p algebra.Printer, x string) string {
 	var lowered []string
-	shortest, firsts := len(e.words[0]), []string{strconv.Itoa(' ')}
+	var firsts []runeClass
+	shortest := len(e.words[0])
 	for _, word := range e.words {
 		steps, ok := lowerCaseSteps(make([]rune, len(word)), word)
 		if !ok {
 			return "CASE WHEN " + x + " IS NULL THEN NULL"
 		}
 		lowered, shortest = append(lowered, string(steps)), min(shortest, len(word))
-		for r := '!'; r <= '~' && len(word) > 0; r++ {
-			if word[0].has(r) {
-				firsts = append(firsts, strconv.Itoa(int(r)))
-			}
-		}
+		firsts = append(firsts, word[:min(len(word), 1)]...)
 	}
 	folded := x
 	if strings.ContainsFunc(strings.Join(lowered, ""), func(r rune) bool { return 'A' <= r && r <= 'z' }) {
@@ -165,11 +182,27 @@ func (e *equality) shortCuts(p algebra.Printer, x string) string {
 	sql := "CASE"
 	// A text with no more bytes than a word has letters cannot match by any character of several bytes.
 	if !e.hasDenseCharacter() {
-		sql += fmt.Sprintf(" WHEN octet_length(%s) <= %d THEN %s", x, shortest, onASCII)
+		sql += fmt.Sprintf(" WHEN %s(%s) <= %d THEN %s", byEngine(p, "octet_length", "strlen"), x, shortest, onASCII)
 	}
-	slices.Sort(firsts)
-	return sql + fmt.Sprintf(" WHEN ascii(%[1]s) BETWEEN 32 AND 126 AND ascii(%[1]s) NOT IN (%[2]s) THEN FALSE WHEN %[3]s THEN TRUE WHEN %[1]s !~ '[^ -~]' THEN FALSE",
-		x, strings.Join(slices.Compact(firsts), ", "), onASCII)
+	if sql += " WHEN " + startsWithOther(x, firsts) + " THEN FALSE"; p.Engine() == schema.DuckDB {
+		return sql
+	}
+	return sql + fmt.Sprintf(" WHEN %s THEN TRUE WHEN %s !~ '[^ -~]' THEN FALSE", onASCII, x)
+}
+
+// startsWithOther tests that a text starts with a visible ASCII character that is in none of the classes.
+func startsWithOther(x string, classes []runeClass) string {
+	sql := "ascii(" + x + ") BETWEEN 33 AND 126"
+	var codes []string
+	for r := '!'; r <= '~'; r++ {
+		if slices.ContainsFunc(classes, func(class runeClass) bool { return class.has(r) }) {
+			codes = append(codes, strconv.Itoa(int(r)))
+		}
+	}
+	if codes == nil {
+		return sql
+	}
+	return sql + " AND ascii(" + x + ") NOT IN (" + strings.Join(codes, ", ") + ")"
 }
 
 // hasDenseCharacter reports whether an expansion has at least as many letters as its character has bytes.

@@ -77,7 +77,11 @@ func evalLocate(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	}
 	_, rest := splitAfter(args[1], start-1)
 	needle := args[0].Text()
-	if needle == "" || comparesBytes(collation) {
+	simple := collation == schema.DefaultCollation && isVisibleASCII(needle) && isVisibleASCII(rest)
+	if simple {
+		needle, rest = strings.ToLower(needle), strings.ToLower(rest)
+	}
+	if simple || needle == "" || comparesBytes(collation) {
 		at := strings.Index(rest, needle)
 		switch {
 		case at < 0:
@@ -98,6 +102,10 @@ func evalLocate(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 		text = text[max(width, 1):]
 	}
 	return countResult(0)
+}
+
+func isVisibleASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
 func locateForm(p algebra.Printer, call *algebra.Call) string {

@@ -253,5 +253,5 @@ func (a *aggregation) jsonText(document algebra.Expr) algebra.Expr {
 // document joins the texts of members into an array or an object.
 func (a *aggregation) document(open string, member algebra.Expr, shut string) algebra.Expr {
 	text := a.call("concat", algebra.TextConst(open, schema.JSONCollation), a.concat(member, ","), algebra.TextConst(shut, schema.JSONCollation))
-	return a.cast(text, schema.Type{Base: schema.JSON})
+	return functions.JoinedJSON(text)
 }

@@ -62,12 +62,14 @@ func init() {
 	family("filters",
 		of("like", "$phrase LIKE $likeness", "$stringy LIKE $likeness", "$phrase LIKE $likeness ESCAPE 'a'"),
 		of("like", spelled("$collated LIKE '…'", "", "a", "%", "s%", "PROMO%", "%SSE", "%special%requests%", "stra_e", "_", "%é%", "1_", "%.%", "k")...).pushed(),
+		of("like", spelled("$phrase LIKE '…'", "a", "A%", "straße%", "stra_e%", "  a%", "w%", "%Q%", "%x%")...).pushed(),
 		of("like", "$prose NOT LIKE '%a%'", `$phrase LIKE '50\%\_%'`, "$phrase LIKE '50|%%' ESCAPE '|'").pushed(),
 		of("lower,upper", "$f($collated) LIKE '%a%'", "$f($collated) LIKE 'É%'", "$f($collated) LIKE 'k'").pushed(),
 		of("=", spelled("$collated = …", constants...)...).onPostgres(),
 		of("=", "$prose = '中'", "'한' = $prose", "$prose <> 'ss'", "$prose COLLATE utf8mb4_unicode_ci = 'strasse'", "$prose COLLATE utf8mb4_unicode_520_ci = 'e'").onPostgres(),
 		of("lower,upper,trim", spelled("$f($collated) = …", constants...)...).onPostgres(),
 		of("in", "$prose IN ('strasse', '13', 'e')", "SUBSTRING($prose, 1, 2) IN ('13', '31', 'st')", "LEFT($prose, 2) IN ('13', '31')",
+			"LEFT($collated, 1) <> 'k'", "UPPER(LEFT($collated, 1)) IN ('E', 'S')",
 			"CONCAT($prose, $needle) NOT IN ('ßa', 'a')").onPostgres(),
 	)
 }
