@@ -17,7 +17,9 @@ type Declined struct {
 	What   string
 }
 
-func (d *Declined) Error() string { return fmt.Sprintf("%s has no exact form for %s", d.Engine, d.What) }
+func (d *Declined) Error() string {
+	return fmt.Sprintf("%s has no exact form for %s", d.Engine, d.What)
+}
 
 // Binding is the SQL for a column at some point of a query.
 type Binding struct {
@@ -38,7 +40,8 @@ type exprPrinter struct {
 	columns map[*algebra.Column]Binding
 	// usedKeys collects the stored weights that were read.
 	usedKeys map[string]bool
-	err     error
+	printed  map[*algebra.Call]printedCall
+	err      error
 }
 
 func (p *exprPrinter) decline(what string) string {
@@ -94,7 +97,28 @@ func (p *exprPrinter) Condition(e algebra.Expr) string {
 	return "(" + p.Value(e) + " <> 0)"
 }
 
+// printedCall is the SQL of a call, which is either a value or a condition.
+type printedCall struct {
+	sql         string
+	isCondition bool
+}
+
+// call prints each part of one expression once. A form may print an operand and then decline,
+// which would otherwise double the work at every level.
 func (p *exprPrinter) call(call *algebra.Call) (sql string, isCondition bool) {
+	if p.printed == nil {
+		p.printed = map[*algebra.Call]printedCall{}
+		defer func() { p.printed = nil }()
+	}
+	done, found := p.printed[call]
+	if !found {
+		done.sql, done.isCondition = p.form(call)
+		p.printed[call] = done
+	}
+	return done.sql, done.isCondition
+}
+
+func (p *exprPrinter) form(call *algebra.Call) (sql string, isCondition bool) {
 	if form := call.Fn.Forms[p.engine]; form != nil {
 		if sql := form(p, call); sql != "" {
 			return sql, call.Fn.Predicate

@@ -50,6 +50,12 @@ func (c comparison) operands(a, b algebra.Expr) (x, y algebra.Expr, err error) {
 		return table["makedate"].call(dateType, a, algebra.IntConst(1)), b, nil
 	case t.Base == schema.Year && hasDate(s) && !c.listed:
 		return a, table["makedate"].call(dateType, b, algebra.IntConst(1)), nil
+	case s.Kind() == schema.KindDate && !isConst(a) && isString(t) && !isConst(b) && !c.listed:
+		y, err = c.readDate(b, dateType)
+		return a, y, err
+	case t.Kind() == schema.KindDate && !isConst(b) && isString(s) && !isConst(a) && !c.listed:
+		x, err = c.readDate(a, dateType)
+		return x, b, err
 	case hasDate(s) && !t.Kind().Numeric() || hasDate(t) && !s.Kind().Numeric():
 		if x, err = c.dateOperand(a, t); err != nil {
 			return nil, nil, err
@@ -217,13 +223,15 @@ func (c comparison) dateOperand(e algebra.Expr, other schema.Type) (algebra.Expr
 		}
 		return nil, schema.Code{Number: 1525, State: "HY000"}.Errorf("Incorrect %s value: '%s'", strings.ToUpper(other.Base.String()), constant.Value.Text())
 	}
-	if other.Kind() == schema.KindDate && isString(t) && !c.listed {
-		precise = dateType
-	}
-	converted, err := Cast(c.env, e, precise)
-	if err != nil || t.Kind() == schema.KindTime {
+	return c.readDate(e, precise)
+}
+
+// readDate converts what is not constant. Text that is no date comes before all dates.
+func (c comparison) readDate(e algebra.Expr, to schema.Type) (algebra.Expr, error) {
+	converted, err := Cast(c.env, e, to)
+	if err != nil || e.Type().Kind() == schema.KindTime {
 		return converted, err
 	}
-	invalid := choose(precise, table["is not null"].call(nullLike(boolType), e), dateConst(beforeAllDates, precise), algebra.NullConst(precise))
-	return firstPresent(precise, []algebra.Expr{converted, invalid}), nil
+	invalid := choose(to, table["is not null"].call(nullLike(boolType), e), dateConst(beforeAllDates, to), algebra.NullConst(to))
+	return firstPresent(to, []algebra.Expr{converted, invalid}), nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // narrowFirst gives a strict function a quick path on DuckDB, where a division in 128 bits, and so
-// any rounding of a wide decimal, takes some forty times as long as in 64. Most values are far smaller
+// any rounding of a wide decimal, takes some 25 times as long as in 64. Most values are far smaller
 // than their types allow: the form is first tried on arguments cut to the digits that room gives
 // for each, and only the rows where one does not fit take the wide path.
 func narrowFirst(form algebra.Form, room func(*algebra.Call) []int) algebra.Form {
@@ -43,7 +43,7 @@ func narrowFirst(form algebra.Form, room func(*algebra.Call) []int) algebra.Form
 
 // roomToRound is the room of a function that drops digits from the end of its first argument. One digit is kept for a carry.
 func roomToRound(call *algebra.Call) []int {
-	if call.Args[0].Type().Scale <= call.T.Scale {
+	if t := call.Args[0].Type(); t.Scale <= call.T.Scale || t.Digits() <= safeDigits {
 		return nil
 	}
 	return []int{safeDigits - 1}

@@ -143,9 +143,11 @@ type variant struct {
 	picks []int
 }
 
+func (s shape) overColumns() variant { return variant{s, slices.Repeat([]int{asColumn}, len(s.pools))} }
+
 // variants lists a shape over columns alone, and then with a sample of constants: in all holes, and in all but one.
 func (s shape) variants() []variant {
-	all := []variant{{s, slices.Repeat([]int{asColumn}, len(s.pools))}}
+	all := []variant{s.overColumns()}
 	if len(s.pools) == 0 {
 		return all
 	}

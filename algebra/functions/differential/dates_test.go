@@ -54,7 +54,7 @@ func init() {
 		of("sysdate", "SYSDATE() > '2024-01-01'"),
 	)
 	for _, zone := range []string{"Europe/Paris", "-05:30"} {
-		family("zones",
+		family("dates",
 			of("now,current_timestamp,localtime,localtimestamp,curtime,current_time,utc_timestamp,utc_time", "$f()", "$f(3)").in(zone),
 			of("curdate,current_date,utc_date,unix_timestamp", "$f()").in(zone),
 			of("unix_timestamp,date,hour,timestamp", "$f($temporal)", "$f('2024-02-29 23:30:00+09:00')").in(zone),
@@ -63,7 +63,7 @@ func init() {
 		)
 	}
 	// What BI tools write to put dates in buckets.
-	family("buckets",
+	family("dates",
 		of("date_format",
 			"STR_TO_DATE(CONCAT(DATE_FORMAT($dated, '%Y-%m'), '-01'), '%Y-%m-%d')",
 			"STR_TO_DATE(DATE_FORMAT($dated, '%Y-%m-%d %H'), '%Y-%m-%d %H')",

@@ -81,13 +81,18 @@ func (r *run) all(function string) {
 			r.t.Errorf("%s is always refused", template)
 		}
 	}
-	const batchSize = 100
 	for _, key := range slices.Sorted(maps.Keys(batches)) {
-		for trials := range slices.Chunk(batches[key], batchSize) {
-			r.againstReference(trials)
-			for _, engine := range schema.Engines {
-				r.onEngine(engine, trials)
-			}
+		r.check(batches[key])
+	}
+}
+
+// check runs trials that read the same columns on every server.
+func (r *run) check(trials []*trial) {
+	const batchSize = 100
+	for batch := range slices.Chunk(trials, batchSize) {
+		r.againstReference(batch)
+		for _, engine := range schema.Engines {
+			r.onEngine(engine, batch)
 		}
 	}
 }
@@ -319,17 +324,21 @@ func callsGo(sql string) bool {
 	return slices.ContainsFunc(goCall.FindAllStringSubmatch(sql, -1), func(match []string) bool { return match[1] == "" })
 }
 
+func (s *servers) bindings(engine schema.Engine, v variant, inputs []*algebra.Column) map[*algebra.Column]rewrite.Binding {
+	bindings := map[*algebra.Column]rewrite.Binding{}
+	for i, p := range v.columns() {
+		bindings[inputs[i]] = rewrite.StoredColumn(engine, s.stored[p].table, 1, alias(i))
+	}
+	return bindings
+}
+
 func (r *run) onEngine(engine schema.Engine, trials []*trial) {
 	forms := map[*trial]string{}
 	trials = slices.DeleteFunc(slices.Clone(trials), func(tr *trial) bool {
 		if _, folded := tr.expr.(*algebra.Const); folded || tr.expr == nil {
 			return true
 		}
-		bindings := map[*algebra.Column]rewrite.Binding{}
-		for i, p := range tr.columns() {
-			bindings[tr.inputs[i]] = rewrite.StoredColumn(engine, r.stored[p].table, 1, alias(i))
-		}
-		sql, err := rewrite.Scalar(engine, tr.expr, bindings)
+		sql, err := rewrite.Scalar(engine, tr.expr, r.bindings(engine, tr.variant, tr.inputs))
 		if (r.native || r.nativeOnPostgres && engine == schema.Postgres) && len(tr.inputs) == len(tr.pools) && (err != nil || callsGo(sql)) || err != nil && engine == schema.DuckDB {
 			r.fault(tr, -1, engine.String(), "not pushed: %v %.400s", err, sql)
 		}

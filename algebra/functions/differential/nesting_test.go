@@ -26,7 +26,7 @@ func TestNestedFormsStaySmall(t *testing.T) {
 			for range depth {
 				template = strings.Replace(layer, "…", template, 1)
 			}
-			e, inputs, err := bindVariant(shapesOf(template, "")[0].variants()[0], "+00:00", func(p *pool) schema.Type { return types[p] })
+			e, inputs, err := bindVariant(shapesOf(template, "")[0].overColumns(), "+00:00", func(p *pool) schema.Type { return types[p] })
 			must(t, err)
 			for _, engine := range schema.Engines {
 				sql, _ := rewrite.Scalar(engine, e, map[*algebra.Column]rewrite.Binding{inputs[0]: {Value: "c"}})

@@ -17,7 +17,7 @@ func init() {
 		of("pow", "POW($money, 2)").pushed().roughly(),
 		of("log10", "FLOOR(LOG10(1000))", "CEIL(LOG10($int * 1000))", "LOG2(8)", "LOG(10, 100)", "POW(10, 15)", "POW(1.1, 2)"),
 		of("atan2", "ATAN2($double)").roughly(),
-		of("pi", "PI() * 1e0", "ROUND(PI() * $int, 9)"),
+		of("pi", "PI()", "PI() * 1e0", "ROUND(PI() * $int, 9)"),
 		of("rand", "RAND() BETWEEN 0 AND 1", "RAND() = RAND()", "RAND($big)", "RAND($numeral)"),
 	)
 	family("miscellaneous",

@@ -12,7 +12,8 @@ func init() {
 func init() {
 	union("comparable", "int", "big", "ubig", "money", "wide", "huge", "double", "float", "numeral")
 	family("comparison",
-		of("=,<", "$anything $f $typical", "$comparable $f $comparable", "$datelike $f $temporal", "$word $f $rawword", "$choice $f $word"),
+		of("=,<", "$anything $f $typical", "$comparable $f $comparable", "$datelike $f $temporal", "$word $f $rawword", "$choice $f $word",
+			"$datetext $f DATE'2023-01-31'", "$date $f '2023-01-31 23:59:59'", "$date $f '2024-02-31'"),
 		of("<>,<=,>,>=,<=>", "$typical $f $typical", "$huge $f $wide", "$word $f $word"),
 		of("=,<>,<,<=,>,>=,<=>", "$everyday $f $everyday", "$dated $f $dated", "$dated $f '2024-02-29'", "$word $f 'a'").pushed(),
 		of("in", "$typical IN ($typical, 1)", "$anything NOT IN (1, '2', 2.5)", "$temporal IN ('2024-02-29', '12:05:09')", "$huge IN ($wide, 3)", "$word IN ($word, NULL)"),
@@ -33,7 +34,7 @@ func init() {
 		of("coalesce", "COALESCE($anything, $typical)", "COALESCE($number, $number)", "COALESCE($odd, $odd)", "COALESCE($temporal, $temporal)"),
 		of("ifnull,nullif", "$f($typical, $typical)", "$f($word, $word)", "$f($odd, 1)"),
 		of("ifnull,nullif,coalesce", "$f($everyday, 0)").pushed(),
-		of("if", "IF($tiny, $typical, 0)", "IF($typical, 'yes', NULL)", "IF($int > 0, $1, 1 / 3)"),
+		of("if", "CONCAT(IF($int, 1, 2.50))", "IF($tiny, $typical, 0)", "IF($typical, 'yes', NULL)", "IF($int > 0, $1, 1 / 3)"),
 		of("case", "CASE $typical WHEN 1 THEN 'one' WHEN '2024-02-29' THEN 2 END", "CASE WHEN $big < 100 THEN $1 + 1 ELSE 0 END",
 			"CASE WHEN $int = 12345 THEN 9223372036854775807 + 1 END"),
 		of("case", "CASE WHEN $word = 'a' THEN $money * (1 - $rate) ELSE 0 END", "CASE $int WHEN 1 THEN 'one' ELSE 'more' END",

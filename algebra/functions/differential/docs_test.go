@@ -1,0 +1,146 @@
+package differential
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"kintsugi/algebra"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/functions.md")
+
+const docsPath = "../../../docs/functions.md"
+
+const introduction = `# Functions
+
+Every function here gives MySQL 9.6's answer on any layout, but for the [known differences](#known-differences).
+The tables say where it runs. What a server shard cannot compute exactly runs at the router, so more rows travel.
+
+| mark | on MySQL or PostgreSQL | on DuckDB (embedded shards and the router) |
+| --- | --- | --- |
+| yes | runs on the shard | runs as DuckDB's own SQL |
+| mostly | not for a few mixes of types, or only where an argument such as a format is constant | likewise; otherwise DuckDB calls Go |
+| seldom on … | as "mostly", but seldom or never where a column of the named sorts is an argument | likewise |
+| no | runs at the router | DuckDB calls Go, at about a microsecond a row |
+| constant | is computed once, before any shard is asked | likewise |
+
+The marks come from the test cases, which include unusual argument types. ` + "`EXPLAIN`" + ` shows what a given query sends to each shard.
+To regenerate this page:
+
+    go test -tags duckdb_arrow,gms_pure_go ./algebra/functions/differential -run TestDocs -update
+
+## Limits
+
+Each of these is an error that names a remedy.
+
+- A decimal value holds at most 38 digits.
+- There are no zero dates, and no dates with a zero month or day.
+- ` + "`RAND(n)`" + ` takes a column as its seed, but no constant.
+- ` + "`GREATEST` and `LEAST`" + ` of a date take only other dates, or what spells one.
+`
+
+// placed is a case that reads a column: the sorts of its columns, and the engines that run it themselves.
+type placed struct {
+	sorts  []string
+	pushed [len(schema.Engines)]bool
+}
+
+var sortNames = map[schema.Kind]string{
+	schema.KindInt: "integers", schema.KindUint: "integers", schema.KindDecimal: "decimals", schema.KindFloat: "doubles", schema.KindText: "text",
+	schema.KindBytes: "binary", schema.KindDate: "dates", schema.KindDateTime: "dates", schema.KindTime: "times", schema.KindJSON: "JSON",
+}
+
+func (s *servers) place(t *testing.T, g *group, function string) (cases []placed) {
+	for _, template := range g.templates {
+		for _, shape := range shapesOf(template, function) {
+			v := shape.overColumns()
+			e, inputs, err := bindVariant(v, g.zone, func(p *pool) schema.Type { return s.store(t, p).table.Columns[1].Type })
+			if _, folded := e.(*algebra.Const); err != nil || folded || len(inputs) == 0 && !algebra.Volatile(e) {
+				continue
+			}
+			c := placed{sorts: algebra.Map(inputs, func(c *algebra.Column) string { return sortNames[c.T.Kind()] })}
+			for _, engine := range schema.Engines {
+				sql, err := rewrite.Scalar(engine, e, s.bindings(engine, v, inputs))
+				c.pushed[engine] = err == nil && !callsGo(sql)
+			}
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+func mark(cases []placed, engine schema.Engine) string {
+	kept := slices.DeleteFunc(slices.Clone(cases), func(c placed) bool { return c.pushed[engine] })
+	switch {
+	case len(cases) == 0:
+		return "constant"
+	case len(kept) == 0:
+		return "yes"
+	case len(kept) == len(cases):
+		return "no"
+	}
+	// A sort is to blame where the function is pushed for fewer than half of the cases that have it.
+	balance := map[string]int{}
+	for _, c := range cases {
+		for _, sort := range c.sorts {
+			if balance[sort]--; c.pushed[engine] {
+				balance[sort] += 2
+			}
+		}
+	}
+	maps.DeleteFunc(balance, func(_ string, n int) bool { return n >= 0 })
+	if len(balance) == 0 {
+		return "mostly"
+	}
+	return "seldom on " + strings.Join(slices.Sorted(maps.Keys(balance)), ", ")
+}
+
+func functionsPage(t *testing.T, s *servers) string {
+	// A function is listed under the family that has the most templates for it.
+	cases, home, most := map[string][]placed{}, map[string]string{}, map[string]int{}
+	for _, family := range slices.Sorted(maps.Keys(families)) {
+		templates := map[string]int{}
+		for _, g := range families[family] {
+			for _, name := range g.names {
+				cases[name] = append(cases[name], s.place(t, g, name)...)
+				if templates[name] += len(g.templates); templates[name] > most[name] {
+					home[name], most[name] = family, templates[name]
+				}
+			}
+		}
+	}
+	page, cell := introduction, strings.NewReplacer("|", `\|`).Replace
+	for _, family := range slices.Compact(slices.Sorted(maps.Values(home))) {
+		page += fmt.Sprintf("\n## %s\n\n| function | MySQL | PostgreSQL | DuckDB |\n| --- | --- | --- | --- |\n", strings.ToUpper(family[:1])+family[1:])
+		for _, name := range slices.Sorted(maps.Keys(home)) {
+			if home[name] == family {
+				marks := algebra.Map(schema.Engines[:], func(engine schema.Engine) string { return mark(cases[name], engine) })
+				page += fmt.Sprintf("| `%s` | %s |\n", cell(strings.ToUpper(name)), strings.Join(marks, " | "))
+			}
+		}
+	}
+	page += "\n## Known differences\n\n| case | MySQL | Kintsugi |\n| --- | --- | --- |\n"
+	for _, d := range differences {
+		page += fmt.Sprintf("| %s | %s | %s |\n", cell(d.example), cell(d.onMySQL), cell(d.here))
+	}
+	return page
+}
+
+func TestDocsAreCurrent(t *testing.T) {
+	page := functionsPage(t, startServers(t))
+	if *update {
+		must(t, os.WriteFile(docsPath, []byte(page), 0o644))
+	}
+	stored, err := os.ReadFile(docsPath)
+	must(t, err)
+	if string(stored) != page {
+		t.Error("docs/functions.md is stale; run this test with -update")
+	}
+}
