@@ -15,6 +15,9 @@ type Backend interface {
 	Engine() schema.Engine
 	// Connect takes a connection from the pool.
 	Connect(ctx context.Context) (Conn, error)
+	// Reserve takes a connection for a writer, from a pool of its own, so that a writer may wait for a reader.
+	// It reads what is committed. The server ends it after WriterTimeout of silence, and Release frees its locks.
+	Reserve(ctx context.Context) (Conn, error)
 	Close() error
 }
 
@@ -46,6 +49,8 @@ type Conn interface {
 	Begin(ctx context.Context, access Access) error
 	// Commit fails if any statement of a Write transaction has failed.
 	Commit(ctx context.Context) error
+	// Rollback ends the open transaction, if there is one.
+	Rollback()
 	// Release rolls back what is open, and returns the connection to the pool.
 	Release()
 }

@@ -2,6 +2,7 @@ package backends
 
 import (
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -147,4 +148,38 @@ func (h *heldBatches) Close() {
 		batch.Release()
 	}
 	h.rest = nil
+}
+
+// Row reads one row into a buffer, which may be nil. Text points into the batch's memory, which Go's collector keeps alive.
+func Row(buffer []schema.Value, batch arrow.RecordBatch, row int, types []schema.Type) []schema.Value {
+	buffer = slices.Grow(buffer[:0], len(types))
+	for i := range types {
+		buffer = append(buffer, Cell(batch.Column(i), row, types[i].Kind()))
+	}
+	return buffer
+}
+
+// Take copies some of a batch's rows.
+func Take(batch arrow.RecordBatch, types []schema.Type, rows []int) arrow.RecordBatch {
+	taken := NewBuilder(types)
+	taken.record.Reserve(len(rows))
+	for i, column := range batch.Columns() {
+		kind := types[i].Kind()
+		for _, row := range rows {
+			taken.Append(i, Cell(column, row, kind))
+		}
+	}
+	return taken.Flush()
+}
+
+// Size counts the bytes of memory behind a batch.
+func Size(batch arrow.RecordBatch) (bytes int) {
+	for _, column := range batch.Columns() {
+		for _, buffer := range column.Data().Buffers() {
+			if buffer != nil {
+				bytes += buffer.Cap()
+			}
+		}
+	}
+	return bytes
 }

@@ -165,7 +165,7 @@ func (c *conn) Fill(ctx context.Context, table *schema.Table, rows Batches) erro
 		return err
 	}
 	if err := c.run(ctx, fill); err != nil {
-		c.rollBack()
+		c.Rollback()
 		return err
 	}
 	return c.Commit(ctx)
@@ -181,7 +181,7 @@ func (c *conn) Begin(ctx context.Context, access Access) error {
 	err := c.run(ctx, func() error { return c.session.Begin(access) })
 	c.open, c.access = true, access
 	if err != nil {
-		c.rollBack()
+		c.Rollback()
 	}
 	return err
 }
@@ -191,15 +191,15 @@ func (c *conn) Commit(ctx context.Context) error {
 		return errors.New("the connection has no transaction to commit")
 	}
 	if err := c.Exec(ctx, "COMMIT"); err != nil {
-		c.rollBack()
+		c.Rollback()
 		return err
 	}
 	c.open = false
 	return nil
 }
 
-// rollBack ends the transaction. Where it cannot, the failure stays, and bars the session from further use.
-func (c *conn) rollBack() {
+// Rollback ends the transaction. Where it cannot, the failure stays, and bars the session from further use.
+func (c *conn) Rollback() {
 	if c.reading != nil {
 		c.reading.Close()
 	}
@@ -213,7 +213,10 @@ func (c *conn) Release() {
 	if c.session == nil {
 		return
 	}
-	c.rollBack()
+	c.Rollback()
+	if c.pool.farewell != "" && c.failure == nil && !c.session.Broken() {
+		c.failure = c.tidy(func() error { return c.session.Exec(c.pool.farewell) })
+	}
 	c.pool.put(c.session, c.failure == nil && !c.session.Broken())
 	c.session = nil
 }

@@ -42,6 +42,14 @@ func (b namedBackend) Connect(ctx context.Context) (Conn, error) {
 	return namedConn{c, b.shardName}, nil
 }
 
+func (b namedBackend) Reserve(ctx context.Context) (Conn, error) {
+	c, err := b.Backend.Reserve(ctx)
+	if err != nil {
+		return nil, b.blame(err)
+	}
+	return namedConn{c, b.shardName}, nil
+}
+
 type namedConn struct {
 	Conn
 	shardName

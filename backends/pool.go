@@ -2,6 +2,7 @@ package backends
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"strconv"
 	"sync"
@@ -72,6 +73,9 @@ type Pool struct {
 	engine schema.Engine
 	dial   func(context.Context) (Session, error)
 	lent   chan struct{}
+	// writers is the pool that Reserve lends from, and farewell what its connections run when they come back.
+	writers  *Pool
+	farewell string
 
 	mu     sync.Mutex
 	idle   []Session
@@ -80,8 +84,36 @@ type Pool struct {
 
 // NewPool makes a pool, which dials only when it is asked for a connection.
 func NewPool(engine schema.Engine, size int, dial func(context.Context) (Session, error)) *Pool {
-	return &Pool{engine: engine, dial: dial, lent: make(chan struct{}, size)}
+	habits := writerHabits[engine]
+	writers := &Pool{engine: engine, lent: make(chan struct{}, size), farewell: habits.farewell}
+	writers.dial = func(ctx context.Context) (Session, error) {
+		session, err := dial(ctx)
+		if err != nil || habits.greeting == "" {
+			return session, err
+		}
+		defer watch(ctx, session)()
+		if err := session.Exec(fmt.Sprintf(habits.greeting, int(WriterTimeout.Seconds()))); err != nil {
+			session.Close()
+			return nil, err
+		}
+		return session, nil
+	}
+	return &Pool{engine: engine, dial: dial, lent: make(chan struct{}, size), writers: writers}
 }
+
+// WriterTimeout is how long a server keeps the locks of a writer that has fallen silent.
+const WriterTimeout = 30 * time.Second
+
+var writerHabits = map[schema.Engine]struct{ greeting, farewell string }{
+	schema.MySQL: {"SET SESSION transaction_isolation = 'READ-COMMITTED', wait_timeout = %d", "DO RELEASE_ALL_LOCKS()"},
+	schema.Postgres: {
+		"SET idle_session_timeout = '%[1]ds'; SET idle_in_transaction_session_timeout = '%[1]ds'",
+		"SELECT pg_advisory_unlock_all()",
+	},
+}
+
+// Reserve implements Backend.
+func (p *Pool) Reserve(ctx context.Context) (Conn, error) { return p.writers.Connect(ctx) }
 
 // Engine implements Backend.
 func (p *Pool) Engine() schema.Engine { return p.engine }
@@ -145,6 +177,9 @@ func (p *Pool) Close() error {
 	p.mu.Unlock()
 	for _, session := range idle {
 		session.Close()
+	}
+	if p.writers != nil {
+		return p.writers.Close()
 	}
 	return nil
 }

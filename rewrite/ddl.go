@@ -218,6 +218,32 @@ func DropTable(engine schema.Engine, t *schema.Table) []string {
 	return []string{"DROP TABLE IF EXISTS " + StoredTable(engine, t)}
 }
 
+// RenameTable gives a table the name of another description of the same columns. Off DuckDB, the two have the same indexes.
+func RenameTable(engine schema.Engine, from, to *schema.Table) []string {
+	rename := "ALTER TABLE " + StoredTable(engine, from) + " RENAME TO " + StoredTable(engine, to)
+	var statements []string
+	switch engine {
+	case schema.MySQL:
+		return []string{"RENAME TABLE " + StoredTable(engine, from) + " TO " + StoredTable(engine, to)}
+	case schema.Postgres:
+		for _, index := range from.Indexes {
+			statements = append(statements, "ALTER INDEX IF EXISTS "+Identifier(engine, StoredIndexName(engine, from, index))+
+				" RENAME TO "+Identifier(engine, StoredIndexName(engine, to, index)))
+		}
+		return append(statements, rename)
+	}
+	// DuckDB renames neither an index nor a table that has one.
+	for _, index := range from.Indexes {
+		statements = append(statements, DropIndex(engine, from, index)...)
+	}
+	statements = append(statements, rename)
+	for _, index := range to.Indexes {
+		create, _ := CreateIndex(engine, to, index) // It passed when the index was declared.
+		statements = append(statements, create...)
+	}
+	return statements
+}
+
 // Truncate removes a table's rows.
 func Truncate(engine schema.Engine, t *schema.Table) []string {
 	return []string{"TRUNCATE TABLE " + StoredTable(engine, t)}

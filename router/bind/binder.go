@@ -52,6 +52,8 @@ type binder struct {
 	// wide gives, for an expression over an average, the same with the average's hidden digits.
 	wide  map[algebra.Expr]wideValue
 	depth int
+	// views lists those that are being expanded.
+	views []string
 }
 
 // maxDepth bounds how deeply expressions and queries nest. Chains of AND, OR and UNION do not count.

@@ -182,6 +182,9 @@ func (b *binder) storedTable(database, name string) (*relation, error) {
 	if err != nil {
 		return nil, err
 	}
+	if view := b.view(name); t == nil && view != nil {
+		return b.readView(view)
+	}
 	if t == nil {
 		return nil, schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", database, name)
 	}

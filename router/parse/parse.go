@@ -49,6 +49,8 @@ type Parsed struct {
 	// Params counts the question marks.
 	Params int
 	notes  []Notes
+	// source is nil for a bulk INSERT.
+	source *respelling
 }
 
 // Statement reads one statement.
@@ -81,7 +83,7 @@ func Statement(sql string, mode Mode) (*Parsed, error) {
 	if err != nil {
 		return nil, errSyntax.Errorf("You have an error in your SQL syntax: %v", err)
 	}
-	return &Parsed{AST: ast, Params: r.params, notes: r.notes}, nil
+	return &Parsed{AST: ast, Params: r.params, notes: r.notes, source: r}, nil
 }
 
 // isPlainInsert spots bulk data, which is not worth a second pass by the front end.

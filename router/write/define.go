@@ -18,12 +18,13 @@ const (
 )
 
 // Define checks a CREATE TABLE as MySQL does, and gives the table that it describes.
-// It reads TIMESTAMP defaults in UTC, and cannot follow LIKE, which needs the catalog.
+// It reads TIMESTAMP defaults in UTC, and cannot follow LIKE or SELECT, which need the catalog.
 func Define(statement *sqlparser.CreateTable) (*schema.Table, error) {
-	return define(statement, schema.Storing{})
+	return define(statement, schema.Storing{}, nil)
 }
 
-func define(statement *sqlparser.CreateTable, storing schema.Storing) (*schema.Table, error) {
+// define puts the columns of a SELECT after those that only the statement declares.
+func define(statement *sqlparser.CreateTable, storing schema.Storing, selected []schema.Column) (*schema.Table, error) {
 	if err := checkCreate(statement); err != nil {
 		return nil, err
 	}
@@ -51,6 +52,9 @@ func define(statement *sqlparser.CreateTable, storing schema.Storing) (*schema.T
 		}
 		table.Columns = append(table.Columns, column)
 	}
+	if err := addSelected(table, selected); err != nil {
+		return nil, err
+	}
 	if err := defineKeys(table, spec); err != nil {
 		return nil, err
 	}
@@ -58,11 +62,8 @@ func define(statement *sqlparser.CreateTable, storing schema.Storing) (*schema.T
 }
 
 func checkCreate(statement *sqlparser.CreateTable) error {
-	switch {
-	case statement.Temp:
+	if statement.Temp {
 		return refuse("CREATE TEMPORARY TABLE", "use a common table expression, or an ordinary table")
-	case statement.Select != nil:
-		return refuse("CREATE TABLE ... AS SELECT", "create the table, then fill it with INSERT ... SELECT")
 	}
 	return checkName(statement.Table.Name.String(), "table", errTableName)
 }

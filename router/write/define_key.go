@@ -66,8 +66,12 @@ func defineKeys(table *schema.Table, spec *sqlparser.TableSpec) error {
 
 func forbidNulls(table *schema.Table, primary schema.Index, spec *sqlparser.TableSpec) error {
 	for _, ordinal := range primary.Columns {
-		t, options := &table.Columns[ordinal].Type, spec.Columns[ordinal].Type.Options
-		if !t.NotNull && (options.Null != nil || sqlparser.IsNull(options.Default)) {
+		t := &table.Columns[ordinal].Type
+		allowsNull := func(column *sqlparser.ColumnDefinition) bool {
+			options := column.Type.Options
+			return column.Name.EqualString(table.Columns[ordinal].Name) && (options.Null != nil || sqlparser.IsNull(options.Default))
+		}
+		if !t.NotNull && slices.ContainsFunc(spec.Columns, allowsNull) {
 			return errNullPrimaryKey.Errorf("All parts of a PRIMARY KEY must be NOT NULL; if you need NULL in a key, use UNIQUE instead")
 		}
 		t.NotNull = true
@@ -197,7 +201,7 @@ var referenceActions = map[sqlparser.ReferenceAction]string{
 
 // defineForeignKeys keeps the references, and gives each an index as MySQL does. Their parents need not exist.
 func defineForeignKeys(table *schema.Table, constraints []*sqlparser.ConstraintDefinition) error {
-	unnamed := 0
+	unnamed := len(table.ForeignKeys)
 	for _, constraint := range constraints {
 		written, ok := constraint.Details.(*sqlparser.ForeignKeyDefinition)
 		if !ok {

@@ -1,0 +1,92 @@
+package ingest
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// Alteration is a new definition for a table, under the same name.
+type Alteration struct {
+	Table *schema.Table
+	// FirstID, unless it is 0, is the least value that AUTO_INCREMENT gives next.
+	FirstID uint64
+	// Refill is given the old rows if the table must be rebuilt, and passes them to Write.Insert in their new shape.
+	Refill func(arrow.RecordBatch) error
+	// Reshaped says that the table must be rebuilt even if its columns look the same.
+	Reshaped bool
+}
+
+// Alter changes a table. Indexes and descriptions change in place; for anything else the rows are copied to a shadow table.
+func (w *Write) Alter(ctx context.Context, a Alteration) error {
+	old, err := w.claimTable(ctx, a.Table.Name)
+	if err != nil {
+		return err
+	}
+	added, dropped := indexesMissing(a.Table, old.table), indexesMissing(old.table, a.Table)
+	// An index is made before the decision and dropped after it, so the two cannot share a name.
+	inPlace := !a.Reshaped && sameColumns(old.table, a.Table) && !slices.ContainsFunc(added, func(index schema.Index) bool {
+		return slices.ContainsFunc(dropped, func(other schema.Index) bool { return strings.EqualFold(index.Name, other.Name) })
+	})
+	if old.entry == nil && inPlace && reflect.DeepEqual(old.table.Columns, a.Table.Columns) && len(added)+len(dropped) > 0 {
+		return w.onAdopted(ctx, old, func(engine schema.Engine) ([]string, error) {
+			statements, err := createIndexes(engine, a.Table, added)
+			return append(statements, dropIndexes(engine, old.table, dropped)...), err
+		})
+	}
+	if _, err := w.own(ctx, a.Table.Name); err != nil {
+		return err
+	}
+	placement, err := w.placementAfter(old.placement, a.Table)
+	if err != nil {
+		return err
+	}
+	e := &entry{Table: a.Table, Placement: placement, FirstID: a.FirstID}
+	if !inPlace || !placement.PlacesLike(old.placement) {
+		t, err := w.rebuild(ctx, old, e, a.Refill)
+		if err == nil {
+			w.moveLater(t.layout.Shards, t.direct, t.table)
+		}
+		return err
+	}
+	e.ID, e.FirstID = old.entry.ID, max(e.FirstID, old.entry.FirstID)
+	if _, err := w.enter(e); err != nil {
+		return err
+	}
+	w.later(old.layout.Shards, func(engine schema.Engine) []string { return dropIndexes(engine, old.table, dropped) })
+	return w.provisionally(ctx, old.layout.Shards, func(engine schema.Engine) (do, undo []string, err error) {
+		do, err = createIndexes(engine, a.Table, added)
+		return do, dropIndexes(engine, a.Table, added), err
+	})
+}
+
+// indexesMissing lists the indexes of one table that the other lacks.
+func indexesMissing(has, lacks *schema.Table) []schema.Index {
+	return slices.DeleteFunc(slices.Clone(has.Indexes), func(index schema.Index) bool {
+		return slices.ContainsFunc(lacks.Indexes, func(other schema.Index) bool { return reflect.DeepEqual(index, other) })
+	})
+}
+
+func createIndexes(engine schema.Engine, table *schema.Table, indexes []schema.Index) (statements []string, err error) {
+	for _, index := range indexes {
+		create, err := rewrite.CreateIndex(engine, table, index)
+		if err != nil {
+			return nil, err
+		}
+		statements = append(statements, create...)
+	}
+	return statements, nil
+}
+
+func dropIndexes(engine schema.Engine, table *schema.Table, indexes []schema.Index) (statements []string) {
+	for _, index := range indexes {
+		statements = append(statements, rewrite.DropIndex(engine, table, index)...)
+	}
+	return statements
+}

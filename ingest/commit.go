@@ -1,0 +1,219 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"kintsugi/schema"
+)
+
+// settleTimeout bounds the work that goes on after a client has given up: committing, and clearing away.
+const settleTimeout = time.Minute
+
+// Commit makes the changes, and closes the write. If it fails, none was made, unless the error has the code ErrInDoubt:
+// then a connection was lost at the moment of decision, and either all of the changes will appear or none.
+func (w *Write) Commit(ctx context.Context) error {
+	defer w.Close()
+	if err := cmp.Or(w.settle(), w.failure); err != nil {
+		return err
+	}
+	if err := w.lockForCommit(ctx); err != nil {
+		return err
+	}
+	shares := w.joined()
+	if len(shares) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(shares, func(part *share) bool { return len(part.steps) > 0 }) {
+		admit, err := w.store.readers.exclude(ctx, w.defines)
+		if err != nil {
+			return err
+		}
+		defer admit()
+	}
+	catalog, err := w.nextCatalog(ctx)
+	if err != nil {
+		return err
+	}
+	records := make([]*record, len(w.shares))
+	err = together(shares, func(part *share) (err error) {
+		records[part.number], err = w.prepare(ctx, part, catalog)
+		return err
+	})
+	if err = cmp.Or(w.unshadowed(err), context.Cause(ctx)); err != nil {
+		return err
+	}
+	return w.decide(context.WithoutCancel(ctx), shares, records)
+}
+
+func (w *Write) lockForCommit(ctx context.Context) error {
+	if len(w.tables)+len(w.views)+len(w.positions) > 0 {
+		w.shares[0].joined = true
+	}
+	needed := slices.DeleteFunc(slices.Clone(w.shares), func(part *share) bool { return !part.joined && !w.keepsCounter(part) })
+	if err := w.lock(ctx, w.names(), needed); err != nil {
+		return err
+	}
+	for _, part := range needed {
+		if part.unreached != nil {
+			return part.unreached
+		}
+	}
+	return w.saveCounters(ctx)
+}
+
+// nextCatalog applies the write's edits to the authority's catalog, which stays locked. It is nil without any.
+func (w *Write) nextCatalog(ctx context.Context) (*document, error) {
+	if len(w.tables)+len(w.views) == 0 {
+		return nil, nil
+	}
+	l, err := w.hold.lock(ctx, w.store.shards[0], []string{catalogLock}, lockTimeout)
+	if err != nil {
+		return nil, err
+	}
+	current := &document{}
+	if _, err := get(ctx, l, kindCatalog, "", current); err != nil {
+		return nil, err
+	}
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	if current.Version < w.store.document.Version {
+		return nil, schema.ErrUnknown.Errorf("shard %s has an older catalog than another shard; it is renewed within seconds, so try again", l.shard.Name)
+	}
+	return current.edited(w.store.shardNames(), w.tables, w.views), nil
+}
+
+// prepare takes a shard to the point where only its COMMIT is left.
+func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*record, error) {
+	l, r := w.hold.links[part.number], w.record(part, ready)
+	r.Catalog = catalog
+	direct, logged := part.takeHeld()
+	if err := l.apply(ctx, direct, nil); err != nil {
+		return nil, err
+	}
+	if len(r.Shards) > 1 || catalog != nil || l.stepsFollow(r) {
+		if err := l.ensureMeta(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if part.number != r.Shards[0] {
+		part.recorded = true
+		err := l.transact(ctx, func() (err error) {
+			if r.Parts, err = l.storeRedo(ctx, w.id, part.parts, logged); err != nil {
+				return err
+			}
+			return l.putRecord(ctx, r)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := l.begin(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.replay(ctx, w.id, part.parts, w.undone); err != nil {
+		return nil, err
+	}
+	if err := l.apply(ctx, logged, w.undone); err != nil {
+		return nil, err
+	}
+	if part.number == 0 {
+		if err := w.storePositions(ctx, l); err != nil {
+			return nil, err
+		}
+	}
+	return r, l.conclude(ctx, r, part.recorded)
+}
+
+// decide commits the prepared shards. From its start on, only the decider knows whether to discard the write.
+func (w *Write) decide(ctx context.Context, shares []*share, records []*record) error {
+	decider, r := w.hold.links[shares[0].number], records[shares[0].number]
+	for _, part := range shares {
+		part.recorded = false
+	}
+	stands, err := w.commitEach(ctx, shares, r)
+	if stands {
+		w.store.adoptCatalog(r.Catalog, r.Shards)
+	}
+	if err == nil {
+		err = together(shares, func(part *share) error {
+			l := w.hold.links[part.number]
+			return l.takeSteps(ctx, *l.applied(records[part.number]), false)
+		})
+	}
+	if err == nil {
+		w.tidy(ctx, decider, r)
+		return nil
+	}
+	if !stands && len(shares) == 1 && !isTransient(err) && len(shares[0].undo) == 0 && r.Parts == 0 {
+		return err
+	}
+	if len(shares) > 1 || len(r.Steps) > 0 {
+		w.store.setDoubt(r, err)
+	}
+	w.hold.release()
+	limited, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	recovered, failure := w.store.recover(limited, r, recoveryWait)
+	switch {
+	case stands && failure != nil:
+		slog.Warn("a committed write waits for a shard", "tables", r.Tables, "cause", failure)
+	case !stands && !recovered:
+		return ErrInDoubt.Errorf("the commit was cut off (%v); either all of the write will appear or none of it, so check before you repeat it", err)
+	}
+	return nil
+}
+
+// commitEach reports whether the decider has committed. Readers wait meanwhile, and find the tables in doubt if a shard fails.
+func (w *Write) commitEach(ctx context.Context, shares []*share, r *record) (stands bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	commit := func(part *share) error { return w.hold.links[part.number].commit(ctx) }
+	if len(shares) == 1 {
+		err = commit(shares[0])
+		return err == nil, err
+	}
+	w.store.cluster.Gate.Lock()
+	defer w.store.cluster.Gate.Unlock()
+	if err = commit(shares[0]); err == nil {
+		stands, err = true, together(shares[1:], commit)
+	}
+	if err != nil {
+		w.store.setDoubt(r, err)
+	}
+	return stands, err
+}
+
+// tidy removes what a finished write leaves behind. Recovery sees to a record that stays.
+func (w *Write) tidy(ctx context.Context, decider *link, r *record) {
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	if r.decidesForOthers() {
+		_ = decider.remove(ctx, kindWrite, r.ID)
+	}
+	for _, t := range w.retired {
+		_ = decider.remove(ctx, kindStatistics, t.entry.ID)
+		_ = w.hold.links[t.layout.Shards[0]].remove(ctx, kindCounter, t.entry.ID)
+		w.store.mu.Lock()
+		delete(w.store.statistics, t.entry.ID)
+		w.store.mu.Unlock()
+	}
+}
+
+// adoptCatalog serves a catalog that has been decided. It does nothing for nil.
+func (s *Store) adoptCatalog(d *document, holders []int) {
+	if d == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, sh := range s.shards {
+		if slices.Contains(holders, sh.number) {
+			sh.version = max(sh.version, d.Version)
+		}
+	}
+	s.accept(d)
+}

@@ -1,0 +1,303 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+var errReservedName = schema.Code{Number: 1103, State: "42000"}
+
+// Vacant locks a name, and fails with the code backends.ErrTableExists if a table or a view has it, on any shard.
+func (w *Write) Vacant(ctx context.Context, name string) error {
+	if strings.HasPrefix(strings.ToLower(name), ReservedPrefix) {
+		return errReservedName.Errorf("Incorrect table name '%s': names that start with %s are Kintsugi's own", name, ReservedPrefix)
+	}
+	if err := w.Lock(ctx, name); err != nil {
+		return err
+	}
+	taken := backends.ErrTableExists.Errorf("Table '%s' already exists", name)
+	c := w.store.Catalog()
+	if t := c.tables[name]; c.View(name) != nil || t != nil && t.entry != nil {
+		return taken
+	}
+	return together(w.shares, func(part *share) error {
+		l, err := w.link(part.number)
+		if err != nil {
+			return nil //nolint:nilerr // If the table is to lie there, making it fails.
+		}
+		found, err := l.exists(ctx, rewrite.StoredName(part.engine, &schema.Table{Name: name}))
+		if found {
+			return taken
+		}
+		return err
+	})
+}
+
+// Create makes a table, placed as the topology says, whose AUTO_INCREMENT starts at firstID. The write may go on to fill it.
+func (w *Write) Create(ctx context.Context, table *schema.Table, firstID uint64) error {
+	if err := w.Vacant(ctx, table.Name); err != nil {
+		return err
+	}
+	placement, err := w.store.topology.PlacementFor(table)
+	if err != nil {
+		return err
+	}
+	t, err := w.enter(&entry{ID: newID(), Table: table, Placement: placement, FirstID: firstID})
+	if err != nil {
+		return err
+	}
+	t.direct = table
+	return w.build(ctx, t)
+}
+
+// enter makes a new or changed table part of the next catalog, and a target of the write.
+func (w *Write) enter(e *entry) (*target, error) {
+	for _, engine := range schema.Engines {
+		if _, err := rewrite.CreateTable(engine, e.Table); err != nil {
+			return nil, err
+		}
+	}
+	table := *e.Table
+	table.Stats, table.Rows = nil, 0
+	e.Table = &table
+	w.store.mu.Lock()
+	buckets := w.store.document.bucketsFor(len(w.shares))
+	w.store.mu.Unlock()
+	layout, err := w.store.topology.Resolve(e.Table, e.Placement, buckets)
+	if err != nil {
+		return nil, err
+	}
+	t := &target{served: served{table: e.Table, layout: layout, placement: e.Placement, entry: e}}
+	w.tables[table.Name], w.targets[table.Name], w.defines = e, t, append(w.defines, table.Name)
+	return t, nil
+}
+
+// stored is a table as an engine holds it. A shadow on DuckDB gets its indexes when it is swapped in.
+func stored(engine schema.Engine, table *schema.Table) *schema.Table {
+	if engine != schema.DuckDB || !strings.HasPrefix(table.Name, ReservedPrefix) {
+		return table
+	}
+	bare := *table
+	bare.Indexes = nil
+	return &bare
+}
+
+// build creates a target's direct table.
+func (w *Write) build(ctx context.Context, t *target) error {
+	return w.provisionally(ctx, t.layout.Shards, func(engine schema.Engine) (do, undo []string, err error) {
+		do, err = rewrite.CreateTable(engine, stored(engine, t.direct))
+		return do, rewrite.DropTable(engine, t.direct), err
+	})
+}
+
+// provisionally runs DDL at once, having recorded how to undo it if the write does not commit.
+func (w *Write) provisionally(ctx context.Context, shards []int, ddl func(schema.Engine) (do, undo []string, err error)) error {
+	if err := w.settle(); err != nil {
+		return err
+	}
+	for _, shard := range shards {
+		if _, err := w.link(shard); err != nil {
+			return err
+		}
+		w.shares[shard].joined = true
+	}
+	return together(shards, func(shard int) error {
+		part := w.shares[shard]
+		do, undo, err := ddl(part.engine)
+		if err != nil {
+			return err
+		}
+		before := part.undo
+		part.undo = append(slices.Clone(before), undo...)
+		if err := w.note(ctx, part, preparing); err != nil {
+			return err
+		}
+		if err = w.hold.links[shard].exec(ctx, do...); schema.HasCode(err, backends.ErrTableExists) {
+			part.undo = before // Someone else has just made it.
+		}
+		return err
+	})
+}
+
+// later adds steps, which are taken only once the write is decided.
+func (w *Write) later(shards []int, ddl func(schema.Engine) []string) {
+	for _, shard := range shards {
+		part := w.shares[shard]
+		part.steps, part.joined = append(part.steps, ddl(part.engine)...), true
+	}
+}
+
+func (w *Write) dropLater(t *served) {
+	w.defines = append(w.defines, t.table.Name)
+	w.later(t.layout.Shards, func(engine schema.Engine) []string { return rewrite.DropTable(engine, t.table) })
+}
+
+func (w *Write) moveLater(shards []int, from, to *schema.Table) {
+	w.later(shards, func(engine schema.Engine) []string {
+		return rewrite.RenameTable(engine, stored(engine, from), stored(engine, to))
+	})
+}
+
+// aside is a table under a name that no client sees.
+func (w *Write) aside(table *schema.Table) *schema.Table {
+	w.shadows++
+	hidden := *table
+	hidden.Name = fmt.Sprintf("%s%s_%d_", ReservedPrefix, w.id, w.shadows)
+	return &hidden
+}
+
+func (w *Write) shadow(ctx context.Context, t *target) error {
+	t.direct = w.aside(t.table)
+	return w.build(ctx, t)
+}
+
+// claimTable locks a table for DDL.
+func (w *Write) claimTable(ctx context.Context, name string) (*served, error) {
+	if err := w.Lock(ctx, name); err != nil {
+		return nil, err
+	}
+	return w.find(name)
+}
+
+// own is claimTable for DDL that only a table of Kintsugi's can have.
+func (w *Write) own(ctx context.Context, name string) (*served, error) {
+	t, err := w.claimTable(ctx, name)
+	if err == nil && t.entry == nil {
+		return nil, schema.ErrUnsupported.Errorf("table %s is adopted, so its definition is its application's; alter it on the shards, and Kintsugi follows", name)
+	}
+	return t, err
+}
+
+// Drop removes a table. An adopted one goes at once, shard by shard: what else depends on it there is not known.
+func (w *Write) Drop(ctx context.Context, name string) error {
+	t, err := w.claimTable(ctx, name)
+	switch {
+	case err != nil:
+		return err
+	case t.entry == nil:
+		return w.onAdopted(ctx, t, func(engine schema.Engine) ([]string, error) { return rewrite.DropTable(engine, t.table), nil })
+	}
+	w.tables[name], w.retired = nil, append(w.retired, t)
+	w.dropLater(t)
+	return nil
+}
+
+func (w *Write) onAdopted(ctx context.Context, t *served, ddl func(schema.Engine) ([]string, error)) error {
+	for _, shard := range t.layout.Shards {
+		if _, err := w.link(shard); err != nil {
+			return err
+		}
+	}
+	return together(t.layout.Shards, func(shard int) error {
+		l := w.hold.links[shard]
+		statements, err := ddl(l.shard.engine)
+		if err == nil {
+			err = l.exec(ctx, statements...)
+		}
+		if err != nil {
+			return err
+		}
+		return w.store.survey(ctx, l.shard, 0)
+	})
+}
+
+// Truncate empties a table, and starts its AUTO_INCREMENT again.
+func (w *Write) Truncate(ctx context.Context, name string) error {
+	t, err := w.claimTable(ctx, name)
+	switch {
+	case err != nil:
+		return err
+	case t.entry == nil:
+		return w.Clear(t.table)
+	}
+	w.retired = append(w.retired, t)
+	w.later(t.layout.Shards, func(engine schema.Engine) []string { return rewrite.Truncate(engine, t.table) })
+	_, err = w.enter(&entry{ID: newID(), Table: t.table, Placement: t.placement})
+	return err
+}
+
+// Rename gives tables new names, all at once. A table whose new name is listed with another placement is moved.
+func (w *Write) Rename(ctx context.Context, newNames map[string]string) error {
+	var swaps []func()
+	olds := map[string]*served{}
+	for _, name := range slices.Sorted(maps.Keys(newNames)) {
+		old, err := w.own(ctx, name)
+		if _, leaves := newNames[newNames[name]]; err == nil && !leaves {
+			err = w.Vacant(ctx, newNames[name])
+		}
+		if err != nil {
+			return err
+		}
+		olds[name], w.tables[name], w.defines = old, nil, append(w.defines, name)
+	}
+	for name, old := range olds {
+		table := *old.table
+		table.Name = newNames[name]
+		placement, err := w.placementAfter(old.placement, &table)
+		if err != nil {
+			return err
+		}
+		var t *target
+		if placement.PlacesLike(old.placement) {
+			t, err = w.enter(&entry{ID: old.entry.ID, Table: &table, Placement: placement, FirstID: old.entry.FirstID})
+		} else {
+			t, err = w.rebuild(ctx, old, &entry{Table: &table, Placement: placement}, func(rows arrow.RecordBatch) error { return w.Insert(ctx, &table, rows) })
+		}
+		if err != nil {
+			return err
+		}
+		from := t.direct
+		if from == nil {
+			from = w.aside(old.table)
+			w.moveLater(old.layout.Shards, old.table, from)
+		}
+		swaps = append(swaps, func() { w.moveLater(t.layout.Shards, from, t.table) })
+	}
+	for _, swap := range swaps {
+		swap()
+	}
+	return nil
+}
+
+// placementAfter is where a table lies once it has been renamed or altered: as listed, or else as before if its keys allow.
+func (w *Write) placementAfter(before shardmap.Placement, table *schema.Table) (shardmap.Placement, error) {
+	if _, listed := w.store.topology.Listed(table.Name); !listed {
+		unmoved := shardmap.Topology{Shards: w.store.topology.Shards, Tables: map[string]shardmap.Placement{table.Name: before}}
+		if placement, err := unmoved.PlacementFor(table); err == nil {
+			return placement, nil
+		}
+	}
+	return w.store.topology.PlacementFor(table)
+}
+
+// rebuild fills a shadow for a new entry from an old table's rows, and has the old table dropped. The caller swaps the shadow in.
+func (w *Write) rebuild(ctx context.Context, old *served, e *entry, insert func(arrow.RecordBatch) error) (*target, error) {
+	before := &target{served: *old}
+	if err := w.readCounter(ctx, before); err != nil {
+		return nil, err
+	}
+	e.ID, e.FirstID = newID(), max(e.FirstID, before.counter.highest+1)
+	t, err := w.enter(e)
+	if err == nil {
+		err = w.shadow(ctx, t)
+	}
+	if err == nil {
+		err = w.scan(ctx, old, insert)
+	}
+	w.retired = append(w.retired, old)
+	w.dropLater(old)
+	return t, err
+}
+
+// SetView defines a view, or with nil drops it. The caller has locked the name.
+func (w *Write) SetView(name string, view *schema.View) { w.views[name] = view }

@@ -1,0 +1,155 @@
+package ingest
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+
+	"kintsugi/schema"
+)
+
+// ErrChanged is the code of a statement that was prepared for a table that has changed since. It may be run again.
+var ErrChanged = schema.Code{Number: 1412, State: "HY000"}
+
+func changed(table string) error {
+	return ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s", table)
+}
+
+// readers keeps DDL and this router's queries apart: no engine's snapshot survives the swapping or emptying of a table.
+type readers struct {
+	mu sync.Mutex
+	// reading and excluding count, by table, the statements that read it and those that want it alone.
+	reading, excluding map[string]int
+	// doubted counts how often each table has fallen into doubt.
+	doubted map[string]int
+	// moved is closed when a count falls.
+	moved chan struct{}
+}
+
+// await waits until no name has a count, then does the work under the mutex.
+func (r *readers) await(ctx context.Context, counts *map[string]int, names []string, work func()) error {
+	for limited := false; ; limited = true {
+		r.mu.Lock()
+		at := slices.IndexFunc(names, func(name string) bool { return (*counts)[name] > 0 })
+		if at < 0 {
+			work()
+			r.mu.Unlock()
+			return nil
+		}
+		if r.moved == nil {
+			r.moved = make(chan struct{})
+		}
+		moved := r.moved
+		r.mu.Unlock()
+		if !limited {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, lockTimeout, busy(names[at]))
+			defer cancel()
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func count(counts *map[string]int, names []string, step int) {
+	if *counts == nil {
+		*counts = map[string]int{}
+	}
+	for _, name := range names {
+		if (*counts)[name] += step; (*counts)[name] == 0 {
+			delete(*counts, name)
+		}
+	}
+}
+
+func (r *readers) add(counts *map[string]int, names []string, step int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if count(counts, names, step); r.moved != nil {
+		close(r.moved)
+		r.moved = nil
+	}
+}
+
+// exclude waits for the tables' readers to finish, and keeps new ones waiting until admit is called.
+func (r *readers) exclude(ctx context.Context, names []string) (admit func(), err error) {
+	r.add(&r.excluding, names, 1)
+	admit = func() { r.add(&r.excluding, names, -1) }
+	if err := r.await(ctx, &r.reading, names, func() {}); err != nil {
+		admit()
+		return nil, err
+	}
+	return admit, nil
+}
+
+func (r *readers) doubts(names []string) (total int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range names {
+		total += r.doubted[name]
+	}
+	return total
+}
+
+// Reading is a query's use of some tables. DDL on them waits for it.
+type Reading struct {
+	store  *Store
+	names  []string
+	doubts int
+	done   sync.Once
+}
+
+// Read begins a query of tables that were taken from a Catalog. It fails with ErrChanged if one has been altered since.
+func (s *Store) Read(ctx context.Context, tables []*schema.Table) (*Reading, error) {
+	r := &Reading{store: s}
+	for _, table := range tables {
+		r.names = append(r.names, table.Name)
+	}
+	if err := s.readers.await(ctx, &s.readers.excluding, r.names, func() { count(&s.readers.reading, r.names, 1) }); err != nil {
+		return nil, err
+	}
+	r.doubts = s.readers.doubts(r.names)
+	for _, table := range tables {
+		now, _, err := s.Catalog().Table(table.Name)
+		if err == nil && (now == nil || !table.Adopted && !sameShape(now, table)) {
+			err = changed(table.Name)
+		}
+		if err != nil {
+			r.Done()
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// Check is called once the query's snapshots are open. It fails if they may hold half of a write.
+func (r *Reading) Check() error {
+	if r.store.readers.doubts(r.names) != r.doubts {
+		return ErrInDoubt.Errorf("a shard failed in the middle of a write to a table that this query reads; run the query again")
+	}
+	return nil
+}
+
+// Done ends the query. It may be called more than once.
+func (r *Reading) Done() {
+	r.done.Do(func() { r.store.readers.add(&r.store.readers.reading, r.names, -1) })
+}
+
+// sameShape reports whether rows and keys mean the same under two descriptions of a table.
+func sameShape(a, b *schema.Table) bool {
+	return a == b || a.Adopted == b.Adopted && sameColumns(a, b) &&
+		slices.EqualFunc(UniqueKeys(a), UniqueKeys(b), func(x, y schema.Index) bool { return slices.Equal(x.Columns, y.Columns) })
+}
+
+func sameColumns(a, b *schema.Table) bool {
+	return slices.EqualFunc(a.Columns, b.Columns, func(x, y schema.Column) bool { return x.Name == y.Name && reflect.DeepEqual(x.Type, y.Type) })
+}
+
+// UniqueKeys lists a table's primary and unique keys.
+func UniqueKeys(table *schema.Table) []schema.Index {
+	return slices.DeleteFunc(slices.Clone(table.Indexes), func(index schema.Index) bool { return !index.Unique })
+}

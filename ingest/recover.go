@@ -1,0 +1,147 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"kintsugi/schema"
+)
+
+// recoveryWait is how long a decided write may keep its locks before its tables count as in doubt.
+const recoveryWait = 2 * time.Second
+
+// ErrInDoubt is the code of a write whose outcome is not known yet, and of a read of its tables.
+var ErrInDoubt = schema.Code{Number: 1180, State: "HY000"}
+
+// doubt is a write that some shards may show and others not.
+type doubt struct {
+	record *record
+	cause  error
+}
+
+func (d doubt) about(table string) error {
+	return ErrInDoubt.Errorf("table %s is in doubt: a write to it was cut off, and finishes by itself once its shards are back: %v", table, d.cause)
+}
+
+func (s *Store) setDoubt(r *record, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known, ok := s.doubts[r.ID]; !ok || known.cause.Error() != cause.Error() {
+		s.doubts[r.ID] = doubt{r, cause}
+		s.publish()
+		s.readers.add(&s.readers.doubted, r.Tables, 1)
+	}
+}
+
+func (s *Store) clearDoubt(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.doubts[id]; known {
+		delete(s.doubts, id)
+		s.publish()
+	}
+}
+
+// recoverOn finishes the writes that a shard's last survey showed, and those in doubt that it decides, if their writers are gone.
+func (s *Store) recoverOn(ctx context.Context, sh *shard) {
+	s.mu.Lock()
+	records := slices.Clone(sh.records)
+	for _, d := range s.doubts {
+		if d.record.Shards[0] == sh.number {
+			records = append(records, d.record)
+		}
+	}
+	records = slices.DeleteFunc(records, func(r *record) bool { return s.running[r.ID] })
+	s.mu.Unlock()
+	for _, r := range records {
+		var wait time.Duration
+		if r.State == decided {
+			wait = recoveryWait
+		}
+		_, _ = s.recover(ctx, r, wait) // A failure that matters leaves the tables in doubt, with the cause.
+	}
+}
+
+// recover finishes or discards a write, of which it is given any record, and reports whether it found the decision.
+// It waits so long for each lock. Where it cannot finish a write that may stand, it leaves the tables in doubt.
+func (s *Store) recover(ctx context.Context, seen *record, wait time.Duration) (stands bool, err error) {
+	h := s.newHold()
+	defer h.release()
+	found := make([]*record, len(s.shards))
+	var unreached error
+	for _, number := range seen.Shards {
+		found[number], err = s.claim(ctx, h, s.shards[number], seen, wait)
+		switch r := found[number]; {
+		case r != nil && r.State != preparing && seen.State == preparing, r != nil && len(r.Tables) > len(seen.Tables):
+			// The writer went on after the record was seen.
+			h.release()
+			return s.recover(ctx, r, wait)
+		case err == nil:
+		case number != seen.Shards[0]:
+			unreached = cmp.Or(unreached, err)
+		case seen.State == preparing, seen.State == ready && schema.HasCode(err, ErrLockTimeout):
+			return false, err
+		default:
+			s.setDoubt(seen, err)
+			return false, err
+		}
+	}
+	decision := found[seen.Shards[0]]
+	records := slices.DeleteFunc(found, func(r *record) bool { return r == nil })
+	if decision == nil || decision.State != decided {
+		s.clearDoubt(seen.ID)
+		return false, together(records, func(r *record) error { return h.links[r.Place].discard(ctx, r) })
+	}
+	if err := s.finish(ctx, h, records, unreached); err != nil {
+		s.setDoubt(decision, err)
+		return true, err
+	}
+	s.clearDoubt(seen.ID)
+	return true, nil
+}
+
+// claim locks a write's tables on a shard, and reads its record there. It also takes in the shard's catalog.
+func (s *Store) claim(ctx context.Context, h *hold, sh *shard, seen *record, wait time.Duration) (*record, error) {
+	l, err := h.lock(ctx, sh, seen.Tables, wait)
+	if err != nil {
+		return nil, err
+	}
+	d, err := l.digest(ctx, kindCatalog, kindWrite)
+	if err == nil {
+		err = s.learn(ctx, l, d)
+	}
+	if at := slices.IndexFunc(d.records, func(r *record) bool { return r.ID == seen.ID }); at >= 0 && err == nil {
+		return d.records[at], nil
+	}
+	return nil, err
+}
+
+// finish completes a decided write on the shards that have records, the decider first. The decision goes last.
+func (s *Store) finish(ctx context.Context, h *hold, records []*record, unreached error) error {
+	decision := records[0]
+	if len(records) > 1 || len(decision.Steps) > 0 {
+		s.setDoubt(decision, cmp.Or(unreached, schema.ErrUnknown.Errorf("recovery is running")))
+	}
+	err := together(records, func(r *record) error {
+		l := h.links[r.Place]
+		if r.State == decided {
+			return l.takeSteps(ctx, *r, true)
+		}
+		err := l.transact(ctx, func() error {
+			if err := l.replay(ctx, r.ID, r.Parts, r.Undone); err != nil {
+				return err
+			}
+			return l.conclude(ctx, r, true)
+		})
+		if err != nil {
+			return err
+		}
+		return l.takeSteps(ctx, *l.applied(r), false)
+	})
+	if err = cmp.Or(err, unreached); err != nil {
+		return err
+	}
+	return h.links[decision.Place].remove(ctx, kindWrite, decision.ID)
+}

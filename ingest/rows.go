@@ -1,0 +1,283 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// RowKey lists columns whose values tell a table's rows apart over all shards, or nothing where it has none.
+func RowKey(table *schema.Table, layout *shardmap.Layout) []int {
+	nullable := func(ordinal int) bool { return !table.Columns[ordinal].Type.NotNull }
+	var completed []int
+	for _, index := range UniqueKeys(table) {
+		switch {
+		case slices.ContainsFunc(index.Columns, nullable):
+		case !index.Local:
+			return index.Columns
+		case completed == nil && layout.Key >= 0 && !nullable(layout.Key) && !slices.Contains(index.Columns, layout.Key):
+			completed = append(slices.Clone(index.Columns), layout.Key)
+		}
+	}
+	return completed
+}
+
+// Insert adds rows. One that breaks a unique key fails the write, at its Commit or before. The caller keeps the batch.
+func (w *Write) Insert(ctx context.Context, table *schema.Table, rows arrow.RecordBatch) error {
+	t, err := w.target(table)
+	if err != nil {
+		return err
+	}
+	if t.entry == nil && t.layout.Spread == shardmap.Hash {
+		return schema.ErrUnsupported.Errorf("table %s was filled by another program's hash, so Kintsugi cannot tell which shard a row belongs on; "+
+			"write to the shards directly, or place it by range or modulo", table.Name)
+	}
+	t.counter.observe(table, rows)
+	layout, dealt := t.layout, int(w.store.dealt.Add(uint64(rows.NumRows()))%(1<<31))
+	return w.route(ctx, t, change{Kind: inserting}, rows, func(key schema.Value) ([]int, error) {
+		at := 0
+		switch layout.Spread {
+		case shardmap.Replicated, shardmap.Pinned:
+			return layout.Shards, nil
+		case shardmap.Scattered:
+			dealt++
+			at = dealt % len(layout.Shards)
+		default:
+			if at, err = layout.ShardOf(key); err != nil {
+				return nil, err
+			}
+		}
+		return layout.Shards[at : at+1], nil
+	})
+}
+
+// Delete removes the rows that have the RowKey of one in the batch, whose other columns may be NULL.
+func (w *Write) Delete(ctx context.Context, table *schema.Table, rows arrow.RecordBatch) error {
+	return w.byKey(ctx, table, change{Kind: deleting}, rows)
+}
+
+// DeleteBy removes the rows that agree with one of the batch's in some columns, which an index should cover.
+func (w *Write) DeleteBy(ctx context.Context, table *schema.Table, columns []int, rows arrow.RecordBatch) error {
+	return w.byKey(ctx, table, change{Kind: deleting, Key: columns}, rows)
+}
+
+// Update gives some columns of an adopted table's rows, found by RowKey, the values that they have in the batch.
+// Unlike Delete and Insert, it sets off no cascade on the shard. The columns include neither the RowKey nor the shard key.
+func (w *Write) Update(ctx context.Context, table *schema.Table, columns []int, rows arrow.RecordBatch) error {
+	return w.byKey(ctx, table, change{Kind: updating, Set: columns}, rows)
+}
+
+// Upsert adds rows in the place of any with the same RowKey. Of several such rows in the batch, the last counts.
+func (w *Write) Upsert(ctx context.Context, table *schema.Table, rows arrow.RecordBatch) error {
+	if err := w.Delete(ctx, table, rows); err != nil {
+		return err
+	}
+	key, types := RowKey(table, w.targets[table.Name].layout), table.Types()
+	seen, kept := map[string]bool{}, backends.NewBuilder(types)
+	var row []schema.Value
+	for i := int(rows.NumRows()) - 1; i >= 0; i-- {
+		row = backends.Row(row, rows, i, types)
+		if encoded := EncodeKey(table, key, row); !seen[encoded] {
+			seen[encoded] = true
+			kept.AppendRow(row)
+		}
+	}
+	return w.Insert(ctx, table, kept.Flush())
+}
+
+// EncodeKey gives equal text for rows that a key on the columns holds equal.
+func EncodeKey(table *schema.Table, columns []int, row []schema.Value) string {
+	var encoded []byte
+	for _, ordinal := range columns {
+		encoded = schema.AppendKey(encoded, row[ordinal], table.Columns[ordinal].Type.Collation)
+	}
+	return string(encoded)
+}
+
+// Clear removes all of a table's rows.
+func (w *Write) Clear(table *schema.Table) error {
+	return w.Run(table, nil, func(_ schema.Engine, stored string) string { return "DELETE FROM " + stored })
+}
+
+// Run has some shards, or with nil all of the table's, change it by a statement in their own dialect, which is given
+// the table's stored name. It must do the same whenever it runs, so it may read only tables that the write has locked.
+func (w *Write) Run(table *schema.Table, shards []int, statement func(engine schema.Engine, stored string) string) error {
+	t, err := w.target(table)
+	if err != nil {
+		return err
+	}
+	if shards == nil {
+		shards = t.layout.Shards
+	}
+	t.spilled = true // From here on, no shadow may take the table's place.
+	w.serial++
+	for _, shard := range shards {
+		engine := w.shares[shard].engine
+		sql := statement(engine, rewrite.StoredTable(engine, cmp.Or(t.direct, table)))
+		w.keep(t, shard, &change{Kind: running, SQL: sql}, len(sql))
+	}
+	return nil
+}
+
+func (w *Write) byKey(ctx context.Context, table *schema.Table, c change, rows arrow.RecordBatch) error {
+	t, err := w.target(table)
+	if err != nil {
+		return err
+	}
+	if c.Key == nil {
+		c.Key = RowKey(table, t.layout)
+	}
+	if c.Key == nil {
+		return schema.ErrUnsupported.Errorf("table %s has no key that tells its rows apart over all shards; give it a primary key that contains the shard key", table.Name)
+	}
+	return w.route(ctx, t, c, rows, holders(t.layout, c.Key))
+}
+
+// holders tells which shards may have the rows with some values in these columns.
+func holders(layout *shardmap.Layout, columns []int) func(schema.Value) ([]int, error) {
+	if !slices.Contains(columns, layout.Key) {
+		return func(schema.Value) ([]int, error) { return layout.Shards, nil }
+	}
+	return func(key schema.Value) ([]int, error) { return layout.Holding(key), nil }
+}
+
+// split deals a batch's rows out by their shard keys. A shard with no rows gets nil.
+func (w *Write) split(t *served, rows arrow.RecordBatch, shardsOf func(schema.Value) ([]int, error)) ([]arrow.RecordBatch, error) {
+	types, picked := t.table.Types(), make([][]int, len(w.shares))
+	for row := range int(rows.NumRows()) {
+		var key schema.Value
+		if ordinal := t.layout.Key; ordinal >= 0 {
+			key = backends.Cell(rows.Column(ordinal), row, types[ordinal].Kind())
+		}
+		shards, err := shardsOf(key)
+		if err != nil {
+			return nil, err
+		}
+		for _, shard := range shards {
+			picked[shard] = append(picked[shard], row)
+		}
+	}
+	batches := make([]arrow.RecordBatch, len(picked))
+	for shard, some := range picked {
+		switch len(some) {
+		case 0:
+		case int(rows.NumRows()):
+			rows.Retain()
+			batches[shard] = rows
+		default:
+			batches[shard] = backends.Take(rows, types, some)
+		}
+	}
+	return batches, nil
+}
+
+func (w *Write) route(ctx context.Context, t *target, c change, rows arrow.RecordBatch, shardsOf func(schema.Value) ([]int, error)) error {
+	batches, err := w.split(&t.served, rows, shardsOf)
+	if err != nil {
+		return err
+	}
+	w.serial++
+	for shard, batch := range batches {
+		if batch != nil {
+			own := c
+			own.rows = batch
+			w.keep(t, shard, &own, backends.Size(batch))
+		}
+	}
+	if w.heldBytes < holdBytes {
+		return nil
+	}
+	if err := w.spill(ctx); err != nil {
+		w.failure = err
+	}
+	return w.failure
+}
+
+func (w *Write) keep(t *target, shard int, c *change, size int) {
+	const overhead = 512
+	c.Serial, c.target, c.size = w.serial, t, size+overhead
+	part := w.shares[shard]
+	part.held, part.joined = append(part.held, c), true
+	t.bytes += c.size
+	w.heldBytes += c.size
+}
+
+// Find locks a table, and reads the committed rows that agree with one of the batch's in some columns, which an index should cover.
+func (w *Write) Find(ctx context.Context, table *schema.Table, columns []int, rows arrow.RecordBatch) ([][]schema.Value, error) {
+	t, err := w.readable(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	shardsOf := holders(t.layout, columns)
+	if t.layout.Spread == shardmap.Replicated {
+		shardsOf = func(schema.Value) ([]int, error) { return t.layout.Shards[:1], nil }
+	}
+	batches, err := w.split(&t.served, rows, shardsOf)
+	if err != nil {
+		return nil, err
+	}
+	found := make([][][]schema.Value, len(batches))
+	err = together(t.layout.Shards, func(shard int) error {
+		if batches[shard] == nil {
+			return nil
+		}
+		l, err := w.link(shard)
+		if err != nil {
+			return err
+		}
+		return eachMatch(l.shard.engine, table, columns, batches[shard], func(condition string) error {
+			some, err := l.rows(ctx, rewrite.SelectStored(l.shard.engine, table)+" WHERE "+condition, table.Types()...)
+			found[shard] = append(found[shard], some...)
+			return err
+		})
+	})
+	return slices.Concat(found...), err
+}
+
+// Scan locks a table, and visits its committed rows as they are stored. The visitor may add changes to the write.
+func (w *Write) Scan(ctx context.Context, table *schema.Table, visit func(arrow.RecordBatch) error) error {
+	t, err := w.readable(ctx, table)
+	if err != nil {
+		return err
+	}
+	return w.scan(ctx, &t.served, visit)
+}
+
+func (w *Write) scan(ctx context.Context, t *served, visit func(arrow.RecordBatch) error) error {
+	shards := t.layout.Shards
+	if t.layout.Spread == shardmap.Replicated {
+		shards = shards[:1]
+	}
+	for _, shard := range shards {
+		if _, err := w.link(shard); err != nil {
+			return err
+		}
+		err := w.shares[shard].visit(ctx, func(l *link) error {
+			rows, err := l.conn.Query(ctx, rewrite.SelectStored(l.shard.engine, t.table), t.table.Types())
+			if err != nil {
+				return err
+			}
+			defer rows.Close()
+			return backends.Each(rows, visit)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Write) readable(ctx context.Context, table *schema.Table) (*target, error) {
+	t, err := w.target(table)
+	if err != nil {
+		return nil, err
+	}
+	return t, w.Lock(ctx, table.Name)
+}

@@ -1,0 +1,126 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// holdBytes is how much a write gathers before it moves that to the shards. As much again may be on its way.
+var holdBytes = 32 << 20
+
+// spill starts to move the held changes to the shards, and returns once the move before it has ended.
+func (w *Write) spill(ctx context.Context) error {
+	if err := cmp.Or(w.settle(), w.Lock(ctx, w.names()...)); err != nil {
+		return err
+	}
+	for _, t := range w.targets {
+		if !t.spilled && !w.marked && t.direct == nil && t.entry != nil && t.bytes > holdBytes/4 {
+			if err := w.shadowIfEmpty(ctx, t); err != nil {
+				return err
+			}
+		}
+		t.spilled = t.spilled || t.bytes > 0
+	}
+	type move struct {
+		part           *share
+		link           *link
+		direct, logged []*change
+	}
+	var moves []move
+	for _, part := range w.shares {
+		if len(part.held) == 0 {
+			continue
+		}
+		l, err := w.link(part.number)
+		if err == nil && !part.recorded {
+			err = w.note(ctx, part, preparing)
+		}
+		if err != nil {
+			return err
+		}
+		direct, logged := part.takeHeld()
+		moves = append(moves, move{part, l, direct, logged})
+	}
+	done := make(chan error, 1)
+	w.heldBytes, w.spilling = 0, done
+	go func() {
+		done <- together(moves, func(m move) (err error) {
+			if err := m.link.apply(w.life, m.direct, nil); err != nil {
+				return err
+			}
+			m.part.parts, err = m.link.storeRedo(w.life, w.id, m.part.parts, m.logged)
+			return err
+		})
+	}()
+	return nil
+}
+
+// settle waits for the move in the background.
+func (w *Write) settle() error {
+	if w.spilling == nil {
+		return nil
+	}
+	err := <-w.spilling
+	if w.spilling = nil; err != nil {
+		w.failure = w.unshadowed(err)
+	}
+	return w.failure
+}
+
+// takeHeld parts the held changes into those for tables that nobody reads yet, and those that need redo.
+func (part *share) takeHeld() (direct, logged []*change) {
+	for _, c := range part.held {
+		if c.table = c.target.direct; c.table != nil {
+			direct = append(direct, c)
+		} else {
+			c.table, logged = c.target.table, append(logged, c)
+		}
+	}
+	part.held = nil
+	return direct, logged
+}
+
+func (w *Write) shadowIfEmpty(ctx context.Context, t *target) error {
+	for _, shard := range t.layout.Shards {
+		l, err := w.link(shard)
+		if err != nil {
+			return nil //nolint:nilerr // The write may not need that shard, but a swap would.
+		}
+		rows, err := l.rows(ctx, "SELECT 1 FROM "+rewrite.StoredTable(l.shard.engine, t.table)+" LIMIT 1", numberType)
+		if err != nil || len(rows) > 0 {
+			return err
+		}
+	}
+	if err := w.shadow(ctx, t); err != nil {
+		return err
+	}
+	w.dropLater(&t.served)
+	w.moveLater(t.layout.Shards, t.direct, t.table)
+	return nil
+}
+
+// unshadowed names, in an error, the tables that their shadows stand for.
+func (w *Write) unshadowed(err error) error {
+	failure, ok := errors.AsType[*schema.Error](err)
+	if !ok || w.shadows == 0 {
+		return err
+	}
+	message := err.Error()
+	for _, t := range w.targets {
+		if t.direct != nil {
+			message = strings.ReplaceAll(message, t.direct.Name, t.table.Name)
+		}
+	}
+	return backends.Caused(failure.Code, message, err)
+}
+
+func (w *Write) joined() []*share {
+	return slices.DeleteFunc(slices.Clone(w.shares), func(part *share) bool { return !part.joined })
+}

@@ -1,0 +1,121 @@
+package bind
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/router/parse"
+	"kintsugi/schema"
+)
+
+var (
+	errInvalidView   = schema.Code{Number: 1356, State: "HY000"}
+	errViewRecursion = schema.Code{Number: 1462, State: "HY000"}
+)
+
+// ViewCatalog is a Catalog that has views too.
+type ViewCatalog interface {
+	Catalog
+	// View returns nil where none has the name.
+	View(name string) *schema.View
+}
+
+func (b *binder) view(name string) *schema.View {
+	if catalog, ok := b.Catalog.(ViewCatalog); ok {
+		return catalog.View(name)
+	}
+	return nil
+}
+
+// inDatabase is a session as a view sees it: its tables lie in its own database, whichever is selected.
+type inDatabase struct {
+	Session
+	name string
+}
+
+func (s inDatabase) Database() string { return s.name }
+
+// DescribeView binds the query that a view of this name is to have. It fails if the view would read itself.
+func (s *Statement) DescribeView(ctx context.Context, name, query string) ([]Field, error) {
+	r, err := newBinder(ctx, s).viewQuery(name, query)
+	if err != nil {
+		return nil, err
+	}
+	return r.Fields, nil
+}
+
+func (b *binder) viewQuery(name, text string) (*relation, error) {
+	if slices.Contains(b.views, name) {
+		return nil, errViewRecursion.Errorf("`%s`.`%s` contains view recursion", b.Database, name)
+	}
+	parsed, err := parse.Statement(text, parse.Mode{})
+	if err != nil {
+		return nil, err
+	}
+	query, ok := parsed.AST.(sqlparser.TableStatement)
+	if !ok {
+		return nil, errInvalidView.Errorf("View '%s.%s' holds no query", b.Database, name)
+	}
+	statement, inner := *b.Statement, *b
+	statement.Parsed, statement.Session = parsed, inDatabase{b.Session, b.Database}
+	inner.Statement, inner.views = &statement, append(slices.Clone(b.views), name)
+	return inner.query(query, &scope{})
+}
+
+func (b *binder) readView(view *schema.View) (*relation, error) {
+	invalid := func(cause string) error {
+		return errInvalidView.Errorf("View '%s.%s' references invalid table(s) or column(s) or function(s): %s", b.Database, view.Name, cause)
+	}
+	r, err := b.viewQuery(view.Name, view.Select)
+	if schema.HasCode(err, schema.ErrNoSuchTable) || schema.HasCode(err, schema.ErrBadField) {
+		return nil, invalid(err.Error())
+	}
+	if err != nil {
+		return nil, err
+	}
+	shown := *r
+	shown.Fields, shown.Columns = nil, nil
+	taken := make([]bool, len(r.Fields))
+	for i, name := range view.Selected {
+		at := 0
+		for at < len(taken) && (taken[at] || !strings.EqualFold(r.Fields[at].Name, name)) {
+			at++
+		}
+		if at == len(taken) {
+			return nil, invalid("column " + name + " is gone")
+		}
+		field := r.Fields[at]
+		taken[at], field.Name = true, view.Columns[i].Name
+		shown.Fields, shown.Columns = append(shown.Fields, field), append(shown.Columns, r.Columns[at])
+	}
+	return &shown, nil
+}
+
+// Row is values that an expression may read by name.
+type Row struct {
+	Alias  string
+	Names  []string
+	Values []algebra.Expr
+	// Qualified says that its names are not in reach without the alias.
+	Qualified bool
+}
+
+// Over binds a scalar expression of the statement over some rows.
+func (s *Statement) Over(ctx context.Context, e sqlparser.Expr, rows ...Row) (algebra.Expr, error) {
+	place := (&scope{}).nested()
+	for _, row := range rows {
+		t := &source{database: s.Database, alias: row.Alias}
+		for i, name := range row.Names {
+			t.columns = append(t.columns, &named{Field: Field{Name: name, Alias: row.Alias}, value: row.Values[i]})
+		}
+		if place.sources = append(place.sources, t); !row.Qualified {
+			place.star = append(place.star, t.columns...)
+		}
+	}
+	place.block.clause = whereClause // It admits no aggregate.
+	return newBinder(ctx, s).expr(e, place)
+}

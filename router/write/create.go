@@ -1,0 +1,152 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/router/bind"
+	"kintsugi/schema"
+)
+
+func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) error {
+	name, err := j.name(node.Table)
+	if err = cmp.Or(err, checkCreate(node)); err != nil {
+		return err
+	}
+	if err := j.w.Vacant(ctx, name); err != nil {
+		if node.IfNotExists && schema.HasCode(err, backends.ErrTableExists) {
+			return nil
+		}
+		return err
+	}
+	switch {
+	case node.OptLike != nil:
+		return j.createLike(ctx, name, node.OptLike.LikeTable)
+	case node.Select != nil:
+		return j.createFromQuery(ctx, node)
+	}
+	table, err := define(node, j.storing, nil)
+	if err != nil {
+		return err
+	}
+	return j.w.Create(ctx, table, firstID(node.TableSpec.Options))
+}
+
+// firstID reads the table option AUTO_INCREMENT. It is 0 where there is none.
+func firstID(options sqlparser.TableOptions) (first uint64) {
+	for _, option := range options {
+		if strings.EqualFold(option.Name, "AUTO_INCREMENT") {
+			first, _ = strconv.ParseUint(option.Value.Val, 10, 64)
+		}
+	}
+	return first
+}
+
+func (j *job) createLike(ctx context.Context, name string, like sqlparser.TableName) error {
+	original, err := j.name(like)
+	if err != nil {
+		return err
+	}
+	model, _, err := j.Store.Catalog().Table(original)
+	switch {
+	case err != nil:
+		return err
+	case j.Store.Catalog().View(original) != nil, model != nil && model.View:
+		return errWrongObject.Errorf("'%s.%s' is not BASE TABLE", j.Statement.Database, original)
+	case model == nil:
+		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, original)
+	}
+	table := &schema.Table{Name: name, Collation: model.Collation, Comment: model.Comment, Columns: algebra.Map(model.Columns, ownColumn)}
+	for _, index := range model.Indexes {
+		index.Local = false
+		table.Indexes = append(table.Indexes, index)
+	}
+	return j.w.Create(ctx, table, 0)
+}
+
+// ownColumn is a column without what only an adopted one has.
+func ownColumn(column schema.Column) schema.Column {
+	column.Native, column.MixedCollation, column.FreeScale = nil, false, false
+	return column
+}
+
+func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) error {
+	fields, rows, err := j.Query(ctx, node.Select)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	declared := *node
+	if declared.TableSpec == nil {
+		declared.TableSpec = &sqlparser.TableSpec{}
+	}
+	table, err := define(&declared, j.storing, algebra.Map(fields, selectedColumn))
+	if err != nil {
+		return err
+	}
+	if err := j.w.Create(ctx, table, firstID(declared.TableSpec.Options)); err != nil {
+		return err
+	}
+	columns, err := columnsNamed(table, namesOf(fields))
+	if err != nil {
+		return err
+	}
+	conflict := map[sqlparser.IgnoreOrReplaceType]Conflict{sqlparser.IgnoreType: Ignore, sqlparser.ReplaceType: Replace}[node.IgnoreOrReplace]
+	return j.newFiller(table, columns).fillFrom(ctx, columns, typesOf(fields), rows, conflict, nil)
+}
+
+// selectedColumn is the column that CREATE TABLE ... SELECT makes for a field.
+func selectedColumn(field bind.Field) schema.Column {
+	if field.Table != nil {
+		column := ownColumn(field.Table.Columns[field.Ordinal])
+		column.Name, column.AutoIncrement, column.Type.NotNull = field.Name, false, field.Type.NotNull
+		return column
+	}
+	return schema.Column{Name: field.Name, Type: storableType(field.Type)}
+}
+
+// storableType is the column type that MySQL gives an expression. A DECIMAL is cut to the digits that a value can have.
+func storableType(t schema.Type) schema.Type {
+	const intDigits, longestVarChar = 8, 512
+	t.Coercibility = schema.Implicit
+	switch {
+	case t.Base == schema.Null:
+		return schema.Type{Base: schema.VarBinary}
+	case t.Base == schema.Bool, t.Base == schema.BigInt && t.Length > 0 && t.Length <= intDigits:
+		t.Base, t.Length = schema.Int, 0
+	case t.Base == schema.Decimal:
+		t.Length = min(t.Length, schema.MaxDigits)
+	case t.Kind().Exact() && t.Base != schema.Bit:
+		t.Length = 0
+	case (t.Base == schema.VarChar || t.Base == schema.VarBinary) && t.Length > longestVarChar:
+		length := min(t.Length, int(schema.LongBlob.ByteLimit()))
+		_ = sizeBlob(&t, "", &length) // It fails only past that limit.
+		t.Length = 0
+	}
+	return t
+}
+
+// addSelected appends the columns of a SELECT to a table. One that the table declares too keeps that definition, and takes the SELECT's place.
+func addSelected(table *schema.Table, selected []schema.Column) error {
+	for i, column := range selected {
+		if err := checkName(column.Name, "column", errColumnName); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(selected[:i], func(other schema.Column) bool { return strings.EqualFold(other.Name, column.Name) }) {
+			return errDuplicateColumn.Errorf("Duplicate column name '%s'", column.Name)
+		}
+		if at := table.Ordinal(column.Name); at >= 0 {
+			column = table.Columns[at]
+			table.Columns = slices.Delete(table.Columns, at, at+1)
+		}
+		table.Columns = append(table.Columns, column)
+	}
+	return nil
+}

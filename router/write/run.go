@@ -1,0 +1,170 @@
+// Package write runs the statements that define tables and change rows, through package ingest.
+package write
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/ingest"
+	"kintsugi/router/bind"
+	"kintsugi/schema"
+)
+
+// Context is all that running one statement takes.
+type Context struct {
+	Store     *ingest.Store
+	Statement *bind.Statement
+	// Evaluate computes a scalar expression of the statement, which may hold subqueries.
+	Evaluate func(context.Context, sqlparser.Expr) (*algebra.Const, error)
+	// Query runs a query of the statement, with no cap on its rows.
+	Query func(context.Context, sqlparser.TableStatement) ([]bind.Field, backends.Batches, error)
+	// Analyzed, where set, follows each engine's own ANALYZE.
+	Analyzed func(context.Context, *schema.Table) error
+	// Open, where set, is the client's transaction. Changes to rows join it, and do not commit.
+	Open *ingest.Write
+	// File, where set, asks the client for the file of a LOAD DATA LOCAL.
+	File func(name string) (io.ReadCloser, error)
+}
+
+// Outcome is what a statement reports to its client.
+type Outcome struct {
+	Affected, InsertID uint64
+	// Unchanged counts the rows that a statement found and left as they were.
+	Unchanged uint64
+	// Generated says that AUTO_INCREMENT gave out InsertID, so that LAST_INSERT_ID() takes it on.
+	Generated bool
+	// Report, where set, has rows for the ReportColumns.
+	Report [][]string
+}
+
+// ReportColumns names the columns of the result of ANALYZE TABLE.
+var ReportColumns = []string{"Table", "Op", "Msg_type", "Msg_text"}
+
+// Handles reports whether Run takes a statement.
+func Handles(statement sqlparser.Statement) bool {
+	switch statement.(type) {
+	case *sqlparser.CreateTable, *sqlparser.AlterTable, *sqlparser.DropTable, *sqlparser.TruncateTable, *sqlparser.RenameTable,
+		*sqlparser.CreateView, *sqlparser.AlterView, *sqlparser.DropView, *sqlparser.Analyze:
+		return true
+	}
+	return changesRows(statement)
+}
+
+func changesRows(statement sqlparser.Statement) bool {
+	switch statement.(type) {
+	case *sqlparser.Insert, *sqlparser.Update, *sqlparser.Delete:
+		return true
+	}
+	return false
+}
+
+// job is a statement under way.
+type job struct {
+	*Context
+	w       *ingest.Write
+	storing schema.Storing
+	outcome Outcome
+}
+
+func newJob(c *Context, w *ingest.Write) (*job, error) {
+	zone, err := schema.ParseZone(cmp.Or(c.Statement.Env.Zone, "+00:00"))
+	return &job{Context: c, w: w, storing: schema.Storing{Zone: zone, Now: c.Statement.Env.Now}}, err
+}
+
+// Run runs a statement that Handles takes. One that fails changes nothing.
+func Run(ctx context.Context, c *Context) (Outcome, error) {
+	w, joins := c.Open, c.Open != nil && changesRows(c.Statement.Parsed.AST)
+	if !joins {
+		w = c.Store.Begin()
+		defer w.Close()
+	}
+	j, err := newJob(c, w)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if joins {
+		mark := w.Mark()
+		if err = j.run(ctx); err != nil {
+			w.RollBackTo(mark)
+		}
+	} else if err = j.run(ctx); err == nil {
+		err = w.Commit(ctx)
+	}
+	return j.outcome, err
+}
+
+func (j *job) run(ctx context.Context) error {
+	switch node := j.Statement.Parsed.AST.(type) {
+	case *sqlparser.Insert:
+		return j.insert(ctx, node)
+	case *sqlparser.Update:
+		return j.update(ctx, node)
+	case *sqlparser.Delete:
+		return j.delete(ctx, node)
+	case *sqlparser.CreateTable:
+		return j.createTable(ctx, node)
+	case *sqlparser.AlterTable:
+		return j.alterTable(ctx, node)
+	case *sqlparser.DropTable:
+		return j.dropTables(ctx, node)
+	case *sqlparser.TruncateTable:
+		return j.truncate(ctx, node)
+	case *sqlparser.RenameTable:
+		return j.rename(ctx, node.TablePairs)
+	case *sqlparser.CreateView:
+		return j.defineView(ctx, node.ViewName, node.Columns, node.Select, !node.IsReplace, false)
+	case *sqlparser.AlterView:
+		return j.defineView(ctx, node.ViewName, node.Columns, node.Select, false, true)
+	case *sqlparser.DropView:
+		return j.dropViews(ctx, node)
+	case *sqlparser.Analyze:
+		return j.analyze(ctx, node)
+	}
+	return refuse("this statement", "docs/writing.md lists those that are")
+}
+
+// name checks that a table lies in the one database.
+func (j *job) name(table sqlparser.TableName) (string, error) {
+	switch database := cmp.Or(table.Qualifier.String(), j.Statement.Session.Database()); database {
+	case "":
+		return "", schema.ErrNoDatabase.Errorf("No database selected")
+	case j.Statement.Database:
+		return table.Name.String(), nil
+	default:
+		return "", errBadDatabase.Errorf("Unknown database '%s'; only '%s' can be written to", database, j.Statement.Database)
+	}
+}
+
+// locked is name, for a table that nobody else may write to from now on.
+func (j *job) locked(ctx context.Context, table sqlparser.TableName) (string, error) {
+	name, err := j.name(table)
+	if err != nil {
+		return "", err
+	}
+	return name, j.w.Lock(ctx, name)
+}
+
+// table finds a table that may be written to. One that is not known may just have been made by someone else.
+func (j *job) table(ctx context.Context, name string) (*schema.Table, error) {
+	table, _, err := j.w.Table(name)
+	if schema.HasCode(err, schema.ErrNoSuchTable) && j.Store.Refresh(ctx) == nil {
+		table, _, err = j.w.Table(name)
+	}
+	if err != nil && j.Store.Catalog().View(name) != nil {
+		return nil, errNotUpdatable.Errorf("The target table %s is a view, and is not updatable; write to the tables behind it", name)
+	}
+	return table, err
+}
+
+// Unread is the error for reading a table that a transaction has changed, or else nil.
+func Unread(open *ingest.Write, table string) error {
+	if open == nil || !open.Changes(table) {
+		return nil
+	}
+	return schema.ErrUnsupported.Errorf("this transaction has written to table %s, and cannot read, update or delete from it before COMMIT; commit first", table)
+}

@@ -1,0 +1,151 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/backends"
+	"kintsugi/schema"
+)
+
+// lockAll locks the tables of a list, in which none may come twice.
+func (j *job) lockAll(ctx context.Context, tables sqlparser.TableNames) (names []string, err error) {
+	for _, table := range tables {
+		name, err := j.name(table)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(names, name) {
+			return nil, errTableTwice.Errorf("Not unique table/alias: '%s'", name)
+		}
+		names = append(names, name)
+	}
+	return names, j.w.Lock(ctx, names...)
+}
+
+func (j *job) unknownTables(names []string) error {
+	prefix := j.Statement.Database + "."
+	return errUnknownTable.Errorf("Unknown table '%s%s'", prefix, strings.Join(names, ","+prefix))
+}
+
+func (j *job) dropTables(ctx context.Context, node *sqlparser.DropTable) error {
+	names, err := j.lockAll(ctx, node.FromTables)
+	if err != nil {
+		return err
+	}
+	var present, missing []string
+	for _, name := range names {
+		switch _, err := j.table(ctx, name); {
+		case node.Temp, schema.HasCode(err, schema.ErrNoSuchTable), schema.HasCode(err, errNotUpdatable):
+			missing = append(missing, name)
+		case err != nil:
+			return err
+		default:
+			present = append(present, name)
+		}
+	}
+	if len(missing) > 0 && !node.IfExists {
+		return j.unknownTables(missing)
+	}
+	for _, name := range present {
+		if err := j.w.Drop(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) truncate(ctx context.Context, node *sqlparser.TruncateTable) error {
+	name, err := j.locked(ctx, node.Table)
+	if err != nil {
+		return err
+	}
+	return j.w.Truncate(ctx, name)
+}
+
+// rename follows the pairs from left to right, and then moves each table once.
+func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) error {
+	var names []string
+	for _, pair := range pairs {
+		from, err := j.name(pair.FromTable)
+		to, other := j.name(pair.ToTable)
+		if err = cmp.Or(err, other, checkName(to, "table", errTableName)); err != nil {
+			return err
+		}
+		names = append(names, from, to)
+	}
+	if err := j.w.Lock(ctx, names...); err != nil {
+		return err
+	}
+	// holder gives, for each name, the original name of what has it now, or "".
+	holder := map[string]string{}
+	for _, name := range names {
+		switch err := j.w.Vacant(ctx, name); {
+		case schema.HasCode(err, backends.ErrTableExists):
+			holder[name] = name
+		case err != nil:
+			return err
+		}
+	}
+	for pair := range slices.Chunk(names, 2) {
+		switch from, to := pair[0], pair[1]; {
+		case holder[to] != "":
+			return backends.ErrTableExists.Errorf("Table '%s' already exists", to)
+		case holder[from] == "":
+			return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, from)
+		default:
+			holder[to], holder[from] = holder[from], ""
+		}
+	}
+	return j.move(ctx, holder)
+}
+
+func (j *job) move(ctx context.Context, holder map[string]string) error {
+	tables, views := map[string]string{}, map[string]*schema.View{}
+	for _, name := range slices.Sorted(maps.Keys(holder)) {
+		original := holder[name]
+		switch view := j.Store.Catalog().View(original); {
+		case original == "" || original == name:
+		case view == nil:
+			tables[original] = name
+		default:
+			renamed := *view
+			renamed.Name, views[name] = name, &renamed
+			j.w.SetView(original, nil)
+		}
+	}
+	for name, view := range views {
+		j.w.SetView(name, view)
+	}
+	return j.w.Rename(ctx, tables)
+}
+
+// analyze reports a missing table in its result, as MySQL does.
+func (j *job) analyze(ctx context.Context, node *sqlparser.Analyze) error {
+	name, err := j.name(node.Table)
+	if err != nil {
+		return err
+	}
+	report := func(kind, text string) {
+		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Database + "." + name, "analyze", kind, text})
+	}
+	if err = j.Store.Analyze(ctx, name); schema.HasCode(err, schema.ErrNoSuchTable) {
+		report("Error", err.Error())
+		report("status", "Operation failed")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	report("status", "OK")
+	table, _, err := j.Store.Catalog().Table(name)
+	if table == nil || j.Analyzed == nil {
+		return err
+	}
+	return j.Analyzed(ctx, table)
+}

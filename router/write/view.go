@@ -1,0 +1,92 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/backends"
+	"kintsugi/router/bind"
+	"kintsugi/schema"
+)
+
+var errViewColumns = schema.Code{Number: 1353, State: "HY000"}
+
+func (j *job) defineView(ctx context.Context, written sqlparser.TableName, columns sqlparser.Columns, query sqlparser.TableStatement, mustBeNew, mustExist bool) error {
+	name, err := j.name(written)
+	if err = cmp.Or(err, checkName(name, "table", errTableName)); err != nil {
+		return err
+	}
+	if has[*sqlparser.Variable](query) || has[*sqlparser.Argument](query) {
+		return errViewVariable.Errorf("View's SELECT contains a variable or parameter")
+	}
+	switch err := j.w.Vacant(ctx, name); {
+	case err == nil && mustExist:
+		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, name)
+	case err == nil:
+	case mustBeNew || !schema.HasCode(err, backends.ErrTableExists):
+		return err
+	case j.Store.Catalog().View(name) == nil:
+		return j.notAView(name)
+	}
+	view := &schema.View{Name: name, Select: j.Statement.Parsed.ViewQuery()}
+	fields, err := j.Statement.DescribeView(ctx, name, view.Select)
+	if err != nil {
+		return err
+	}
+	if err := nameViewColumns(view, fields, columns); err != nil {
+		return err
+	}
+	j.w.SetView(name, view)
+	return nil
+}
+
+func (j *job) notAView(name string) error {
+	return errWrongObject.Errorf("'%s.%s' is not VIEW", j.Statement.Database, name)
+}
+
+func nameViewColumns(view *schema.View, fields []bind.Field, columns sqlparser.Columns) error {
+	if len(columns) > 0 && len(columns) != len(fields) {
+		return errViewColumns.Errorf("In definition of view, derived table or common table expression, SELECT list and column names list have different column counts")
+	}
+	for i, field := range fields {
+		column := schema.Column{Name: field.Name, Type: storableType(field.Type)}
+		switch {
+		case len(columns) > 0:
+			column.Name = columns[i].String()
+		case checkName(column.Name, "column", errColumnName) != nil:
+			column.Name = "Name_exp_" + strconv.Itoa(i+1)
+		}
+		if view.AsTable().Ordinal(column.Name) >= 0 {
+			return errDuplicateColumn.Errorf("Duplicate column name '%s'", column.Name)
+		}
+		view.Columns, view.Selected = append(view.Columns, column), append(view.Selected, field.Name)
+	}
+	return nil
+}
+
+func (j *job) dropViews(ctx context.Context, node *sqlparser.DropView) error {
+	names, err := j.lockAll(ctx, node.FromTables)
+	if err != nil {
+		return err
+	}
+	var missing []string
+	for _, name := range names {
+		switch table, _, _ := j.Store.Catalog().Table(name); {
+		case j.Store.Catalog().View(name) != nil:
+			j.w.SetView(name, nil)
+		case table != nil && table.View:
+			return refuse("dropping the adopted view "+name, "drop it on the shards")
+		case table != nil:
+			return j.notAView(name)
+		default:
+			missing = append(missing, name)
+		}
+	}
+	if len(missing) > 0 && !node.IfExists {
+		return j.unknownTables(missing)
+	}
+	return nil
+}
