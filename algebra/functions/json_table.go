@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"kintsugi/algebra"
 	"kintsugi/schema"
@@ -187,21 +188,37 @@ func evalJSONCell(call *algebra.Call, args []schema.Value) (schema.Value, error)
 
 func tableValue(printed, column string, t schema.Type) (schema.Value, error) {
 	switch {
-	case t.Kind() == schema.KindJSON:
-		return schema.JSONValue(printed), nil
 	case printed == "null":
 		return schema.Value{}, nil
+	case t.Kind() == schema.KindJSON:
+		return schema.JSONValue(printed), nil
 	case isContainer(printed):
 		return schema.Value{}, schema.Code{Number: 3666, State: "2203F"}.Errorf("Can't store an array or an object in the scalar JSON_TABLE column '%s'", column)
 	}
 	v, err := storedFromJSON(printed, t)
+	if t.Kind() == schema.KindTime && (err != nil || printed == `""`) {
+		v, err = leadingTime(unquoted(printed), t)
+	}
 	switch {
-	case err == nil:
+	case err == nil && !v.IsNull():
 		return v, nil
 	case t.Kind().Numeric() && !schema.HasCode(err, schema.Code{Number: 1264, State: "22003"}):
 		return v, schema.Code{Number: 3156, State: "22018"}.Errorf("Invalid JSON value for CAST to %s from column %s", strings.ToUpper(t.Base.String()), column)
 	}
 	return v, schema.Code{Number: 3669, State: "22003"}.Errorf("Value is out of range for JSON_TABLE's column '%s'", column)
+}
+
+// leadingTime reads the time at the start of a text, as a cast does. It is NULL for one that is out of range.
+func leadingTime(text string, t schema.Type) (schema.Value, error) {
+	cast, err := Cast(&Env{}, plainText(text), t)
+	if err != nil {
+		return schema.Value{}, err
+	}
+	v, err := Eval(cast)
+	if limit := (839*time.Hour - time.Second).Microseconds(); max(v.Int(), -v.Int()) >= limit {
+		return schema.Value{}, err
+	}
+	return v, err
 }
 
 // ElementLines is the elements of an array, one to a line, or NULL where it has none. A printed document holds no line break.
