@@ -100,27 +100,39 @@ func newRowSource(outline *schema.Document, first int) (s *rowSource, err error)
 	return s, err
 }
 
-// appendRows adds the rows below one value. Sibling levels take turns, and a parent without children keeps one row.
-func (s *rowSource) appendRows(rows, cells []string, printed string) ([]string, error) {
+// maxTableBytes bounds the rows of one document, which nested wildcards can multiply.
+const maxTableBytes = 4 * packetLimit
+
+// writeRows adds the rows below one value. Sibling levels take turns, and a parent without children keeps one row.
+func (s *rowSource) writeRows(rows *strings.Builder, cells []string, printed string) error {
 	matches, err := s.path.matches(printed)
-	for i := 0; i < len(matches) && err == nil; i++ {
-		if err = s.fill(cells, matches[i], i+1); err != nil {
-			break
+	if err != nil {
+		return err
+	}
+	for i, match := range matches {
+		if err := s.fill(cells, match, i+1); err != nil {
+			return err
 		}
-		before := len(rows)
+		before := rows.Len()
 		for _, part := range s.parts {
-			if part.parts != nil && err == nil {
-				rows, err = part.appendRows(rows, cells, matches[i])
+			if part.parts == nil {
+				continue
+			}
+			if err := part.writeRows(rows, cells, match); err != nil {
+				return err
 			}
 		}
-		if len(rows) == before {
-			rows = append(rows, printedArray(cells))
+		if rows.Len() == before {
+			rows.WriteString(", " + printedArray(cells))
+		}
+		if rows.Len() > maxTableBytes {
+			return schema.ErrUnsupported.Errorf("JSON_TABLE makes more than %d MiB of rows from one document; narrow its paths", maxTableBytes>>20)
 		}
 	}
 	for i := s.first; i < s.end; i++ {
 		cells[i] = "null"
 	}
-	return rows, err
+	return nil
 }
 
 func (s *rowSource) fill(cells []string, printed string, ordinal int) error {
@@ -143,8 +155,11 @@ func evalJSONRows(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 	if err != nil {
 		return schema.Value{}, err
 	}
-	rows, err := source.appendRows(nil, slices.Repeat([]string{"null"}, source.end), args[0].Text())
-	return schema.JSONValue(printedArray(rows)), err
+	var rows strings.Builder
+	if err := source.writeRows(&rows, slices.Repeat([]string{"null"}, source.end), args[0].Text()); err != nil {
+		return schema.Value{}, err
+	}
+	return schema.JSONValue("[" + strings.TrimPrefix(rows.String(), ", ") + "]"), nil
 }
 
 // TableCell is the value of a column, from an element of TableRows and the column's place in it.
