@@ -63,7 +63,9 @@ func toDecimalOnMySQL(p algebra.Printer, call *algebra.Call) string {
 
 func toDecimalForm(p algebra.Printer, call *algebra.Call) string {
 	e, from, to := call.Args[0], call.Args[0].Type(), call.T
-	if !from.Kind().Exact() {
+	if isFloat(from) {
+		return floatToDecimalForm(p, call)
+	} else if !from.Kind().Exact() {
 		return ""
 	}
 	name, carry := p.TypeName(to), 0
@@ -82,6 +84,17 @@ func toDecimalForm(p algebra.Printer, call *algebra.Call) string {
 		return expand(p, "COALESCE(TRY_CAST({0} AS "+name+"), CAST(CASE WHEN {0} > 0 THEN '"+largest+"' WHEN {0} < 0 THEN '-"+largest+"' END AS "+name+"))", e)
 	}
 	return expand(p, "(CASE WHEN {0} > "+largest+" THEN "+largest+" WHEN {0} < -"+largest+" THEN -"+largest+" ELSE CAST({0} AS "+name+") END)", e)
+}
+
+// floatToDecimalForm goes by a double's shortest digits, as MySQL does. PostgreSQL's own cast keeps
+// only 15.
+func floatToDecimalForm(p algebra.Printer, call *algebra.Call) string {
+	e := call.Args[0]
+	if p.Engine() != schema.Postgres || !repeatable(e) || wholeDigits(call.T) >= schema.MaxPrecision-schema.MaxScale || call.T.Length > schema.MaxDigits || call.T.Scale == schema.MaxScale {
+		return ""
+	}
+	digits := printedAs(castSQL(castSQL(p.Value(e), "TEXT"), "NUMERIC"), schema.DecimalType(schema.MaxPrecision, schema.MaxScale))
+	return toDecimalForm(p, &algebra.Call{Fn: call.Fn, Args: []algebra.Expr{digits}, T: call.T})
 }
 
 func roomInDouble(call *algebra.Call) []int {

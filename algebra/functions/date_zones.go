@@ -2,6 +2,7 @@ package functions
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -200,7 +201,7 @@ func (c *calendar) epochSeconds(m moment) string {
 }
 
 // stepSQL is values[i], where i of the rising bounds are at most the key. Shards have no time-zone
-// tables, so a zone travels as such steps. DuckDB has no such search, and calls Go instead.
+// tables, so a zone travels as such steps.
 func (c *calendar) stepSQL(key string, bounds, values []int64) string {
 	list := func(numbers []int64) string {
 		return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ",")
@@ -213,7 +214,22 @@ func (c *calendar) stepSQL(key string, bounds, values []int64) string {
 	case c.Engine() == schema.Postgres:
 		return fmt.Sprintf("((CAST('{%s}' AS BIGINT[]))[width_bucket(%s, CAST('{%s}' AS BIGINT[])) + 1])", list(values), key, list(bounds))
 	}
-	return c.decline()
+	// DuckDB has no search in a list. Stretches so short that none holds two bounds are found by division.
+	const mostStretches = 1000
+	first, last, width := bounds[0], bounds[len(bounds)-1], int64(math.MaxInt32)
+	for i, bound := range bounds[1:] {
+		width = min(width, bound-bounds[i])
+	}
+	if width < 1 || (last-first)/width > mostStretches {
+		return c.decline()
+	}
+	var nextBounds, atStart []int64
+	for start := first; start <= last; start += width {
+		i, _ := slices.BinarySearch(bounds, start)
+		nextBounds, atStart = append(nextBounds, bounds[i]), append(atStart, values[i])
+	}
+	stretch := fmt.Sprintf("LEAST(GREATEST((%s - %d) // %d, 0), %d) + 1", key, first, width, len(atStart)-1)
+	return fmt.Sprintf("([%s][%s + CAST(%s >= [%s][%[2]s] AS INTEGER)])", list(append(atStart, values[len(bounds)])), stretch, key, list(nextBounds))
 }
 
 // toZone is schema.ToZone.

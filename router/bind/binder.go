@@ -67,7 +67,6 @@ func (b *binder) descend() error {
 }
 
 func newBinder(ctx context.Context, s *Statement) *binder {
-	s.Env.Statement = ctx
 	return &binder{Statement: s, ctx: ctx, wide: map[algebra.Expr]wideValue{}}
 }
 
@@ -153,7 +152,9 @@ func (b *binder) onlyFullGroupBy() bool {
 }
 
 func (b *binder) call(name string, args ...algebra.Expr) (algebra.Expr, error) {
-	return functions.Call(b.Env, name, args...)
+	env := *b.Env
+	env.Statement = b.ctx
+	return functions.Call(&env, name, args...)
 }
 
 // each binds every element of a list, and stops at the first error.

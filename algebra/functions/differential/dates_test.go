@@ -16,6 +16,7 @@ func init() {
 	simple := []string{"YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MICROSECOND"}
 	compound := []string{"YEAR_MONTH", "DAY_HOUR", "DAY_MINUTE", "DAY_SECOND", "DAY_MICROSECOND", "HOUR_MINUTE", "HOUR_SECOND",
 		"HOUR_MICROSECOND", "MINUTE_SECOND", "MINUTE_MICROSECOND", "SECOND_MICROSECOND"}
+	zones := []string{"Europe/Paris", "Australia/Lord_Howe", "Asia/Kolkata", "America/Sao_Paulo", "Asia/Kathmandu"}
 	const parts = "year,quarter,month,day,dayofmonth,dayofyear,dayofweek,weekday,week,weekofyear,yearweek,dayname,monthname," +
 		"hour,minute,second,microsecond,date,time,timestamp,last_day,to_days,to_seconds,time_to_sec,unix_timestamp"
 	layouts := []string{"%Y-%m-%d %H:%i:%s.%f", "%y %c %e %j %w %k %h %I %l %S %p", "%U %u %V %v %X %x", "%M %b %W %a", "%T|%r", `%Y%m%d"Q"%%%q\\\\`, "%Y-%m-01"}
@@ -48,7 +49,10 @@ func init() {
 		of("str_to_date", "STR_TO_DATE($written, $layout)"),
 		of("get_format", spelled("GET_FORMAT(…)", "DATE, 'usa'", "TIME, 'EUR'", "DATETIME, 'INTERNAL'", "TIMESTAMP, 'ISO'", "DATE, $word")...),
 		of("convert_tz", "CONVERT_TZ($datetime, $zone, $zone)", "CONVERT_TZ($datelike, '+00:00', 'Europe/Paris')", "CONVERT_TZ($instant, 'Europe/Paris', '-05:00')"),
-		of("convert_tz", "CONVERT_TZ($dated, '+00:00', '-05:00')").pushed(),
+		of("convert_tz", "CONVERT_TZ($dated, '+00:00', '-05:00')", "CONVERT_TZ($dated, 'UTC', 'Europe/Paris')", "CONVERT_TZ($dated, 'America/New_York', 'UTC')").pushed(),
+		of("convert_tz", slices.Concat(
+			spelled("CONVERT_TZ(FROM_UNIXTIME($epoch) - INTERVAL $tiny MONTH + INTERVAL $mode HOUR, 'UTC', '…')", zones...),
+			spelled("CONVERT_TZ(FROM_UNIXTIME($epoch) - INTERVAL $tiny WEEK + INTERVAL $mode HOUR, '…', '+01:00')", zones...))...),
 		of("from_unixtime", "FROM_UNIXTIME($epoch)", "FROM_UNIXTIME($money)", "FROM_UNIXTIME($epoch, '%Y-%m')").pushed(),
 		of("from_unixtime", "FROM_UNIXTIME($number)", "FROM_UNIXTIME($numeral)"),
 		of("sysdate", "SYSDATE() > '2024-01-01'"),
@@ -64,11 +68,12 @@ func init() {
 	}
 	// What BI tools write to put dates in buckets.
 	family("dates",
-		of("date_format",
+		of("str_to_date",
 			"STR_TO_DATE(CONCAT(DATE_FORMAT($dated, '%Y-%m'), '-01'), '%Y-%m-%d')",
 			"STR_TO_DATE(DATE_FORMAT($dated, '%Y-%m-%d %H'), '%Y-%m-%d %H')",
 			"STR_TO_DATE(CONCAT(YEARWEEK($dated), ' Sunday'), '%X%V %W')",
-			"STR_TO_DATE(CONCAT(YEAR($dated), '-', QUARTER($1) * 3 - 2, '-01'), '%Y-%m-%d')",
+			"STR_TO_DATE(CONCAT(YEAR($dated), '-', QUARTER($1) * 3 - 2, '-01'), '%Y-%m-%d')").pushed(),
+		of("date_format",
 			"ADDDATE(DATE_FORMAT($dated, '%Y-%m-01 00:00:00'), INTERVAL 0 SECOND)",
 			"CAST(DATE_FORMAT($dated, '%Y-01-01') AS DATE)",
 			"DATE(DATE_FORMAT($dated, '%Y-%m-01'))",

@@ -25,6 +25,10 @@ func isKnownDifference(described string) bool {
 func init() {
 	differs(`^PI\(\)$`, "`PI()`, or a sum with it", "shown with 6 places", "shown with all of a double's")
 	differs(`^CONCAT\(IF\(`, "`IF(c, 1, 2.50)`, or such a CASE", "`1`, or `1.00` where its plan stores the value", "`1.00`")
+	differs(`/ COALESCE\(\$quantity\S*, 0\.5\)`, "a quotient of 9, 18 or 27 places, whose operand is such an IF, CASE or COALESCE",
+		"cut or rounded, by the places of the arm that is taken", "by the places of the type")
+	differs(`^[^[]*(FLOOR|CEIL)\([^[]*\$(quantity|price|day)[^[]*$`, "`FLOOR` or `CEIL` of a decimal that is computed from a function with an integer result",
+		"often a DECIMAL with no places", "a BIGINT, where the digits fit")
 	differs(` [=<>]+ '2024-02-29 00:00:00\+01:00'`, "a date compared with text that has an offset, outside WHERE", "ignores the offset", "applies it, as both do in WHERE")
 	differs(`-9223372036854775808.* DIV (\$\w+\[)?1\b`, "`-9223372036854775808 DIV 1`", "an error", "the dividend")
 	differs(`^(CAST\()?\(-1e300\) (AS (UN)?SIGNED|[&|^])`, "`CAST(-1e300 AS SIGNED)`", "an error", "the least BIGINT")

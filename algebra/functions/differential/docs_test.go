@@ -26,8 +26,8 @@ The tables say where it runs. What a server shard cannot compute exactly runs at
 | mark | on MySQL or PostgreSQL | on DuckDB (embedded shards and the router) |
 | --- | --- | --- |
 | yes | runs on the shard | runs as DuckDB's own SQL |
-| mostly | not for a few mixes of types, or only where an argument such as a format is constant | likewise; otherwise DuckDB calls Go |
-| seldom on … | as "mostly", but seldom or never where a column of the named sorts is an argument | likewise |
+| partly | for the usual types; not for some mixes of them, or only where an argument such as a format is constant | likewise; otherwise DuckDB calls Go |
+| not on … | as "partly", and never where an argument is a column of the named sorts | likewise |
 | no | runs at the router | DuckDB calls Go, at about a microsecond a row |
 | constant | is computed once, before any shard is asked | likewise |
 
@@ -86,39 +86,37 @@ func mark(cases []placed, engine schema.Engine) string {
 	case len(kept) == len(cases):
 		return "no"
 	}
-	// A sort is to blame where the function is pushed for fewer than half of the cases that have it.
-	balance := map[string]int{}
-	for _, c := range cases {
-		for _, sort := range c.sorts {
-			if balance[sort]--; c.pushed[engine] {
-				balance[sort] += 2
-			}
-		}
+	var never []string
+	for _, c := range kept {
+		never = append(never, c.sorts...)
 	}
-	maps.DeleteFunc(balance, func(_ string, n int) bool { return n >= 0 })
-	if len(balance) == 0 {
-		return "mostly"
+	never = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(never))), func(sort string) bool {
+		return slices.ContainsFunc(cases, func(c placed) bool { return c.pushed[engine] && slices.Contains(c.sorts, sort) })
+	})
+	if len(never) == 0 {
+		return "partly"
 	}
-	return "seldom on " + strings.Join(slices.Sorted(maps.Keys(balance)), ", ")
+	return "not on " + strings.Join(never, ", ")
 }
 
 func functionsPage(t *testing.T, s *servers) string {
-	// A function is listed under the family that has the most templates for it.
+	// A function is listed under the family that has the most cases of it.
 	cases, home, most := map[string][]placed{}, map[string]string{}, map[string]int{}
 	for _, family := range slices.Sorted(maps.Keys(families)) {
-		templates := map[string]int{}
+		counts := map[string]int{}
 		for _, g := range families[family] {
 			for _, name := range g.names {
-				cases[name] = append(cases[name], s.place(t, g, name)...)
-				if templates[name] += len(g.templates); templates[name] > most[name] {
-					home[name], most[name] = family, templates[name]
+				found := s.place(t, g, name)
+				cases[name] = append(cases[name], found...)
+				if counts[name] += len(found); counts[name] > most[name] || home[name] == "" {
+					home[name], most[name] = family, counts[name]
 				}
 			}
 		}
 	}
-	page, cell := introduction, strings.NewReplacer("|", `\|`).Replace
+	page, cell := introduction, strings.NewReplacer("|", `\|`, "NEGATE", "-x").Replace
 	for _, family := range slices.Compact(slices.Sorted(maps.Values(home))) {
-		page += fmt.Sprintf("\n## %s\n\n| function | MySQL | PostgreSQL | DuckDB |\n| --- | --- | --- | --- |\n", strings.ToUpper(family[:1])+family[1:])
+		page += fmt.Sprintf("\n## %s\n\n| function | MySQL | PostgreSQL | DuckDB |\n| --- | --- | --- | --- |\n", strings.Replace(strings.ToUpper(family[:1])+family[1:], "Json", "JSON", 1))
 		for _, name := range slices.Sorted(maps.Keys(home)) {
 			if home[name] == family {
 				marks := algebra.Map(schema.Engines[:], func(engine schema.Engine) string { return mark(cases[name], engine) })
