@@ -130,11 +130,12 @@ func (l *Layout) place(key schema.Value) int {
 	case l.Spread == Range:
 		return sort.Search(len(l.bounds), func(i int) bool { return schema.Compare(l.bounds[i], key, l.keyType.Collation) > 0 })
 	}
-	return remainder(key, int64(len(l.Shards)))
+	return Remainder(key, len(l.Shards))
 }
 
-// remainder is never negative. It drops a fraction: no key equals such a value, so any shard will do.
-func remainder(key schema.Value, n int64) int {
+// Remainder is the shard of an exact number under modulo. It is never negative. It drops a fraction: no key equals such a value, so any shard will do.
+func Remainder(key schema.Value, shards int) int {
+	n := int64(shards)
 	if key.Kind() == schema.KindInt {
 		return int((key.Int()%n + n) % n)
 	}

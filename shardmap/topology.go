@@ -1,8 +1,12 @@
 package shardmap
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -96,6 +100,20 @@ func (t *Topology) Listed(table string) (Placement, bool) {
 		}
 	}
 	return Placement{}, false
+}
+
+// Fingerprint differs between two topologies that place rows differently, or on other databases. No password goes into it.
+func (t *Topology) Fingerprint() string {
+	hash := sha256.New()
+	for _, shard := range t.Shards {
+		address := t.DataDir
+		if u, err := url.Parse(shard.URL); err == nil && shard.Engine != schema.DuckDB {
+			address = fmt.Sprint(u.Scheme, " ", u.User.Username(), "@", u.Host, u.Path, " ", u.Query()["search_path"], u.Query()["host"])
+		}
+		_, _ = fmt.Fprintf(hash, "%q %q\n", shard.Name, address)
+	}
+	_ = json.NewEncoder(hash).Encode(t.Tables) // Placements always encode.
+	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
 func (t *Topology) shardNamed(name string) int {

@@ -14,6 +14,8 @@ import (
 	"kintsugi/client"
 )
 
+const defaultTopology = "topology.yaml"
+
 // version is set by the Makefile.
 var version = "unknown"
 
@@ -38,7 +40,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), initCommand(), checkCommand(), versionCommand())
 	return root
 }
 

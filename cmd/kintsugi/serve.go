@@ -38,7 +38,7 @@ func serveCommand() *cobra.Command {
 			return errors.Join(err, r.Close())
 		},
 	}
-	cmd.Flags().StringVar(&path, "topology", "topology.yaml", "the topology `FILE`")
+	cmd.Flags().StringVar(&path, "topology", defaultTopology, "the topology `FILE`")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "log debugging events too")
 	return cmd
 }

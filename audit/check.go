@@ -1,0 +1,167 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"kintsugi/backends"
+	"kintsugi/backends/connect"
+	"kintsugi/ingest"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// Level is how much a finding matters.
+type Level string
+
+// With an Error, some statement fails or gives a wrong answer. A Warning may be intended.
+const (
+	OK      Level = "ok"
+	Warning Level = "warning"
+	Error   Level = "error"
+)
+
+// Finding is one line of a report. Its subject is a shard, a table, a group or the catalog.
+type Finding struct {
+	Level            Level
+	Subject, Message string
+}
+
+type checker struct {
+	topology *shardmap.Topology
+	cluster  *backends.Cluster
+	// listings has each shard's own account of its tables, or nil where it gave none.
+	listings []map[string]*schema.Table
+	findings []Finding
+}
+
+// Check reports on every shard and table of a running router.
+func Check(ctx context.Context, topology *shardmap.Topology, cluster *backends.Cluster, store *ingest.Store) ([]Finding, error) {
+	c := &checker{topology: topology, cluster: cluster}
+	c.checkShards(ctx)
+	if err := store.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	c.checkTables(ctx, store.Catalog())
+	return c.findings, context.Cause(ctx)
+}
+
+// CheckAlone is Check where no router runs. It also reports what would keep one from starting.
+func CheckAlone(ctx context.Context, topology *shardmap.Topology) (_ []Finding, err error) {
+	cluster, closeCluster, err := connect.Open(ctx, topology)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, closeCluster()) }()
+	store, err := ingest.Open(ctx, topology, cluster)
+	if err != nil {
+		c := &checker{topology: topology, cluster: cluster}
+		c.checkShards(ctx)
+		c.report(Error, "catalog", "%v", err)
+		return c.findings, context.Cause(ctx)
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	return Check(ctx, topology, cluster, store)
+}
+
+func (c *checker) report(level Level, subject, format string, args ...any) {
+	c.findings = append(c.findings, Finding{level, subject, fmt.Sprintf(format, args...)})
+}
+
+func (c *checker) checkShards(ctx context.Context) {
+	c.listings = make([]map[string]*schema.Table, len(c.cluster.Shards))
+	for number, shard := range c.cluster.Shards {
+		tables, err := listTables(ctx, shard)
+		if err != nil {
+			c.report(Error, "shard "+shard.Name, "%v", err)
+			continue
+		}
+		c.listings[number] = map[string]*schema.Table{}
+		for _, table := range tables {
+			c.listings[number][table.Name] = table
+		}
+		c.report(OK, "shard "+shard.Name, "%s, reachable", shard.Engine())
+	}
+}
+
+// down names those of the shards that gave no listing.
+func (c *checker) down(shards []int) (names []string) {
+	for _, number := range shards {
+		if c.listings[number] == nil {
+			names = append(names, c.cluster.Shards[number].Name)
+		}
+	}
+	return names
+}
+
+func (c *checker) checkTables(ctx context.Context, catalog *ingest.Catalog) {
+	absent := map[string]bool{}
+	for name := range c.topology.Tables {
+		absent[name] = true
+	}
+	seen := func(name string) {
+		maps.DeleteFunc(absent, func(listed string, _ bool) bool { return strings.EqualFold(listed, name) })
+	}
+	faults := catalog.Faults()
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		seen(name)
+		level := Warning
+		if _, listed := c.topology.Listed(name); listed {
+			level = Error
+		}
+		c.report(level, "table "+name, "%v", faults[name])
+	}
+	groups, writes := map[string][]placed{}, false
+	for _, table := range catalog.Tables() {
+		seen(table.Name)
+		_, layout, err := catalog.Table(table.Name)
+		if err != nil {
+			continue // It is among the faults.
+		}
+		t := placed{table, layout}
+		writes = writes || c.writable(table)
+		if !c.checkStructure(ctx, t) {
+			continue
+		}
+		if err := c.checkRows(ctx, t); err != nil {
+			c.report(Error, t.subject(), "%v", err)
+		} else if t.ruleIsUnknown() {
+			groups[layout.Rule] = append(groups[layout.Rule], t)
+		}
+	}
+	for _, rule := range slices.Sorted(maps.Keys(groups)) {
+		c.checkGroup(ctx, groups[rule])
+	}
+	if len(c.down(upTo(len(c.listings)))) == 0 {
+		for _, name := range slices.Sorted(maps.Keys(absent)) {
+			c.report(Warning, "table "+name, "it is listed, and no shard shows it; create it, or grant the shards' accounts SELECT on it")
+		}
+	}
+	if writes || len(absent) > 0 {
+		c.checkMayCreate(ctx, writes)
+	}
+}
+
+func (c *checker) writable(table *schema.Table) bool {
+	placement, _ := c.topology.Listed(table.Name)
+	return !table.Adopted || placement.Writable
+}
+
+// placed is a table with its layout.
+type placed struct {
+	*schema.Table
+	*shardmap.Layout
+}
+
+func (t placed) subject() string { return "table " + t.Name }
+
+func (t placed) keyColumn() schema.Column { return t.Columns[t.Key] }
+
+// ruleIsUnknown reports whether equal keys share a shard, and nothing says which.
+func (t placed) ruleIsUnknown() bool {
+	return t.Spread == shardmap.Together || t.Spread == shardmap.Hash && t.Adopted
+}

@@ -1,0 +1,179 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"kintsugi/backends"
+	"kintsugi/ingest"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// checkStructure tests a table's definition and privileges on each of its shards, and reports whether its rows can be read.
+func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) {
+	down := c.down(t.Shards)
+	readable = len(down) == 0
+	for _, number := range t.Shards {
+		if c.listings[number] == nil {
+			continue
+		}
+		shard := c.cluster.Shards[number]
+		drift := driftOf(shard.Engine(), t.Table, c.listings[number])
+		for _, difference := range drift {
+			c.report(Error, t.subject(), "on shard %s, %s; undo that change, or restore the table", shard.Name, difference)
+		}
+		if len(drift) > 0 {
+			readable = false
+			continue
+		}
+		if err := visit(ctx, shard, func(conn backends.Conn) error {
+			if err := conn.Exec(ctx, selectSQL(shard.Engine(), t.Table, upTo(len(t.Columns)))+" WHERE 1 = 0"); err != nil {
+				return err
+			}
+			if c.writable(t.Table) {
+				c.checkMayWrite(ctx, shard, conn, t)
+			}
+			return nil
+		}); err != nil {
+			c.report(Error, t.subject(), "it cannot be read: %v", err)
+			readable = false
+		}
+	}
+	if len(down) > 0 {
+		c.report(Warning, t.subject(), "its rows were not tested, for want of shard %s", strings.Join(down, ", "))
+	}
+	return readable
+}
+
+// driftOf lists how a shard's copy of a table that Kintsugi made differs from the catalog.
+// The catalog finds the drift of an adopted table by itself.
+func driftOf(engine schema.Engine, table *schema.Table, listing map[string]*schema.Table) (differences []string) {
+	name := rewrite.StoredName(engine, table)
+	found := listing[name]
+	switch {
+	case table.Adopted, found == nil && rewrite.IsStandIn(name): // No listing shows a stand-in.
+		return nil
+	case found == nil:
+		return []string{"it is missing, or the account has no privilege on it"}
+	case found.Fault != "":
+		return []string{found.Fault}
+	}
+	fields := rewrite.StoredFields(engine, table)
+	for _, field := range fields {
+		want := table.Columns[field.Ordinal].Type
+		switch at := found.Ordinal(field.Name); {
+		case at < 0:
+			differences = append(differences, "column "+field.Name+" is missing")
+		case !field.Weight && !storesAs(engine, want, found.Columns[at].Type):
+			differences = append(differences, fmt.Sprintf("column %s was made as %s and is now %s", field.Name, describe(want), describe(found.Columns[at].Type)))
+		}
+	}
+	for _, column := range found.Columns {
+		if !slices.ContainsFunc(fields, func(f rewrite.Field) bool { return strings.EqualFold(f.Name, column.Name) }) {
+			differences = append(differences, "column "+column.Name+" was added")
+		}
+	}
+	for _, index := range table.Indexes {
+		stands := func(other schema.Index) bool {
+			return other.Unique && (index.Primary && other.Primary || other.Name == rewrite.StoredIndexName(engine, table, index))
+		}
+		// An embedded shard's listing has no keys.
+		if index.Unique && engine != schema.DuckDB && !slices.ContainsFunc(found.Indexes, stands) {
+			differences = append(differences, "key "+index.Name+" is missing")
+		}
+	}
+	return differences
+}
+
+func describe(t schema.Type) string {
+	description := t.String()
+	if t.Kind() == schema.KindText {
+		description += " " + t.Collation.String()
+	}
+	if t.NotNull {
+		description += " not null"
+	}
+	return description
+}
+
+// storesAs reports whether a column of the found type is the stored form of the wanted one.
+// PostgreSQL and DuckDB have fewer types, so there only the kind and the scale can be told.
+func storesAs(engine schema.Engine, want, found schema.Type) bool {
+	switch kind := want.Kind(); {
+	case engine == schema.MySQL:
+		return describe(want) == describe(found)
+	case want.NotNull != found.NotNull:
+		return false
+	case kind == schema.KindJSON:
+		return found.Kind() == schema.KindText
+	case kind.Exact(), kind == schema.KindTime:
+		return found.Kind().Exact() && (kind == schema.KindTime || found.Scale == want.Scale)
+	default:
+		return found.Kind() == kind
+	}
+}
+
+// checkMayWrite asks by EXPLAIN, which needs a statement's privileges and runs nothing.
+func (c *checker) checkMayWrite(ctx context.Context, shard backends.Shard, conn backends.Conn, t placed) {
+	engine := shard.Engine()
+	if engine == schema.DuckDB {
+		return
+	}
+	name, column := rewrite.StoredTable(engine, t.Table), rewrite.Identifier(engine, rewrite.StoredFields(engine, t.Table)[0].Name)
+	var lacking []string
+	for _, statement := range []string{
+		"INSERT INTO " + name + " (" + column + ") VALUES (DEFAULT)",
+		"UPDATE " + name + " SET " + column + " = DEFAULT WHERE 1 = 0",
+		"DELETE FROM " + name + " WHERE 1 = 0",
+	} {
+		if backends.IsDenied(conn.Exec(ctx, "EXPLAIN "+statement)) {
+			lacking = append(lacking, strings.Fields(statement)[0])
+		}
+	}
+	if len(lacking) > 0 {
+		c.report(Error, t.subject(), "on shard %s, the account may not write to it; grant %s", shard.Name, strings.Join(lacking, ", "))
+	}
+}
+
+// checkMayCreate finds the shards on which Kintsugi could make neither a user's tables nor its own.
+func (c *checker) checkMayCreate(ctx context.Context, hasWritableTables bool) {
+	level := Warning
+	if hasWritableTables {
+		level = Error
+	}
+	for number, shard := range c.cluster.Shards {
+		if c.listings[number] == nil {
+			continue
+		}
+		may := true
+		err := visit(ctx, shard, func(conn backends.Conn) (err error) {
+			may, err = mayCreate(ctx, shard.Engine(), conn)
+			return err
+		})
+		if err != nil {
+			c.report(Error, "shard "+shard.Name, "%v", err)
+		} else if !may {
+			c.report(level, "shard "+shard.Name, "the account may not create tables, which CREATE TABLE and writes through the router need; grant CREATE")
+		}
+	}
+}
+
+func mayCreate(ctx context.Context, engine schema.Engine, conn backends.Conn) (bool, error) {
+	switch engine {
+	case schema.Postgres:
+		return hasRows(ctx, conn, "WHERE has_schema_privilege(current_schema(), 'CREATE') AND current_setting('transaction_read_only') = 'off'")
+	case schema.MySQL:
+		// Preparing a statement tests its privileges.
+		err := conn.Exec(ctx, "PREPARE probe FROM 'CREATE TABLE `"+ingest.ReservedPrefix+"probe` (a INT)'")
+		if backends.IsDenied(err) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		return true, conn.Exec(ctx, "DEALLOCATE PREPARE probe")
+	}
+	return true, nil
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"kintsugi/audit"
+	"kintsugi/client"
+	"kintsugi/shardmap"
+)
+
+func checkCommand() *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "check --topology FILE",
+		Short: "Test the shards' reachability, privileges, schemas and rows against a topology",
+		Long: "Test the shards' reachability, privileges, schemas and rows against a topology. The exit status is 1 if it finds an error.\n" +
+			"It goes through the topology's router if that is running, and otherwise opens the shards itself.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			topology, err := shardmap.Load(path)
+			if err != nil {
+				return err
+			}
+			ctx := cmd.Context()
+			findings, err := checkThroughRouter(ctx, topology)
+			if err != nil && ctx.Err() == nil {
+				if !errors.Is(err, client.ErrNoServer) {
+					cmd.PrintErrln("Not checking through the server at", topology.Listen+":", client.Visible(err.Error()))
+				}
+				findings, err = audit.CheckAlone(ctx, topology)
+			}
+			if err != nil {
+				return err
+			}
+			return printFindings(cmd.OutOrStdout(), findings)
+		},
+	}
+	cmd.Flags().StringVar(&path, "topology", defaultTopology, "the topology `FILE`")
+	return cmd
+}
+
+func checkThroughRouter(ctx context.Context, topology *shardmap.Topology) (findings []audit.Finding, err error) {
+	db, err := client.Connect(ctx, client.LoginTo(topology))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = db.Close() }()
+	rows, err := db.QueryContext(ctx, "CALL kintsugi_check('"+topology.Fingerprint()+"')")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		var f audit.Finding
+		if err := rows.Scan(&f.Level, &f.Subject, &f.Message); err != nil {
+			return nil, err
+		}
+		findings = append(findings, f)
+	}
+	return findings, rows.Err()
+}
+
+func printFindings(out io.Writer, findings []audit.Finding) error {
+	counts := map[audit.Level]int{}
+	for _, f := range findings {
+		counts[f.Level]++
+		if _, err := fmt.Fprintf(out, "%-8s %s\n", f.Level, client.Visible(f.Subject+": "+f.Message)); err != nil {
+			return err
+		}
+	}
+	summary := fmt.Sprintf("errors: %d, warnings: %d", counts[audit.Error], counts[audit.Warning])
+	if counts[audit.Error] > 0 {
+		return errors.New(summary)
+	}
+	_, err := fmt.Fprintln(out, summary)
+	return err
+}
