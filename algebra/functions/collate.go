@@ -149,9 +149,6 @@ func commonText(env *Env, name string, exprs ...algebra.Expr) ([]algebra.Expr, s
 		if converted[i], err = inCollation(env, e, common); err != nil {
 			return nil, schema.Type{}, err
 		}
-		if converted[i] == nil {
-			return nil, schema.Type{}, illegalMix(env, name, exprs)
-		}
 		length = max(length, printedLength(converted[i].Type()))
 	}
 	t := stringOfLength(length, common.collation)
@@ -168,7 +165,9 @@ func comparableText(env *Env, name string, exprs ...algebra.Expr) ([]algebra.Exp
 	return converted, t, err
 }
 
-// inCollation converts a string. It returns nil for a constant that the character set cannot hold.
+var errCannotConvert = schema.Code{Number: 3854, State: "HY000"}
+
+// inCollation converts a string. A constant that the character set cannot hold is an error.
 func inCollation(env *Env, e algebra.Expr, to derivation) (algebra.Expr, error) {
 	t := e.Type()
 	switch c, constant := e.(*algebra.Const); {
@@ -178,12 +177,11 @@ func inCollation(env *Env, e algebra.Expr, to derivation) (algebra.Expr, error) 
 		return e, nil
 	case t.Kind() == schema.KindText && constant:
 		if _, lossless := to.collation.Encode(c.Value.Text()); !lossless {
-			return nil, nil
+			return nil, errCannotConvert.Errorf("Cannot convert string %+q from %s to %s", c.Value.Text(), t.Collation.Charset(), to.collation.Charset())
 		}
 	case t.Kind() == schema.KindBytes && constant && !c.Value.IsNull():
 		if _, valid := decodeText(c.Value.Text(), to.collation); !valid {
-			return nil, schema.Code{Number: 3854, State: "HY000"}.Errorf(
-				"Cannot convert string %+q from binary to %s", c.Value.Text(), to.collation.Charset())
+			return nil, errCannotConvert.Errorf("Cannot convert string %+q from binary to %s", c.Value.Text(), to.collation.Charset())
 		}
 	}
 	return Cast(env, e, schema.Type{Base: schema.VarChar, Collation: to.collation, Coercibility: to.strength})

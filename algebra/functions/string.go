@@ -125,7 +125,7 @@ func convertByLetter(env *Env, name, letters string, args []algebra.Expr) ([]alg
 		case 's', 'c', '=':
 			converted[i], texts = texts[0], texts[1:]
 		case 't':
-			converted[i], err = inCollationOf(env, args[i], shared)
+			converted[i], err = inCollation(env, args[i], derivation{collation: shared.Collation, strength: shared.Coercibility})
 		case 'j':
 			converted[i], err = asDocument(env, args[i], name, i+1)
 		default:
@@ -133,15 +133,6 @@ func convertByLetter(env *Env, name, letters string, args []algebra.Expr) ([]alg
 		}
 	}
 	return converted, shared, err
-}
-
-func inCollationOf(env *Env, e algebra.Expr, t schema.Type) (algebra.Expr, error) {
-	converted, err := inCollation(env, e, derivation{collation: t.Collation, strength: t.Coercibility})
-	if converted == nil && err == nil {
-		return nil, schema.Code{Number: 3854, State: "HY000"}.Errorf(
-			"Cannot convert string from %s to %s", e.Type().Collation.Charset(), t.Collation.Charset())
-	}
-	return converted, err
 }
 
 // asPlainText reads an argument whose collation does not matter, such as a path or a keyword.

@@ -13,7 +13,14 @@ func init() {
 	values("scalar", "JSON", "'1'", "'1.5'", "'2.5'", "'-1'", "'300'", "'1e30'", "'20200102'", "'true'", "'null'", "'[1]'", `'""'`, `'"7"'`, `'" 7"'`, `'"1.55"'`, `'"1x"'`, `'"abc"'`,
 		`'"2020-01-02"'`, `'"2020-01-02 10:11:12"'`, `'"2020-13-01"'`, `'"10:11:12"'`)
 	union("anypath", "path", "wildpath")
+	differs(`^JSON_TYPE\(CAST\(.*AS JSON\)\) = `, "`JSON_TYPE` of a value that SQL put into a document, other than in the same expression, or of any such integer",
+		"its SQL type", "the type that its JSON text has")
+	differs(`^JSON_OBJECT\((\(?-?[\d.]+e|\$double)`, "a DOUBLE constant as a key of `JSON_OBJECT`", "an error", "its text")
+	differs(`^JSON_UNQUOTE\(JSON_EXTRACT\(\$nul\S* '\$.a'`, "`->>` of a value that holds `\\u0000`", "text with a NUL", "an error on PostgreSQL")
 	family("json",
+		of("json_type", "JSON_TYPE(CAST($big AS JSON)) = 'INTEGER'"),
+		of("json_object", "JSON_OBJECT($double, 1)"),
+		of("json_unquote", "JSON_UNQUOTE(JSON_EXTRACT($nul, '$.a'))"),
 		of("json_extract,json_length,json_keys", "$f($document, $anypath)", "$f('[1]', $badpath)", "$f($jsontext, '$.a')"),
 		of("json_extract", "JSON_EXTRACT($document, $path, '$.*')", "JSON_EXTRACT($int, '$')", "JSON_EXTRACT($document, '$.a') = 1"),
 		of("json_extract", spelled("JSON_EXTRACT($document, '…')", "$", "$.a", `$."b c"[1]`, "$.ab.a[last]", "$[0].a", "$[last-1][0]", "$.z")...).onPostgres(),
