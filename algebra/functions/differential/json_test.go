@@ -16,7 +16,7 @@ func init() {
 	differs(`^JSON_TYPE\(CAST\(.*AS JSON\)\) = `, "`JSON_TYPE` of a value that SQL put into a document, other than in the same expression, or of any such integer",
 		"its SQL type", "the type that its JSON text has")
 	differs(`^JSON_OBJECT\((\(?-?[\d.]+e|\$double)`, "a DOUBLE constant as a key of `JSON_OBJECT`", "an error", "its text")
-	differs(`^JSON_UNQUOTE\(JSON_EXTRACT\(\$nul\S* '\$.a'`, "`->>` of a value that holds `\\u0000`", "text with a NUL", "an error on PostgreSQL")
+	differs(`^JSON_UNQUOTE\(JSON_EXTRACT\(\$nul.* '\$.a'`, "`->>` of a value that holds `\\u0000`", "text with a NUL", "an error on PostgreSQL")
 	family("json",
 		of("json_type", "JSON_TYPE(CAST($big AS JSON)) = 'INTEGER'"),
 		of("json_object", "JSON_OBJECT($double, 1)"),
