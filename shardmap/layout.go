@@ -115,6 +115,9 @@ func (l *Layout) ShardOf(key schema.Value) (int, error) {
 	return l.place(key), nil
 }
 
+// Routes reports whether a key tells on which one shard its rows lie.
+func (l *Layout) Routes() bool { return l.prunes }
+
 func (l *Layout) inFamily(v schema.Value) bool {
 	dated := func(k schema.Kind) bool { return k == schema.KindDate || k == schema.KindDateTime }
 	a, b := v.Kind(), l.keyType.Kind()

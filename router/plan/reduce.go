@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// side is one input of a join.
+type side struct {
+	joined *joined
+	*path
+}
+
+// reducing is the plan to gather only those rows of one side whose keys the other has.
+type reducing struct {
+	reduced     int
+	key, source *algebra.Column
+	kept        float64
+	domain      float64
+	layout      *shardmap.Layout
+	cost        cost
+}
+
+const (
+	reductionName = "among"
+	// Fewer rows than this are cheaper to gather than to wait for the keys.
+	fewestReduced = 1000
+	// filterTime is what a shard takes to try one row on a Bloom filter, as a multiple of its time to join one.
+	filterTime = 1.5
+)
+
+// reduction picks the side and the key that spare the most. It returns nil where none is legal or worth a try.
+func (st *step) reduction(sides [2]side) *reducing {
+	if st.Reduce == algebra.ReduceOff || st.ScansOnly || st.looping {
+		return nil
+	}
+	var best *reducing
+	most, forced := -1.0, st.Reduce != algebra.ReduceAuto
+	for reduced, s := range sides {
+		other := sides[1-reduced]
+		if s.place.spread == router || reduced == 0 && !st.dropsLeft() || !forced && s.rows < fewestReduced {
+			continue
+		}
+		for _, pair := range st.pairs {
+			keys := [2]*algebra.Column{pair.left, pair.right}
+			r := &reducing{reduced: reduced, key: keys[reduced], source: keys[1-reduced]}
+			own, theirs := st.column(r.key, s.joined.set), st.column(r.source, other.joined.set)
+			r.domain = max(own.domain, theirs.domain)
+			r.kept = min(theirs.distinct/r.domain, 1)
+			if spared := s.rows * (1 - r.kept); spared > most && (forced || other.rows < s.rows || r.kept < 0.5) {
+				best, most = r, spared
+				listing := st.taking(load{theirs.distinct, 1, 8}, s.place, s.place.runners()/2)
+				r.cost.time = min(listing.time, s.rows*filterTime*st.ratesAt(s.place).join)
+				if st.keyedBy(s.place, r.key) {
+					r.layout = s.place.layout
+				}
+			}
+		}
+	}
+	if best != nil && best.kept > 0.5 {
+		// It will be dropped unless the true keys turn out fewer.
+		best.kept, best.cost = 1, cost{}
+	}
+	return best
+}
+
+// applyReduction adds the test to a stage, as deep in its tree as it can go.
+func (st *step) applyReduction(r *reducing, from, stage *algebra.Stage) {
+	column := slices.Index(from.Root.Columns(), r.source)
+	// The form only shows the test in EXPLAIN. It is replaced before the stage runs.
+	form := func(p algebra.Printer, call *algebra.Call) string {
+		return "(" + p.Value(call.Args[0]) + " IN (<keys of " + from.Exchange.Name + ".c" + strconv.Itoa(column+1) + ">))"
+	}
+	test := &algebra.Function{Name: reductionName, Strict: true, Predicate: true, Forms: [...]algebra.Form{form, form, form}}
+	call := &algebra.Call{Fn: test, Args: []algebra.Expr{r.key}, T: schema.Type{Base: schema.Bool}}
+	engines := st.enginesOf(stage.Shards)
+	for _, root := range []algebra.Rel{pushReduction(stage.Root, call), algebra.Where(stage.Root, call)} {
+		if st.printers(root, engines) == engines {
+			stage.Root, stage.Rows = root, stage.Rows*r.kept
+			stage.Reductions = append(stage.Reductions, algebra.Reduction{Test: test, From: from, Column: column, Method: st.Reduce, Domain: r.domain, Layout: r.layout})
+			return
+		}
+	}
+}
+
+// pushReduction follows the tested column down to the table that it comes from, and moves nothing else.
+func pushReduction(r algebra.Rel, test *algebra.Call) algebra.Rel {
+	column, inputs := test.Args[0].(*algebra.Column), slices.Clone(algebra.Inputs(r))
+	below, side := column, 0
+	switch r := r.(type) {
+	case *algebra.Project:
+		below = sourceOf(column, r.Items)
+	case *algebra.Aggregate:
+		below = sourceOf(column, r.Groups)
+	case *algebra.Filter:
+		if _, scans := r.Input.(*algebra.Scan); scans {
+			return algebra.Where(r.Input, append(slices.Clip(r.Conds), test)...)
+		}
+	case *algebra.Join:
+		if !columnsOf(r.Left)[column] {
+			if side = 1; r.Kind != algebra.Inner {
+				below = nil
+			}
+		}
+	default:
+		below = nil
+	}
+	if below == nil {
+		return algebra.Where(r, test)
+	}
+	inputs[side] = pushReduction(inputs[side], &algebra.Call{Fn: test.Fn, Args: []algebra.Expr{below}, T: test.T})
+	return algebra.WithInputs(r, inputs...)
+}
+
+// sourceOf returns the column that items pass on as this one, or nil.
+func sourceOf(column *algebra.Column, items []algebra.Item) *algebra.Column {
+	for _, item := range items {
+		if item.Col == column {
+			source, _ := item.Expr.(*algebra.Column)
+			return source
+		}
+	}
+	return nil
+}

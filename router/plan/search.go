@@ -1,0 +1,314 @@
+package plan
+
+import (
+	"slices"
+
+	"kintsugi/algebra"
+)
+
+// search orders a graph's joins and picks a strategy for each. It is dynamic programming over sets
+// of leaves, as in System R, with the place of the rows in the role of the interesting order.
+// Past a size it joins greedily, cheapest first.
+type search struct {
+	*planner
+	*graph
+	output []*algebra.Column
+	early  *earlyGrouping
+	sets   map[tables]*joined
+	// printersOf remembers which engines compute a condition.
+	printersOf map[algebra.Expr]engineSet
+}
+
+// The search is exhaustive up to so many leaves, and so many ways to join two sets of them.
+const mostSearchedLeaves, mostSearchedPairs = 12, 2500
+
+// joined is what is known about the join of one set of leaves.
+type joined struct {
+	set   tables
+	paths []*path
+	// later lists the columns that are read above, without and with an early grouping.
+	later [2][]*algebra.Column
+	// movable is paths, and those of them that are worth grouping before their rows move.
+	movable []*path
+}
+
+// path is an option whose tree is only built if it is chosen.
+type path struct {
+	option
+	build func() algebra.Rel
+}
+
+func (p *planner) newSearch(r algebra.Rel, early *earlyGrouping) *search {
+	s := &search{planner: p, graph: p.graphOf(r), output: r.Columns(), early: early, sets: map[tables]*joined{}, printersOf: map[algebra.Expr]engineSet{}}
+	for i, l := range s.leaves {
+		j := s.joinOf(1 << i)
+		for _, o := range p.options(l.rel) {
+			j.paths = append(j.paths, &path{o, func() algebra.Rel { return o.rel }})
+		}
+	}
+	return s
+}
+
+func (s *search) joinOf(set tables) *joined {
+	if s.sets[set] == nil {
+		s.sets[set] = &joined{set: set}
+	}
+	return s.sets[set]
+}
+
+func (s *search) options() []option {
+	if !s.exhaustively() {
+		s.greedily()
+	}
+	whole := s.sets[s.whole()]
+	return algebra.Map(whole.paths, func(p *path) option {
+		o, columns := p.option, s.laterColumns(whole, p.grouped)
+		o.rel = only(p.build(), columns)
+		keys, _ := split(columns, func(c *algebra.Column) bool { return s.keyedBy(p.place, c) })
+		if o.place.keys = keys; keys == nil {
+			o.place.layout = nil
+		}
+		return o
+	})
+}
+
+func (s *search) keyedBy(at place, column *algebra.Column) bool {
+	return slices.ContainsFunc(at.keys, func(key *algebra.Column) bool { return s.same(key, column) })
+}
+
+// legal reports whether two sets may be joined, in this order.
+func (s *search) legal(left, right tables) bool {
+	return !s.dependent(left) && (!s.dependent(right) || left.has(s.leaves[right.first()].needs))
+}
+
+// related reports whether a join of two sets is no product of many rows with many.
+func (s *search) related(left, right tables) bool {
+	single := func(set tables) bool { return set.count() == 1 && s.rowsOf(set) <= 1 }
+	return s.dependent(right) || single(left) || single(right) ||
+		slices.ContainsFunc(s.classes, func(class []*algebra.Column) bool { return s.member(class, left) != nil && s.member(class, right) != nil }) ||
+		slices.ContainsFunc(s.conds, func(cond condition) bool { return cond.spans(left, right) })
+}
+
+func (c condition) spans(left, right tables) bool {
+	return (left|right).has(c.needs) && !left.has(c.needs) && !right.has(c.needs)
+}
+
+func (s *search) exhaustively() bool {
+	if len(s.leaves) > mostSearchedLeaves {
+		return false
+	}
+	var pairs [][2]tables
+	reached := make([]bool, s.whole()+1)
+	for set := tables(1); set <= s.whole(); set++ {
+		reached[set] = set.count() == 1
+		for left := (set - 1) & set; left > 0; left = (left - 1) & set {
+			if right := set &^ left; reached[left] && reached[right] && s.legal(left, right) && s.related(left, right) {
+				reached[set], pairs = true, append(pairs, [2]tables{left, right})
+			}
+		}
+		if len(pairs) > mostSearchedPairs {
+			return false
+		}
+	}
+	if !reached[s.whole()] {
+		return false
+	}
+	for _, pair := range slices.Backward(pairs) {
+		s.joinOf(pair[0] | pair[1])
+	}
+	for _, pair := range pairs {
+		s.join(s.sets[pair[0]], s.sets[pair[1]], s.sets[pair[0]|pair[1]])
+	}
+	return true
+}
+
+func (s *search) greedily() {
+	var pieces []*joined
+	for i := range s.leaves {
+		pieces = append(pieces, s.sets[1<<i])
+	}
+	tried := map[[2]tables]*joined{}
+	for len(pieces) > 1 {
+		candidates := s.nextJoins(pieces, tried, true)
+		if len(candidates) == 0 {
+			candidates = s.nextJoins(pieces, tried, false)
+		}
+		best := cheapest(candidates, func(j *joined) cost {
+			c := j.least().plus(cost{time: s.rowsOf(j.set) * routerRates.sendCell})
+			for _, piece := range pieces {
+				if j.set.has(piece.set) {
+					c = c.plus(cost{-piece.least().defied, -piece.least().time})
+				}
+			}
+			return c
+		})
+		s.sets[best.set] = best
+		pieces = append(slices.DeleteFunc(pieces, func(piece *joined) bool { return best.set.has(piece.set) }), best)
+	}
+}
+
+func (j *joined) least() cost { return cheapest(j.paths, func(p *path) cost { return p.cost }).cost }
+
+func (s *search) nextJoins(pieces []*joined, tried map[[2]tables]*joined, onlyRelated bool) (candidates []*joined) {
+	for i, a := range pieces {
+		for _, b := range pieces[i+1:] {
+			j := tried[[2]tables{a.set, b.set}]
+			if j == nil {
+				j = &joined{set: a.set | b.set}
+				tried[[2]tables{a.set, b.set}] = j
+				for _, sides := range [][2]*joined{{a, b}, {b, a}} {
+					if left, right := sides[0], sides[1]; s.legal(left.set, right.set) && s.related(left.set, right.set) {
+						s.join(left, right, j)
+					}
+				}
+			}
+			if len(j.paths) == 0 && !onlyRelated && !s.dependent(a.set) && !s.dependent(b.set) {
+				j = &joined{set: j.set}
+				s.join(a, b, j)
+				s.join(b, a, j)
+			}
+			if len(j.paths) > 0 {
+				candidates = append(candidates, j)
+			}
+		}
+	}
+	return candidates
+}
+
+// laterColumns lists the columns of a set that the other joins and the output read.
+func (s *search) laterColumns(j *joined, grouped bool) []*algebra.Column {
+	slot, output := &j.later[0], s.output
+	if grouped {
+		slot = &j.later[1]
+	}
+	if *slot != nil {
+		return *slot
+	}
+	if grouped {
+		output, _ = split(output, s.early.kept.Has)
+	}
+	read := algebra.AsExprs(output)
+	for _, cond := range s.conds {
+		if !j.set.has(cond.needs) {
+			read = append(read, cond.expr)
+		}
+	}
+	for i, l := range s.leaves {
+		if !j.set.has(1<<i) || j.set.count() == 1 {
+			read = append(read, l.join.On...)
+		}
+	}
+	for _, class := range s.classes {
+		if member := s.member(class, j.set); member != nil && !j.set.has(s.owners(class)) {
+			read = append(read, member)
+		}
+	}
+	*slot = []*algebra.Column{}
+	for _, column := range algebra.Reads(read...) {
+		if owner := s.owner[column]; j.set.has(owner) && (owner != j.set || column != s.leaves[owner.first()].join.Mark) {
+			*slot = append(*slot, column)
+		}
+	}
+	if grouped {
+		*slot = append(*slot, s.early.columns()...)
+	}
+	return *slot
+}
+
+// printersOver finds the engines that compute an operator over the leaves that it reads.
+// Only for text does that depend on the leaves: a stored or a received one comes with its weight.
+func (s *search) printersOver(r algebra.Rel) engineSet {
+	reads := algebra.Reads(algebra.Exprs(r)...)
+	input := algebra.OneRow()
+	for i, l := range s.leaves {
+		own, _ := split(reads, func(c *algebra.Column) bool { return s.owner[c] == 1<<i })
+		if len(own) == 0 {
+			continue
+		}
+		var side algebra.Rel = &algebra.Receive{From: &algebra.Stage{}, Cols: own}
+		if first := slices.IndexFunc(s.sets[1<<i].paths, func(p *path) bool { return p.place.spread != router }); first >= 0 &&
+			slices.ContainsFunc(own, func(c *algebra.Column) bool { return spelled(c.T) }) {
+			side = &algebra.Join{Kind: algebra.Mark, Left: s.sets[1<<i].paths[first].rel, Right: algebra.OneRow(), Mark: l.join.Mark}
+			if l.join.Mark == nil {
+				side = algebra.Inputs(side)[0]
+			}
+		}
+		input = &algebra.Join{Left: input, Right: side}
+	}
+	return s.printers(algebra.WithInputs(r, input), s.enginesOf(s.every))
+}
+
+func (s *search) printersOfAll(conds []algebra.Expr) engineSet {
+	engines := anyEngine
+	if s.ScansOnly {
+		return 0
+	}
+	for _, cond := range conds {
+		if _, known := s.printersOf[cond]; !known {
+			s.printersOf[cond] = s.printersOver(&algebra.Filter{Conds: []algebra.Expr{cond}})
+		}
+		engines &= s.printersOf[cond]
+	}
+	return engines
+}
+
+// movable lists a set's paths, and the same with their rows grouped where that leaves far fewer to move.
+func (s *search) movable(j *joined) []*path {
+	if j.movable != nil {
+		return j.movable
+	}
+	j.movable = slices.Clip(j.paths)
+	partial, grouped := s.grouping(j)
+	if partial == nil {
+		return j.movable
+	}
+	keys := algebra.ColumnsOf(partial.Groups)
+	groups := s.profileOf(j.set, keys).groups(algebra.AsExprs(keys))
+	for _, p := range j.paths {
+		if p.grouped || p.place.spread == router {
+			continue
+		}
+		runners, perShard := p.place.runners(), groups
+		if slices.ContainsFunc(keys, func(key *algebra.Column) bool { return s.keyedBy(p.place, key) }) {
+			perShard /= runners
+		}
+		rows := runners * distinctAmong(perShard, p.rows/runners)
+		if rows > p.rows*0.6 {
+			continue
+		}
+		exact := &algebra.Aggregate{Groups: s.exactKeys(keys, p.place), Aggs: partial.Aggs, Partial: true}
+		if at, ok := s.limitedTo(p.place, s.printersOver(exact)); ok {
+			o := option{place: at, cost: p.cost.plus(cost{time: p.rows * s.ratesAt(at).group}), rows: rows, grouped: grouped}
+			j.movable = append(j.movable, &path{o, func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }})
+		}
+	}
+	return j.movable
+}
+
+// grouping says how a set's rows may be grouped before the next join, if at all, and whether that begins the aggregation above.
+func (s *search) grouping(j *joined) (partial *algebra.Aggregate, begins bool) {
+	var l *leaf
+	if s.dependent(j.set) {
+		l = s.leaves[j.set.first()]
+	}
+	if l != nil && tests(l.join.Kind) {
+		partial = &algebra.Aggregate{Groups: algebra.Passing(s.laterColumns(j, false))}
+	} else if s.early != nil && s.mayBegin(j.set, l) {
+		later := s.laterColumns(j, true)
+		partial, begins = &algebra.Aggregate{Groups: algebra.Passing(later[:len(later)-len(s.early.partial)]), Aggs: s.early.partial}, true
+	}
+	if partial == nil || len(partial.Groups) == 0 {
+		return nil, false
+	}
+	return partial, begins
+}
+
+// mayBegin reports whether a set holds all that the aggregates read. Where it is the side
+// that an outer join fills with NULLs, the aggregates must also skip such rows.
+func (s *search) mayBegin(set tables, filled *leaf) bool {
+	random := func(l *leaf) bool { return slices.ContainsFunc(l.join.On, pinned) }
+	return !slices.ContainsFunc(s.leaves, random) && all(s.conds, func(cond condition) bool { return !pinned(cond.expr) }) &&
+		all(s.early.partial, func(agg algebra.Agg) bool {
+			return set.has(s.owners(algebra.Reads(agg.Args...))) && (filled == nil || len(agg.Args) == 1 && becomesNull(agg.Args[0], columnsOf(filled.rel)))
+		})
+}

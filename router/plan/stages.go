@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+var gathered = algebra.Exchange{Limit: algebra.NoLimit}
+
+// newStage ends a fragment with an exchange. Rows that only pass the router do not go through its engine.
+func newStage(o option, exchange algebra.Exchange) *algebra.Stage {
+	if from := justReceived(o.rel); from != nil && o.place.spread == router {
+		stage := *from
+		exchange.Order, exchange.Offset, exchange.Limit = from.Exchange.Order, from.Exchange.Offset, from.Exchange.Limit
+		stage.Exchange = exchange
+		return &stage
+	}
+	root := o.rel
+	if len(root.Columns()) == 0 {
+		root = simplify(withItems(root, newItem("one", algebra.IntConst(1))))
+	}
+	return &algebra.Stage{Root: root, Shards: o.place.shards, AnyOne: o.place.spread == copies && len(o.place.shards) > 1, Exchange: exchange, Rows: o.rows}
+}
+
+// justReceived returns the stage whose rows, perhaps with fewer columns, are a tree's, if no other tree reads it.
+func justReceived(r algebra.Rel) *algebra.Stage {
+	if project, ok := r.(*algebra.Project); ok && all(project.Items, algebra.Item.Passes) {
+		return justReceived(project.Input)
+	}
+	if received, ok := r.(*algebra.Receive); ok && received.From.Loop == nil && slices.Equal(received.Cols, received.From.Root.Columns()) {
+		return received.From
+	}
+	return nil
+}
+
+func receive(stage *algebra.Stage) *algebra.Receive {
+	return &algebra.Receive{From: stage, Cols: stage.Root.Columns()}
+}
+
+func (p *planner) gather(o option) option {
+	if o.place.spread == router {
+		return o
+	}
+	return option{rel: receive(newStage(o, gathered)), cost: o.cost.plus(p.gathering(p.loadOf(o), o.place)), rows: o.rows, grouped: o.grouped}
+}
+
+// nearest is the option that is cheapest with its rows brought to the router.
+func (p *planner) nearest(options []option) option {
+	if len(options) == 1 {
+		return options[0]
+	}
+	return cheapest(options, func(o option) cost { return o.cost.plus(p.sending(p.loadOf(o), o.place)) })
+}
+
+func (p *planner) atRouter(options []option) option { return p.gather(p.nearest(options)) }
+
+// cheapestStage gathers exactly these columns.
+func (p *planner) cheapestStage(options []option, columns []*algebra.Column) *algebra.Stage {
+	o := p.nearest(options)
+	o.rel = only(o.rel, columns)
+	if stage := newStage(o, gathered); len(columns) == 0 || slices.Equal(stage.Root.Columns(), columns) {
+		return stage
+	}
+	return &algebra.Stage{Root: o.rel, Exchange: gathered, Rows: o.rows}
+}
+
+// result makes the last stage. It has at least these columns.
+func (p *planner) result(r algebra.Rel, columns []*algebra.Column) *algebra.Stage {
+	if values, ok := r.(*algebra.Values); ok {
+		return newStage(option{rel: values, rows: float64(len(values.Rows))}, gathered)
+	}
+	o := p.nearest(p.options(r))
+	o.rel = only(o.rel, algebra.Reads(algebra.AsExprs(columns)...))
+	return newStage(o, gathered)
+}
+
+// sources lists the stages that a stage waits for.
+func sources(stage *algebra.Stage) []*algebra.Stage {
+	var from []*algebra.Stage
+	for _, reduction := range stage.Reductions {
+		from = append(from, reduction.From)
+	}
+	collect := func(r algebra.Rel) bool {
+		if received, ok := r.(*algebra.Receive); ok && received.From != stage && (stage.Loop == nil || received.From != stage.Loop.Previous) {
+			from = append(from, received.From)
+		}
+		return false
+	}
+	if algebra.ContainsRel(stage.Root, collect); stage.Loop != nil {
+		algebra.ContainsRel(stage.Loop.Step, collect)
+	}
+	return from
+}
+
+// finish puts the stages in order, names their exchanges and prints them.
+func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
+	var stages []*algebra.Stage
+	seen := map[*algebra.Stage]bool{}
+	var visit func(*algebra.Stage)
+	visit = func(stage *algebra.Stage) {
+		if !seen[stage] {
+			seen[stage] = true
+			for _, source := range sources(stage) {
+				visit(source)
+			}
+			stages = append(stages, stage)
+		}
+	}
+	visit(last)
+	prefix := exchangePrefix(stages)
+	for i, stage := range stages {
+		if stage != last {
+			stage.Exchange.Name = prefix + strconv.Itoa(i+1)
+		}
+		if err := p.print(stage); err != nil {
+			return nil, err
+		}
+	}
+	return stages, nil
+}
+
+var exchangeName = regexp.MustCompile(`^(?i)x+\d+$`)
+
+// exchangePrefix keeps an exchange from hiding a table.
+func exchangePrefix(stages []*algebra.Stage) string {
+	length := 1
+	for _, stage := range stages[min(1, len(stages)):] {
+		algebra.ContainsRel(stage.Root, func(r algebra.Rel) bool {
+			if scan, ok := r.(*algebra.Scan); ok && exchangeName.MatchString(scan.Table.Name) {
+				length = max(length, len(scan.Table.Name))
+			}
+			return false
+		})
+	}
+	return strings.Repeat("x", length)
+}
+
+func (p *planner) print(stage *algebra.Stage) (err error) {
+	if _, known := stage.Root.(*algebra.Values); known {
+		return nil
+	}
+	for _, shard := range stage.Shards {
+		if engine := p.Engines[shard]; stage.Fragments[engine].SQL == "" && err == nil {
+			stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root)
+		}
+	}
+	if len(stage.Shards) == 0 {
+		stage.Fragments[schema.DuckDB], err = rewrite.AtRouter(stage.Root)
+	}
+	if loop := stage.Loop; loop != nil && err == nil {
+		loop.Previous.Exchange.Name = stage.Exchange.Name + "_last"
+		loop.Fragment, err = rewrite.AtRouter(loop.Step)
+	}
+	return err
+}

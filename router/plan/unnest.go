@@ -1,0 +1,207 @@
+package plan
+
+import (
+	"slices"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/aggregates"
+	"kintsugi/algebra/functions"
+	"kintsugi/schema"
+)
+
+var boolType = schema.Type{Base: schema.Bool, NotNull: true}
+
+func hasSubquery(exprs ...algebra.Expr) bool {
+	return slices.ContainsFunc(exprs, func(e algebra.Expr) bool {
+		return algebra.Contains(e, func(part algebra.Expr) bool {
+			_, ok := part.(*algebra.Subquery)
+			return ok
+		})
+	})
+}
+
+// unnest turns every subquery and every LATERAL table into a plain join. It may add columns to the result.
+func unnest(r algebra.Rel) algebra.Rel {
+	r = algebra.MapInputs(r, unnest)
+	if join, ok := r.(*algebra.Join); ok {
+		return unnestJoin(join)
+	}
+	if !hasSubquery(algebra.Exprs(r)...) {
+		return r
+	}
+	if filter, ok := r.(*algebra.Filter); ok {
+		return unnestFilter(filter.Input, filter.Conds)
+	}
+	h := newHoister(algebra.Inputs(r)[0])
+	r = algebra.MapExprs(r, h.expr)
+	return algebra.WithInputs(r, h.input)
+}
+
+func unnestJoin(join *algebra.Join) algebra.Rel {
+	nested, on := split(join.On, func(cond algebra.Expr) bool { return hasSubquery(cond) })
+	if join.Kind == algebra.Inner || len(nested) == 0 {
+		return unnestFilter(apply(&algebra.Join{Kind: join.Kind, Left: join.Left, Right: join.Right, On: on, Mark: join.Mark}), nested)
+	}
+	// A subquery that reads nothing of the right side is computed for the left rows. Any other filters the right side, laterally.
+	left, right := newHoister(join.Left), columnsOf(join.Right)
+	nested = algebra.Map(nested, func(cond algebra.Expr) algebra.Expr {
+		return algebra.Replace(cond, func(part algebra.Expr) algebra.Expr {
+			if _, ok := part.(*algebra.Subquery); ok && !right.Touches(part) && len(algebra.Reads(part)) > 0 {
+				return left.expr(part)
+			}
+			return nil
+		})
+	})
+	return apply(&algebra.Join{Kind: join.Kind, Left: left.input, Right: unnestFilter(join.Right, nested), On: on, Mark: join.Mark})
+}
+
+// unnestFilter applies the plain conditions first, so that subqueries are asked about fewer rows.
+func unnestFilter(input algebra.Rel, conds []algebra.Expr) algebra.Rel {
+	nested, plain := split(conds, func(cond algebra.Expr) bool { return hasSubquery(cond) })
+	h := newHoister(algebra.Where(input, plain...))
+	for _, cond := range nested {
+		subquery, _ := cond.(*algebra.Subquery)
+		kind := algebra.Semi
+		if not := algebra.CallOf(cond, "not"); not != nil {
+			subquery, _ = not.Args[0].(*algebra.Subquery)
+			kind = algebra.Anti
+		}
+		if subquery == nil || subquery.Kind == algebra.Scalar {
+			h.hoistCertain(cond)
+			cond = h.expr(cond)
+			h.input = algebra.Where(h.input, cond)
+			continue
+		}
+		subquery = h.prepare(subquery, kind == algebra.Anti)
+		h.match(kind, subquery, subquery.Test)
+		if kind == algebra.Anti && mayBeUnknown(subquery) {
+			unknown := h.unknown(subquery)
+			h.input = algebra.Where(h.input, algebra.Conjuncts(functions.Not(unknown))...)
+		}
+	}
+	return h.input
+}
+
+// hoister joins the subqueries of one operator's expressions to its input.
+type hoister struct {
+	input  algebra.Rel
+	values map[*algebra.Subquery]algebra.Expr
+}
+
+func newHoister(input algebra.Rel) *hoister {
+	return &hoister{input: input, values: map[*algebra.Subquery]algebra.Expr{}}
+}
+
+func (h *hoister) expr(e algebra.Expr) algebra.Expr {
+	return algebra.Replace(e, func(part algebra.Expr) algebra.Expr {
+		subquery, ok := part.(*algebra.Subquery)
+		if ok && h.values[subquery] == nil {
+			h.values[subquery] = h.value(subquery)
+		}
+		return h.values[subquery]
+	})
+}
+
+// hoistCertain takes the constant subqueries that a condition is sure to evaluate. Their rows can
+// be counted once, and not for each outer row, which leaves a condition that any shard can test.
+func (h *hoister) hoistCertain(e algebra.Expr) {
+	switch e := e.(type) {
+	case *algebra.Call:
+		if e.Fn.Strict {
+			for _, arg := range e.Args {
+				h.hoistCertain(arg)
+			}
+		}
+	case *algebra.Subquery:
+		if e.Kind == algebra.Scalar && h.values[e] == nil && len(algebra.Reads(e)) == 0 {
+			rows, value := singleRow(unnest(algebra.Renaming{}.Copy(e.Input)))
+			item := algebra.Define("value", value)
+			h.values[e] = h.attach(&algebra.Project{Input: rows, Items: []algebra.Item{item}}, item.Col)
+		}
+	}
+}
+
+func (h *hoister) value(subquery *algebra.Subquery) algebra.Expr {
+	if subquery.Kind == algebra.Scalar {
+		return h.attach(singleRow(unnest(algebra.Renaming{}.Copy(subquery.Input))))
+	}
+	subquery = h.prepare(subquery, true)
+	found := h.match(algebra.Mark, subquery, subquery.Test)
+	if !mayBeUnknown(subquery) {
+		return found
+	}
+	return functions.Or(found, functions.And(h.unknown(subquery), algebra.NullConst(boolType)))
+}
+
+// singleRow returns at most one row, and the value of a scalar subquery on it.
+func singleRow(rows algebra.Rel) (algebra.Rel, algebra.Expr) {
+	column := rows.Columns()[0]
+	if unique(rows, nil) {
+		return rows, column
+	}
+	if len(algebra.Outer(rows)) == 0 {
+		rows = &algebra.Sort{Input: rows, Limit: 2}
+	}
+	count, value := aggregates.New(aggregates.Count, aggregates.CountType), aggregates.New(aggregates.Any, column.T.Nullable(), column)
+	return &algebra.Aggregate{Input: rows, Aggs: []algebra.Agg{count, value}}, functions.Must("single row", count.Col, value.Col)
+}
+
+// attach joins a relation of at most one row to each input row.
+func (h *hoister) attach(row algebra.Rel, value algebra.Expr) algebra.Expr {
+	h.input = apply(&algebra.Join{Kind: algebra.Left, Left: h.input, Right: row})
+	return value
+}
+
+func mayBeUnknown(subquery *algebra.Subquery) bool {
+	return subquery.Kind == algebra.Any && !subquery.Test.Type().NotNull
+}
+
+// prepare unnests inside an EXISTS or an ANY. With threeValued, the rows may have to be read twice.
+func (h *hoister) prepare(subquery *algebra.Subquery, threeValued bool) *algebra.Subquery {
+	prepared := *subquery
+	if subquery.Kind == algebra.Any {
+		prepared.Test = h.expr(subquery.Test)
+	}
+	if threeValued && mayBeUnknown(&prepared) && !algebra.Repeatable(prepared.Input) {
+		prepared.Input = share(prepared.Input)
+	}
+	prepared.Input = unnest(prepared.Input)
+	return &prepared
+}
+
+// match joins a copy of a subquery on a test, which may be nil. For a mark join it returns the mark.
+func (h *hoister) match(kind algebra.JoinKind, subquery *algebra.Subquery, test algebra.Expr) *algebra.Column {
+	renaming := algebra.Renaming{}
+	join := &algebra.Join{Kind: kind, Left: h.input, Right: renaming.Copy(subquery.Input)}
+	if test != nil {
+		join.On = algebra.Conjuncts(renaming.Expr(test))
+	}
+	if kind == algebra.Mark {
+		join.Mark = &algebra.Column{Name: "found", T: boolType}
+	}
+	h.input = apply(join)
+	return join.Mark
+}
+
+// unknown is whether the test of an ANY is NULL for some row. For a plain comparison two counts
+// tell, where the general form would compare every outer row with every inner one.
+func (h *hoister) unknown(subquery *algebra.Subquery) algebra.Expr {
+	own := columnsOf(subquery.Input)
+	test, ok := subquery.Test.(*algebra.Call)
+	if !ok || mirrored[test.Fn.Name] == "" || own.Touches(test.Args[0]) || !own.Covers(test.Args[1]) {
+		return h.match(algebra.Mark, subquery, functions.Must("is null", subquery.Test))
+	}
+	renaming := algebra.Renaming{}
+	input := renaming.Copy(subquery.Input)
+	rows := aggregates.New(aggregates.Count, aggregates.CountType)
+	values := aggregates.New(aggregates.Count, aggregates.CountType, renaming.Expr(test.Args[1]))
+	h.attach(&algebra.Aggregate{Input: input, Aggs: []algebra.Agg{rows, values}}, nil)
+	var causes []algebra.Expr
+	if !test.Args[1].Type().NotNull {
+		causes = append(causes, functions.Must(">", rows.Col, values.Col))
+	}
+	if !test.Args[0].Type().NotNull {
+		causes = append(causes, functions.And(functions.Must("is null", test.Args[0]), functions.Must(">", rows.Col, algebra.IntConst(0))))
+	}
+	return functions.Or(causes...)
+}
