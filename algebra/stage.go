@@ -119,3 +119,24 @@ type Loop struct {
 
 // Types lists the types of the stage's columns.
 func (s *Stage) Types() []schema.Type { return TypesOf(s.Root.Columns()) }
+
+// Sources lists the stages that must end before this one starts.
+func (s *Stage) Sources() []*Stage {
+	var from []*Stage
+	for _, reduction := range s.Reductions {
+		from = append(from, reduction.From)
+	}
+	var collect func(Rel)
+	collect = func(r Rel) {
+		if received, ok := r.(*Receive); ok && received.From != s && (s.Loop == nil || received.From != s.Loop.Previous) {
+			from = append(from, received.From)
+		}
+		for _, input := range Inputs(r) {
+			collect(input)
+		}
+	}
+	if collect(s.Root); s.Loop != nil {
+		collect(s.Loop.Step)
+	}
+	return from
+}

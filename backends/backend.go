@@ -30,6 +30,8 @@ const (
 	Snapshot Access = iota
 	// Write may change it.
 	Write
+	// Scratch is a Snapshot that may also fill temporary tables.
+	Scratch
 )
 
 // Conn is one connection, for one goroutine at a time. When a context ends, the work that it

@@ -113,7 +113,7 @@ func (c *conn) failed(ctx context.Context, err error) error {
 }
 
 func (c *conn) resume() {
-	if c.open && c.access == Snapshot {
+	if c.open && c.access != Write {
 		c.failure = c.tidy(c.session.Resume)
 	}
 }

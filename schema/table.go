@@ -21,6 +21,8 @@ type Table struct {
 	Stats *Statistics `json:"-"`
 	// NativeNames holds an adopted table's name by engine, where it is spelled otherwise.
 	NativeNames map[string]string `json:"native_names,omitempty"`
+	// Temporary marks a table that only one connection sees.
+	Temporary bool `json:"-"`
 	// View marks an adopted view.
 	View bool `json:"view,omitempty"`
 	// Fault says why a table that was found on a shard cannot be served.

@@ -24,7 +24,11 @@ type appender struct {
 func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
 	name := rewrite.StoredName(schema.DuckDB, table)
 	a := &appender{table: table, fields: rewrite.StoredFields(schema.DuckDB, table)}
-	state := duckdb.AppenderCreateExt(s.link, s.catalog, "main", name, &a.handle)
+	catalog := s.catalog
+	if table.Temporary {
+		catalog = "temp"
+	}
+	state := duckdb.AppenderCreateExt(s.link, catalog, "main", name, &a.handle)
 	defer a.close()
 	if state == duckdb.StateError {
 		return schema.ErrNoSuchTable.Errorf("cannot fill table %s: %v", table.Name, a.failure())

@@ -34,7 +34,7 @@ func (s *session) Exec(sql string) error {
 
 // Begin reads from the shard, because DuckDB takes a file's snapshot only when it is first used.
 func (s *session) Begin(access backends.Access) error {
-	if access == backends.Snapshot {
+	if access != backends.Write {
 		return s.Exec(`BEGIN; FROM "` + formatTable + `"`)
 	}
 	return s.Exec("BEGIN")

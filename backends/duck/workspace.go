@@ -26,7 +26,6 @@ func (e *Engine) Workspace(ctx context.Context) (backends.Workspace, error) {
 		if w.session, err = e.connect(); err != nil {
 			return nil, err
 		}
-		w.session.catalog = "temp"
 		return w.session, nil
 	})
 	var err error
@@ -38,14 +37,8 @@ func (e *Engine) Workspace(ctx context.Context) (backends.Workspace, error) {
 }
 
 func (w *workspace) Spool(ctx context.Context, name string, types []schema.Type, rows backends.Batches) (int64, error) {
-	// As adopted, the table has no hidden columns and keeps its name.
-	table := &schema.Table{Name: name, Adopted: true}
-	columns := make([]string, len(types))
-	for i, t := range types {
-		table.Columns = append(table.Columns, schema.Column{Name: "c" + strconv.Itoa(i+1), Type: t})
-		columns[i] = table.Columns[i].Name + " " + rewrite.WorkingType(schema.DuckDB, t)
-	}
-	create := "CREATE TEMP TABLE IF NOT EXISTS " + rewrite.StoredTable(schema.DuckDB, table) + " (" + strings.Join(columns, ", ") + ")"
+	table := rewrite.ReceivedTable(name, types, nil)
+	create := strings.Replace(rewrite.CreateTemporary(schema.DuckDB, table), "TABLE", "TABLE IF NOT EXISTS", 1)
 	if err := w.Exec(ctx, create); err != nil {
 		rows.Close()
 		return 0, err

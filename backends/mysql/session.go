@@ -147,8 +147,11 @@ func (s *session) Exec(sql string) error {
 }
 
 func (s *session) Begin(access backends.Access) error {
-	if access == backends.Snapshot {
+	switch access {
+	case backends.Snapshot:
 		return s.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+	case backends.Scratch:
+		return s.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
 	}
 	return s.Exec("START TRANSACTION")
 }

@@ -93,8 +93,11 @@ func (s *session) Exec(sql string) error {
 
 // Begin runs a query because only that takes the snapshot. The savepoint is for Resume.
 func (s *session) Begin(access backends.Access) error {
-	if access == backends.Snapshot {
+	switch access {
+	case backends.Snapshot:
 		return s.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SELECT 1; SAVEPOINT reading")
+	case backends.Scratch:
+		return s.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; SAVEPOINT reading")
 	}
 	return s.Exec("BEGIN")
 }

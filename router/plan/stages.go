@@ -80,24 +80,6 @@ func (p *planner) result(r algebra.Rel, columns []*algebra.Column) *algebra.Stag
 	return newStage(o, gathered)
 }
 
-// sources lists the stages that a stage waits for.
-func sources(stage *algebra.Stage) []*algebra.Stage {
-	var from []*algebra.Stage
-	for _, reduction := range stage.Reductions {
-		from = append(from, reduction.From)
-	}
-	collect := func(r algebra.Rel) bool {
-		if received, ok := r.(*algebra.Receive); ok && received.From != stage && (stage.Loop == nil || received.From != stage.Loop.Previous) {
-			from = append(from, received.From)
-		}
-		return false
-	}
-	if algebra.ContainsRel(stage.Root, collect); stage.Loop != nil {
-		algebra.ContainsRel(stage.Loop.Step, collect)
-	}
-	return from
-}
-
 // finish puts the stages in order, names their exchanges and prints them.
 func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
 	var stages []*algebra.Stage
@@ -106,7 +88,7 @@ func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
 	visit = func(stage *algebra.Stage) {
 		if !seen[stage] {
 			seen[stage] = true
-			for _, source := range sources(stage) {
+			for _, source := range stage.Sources() {
 				visit(source)
 			}
 			stages = append(stages, stage)

@@ -1,0 +1,110 @@
+package merge
+
+import (
+	"context"
+	"sync"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/schema"
+)
+
+var errRecursion = schema.Code{Number: 3636, State: "HY000"}
+
+// workspace is a statement's connection to the router's engine. It is opened when first needed.
+type workspace struct {
+	combiner backends.Combiner
+	mu       sync.Mutex
+	open     backends.Workspace
+}
+
+// lock takes the connection, for as long as the error is nil.
+func (w *workspace) lock(ctx context.Context) (err error) {
+	if w.mu.Lock(); w.open == nil {
+		if w.open, err = w.combiner.Workspace(ctx); err != nil {
+			w.mu.Unlock()
+		}
+	}
+	return err
+}
+
+func (w *workspace) spool(ctx context.Context, name string, types []schema.Type, rows backends.Batches) error {
+	if err := w.lock(ctx); err != nil {
+		rows.Close()
+		return err
+	}
+	defer w.mu.Unlock()
+	_, err := w.open.Spool(ctx, name, types, rows)
+	return err
+}
+
+func (w *workspace) query(ctx context.Context, sql string, types []schema.Type) (backends.Batches, error) {
+	if err := w.lock(ctx); err != nil {
+		return nil, err
+	}
+	rows, err := w.open.Query(ctx, sql, types)
+	if err != nil {
+		w.mu.Unlock()
+		return nil, err
+	}
+	return &closing{Batches: rows, after: w.mu.Unlock}, nil
+}
+
+func (w *workspace) release() {
+	if w.open != nil {
+		w.open.Release()
+		w.open = nil
+	}
+}
+
+func (r *run) loadSources(ctx context.Context, stage *algebra.Stage) error {
+	for _, source := range stage.Sources() {
+		if err := r.spools[source].load(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) queryRouter(ctx context.Context, stage *algebra.Stage) (backends.Batches, error) {
+	watch := r.Report.watch(stage, atRouter)
+	if err := r.loadSources(ctx, stage); err != nil {
+		return nil, err
+	}
+	return watch(r.engine.query(ctx, stage.Fragments[schema.DuckDB].SQL, stage.Types()))
+}
+
+// materialize runs a stage at the router, into a table of its engine.
+func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error) {
+	done, spool := r.Report.start(stage, atRouter), r.spools[stage]
+	if err := r.loadSources(ctx, stage); err != nil {
+		return err
+	}
+	if err := r.engine.lock(ctx); err != nil {
+		return err
+	}
+	defer r.engine.mu.Unlock()
+	spool.spilled, spool.loaded = true, true
+	if spool.rows, err = r.engine.open.Materialize(ctx, spool.name, stage.Fragments[schema.DuckDB].SQL); err == nil && stage.Loop != nil {
+		err = recurse(ctx, r.engine.open, stage.Loop, spool)
+	}
+	if done(spool.rows, 0); err != nil {
+		return err
+	}
+	return r.checkSize(stage, spool.rows)
+}
+
+func recurse(ctx context.Context, engine backends.Workspace, loop *algebra.Loop, found *spool) error {
+	previous := loop.Previous.Exchange.Name
+	added, err := engine.Materialize(ctx, previous, "FROM "+found.name)
+	for runs := int64(1); added > 0 && err == nil; runs++ {
+		if runs > loop.Limit {
+			return errRecursion.Errorf("Recursive query aborted after %d iterations. Try increasing @@cte_max_recursion_depth to a larger value.", runs)
+		}
+		if added, err = engine.Materialize(ctx, previous, loop.Fragment.SQL); added > 0 && err == nil {
+			found.rows += added
+			err = engine.Exec(ctx, "INSERT INTO "+found.name+" FROM "+previous)
+		}
+	}
+	return err
+}

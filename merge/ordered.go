@@ -1,0 +1,118 @@
+package merge
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/schema"
+)
+
+// ordered merges streams that are each in order.
+type ordered struct {
+	*feeders
+	types []schema.Type
+	order []algebra.MergeKey
+	// unread holds the streams that need a new batch, and ready the others, least key first.
+	unread, ready []*cursor
+	builder       *backends.Builder
+}
+
+type cursor struct {
+	outlet chan arrow.RecordBatch
+	batch  arrow.RecordBatch
+	row    int
+	key    []byte
+}
+
+// newOrdered starts the tasks. While other stages run, each task reads its shard to the end
+// at once: two merges that each held one shard and waited for the other's would never end.
+func newOrdered(ctx context.Context, tasks []task, types []schema.Type, order []algebra.MergeKey, amongOthers bool) backends.Batches {
+	o := &ordered{feeders: newFeeders(ctx), types: types, order: order, builder: backends.NewBuilder(types)}
+	for _, start := range tasks {
+		c := &cursor{outlet: make(chan arrow.RecordBatch, 1)}
+		if o.unread = append(o.unread, c); amongOthers {
+			start = readAhead(start)
+		}
+		o.feed(start, c.outlet)
+	}
+	return o
+}
+
+func readAhead(start task) task {
+	return func(ctx context.Context) (backends.Batches, error) {
+		rows, err := start(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer rows.Close()
+		var held []arrow.RecordBatch
+		err = backends.Each(rows, func(batch arrow.RecordBatch) error {
+			batch.Retain()
+			held = append(held, batch)
+			return nil
+		})
+		return backends.BatchesOf(held...), err
+	}
+}
+
+func (o *ordered) Next() (arrow.RecordBatch, error) {
+	const batchRows = 2048
+	for o.builder.Rows() < batchRows {
+		if len(o.unread) > 0 && o.builder.Rows() > 0 {
+			break
+		}
+		if err := o.read(); err != nil {
+			return nil, err
+		}
+		if len(o.ready) == 0 {
+			break
+		}
+		c := o.ready[0]
+		o.ready = slices.Delete(o.ready, 0, 1)
+		for i, column := range c.batch.Columns() {
+			o.builder.Append(i, backends.Cell(column, c.row, o.types[i].Kind()))
+		}
+		if c.row++; c.row < int(c.batch.NumRows()) {
+			o.enqueue(c)
+		} else {
+			c.batch.Release()
+			o.unread = append(o.unread, c)
+		}
+	}
+	if o.builder.Rows() == 0 {
+		return nil, io.EOF
+	}
+	return o.builder.Flush(), nil
+}
+
+func (o *ordered) read() (err error) {
+	for _, c := range o.unread {
+		if c.batch, err = o.receive(c.outlet); err != nil {
+			return err
+		}
+		if c.row = 0; c.batch != nil {
+			o.enqueue(c)
+		}
+	}
+	o.unread = o.unread[:0]
+	return nil
+}
+
+func (o *ordered) enqueue(c *cursor) {
+	c.key = c.key[:0]
+	for _, key := range o.order {
+		t, start := &o.types[key.Column], len(c.key)
+		c.key = schema.AppendKey(c.key, backends.Cell(c.batch.Column(key.Column), c.row, t.Kind()), t.Collation)
+		for i := start; key.Desc && i < len(c.key); i++ {
+			c.key[i] = ^c.key[i]
+		}
+	}
+	at, _ := slices.BinarySearchFunc(o.ready, c, func(a, b *cursor) int { return bytes.Compare(a.key, b.key) })
+	o.ready = slices.Insert(o.ready, at, c)
+}

@@ -1,0 +1,141 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// mostListed bounds, by engine, the keys of an IN list. Past it a Bloom filter is faster.
+var mostListed = [...]int{schema.MySQL: 30_000, schema.Postgres: 30_000, schema.DuckDB: 2000}
+
+const (
+	// mostForced bounds a list that a setting asks for, and mostKeys what any reduction holds.
+	mostForced = 200_000
+	mostKeys   = 2_000_000
+)
+
+// filter is a reduction whose keys are known.
+type filter struct {
+	algebra.Reduction
+	keyType schema.Type
+	// keys is in order and without repeats. byShard parts it, where the layout tells where keys lie.
+	keys    []schema.Value
+	byShard map[int][]schema.Value
+	// overflowed says that there were too many keys to keep. Only their range is known.
+	overflowed bool
+}
+
+func (r *run) filters(ctx context.Context, stage *algebra.Stage) ([]*filter, error) {
+	filters := make([]*filter, len(stage.Reductions))
+	for i, reduction := range stage.Reductions {
+		source := r.spools[reduction.From]
+		filters[i] = &filter{Reduction: reduction, keyType: source.types[reduction.Column]}
+		if err := filters[i].collect(ctx, source); err != nil {
+			return nil, err
+		}
+	}
+	return filters, nil
+}
+
+var errEnoughKeys = errors.New("too many keys")
+
+func (f *filter) collect(ctx context.Context, source *spool) error {
+	seen := map[schema.Value]bool{}
+	most := mostKeys
+	if f.Method == algebra.ReduceAuto {
+		most = int(min(max(f.Domain/2, 100), mostKeys))
+	}
+	err := source.eachValue(ctx, f.Column, func(v schema.Value) error {
+		if v.IsNull() || seen[v] {
+			return nil
+		}
+		// A text points into its batch.
+		if v.Kind() == schema.KindText {
+			v = schema.TextValue(strings.Clone(v.Text()))
+		} else if v.Kind() == schema.KindBytes {
+			v = schema.BytesValue(strings.Clone(v.Text()))
+		}
+		if seen[v], f.keys = true, append(f.keys, v); len(f.keys) > most {
+			return errEnoughKeys
+		}
+		return nil
+	})
+	if f.overflowed = errors.Is(err, errEnoughKeys); f.overflowed {
+		return nil
+	}
+	slices.SortFunc(f.keys, func(a, b schema.Value) int { return schema.Compare(a, b, f.keyType.Collation) })
+	if f.Layout != nil && f.Layout.Routes() {
+		f.byShard = map[int][]schema.Value{}
+		for _, key := range f.keys {
+			for _, shard := range f.Layout.Holding(key) {
+				f.byShard[shard] = append(f.byShard[shard], key)
+			}
+		}
+	}
+	return err
+}
+
+func (f *filter) keysOn(shard int) []schema.Value {
+	if f.byShard != nil {
+		return f.byShard[shard]
+	}
+	return f.keys
+}
+
+func (f *filter) excludes(shard int) bool { return !f.overflowed && len(f.keysOn(shard)) == 0 }
+
+// condition keeps at least the rows whose value is among a shard's keys.
+func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) algebra.Expr {
+	if f.overflowed {
+		return algebra.BoolConst(true)
+	}
+	keys := f.keysOn(shard)
+	constant := func(v schema.Value) algebra.Expr { return algebra.NewConst(v, f.keyType) }
+	first, last := keys[0], keys[len(keys)-1]
+	within := functions.And(functions.Must(">=", value, constant(first)), functions.Must("<=", value, constant(last)))
+	kind := f.keyType.Kind()
+	counted := (kind == schema.KindInt || kind == schema.KindDate) && kind == value.Type().Kind()
+	switch {
+	case counted && f.Method == algebra.ReduceAuto && uint64(last.Int()-first.Int()) < uint64(len(keys))*5/4:
+		return within
+	case counted && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > mostListed[engine]):
+		return functions.And(within, functions.Bloom(value, keys))
+	case len(keys) <= mostListed[engine] || f.Method != algebra.ReduceAuto && len(keys) <= mostForced:
+		return functions.Must("in", append([]algebra.Expr{value}, algebra.Map(keys, constant)...)...)
+	}
+	return within
+}
+
+// filtered prints a stage with its reductions filled in. One that the dialect declines is left out.
+func filtered(stage *algebra.Stage, engine schema.Engine, shard int, filters []*filter) algebra.Fragment {
+	if len(filters) == 0 {
+		return stage.Fragments[engine]
+	}
+	fragment, err := rewrite.OnShard(engine, withFilters(stage.Root, filters, func(f *filter, value algebra.Expr) algebra.Expr {
+		return f.condition(value, engine, shard)
+	}))
+	if err != nil {
+		// This prints, as the stage did with its tests in place.
+		fragment, _ = rewrite.OnShard(engine, withFilters(stage.Root, filters, func(*filter, algebra.Expr) algebra.Expr { return algebra.BoolConst(true) }))
+	}
+	return fragment
+}
+
+func withFilters(r algebra.Rel, filters []*filter, condition func(*filter, algebra.Expr) algebra.Expr) algebra.Rel {
+	r = algebra.MapInputs(r, func(input algebra.Rel) algebra.Rel { return withFilters(input, filters, condition) })
+	return algebra.MapExprs(r, func(e algebra.Expr) algebra.Expr {
+		for _, f := range filters {
+			if call, ok := e.(*algebra.Call); ok && call.Fn == f.Test {
+				return condition(f, call.Args[0])
+			}
+		}
+		return e
+	})
+}

@@ -1,0 +1,205 @@
+// Package merge runs a plan: it sends each stage to its shards, holds the rows between
+// stages, and merges those of the last one into a single stream.
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/schema"
+)
+
+// ErrCannotSend says that a plan failed only because rows could not go to a shard. One that keeps them at the router will do.
+var ErrCannotSend = errors.New("the rows cannot be sent to the shard")
+
+// Settings is what one run needs besides its plan.
+type Settings struct {
+	// Snapshots, where set, is read in place of new ones.
+	Snapshots *Snapshots
+	// Insist sends a broadcast however far it outgrows its estimate.
+	Insist bool
+	// Report, where set, is filled in as the stages run.
+	Report *Report
+}
+
+// run is one attempt at a plan.
+type run struct {
+	Settings
+	cluster *backends.Cluster
+	plan    *algebra.Plan
+	// shards gives the shards that run each stage.
+	shards map[*algebra.Stage][]int
+	links  *Snapshots
+	spools map[*algebra.Stage]*spool
+	engine *workspace
+}
+
+// Run starts a plan, and returns its rows once the first of them have come. The caller closes them.
+func Run(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, settings Settings) (backends.Batches, error) {
+	var down []int
+	for {
+		r := &run{Settings: settings, cluster: cluster, plan: plan, engine: &workspace{combiner: cluster.Combiner}}
+		r.shards = assign(plan, down)
+		rows, err := r.start(ctx)
+		if err == nil {
+			return rows, nil
+		}
+		r.release()
+		// A stage that any copy can run need not fail with one shard.
+		lost, ok := errors.AsType[*shardLost](err)
+		if !ok || settings.Snapshots != nil || ctx.Err() != nil {
+			return nil, err
+		}
+		if down = append(down, lost.shard); slices.ContainsFunc(plan.Stages, func(s *algebra.Stage) bool { return !survives(s, down) }) {
+			return nil, err
+		}
+	}
+}
+
+func (r *run) start(ctx context.Context) (_ backends.Batches, err error) {
+	r.Report.begin(r.plan)
+	if r.links = r.Snapshots; r.links == nil {
+		if r.links, err = r.connect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.runEarlierStages(ctx); err != nil {
+		return nil, err
+	}
+	last := r.plan.Stages[len(r.plan.Stages)-1]
+	rows, err := r.stream(ctx, last)
+	if err != nil {
+		return nil, err
+	}
+	return newResult(rows, last.Types(), r.plan.Result, r.release)
+}
+
+func (r *run) release() {
+	for _, spool := range r.spools {
+		spool.release()
+	}
+	r.engine.release()
+	if r.links != nil {
+		r.links.dropTables()
+	}
+	if r.links != nil && r.Snapshots == nil {
+		r.links.Release()
+	}
+}
+
+// runEarlierStages runs each stage but the last as soon as those that it reads have ended.
+func (r *run) runEarlierStages(ctx context.Context) error {
+	earlier := r.plan.Stages[:len(r.plan.Stages)-1]
+	if len(earlier) == 0 {
+		return nil
+	}
+	r.spools = make(map[*algebra.Stage]*spool, len(earlier))
+	for _, stage := range earlier {
+		r.spools[stage] = newSpool(stage, r.engine)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, stage := range earlier {
+		group.Go(guarded(func() error {
+			for _, source := range stage.Sources() {
+				select {
+				case <-r.spools[source].full:
+				case <-ctx.Done():
+					return context.Cause(ctx)
+				}
+			}
+			err := r.fill(ctx, stage)
+			if err == nil {
+				close(r.spools[stage].full)
+			}
+			return err
+		}))
+	}
+	return group.Wait()
+}
+
+// fill runs a stage into its spool.
+func (r *run) fill(ctx context.Context, stage *algebra.Stage) error {
+	spool := r.spools[stage]
+	if _, known := stage.Root.(*algebra.Values); len(stage.Shards) == 0 && !known {
+		return r.materialize(ctx, stage)
+	}
+	rows, err := r.stream(ctx, stage)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	return spool.fill(ctx, rows, func() error { return r.checkSize(stage, spool.rows) })
+}
+
+// checkSize gives up on a broadcast that is both large and far larger than was planned for.
+func (r *run) checkSize(stage *algebra.Stage, rows int64) error {
+	const large, farLarger = 500_000, 10
+	if stage.Exchange.Kind == algebra.Broadcast && !r.Insist && rows > large && float64(rows) > farLarger*stage.Rows {
+		return fmt.Errorf("%w: a broadcast of about %.0f rows has more than %d", ErrCannotSend, stage.Rows, large)
+	}
+	return nil
+}
+
+// stream starts a stage whose sources have ended.
+func (r *run) stream(ctx context.Context, stage *algebra.Stage) (backends.Batches, error) {
+	if values, known := stage.Root.(*algebra.Values); known {
+		builder := backends.NewBuilder(stage.Types())
+		for _, row := range values.Rows {
+			builder.AppendRow(row)
+		}
+		return r.Report.watch(stage, atRouter)(backends.BatchesOf(builder.Flush()), nil)
+	}
+	if len(stage.Shards) == 0 {
+		return r.queryRouter(ctx, stage)
+	}
+	tasks, err := r.tasks(ctx, stage)
+	if err != nil {
+		return nil, err
+	}
+	var rows backends.Batches
+	switch exchange := stage.Exchange; {
+	case len(tasks) == 1:
+		if rows, err = tasks[0](ctx); err != nil {
+			return nil, err
+		}
+	case len(exchange.Order) > 0:
+		rows = newOrdered(ctx, tasks, stage.Types(), exchange.Order, stage.Exchange.Name != "")
+	default:
+		rows = newConcatenation(ctx, tasks)
+	}
+	return cut(rows, stage.Exchange.Offset, stage.Exchange.Limit), nil
+}
+
+// guarded turns a panic into an error, so that a bug ends one statement and not the process.
+func guarded(work func() error) func() error {
+	return func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = backends.Caused(schema.ErrUnknown, fmt.Sprintf("internal error: %v; please report it with the statement", cause), errors.New(string(debug.Stack())))
+			}
+		}()
+		return work()
+	}
+}
+
+// closing is a stream that does something once, after it is closed.
+type closing struct {
+	backends.Batches
+	once  sync.Once
+	after func()
+}
+
+func (c *closing) Close() {
+	c.once.Do(func() {
+		c.Batches.Close()
+		c.after()
+	})
+}

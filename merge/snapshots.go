@@ -1,0 +1,167 @@
+package merge
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// Snapshots is a connection to each of some shards, all of which see the same writes.
+type Snapshots struct {
+	links map[int]*link
+}
+
+// link is one shard's connection. The stages of a statement take turns on it.
+type link struct {
+	backends.Conn
+	engine schema.Engine
+	turn   chan struct{}
+	// tables lists the temporary tables that the statement has made.
+	tables []*schema.Table
+}
+
+// shardLost is the failure of a shard that cannot be reached.
+type shardLost struct {
+	shard int
+	error
+}
+
+func (e *shardLost) Unwrap() error { return e.error }
+
+func lostOr(shard int, err error) error {
+	if schema.HasCode(err, schema.ErrShardDown) {
+		return &shardLost{shard, err}
+	}
+	return err
+}
+
+// Hold opens a snapshot of every shard, for several statements to read in turn.
+func Hold(ctx context.Context, cluster *backends.Cluster) (*Snapshots, error) {
+	shards := make([]int, len(cluster.Shards))
+	for i := range shards {
+		shards[i] = i
+	}
+	s, err := connect(ctx, cluster, shards)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.begin(ctx, cluster, backends.Scratch)
+}
+
+// connect takes the connections in ascending order, so that two statements never wait for each other's.
+func connect(ctx context.Context, cluster *backends.Cluster, shards []int) (*Snapshots, error) {
+	s := &Snapshots{make(map[int]*link, len(shards))}
+	for _, shard := range shards {
+		conn, err := cluster.Shards[shard].Connect(ctx)
+		if err != nil {
+			s.Release()
+			return nil, lostOr(shard, err)
+		}
+		s.links[shard] = &link{Conn: conn, engine: cluster.Shards[shard].Engine(), turn: make(chan struct{}, 1)}
+	}
+	return s, nil
+}
+
+// begin opens the snapshots while no write is between two of its commits. If it fails, it releases them.
+func (s *Snapshots) begin(ctx context.Context, cluster *backends.Cluster, access backends.Access) error {
+	cluster.Gate.RLock()
+	var group errgroup.Group
+	for shard, l := range s.links {
+		group.Go(guarded(func() error { return lostOr(shard, l.Begin(ctx, access)) }))
+	}
+	err := group.Wait()
+	cluster.Gate.RUnlock()
+	if err != nil {
+		s.Release()
+	}
+	return err
+}
+
+// Release ends the snapshots.
+func (s *Snapshots) Release() {
+	var group errgroup.Group
+	for _, l := range s.links {
+		if len(s.links) == 1 {
+			l.Release()
+			break
+		}
+		group.Go(guarded(func() error {
+			l.Release()
+			return nil
+		}))
+	}
+	_ = group.Wait() // A connection that fails to end cleanly is not used again.
+	s.links = nil
+}
+
+func (s *Snapshots) dropTables() {
+	const patience = 10 * time.Second
+	for _, l := range s.links {
+		for _, table := range l.tables {
+			ctx, cancel := context.WithTimeout(context.Background(), patience)
+			_ = l.Exec(ctx, rewrite.DropTemporary(l.engine, table)) // It fails only with its connection, which takes the table along.
+			cancel()
+		}
+		l.tables = nil
+	}
+}
+
+func (r *run) connect(ctx context.Context) (*Snapshots, error) {
+	var shards []int
+	reads, access := 0, backends.Snapshot
+	for _, stage := range r.plan.Stages {
+		shards, reads = append(shards, r.shards[stage]...), reads+len(r.shards[stage])
+		if stage.Exchange.Kind != algebra.Gather {
+			access = backends.Scratch
+		}
+	}
+	slices.Sort(shards)
+	s, err := connect(ctx, r.cluster, slices.Compact(shards))
+	if err != nil || reads <= 1 && access == backends.Snapshot {
+		return s, err
+	}
+	return s, s.begin(ctx, r.cluster, access)
+}
+
+// rotation spreads over the shards the stages that any of them can run.
+var rotation atomic.Uint32
+
+// assign picks a shard for each stage that needs only one: if it can, one that the plan needs anyway.
+func assign(plan *algebra.Plan, down []int) map[*algebra.Stage][]int {
+	assigned := make(map[*algebra.Stage][]int, len(plan.Stages))
+	var used []int
+	for _, stage := range plan.Stages {
+		if !stage.AnyOne {
+			assigned[stage], used = stage.Shards, append(used, stage.Shards...)
+		}
+	}
+	for _, stage := range plan.Stages {
+		if !stage.AnyOne {
+			continue
+		}
+		able := slices.DeleteFunc(slices.Clone(stage.Shards), func(shard int) bool { return slices.Contains(down, shard) })
+		if known := slices.DeleteFunc(slices.Clone(able), func(shard int) bool { return !slices.Contains(used, shard) }); len(known) > 0 {
+			able = known
+		}
+		shard := able[int(rotation.Add(1)%uint32(len(able)))]
+		assigned[stage], used = []int{shard}, append(used, shard)
+	}
+	return assigned
+}
+
+// survives reports whether a stage can run without some shards.
+func survives(stage *algebra.Stage, down []int) bool {
+	isDown := func(shard int) bool { return slices.Contains(down, shard) }
+	if stage.AnyOne {
+		return slices.ContainsFunc(stage.Shards, func(shard int) bool { return !isDown(shard) })
+	}
+	return !slices.ContainsFunc(stage.Shards, isDown)
+}
