@@ -8,6 +8,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,6 +28,8 @@ type server struct {
 	config  *pgconn.Config
 	address string
 	timeout time.Duration
+	// scales keeps what each query for the scales of bare numerics found, since tables are listed again and again.
+	scales sync.Map
 }
 
 // Open prepares a pool for a URL such as postgres://user:password@host:5432/database. It does not connect yet.
@@ -46,7 +49,7 @@ func Open(url string) (backends.Backend, error) {
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "kintsugi"
 	}
-	s := &server{config, net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), options.ConnectTimeout}
+	s := &server{config: config, address: net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), timeout: options.ConnectTimeout}
 	return backends.NewPool(schema.Postgres, options.PoolSize, s.dial), nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"kintsugi/backends"
@@ -91,16 +92,38 @@ func (s *session) measureScales(t *schema.Table) error {
 	if len(free) == 0 {
 		return nil
 	}
-	rows, err := backends.Texts(s, fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s LIMIT %d) sample",
-		strings.Join(scales, ", "), strings.Join(names, ", "), rewrite.StoredTable(schema.Postgres, t), scaleSample), len(free))
-	if err != nil {
-		return err
+	sql := fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s LIMIT %d) sample",
+		strings.Join(scales, ", "), strings.Join(names, ", "), rewrite.StoredTable(schema.Postgres, t), scaleSample)
+	known, _ := s.server.scales.Load(sql)
+	found, _ := known.(measured)
+	if time.Now().After(found.until) {
+		started := time.Now()
+		rows, err := backends.Texts(s, sql, len(free))
+		if err != nil {
+			return err
+		}
+		found = measured{scales: rows[0]}
+		if cost := time.Since(started); cost > cheapMeasure {
+			found.until = time.Now().Add(measureShare * cost)
+			s.server.scales.Store(sql, found)
+		}
 	}
 	for i, typ := range free {
-		scale, _ := strconv.Atoi(rows[0][i])
+		scale, _ := strconv.Atoi(found.scales[i])
 		typ.Scale = min(scale, schema.MaxScale)
 	}
 	return nil
+}
+
+// A measure that is not cheap is kept for measureShare times as long as it took.
+const (
+	cheapMeasure = 20 * time.Millisecond
+	measureShare = 5000
+)
+
+type measured struct {
+	scales []string
+	until  time.Time
 }
 
 func addColumn(t *schema.Table, row []string) {
