@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"kintsugi/backends"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
@@ -60,7 +61,7 @@ func (w *Write) Alter(ctx context.Context, a Alteration) error {
 		return err
 	}
 	w.later(old.layout.Shards, func(engine schema.Engine) []string { return dropIndexes(engine, old.table, dropped) })
-	return w.provisionally(ctx, old.layout.Shards, func(engine schema.Engine) (do, undo []string, err error) {
+	return w.provisionally(ctx, old.layout.Shards, a.Table, func(engine schema.Engine) (do, undo []string, err error) {
 		do, err = createIndexes(engine, a.Table, added)
 		return do, dropIndexes(engine, a.Table, added), err
 	})
@@ -89,4 +90,18 @@ func dropIndexes(engine schema.Engine, table *schema.Table, indexes []schema.Ind
 		statements = append(statements, rewrite.DropIndex(engine, table, index)...)
 	}
 	return statements
+}
+
+// nameDuplicate finds the row that kept a unique key from being built, which only MySQL's own error shows.
+func (l *link) nameDuplicate(ctx context.Context, table *schema.Table, err error) error {
+	if l.shard.engine == schema.MySQL || !schema.HasCode(err, schema.ErrDuplicate) {
+		return err
+	}
+	l.rollBack()
+	for _, index := range UniqueKeys(table) {
+		if rows, _ := l.rows(ctx, rewrite.SelectDuplicate(l.shard.engine, table, index), table.Types()...); len(rows) > 0 {
+			return backends.Duplicate(table, index, func(ordinal int) schema.Value { return rows[0][ordinal] })
+		}
+	}
+	return err
 }

@@ -125,7 +125,13 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 			return nil, err
 		}
 	}
-	return r, l.conclude(ctx, r, part.recorded)
+	err := l.conclude(ctx, r, part.recorded)
+	for _, t := range w.targets {
+		if t.direct != nil {
+			err = l.nameDuplicate(ctx, t.direct, err)
+		}
+	}
+	return r, err
 }
 
 // decide commits the prepared shards. From its start on, only the decider knows whether to discard the write.

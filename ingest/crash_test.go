@@ -47,12 +47,16 @@ func scenarios(t testing.TB) []scenario {
 		}
 		return w.Insert(ctx, pairs(t, "fresh"), rows(a, 1, 20, "fresh"))
 	}
-	swap := func(ctx context.Context, w *ingest.Write) error { return w.Rename(ctx, map[string]string{"a": "b", "b": "a"}) }
+	swap := func(ctx context.Context, w *ingest.Write) error {
+		return w.Rename(ctx, map[string]string{"a": "b", "b": "a"})
+	}
 	original := alter("CREATE TABLE a (id INT PRIMARY KEY, name VARCHAR(20), KEY by_name (name))")
 	return []scenario{
 		{"rows", false, change, restore},
 		{"spilled rows", true, change, restore},
-		{"load", true, func(ctx context.Context, w *ingest.Write) error { return w.Insert(ctx, vacant, rows(a, 1, 200, "loaded")) }, restore},
+		{"load", true, func(ctx context.Context, w *ingest.Write) error {
+			return w.Insert(ctx, vacant, rows(a, 1, 200, "loaded"))
+		}, restore},
 		{"create", false, create, func(ctx context.Context, w *ingest.Write) error { return w.Drop(ctx, "fresh") }},
 		{"drop", false, func(ctx context.Context, w *ingest.Write) error { return w.Drop(ctx, "vacant") },
 			func(ctx context.Context, w *ingest.Write) error { return w.Create(ctx, vacant, 0) }},

@@ -94,14 +94,14 @@ func stored(engine schema.Engine, table *schema.Table) *schema.Table {
 
 // build creates a target's direct table.
 func (w *Write) build(ctx context.Context, t *target) error {
-	return w.provisionally(ctx, t.layout.Shards, func(engine schema.Engine) (do, undo []string, err error) {
+	return w.provisionally(ctx, t.layout.Shards, t.direct, func(engine schema.Engine) (do, undo []string, err error) {
 		do, err = rewrite.CreateTable(engine, stored(engine, t.direct))
 		return do, rewrite.DropTable(engine, t.direct), err
 	})
 }
 
 // provisionally runs DDL at once, having recorded how to undo it if the write does not commit.
-func (w *Write) provisionally(ctx context.Context, shards []int, ddl func(schema.Engine) (do, undo []string, err error)) error {
+func (w *Write) provisionally(ctx context.Context, shards []int, table *schema.Table, ddl func(schema.Engine) (do, undo []string, err error)) error {
 	if err := w.settle(); err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (w *Write) provisionally(ctx context.Context, shards []int, ddl func(schema
 		if err = w.hold.links[shard].exec(ctx, do...); schema.HasCode(err, backends.ErrTableExists) {
 			part.undo = before // Someone else has just made it.
 		}
-		return err
+		return w.hold.links[shard].nameDuplicate(ctx, table, err)
 	})
 }
 

@@ -135,7 +135,9 @@ func rows(table *schema.Table, first, last int, name string) arrow.RecordBatch {
 }
 
 func (r *rig) insert(table *schema.Table, first, last int, name string) error {
-	return r.write(func(ctx context.Context, w *ingest.Write) error { return w.Insert(ctx, table, rows(table, first, last, name)) })
+	return r.write(func(ctx context.Context, w *ingest.Write) error {
+		return w.Insert(ctx, table, rows(table, first, last, name))
+	})
 }
 
 func (r *rig) query(shard int, sql string, types ...schema.Type) (lines []string) {

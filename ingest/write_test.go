@@ -34,9 +34,7 @@ func TestDuplicateOnOneShardUndoesAll(t *testing.T) {
 				if !schema.HasCode(err, schema.ErrDuplicate) || strings.Contains(err.Error(), ingest.ReservedPrefix) {
 					t.Fatalf("got %v, want a duplicate", err)
 				}
-				if table == a {
-					wantError(t, err, fmt.Sprintf("Duplicate entry '%d' for key 'a.PRIMARY'", id))
-				}
+				wantError(t, err, fmt.Sprintf("Duplicate entry '%d' for key '%s.PRIMARY'", id, table.Name))
 				wantEqual(t, r.state(), before)
 			}
 		}

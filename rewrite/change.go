@@ -93,3 +93,11 @@ func StoredCondition(engine schema.Engine, t *schema.Table, columns []*algebra.C
 	}
 	return p.Condition(condition), p.err
 }
+
+// SelectDuplicate reads one row that shares a key with another, off MySQL.
+func SelectDuplicate(engine schema.Engine, t *schema.Table, index schema.Index) string {
+	key := keyList(engine, t, index.Columns)
+	columns := key[1 : len(key)-1]
+	return SelectStored(engine, t) + " WHERE " + key + " IN (SELECT " + columns + " FROM " + StoredTable(engine, t) +
+		" GROUP BY " + columns + " HAVING COUNT(*) > 1) LIMIT 1"
+}

@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -19,6 +20,9 @@ type appender struct {
 	table  *schema.Table
 	fields []rewrite.Field
 	writer writer
+	// recent holds the last batches, which have so many rows.
+	recent     []arrow.RecordBatch
+	remembered int64
 }
 
 func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
@@ -54,6 +58,7 @@ func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
 }
 
 func (a *appender) add(batch arrow.RecordBatch) error {
+	a.remember(batch)
 	rows, step := int(batch.NumRows()), int(duckdb.VectorSize())
 	for start := 0; start < rows; start += step {
 		count := min(step, rows-start)
@@ -99,7 +104,12 @@ func (a *appender) failure() error {
 		duckdb.ErrorTypeConstraint: "Constraint Error: ", duckdb.ErrorTypeOutOfMemory: "Out of Memory Error: ",
 		duckdb.ErrorTypeTransaction: "TransactionContext Error: ",
 	}
-	return translate(prefixes[duckdb.ErrorDataErrorType(data)] + duckdb.ErrorDataMessage(data))
+	message := duckdb.ErrorDataMessage(data)
+	err := translate(prefixes[duckdb.ErrorDataErrorType(data)] + message)
+	if schema.HasCode(err, schema.ErrDuplicate) {
+		return cmp.Or(a.duplicate(message), err)
+	}
+	return err
 }
 
 // close drops the rows that a failure left behind, which destroying the appender would write.
@@ -107,4 +117,7 @@ func (a *appender) close() {
 	duckdb.AppenderClear(a.handle)
 	duckdb.AppenderDestroy(&a.handle)
 	duckdb.DestroyDataChunk(&a.chunk)
+	for _, batch := range a.recent {
+		batch.Release()
+	}
 }
