@@ -259,10 +259,15 @@ func alphabetFor(collation schema.Collation, change letterCase) *alphabet {
 	return a
 }
 
+// search finds the first entry that weighs at least so much.
+func (a *alphabet) search(weight string) int {
+	at, _ := slices.BinarySearchFunc(a.entries, weight, func(e weighted, weight string) int { return strings.Compare(e.weight, weight) })
+	return at
+}
+
 // weighing lists the characters that have exactly this weight.
 func (a *alphabet) weighing(weight string) (class runeClass) {
-	at, _ := slices.BinarySearchFunc(a.entries, weight, func(e weighted, weight string) int { return strings.Compare(e.weight, weight) })
-	for ; at < len(a.entries) && a.entries[at].weight == weight; at++ {
+	for at := a.search(weight); at < len(a.entries) && a.entries[at].weight == weight; at++ {
 		class = class.extended(a.entries[at].low, a.entries[at].high)
 	}
 	return class.without(0)

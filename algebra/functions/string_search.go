@@ -108,13 +108,6 @@ func isVisibleASCII(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-func locateForm(p algebra.Printer, call *algebra.Call) string {
-	if len(call.Args) == 3 || !comparesBytes(call.Args[1].Type().Collation) {
-		return ""
-	}
-	return expand(p, "strpos("+bytewiseSubject(p)+", {1})", call.Args[1], call.Args[0])
-}
-
 // evalFindInSet counts trailing spaces under every collation.
 func evalFindInSet(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	if args[1].Text() == "" {

@@ -62,7 +62,8 @@ func init() {
 		of("=", spelled("$jumble = '…'", words(12, 2, letters...)...)...),
 		of("=", spelled("UPPER(LEFT($jumble, 2)) = '…'", words(8, 2, letters...)...)...),
 		of("like", spelled("$jumble LIKE '…'", words(12, 3, append(letters, "%", "%", "%", "%", "_", "_")...)...)...),
-		of("locate", spelled("LOCATE('…', $jumble)", words(8, 2, letters...)...)...),
+		of("locate", spelled("LOCATE('…', $jumble)", words(20, 2, letters...)...)...),
+		of("locate", spelled("LOCATE('…', LOWER($jumble))", words(8, 2, letters...)...)...),
 		of("regexp_like", spelled("$jumble0 REGEXP '…'", words(60, 4, "s", "s", "t", "f", "i", "s?", "(s|t)", "[^s]", ".", ".*", `\\s`, `\\W+`, "^", "$|a", "|", "i{1,2}")...)...),
 	)
 }

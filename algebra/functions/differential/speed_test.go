@@ -44,6 +44,7 @@ func BenchmarkFilters(b *testing.B) {
 			{"substring", "SUBSTRING(phone, 1, 2) IN ('13', '31', '23', '29', '30', '18', '17')", ""},
 			{"lower", "LOWER(kind) = 'promo plated 12'", ""},
 			{"lower_contains", "LOWER(remark) LIKE '%ideas%'", ""},
+			{"locate", "LOCATE('ideas', remark) > 0", "strpos(remark, 'ideas') > 0"},
 			{"regexp", "kind REGEXP '^(PROMO|LARGE) '", "regexp_replace(kind, '^(PROMO|LARGE) ', '') <> kind"},
 			{"json", "attrs->>'$.tier' = 'gold'", "(CAST(attrs AS json) ->> 'tier') = 'gold'"},
 		} {

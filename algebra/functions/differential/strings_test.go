@@ -78,6 +78,8 @@ func init() {
 		of("like", spelled("$phrase LIKE '…'", "a", "A%", "straße%", "stra_e%", "  a%", "w%", "%Q%", "%x%")...).pushed(),
 		of("like", "$prose NOT LIKE '%a%'", `$phrase LIKE '50\%\_%'`, "$phrase LIKE '50|%%' ESCAPE '|'").pushed(),
 		of("lower,upper", "$f($collated) LIKE '%a%'", "$f($collated) LIKE 'É%'", "$f($collated) LIKE 'k'").pushed(),
+		of("locate", spelled("LOCATE('…', $prose)", "s", "Ras", "strasse", "e ", "1", "13", "special requests")...).onPostgres(),
+		of("instr", "INSTR(LOWER($prose), 'ss') > 0", "INSTR(LOWER($bytewise), 'é')", "INSTR(LOWER($exactword), 'a ')").onPostgres(),
 		of("=", spelled("$collated = …", constants...)...).onPostgres(),
 		of("=", "$prose = '中'", "'한' = $prose", "$prose <> 'ss'", "$prose COLLATE utf8mb4_unicode_ci = 'strasse'", "$prose COLLATE utf8mb4_unicode_520_ci = 'e'").onPostgres(),
 		of("lower,upper,trim", spelled("$f($collated) = …", constants...)...).onPostgres(),
