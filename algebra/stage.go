@@ -1,6 +1,8 @@
 package algebra
 
 import (
+	"slices"
+
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -139,4 +141,21 @@ func (s *Stage) Sources() []*Stage {
 		collect(s.Loop.Step)
 	}
 	return from
+}
+
+// Tables lists, once each, the tables that a plan reads.
+func (p *Plan) Tables() (tables []*schema.Table) {
+	var collect func(Rel)
+	collect = func(r Rel) {
+		if scan, ok := r.(*Scan); ok && !slices.Contains(tables, scan.Table) {
+			tables = append(tables, scan.Table)
+		}
+		for _, input := range Inputs(r) {
+			collect(input)
+		}
+	}
+	for _, stage := range p.Stages {
+		collect(stage.Root)
+	}
+	return tables
 }

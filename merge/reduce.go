@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
+	"strconv"
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
@@ -28,7 +28,7 @@ type filter struct {
 	// keys is in order and without repeats. byShard parts it, where the layout tells where keys lie.
 	keys    []schema.Value
 	byShard map[int][]schema.Value
-	// overflowed says that there were too many keys to keep. Only their range is known.
+	// overflowed says that there were too many keys to keep.
 	overflowed bool
 }
 
@@ -56,12 +56,7 @@ func (f *filter) collect(ctx context.Context, source *spool) error {
 		if v.IsNull() || seen[v] {
 			return nil
 		}
-		// A text points into its batch.
-		if v.Kind() == schema.KindText {
-			v = schema.TextValue(strings.Clone(v.Text()))
-		} else if v.Kind() == schema.KindBytes {
-			v = schema.BytesValue(strings.Clone(v.Text()))
-		}
+		v = v.Clone()
 		if seen[v], f.keys = true, append(f.keys, v); len(f.keys) > most {
 			return errEnoughKeys
 		}
@@ -91,10 +86,12 @@ func (f *filter) keysOn(shard int) []schema.Value {
 
 func (f *filter) excludes(shard int) bool { return !f.overflowed && len(f.keysOn(shard)) == 0 }
 
-// condition keeps at least the rows whose value is among a shard's keys.
-func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) algebra.Expr {
+const unfiltered = "not reduced"
+
+// condition keeps at least the rows whose value is among a shard's keys, and says how.
+func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) (algebra.Expr, string) {
 	if f.overflowed {
-		return algebra.BoolConst(true)
+		return algebra.BoolConst(true), unfiltered
 	}
 	keys := f.keysOn(shard)
 	constant := func(v schema.Value) algebra.Expr { return algebra.NewConst(v, f.keyType) }
@@ -104,28 +101,30 @@ func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) 
 	counted := (kind == schema.KindInt || kind == schema.KindDate) && kind == value.Type().Kind()
 	switch {
 	case counted && f.Method == algebra.ReduceAuto && uint64(last.Int()-first.Int()) < uint64(len(keys))*5/4:
-		return within
 	case counted && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > mostListed[engine]):
-		return functions.And(within, functions.Bloom(value, keys))
+		return functions.And(within, functions.Bloom(value, keys)), "Bloom filter of " + strconv.Itoa(len(keys)) + " keys"
 	case len(keys) <= mostListed[engine] || f.Method != algebra.ReduceAuto && len(keys) <= mostForced:
-		return functions.Must("in", append([]algebra.Expr{value}, algebra.Map(keys, constant)...)...)
+		return functions.Must("in", append([]algebra.Expr{value}, algebra.Map(keys, constant)...)...), "list of " + strconv.Itoa(len(keys)) + " keys"
 	}
-	return within
+	return within, "range of keys"
 }
 
 // filtered prints a stage with its reductions filled in. One that the dialect declines is left out.
-func filtered(stage *algebra.Stage, engine schema.Engine, shard int, filters []*filter) algebra.Fragment {
+func filtered(stage *algebra.Stage, engine schema.Engine, shard int, filters []*filter) (_ algebra.Fragment, methods []string) {
 	if len(filters) == 0 {
-		return stage.Fragments[engine]
+		return stage.Fragments[engine], nil
 	}
 	fragment, err := rewrite.OnShard(engine, withFilters(stage.Root, filters, func(f *filter, value algebra.Expr) algebra.Expr {
-		return f.condition(value, engine, shard)
+		cond, method := f.condition(value, engine, shard)
+		methods = append(methods, method)
+		return cond
 	}))
 	if err != nil {
+		methods = []string{unfiltered}
 		// This prints, as the stage did with its tests in place.
 		fragment, _ = rewrite.OnShard(engine, withFilters(stage.Root, filters, func(*filter, algebra.Expr) algebra.Expr { return algebra.BoolConst(true) }))
 	}
-	return fragment
+	return fragment, methods
 }
 
 func withFilters(r algebra.Rel, filters []*filter, condition func(*filter, algebra.Expr) algebra.Expr) algebra.Rel {

@@ -34,6 +34,8 @@ type Work struct {
 	Shard       int
 	Rows, Bytes int64
 	Time        time.Duration
+	// Filters says what became of each of the stage's reductions.
+	Filters []string
 }
 
 // Stage says what a stage of the plan did.
@@ -50,7 +52,7 @@ func (r *Report) begin(plan *algebra.Plan) {
 }
 
 // start times some work until the function that it returns is called.
-func (r *Report) start(stage *algebra.Stage, shard int) (done func(rows, bytes int64)) {
+func (r *Report) start(stage *algebra.Stage, shard int, filters ...string) (done func(rows, bytes int64)) {
 	if r == nil {
 		return func(int64, int64) {}
 	}
@@ -59,14 +61,14 @@ func (r *Report) start(stage *algebra.Stage, shard int) (done func(rows, bytes i
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		report := r.stages[stage]
-		report.Work = append(report.Work, Work{shard, rows, bytes, time.Since(began)})
+		report.Work = append(report.Work, Work{shard, rows, bytes, time.Since(began), filters})
 		slices.SortFunc(report.Work, func(a, b Work) int { return a.Shard - b.Shard })
 	}
 }
 
 // watch times a query that is about to start, until its rows are closed.
-func (r *Report) watch(stage *algebra.Stage, shard int) func(backends.Batches, error) (backends.Batches, error) {
-	done := r.start(stage, shard)
+func (r *Report) watch(stage *algebra.Stage, shard int, filters ...string) func(backends.Batches, error) (backends.Batches, error) {
+	done := r.start(stage, shard, filters...)
 	return func(rows backends.Batches, err error) (backends.Batches, error) {
 		if err != nil || r == nil {
 			return rows, err

@@ -39,7 +39,7 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 			continue
 		}
 		tasks = append(tasks, func(ctx context.Context) (backends.Batches, error) {
-			rows, err := r.query(ctx, stage, shard, filtered(stage, l.engine, shard, filters), parcels)
+			rows, err := r.query(ctx, stage, shard, filters, parcels)
 			return rows, lostOr(shard, err)
 		})
 	}
@@ -63,14 +63,15 @@ func givesRows(r algebra.Rel, hasRows func(*algebra.Stage) bool) bool {
 }
 
 // query waits for the shard's connection, supplies the fragment's inputs and starts it.
-func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int, fragment algebra.Fragment, parcels map[*algebra.Stage]*parcel) (backends.Batches, error) {
+func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int, filters []*filter, parcels map[*algebra.Stage]*parcel) (backends.Batches, error) {
 	l := r.links.links[shard]
+	fragment, methods := filtered(stage, l.engine, shard, filters)
 	select {
 	case l.turn <- struct{}{}:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	watch := r.Report.watch(stage, shard)
+	watch := r.Report.watch(stage, shard, methods...)
 	sql, err := r.supply(ctx, shard, fragment, parcels)
 	var rows backends.Batches
 	if err == nil {

@@ -1,8 +1,12 @@
 package router
 
 import (
+	"slices"
+
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/router/bind"
+	"kintsugi/schema"
 )
 
 // Result is the answer to a statement: rows, or the count of rows changed.
@@ -12,4 +16,18 @@ type Result struct {
 	Rows     backends.Batches
 	Affected uint64
 	InsertID uint64
+}
+
+var textType = schema.Type{Base: schema.MediumText, Collation: schema.DefaultCollation}
+
+func textFields(names ...string) []bind.Field {
+	return algebra.Map(names, func(name string) bind.Field { return bind.Field{Name: name, Type: textType} })
+}
+
+func textResult(names []string, rows [][]string) *Result {
+	builder := backends.NewBuilder(slices.Repeat([]schema.Type{textType}, len(names)))
+	for _, row := range rows {
+		builder.AppendRow(algebra.Map(row, schema.TextValue))
+	}
+	return &Result{Fields: textFields(names...), Rows: backends.BatchesOf(builder.Flush())}
 }

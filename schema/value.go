@@ -85,6 +85,12 @@ var powersOfTen = func() (powers [2*MaxPrecision + 1]*big.Int) {
 // Pow10 is 10^n for n up to twice MaxPrecision. The result is shared: do not change it.
 func Pow10(n int) *big.Int { return powersOfTen[n] }
 
+// Clone is the value with its own copy of any text, which may have pointed into a batch.
+func (v Value) Clone() Value {
+	v.text = strings.Clone(v.text)
+	return v
+}
+
 // Kind is KindNull for NULL, and otherwise the kind of the value's type.
 func (v Value) Kind() Kind { return v.kind }
 

@@ -17,7 +17,7 @@ import (
 
 // honoured are the variables that the router or the endpoint obeys, beside those of assignCharset.
 var honoured = []string{
-	"autocommit", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce", "max_execution_time",
+	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce", "max_execution_time",
 	"net_write_timeout", "sql_mode", "sql_select_limit", "time_zone", "transaction_read_only",
 }
 
@@ -28,18 +28,15 @@ var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|p
 	`information_schema_stats_expiry$|long_query_time$|max_error_count$|default_(tmp_)?storage_engine$)|` +
 	`(_timeout|_buffer_size|_table_size)$`)
 
-// unavailable are the values that name a strategy which the planner lacks.
-var unavailable = map[string][]string{"kintsugi_join": {"broadcast", "shuffle"}, "kintsugi_reduce": {"keys", "bloom"}}
-
 // set evaluates every right-hand side before it changes anything, as MySQL does.
-func (s *session) set(ctx context.Context, set *sqlparser.Set, params []*algebra.Const) error {
+func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, params []*algebra.Const) error {
 	next := s.settings
 	next.changed = maps.Clone(s.changed)
 	assigned, access := map[string]*algebra.Const{}, s.transaction.access
 	for _, item := range set.Exprs {
 		name, scope := item.Var.Name.Lowered(), item.Var.Scope
 		if scope == sqlparser.VariableScope {
-			value, err := s.server.router.Evaluate(ctx, s, item.Expr, params)
+			value, err := s.server.router.Evaluate(ctx, s, st.Parsed, item.Expr, params)
 			if err != nil {
 				return err
 			}
@@ -49,7 +46,7 @@ func (s *session) set(ctx context.Context, set *sqlparser.Set, params []*algebra
 		if scope != sqlparser.NoScope && scope != sqlparser.SessionScope && scope != sqlparser.NextTxScope {
 			return schema.ErrUnsupported.Errorf("SET GLOBAL is not supported; set %s in each session", name)
 		}
-		value, err := s.settingValue(ctx, name, item.Expr, params)
+		value, err := s.settingValue(ctx, st, name, item.Expr, params)
 		if err != nil {
 			return err
 		}
@@ -74,7 +71,7 @@ func (s *session) set(ctx context.Context, set *sqlparser.Set, params []*algebra
 }
 
 // settingValue evaluates what is assigned to a system variable, where a bare word is a string.
-func (s *session) settingValue(ctx context.Context, name string, e sqlparser.Expr, params []*algebra.Const) (*algebra.Const, error) {
+func (s *session) settingValue(ctx context.Context, st *statement, name string, e sqlparser.Expr, params []*algebra.Const) (*algebra.Const, error) {
 	switch e := e.(type) {
 	case *sqlparser.Default:
 		if name == "names" || name == "charset" {
@@ -87,7 +84,7 @@ func (s *session) settingValue(ctx context.Context, name string, e sqlparser.Exp
 			return systemConst(text(e.Name.String())), nil
 		}
 	}
-	return s.server.router.Evaluate(ctx, s, e, params)
+	return s.server.router.Evaluate(ctx, s, st.Parsed, e, params)
 }
 
 // asUserVariable converts a value to one of the few types that a user variable can have.
@@ -138,9 +135,6 @@ func (s *settings) assign(name string, given *algebra.Const) error {
 	value, err := v.convert(given)
 	if err != nil {
 		return err
-	}
-	if slices.Contains(unavailable[name], value.Value.Text()) {
-		return schema.ErrUnsupported.Errorf("%s = '%s' is not available; use 'auto'", name, value.Value.Text())
 	}
 	if !slices.Contains(honoured, name) && !harmless.MatchString(name) && !strings.EqualFold(v.show(value), v.show(v.initial)) {
 		return schema.ErrUnsupported.Errorf("%s = %s is not supported, because answers would not follow it; leave it at %s",

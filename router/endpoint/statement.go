@@ -104,7 +104,7 @@ func (s *session) execute(ctx context.Context, st *statement, params []*algebra.
 	case *sqlparser.Show, *sqlparser.ExplainTab:
 		return s.show(ctx, st, params)
 	case *sqlparser.Set:
-		return done, s.set(ctx, node, params)
+		return done, s.set(ctx, st, node, params)
 	case *sqlparser.Use:
 		if node.DBName.IsEmpty() {
 			return nil, errNoDatabase

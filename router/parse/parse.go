@@ -48,7 +48,9 @@ type Parsed struct {
 	AST sqlparser.Statement
 	// Params counts the question marks.
 	Params int
-	notes  []Notes
+	// Analyzes marks EXPLAIN ANALYZE FORMAT=..., whose tree holds only the format.
+	Analyzes bool
+	notes    []Notes
 	// source is nil for a bulk INSERT.
 	source *respelling
 }
@@ -83,7 +85,7 @@ func Statement(sql string, mode Mode) (*Parsed, error) {
 	if err != nil {
 		return nil, errSyntax.Errorf("You have an error in your SQL syntax: %v", err)
 	}
-	return &Parsed{AST: ast, Params: r.params, notes: r.notes, source: r}, nil
+	return &Parsed{AST: ast, Params: r.params, Analyzes: r.analyzes, notes: r.notes, source: r}, nil
 }
 
 // isPlainInsert spots bulk data, which is not worth a second pass by the front end.

@@ -18,6 +18,8 @@ type respelling struct {
 	closing map[int]int
 	notes   []Notes
 	params  int
+	// analyzes says that the word ANALYZE was taken out of an EXPLAIN.
+	analyzes bool
 }
 
 const notePrefix = "/*kintsugi "
@@ -106,6 +108,8 @@ func (r *respelling) rewrite() {
 			operator, _ := r.operatorBefore(i)
 			t.before = " SELECT" + r.note(Notes{Operator: operator, Parenthesized: true}) + "* FROM "
 			r.tokens[r.closing[i]].after = " AS operand "
+		case r.isWord(i, "analyze") && r.isWord(i-1, "explain") && r.isWord(i+1, "format"):
+			t.instead, r.analyzes = " ", true
 		case r.isWord(i, "grouping") && r.kind(i+1) == '(':
 			t.instead = "`grouping`"
 		case r.isWord(i-2, "get_format") && r.kind(i-1) == '(' && r.kind(i+1) == ',' && t.kind != sqlparser.STRING && t.kind != sqlparser.ID:

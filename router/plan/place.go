@@ -101,7 +101,9 @@ func narrowed(a, b []int) []int {
 	return a[:1]
 }
 
-func either(a, b []int) []int { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+func either(a, b []int) []int {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
 
 // pruned drops the shards on which no row can pass the conditions.
 func (at place) pruned(conds []algebra.Expr) place {

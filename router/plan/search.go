@@ -85,12 +85,14 @@ func (s *search) legal(left, right tables) bool {
 func (s *search) related(left, right tables) bool {
 	single := func(set tables) bool { return set.count() == 1 && s.rowsOf(set) <= 1 }
 	return s.dependent(right) || single(left) || single(right) ||
-		slices.ContainsFunc(s.classes, func(class []*algebra.Column) bool { return s.member(class, left) != nil && s.member(class, right) != nil }) ||
+		slices.ContainsFunc(s.classes, func(class []*algebra.Column) bool {
+			return s.member(class, left) != nil && s.member(class, right) != nil
+		}) ||
 		slices.ContainsFunc(s.conds, func(cond condition) bool { return cond.spans(left, right) })
 }
 
 func (c condition) spans(left, right tables) bool {
-	return (left|right).has(c.needs) && !left.has(c.needs) && !right.has(c.needs)
+	return (left | right).has(c.needs) && !left.has(c.needs) && !right.has(c.needs)
 }
 
 func (s *search) exhaustively() bool {

@@ -1,0 +1,99 @@
+package router
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/merge"
+	"kintsugi/router/plan"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+const explainColumn = "EXPLAIN"
+
+// explain gives a plan a line to a row, or as one JSON document.
+func (s *statement) explain(ctx context.Context, node *sqlparser.ExplainStmt) (*Result, error) {
+	query, ok := node.Statement.(sqlparser.TableStatement)
+	if !ok {
+		return nil, schema.ErrUnsupported.Errorf("EXPLAIN takes only a query; explain the SELECT that finds the rows")
+	}
+	describe := s.describePlan
+	if node.Type == sqlparser.AnalyzeType || s.Parsed.Analyzes {
+		describe = s.describeRun
+	}
+	described, err := describe(ctx, s.capped(query))
+	if err != nil {
+		return nil, err
+	}
+	lines := described.Lines()
+	if node.Type == sqlparser.JSONType {
+		document, err := json.MarshalIndent(described, "", "  ")
+		if err != nil {
+			return nil, err
+		}
+		lines = []string{string(document)}
+	}
+	return textResult([]string{explainColumn}, algebra.Map(lines, func(line string) []string { return []string{line} })), nil
+}
+
+func (r *Router) shardNames() []string {
+	return algebra.Map(r.topology.Shards, func(shard shardmap.Shard) string { return shard.Name })
+}
+
+func (s *statement) describePlan(ctx context.Context, bound binding) (*plan.Description, error) {
+	options, err := s.planOptions()
+	if err != nil {
+		return nil, err
+	}
+	query, err := s.bind(ctx, bound)
+	if err != nil {
+		return nil, err
+	}
+	stages, err := plan.Build(ctx, query.Rel, query.Columns, options)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Describe(stages, s.shardNames()), nil
+}
+
+func (s *statement) describeRun(ctx context.Context, bound binding) (*plan.Description, error) {
+	began, report := time.Now(), &merge.Report{}
+	result, err := s.run(ctx, bound, report)
+	if err != nil {
+		return nil, err
+	}
+	err = backends.Each(result.Rows, func(arrow.RecordBatch) error { return nil })
+	if result.Rows.Close(); err != nil {
+		return nil, err
+	}
+	return s.describeReport(report, time.Since(began)), nil
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+func (r *Router) describeReport(report *merge.Report, took time.Duration) *plan.Description {
+	names := r.shardNames()
+	described := plan.Describe(report.Plan, names)
+	described.Milliseconds = milliseconds(took)
+	for i, stage := range report.Plan.Stages {
+		did := report.Stage(stage)
+		seen := &plan.Seen{Sent: did.Sent, Work: []plan.Work{}}
+		for _, work := range did.Work {
+			place := plan.RouterName
+			if work.Shard >= 0 {
+				place = names[work.Shard]
+			}
+			seen.Rows += work.Rows
+			seen.Work = append(seen.Work, plan.Work{Place: place, Rows: work.Rows, Bytes: work.Bytes, Milliseconds: milliseconds(work.Time), Filters: work.Filters})
+		}
+		described.Stages[i].Seen = seen
+	}
+	return described
+}

@@ -1,0 +1,147 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/ingest"
+	"kintsugi/merge"
+	"kintsugi/router/bind"
+	"kintsugi/router/plan"
+	"kintsugi/schema"
+)
+
+// routerBytes is the size of a grouping or a join past which the planner would rather give it to the shards.
+const routerBytes = 4 << 30
+
+// binding binds a query against the statement's catalog as it is then.
+type binding func(context.Context) (*bind.Query, error)
+
+// capped binds a client's query, which sql_select_limit applies to.
+func (s *statement) capped(query sqlparser.TableStatement) binding {
+	return func(ctx context.Context) (*bind.Query, error) {
+		limit, err := s.Session.System("sql_select_limit", false)
+		if err != nil {
+			return nil, err
+		}
+		if rows := limit.Value.Uint(); rows < math.MaxInt64/4 {
+			return s.Select(ctx, query, int64(rows))
+		}
+		return s.Select(ctx, query, algebra.NoLimit)
+	}
+}
+
+// outdated reports whether a failure may only mean that someone else has changed a table.
+func outdated(err error) bool {
+	return schema.HasCode(err, schema.ErrNoSuchTable) || schema.HasCode(err, schema.ErrBadField) || schema.HasCode(err, ingest.ErrChanged)
+}
+
+// refreshed reads the catalog again, and reports whether it has changed.
+func (s *statement) refreshed(ctx context.Context) bool {
+	if s.store.Refresh(ctx) != nil || s.Catalog == bind.Catalog(s.store.Catalog()) {
+		return false
+	}
+	s.Catalog = s.store.Catalog()
+	return true
+}
+
+func (s *statement) bind(ctx context.Context, bound binding) (*bind.Query, error) {
+	query, err := bound(ctx)
+	if outdated(err) && s.refreshed(ctx) {
+		return bound(ctx)
+	}
+	return query, err
+}
+
+func (s *statement) planOptions() (options plan.Options, err error) {
+	setting := func(name string) schema.Value {
+		value, failure := s.Session.System(name, false)
+		if failure != nil {
+			err = failure
+			return schema.Value{}
+		}
+		return value.Value
+	}
+	choice := func(name string, values ...string) int {
+		return max(slices.Index(values, strings.ToLower(setting(name).Text())), 0)
+	}
+	options = plan.Options{
+		Engines: s.engines, RouterBytes: routerBytes,
+		ScansOnly:    choice("kintsugi_pushdown", "on", "off") == 1,
+		Join:         plan.Strategy(choice("kintsugi_join", "auto", "broadcast", "shuffle", "router")),
+		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),
+		MaxRecursion: setting("cte_max_recursion_depth").Int(),
+	}
+	return options, err
+}
+
+// run starts a query. It plans again if rows cannot be sent to a shard, or if a table has changed meanwhile.
+func (s *statement) run(ctx context.Context, bound binding, report *merge.Report) (*Result, error) {
+	options, err := s.planOptions()
+	if err != nil {
+		return nil, err
+	}
+	for mayRefresh := true; ; {
+		query, err := s.bind(ctx, bound)
+		if err != nil {
+			return nil, err
+		}
+		stages, err := plan.Build(ctx, query.Rel, query.Columns, options)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := s.start(ctx, stages, merge.Settings{Insist: options.Join == plan.Broadcast, Report: report})
+		switch {
+		case err == nil:
+			return &Result{Fields: query.Fields, Rows: rows}, nil
+		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
+			options.KeepAtRouter = true
+		case outdated(err) && mayRefresh && s.refreshed(ctx):
+			mayRefresh = false
+		default:
+			return nil, err
+		}
+	}
+}
+
+func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings merge.Settings) (backends.Batches, error) {
+	tables := stages.Tables()
+	if len(stages.Stages) > 1 {
+		for _, table := range tables {
+			s.stats.Use(table)
+		}
+	}
+	reading, err := s.store.Read(ctx, tables)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := merge.Run(ctx, s.cluster, stages, settings)
+	if err != nil {
+		reading.Done()
+		return nil, err
+	}
+	rows = readRows{rows, reading}
+	if err := reading.Check(); err != nil {
+		rows.Close()
+		return nil, err
+	}
+	return rows, nil
+}
+
+// readRows keeps DDL off a query's tables until its rows are closed.
+type readRows struct {
+	backends.Batches
+	reading *ingest.Reading
+}
+
+func (r readRows) Close() {
+	r.Batches.Close()
+	r.reading.Done()
+}

@@ -1,0 +1,148 @@
+// Package router is the life of a statement: it binds, plans and runs a query, and hands a write to package write.
+package router
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/backends/connect"
+	"kintsugi/ingest"
+	"kintsugi/router/bind"
+	"kintsugi/router/parse"
+	"kintsugi/router/stats"
+	"kintsugi/router/write"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// Router answers statements over one topology. Any number of goroutines may use it.
+type Router struct {
+	topology     *shardmap.Topology
+	cluster      *backends.Cluster
+	closeCluster func() error
+	store        *ingest.Store
+	stats        *stats.Keeper
+	engines      []schema.Engine
+}
+
+// Open reaches the shards and reads the catalog.
+func Open(ctx context.Context, topology *shardmap.Topology) (*Router, error) {
+	cluster, closeCluster, err := connect.Open(ctx, topology)
+	if err != nil {
+		return nil, err
+	}
+	store, err := ingest.Open(ctx, topology, cluster)
+	if err != nil {
+		return nil, errors.Join(err, closeCluster())
+	}
+	engines := algebra.Map(topology.Shards, func(shard shardmap.Shard) schema.Engine { return shard.Engine })
+	return &Router{topology, cluster, closeCluster, store, stats.Start(cluster, store), engines}, nil
+}
+
+// Close closes the shards. No statement may be running.
+func (r *Router) Close() error {
+	r.stats.Close()
+	return errors.Join(r.store.Close(), r.closeCluster())
+}
+
+// Database is the name of the one database that clients see.
+func (r *Router) Database() string { return r.topology.Database }
+
+// Tables lists the tables that can be served, in order of name.
+func (r *Router) Tables() []*schema.Table { return r.store.Catalog().Tables() }
+
+// Takes reports whether a statement is for Execute.
+func Takes(parsed *parse.Parsed) bool {
+	switch parsed.AST.(type) {
+	case sqlparser.TableStatement, *sqlparser.ExplainStmt:
+		return true
+	}
+	return Writes(parsed)
+}
+
+// Writes reports whether a statement changes tables or rows.
+func Writes(parsed *parse.Parsed) bool { return write.Handles(parsed.AST) }
+
+// statement is one execution of a parsed statement.
+type statement struct {
+	*Router
+	bind.Statement
+}
+
+// newStatement takes nil params for a statement that is only to be described.
+func (r *Router) newStatement(session bind.Session, parsed *parse.Parsed, params []*algebra.Const) (*statement, error) {
+	env, err := bind.NewEnv(session, time.Now())
+	return &statement{r, bind.Statement{Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env}}, err
+}
+
+func given(params []*algebra.Const) []*algebra.Const {
+	if params == nil {
+		return []*algebra.Const{}
+	}
+	return params
+}
+
+// Execute runs a statement that the router Takes.
+func (r *Router) Execute(ctx context.Context, session bind.Session, parsed *parse.Parsed, params []*algebra.Const) (*Result, error) {
+	s, err := r.newStatement(session, parsed, given(params))
+	if err != nil {
+		return nil, err
+	}
+	switch node := parsed.AST.(type) {
+	case sqlparser.TableStatement:
+		return s.run(ctx, s.capped(node), nil)
+	case *sqlparser.ExplainStmt:
+		return s.explain(ctx, node)
+	}
+	return s.write(ctx)
+}
+
+// Describe gives the columns of a statement's result, without a word to any shard if its tables are known.
+func (r *Router) Describe(ctx context.Context, session bind.Session, parsed *parse.Parsed) ([]bind.Field, error) {
+	s, err := r.newStatement(session, parsed, nil)
+	if err != nil {
+		return nil, err
+	}
+	switch node := parsed.AST.(type) {
+	case sqlparser.TableStatement:
+		query, err := s.bind(ctx, s.capped(node))
+		if err != nil {
+			return nil, err
+		}
+		return query.Fields, nil
+	case *sqlparser.ExplainStmt:
+		return textFields(explainColumn), nil
+	case *sqlparser.Analyze:
+		return textFields(write.ReportColumns...), nil
+	}
+	return nil, nil
+}
+
+// Evaluate computes a scalar expression of a statement, which may hold subqueries.
+func (r *Router) Evaluate(ctx context.Context, session bind.Session, parsed *parse.Parsed, e sqlparser.Expr, params []*algebra.Const) (*algebra.Const, error) {
+	s, err := r.newStatement(session, parsed, given(params))
+	if err != nil {
+		return nil, err
+	}
+	return s.evaluate(ctx, e)
+}
+
+func (s *statement) evaluate(ctx context.Context, e sqlparser.Expr) (value *algebra.Const, err error) {
+	result, err := s.run(ctx, func(ctx context.Context) (*bind.Query, error) { return s.Scalar(ctx, e) }, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Rows.Close()
+	t := result.Fields[0].Type
+	err = backends.Each(result.Rows, func(batch arrow.RecordBatch) error {
+		value = algebra.NewConst(backends.Cell(batch.Column(0), 0, t.Kind()).Clone(), t)
+		return nil
+	})
+	return value, err
+}

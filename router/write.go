@@ -1,0 +1,38 @@
+package router
+
+import (
+	"context"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/router/bind"
+	"kintsugi/router/write"
+)
+
+// manyRows is a write after which statistics may be out of date.
+const manyRows = 500
+
+func (s *statement) write(ctx context.Context) (*Result, error) {
+	outcome, err := write.Run(ctx, &write.Context{
+		Store: s.store, Statement: &s.Statement, Evaluate: s.evaluate, Analyzed: s.stats.Analyze,
+		Query: func(ctx context.Context, query sqlparser.TableStatement) ([]bind.Field, backends.Batches, error) {
+			result, err := s.run(ctx, func(ctx context.Context) (*bind.Query, error) { return s.Select(ctx, query, algebra.NoLimit) }, nil)
+			if err != nil {
+				return nil, nil, err
+			}
+			return result.Fields, result.Rows, nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if outcome.Affected >= manyRows {
+		s.stats.Doubt()
+	}
+	if outcome.Report != nil {
+		return textResult(write.ReportColumns, outcome.Report), nil
+	}
+	return &Result{Affected: outcome.Affected, InsertID: outcome.InsertID}, nil
+}
