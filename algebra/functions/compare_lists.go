@@ -111,7 +111,8 @@ func evalIn(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 
 func inForm(p algebra.Printer, call *algebra.Call) string {
 	// On MySQL, IN does not compare these as = does.
-	listsDiffer := isJSON(call.Args[0].Type()) || call.Args[0].Type().Kind() == schema.KindTime
+	listsDiffer := isJSON(call.Args[0].Type()) || call.Args[0].Type().Kind() == schema.KindTime ||
+		slices.ContainsFunc(call.Args[1:], func(e algebra.Expr) bool { return !isConst(e) && e.Type().Kind() == schema.KindUint })
 	if p.Engine() == schema.DuckDB && tooWideToMeet(call.Args) || p.Engine() == schema.MySQL && listsDiffer {
 		if !repeatable(call.Args[0]) {
 			return ""

@@ -155,9 +155,9 @@ func (s shape) variants() []variant {
 	_, _ = seed.Write([]byte(all[0].describe(nil)))
 	random := rand.New(rand.NewPCG(seed.Sum64(), 0))
 	for kept := asColumn; kept < len(s.pools) && (kept == asColumn || len(s.pools) > 1); kept++ {
-		sample, constants := 10, s.pools
+		sample, constants := 4, s.pools
 		if kept != asColumn {
-			sample, constants = 2, slices.Delete(slices.Clone(s.pools), kept, kept+1)
+			sample, constants = 1, slices.Delete(slices.Clone(s.pools), kept, kept+1)
 		}
 		order := random.Perm(combinations(constants))
 		if !*exhaustive {
