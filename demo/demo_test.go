@@ -3,6 +3,7 @@ package demo
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -47,10 +48,12 @@ func TestFill(t *testing.T) {
 	database := testenv.MySQL(t).NewDatabase(t)
 	fill := func(scale float64, wantTables, wantSales int) {
 		t.Helper()
-		var tables, sales int
-		if err := retail(t, scale, 1).Fill(t.Context(), database.DB, func(Table) { tables++ }); err != nil {
+		var progress strings.Builder
+		var sales int
+		if err := retail(t, scale, 1).Fill(t.Context(), database.DB, &progress); err != nil {
 			t.Fatal(err)
 		}
+		tables := strings.Count(progress.String(), "\n")
 		if err := database.DB.QueryRow("SELECT COUNT(*) FROM sales").Scan(&sales); err != nil || tables != wantTables || sales != wantSales {
 			t.Fatalf("filled %d tables, with %d sales: %v", tables, sales, err)
 		}
@@ -65,7 +68,7 @@ func TestFill(t *testing.T) {
 func TestFillLeavesOtherPeoplesTables(t *testing.T) {
 	database := testenv.MySQL(t).NewDatabase(t)
 	database.Exec(t, "CREATE TABLE customers (id INT); INSERT INTO customers VALUES (1)")
-	err := retail(t, MinScale, 1).Fill(t.Context(), database.DB, func(Table) {})
+	err := retail(t, MinScale, 1).Fill(t.Context(), database.DB, io.Discard)
 	if err == nil || !strings.Contains(err.Error(), "customers exists") {
 		t.Errorf("got %v", err)
 	}

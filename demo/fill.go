@@ -4,8 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -16,16 +18,17 @@ const (
 
 	rowsPerInsert = 10_000
 	// writers lets the server parse one statement while it stores another.
-	writers = 2
+	writers      = 2
+	progressDots = 40
 )
 
 func (d *Dataset) comment() string {
 	return fmt.Sprintf("%s, scale %v, seed %d", marker, d.scale, d.seed)
 }
 
-// Fill creates and fills the tables in the connection's database, and calls done after each.
+// Fill creates and fills the tables in the connection's database, and writes a line of progress for each.
 // It keeps the tables of an earlier run with the same scale and seed if they are whole, and otherwise replaces them.
-func (d *Dataset) Fill(ctx context.Context, db *sql.DB, done func(Table)) error {
+func (d *Dataset) Fill(ctx context.Context, db *sql.DB, progress io.Writer) error {
 	whole, err := d.isWhole(ctx, db)
 	if err != nil || whole {
 		return err
@@ -36,10 +39,9 @@ func (d *Dataset) Fill(ctx context.Context, db *sql.DB, done func(Table)) error 
 		}
 	}
 	for _, table := range d.Tables {
-		if err := d.fill(ctx, db, table); err != nil {
+		if err := d.fill(ctx, db, table, progress); err != nil {
 			return fmt.Errorf("filling table %s: %w", table.Name, err)
 		}
-		done(table)
 	}
 	return nil
 }
@@ -66,13 +68,19 @@ func (d *Dataset) isWhole(ctx context.Context, db *sql.DB) (bool, error) {
 	return whole, nil
 }
 
-func (d *Dataset) fill(ctx context.Context, db *sql.DB, table Table) error {
+func (d *Dataset) fill(ctx context.Context, db *sql.DB, table Table, progress io.Writer) error {
+	start := time.Now()
+	_, _ = fmt.Fprintf(progress, "  %-10s %10d rows ", table.Name, table.Rows)
+	defer func() { _, _ = fmt.Fprintf(progress, " %.1f s\n", time.Since(start).Seconds()) }()
 	if _, err := db.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s (%s) COMMENT '%s'", table.Name, table.Definition, d.comment())); err != nil {
 		return err
 	}
 	group, writing := errgroup.WithContext(ctx)
 	group.SetLimit(writers)
-	for first := 1; first <= table.Rows && writing.Err() == nil; first += rowsPerInsert {
+	for first, dots := 1, 0; first <= table.Rows && writing.Err() == nil; first += rowsPerInsert {
+		for ; dots*table.Rows <= progressDots*(first-1); dots++ {
+			_, _ = io.WriteString(progress, ".")
+		}
 		group.Go(func() error {
 			_, err := db.ExecContext(writing, table.insert(first, min(first+rowsPerInsert-1, table.Rows)))
 			return err

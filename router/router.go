@@ -63,7 +63,7 @@ func Takes(parsed *parse.Parsed) bool {
 	case sqlparser.TableStatement, *sqlparser.ExplainStmt:
 		return true
 	}
-	return Writes(parsed)
+	return callsCheck(parsed.AST) || Writes(parsed)
 }
 
 // Writes reports whether a statement changes tables or rows.
@@ -99,6 +99,8 @@ func (r *Router) Execute(ctx context.Context, session bind.Session, parsed *pars
 		return s.run(ctx, s.capped(node), nil)
 	case *sqlparser.ExplainStmt:
 		return s.explain(ctx, node)
+	case *sqlparser.CallProc:
+		return s.check(ctx, node)
 	}
 	return s.write(ctx)
 }
@@ -118,6 +120,8 @@ func (r *Router) Describe(ctx context.Context, session bind.Session, parsed *par
 		return query.Fields, nil
 	case *sqlparser.ExplainStmt:
 		return textFields(explainColumn), nil
+	case *sqlparser.CallProc:
+		return textFields(checkColumns...), nil
 	case *sqlparser.Analyze:
 		return textFields(write.ReportColumns...), nil
 	}

@@ -133,11 +133,7 @@ func stageDemo(ctx context.Context, out io.Writer, private shardmap.Topology, r 
 	defer func() { _ = db.Close() }()
 
 	_, _ = fmt.Fprintf(out, "A retail star schema on %d shards\n", len(private.Shards))
-	start := time.Now()
-	if err := data.Fill(ctx, db, func(table demo.Table) {
-		_, _ = fmt.Fprintf(out, "  %-10s %10d rows %6.1f s\n", table.Name, table.Rows, time.Since(start).Seconds())
-		start = time.Now()
-	}); err != nil {
+	if err := data.Fill(ctx, db, out); err != nil {
 		return err
 	}
 	for i, query := range demo.Queries {

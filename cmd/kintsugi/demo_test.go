@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"os"
@@ -26,7 +27,7 @@ func demoAnswers(t *testing.T) (tables []string) {
 	reference := testenv.MySQL(t).NewDatabase(t).DB
 	data, err := demo.Retail(testScale, 1)
 	if err == nil {
-		err = data.Fill(t.Context(), reference, func(demo.Table) {})
+		err = data.Fill(t.Context(), reference, io.Discard)
 	}
 	if err != nil {
 		t.Fatal(err)

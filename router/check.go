@@ -1,0 +1,39 @@
+package router
+
+import (
+	"context"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/audit"
+	"kintsugi/schema"
+)
+
+var checkColumns = []string{"level", "subject", "message"}
+
+func callsCheck(statement sqlparser.Statement) bool {
+	call, ok := statement.(*sqlparser.CallProc)
+	return ok && strings.EqualFold(call.Name.Name.String(), "kintsugi_check")
+}
+
+// check answers CALL kintsugi_check(). Its optional argument is the fingerprint of the topology that the caller means.
+func (s *statement) check(ctx context.Context, node *sqlparser.CallProc) (*Result, error) {
+	for _, argument := range node.Params {
+		fingerprint, err := s.evaluate(ctx, argument)
+		if err != nil {
+			return nil, err
+		}
+		if fingerprint.Value.Text() != s.topology.Fingerprint() {
+			return nil, schema.ErrArguments.Errorf("this router was started with other shards or tables")
+		}
+	}
+	findings, err := audit.Check(ctx, s.topology, s.cluster, s.store)
+	if err != nil {
+		return nil, err
+	}
+	return textResult(checkColumns, algebra.Map(findings, func(f audit.Finding) []string {
+		return []string{string(f.Level), f.Subject, f.Message}
+	})), nil
+}
