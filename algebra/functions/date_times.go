@@ -117,8 +117,8 @@ func timeDiff(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 			earlier = schema.DateValue(daysOf(earlier))
 		}
 	}
-	if later.Kind() == schema.KindTime && args[1].Kind().Temporal() {
-		earlier = schema.TimeValue(timeOfDay(args[1]))
+	if later.Kind() == schema.KindTime {
+		earlier, earlierInfo = readTime(args[1], zone)
 	}
 	switch {
 	case laterInfo.ZeroPart && !laterInfo.AllZero, earlierInfo.ZeroPart && !earlierInfo.AllZero:

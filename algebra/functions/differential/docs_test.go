@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -99,6 +100,9 @@ func mark(cases []placed, engine schema.Engine) string {
 	return "not on " + strings.Join(never, ", ")
 }
 
+// listedUnder gives the section for a family that is a way of testing, and not a kind of function.
+var listedUnder = map[string]string{"filters": "strings", "jumbles": "strings"}
+
 func functionsPage(t *testing.T, s *servers) string {
 	// A function is listed under the family that has the most cases of it.
 	cases, home, most := map[string][]placed{}, map[string]string{}, map[string]int{}
@@ -108,8 +112,10 @@ func functionsPage(t *testing.T, s *servers) string {
 			for _, name := range g.names {
 				found := s.place(t, g, name)
 				cases[name] = append(cases[name], found...)
-				if counts[name] += len(found); counts[name] > most[name] || home[name] == "" {
-					home[name], most[name] = family, counts[name]
+				if counts[name] += len(found); counts[name] >= most[name] && (listedUnder[family] == "" || home[name] == "") {
+					if home[name] = cmp.Or(listedUnder[family], family); home[name] == family {
+						most[name] = counts[name]
+					}
 				}
 			}
 		}
