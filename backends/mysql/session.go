@@ -20,9 +20,10 @@ import (
 )
 
 // settings pins all that a server's configuration could change in an answer.
+// ONLY_FULL_GROUP_BY is off because it fails to recognize some expressions of GROUP BY where they are repeated.
 // The write time-out is long because a slow client slows the reading of a result.
 const settings = `SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci, time_zone = '+00:00',
-sql_mode = 'ONLY_FULL_GROUP_BY,STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION',
+sql_mode = 'STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION',
 autocommit = 1, completion_type = 'NO_CHAIN', SESSION transaction_isolation = 'REPEATABLE-READ',
 div_precision_increment = 4, default_week_format = 0, lc_time_names = 'en_US', windowing_use_high_precision = 1,
 group_concat_max_len = 1073741824, sql_select_limit = 18446744073709551615, sql_big_selects = 1,

@@ -1,0 +1,10 @@
+CREATE TABLE customers (id BIGINT NOT NULL, name VARCHAR(40) NOT NULL, region VARCHAR(20), tier ENUM('basic','plus','gold') NOT NULL, credit DECIMAL(9,2), joined DATE NOT NULL, profile JSON, PRIMARY KEY (id));
+CREATE TABLE orders (id BIGINT NOT NULL, customer_id BIGINT, status VARCHAR(10) NOT NULL, total DECIMAL(11,2) NOT NULL, placed DATETIME NOT NULL, changed TIMESTAMP NULL, remark TEXT, PRIMARY KEY (id), KEY by_customer (customer_id));
+CREATE TABLE order_lines (order_id BIGINT NOT NULL, position INT NOT NULL, product_id INT NOT NULL, quantity INT NOT NULL, amount DECIMAL(9,2), PRIMARY KEY (order_id, position), KEY by_product (product_id));
+CREATE TABLE returns (order_id BIGINT NOT NULL, cause VARCHAR(30), PRIMARY KEY (order_id));
+CREATE TABLE products (id INT NOT NULL, title VARCHAR(40) NOT NULL, family VARCHAR(20), price DECIMAL(7,2) NOT NULL, grams DOUBLE, part_of INT, PRIMARY KEY (id));
+CREATE TABLE regions (name VARCHAR(20) NOT NULL, zone INT NOT NULL, PRIMARY KEY (name));
+CREATE TABLE visits (day DATE NOT NULL, id INT NOT NULL, customer_id BIGINT, page VARCHAR(30) NOT NULL, seconds DOUBLE, PRIMARY KEY (day, id));
+CREATE TABLE coupons (code VARCHAR(12) NOT NULL, customer_id BIGINT, percent SMALLINT NOT NULL, PRIMARY KEY (code));
+CREATE TABLE accounts (id INT NOT NULL, customer_id BIGINT, balance DECIMAL(11,2) NOT NULL, PRIMARY KEY (id));
+CREATE TABLE clicks (customer_id BIGINT, code VARCHAR(12), weight INT NOT NULL);
