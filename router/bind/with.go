@@ -7,6 +7,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/schema"
 )
 
 // cte is a common table expression, linked to those declared before it. It is bound when first read.
@@ -120,7 +121,13 @@ func (b *binder) bindRecursive(c *cte) error {
 	if anchor, err = anchor.renamed(c.ast.Columns); err != nil {
 		return err
 	}
-	anchor = unite([]*relation{anchor}, algebra.TypesOf(anchor.Columns))
+	types := algebra.TypesOf(anchor.Columns)
+	for i, t := range types {
+		if t.Base >= schema.TinyInt && t.Base <= schema.BigInt {
+			types[i].Length = 0 // The digits of the first value do not bound the later ones.
+		}
+	}
+	anchor = unite([]*relation{anchor}, types)
 	algebra.AllowNull(anchor.Columns)
 	shared := &algebra.Shared{Previous: &algebra.Shared{}}
 	shared.Distinct = slices.ContainsFunc(operands[first:], func(o operand) bool { return o.distinct })
