@@ -42,6 +42,8 @@ type Conn interface {
 	Query(ctx context.Context, sql string, types []schema.Type) (Batches, error)
 	// Exec runs a statement that returns no rows.
 	Exec(ctx context.Context, sql string) error
+	// Affected counts the rows that the last Exec inserted or deleted.
+	Affected() int64
 	// Fill adds rows to a table by the engine's bulk route. The batches hold the table's columns
 	// in order, and Fill closes them. Outside a transaction it adds all of the rows or none.
 	Fill(ctx context.Context, table *schema.Table, rows Batches) error

@@ -147,6 +147,8 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 	return c.run(ctx, func() error { return c.session.Exec(sql) })
 }
 
+func (c *conn) Affected() int64 { return c.session.Affected() }
+
 func (c *conn) Tables(ctx context.Context) (tables []*schema.Table, err error) {
 	err = c.run(ctx, func() (err error) {
 		tables, err = c.session.Tables()

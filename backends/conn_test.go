@@ -136,7 +136,11 @@ func TestCancellationInMidStreamIsNoEnd(t *testing.T) {
 
 func TestFailureInMidStreamIsNoEnd(t *testing.T) {
 	on(t, engines, func(t *testing.T, s *shard) {
-		rows, err := s.query("SELECT 9223372036853775809 + n FROM "+series(s.engine, 6), bigint)
+		overflowing := "SELECT 9223372036853775809 + n FROM " + series(s.engine, 6)
+		if s.engine == schema.DuckDB { // It computes ten megabytes ahead.
+			overflowing = "SELECT 9223372036851775809 + n FROM " + series(s.engine, 7)
+		}
+		rows, err := s.query(overflowing, bigint)
 		wantError(t, err, 1690)
 		if len(rows) == 0 {
 			t.Error("no rows came before the failure, so the result was not streamed")

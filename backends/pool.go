@@ -16,6 +16,7 @@ import (
 type Session interface {
 	Query(sql string, types []schema.Type) (Rows, error)
 	Exec(sql string) error
+	Affected() int64
 	// Fill runs in a transaction, and does not close the batches.
 	Fill(table *schema.Table, rows Batches) error
 	Tables() ([]*schema.Table, error)

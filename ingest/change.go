@@ -37,8 +37,9 @@ type change struct {
 	Table string `json:"table"`
 	Bytes int    `json:"bytes,omitempty"`
 
-	rows arrow.RecordBatch
-	size int
+	rows  arrow.RecordBatch
+	size  int
+	tally *Tally
 	// table is where the change goes. It is settled from the target when the change leaves the write's memory.
 	target *target
 	table  *schema.Table
@@ -90,7 +91,13 @@ func (l *link) applyAlike(ctx context.Context, changes []*change) error {
 		}
 		return nil
 	}
-	return l.exec(ctx, c.SQL)
+	return l.use(func(conn backends.Conn) error {
+		err := conn.Exec(ctx, c.SQL)
+		if err == nil && c.tally != nil {
+			c.tally.Add(conn.Affected())
+		}
+		return err
+	})
 }
 
 func keyOf(table *schema.Table, columns []int, rows arrow.RecordBatch, row int) []schema.Value {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -103,12 +104,16 @@ func EncodeKey(table *schema.Table, columns []int, row []schema.Value) string {
 
 // Clear removes all of a table's rows.
 func (w *Write) Clear(table *schema.Table) error {
-	return w.Run(table, nil, func(_ schema.Engine, stored string) string { return "DELETE FROM " + stored })
+	return w.Run(table, nil, nil, func(_ schema.Engine, stored string) string { return "DELETE FROM " + stored })
 }
+
+// Tally counts the rows that a statement has changed on all shards. It is complete after Commit.
+type Tally struct{ atomic.Int64 }
 
 // Run has some shards, or with nil all of the table's, change it by a statement in their own dialect, which is given
 // the table's stored name. It must do the same whenever it runs, so it may read only tables that the write has locked.
-func (w *Write) Run(table *schema.Table, shards []int, statement func(engine schema.Engine, stored string) string) error {
+// The tally may be nil.
+func (w *Write) Run(table *schema.Table, shards []int, tally *Tally, statement func(engine schema.Engine, stored string) string) error {
 	t, err := w.target(table)
 	if err != nil {
 		return err
@@ -121,7 +126,7 @@ func (w *Write) Run(table *schema.Table, shards []int, statement func(engine sch
 	for _, shard := range shards {
 		engine := w.shares[shard].engine
 		sql := statement(engine, rewrite.StoredTable(engine, cmp.Or(t.direct, table)))
-		w.keep(t, shard, &change{Kind: running, SQL: sql}, len(sql))
+		w.keep(t, shard, &change{Kind: running, SQL: sql, tally: tally}, len(sql))
 	}
 	return nil
 }

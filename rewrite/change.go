@@ -101,3 +101,23 @@ func SelectDuplicate(engine schema.Engine, t *schema.Table, index schema.Index) 
 	return SelectStored(engine, t) + " WHERE " + key + " IN (SELECT " + columns + " FROM " + StoredTable(engine, t) +
 		" GROUP BY " + columns + " HAVING COUNT(*) > 1) LIMIT 1"
 }
+
+// InsertFrom prints what follows INSERT INTO and a table's name, to fill it from a tree that reads no other stage.
+// Each of the table's columns takes one of the tree's, or a constant. It fails with a *Declined.
+func InsertFrom(engine schema.Engine, t *schema.Table, rel algebra.Rel, values []algebra.Expr) (string, error) {
+	q := &queryPrinter{onShard: true, exprPrinter: exprPrinter{engine: engine, usedKeys: map[string]bool{}}}
+	b := q.derived(q.rel(rel))
+	var items []string
+	for _, field := range StoredFields(engine, t) {
+		if value := values[field.Ordinal]; field.Weight {
+			items = append(items, q.over(b).mustKey(value))
+		} else {
+			items = append(items, q.over(b).Value(value))
+		}
+	}
+	if q.err != nil {
+		return "", q.err
+	}
+	sql := FieldList(engine, t) + " " + q.render(b, items)
+	return sql, q.err
+}

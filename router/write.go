@@ -24,6 +24,7 @@ func (s *statement) write(ctx context.Context) (*Result, error) {
 			}
 			return result.Fields, result.Rows, nil
 		},
+		Plan: s.planOnly,
 	})
 	if err != nil {
 		return nil, err

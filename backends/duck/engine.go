@@ -72,6 +72,7 @@ func (e *Engine) configure() error {
 	}
 	// DuckDB makes the spill folder when it first needs it, and removes it on closing.
 	return s.Exec(`SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
+SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE';
 SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
 SET GLOBAL temp_directory = ` + quote(filepath.Join(e.dir, "spill-"+rand.Text()[:8])) + `;
 SET GLOBAL allowed_directories = [` + quote(e.dir) + `];

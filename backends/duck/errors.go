@@ -43,7 +43,7 @@ var codes = []struct {
 }
 
 // wideDecimal finds, in an overflow, the mark of DuckDB's widest decimal.
-var wideDecimal = regexp.MustCompile(`DECIMAL\(38|HUGEINT|INT128`)
+var wideDecimal = regexp.MustCompile(`DECIMAL\(38|HUGEINT|INT128|aggregate state`)
 
 func translate(message string) error {
 	if _, sealed, found := strings.Cut(message, envelope); found {

@@ -17,7 +17,8 @@ var errNul = errors.New("a statement for DuckDB holds a NUL character")
 type session struct {
 	link duckdb.Connection
 	// catalog holds the tables that Fill reaches.
-	catalog string
+	catalog  string
+	affected int64
 }
 
 func (s *session) Exec(sql string) error {
@@ -29,8 +30,11 @@ func (s *session) Exec(sql string) error {
 	if duckdb.Query(s.link, sql, &result) == duckdb.StateError {
 		return translate(duckdb.ResultError(&result))
 	}
+	s.affected = int64(duckdb.RowsChanged(&result))
 	return nil
 }
+
+func (s *session) Affected() int64 { return s.affected }
 
 // Begin reads from the shard, because DuckDB takes a file's snapshot only when it is first used.
 func (s *session) Begin(access backends.Access) error {
@@ -40,7 +44,7 @@ func (s *session) Begin(access backends.Access) error {
 	return s.Exec("BEGIN")
 }
 
-// Resume can do nothing: DuckDB has no savepoints, and after a failure says itself that the transaction is over.
+// Resume can do nothing: DuckDB has no savepoints, and after a failure in mid-run says itself that the transaction is over.
 func (s *session) Resume() error { return nil }
 
 func (s *session) Broken() bool { return false }

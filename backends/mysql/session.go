@@ -76,10 +76,11 @@ type link interface {
 }
 
 type session struct {
-	server *server
-	link   link
-	socket net.Conn
-	id     string
+	server   *server
+	link     link
+	socket   net.Conn
+	id       string
+	affected int64
 	// lost marks a connection that the server has said it will close.
 	lost bool
 }
@@ -143,9 +144,14 @@ func (s *session) prepare(ctx context.Context) error {
 }
 
 func (s *session) Exec(sql string) error {
-	_, err := s.link.ExecContext(context.Background(), sql, nil)
+	result, err := s.link.ExecContext(context.Background(), sql, nil)
+	if err == nil {
+		s.affected, err = result.RowsAffected()
+	}
 	return s.translate(err)
 }
+
+func (s *session) Affected() int64 { return s.affected }
 
 func (s *session) Begin(access backends.Access) error {
 	switch access {

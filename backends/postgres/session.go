@@ -54,8 +54,9 @@ func Open(url string) (backends.Backend, error) {
 }
 
 type session struct {
-	server *server
-	link   *pgconn.PgConn
+	server   *server
+	link     *pgconn.PgConn
+	affected int64
 }
 
 func (s *server) dial(ctx context.Context) (backends.Session, error) {
@@ -63,7 +64,7 @@ func (s *server) dial(ctx context.Context) (backends.Session, error) {
 	defer cancel()
 	link, err := pgconn.ConnectConfig(ctx, s.config)
 	if err == nil {
-		opened := &session{s, link}
+		opened := &session{server: s, link: link}
 		if err = opened.prepare(ctx); err == nil {
 			return opened, nil
 		}
@@ -91,8 +92,15 @@ func (s *session) prepare(ctx context.Context) error {
 }
 
 func (s *session) Exec(sql string) error {
-	return s.translate(s.link.Exec(context.Background(), sql).Close())
+	results := s.link.Exec(context.Background(), sql)
+	for results.NextResult() {
+		tag, _ := results.ResultReader().Close() // Closing the results repeats the error.
+		s.affected = tag.RowsAffected()
+	}
+	return s.translate(results.Close())
 }
+
+func (s *session) Affected() int64 { return s.affected }
 
 // Begin runs a query because only that takes the snapshot. The savepoint is for Resume.
 func (s *session) Begin(access backends.Access) error {

@@ -50,7 +50,9 @@ type Parsed struct {
 	Params int
 	// Analyzes marks EXPLAIN ANALYZE FORMAT=..., whose tree holds only the format.
 	Analyzes bool
-	notes    []Notes
+	// Load is the body of a LOAD DATA.
+	Load  *LoadData
+	notes []Notes
 	// source is nil for a bulk INSERT.
 	source *respelling
 }
@@ -65,6 +67,9 @@ func Statement(sql string, mode Mode) (*Parsed, error) {
 	r, err := tokenize(sql, mode)
 	if err != nil {
 		return nil, err
+	}
+	if r.isWord(0, "load") && r.isWord(1, "data") {
+		return r.loadData()
 	}
 	r.rewrite()
 	text, ends := r.text()

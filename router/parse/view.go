@@ -28,3 +28,17 @@ func (p *Parsed) ViewQuery() string {
 	}
 	return out.String()
 }
+
+// ReadsSession reports whether a query holds a variable or a parameter.
+func ReadsSession(query sqlparser.SQLNode) (found bool) {
+	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) {
+		switch node := node.(type) {
+		case *sqlparser.Variable:
+			found = found || node.Name.String() != concatMark
+		case *sqlparser.Argument:
+			found = true
+		}
+		return !found, nil
+	}, query)
+	return found
+}

@@ -11,6 +11,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/ingest"
 	"kintsugi/router/bind"
 	"kintsugi/schema"
 )
@@ -78,11 +79,11 @@ func ownColumn(column schema.Column) schema.Column {
 }
 
 func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) error {
-	fields, rows, err := j.Query(ctx, node.Select)
+	query, err := j.Statement.Select(ctx, node.Select, algebra.NoLimit)
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
+	fields := query.Fields
 	declared := *node
 	if declared.TableSpec == nil {
 		declared.TableSpec = &sqlparser.TableSpec{}
@@ -99,7 +100,21 @@ func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) 
 		return err
 	}
 	conflict := map[sqlparser.IgnoreOrReplaceType]Conflict{sqlparser.IgnoreType: Ignore, sqlparser.ReplaceType: Replace}[node.IgnoreOrReplace]
-	return j.newFiller(table, columns).fillFrom(ctx, columns, typesOf(fields), rows, conflict, nil)
+	f := j.newFiller(table, columns)
+	if conflict == Fail {
+		if done, err := f.onShards(ctx, node.Select, columns); done || err != nil {
+			return err
+		}
+	}
+	fields, rows, err := j.Query(ctx, node.Select)
+	if err != nil {
+		return err
+	}
+	if len(fields) != len(columns) {
+		rows.Close()
+		return ingest.ErrChanged.Errorf("Table definition has changed, please retry transaction")
+	}
+	return f.fillFrom(ctx, columns, typesOf(fields), rows, conflict, nil)
 }
 
 // selectedColumn is the column that CREATE TABLE ... SELECT makes for a field.

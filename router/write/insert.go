@@ -165,6 +165,11 @@ func (f *filler) insertQuery(ctx context.Context, node *sqlparser.Insert, column
 	if !ok {
 		return refuse("this form of INSERT", "use VALUES or SELECT")
 	}
+	if conflictOf(node) == Fail {
+		if done, err := f.onShards(ctx, query, columns); done || err != nil {
+			return err
+		}
+	}
 	query, borrowed := selectBorrowed(node, query, f.table)
 	fields, rows, err := f.Query(ctx, query)
 	if err != nil {

@@ -211,7 +211,7 @@ func (m *mutation) pushedConditions(ctx context.Context) map[schema.Engine]strin
 // pushDown has the shards delete by the condition. An UPDATE then inserts all that it found.
 func (m *mutation) pushDown(ctx context.Context, conditions map[schema.Engine]string) (done bool, err error) {
 	remove := func() error {
-		return m.w.Run(m.table, nil, func(engine schema.Engine, stored string) string {
+		return m.w.Run(m.table, nil, nil, func(engine schema.Engine, stored string) string {
 			return "DELETE FROM " + stored + " WHERE " + conditions[engine]
 		})
 	}

@@ -23,6 +23,8 @@ type Context struct {
 	Evaluate func(context.Context, sqlparser.Expr) (*algebra.Const, error)
 	// Query runs a query of the statement, with no cap on its rows.
 	Query func(context.Context, sqlparser.TableStatement) ([]bind.Field, backends.Batches, error)
+	// Plan, where set, plans such a query.
+	Plan func(context.Context, sqlparser.TableStatement) (*algebra.Plan, error)
 	// Analyzed, where set, follows each engine's own ANALYZE.
 	Analyzed func(context.Context, *schema.Table) error
 	// Open, where set, is the client's transaction. Changes to rows join it, and do not commit.
@@ -57,7 +59,7 @@ func Handles(statement sqlparser.Statement) bool {
 
 func changesRows(statement sqlparser.Statement) bool {
 	switch statement.(type) {
-	case *sqlparser.Insert, *sqlparser.Update, *sqlparser.Delete:
+	case *sqlparser.Insert, *sqlparser.Update, *sqlparser.Delete, *sqlparser.Load:
 		return true
 	}
 	return false
@@ -69,6 +71,8 @@ type job struct {
 	w       *ingest.Write
 	storing schema.Storing
 	outcome Outcome
+	// tally, where set, counts the rows that the shards insert by themselves.
+	tally *ingest.Tally
 }
 
 func newJob(c *Context, w *ingest.Write) (*job, error) {
@@ -95,6 +99,9 @@ func Run(ctx context.Context, c *Context) (Outcome, error) {
 	} else if err = j.run(ctx); err == nil {
 		err = w.Commit(ctx)
 	}
+	if j.tally != nil {
+		j.outcome.Affected = uint64(j.tally.Load())
+	}
 	return j.outcome, err
 }
 
@@ -106,6 +113,10 @@ func (j *job) run(ctx context.Context) error {
 		return j.update(ctx, node)
 	case *sqlparser.Delete:
 		return j.delete(ctx, node)
+	case *sqlparser.Load:
+		if load := j.Statement.Parsed.Load; load != nil {
+			return j.loadData(ctx, load)
+		}
 	case *sqlparser.CreateTable:
 		return j.createTable(ctx, node)
 	case *sqlparser.AlterTable:

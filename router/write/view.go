@@ -9,6 +9,7 @@ import (
 
 	"kintsugi/backends"
 	"kintsugi/router/bind"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -19,7 +20,7 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	if err = cmp.Or(err, checkName(name, "table", errTableName)); err != nil {
 		return err
 	}
-	if has[*sqlparser.Variable](query) || has[*sqlparser.Argument](query) {
+	if parse.ReadsSession(query) {
 		return errViewVariable.Errorf("View's SELECT contains a variable or parameter")
 	}
 	switch err := j.w.Vacant(ctx, name); {

@@ -1,0 +1,83 @@
+CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(9), n INT, KEY by_n (n, s))
+CREATE TABLE t (a INT)
+CREATE TABLE IF NOT EXISTS t (a INT)
+CREATE TABLE bad (a INT, A INT)
+CREATE TABLE bad (a INT NOT NULL DEFAULT NULL)
+CREATE TABLE bad (a TEXT PRIMARY KEY)
+CREATE TABLE bad LIKE missing
+CREATE TABLE lines_ (id INT PRIMARY KEY, order_id INT) -- refused: does not contain the shard key
+CREATE TABLE `kintsugi$meta` (a INT) -- refused: Kintsugi's own
+CREATE TABLE `Odd $ "name"'` (`select` INT PRIMARY KEY, `a$w` VARCHAR(3), a VARCHAR(3), xmin INT)
+INSERT INTO `Odd $ "name"'` VALUES (1, 'x', 'y', 2), (2, NULL, '', 3)
+INSERT INTO t VALUES (1, 'a', 1), (2, 'A', 1), (3, 'c', NULL), (4, '12', 300)
+ANALYZE TABLE t
+ANALYZE TABLE missing
+
+-- Indexes
+CREATE INDEX by_s ON t (s)
+CREATE INDEX by_s ON t (n)
+CREATE UNIQUE INDEX once ON t (s)
+SELECT * FROM t
+CREATE UNIQUE INDEX once ON t (s, id)
+DROP INDEX by_s ON t
+DROP INDEX by_s ON t
+ALTER TABLE t RENAME INDEX once TO twice, ADD INDEX (s)
+ALTER TABLE t DROP INDEX s, ADD INDEX s (n)
+ALTER TABLE t DROP PRIMARY KEY
+ALTER TABLE t ADD PRIMARY KEY (n)
+ALTER TABLE t ADD PRIMARY KEY (id)
+INSERT INTO t VALUES (1, 'z', 0)
+CREATE TABLE far (id INT, s VARCHAR(5))
+INSERT INTO far VALUES (1, 'e'), (2, 'É')
+ALTER TABLE far ADD UNIQUE (s) -- refused: for key 'far.s'
+ALTER TABLE far ADD UNIQUE (id)
+INSERT INTO far VALUES (1, 'f')
+
+-- Columns
+ALTER TABLE t ADD price DECIMAL(5,2) NOT NULL DEFAULT 2.5 AFTER id, ADD z INT NOT NULL FIRST, ADD (note TEXT, word CHAR(2) NOT NULL)
+ALTER TABLE t ADD born DATE NOT NULL
+ALTER TABLE t ADD S INT
+ALTER TABLE t MODIFY n TINYINT
+ALTER TABLE t MODIFY n INT NOT NULL
+ALTER TABLE t MODIFY s INT
+ALTER TABLE t MODIFY n VARCHAR(10) AFTER word
+ALTER TABLE t CHANGE price cost DECIMAL(3,0)
+ALTER TABLE t RENAME COLUMN z TO word, RENAME COLUMN word TO z
+ALTER TABLE t ALTER word SET DEFAULT 4
+ALTER TABLE t DROP COLUMN n
+ALTER TABLE t DROP COLUMN n
+ALTER TABLE t MODIFY nothing INT
+ALTER TABLE t MODIFY s VARCHAR(9) COLLATE utf8mb4_bin, COMMENT 'words'
+SELECT id FROM t WHERE s = 'a'
+ALTER TABLE t CHANGE id k BIGINT AUTO_INCREMENT
+INSERT INTO t (z) VALUES ('n')
+ALTER TABLE t DISABLE KEYS
+ALTER TABLE far DROP id, DROP s
+ALTER TABLE far CONVERT TO CHARACTER SET latin1
+CREATE TABLE keyed_heap (a INT, b INT)
+ALTER TABLE keyed_heap DROP a -- refused: hash column "a" does not exist
+
+-- From a query
+CREATE TABLE made AS SELECT k, s, cost * 2 AS twice, k > 2 AS big, CONCAT(s, '!') AS loud, 1 AS one, 1.50 AS d, DATE '2024-01-01' AS day, k / 4e0 AS f FROM t
+CREATE TABLE sums (extra INT DEFAULT 3, c SMALLINT, PRIMARY KEY (z)) SELECT z, COUNT(*) c, SUM(cost) total FROM t GROUP BY z
+CREATE TABLE failed (PRIMARY KEY (word)) SELECT 1 AS word FROM t
+CREATE TABLE failed AS SELECT k, k FROM t
+CREATE TABLE IF NOT EXISTS made AS SELECT 1
+
+-- Renaming, to another placement too
+RENAME TABLE made TO spare, sums TO made, spare TO sums
+SELECT * FROM made
+SELECT * FROM sums
+RENAME TABLE made TO copies
+INSERT INTO copies (z, c) VALUES ('q', 1)
+ALTER TABLE copies RENAME TO back
+SELECT * FROM back
+RENAME TABLE back TO t
+RENAME TABLE missing TO other
+TRUNCATE back
+DROP TABLE back, missing
+DROP TABLE IF EXISTS back, missing, sums
+SELECT * FROM back
+CREATE TABLE back (other VARCHAR(3) PRIMARY KEY)
+TRUNCATE missing
+SHOW TABLES
