@@ -211,6 +211,7 @@ func (h *hold) release() {
 	}
 	_ = together(h.connected(), func(l *link) error {
 		l.release()
+		l.shard.stirred.Store(true)
 		return nil
 	})
 	for key := range h.held {

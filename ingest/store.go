@@ -41,7 +41,9 @@ type shard struct {
 	engine schema.Engine
 
 	hasMeta, readOnly atomic.Bool
-	founding          sync.Mutex
+	// stirred says that a writer has let go of the shard.
+	stirred  atomic.Bool
+	founding sync.Mutex
 	// surveying is held by the one survey that runs.
 	surveying chan struct{}
 
@@ -56,6 +58,9 @@ type shard struct {
 	tables      []*schema.Table
 	listedAt    time.Time
 	listingCost time.Duration
+	// listedPosition is where the server's log stood before that listing. It was last asked for at askedAt.
+	listedPosition string
+	askedAt        time.Time
 }
 
 type datedStatistics struct {

@@ -52,7 +52,7 @@ func (s *Store) watch(ctx context.Context, sh *shard) {
 			return
 		case <-ticker.C:
 		}
-		if s.survey(ctx, sh, listInterval) == nil {
+		if !s.settled(sh) && s.survey(ctx, sh, listInterval) == nil {
 			s.recoverOn(ctx, sh)
 			s.sendCatalog(ctx, sh)
 		}
@@ -68,11 +68,17 @@ func (s *Store) survey(ctx context.Context, sh *shard, interval time.Duration) e
 		return ctx.Err()
 	}
 	s.mu.Lock()
-	list := interval == 0 || sh.down != nil || sh.due(interval, listingShare)
+	list := interval == 0 || sh.down != nil || sh.due(interval, listingShare) && time.Since(sh.askedAt) >= interval
 	s.mu.Unlock()
 	limited, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	err := sh.visit(limited, func(l *link) error { return s.inspect(limited, l, list) })
+	err := sh.visit(limited, func(l *link) error {
+		position, unchanged := "", false
+		if list && interval > 0 {
+			position, unchanged = s.unchanged(limited, l)
+		}
+		return s.inspect(limited, l, list && !unchanged, position)
+	})
 	if err != nil && ctx.Err() == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -85,7 +91,7 @@ func (s *Store) survey(ctx context.Context, sh *shard, interval time.Duration) e
 }
 
 // inspect lists before it reads the meta table, so that a table that Kintsugi is making is never taken for another's.
-func (s *Store) inspect(ctx context.Context, l *link, list bool) (err error) {
+func (s *Store) inspect(ctx context.Context, l *link, list bool, position string) (err error) {
 	sh, started := l.shard, time.Now()
 	var tables []*schema.Table
 	if list {
@@ -114,7 +120,7 @@ func (s *Store) inspect(ctx context.Context, l *link, list bool) (err error) {
 	if list && (before == s.document && sh.listedAt.Before(started) || changed) {
 		tables = s.othersTables(sh, tables)
 		changed = changed || !reflect.DeepEqual(tables, sh.tables)
-		sh.tables, sh.listedAt, sh.listingCost = tables, time.Now(), time.Since(started)
+		sh.tables, sh.listedAt, sh.listingCost, sh.listedPosition = tables, time.Now(), time.Since(started), position
 	}
 	if s.judgeShards() || changed {
 		s.publish()
