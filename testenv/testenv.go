@@ -21,8 +21,12 @@ var shared = struct {
 }{servers: map[*product]*Server{}, failures: map[*product]error{}}
 
 // Main runs a package's tests, stops the servers that they started, and exits. Call it from TestMain.
-func Main(m *testing.M) {
+// The cleanups run first, while the servers are still up.
+func Main(m *testing.M, cleanups ...func()) {
 	code := m.Run()
+	for _, cleanup := range cleanups {
+		cleanup()
+	}
 	for _, server := range shared.servers {
 		server.discard()
 	}

@@ -1,0 +1,42 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// eachCase runs a subtest for each query in files of the snapshots' format: comment lines, SET lines,
+// the query, and perhaps a plan below "----". A blank line ends a case.
+func eachCase(t *testing.T, pattern string, test func(t *testing.T, query string, settings []string)) {
+	paths := must(filepath.Glob(pattern))(t)
+	if len(paths) == 0 {
+		t.Fatalf("no file matches %s", pattern)
+	}
+	for _, path := range paths {
+		for text := range strings.SplitSeq(string(must(os.ReadFile(path))(t)), "\n\n") {
+			text, _, _ = strings.Cut(text, "\n----")
+			var comments, settings, query []string
+			for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
+				if comment, ok := strings.CutPrefix(line, "-- "); ok {
+					comments = append(comments, comment)
+				} else if strings.HasPrefix(line, "SET ") {
+					settings = append(settings, strings.TrimSuffix(line, ";"))
+				} else if line != "" {
+					query = append(query, line)
+				}
+			}
+			if query != nil {
+				name := filepath.Base(path) + "/" + append(comments, query...)[0]
+				t.Run(name, func(t *testing.T) { test(t, strings.Join(query, "\n"), settings) })
+			}
+		}
+	}
+}
+
+func TestSnapshotQueriesGetMySQLsAnswers(t *testing.T) {
+	eachCase(t, filepath.Join(snapshots, "*.txt"), func(t *testing.T, query string, settings []string) {
+		shop.agree(t, query, settings...)
+	})
+}
