@@ -93,11 +93,30 @@ func Statement(sql string, mode Mode) (*Parsed, error) {
 	return &Parsed{AST: ast, Params: r.params, Analyzes: r.analyzes, notes: r.notes, source: r}, nil
 }
 
-// isPlainInsert spots bulk data, which is not worth a second pass by the front end.
+// isPlainInsert spots bulk data, which is not worth a second pass by the front end:
+// outside its strings it has no parameter, no comment, no other quote and no query.
 func isPlainInsert(sql string, mode Mode) bool {
-	const bulk, verb = 1 << 16, "insert "
-	return len(sql) > bulk && mode == Mode{} && strings.EqualFold(sql[:len(verb)], verb) &&
-		!strings.Contains(sql, "?") && !strings.Contains(sql, "//") && !strings.Contains(strings.ToLower(sql), "select")
+	const bulk, verb, query = 1 << 16, "insert ", "select"
+	if len(sql) < bulk || mode != (Mode{}) || !strings.EqualFold(sql[:len(verb)], verb) {
+		return false
+	}
+	quote := byte(0)
+	for i := 0; i < len(sql); i++ {
+		switch c := sql[i]; {
+		case quote == '\'' && c == '\\':
+			i++
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case c == '\'' || c == '`':
+			quote = c
+		case c == '?' || c == '/' || c == '"' || c == '#' || c == ':' || c == '-' && strings.HasPrefix(sql[i:], "--"),
+			c|' ' == 's' && strings.EqualFold(sql[i:min(i+len(query), len(sql))], query):
+			return false
+		}
+	}
+	return true
 }
 
 func syntaxError(sql string, offset int) error {
