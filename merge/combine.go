@@ -1,7 +1,10 @@
 package merge
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 
 	"kintsugi/algebra"
@@ -86,7 +89,11 @@ func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error)
 	defer r.engine.mu.Unlock()
 	spool.spilled, spool.loaded = true, true
 	if spool.rows, err = r.engine.open.Materialize(ctx, spool.name, stage.Fragments[schema.DuckDB].SQL); err == nil && stage.Loop != nil {
-		err = recurse(ctx, r.engine.open, stage.Loop, spool)
+		if slices.ContainsFunc(stage.Loop.Fragment.Inputs, func(input algebra.Input) bool { return input.From == stage }) {
+			err = recurse(ctx, r.engine.open, stage.Loop, spool)
+		} else {
+			err = recurseInEngine(ctx, r.engine.open, stage.Loop, spool)
+		}
 	}
 	if done(spool.rows, 0); err != nil {
 		return err
@@ -94,12 +101,34 @@ func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error)
 	return r.checkSize(stage, spool.rows)
 }
 
+func tooManyRuns(loop *algebra.Loop) error {
+	return errRecursion.Errorf("Recursive query aborted after %d iterations. Try increasing @@cte_max_recursion_depth to a larger value.", loop.Limit+1)
+}
+
+// recurseInEngine leaves the loop to DuckDB, which is far faster at it, with a column that numbers the runs.
+func recurseInEngine(ctx context.Context, engine backends.Workspace, loop *algebra.Loop, found *spool) error {
+	numbered := found.name + "_runs"
+	_, err := engine.Materialize(ctx, numbered, fmt.Sprintf(`WITH RECURSIVE %[1]s AS (SELECT *, CAST(0 AS BIGINT) AS run FROM %[2]s UNION ALL `+
+		`SELECT step.*, last.run + 1 FROM (%[3]s) AS step, (SELECT max(run) AS run FROM %[1]s) AS last WHERE last.run < %[4]d) FROM %[1]s`,
+		loop.Previous.Exchange.Name, found.name, loop.Fragment.SQL, loop.Limit))
+	if err != nil {
+		return err
+	}
+	unfinished, err := engine.Materialize(ctx, found.name, fmt.Sprintf("FROM %s WHERE run = %d", numbered, loop.Limit))
+	if err != nil || unfinished > 0 {
+		return cmp.Or(err, tooManyRuns(loop))
+	}
+	found.rows, err = engine.Materialize(ctx, found.name, "SELECT * EXCLUDE (run) FROM "+numbered)
+	return err
+}
+
+// recurse runs a loop that also reads all that it has found, to drop repeats.
 func recurse(ctx context.Context, engine backends.Workspace, loop *algebra.Loop, found *spool) error {
 	previous := loop.Previous.Exchange.Name
 	added, err := engine.Materialize(ctx, previous, "FROM "+found.name)
 	for runs := int64(1); added > 0 && err == nil; runs++ {
 		if runs > loop.Limit {
-			return errRecursion.Errorf("Recursive query aborted after %d iterations. Try increasing @@cte_max_recursion_depth to a larger value.", runs)
+			return tooManyRuns(loop)
 		}
 		if added, err = engine.Materialize(ctx, previous, loop.Fragment.SQL); added > 0 && err == nil {
 			found.rows += added

@@ -96,6 +96,7 @@ func (r *Router) Execute(ctx context.Context, session bind.Session, parsed *pars
 	}
 	switch node := parsed.AST.(type) {
 	case sqlparser.TableStatement:
+		s.ForClient = true
 		return s.run(ctx, s.capped(node), nil)
 	case *sqlparser.ExplainStmt:
 		return s.explain(ctx, node)

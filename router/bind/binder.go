@@ -29,6 +29,8 @@ type Statement struct {
 	Database string
 	Catalog  Catalog
 	Env      *functions.Env
+	// ForClient says that a query's rows are only to be shown. A number may then come as its text.
+	ForClient bool
 }
 
 // Query is a bound query. Rel may produce more columns than the result shows.
@@ -51,6 +53,7 @@ type binder struct {
 	ctx context.Context
 	// wide gives, for an expression over an average, the same with the average's hidden digits.
 	wide  map[algebra.Expr]wideValue
+	shown map[algebra.Expr]shown
 	depth int
 	// views lists those that are being expanded.
 	views []string
@@ -67,7 +70,7 @@ func (b *binder) descend() error {
 }
 
 func newBinder(ctx context.Context, s *Statement) *binder {
-	return &binder{Statement: s, ctx: ctx, wide: map[algebra.Expr]wideValue{}}
+	return &binder{Statement: s, ctx: ctx, wide: map[algebra.Expr]wideValue{}, shown: map[algebra.Expr]shown{}}
 }
 
 // NewEnv reads the settings that functions depend on, and fixes the statement's clock.

@@ -204,8 +204,10 @@ func (b *binder) caseExpr(e *sqlparser.CaseExpr, s *scope) (algebra.Expr, error)
 	if otherwise == nil {
 		otherwise = &sqlparser.NullVal{}
 	}
-	result := f.call("case", append(args, f.keep(b.expr(otherwise, s)))...)
-	return result, f.err
+	if args = append(args, f.keep(b.expr(otherwise, s))); f.err != nil {
+		return nil, f.err
+	}
+	return b.apply("case", args...)
 }
 
 func (b *binder) collate(e *sqlparser.CollateExpr, s *scope) (algebra.Expr, error) {

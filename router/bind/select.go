@@ -193,6 +193,9 @@ func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, disti
 		if wide := b.wide[item.value]; wide.double != nil && !distinct {
 			r.wide[column] = out.column(item.Name, wide.exact)
 		}
+		if text := b.shownItem(item.value, s.block, distinct); text != nil {
+			column = out.column(item.Name, text)
+		}
 		r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, item.Field)
 	}
 	if distinct {

@@ -25,6 +25,10 @@ func tidy(conds []algebra.Expr) []algebra.Expr {
 	for _, cond := range conds {
 		for _, conjunct := range algebra.Conjuncts(cond) {
 			for _, factor := range factored(conjunct) {
+				// As a condition, <=> is = where one side is never NULL, and that can pair keys.
+				if same := algebra.CallOf(factor, "<=>"); same != nil && slices.ContainsFunc(same.Args, neverNull) {
+					factor = functions.Must("=", same.Args...)
+				}
 				if !among(tidied)(factor) {
 					tidied = append(tidied, factor)
 				}
@@ -33,6 +37,8 @@ func tidy(conds []algebra.Expr) []algebra.Expr {
 	}
 	return tidied
 }
+
+func neverNull(e algebra.Expr) bool { return isColumn(e) && e.Type().NotNull }
 
 // factored turns (a AND b) OR (a AND c) into a and (b OR c), which is the same with NULLs too.
 func factored(cond algebra.Expr) []algebra.Expr {
