@@ -13,7 +13,7 @@ PACKAGES ?= ./...
 
 export CGO_ENABLED := 1
 
-.PHONY: build install dist demo test bench-memory lint lint-compose clean
+.PHONY: build install dist demo test bench bench-memory lint lint-compose clean
 
 build:
 	go build -tags $(TAGS) -ldflags '$(STAMP)' -o bin/kintsugi ./cmd/kintsugi
@@ -32,6 +32,9 @@ demo: build
 
 test:
 	go test -tags $(TAGS) -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+bench:
+	ENGINES='$(ENGINES)' BENCHFLAGS='$(BENCHFLAGS)' go test -tags $(TAGS) -timeout 0 -run NONE -bench Program -benchtime 1x ./cmd/kintsugi
 
 bench-memory:
 	go test -tags $(TAGS) -timeout 30m -run NONE -bench SlowClient -benchtime 1x ./cmd/kintsugi

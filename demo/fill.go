@@ -97,7 +97,7 @@ func (d *Dataset) fill(ctx context.Context, db *sql.DB, table Table, progress io
 func (t Table) insert(first, last int) string {
 	statement := []byte("INSERT INTO " + t.Name + " VALUES ")
 	for id := first; id <= last; id++ {
-		statement = append(t.appendRow(append(statement, '('), id), "),"...)
+		statement = append(t.AppendRow(append(statement, '('), id), "),"...)
 	}
 	return string(statement[:len(statement)-1])
 }

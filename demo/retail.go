@@ -23,8 +23,8 @@ type Table struct {
 	// Placement is the table's entry in a topology.
 	Placement string
 	Rows      int
-	// appendRow appends the SQL literals of the row with an id, which counts from 1.
-	appendRow func(dst []byte, id int) []byte
+	// AppendRow appends the SQL literals of the row with an id, which counts from 1.
+	AppendRow func(dst []byte, id int) []byte
 }
 
 // Dataset is the star schema at one scale and seed. Each row depends on only those and its id.
