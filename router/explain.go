@@ -52,11 +52,7 @@ func (s *statement) describePlan(ctx context.Context, bound binding) (*plan.Desc
 	if err != nil {
 		return nil, err
 	}
-	query, err := s.bind(ctx, bound)
-	if err != nil {
-		return nil, err
-	}
-	stages, err := plan.Build(ctx, query.Rel, query.Columns, options)
+	stages, _, err := s.plan(ctx, bound, options)
 	if err != nil {
 		return nil, err
 	}

@@ -89,18 +89,14 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		return nil, err
 	}
 	for mayRefresh := true; ; {
-		query, err := s.bind(ctx, bound)
-		if err != nil {
-			return nil, err
-		}
-		stages, err := plan.Build(ctx, query.Rel, query.Columns, options)
+		stages, fields, err := s.plan(ctx, bound, options)
 		if err != nil {
 			return nil, err
 		}
 		rows, err := s.start(ctx, stages, merge.Settings{Insist: options.Join == plan.Broadcast, Report: report})
 		switch {
 		case err == nil:
-			return &Result{Fields: query.Fields, Rows: rows}, nil
+			return &Result{Fields: fields, Rows: rows}, nil
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
 		case outdated(err) && mayRefresh && s.refreshed(ctx):

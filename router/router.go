@@ -29,6 +29,7 @@ type Router struct {
 	store        *ingest.Store
 	stats        *stats.Keeper
 	engines      []schema.Engine
+	cache        planCache
 }
 
 // Open reaches the shards and reads the catalog.
@@ -42,7 +43,7 @@ func Open(ctx context.Context, topology *shardmap.Topology) (*Router, error) {
 		return nil, errors.Join(err, closeCluster())
 	}
 	engines := algebra.Map(topology.Shards, func(shard shardmap.Shard) schema.Engine { return shard.Engine })
-	return &Router{topology, cluster, closeCluster, store, stats.Start(cluster, store), engines}, nil
+	return &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store), engines: engines}, nil
 }
 
 // Close closes the shards. No statement may be running.

@@ -38,6 +38,8 @@ type Query struct {
 	Rel     algebra.Rel
 	Columns []*algebra.Column
 	Fields  []Field
+	// table is set for a SELECT straight from one stored table.
+	table *names
 }
 
 // relation is a bound query inside another. Its order is kept aside until something needs it.

@@ -44,13 +44,19 @@ const (
 	weightTime = 0.7
 )
 
-func (p *planner) ratesAt(at place) rates {
-	if at.spread == router {
-		return routerRates
+func (p *planner) ratesAt(at place) *rates {
+	switch {
+	case at.spread == router:
+		return &routerRates
+	case len(at.shards) == len(p.every):
+		return &p.meanRates
 	}
-	var mean rates
-	share := 1 / float64(len(at.shards))
-	for _, shard := range at.shards {
+	return new(p.meanOf(at.shards))
+}
+
+func (p *planner) meanOf(shards []int) (mean rates) {
+	share := 1 / float64(len(shards))
+	for _, shard := range shards {
 		r := &engineRates[p.Engines[shard]]
 		mean = rates{
 			mean.trip + share*r.trip, mean.sendRow + share*r.sendRow, mean.sendCell + share*r.sendCell,

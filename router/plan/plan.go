@@ -37,6 +37,8 @@ type Options struct {
 	RouterBytes float64
 	// MaxRecursion bounds the runs of a recursive query.
 	MaxRecursion int64
+	// Recall is what an earlier query of this shape has learned, and Learn is filled in for a later one. Both may be nil.
+	Recall, Learn *Memory
 }
 
 // Build plans a query whose result is the given columns.
@@ -55,6 +57,9 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 	last := p.result(p.normalize(inlineShared(rel), result), result)
 	if err := ctx.Err(); err != nil {
 		return nil, context.Cause(ctx)
+	}
+	if options.Learn != nil {
+		*options.Learn = p.learned
 	}
 	stages, err := p.finish(last)
 	if err != nil {
@@ -80,8 +85,10 @@ type planner struct {
 	ctx context.Context
 	*estimator
 	// every lists all shards.
-	every  []int
-	shared map[*algebra.Shared]*algebra.Stage
+	every     []int
+	meanRates rates
+	shared    map[*algebra.Shared]*algebra.Stage
+	learned   Memory
 	// looping is set inside the recursive part of a query, whose rows must stay at the router.
 	looping bool
 }
@@ -91,5 +98,6 @@ func newPlanner(ctx context.Context, options Options) *planner {
 	for shard := range options.Engines {
 		p.every = append(p.every, shard)
 	}
+	p.meanRates = p.meanOf(p.every)
 	return p
 }

@@ -45,10 +45,14 @@ func (st *step) reduction(sides [2]side) *reducing {
 		if s.place.spread == router || reduced == 0 && !st.dropsLeft() || !forced && s.rows < fewestReduced {
 			continue
 		}
-		for _, pair := range st.pairs {
+		for i := range st.pairs {
+			pair := &st.pairs[i]
 			keys := [2]*algebra.Column{pair.left, pair.right}
 			r := &reducing{reduced: reduced, key: keys[reduced], source: keys[1-reduced]}
-			own, theirs := st.column(r.key, s.joined.set), st.column(r.source, other.joined.set)
+			if pair.shapes == nil {
+				pair.shapes = &[2]columnProfile{st.column(pair.left, st.left.set), st.column(pair.right, st.right.set)}
+			}
+			own, theirs := pair.shapes[reduced], pair.shapes[1-reduced]
 			r.domain = max(own.domain, theirs.domain)
 			r.kept = min(theirs.distinct/r.domain, 1)
 			if spared := s.rows * (1 - r.kept); spared > most && (forced || other.rows < s.rows || r.kept < 0.5) {

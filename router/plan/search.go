@@ -28,6 +28,7 @@ type joined struct {
 	paths []*path
 	// later lists the columns that are read above, without and with an early grouping.
 	later [2][]*algebra.Column
+	width [2]float64
 	// movable is paths, and those of them that are worth grouping before their rows move.
 	movable []*path
 }
@@ -36,6 +37,14 @@ type joined struct {
 type path struct {
 	option
 	build func() algebra.Rel
+	// from is nil for a leaf.
+	from *origin
+}
+
+// origin is the join that made a path.
+type origin struct {
+	step        *step
+	left, right *path
 }
 
 func (p *planner) newSearch(r algebra.Rel, early *earlyGrouping) *search {
@@ -43,7 +52,7 @@ func (p *planner) newSearch(r algebra.Rel, early *earlyGrouping) *search {
 	for i, l := range s.leaves {
 		j := s.joinOf(1 << i)
 		for _, o := range p.options(l.rel) {
-			j.paths = append(j.paths, &path{o, func() algebra.Rel { return o.rel }})
+			j.paths = append(j.paths, &path{option: o, build: func() algebra.Rel { return o.rel }})
 		}
 	}
 	return s
@@ -57,8 +66,11 @@ func (s *search) joinOf(set tables) *joined {
 }
 
 func (s *search) options() []option {
-	if !s.exhaustively() {
-		s.greedily()
+	if !s.recall() {
+		if !s.exhaustively() {
+			s.greedily()
+		}
+		s.remember()
 	}
 	whole := s.sets[s.whole()]
 	return algebra.Map(whole.paths, func(p *path) option {
@@ -112,16 +124,17 @@ func (s *search) exhaustively() bool {
 			return false
 		}
 	}
-	if !reached[s.whole()] {
-		return false
+	if reached[s.whole()] {
+		s.joinPairs(pairs)
 	}
-	for _, pair := range slices.Backward(pairs) {
-		s.joinOf(pair[0] | pair[1])
-	}
+	return reached[s.whole()]
+}
+
+// joinPairs takes the joins in an order in which each set is complete before it is used.
+func (s *search) joinPairs(pairs [][2]tables) {
 	for _, pair := range pairs {
-		s.join(s.sets[pair[0]], s.sets[pair[1]], s.sets[pair[0]|pair[1]])
+		s.join(s.sets[pair[0]], s.sets[pair[1]], s.joinOf(pair[0]|pair[1]))
 	}
-	return true
 }
 
 func (s *search) greedily() {
@@ -281,7 +294,7 @@ func (s *search) movable(j *joined) []*path {
 		exact := &algebra.Aggregate{Groups: s.exactKeys(keys, p.place), Aggs: partial.Aggs, Partial: true}
 		if at, ok := s.limitedTo(p.place, s.printersOver(exact)); ok {
 			o := option{place: at, cost: p.cost.plus(cost{time: p.rows * s.ratesAt(at).group}), rows: rows, grouped: grouped}
-			j.movable = append(j.movable, &path{o, func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }})
+			j.movable = append(j.movable, &path{o, func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }, p.from})
 		}
 	}
 	return j.movable

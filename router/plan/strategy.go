@@ -23,6 +23,8 @@ type step struct {
 type keyPair struct {
 	left, right *algebra.Column
 	ofClass     bool
+	// shapes remembers their estimates.
+	shapes *[2]columnProfile
 }
 
 // join offers every legal strategy for every two paths.
@@ -66,7 +68,7 @@ func (s *search) newStep(left, right, result *joined) *step {
 	}
 	for _, class := range s.classes {
 		if l, r := s.member(class, left.set), s.member(class, right.set); l != nil && r != nil {
-			st.pairs = append(st.pairs, keyPair{l, r, true})
+			st.pairs = append(st.pairs, keyPair{left: l, right: r, ofClass: true})
 		}
 	}
 	for _, cond := range st.on {
@@ -75,7 +77,7 @@ func (s *search) newStep(left, right, result *joined) *step {
 			l, r = r, l
 		}
 		if l != nil && left.set.has(s.owner[l]) && right.set.has(s.owner[r]) {
-			st.pairs = append(st.pairs, keyPair{l, r, false})
+			st.pairs = append(st.pairs, keyPair{left: l, right: r})
 		}
 	}
 	return st
@@ -94,7 +96,14 @@ func (st *step) tree(left, right algebra.Rel, on, after []algebra.Expr) algebra.
 
 func (st *step) loadOf(j *joined, p *path) load {
 	columns := st.laterColumns(j, p.grouped)
-	return load{p.rows, float64(len(columns)), st.widthOf(columns)}
+	width := &j.width[0]
+	if p.grouped {
+		width = &j.width[1]
+	}
+	if *width == 0 {
+		*width = st.widthOf(columns)
+	}
+	return load{p.rows, float64(len(columns)), *width}
 }
 
 // outcome is the join of two paths at a place, for a cost on top of theirs. It reports false where both are grouped.
@@ -107,18 +116,18 @@ func (st *step) outcome(l, r *path, at place, extra cost) (option, bool) {
 	return option{place: at, cost: l.cost.plus(r.cost).plus(extra), rows: max(rows, 1), grouped: l.grouped || r.grouped}, !l.grouped || !r.grouped
 }
 
-func (st *step) offer(o option, build func() algebra.Rel) {
+func (st *step) offer(l, r *path, o option, build func() algebra.Rel) {
 	paths := st.result.paths
 	i := slices.IndexFunc(paths, func(p *path) bool { return p.grouped == o.grouped && st.samePlace(p.place, o.place) })
 	switch {
 	case i < 0 && len(paths) < mostOptions:
-		st.result.paths = append(paths, &path{o, build})
+		st.result.paths = append(paths, &path{o, build, &origin{st, l, r}})
 		return
 	case i < 0:
 		i = slices.Index(paths, cheapest(paths, func(p *path) cost { return cost{-p.cost.defied, -p.cost.time} }))
 	}
 	if o.cost.less(paths[i].cost) {
-		paths[i] = &path{o, build}
+		paths[i] = &path{o, build, &origin{st, l, r}}
 	}
 }
 
@@ -134,7 +143,7 @@ func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, r
 	able, ok := st.limitedTo(at, st.printersOfAll(st.on)&st.printersOfAll(st.after))
 	o, valid := st.outcome(l, r, at, extra)
 	if o.place = able; ok && valid {
-		st.offer(o, func() algebra.Rel {
+		st.offer(l, r, o, func() algebra.Rel {
 			left, right := sides()
 			return st.tree(left, right, st.on, st.after)
 		})
@@ -152,7 +161,7 @@ func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, r
 	}
 	columns := algebra.Reads(append(algebra.AsExprs(st.laterColumns(st.result, o.grouped)), late...)...)
 	result, _ := st.outcome(l, r, place{}, extra.plus(st.gathering(load{o.rows, float64(len(columns)), st.widthOf(columns)}, at)))
-	st.offer(result, func() algebra.Rel {
+	st.offer(l, r, result, func() algebra.Rel {
 		left, right := sides()
 		o.rel = only(st.tree(left, right, on, nil), columns)
 		return algebra.Where(receive(newStage(o, gathered)), late...)
@@ -323,7 +332,7 @@ func (st *step) atRouter(l, r *path) {
 		extra.time += (loads[0].rows + loads[1].rows) * weightTime
 	}
 	if o, ok := st.outcome(l, r, place{}, extra); ok {
-		st.offer(o, func() algebra.Rel {
+		st.offer(l, r, o, func() algebra.Rel {
 			var rels [2]algebra.Rel
 			var stages [2]*algebra.Stage
 			for i, s := range sides {

@@ -1,0 +1,115 @@
+package router
+
+import (
+	"context"
+	"sync"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/router/bind"
+	"kintsugi/router/plan"
+	"kintsugi/schema"
+)
+
+// mostCached bounds the plans that are kept.
+const mostCached = 2000
+
+// planCache keeps plans by the shape of their statements. It never holds rows.
+type planCache struct {
+	mu      sync.RWMutex
+	entries map[cacheKey]*cached
+}
+
+// cacheKey is all that a lookup's plan depends on, but for its conditions and its catalog.
+type cacheKey struct {
+	shape, database, zone string
+	collation             schema.Collation
+	mode, rowCap          schema.Value
+	scansOnly             bool
+	join                  plan.Strategy
+	reduce                algebra.ReductionMethod
+}
+
+// cached is a lookup, which skips binding and planning, or the join orders of a larger query, which skip the search.
+type cached struct {
+	query  *bind.Query
+	lookup *plan.Lookup
+	table  *schema.Table
+	memory *plan.Memory
+}
+
+func (c *planCache) get(key cacheKey) *cached {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.entries[key]
+}
+
+func (c *planCache) put(key cacheKey, entry *cached) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries == nil {
+		c.entries = map[cacheKey]*cached{}
+	}
+	for other := range c.entries {
+		if len(c.entries) < mostCached {
+			break
+		}
+		delete(c.entries, other)
+	}
+	c.entries[key] = entry
+}
+
+// cacheKey has no shape for a query that is not the client's whole statement.
+func (s *statement) cacheKey(options plan.Options) cacheKey {
+	mode, modeErr := s.Session.System("sql_mode", false)
+	rowCap, capErr := s.Session.System("sql_select_limit", false)
+	if !s.ForClient || modeErr != nil || capErr != nil || options.KeepAtRouter {
+		return cacheKey{}
+	}
+	return cacheKey{s.Parsed.Shape(), s.Session.Database(), s.Env.Zone, s.Env.Collation, mode.Value, rowCap.Value, options.ScansOnly, options.Join, options.Reduce}
+}
+
+// plan binds and plans a query, with what the cache has.
+func (s *statement) plan(ctx context.Context, bound binding, options plan.Options) (*algebra.Plan, []bind.Field, error) {
+	key := s.cacheKey(options)
+	entry := s.cache.get(key)
+	if entry != nil {
+		if stages := s.reuse(ctx, entry, options); stages != nil {
+			return stages, entry.query.Fields, nil
+		}
+		options.Recall = entry.memory
+	}
+	query, err := s.bind(ctx, bound)
+	if err != nil {
+		return nil, nil, err
+	}
+	options.Learn = &plan.Memory{}
+	stages, err := plan.Build(ctx, query.Rel, query.Columns, options)
+	if err != nil || key.shape == "" {
+		return stages, query.Fields, err
+	}
+	if lookup := plan.LookupOf(stages); lookup != nil && query.IsLookup(s.Parsed.AST.(sqlparser.TableStatement)) {
+		s.cache.put(key, &cached{query: query, lookup: lookup, table: stages.Tables()[0]})
+	} else if !options.Learn.Empty() {
+		s.cache.put(key, &cached{memory: options.Learn})
+	}
+	return stages, query.Fields, nil
+}
+
+// reuse returns nil where a cached lookup does not serve. The ordinary way then gives any error.
+func (s *statement) reuse(ctx context.Context, entry *cached, options plan.Options) *algebra.Plan {
+	query, ok := s.Parsed.AST.(*sqlparser.Select)
+	if entry.lookup == nil || !ok || query.Where == nil {
+		return nil
+	}
+	// Asking the catalog also checks that this account may read the table.
+	if table, _, err := s.Catalog.Table(entry.table.Name); err != nil || table != entry.table {
+		return nil
+	}
+	conds, err := s.Conditions(ctx, query, entry.query)
+	if err != nil {
+		return nil
+	}
+	return entry.lookup.With(conds, options)
+}
