@@ -3,7 +3,9 @@ package backends
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -70,6 +72,8 @@ type Batches interface {
 // Combiner is the router's own engine.
 type Combiner interface {
 	Workspace(ctx context.Context) (Workspace, error)
+	// Spilled is the size of the engine's spill files.
+	Spilled() int64
 }
 
 // Workspace is a connection to the router's engine, with temporary tables that only it sees.
@@ -89,7 +93,49 @@ type Workspace interface {
 type Shard struct {
 	Name string
 	Backend
+	// Replicas is nil for an embedded shard.
+	Replicas Replicas
+	// Usage says how the shard's own connections are used.
+	Usage func() Usage
 }
+
+// ErrNoReplica says that a shard has no replicas at all.
+var ErrNoReplica = errors.New("the shard has no replica")
+
+// Replicas is the servers that may stand in for a shard.
+type Replicas interface {
+	// Borrow connects to one that is fit to serve. The connection may read only after Begin, which makes sure of that.
+	Borrow(ctx context.Context) (Conn, error)
+	// Usable reports whether any is fit to serve.
+	Usable() bool
+	Status() []ReplicaStatus
+	// Replace sets the replicas' URLs. Only one goroutine may call it.
+	Replace(urls []string) error
+}
+
+// ReplicaStatus says how a replica does.
+type ReplicaStatus struct {
+	Address string
+	Lag     time.Duration
+	// LeftOut is why it may not serve, if that is so.
+	LeftOut error
+	Usage
+}
+
+// Gate is a lock that counts its writers.
+type Gate struct {
+	sync.RWMutex
+	writes uint64
+}
+
+// Lock takes the gate alone.
+func (g *Gate) Lock() {
+	g.RWMutex.Lock()
+	g.writes++
+}
+
+// Writes says how often the gate was taken alone. The caller holds it.
+func (g *Gate) Writes() uint64 { return g.writes }
 
 // Cluster is every shard, in the topology's order, and the router's engine.
 type Cluster struct {
@@ -98,5 +144,8 @@ type Cluster struct {
 	// Gate keeps a reader from seeing half of a write. A statement holds it shared while it opens
 	// its snapshots; a write to several shards holds it alone while it commits. Both take their
 	// connections first, in ascending order of shard, so that neither waits for a pool inside it.
-	Gate sync.RWMutex
+	Gate   Gate
+	Budget Budget
+	// Background counts the work that a statement left to end by itself. Closing waits for it.
+	Background sync.WaitGroup
 }

@@ -88,12 +88,9 @@ func (c *conn) run(ctx context.Context, work func() error) error {
 	if !retry {
 		return c.failed(ctx, err)
 	}
-	fresh, err := c.pool.open(ctx)
-	if err != nil {
+	if err := c.redial(ctx); err != nil {
 		return err
 	}
-	c.session.Close()
-	c.session = fresh
 	return c.run(ctx, work)
 }
 
@@ -102,7 +99,7 @@ func (c *conn) failed(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
-	if ctx.Err() != nil {
+	if err = c.pool.guard.explain(err); ctx.Err() != nil {
 		err = interrupted(ctx)
 	}
 	if c.open && c.access == Write {
@@ -128,7 +125,7 @@ func (c *conn) tidy(work func() error) error {
 func (c *conn) Query(ctx context.Context, sql string, types []schema.Type) (Batches, error) {
 	var rows Rows
 	err := c.run(ctx, func() (err error) {
-		rows, err = c.session.Query(sql, types)
+		rows, err = c.session.Query(c.labelled(ctx, sql), types)
 		return err
 	})
 	if err != nil {
@@ -144,7 +141,7 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 			return err
 		}
 	}
-	return c.run(ctx, func() error { return c.session.Exec(sql) })
+	return c.run(ctx, func() error { return c.session.Exec(c.labelled(ctx, sql)) })
 }
 
 func (c *conn) Affected() int64 { return c.session.Affected() }
@@ -219,6 +216,6 @@ func (c *conn) Release() {
 	if c.pool.farewell != "" && c.failure == nil && !c.session.Broken() {
 		c.failure = c.tidy(func() error { return c.session.Exec(c.pool.farewell) })
 	}
-	c.pool.put(c.session, c.failure == nil && !c.session.Broken())
+	c.pool.put(c, c.failure == nil && !c.session.Broken())
 	c.session = nil
 }

@@ -42,6 +42,14 @@ type causedError struct {
 func (e *causedError) Error() string   { return e.shown.Message }
 func (e *causedError) Unwrap() []error { return []error{e.shown, e.cause} }
 
+// Unreached is the failure of a dial. Refused says that the server itself gave the error.
+func Unreached(message string, refused bool) error {
+	if refused {
+		return Caused(schema.ErrShardDown, message, errRefused)
+	}
+	return &schema.Error{Code: schema.ErrShardDown, Message: message}
+}
+
 // interrupted is the failure of work whose context has ended.
 func interrupted(ctx context.Context) error {
 	cause := context.Cause(ctx)

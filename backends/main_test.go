@@ -60,7 +60,7 @@ func newShard(t testing.TB, engine schema.Engine) *shard {
 }
 
 func newEngine(t testing.TB, dir string) *duck.Engine {
-	engine, err := duck.Open(dir)
+	engine, err := duck.Open(dir, &backends.Budget{})
 	must(t, err)
 	t.Cleanup(func() { must(t, engine.Close()) })
 	return engine

@@ -2,10 +2,12 @@ package backends
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"kintsugi/schema"
@@ -77,6 +79,8 @@ type Pool struct {
 	// writers is the pool that Reserve lends from, and farewell what its connections run when they come back.
 	writers  *Pool
 	farewell string
+	guard    *guard
+	waiting  atomic.Int32
 
 	mu     sync.Mutex
 	idle   []Session
@@ -121,29 +125,44 @@ func (p *Pool) Engine() schema.Engine { return p.engine }
 
 // Connect implements Backend. It waits while all connections are lent.
 func (p *Pool) Connect(ctx context.Context) (Conn, error) {
-	select {
-	case p.lent <- struct{}{}:
-	case <-ctx.Done():
-		return nil, interrupted(ctx)
-	}
-	session, err := p.takeIdle()
-	reused := session != nil
-	if err == nil && !reused {
-		session, err = p.open(ctx)
-	}
-	if err != nil {
-		<-p.lent
+	if err := p.await(ctx); err != nil {
 		return nil, err
 	}
-	return &conn{pool: p, session: session, unproven: reused}, nil
+	session, err := p.takeIdle()
+	c := &conn{pool: p, session: session, unproven: session != nil}
+	if err == nil {
+		err = p.guard.lend(c, session)
+	}
+	if err == nil && session == nil {
+		err = c.redial(ctx)
+	}
+	if err != nil {
+		p.put(c, false)
+		return nil, err
+	}
+	return c, nil
 }
 
-func (p *Pool) open(ctx context.Context) (Session, error) {
-	session, err := p.dial(ctx)
-	if err != nil && ctx.Err() != nil {
-		return nil, interrupted(ctx)
+// redial gives a connection a new session.
+func (c *conn) redial(ctx context.Context) error {
+	p := c.pool
+	if err := p.guard.lend(c, nil); err != nil {
+		return err
 	}
-	return session, err
+	fresh, err := p.dial(ctx)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return interrupted(ctx)
+	case errors.Is(err, errRefused):
+		return err
+	case err != nil:
+		p.dropIdle() // They are likely dead too, and each would cost a statement an attempt.
+		return err
+	case c.session != nil:
+		c.session.Close()
+	}
+	c.session = fresh
+	return p.guard.lend(c, fresh)
 }
 
 func (p *Pool) takeIdle() (session Session, err error) {
@@ -158,29 +177,38 @@ func (p *Pool) takeIdle() (session Session, err error) {
 	return session, nil
 }
 
-func (p *Pool) put(session Session, reusable bool) {
+func (p *Pool) put(c *conn, reusable bool) {
+	session := c.session
+	p.guard.forget(c)
 	p.mu.Lock()
 	if reusable = reusable && !p.closed; reusable {
 		p.idle = append(p.idle, session)
 	}
 	p.mu.Unlock()
-	if !reusable {
+	if !reusable && session != nil {
 		session.Close()
 	}
 	<-p.lent
 }
 
-// Close implements Backend. Connections that are lent close when they are released.
-func (p *Pool) Close() error {
+func (p *Pool) dropIdle() {
 	p.mu.Lock()
 	idle := p.idle
-	p.idle, p.closed = nil, true
+	p.idle = nil
 	p.mu.Unlock()
 	for _, session := range idle {
 		session.Close()
 	}
-	if p.writers != nil {
-		return p.writers.Close()
+}
+
+// Close implements Backend. Connections that are lent close when they are released.
+func (p *Pool) Close() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	if p.dropIdle(); p.writers == nil {
+		return nil
 	}
-	return nil
+	p.guard.close()
+	return p.writers.Close()
 }

@@ -13,12 +13,27 @@ import (
 
 const atRouter = -1
 
-// Report says what a run did. Read it once the rows are closed.
+// Report says what a run has done so far. Any goroutine may read it.
 type Report struct {
-	Plan *algebra.Plan
+	mu      sync.Mutex
+	plan    *algebra.Plan
+	stages  map[*algebra.Stage]*StageReport
+	retries int
+	// replicas lists the shards for which one stands in.
+	replicas []int
+	// leader, where set, is the report of the run that counts among those of a hedged plan.
+	leader *Report
+	hedged bool
+}
 
-	mu     sync.Mutex
-	stages map[*algebra.Stage]*StageReport
+// Progress is a report at one moment.
+type Progress struct {
+	// Plan is nil until one has started. Stages follows its stages.
+	Plan   *algebra.Plan
+	Stages []StageReport
+	// Retries counts the attempts after the first.
+	Retries int
+	Hedged  bool
 }
 
 // StageReport says what one stage did.
@@ -36,19 +51,58 @@ type Work struct {
 	Time        time.Duration
 	// Filters says what became of each of the stage's reductions.
 	Filters []string
+	Replica bool
 }
 
-// Stage says what a stage of the plan did.
-func (r *Report) Stage(stage *algebra.Stage) StageReport { return *r.stages[stage] }
+// Progress copies the report.
+func (r *Report) Progress() Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.leader != nil {
+		p := r.leader.Progress()
+		p.Hedged = r.hedged
+		return p
+	}
+	p := Progress{Plan: r.plan, Retries: r.retries}
+	if r.plan != nil {
+		p.Stages = algebra.Map(r.plan.Stages, func(stage *algebra.Stage) StageReport {
+			return StageReport{slices.Clone(r.stages[stage].Work), r.stages[stage].Sent}
+		})
+	}
+	return p
+}
+
+func (r *Report) update(change func()) {
+	if r != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		change()
+	}
+}
 
 func (r *Report) begin(plan *algebra.Plan) {
-	if r == nil {
-		return
-	}
-	r.Plan, r.stages = plan, make(map[*algebra.Stage]*StageReport, len(plan.Stages))
-	for _, stage := range plan.Stages {
-		r.stages[stage] = &StageReport{}
-	}
+	r.update(func() {
+		r.plan, r.stages, r.replicas, r.leader = plan, make(map[*algebra.Stage]*StageReport, len(plan.Stages)), nil, nil
+		for _, stage := range plan.Stages {
+			r.stages[stage] = &StageReport{}
+		}
+	})
+}
+
+func (r *Report) retried() { r.update(func() { r.retries++ }) }
+
+func (r *Report) forget(stage *algebra.Stage) { r.update(func() { r.stages[stage] = &StageReport{} }) }
+
+func (r *Report) follow(leader *Report, hedged bool) {
+	r.update(func() { r.leader, r.hedged = leader, hedged })
+}
+
+func (r *Report) stoodIn(shard int, replica bool) {
+	r.update(func() {
+		if r.replicas = slices.DeleteFunc(r.replicas, func(other int) bool { return other == shard }); replica {
+			r.replicas = append(r.replicas, shard)
+		}
+	})
 }
 
 // start times some work until the function that it returns is called.
@@ -61,7 +115,7 @@ func (r *Report) start(stage *algebra.Stage, shard int, filters ...string) (done
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		report := r.stages[stage]
-		report.Work = append(report.Work, Work{shard, rows, bytes, time.Since(began), filters})
+		report.Work = append(report.Work, Work{shard, rows, bytes, time.Since(began), filters, slices.Contains(r.replicas, shard)})
 		slices.SortFunc(report.Work, func(a, b Work) int { return a.Shard - b.Shard })
 	}
 }
@@ -79,11 +133,7 @@ func (r *Report) watch(stage *algebra.Stage, shard int, filters ...string) func(
 }
 
 func (r *Report) sent(stage *algebra.Stage, rows int64) {
-	if r != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.stages[stage].Sent += rows
-	}
+	r.update(func() { r.stages[stage].Sent += rows })
 }
 
 type counted struct {

@@ -3,12 +3,14 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,6 +30,9 @@ type Settings struct {
 	Insist bool
 	// Report, where set, is filled in as the stages run.
 	Report *Report
+	// Replicas lets a replica stand in for a shard. HedgeAfter, where set, tries that on a shard that takes so long.
+	Replicas   bool
+	HedgeAfter time.Duration
 }
 
 // run is one attempt at a plan.
@@ -40,42 +45,26 @@ type run struct {
 	links  *Snapshots
 	spools map[*algebra.Stage]*spool
 	engine *workspace
+	past   *history
 }
 
-// Run starts a plan, and returns its rows once the first of them have come. The caller closes them.
-func Run(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, settings Settings) (backends.Batches, error) {
-	var down []int
-	for {
-		r := &run{Settings: settings, cluster: cluster, plan: plan, engine: &workspace{combiner: cluster.Combiner}}
-		r.shards = assign(plan, down)
-		rows, err := r.start(ctx)
-		if err == nil {
-			return rows, nil
-		}
-		r.release()
-		// A stage that any copy can run need not fail with one shard.
-		lost, ok := errors.AsType[*shardLost](err)
-		if !ok || settings.Snapshots != nil || ctx.Err() != nil {
-			return nil, err
-		}
-		if down = append(down, lost.shard); slices.ContainsFunc(plan.Stages, func(s *algebra.Stage) bool { return !survives(s, down) }) {
-			return nil, err
-		}
-	}
-}
-
+// start runs the stages that have not ended yet.
 func (r *run) start(ctx context.Context) (_ backends.Batches, err error) {
-	r.Report.begin(r.plan)
-	if r.links = r.Snapshots; r.links == nil {
+	if r.links = cmp.Or(r.links, r.Snapshots); r.links == nil {
+		r.past.announce(nil)
 		if r.links, err = r.connect(ctx); err != nil {
 			return nil, err
 		}
+		r.past.announce(r.links)
 	}
 	if err := r.runEarlierStages(ctx); err != nil {
 		return nil, err
 	}
 	last := r.plan.Stages[len(r.plan.Stages)-1]
 	rows, err := r.stream(ctx, last)
+	if err == nil {
+		rows, err = holdBack(rows)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -101,9 +90,12 @@ func (r *run) runEarlierStages(ctx context.Context) error {
 	if len(earlier) == 0 {
 		return nil
 	}
-	r.spools = make(map[*algebra.Stage]*spool, len(earlier))
+	if r.spools == nil {
+		r.spools = make(map[*algebra.Stage]*spool, len(earlier))
+	}
+	earlier = slices.DeleteFunc(slices.Clone(earlier), func(stage *algebra.Stage) bool { return r.spools[stage].ended() })
 	for _, stage := range earlier {
-		r.spools[stage] = newSpool(stage, r.engine)
+		r.spools[stage] = newSpool(stage, r.engine, &r.cluster.Budget)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, stage := range earlier {

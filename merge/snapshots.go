@@ -16,7 +16,10 @@ import (
 
 // Snapshots is a connection to each of some shards, all of which see the same writes.
 type Snapshots struct {
-	links map[int]*link
+	links  map[int]*link
+	access backends.Access
+	// writes is the gate's count when they were opened.
+	writes uint64
 }
 
 // link is one shard's connection. The stages of a statement take turns on it.
@@ -25,20 +28,27 @@ type link struct {
 	engine schema.Engine
 	turn   chan struct{}
 	// tables lists the temporary tables that the statement has made.
-	tables []*schema.Table
+	tables  []*schema.Table
+	replica bool
 }
 
-// shardLost is the failure of a shard that cannot be reached.
+// newLink has no connection yet.
+func newLink(shard backends.Shard) *link {
+	return &link{engine: shard.Engine(), turn: make(chan struct{}, 1)}
+}
+
+// shardLost is the failure of a shard that broke off, or that could not be reached at all.
 type shardLost struct {
 	shard int
 	error
+	unreached bool
 }
 
 func (e *shardLost) Unwrap() error { return e.error }
 
 func lostOr(shard int, err error) error {
 	if schema.HasCode(err, schema.ErrShardDown) {
-		return &shardLost{shard, err}
+		return &shardLost{shard: shard, error: err}
 	}
 	return err
 }
@@ -49,7 +59,11 @@ func Hold(ctx context.Context, cluster *backends.Cluster) (*Snapshots, error) {
 	for i := range shards {
 		shards[i] = i
 	}
-	s, err := connect(ctx, cluster, shards)
+	s, err := connect(ctx, shards, func(ctx context.Context, shard int) (_ *link, err error) {
+		l := newLink(cluster.Shards[shard])
+		l.Conn, err = cluster.Shards[shard].Connect(ctx)
+		return l, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -57,15 +71,17 @@ func Hold(ctx context.Context, cluster *backends.Cluster) (*Snapshots, error) {
 }
 
 // connect takes the connections in ascending order, so that two statements never wait for each other's.
-func connect(ctx context.Context, cluster *backends.Cluster, shards []int) (*Snapshots, error) {
-	s := &Snapshots{make(map[int]*link, len(shards))}
+func connect(ctx context.Context, shards []int, reach func(context.Context, int) (*link, error)) (*Snapshots, error) {
+	s := &Snapshots{links: make(map[int]*link, len(shards))}
 	for _, shard := range shards {
-		conn, err := cluster.Shards[shard].Connect(ctx)
+		l, err := reach(ctx, shard)
 		if err != nil {
-			s.Release()
-			return nil, lostOr(shard, err)
+			if s.Release(); schema.HasCode(err, schema.ErrShardDown) {
+				err = &shardLost{shard, err, true}
+			}
+			return nil, err
 		}
-		s.links[shard] = &link{Conn: conn, engine: cluster.Shards[shard].Engine(), turn: make(chan struct{}, 1)}
+		s.links[shard] = l
 	}
 	return s, nil
 }
@@ -73,6 +89,7 @@ func connect(ctx context.Context, cluster *backends.Cluster, shards []int) (*Sna
 // begin opens the snapshots while no write is between two of its commits. If it fails, it releases them.
 func (s *Snapshots) begin(ctx context.Context, cluster *backends.Cluster, access backends.Access) error {
 	cluster.Gate.RLock()
+	s.access, s.writes = access, cluster.Gate.Writes()
 	var group errgroup.Group
 	for shard, l := range s.links {
 		group.Go(guarded(func() error { return lostOr(shard, l.Begin(ctx, access)) }))
@@ -124,8 +141,8 @@ func (r *run) connect(ctx context.Context) (*Snapshots, error) {
 		}
 	}
 	slices.Sort(shards)
-	s, err := connect(ctx, r.cluster, slices.Compact(shards))
-	if err != nil || reads <= 1 && access == backends.Snapshot {
+	s, err := connect(ctx, slices.Compact(shards), r.reach)
+	if err != nil || reads == 0 || reads == 1 && access == backends.Snapshot && !s.links[shards[0]].replica {
 		return s, err
 	}
 	return s, s.begin(ctx, r.cluster, access)

@@ -19,6 +19,7 @@ type spool struct {
 	name   string
 	types  []schema.Type
 	engine *workspace
+	budget *backends.Budget
 	// full is closed once all rows are in.
 	full chan struct{}
 	rows int64
@@ -28,21 +29,23 @@ type spool struct {
 	held    []arrow.RecordBatch
 	spilled bool
 	loaded  bool
+	// bytes is the size of held, which counts against the budget.
+	bytes int
 }
 
-func newSpool(stage *algebra.Stage, engine *workspace) *spool {
-	return &spool{name: stage.Exchange.Name, types: stage.Types(), engine: engine, full: make(chan struct{})}
+func newSpool(stage *algebra.Stage, engine *workspace, budget *backends.Budget) *spool {
+	return &spool{name: stage.Exchange.Name, types: stage.Types(), engine: engine, budget: budget, full: make(chan struct{})}
 }
 
 func (s *spool) fill(ctx context.Context, rows backends.Batches, check func() error) error {
-	bytes := 0
 	err := backends.Each(rows, func(batch arrow.RecordBatch) error {
 		batch.Retain()
-		s.held, s.rows, bytes = append(s.held, batch), s.rows+batch.NumRows(), bytes+sizeOf(batch)
-		if err := check(); err != nil || bytes < heldBytes {
+		size := sizeOf(batch)
+		s.held, s.rows, s.bytes = append(s.held, batch), s.rows+batch.NumRows(), s.bytes+size
+		fits := s.budget.Hold(size)
+		if err := check(); err != nil || fits && s.bytes < heldBytes {
 			return err
 		}
-		bytes = 0
 		return s.spill(ctx)
 	})
 	if err == nil && s.spilled {
@@ -53,7 +56,8 @@ func (s *spool) fill(ctx context.Context, rows backends.Batches, check func() er
 
 func (s *spool) spill(ctx context.Context) error {
 	held := backends.BatchesOf(s.held...)
-	s.held, s.spilled, s.loaded = nil, true, true
+	defer s.budget.Hold(-s.bytes)
+	s.held, s.bytes, s.spilled, s.loaded = nil, 0, true, true
 	return s.engine.spool(ctx, s.name, s.types, held)
 }
 
@@ -104,7 +108,8 @@ func (s *spool) eachValue(ctx context.Context, column int, visit func(schema.Val
 
 func (s *spool) release() {
 	backends.BatchesOf(s.held...).Close()
-	s.held = nil
+	s.budget.Hold(-s.bytes)
+	s.held, s.bytes = nil, 0
 }
 
 func sizeOf(batch arrow.RecordBatch) (bytes int) {

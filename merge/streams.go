@@ -152,7 +152,7 @@ type result struct {
 	columns []int
 }
 
-// newResult waits for the first batch, so that a failure up to then can still be mended by another run.
+// newResult lets go of the shards at once where there are no rows.
 func newResult(rows backends.Batches, types []schema.Type, columns []int, release func()) (backends.Batches, error) {
 	first, err := rows.Next()
 	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.

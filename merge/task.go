@@ -110,7 +110,7 @@ type shardRows struct {
 func (s shardRows) Next() (arrow.RecordBatch, error) {
 	batch, err := s.Batches.Next()
 	if schema.HasCode(err, schema.ErrShardDown) {
-		return nil, &shardLost{s.shard, err}
+		return nil, lostOr(s.shard, err)
 	}
 	return batch, err
 }

@@ -60,7 +60,7 @@ func (s *statement) describePlan(ctx context.Context, bound binding) (*plan.Desc
 }
 
 func (s *statement) describeRun(ctx context.Context, bound binding) (*plan.Description, error) {
-	began, report := time.Now(), &merge.Report{}
+	began, report := time.Now(), s.oversight.report
 	result, err := s.run(ctx, bound, report)
 	if err != nil {
 		return nil, err
@@ -69,17 +69,17 @@ func (s *statement) describeRun(ctx context.Context, bound binding) (*plan.Descr
 	if result.Rows.Close(); err != nil {
 		return nil, err
 	}
-	return s.describeReport(report, time.Since(began)), nil
+	return s.DescribeProgress(report.Progress(), time.Since(began)), nil
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-func (r *Router) describeReport(report *merge.Report, took time.Duration) *plan.Description {
+// DescribeProgress describes a plan with what its stages have done.
+func (r *Router) DescribeProgress(report merge.Progress, took time.Duration) *plan.Description {
 	names := r.shardNames()
 	described := plan.Describe(report.Plan, names)
 	described.Milliseconds = milliseconds(took)
-	for i, stage := range report.Plan.Stages {
-		did := report.Stage(stage)
+	for i, did := range report.Stages {
 		seen := &plan.Seen{Sent: did.Sent, Work: []plan.Work{}}
 		for _, work := range did.Work {
 			place := plan.RouterName
@@ -87,7 +87,7 @@ func (r *Router) describeReport(report *merge.Report, took time.Duration) *plan.
 				place = names[work.Shard]
 			}
 			seen.Rows += work.Rows
-			seen.Work = append(seen.Work, plan.Work{Place: place, Rows: work.Rows, Bytes: work.Bytes, Milliseconds: milliseconds(work.Time), Filters: work.Filters})
+			seen.Work = append(seen.Work, plan.Work{Place: place, Rows: work.Rows, Bytes: work.Bytes, Milliseconds: milliseconds(work.Time), Filters: work.Filters, Replica: work.Replica})
 		}
 		described.Stages[i].Seen = seen
 	}

@@ -18,9 +18,6 @@ import (
 	"kintsugi/schema"
 )
 
-// routerBytes is the size of a grouping or a join past which the planner would rather give it to the shards.
-const routerBytes = 4 << 30
-
 // binding binds a query against the statement's catalog as it is then.
 type binding func(context.Context) (*bind.Query, error)
 
@@ -73,7 +70,7 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 		return max(slices.Index(values, strings.ToLower(setting(name).Text())), 0)
 	}
 	options = plan.Options{
-		Engines: s.engines, RouterBytes: routerBytes,
+		Engines: s.engines, RouterBytes: float64(s.cluster.Budget.Engine() / 2),
 		ScansOnly:    choice("kintsugi_pushdown", "on", "off") == 1,
 		Join:         plan.Strategy(choice("kintsugi_join", "auto", "broadcast", "shuffle", "router")),
 		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),
@@ -93,7 +90,10 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		if err != nil {
 			return nil, err
 		}
-		rows, err := s.start(ctx, stages, merge.Settings{Insist: options.Join == plan.Broadcast, Report: report})
+		if err := s.admit(ctx, stages); err != nil {
+			return nil, err
+		}
+		rows, err := s.start(ctx, stages, s.settings(options, report))
 		switch {
 		case err == nil:
 			return &Result{Fields: fields, Rows: rows}, nil

@@ -13,6 +13,8 @@ import (
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
 	"kintsugi/ingest"
+	"kintsugi/router/activity"
+	"kintsugi/router/admit"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
 	"kintsugi/router/stats"
@@ -30,6 +32,8 @@ type Router struct {
 	stats        *stats.Keeper
 	engines      []schema.Engine
 	cache        planCache
+	queue        *admit.Queue
+	journal      *activity.Journal
 }
 
 // Open reaches the shards and reads the catalog.
@@ -43,7 +47,9 @@ func Open(ctx context.Context, topology *shardmap.Topology) (*Router, error) {
 		return nil, errors.Join(err, closeCluster())
 	}
 	engines := algebra.Map(topology.Shards, func(shard shardmap.Shard) schema.Engine { return shard.Engine })
-	return &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store), engines: engines}, nil
+	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store), engines: engines}
+	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
+	return r, nil
 }
 
 // Close closes the shards. No statement may be running.
@@ -74,12 +80,14 @@ func Writes(parsed *parse.Parsed) bool { return write.Handles(parsed.AST) }
 type statement struct {
 	*Router
 	bind.Statement
+	// oversight is nil for a statement that is only described, or an expression of one.
+	oversight *oversight
 }
 
 // newStatement takes nil params for a statement that is only to be described.
 func (r *Router) newStatement(session bind.Session, parsed *parse.Parsed, params []*algebra.Const) (*statement, error) {
 	env, err := bind.NewEnv(session, time.Now())
-	return &statement{r, bind.Statement{Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env}}, err
+	return &statement{Router: r, Statement: bind.Statement{Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env}}, err
 }
 
 func given(params []*algebra.Const) []*algebra.Const {
@@ -89,16 +97,11 @@ func given(params []*algebra.Const) []*algebra.Const {
 	return params
 }
 
-// Execute runs a statement that the router Takes.
-func (r *Router) Execute(ctx context.Context, session bind.Session, parsed *parse.Parsed, params []*algebra.Const) (*Result, error) {
-	s, err := r.newStatement(session, parsed, given(params))
-	if err != nil {
-		return nil, err
-	}
-	switch node := parsed.AST.(type) {
+func (s *statement) execute(ctx context.Context) (*Result, error) {
+	switch node := s.Parsed.AST.(type) {
 	case sqlparser.TableStatement:
 		s.ForClient = true
-		return s.run(ctx, s.capped(node), nil)
+		return s.run(ctx, s.capped(node), s.oversight.report)
 	case *sqlparser.ExplainStmt:
 		return s.explain(ctx, node)
 	case *sqlparser.CallProc:

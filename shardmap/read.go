@@ -10,7 +10,7 @@ import (
 )
 
 func readTopology(root *node, dir string) (*Topology, error) {
-	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "shards", "database", "tables")
+	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "shards", "database", "tables", "limits", "faults", "log")
 	if err != nil {
 		return nil, err
 	}
@@ -25,6 +25,9 @@ func readTopology(root *node, dir string) (*Topology, error) {
 		return nil, err
 	}
 	if t.DataDir, err = readDataDir(top["data_dir"], dir); err != nil {
+		return nil, err
+	}
+	if t.Operation, err = readOperation(top); err != nil {
 		return nil, err
 	}
 	if err := t.readShards(top["shards"], root); err != nil {

@@ -29,6 +29,7 @@ type Topology struct {
 	Listen, HTTP string
 	DataDir      string
 	Database     string
+	Operation
 	// Users is never empty: without any in the file, it is root with no password.
 	Users  []User
 	Shards []Shard

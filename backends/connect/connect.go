@@ -2,14 +2,18 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"kintsugi/backends"
 	"kintsugi/backends/duck"
 	"kintsugi/backends/mysql"
 	"kintsugi/backends/postgres"
+	"kintsugi/backends/replica"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -17,35 +21,68 @@ import (
 // Open starts the embedded engine, opens the embedded shards' files and prepares a pool for
 // each server, which it does not reach yet. The function that it returns closes them all.
 func Open(ctx context.Context, topology *shardmap.Topology) (*backends.Cluster, func() error, error) {
-	engine, err := duck.Open(topology.DataDir)
+	cluster := &backends.Cluster{Budget: backends.Budget{Memory: cmp.Or(topology.Limits.Memory, defaultMemory()), Spill: topology.Limits.Spill}}
+	engine, err := duck.Open(topology.DataDir, &cluster.Budget)
 	if err != nil {
 		return nil, nil, err
 	}
-	cluster := &backends.Cluster{Combiner: engine}
+	cluster.Combiner = engine
 	closeAll := func() (err error) {
+		cluster.Background.Wait()
 		for _, shard := range cluster.Shards {
 			err = errors.Join(err, shard.Close())
 		}
 		return errors.Join(err, engine.Close())
 	}
 	for _, shard := range topology.Shards {
-		backend, err := open(ctx, engine, shard)
+		opened, err := open(engine, shard, topology.Operation)
+		if err == nil {
+			cluster.Shards, err = append(cluster.Shards, opened), ctx.Err()
+		}
 		if err != nil {
 			return nil, nil, errors.Join(fmt.Errorf("shard %s: %w", shard.Name, err), closeAll())
 		}
-		cluster.Shards = append(cluster.Shards, backends.NewShard(shard.Name, backend))
 	}
 	return cluster, closeAll, nil
 }
 
-func open(ctx context.Context, engine *duck.Engine, shard shardmap.Shard) (backends.Backend, error) {
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case shard.Engine == schema.MySQL:
-		return mysql.Open(shard.URL)
-	case shard.Engine == schema.Postgres:
-		return postgres.Open(shard.URL)
+// defaultMemory is half of what the machine or the container has.
+func defaultMemory() int64 {
+	const unknown = 8 << 30
+	total, err := memlimit.FromSystem()
+	if err != nil {
+		total = unknown
 	}
-	return engine.Shard(shard.Name)
+	if allowed, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, allowed)
+	}
+	return int64(total / 2)
+}
+
+func open(engine *duck.Engine, shard shardmap.Shard, operation shardmap.Operation) (backends.Shard, error) {
+	openServer := func(name, url string) (pool *backends.Pool, err error) {
+		if shard.Engine == schema.MySQL {
+			pool, err = mysql.Open(url)
+		} else {
+			pool, err = postgres.Open(url)
+		}
+		if err == nil {
+			pool.Guard(name, operation.Faults.ShardTimeout, operation.Limits.QueueTimeout)
+		}
+		return pool, err
+	}
+	if shard.Engine == schema.DuckDB {
+		pool, err := engine.Shard(shard.Name)
+		opened := backends.NewShard(shard.Name, pool)
+		opened.Usage = pool.Usage
+		return opened, err
+	}
+	pool, err := openServer(shard.Name, shard.URL)
+	if err != nil {
+		return backends.Shard{}, err
+	}
+	set := replica.NewSet(shard.Name, shard.URL, pool, operation.Faults.MaxReplicaLag, openServer)
+	opened := backends.NewShard(shard.Name, set)
+	opened.Replicas, opened.Usage = set, pool.Usage
+	return opened, set.Replace(shard.Replicas)
 }

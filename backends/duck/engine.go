@@ -6,7 +6,6 @@ package duck
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
@@ -31,7 +30,8 @@ const (
 
 // Engine is the instance.
 type Engine struct {
-	dir string
+	dir   string
+	spill *spillFolder
 
 	mu       sync.Mutex
 	database duckdb.Database
@@ -39,29 +39,32 @@ type Engine struct {
 }
 
 // Open starts an instance that keeps its shards and its spill files in a folder, and can reach no other file.
-func Open(dataDir string) (*Engine, error) {
+func Open(dataDir string, budget *backends.Budget) (*Engine, error) {
 	dir, err := filepath.Abs(dataDir)
 	if err == nil {
 		err = os.MkdirAll(dir, 0o750)
 	}
+	e := &Engine{dir: dir, shards: map[string]*backends.Pool{}}
+	if err == nil {
+		e.spill, err = claimSpillFolder(dir)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("data_dir: %w", err)
 	}
-	e := &Engine{dir: dir, shards: map[string]*backends.Pool{}}
 	var config duckdb.Config
 	duckdb.CreateConfig(&config)
 	defer duckdb.DestroyConfig(&config)
 	var message string
 	if duckdb.OpenExt("", &e.database, config, &message) == duckdb.StateError {
-		return nil, fmt.Errorf("cannot start DuckDB: %s", message)
+		return nil, errors.Join(fmt.Errorf("cannot start DuckDB: %s", message), e.spill.remove())
 	}
-	if err := e.configure(); err != nil {
+	if err := e.configure(budget); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot set up DuckDB: %w", err), e.Close())
 	}
 	return e, nil
 }
 
-func (e *Engine) configure() error {
+func (e *Engine) configure(budget *backends.Budget) error {
 	s, err := e.connect()
 	if err != nil {
 		return err
@@ -70,11 +73,10 @@ func (e *Engine) configure() error {
 	if err := registerCallbacks(s.link); err != nil {
 		return err
 	}
-	// DuckDB makes the spill folder when it first needs it, and removes it on closing.
-	return s.Exec(`SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
+	return s.Exec(budgetSettings(budget) + `SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
 SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE';
 SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
-SET GLOBAL temp_directory = ` + quote(filepath.Join(e.dir, "spill-"+rand.Text()[:8])) + `;
+SET GLOBAL temp_directory = ` + quote(e.spill.path) + `;
 SET GLOBAL allowed_directories = [` + quote(e.dir) + `];
 SET GLOBAL enable_external_access = false; SET GLOBAL lock_configuration = true`)
 }
@@ -95,7 +97,7 @@ func (e *Engine) connect() (*session, error) {
 }
 
 // Shard opens an embedded shard, and creates its file if there is none.
-func (e *Engine) Shard(name string) (backends.Backend, error) {
+func (e *Engine) Shard(name string) (*backends.Pool, error) {
 	s, err := e.connect()
 	if err != nil {
 		return nil, err
@@ -158,5 +160,5 @@ func (e *Engine) Close() (err error) {
 		err = errors.Join(err, pool.Close())
 	}
 	duckdb.Close(&e.database)
-	return err
+	return errors.Join(err, e.spill.remove())
 }

@@ -32,7 +32,6 @@ var codes = []struct {
 	code    schema.Code
 }{
 	{regexp.MustCompile(`^INTERRUPT`), schema.ErrInterrupted},
-	{regexp.MustCompile(`^Out of Memory`), backends.ErrOutOfMemory},
 	{regexp.MustCompile(`^(Constraint|TransactionContext).*([Dd]uplicate key|contains duplicates)`), schema.ErrDuplicate},
 	{regexp.MustCompile(`^Constraint.*NOT NULL`), backends.ErrNotNull},
 	{regexp.MustCompile(`^TransactionContext.*[Cc]onflict`), backends.ErrDeadlock},
@@ -52,6 +51,9 @@ func translate(message string) error {
 			return &failure
 		}
 	}
+	if strings.HasPrefix(message, "Out of Memory") {
+		return outOfRoom(message)
+	}
 	// The lines after the first quote the statement, and advise on settings that users cannot reach.
 	message, _, _ = strings.Cut(message, "\n")
 	for _, known := range codes {
@@ -64,4 +66,12 @@ func translate(message string) error {
 		}
 	}
 	return schema.ErrUnknown.Errorf("%s", message)
+}
+
+func outOfRoom(message string) error {
+	if strings.Contains(message, "max_temp_directory_size") {
+		return backends.ErrOutOfMemory.Errorf("the router's spill files have reached their limit; narrow the query, or raise limits: spill in the topology")
+	}
+	message, _, _ = strings.Cut(message, "\n")
+	return backends.ErrOutOfMemory.Errorf("%s; narrow the query, or raise limits: memory in the topology", message)
 }

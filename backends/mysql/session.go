@@ -36,7 +36,7 @@ type server struct {
 }
 
 // Open prepares a pool for a URL such as mysql://user:password@host:3306/database. It does not connect yet.
-func Open(url string) (backends.Backend, error) {
+func Open(url string) (*backends.Pool, error) {
 	address, options, err := backends.ParseURL(url)
 	if err != nil {
 		return nil, err
@@ -128,7 +128,7 @@ func (s *server) dial(ctx context.Context) (backends.Session, error) {
 	if ctx.Err() != nil {
 		err = fmt.Errorf("no answer within %s", s.timeout)
 	}
-	return nil, schema.ErrShardDown.Errorf("cannot connect to MySQL at %s: %v", s.config.Addr, err)
+	return nil, backends.Unreached(fmt.Sprintf("cannot connect to MySQL at %s: %v", s.config.Addr, err), errors.As(err, new(*mysqldriver.MySQLError)))
 }
 
 func (s *session) prepare(ctx context.Context) error {

@@ -33,7 +33,7 @@ type server struct {
 }
 
 // Open prepares a pool for a URL such as postgres://user:password@host:5432/database. It does not connect yet.
-func Open(url string) (backends.Backend, error) {
+func Open(url string) (*backends.Pool, error) {
 	address, options, err := backends.ParseURL(url)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (s *server) dial(ctx context.Context) (backends.Session, error) {
 	case errors.As(err, &network):
 		err = network
 	}
-	return nil, schema.ErrShardDown.Errorf("cannot connect to PostgreSQL at %s: %v", s.address, err)
+	return nil, backends.Unreached(fmt.Sprintf("cannot connect to PostgreSQL at %s: %v", s.address, err), refusal != nil)
 }
 
 func (s *session) prepare(ctx context.Context) error {

@@ -46,6 +46,8 @@ type Notes struct {
 // Parsed is a statement that has been read.
 type Parsed struct {
 	AST sqlparser.Statement
+	// Text is the statement as it was written.
+	Text string
 	// Params counts the question marks.
 	Params int
 	// Analyzes marks EXPLAIN ANALYZE FORMAT=..., whose tree holds only the format.
@@ -59,6 +61,14 @@ type Parsed struct {
 
 // Statement reads one statement.
 func Statement(sql string, mode Mode) (*Parsed, error) {
+	parsed, err := readStatement(sql, mode)
+	if err == nil {
+		parsed.Text = sql
+	}
+	return parsed, err
+}
+
+func readStatement(sql string, mode Mode) (*Parsed, error) {
 	if isPlainInsert(sql, mode) {
 		if ast, err := grammar.ParseStrictDDL(sql); err == nil {
 			return &Parsed{AST: ast}, nil

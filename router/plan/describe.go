@@ -55,6 +55,7 @@ type Work struct {
 	Milliseconds float64 `json:"milliseconds"`
 	// Filters says what became of each reduction.
 	Filters []string `json:"filters,omitempty"`
+	Replica bool     `json:"replica,omitempty"`
 }
 
 // Describe describes a plan over shards of these names.
@@ -143,6 +144,9 @@ func (d *Description) Lines() (lines []string) {
 		}
 		add("rows", fmt.Sprintf("%.0f estimated, %d seen, %d sent on to shards", s.EstimatedRows, s.Seen.Rows, s.Seen.Sent))
 		for _, work := range s.Seen.Work {
+			if work.Replica {
+				work.Filters = append(slices.Clip(work.Filters), "on a replica")
+			}
 			add(work.Place, strings.Join(append([]string{fmt.Sprintf("%d rows, %d bytes, %.1f ms", work.Rows, work.Bytes, work.Milliseconds)}, work.Filters...), ", "))
 		}
 	}

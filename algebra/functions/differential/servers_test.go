@@ -52,7 +52,7 @@ func startServers(t testing.TB) *servers {
 	s.reference, err = database.DB.Conn(t.Context())
 	must(t, err)
 	t.Cleanup(func() { must(t, s.reference.Close()) })
-	embedded, err := duck.Open(t.TempDir())
+	embedded, err := duck.Open(t.TempDir(), &backends.Budget{})
 	must(t, err)
 	t.Cleanup(func() { must(t, embedded.Close()) })
 	for engine, open := range map[schema.Engine]func() (backends.Backend, error){

@@ -1,0 +1,156 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// position is a place in the primary's log. It covers every commit that ended before the time at.
+type position struct {
+	text string
+	at   time.Time
+}
+
+var textType = schema.Type{Base: schema.LongText}
+
+// A position on PostgreSQL starts with the cluster's identifier, so that no other cluster's standby passes.
+var askPosition = map[schema.Engine]string{
+	schema.MySQL:    "SELECT IF(@@GLOBAL.gtid_mode = 'ON', CONCAT(' ', @@GLOBAL.gtid_executed), '')",
+	schema.Postgres: "SELECT system_identifier || ' ' || pg_current_wal_flush_lsn() FROM pg_control_system()",
+}
+
+func readText(ctx context.Context, conn backends.Conn, sql string) (text string, err error) {
+	rows, err := conn.Query(ctx, sql, []schema.Type{textType})
+	if err != nil {
+		return "", err
+	}
+	defer rows.Close()
+	err = backends.Each(rows, func(batch arrow.RecordBatch) error {
+		text = strings.Clone(backends.Cell(batch.Column(0), 0, schema.KindText).Text())
+		return nil
+	})
+	return text, err
+}
+
+// appliedOn asks a replica whether it has come so far. All have come as far as the zero position.
+func (p position) appliedOn(ctx context.Context, conn backends.Conn, engine schema.Engine) (bool, error) {
+	if p.at.IsZero() {
+		return true, nil
+	}
+	quote := func(text string) string {
+		literal, _ := rewrite.Literal(engine, schema.TextValue(text), schema.Type{Collation: schema.DefaultCollation})
+		return literal
+	}
+	system, place, _ := strings.Cut(p.text, " ")
+	sql := "SELECT IF(GTID_SUBSET(" + quote(place) + ", @@GLOBAL.gtid_executed), 'true', 'false')"
+	if engine == schema.Postgres {
+		sql = "SELECT (CASE WHEN pg_is_in_recovery() AND system_identifier::text = " + quote(system) +
+			" THEN pg_last_wal_replay_lsn() >= (" + quote(place) + ")::pg_lsn END)::text FROM pg_control_system()"
+	}
+	answer, err := readText(ctx, conn, sql)
+	if err == nil && answer == "" {
+		return false, schema.ErrShardDown.Errorf("the server is not a standby of the primary")
+	}
+	return answer == "true", err
+}
+
+// note asks the primary for its position.
+func (s *Set) note(ctx context.Context, conn backends.Conn) {
+	p := position{at: time.Now()}
+	var err error
+	if p.text, err = readText(ctx, conn, askPosition[s.Engine()]); err == nil && p.text == "" {
+		err = errors.New("the primary has no GTIDs; set gtid_mode = ON")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unnoted = err; err != nil {
+		return
+	}
+	if p.at.After(s.latest.at) {
+		s.latest = p
+	}
+	if s.floor.at.Before(s.wrote) && !p.at.Before(s.wrote) {
+		s.floor = p
+	}
+}
+
+func (s *Set) noteInBackground(ctx context.Context) (soon bool) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	conn, err := s.Connect(ctx)
+	if err == nil {
+		defer conn.Release()
+		s.note(ctx, conn)
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unnoted = err
+	return false
+}
+
+// Reserve implements backends.Backend.
+func (s *Set) Reserve(ctx context.Context) (backends.Conn, error) {
+	conn, err := s.Pool.Reserve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &writer{Conn: conn, set: s}, nil
+}
+
+// writer notes the primary's position after whatever may have committed, even where that failed.
+type writer struct {
+	backends.Conn
+	set  *Set
+	open bool
+}
+
+func (w *writer) Begin(ctx context.Context, access backends.Access) error {
+	err := w.Conn.Begin(ctx, access)
+	w.open = w.open || err == nil
+	return err
+}
+
+func (w *writer) Rollback() {
+	w.open = false
+	w.Conn.Rollback()
+}
+
+func (w *writer) Commit(ctx context.Context) error {
+	w.open = false
+	defer w.committed(ctx)
+	return w.Conn.Commit(ctx)
+}
+
+func (w *writer) Exec(ctx context.Context, sql string) error {
+	if !w.open && !strings.HasPrefix(sql, "SELECT") {
+		defer w.committed(ctx)
+	}
+	return w.Conn.Exec(ctx, sql)
+}
+
+func (w *writer) Fill(ctx context.Context, table *schema.Table, rows backends.Batches) error {
+	if !w.open {
+		defer w.committed(ctx)
+	}
+	return w.Conn.Fill(ctx, table, rows)
+}
+
+func (w *writer) committed(ctx context.Context) {
+	s := w.set
+	s.mu.Lock()
+	s.wrote = time.Now()
+	watched := len(s.replicas) > 0 && s.maxLag > 0
+	s.mu.Unlock()
+	if watched {
+		s.note(ctx, w.Conn)
+	}
+}

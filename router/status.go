@@ -1,0 +1,107 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/router/activity"
+	"kintsugi/router/admit"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// Status is how a router does, as far as it knows without asking a shard.
+type Status struct {
+	Shards []ShardStatus
+	Queue  admit.Load
+	// Memory is the budget, of which Held is taken by rows between stages. Spilled is on disk.
+	Memory, Held, Spilled int64
+}
+
+// ShardStatus is how a shard does.
+type ShardStatus struct {
+	Name   string
+	Engine schema.Engine
+	// Down is why the shard itself cannot be used, if that is so.
+	Down error
+	backends.Usage
+	Replicas []backends.ReplicaStatus
+}
+
+// Readable reports whether the shard or one of its replicas can answer a query.
+func (s ShardStatus) Readable() bool {
+	for _, replica := range s.Replicas {
+		if replica.LeftOut == nil {
+			return true
+		}
+	}
+	return s.Down == nil
+}
+
+// Status says how the router does.
+func (r *Router) Status() Status {
+	budget := &r.cluster.Budget
+	status := Status{Queue: r.queue.Load(), Memory: budget.Memory, Held: budget.Held(), Spilled: r.cluster.Combiner.Spilled()}
+	for number, shard := range r.cluster.Shards {
+		s := ShardStatus{Name: shard.Name, Engine: shard.Engine(), Down: r.store.Down(number), Usage: shard.Usage()}
+		if s.Silent && s.Down == nil {
+			s.Down = errors.New("the server has stopped answering")
+		}
+		if shard.Replicas != nil {
+			s.Replicas = shard.Replicas.Status()
+		}
+		status.Shards = append(status.Shards, s)
+	}
+	return status
+}
+
+// Journal has the running and recent statements.
+func (r *Router) Journal() *activity.Journal { return r.journal }
+
+// TableStatus is where a table's rows lie.
+type TableStatus struct {
+	Name      string
+	Adopted   bool
+	Placement shardmap.Placement
+	// Rows follows the shards. It is an estimate for large tables, and negative where the shard has no part or did not answer.
+	Rows []int64
+	// Fault is why the table cannot be read, if that is so.
+	Fault error
+}
+
+// Census asks the shards how many rows they have of each table.
+func (r *Router) Census(ctx context.Context) []TableStatus {
+	catalog := r.store.Catalog()
+	faults := catalog.Faults()
+	var census []TableStatus
+	for _, table := range catalog.Tables() {
+		if _, layout, err := catalog.Table(table.Name); err == nil {
+			asked := layout.Shards
+			if table.View {
+				asked = nil
+			}
+			census = append(census, TableStatus{table.Name, table.Adopted, catalog.Placement(table.Name), r.stats.Counts(ctx, table, asked), nil})
+		}
+	}
+	for name, fault := range faults {
+		census = append(census, TableStatus{Name: name, Placement: catalog.Placement(name), Fault: fault})
+	}
+	return census
+}
+
+// ReloadReplicas takes the replicas of a topology that has the same shards. Only one goroutine may call it.
+func (r *Router) ReloadReplicas(topology *shardmap.Topology) (err error) {
+	places := func(t *shardmap.Topology) string { return (&shardmap.Topology{Shards: t.Shards}).Fingerprint() }
+	if places(topology) != places(r.topology) {
+		return fmt.Errorf("the shards are no longer %v as they were; a change of shards needs a restart", r.shardNames())
+	}
+	for i, replicas := range algebra.Map(r.cluster.Shards, func(shard backends.Shard) backends.Replicas { return shard.Replicas }) {
+		if replicas != nil {
+			err = errors.Join(err, replicas.Replace(topology.Shards[i].Replicas))
+		}
+	}
+	return err
+}
