@@ -116,6 +116,8 @@ type Shared struct {
 	Previous *Shared
 	// Distinct drops the rows of Step that were found before.
 	Distinct bool
+	// Cut, where set, has the offset and the limit of a recursion, which ends once it has so many rows.
+	Cut *Sort
 }
 
 // Reuse reads a shared query. Cols stand for the query's columns, in order.

@@ -117,6 +117,8 @@ type Loop struct {
 	Previous *Stage
 	// Limit is the number of runs after which the query fails.
 	Limit int64
+	// Cut is as in Shared.
+	Cut *Sort
 }
 
 // Types lists the types of the stage's columns.

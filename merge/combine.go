@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -89,7 +90,7 @@ func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error)
 	defer r.engine.mu.Unlock()
 	spool.spilled, spool.loaded = true, true
 	if spool.rows, err = r.engine.open.Materialize(ctx, spool.name, stage.Fragments[schema.DuckDB].SQL); err == nil && stage.Loop != nil {
-		if slices.ContainsFunc(stage.Loop.Fragment.Inputs, func(input algebra.Input) bool { return input.From == stage }) {
+		if stage.Loop.Cut != nil || slices.ContainsFunc(stage.Loop.Fragment.Inputs, func(input algebra.Input) bool { return input.From == stage }) {
 			err = recurse(ctx, r.engine.open, stage.Loop, spool)
 		} else {
 			err = recurseInEngine(ctx, r.engine.open, stage.Loop, spool)
@@ -122,11 +123,17 @@ func recurseInEngine(ctx context.Context, engine backends.Workspace, loop *algeb
 	return err
 }
 
-// recurse runs a loop that also reads all that it has found, to drop repeats.
+// recurse runs a loop that depends on all that it has found: to drop repeats, or to stop at a limit.
 func recurse(ctx context.Context, engine backends.Workspace, loop *algebra.Loop, found *spool) error {
 	previous := loop.Previous.Exchange.Name
 	added, err := engine.Materialize(ctx, previous, "FROM "+found.name)
-	for runs := int64(1); added > 0 && err == nil; runs++ {
+	offset, limit := int64(0), int64(math.MaxInt64/2)
+	if cut := loop.Cut; cut != nil {
+		if offset = cut.Offset; cut.Limit != algebra.NoLimit {
+			limit = cut.Limit
+		}
+	}
+	for runs := int64(1); added > 0 && err == nil && found.rows < offset+limit; runs++ {
 		if runs > loop.Limit {
 			return tooManyRuns(loop)
 		}
@@ -134,6 +141,9 @@ func recurse(ctx context.Context, engine backends.Workspace, loop *algebra.Loop,
 			found.rows += added
 			err = engine.Exec(ctx, "INSERT INTO "+found.name+" FROM "+previous)
 		}
+	}
+	if loop.Cut != nil && err == nil {
+		found.rows, err = engine.Materialize(ctx, found.name, fmt.Sprintf("FROM %s ORDER BY rowid LIMIT %d OFFSET %d", found.name, limit, offset))
 	}
 	return err
 }

@@ -21,6 +21,7 @@ import (
 
 // settings pins all that a server's configuration could change in an answer.
 // ONLY_FULL_GROUP_BY is off because it fails to recognize some expressions of GROUP BY where they are repeated.
+// The buffers grow on demand, and their default bounds send an analytic query to disk.
 // The write time-out is long because a slow client slows the reading of a result.
 const settings = `SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci, time_zone = '+00:00',
 sql_mode = 'STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION',
@@ -28,6 +29,8 @@ autocommit = 1, completion_type = 'NO_CHAIN', SESSION transaction_isolation = 'R
 div_precision_increment = 4, default_week_format = 0, lc_time_names = 'en_US', windowing_use_high_precision = 1,
 group_concat_max_len = 1073741824, sql_select_limit = 18446744073709551615, sql_big_selects = 1,
 sql_auto_is_null = 0, sql_safe_updates = 0, cte_max_recursion_depth = 1000,
+join_buffer_size = 33554432, tmp_table_size = 134217728,
+sort_buffer_size = 8388608, range_optimizer_max_mem_size = 67108864,
 information_schema_stats_expiry = 0, net_write_timeout = 86400`
 
 type server struct {

@@ -101,8 +101,8 @@ func (b *binder) bindRecursive(c *cte) error {
 	if !ok {
 		return errRecursiveUnion.Errorf("Recursive Common Table Expression '%s' should contain a UNION", name)
 	}
-	if len(union.OrderBy) > 0 || union.Limit != nil {
-		return unsupported("ORDER BY or LIMIT in a recursive common table expression", "end the recursion with WHERE")
+	if len(union.OrderBy) > 0 {
+		return unsupported("ORDER BY in a recursive common table expression", "order the query that reads it")
 	}
 	s, err := c.declared.with(union.With)
 	if err != nil {
@@ -130,6 +130,12 @@ func (b *binder) bindRecursive(c *cte) error {
 	anchor = unite([]*relation{anchor}, types)
 	algebra.AllowNull(anchor.Columns)
 	shared := &algebra.Shared{Previous: &algebra.Shared{}}
+	if cut := (&relation{}); union.Limit != nil {
+		if err := b.limit(cut, union.Limit); err != nil {
+			return err
+		}
+		shared.Cut = cut.Rel.(*algebra.Sort)
+	}
 	shared.Distinct = slices.ContainsFunc(operands[first:], func(o operand) bool { return o.distinct })
 	if shared.Input = anchor.Rel; shared.Distinct {
 		shared.Input = anchor.distinct().Rel

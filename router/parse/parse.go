@@ -121,7 +121,7 @@ func isPlainInsert(sql string, mode Mode) bool {
 			}
 		case c == '\'' || c == '`':
 			quote = c
-		case c == '?' || c == '/' || c == '"' || c == '#' || c == ':' || c == '-' && strings.HasPrefix(sql[i:], "--"),
+		case c == '?' || c == '/' || c == '"' || c == '#' || c == '{' || c == ':' || c == '-' && strings.HasPrefix(sql[i:], "--"),
 			c|' ' == 's' && strings.EqualFold(sql[i:min(i+len(query), len(sql))], query):
 			return false
 		}

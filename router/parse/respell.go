@@ -49,7 +49,7 @@ func tokenize(sql string, mode Mode) (*respelling, error) {
 				return nil, ErrTooDeep.Errorf("the statement nests more than %d parentheses; split it into steps", maxNesting)
 			}
 		case ')':
-			if len(open) == 0 {
+			if len(open) == 0 || (t.instead == "") != (r.tokens[open[len(open)-1]].instead == "") {
 				return nil, syntaxError(sql, t.start)
 			}
 			r.closing[open[len(open)-1]], open = len(r.tokens), open[:len(open)-1]
@@ -103,6 +103,13 @@ func (r *respelling) rewrite() {
 		case r.isWord(i, "select"):
 			operator, _ := r.operatorBefore(i)
 			t.after = r.note(Notes{Operator: operator, Labels: r.labels(i + 1)})
+		case r.kind(i-1) == '(' && r.sql[r.tokens[i-1].start] == '{':
+			t.instead = escapeWords[strings.ToLower(r.sql[t.start:t.end])] + " "
+		case r.isWord(i, "table") && r.startsQuery(i):
+			operator, _ := r.operatorBefore(i)
+			t.instead = "SELECT" + r.note(Notes{Operator: operator}) + "* FROM"
+		case r.isWord(i, "rollup") && r.kind(i-1) == sqlparser.BY && r.kind(i+1) == '(':
+			t.instead, r.tokens[i+1].instead, r.tokens[r.closing[i+1]].instead = " ", " ", " WITH ROLLUP "
 		case t.kind == '(' && r.isOperand(i):
 			// The grammar forgets these parentheses, and lets an outer ORDER BY erase an inner LIMIT.
 			operator, _ := r.operatorBefore(i)
@@ -124,6 +131,14 @@ func (r *respelling) rewrite() {
 	}
 }
 
+// escapeWords spells the first word of an ODBC escape. MySQL ignores any other, such as fn and oj.
+var escapeWords = map[string]string{"d": "DATE", "t": "TIME", "ts": "TIMESTAMP"}
+
+func (r *respelling) startsQuery(i int) bool {
+	_, operand := r.operatorBefore(i)
+	return operand || i == 0 || r.kind(i-1) == '(' || r.kind(i-1) == sqlparser.EXPLAIN
+}
+
 // isOperand reports whether the parenthesis at i holds a query that is an operand
 // of a set operator, or that an ORDER BY or a LIMIT follows.
 func (r *respelling) isOperand(i int) bool {
@@ -131,7 +146,7 @@ func (r *respelling) isOperand(i int) bool {
 	for r.kind(first) == '(' {
 		first++
 	}
-	if k := r.kind(first); k != sqlparser.SELECT && k != sqlparser.WITH && k != sqlparser.VALUES {
+	if k := r.kind(first); k != sqlparser.SELECT && k != sqlparser.WITH && k != sqlparser.VALUES && k != sqlparser.TABLE {
 		return false
 	}
 	if _, ok := r.operatorBefore(i); ok {

@@ -55,6 +55,11 @@ func (s *scanner) next() token {
 		case strings.HasPrefix(rest, "//"):
 			// Vitess would drop the rest of the line as a comment.
 			return token{kind: sqlparser.LEX_ERROR, start: start, end: start}
+		case strings.HasPrefix(rest, "{"), strings.HasPrefix(rest, "}"):
+			// The braces of an ODBC escape group as parentheses do.
+			s.vitess.Pos = start + 1
+			parenthesis := "()"[strings.IndexByte("{}", rest[0])]
+			return token{kind: int(parenthesis), start: start, end: start + 1, instead: string(parenthesis)}
 		case strings.HasPrefix(rest, `"`) && s.mode.ansiQuotes:
 			return s.quoted(start, sqlparser.ID)
 		case s.mode.noBackslashEscapes && (strings.HasPrefix(rest, `"`) || strings.HasPrefix(rest, "'")):

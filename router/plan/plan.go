@@ -77,6 +77,7 @@ func (p *planner) normalize(rel algebra.Rel, needed []*algebra.Column) algebra.R
 	rel = pushFilters(rel, nil)
 	rel = simplify(rel)
 	rel = p.narrowGroupings(rel)
+	rel = pushLimits(rel)
 	return prune(rel, algebra.SetOf(needed...))
 }
 

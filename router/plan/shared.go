@@ -179,5 +179,5 @@ func (p *planner) loop(source *algebra.Shared, found *algebra.Stage) *algebra.Lo
 		step = fresh
 	}
 	step = only(p.atRouter(p.options(p.normalize(step, columns))).rel, columns)
-	return &algebra.Loop{Step: step, Previous: previous, Limit: p.MaxRecursion}
+	return &algebra.Loop{Step: step, Previous: previous, Limit: p.MaxRecursion, Cut: source.Cut}
 }
