@@ -35,7 +35,8 @@ func generateStar(ctx context.Context, db *sql.DB, scale float64, dir string) (*
 			return nil, err
 		}
 		if err := execAll(ctx, db, t.definition(schema.DuckDB)[0],
-			"INSERT INTO "+t.name+" FROM read_csv("+quote(path)+", header = false, delim = ',', quote = '''', nullstr = 'NULL')"); err != nil {
+			"CREATE OR REPLACE TABLE literals AS FROM read_csv("+quote(path)+", header = false, delim = ',', quote = '''', nullstr = 'NULL')",
+			"INSERT INTO "+t.name+" FROM literals"); err != nil {
 			return nil, err
 		}
 		data.tables = append(data.tables, t)
