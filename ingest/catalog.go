@@ -92,7 +92,7 @@ func (s *Store) publish() {
 	}
 	c.version++
 	for name, e := range s.document.Tables {
-		t := &served{table: e.Table, placement: e.Placement, entry: e}
+		t := &served{table: e.Table, placement: e.Placement, entry: e, doubt: e.unpublished()}
 		if t.layout, t.fault = s.layoutOf(s.document, e); t.fault == nil {
 			t.fault = s.misfitAmong(t.layout.Shards)
 		}

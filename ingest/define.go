@@ -248,10 +248,12 @@ func (w *Write) Rename(ctx context.Context, newNames map[string]string) error {
 			return err
 		}
 		var t *target
+		e := *old.entry
+		e.Table, e.Placement, e.Origin = &table, placement, e.origin()
 		if placement.PlacesLike(old.placement) {
-			t, err = w.enter(&entry{ID: old.entry.ID, Table: &table, Placement: placement, FirstID: old.entry.FirstID})
+			t, err = w.enter(&e)
 		} else {
-			t, err = w.rebuild(ctx, old, &entry{Table: &table, Placement: placement}, func(rows arrow.RecordBatch) error { return w.Insert(ctx, &table, rows) })
+			t, err = w.rebuild(ctx, old, &e, func(rows arrow.RecordBatch) error { return w.Insert(ctx, &table, rows) })
 		}
 		if err != nil {
 			return err

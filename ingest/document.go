@@ -33,6 +33,10 @@ type entry struct {
 	Placement shardmap.Placement `json:"placement"`
 	// FirstID is where AUTO_INCREMENT starts.
 	FirstID uint64 `json:"first_id,omitempty"`
+	// Origin is the ID that the table had before it was first rebuilt, if it was.
+	Origin string `json:"origin,omitempty"`
+	// Withheld names the pipelines that are still filling the table.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:16]) }

@@ -10,7 +10,7 @@ import (
 )
 
 func readTopology(root *node, dir string) (*Topology, error) {
-	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "shards", "database", "tables", "limits", "faults", "log")
+	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "shards", "database", "tables", "pipelines", "limits", "faults", "log")
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +37,9 @@ func readTopology(root *node, dir string) (*Topology, error) {
 		return nil, err
 	}
 	if err := t.readTables(top["tables"]); err != nil {
+		return nil, err
+	}
+	if err := t.readPipelines(top["pipelines"]); err != nil {
 		return nil, err
 	}
 	return t, nil

@@ -34,7 +34,8 @@ type Topology struct {
 	Users  []User
 	Shards []Shard
 	// Tables has the listed tables, by their names as written. Listed looks one up.
-	Tables map[string]Placement
+	Tables    map[string]Placement
+	Pipelines []Pipeline
 }
 
 // Role is what an account may do.

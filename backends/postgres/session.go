@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"strconv"
 	"strings"
@@ -34,9 +35,31 @@ type server struct {
 
 // Open prepares a pool for a URL such as postgres://user:password@host:5432/database. It does not connect yet.
 func Open(url string) (*backends.Pool, error) {
-	address, options, err := backends.ParseURL(url)
+	s, options, err := newServer(url)
 	if err != nil {
 		return nil, err
+	}
+	return backends.NewPool(schema.Postgres, options.PoolSize, s.dial), nil
+}
+
+// Dial opens one bare connection with a shard's settings, and with more parameters for its start.
+func Dial(ctx context.Context, url string, parameters map[string]string) (*pgconn.PgConn, error) {
+	s, _, err := newServer(url)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(s.config.RuntimeParams, parameters)
+	opened, err := s.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return opened.(*session).link, nil
+}
+
+func newServer(url string) (*server, backends.Options, error) {
+	address, options, err := backends.ParseURL(url)
+	if err != nil {
+		return nil, options, err
 	}
 	config, err := pgconn.ParseConfig(address.String())
 	if err != nil {
@@ -44,13 +67,13 @@ func Open(url string) (*backends.Pool, error) {
 		if errors.As(err, &bad) {
 			bad.ConnString = "the URL"
 		}
-		return nil, err
+		return nil, options, err
 	}
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "kintsugi"
 	}
 	s := &server{config: config, address: net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), timeout: options.ConnectTimeout}
-	return backends.NewPool(schema.Postgres, options.PoolSize, s.dial), nil
+	return s, options, nil
 }
 
 type session struct {

@@ -130,7 +130,7 @@ func addColumn(t *schema.Table, row []string) {
 	name, typeName, labels, collation := row[0], row[1], row[3], row[4]
 	notNull, identity, byDefault, comment := row[5] == "true", row[6] != "", row[7], row[8]
 	modifier, _ := strconv.Atoi(row[2])
-	typ, cast := mapType(typeName, modifier)
+	typ, cast := MapType(typeName, modifier)
 	if labels != "" {
 		typ = schema.Type{Base: schema.Enum}
 		if err := json.Unmarshal([]byte(labels), &typ.Members); err != nil {
@@ -149,7 +149,7 @@ func addColumn(t *schema.Table, row []string) {
 	column := schema.Column{
 		Name: name, Type: typ, Comment: comment, Default: mapDefault(byDefault, typ),
 		AutoIncrement: identity || strings.HasPrefix(byDefault, "nextval("),
-		FreeScale:     typeName == "numeric" && !declaresScale(modifier),
+		FreeScale:     IsBareNumeric(typeName, modifier),
 	}
 	if cast {
 		column.Native = map[string]schema.Native{schema.Postgres.String(): {Cast: true}}
@@ -171,8 +171,13 @@ func declaresScale(modifier int) bool {
 	return modifier >= 0 && scale <= schema.MaxScale
 }
 
-// mapType gives MySQL's type for one of PostgreSQL's, and says whether reading it takes a cast.
-func mapType(name string, modifier int) (t schema.Type, cast bool) {
+// IsBareNumeric reports whether a type is a numeric whose values have no one scale that MySQL could declare.
+func IsBareNumeric(name string, modifier int) bool {
+	return name == "numeric" && !declaresScale(modifier)
+}
+
+// MapType gives MySQL's type for one of PostgreSQL's, and says whether reading it takes a cast.
+func MapType(name string, modifier int) (t schema.Type, cast bool) {
 	const longestChar, longestVarChar = 255, 16383
 	long := schema.Type{Base: schema.LongText, Length: 1<<32 - 1}
 	fraction := 6

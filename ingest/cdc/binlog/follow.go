@@ -1,0 +1,272 @@
+package binlog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	protocol "github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/go-mysql-org/go-mysql/replication"
+	"github.com/google/uuid"
+
+	"kintsugi/ingest/cdc/source"
+)
+
+const (
+	heartbeat = 250 * time.Millisecond
+	// silence is how long the source may send nothing before it counts as lost.
+	silence = time.Minute
+)
+
+// follower turns the log's events into changes. The library calls it from one goroutine.
+type follower struct {
+	*server
+	ctx     context.Context
+	tables  []*source.Table
+	handler source.Handler
+	// foldsCase says that the server ignores the letter case of names.
+	foldsCase bool
+	// done is the set of transactions that were passed on. Head is nil once it has been passed.
+	done, head *protocol.MysqlGTIDSet
+	layouts    map[uint64]*layout
+	// failure is kept here because the library wraps the errors that it is given.
+	failure error
+	transaction
+}
+
+// transaction is the one whose events are being read.
+type transaction struct {
+	gtid *replication.GTIDEvent
+	// begun marks one of several statements, and twoPhase one that is logged before it is decided.
+	begun, twoPhase bool
+	changed         []*source.Table
+}
+
+func (s *server) Follow(ctx context.Context, tables []*source.Table, position string, handler source.Handler) (err error) {
+	f := &follower{server: s, ctx: ctx, tables: tables, handler: handler, layouts: map[uint64]*layout{}}
+	if f.done, err = parseGTIDs(position); err != nil {
+		return err
+	}
+	if f.head, err = s.gtids(ctx, "gtid_executed"); err != nil {
+		return err
+	}
+	settings, err := s.settings(ctx)
+	if err != nil {
+		return err
+	}
+	f.foldsCase = settings["lower_case_table_names"] != "0"
+	config, err := f.config()
+	if err != nil {
+		return err
+	}
+	syncer := replication.NewBinlogSyncer(config)
+	stream, err := syncer.StartSyncGTID(f.done.Clone())
+	if err == nil {
+		_, err = stream.GetEvent(ctx) // Events go to HandleEvent, so this waits for the end.
+	}
+	syncer.Close()
+	return cmp.Or(f.failure, explain(err))
+}
+
+func (f *follower) config() (replication.BinlogSyncerConfig, error) {
+	encryption, err := f.encryption(f.ctx)
+	password, _ := f.address.User.Password()
+	return replication.BinlogSyncerConfig{
+		ServerID: 1<<31 + rand.Uint32N(1<<31), Flavor: protocol.MySQLFlavor, Localhost: "kintsugi",
+		Host: net.JoinHostPort(f.address.Hostname(), cmp.Or(f.address.Port(), "3306")),
+		User: f.address.User.Username(), Password: password, TLSConfig: encryption,
+		HeartbeatPeriod: heartbeat, ReadTimeout: silence, DisableRetrySync: true, DiscardGTIDSet: true, VerifyChecksum: true, EventCacheCount: 1,
+		TimestampStringLocation: time.UTC, Logger: slog.New(slog.DiscardHandler), SynchronousEventHandler: f, RowsEventDecodeFunc: f.decodeRows,
+		Option: func(conn *client.Conn) error {
+			// The source must wait for as long as the shards take over a batch.
+			_, err := conn.Execute("SET net_write_timeout = 86400")
+			return err
+		},
+	}, err
+}
+
+func explain(err error) error {
+	refusal, ok := errors.AsType[*protocol.MyError](err)
+	switch {
+	case ok && (refusal.Code == protocol.ER_SPECIFIC_ACCESS_DENIED_ERROR || refusal.Code == protocol.ER_ACCESS_DENIED_ERROR):
+		return source.Stopf("the source does not let this account read its log; GRANT REPLICATION SLAVE ON *.* to it")
+	case ok && refusal.Code == protocol.ER_MASTER_FATAL_ERROR_READING_BINLOG:
+		return source.Stopf("the source cannot give its log (%.300s); if that lasts, %s", refusal.Message, source.CopyAgain)
+	}
+	return fmt.Errorf("reading the source's log: %.300w", err)
+}
+
+// decodeRows spares the rows of other tables.
+func (f *follower) decodeRows(e *replication.RowsEvent, data []byte) error {
+	place, err := e.DecodeHeader(data)
+	if err != nil || f.layouts[e.TableID] == nil || e.Type() == replication.EnumRowsEventTypeUnknown {
+		return err
+	}
+	return e.DecodeData(place, data)
+}
+
+// HandleEvent implements replication.EventHandler.
+func (f *follower) HandleEvent(event *replication.BinlogEvent) error {
+	f.failure = f.handle(event)
+	return f.failure
+}
+
+func (f *follower) handle(event *replication.BinlogEvent) error {
+	switch e := event.Event.(type) {
+	case *replication.GTIDEvent:
+		if e.GNO == 0 {
+			return source.Stopf("the log has a transaction without a GTID; set gtid_mode to ON, then %s", source.CopyAgain)
+		}
+		f.transaction = transaction{gtid: e}
+	case *replication.GtidTaggedLogEvent:
+		return errTagged
+	case *replication.FormatDescriptionEvent:
+		clear(f.layouts) // A server that has restarted numbers its tables anew.
+	case *replication.TableMapEvent:
+		return f.mapTable(e)
+	case *replication.RowsEvent:
+		return f.rows(event.Header.EventType, e)
+	case *replication.QueryEvent:
+		return f.statement(string(e.Schema), string(e.Query))
+	case *replication.XIDEvent:
+		return f.commit()
+	case *replication.TransactionPayloadEvent:
+		return f.compressed(e)
+	case *replication.ExecuteLoadQueryEvent:
+		return f.unlogged(f.tables, "a LOAD DATA was logged as a statement, by a session with another binlog_format than ROW")
+	}
+	switch event.Header.EventType {
+	case replication.XA_PREPARE_LOG_EVENT:
+		return f.commit()
+	case replication.INCIDENT_EVENT:
+		return f.unlogged(f.tables, "the source has noted that its log lacks some changes")
+	case replication.HEARTBEAT_EVENT, replication.HEARTBEAT_LOG_EVENT_V2:
+		if f.gtid == nil && f.passed() {
+			return f.handler.Mark(source.Mark{Position: f.done.String(), AsOf: time.Now(), Passed: true})
+		}
+	}
+	return nil
+}
+
+func (f *follower) passed() bool {
+	if f.head != nil && f.done.Contain(f.head) {
+		f.head = nil
+	}
+	return f.head == nil
+}
+
+func (f *follower) committed() time.Time {
+	if f.gtid == nil {
+		return time.Time{}
+	}
+	return f.gtid.OriginalCommitTime()
+}
+
+func (f *follower) commit() error {
+	f.done.AddGTID(uuid.UUID(f.gtid.SID), f.gtid.GNO)
+	mark := source.Mark{Position: f.done.String(), AsOf: f.committed(), Passed: f.passed()}
+	f.transaction = transaction{}
+	return f.handler.Mark(mark)
+}
+
+func (f *follower) sameName(a, b string) bool {
+	return a == b || f.foldsCase && strings.EqualFold(a, b)
+}
+
+// find returns nil for a table that is not followed.
+func (f *follower) find(database, name string) *source.Table {
+	at := slices.IndexFunc(f.tables, func(t *source.Table) bool { return f.sameName(t.Name, name) })
+	if at < 0 || !f.sameName(database, f.database) {
+		return nil
+	}
+	return f.tables[at]
+}
+
+func (f *follower) mapTable(e *replication.TableMapEvent) error {
+	const mostLayouts = 10_000
+	t := f.find(string(e.Schema), string(e.Table))
+	if t == nil {
+		return nil
+	}
+	if f.layouts[e.TableID] == nil {
+		l, err := newLayout(t, e)
+		if err != nil {
+			return err
+		}
+		// A table gets a new number whenever the server opens it again.
+		if len(f.layouts) >= mostLayouts {
+			maps.DeleteFunc(f.layouts, func(id uint64, _ *layout) bool { return id+mostLayouts/2 < e.TableID })
+		}
+		f.layouts[e.TableID] = l
+	}
+	// The library prints JSON with losses. A BLOB is laid out alike, and comes as it is.
+	e.ColumnType = bytes.ReplaceAll(e.ColumnType, []byte{protocol.MYSQL_TYPE_JSON}, []byte{protocol.MYSQL_TYPE_BLOB})
+	return nil
+}
+
+func (f *follower) rows(form replication.EventType, e *replication.RowsEvent) error {
+	l := f.layouts[e.TableID]
+	switch {
+	case l == nil:
+		return nil
+	case f.twoPhase:
+		return f.unlogged([]*source.Table{l.table}, "an XA transaction changed it, and its rows are logged before it is decided")
+	case !slices.Contains(f.changed, l.table):
+		f.changed = append(f.changed, l.table)
+	}
+	if form == replication.PARTIAL_UPDATE_ROWS_EVENT {
+		return f.unlogged([]*source.Table{l.table}, "a session with binlog_row_value_options = PARTIAL_JSON changed it")
+	}
+	for i := 0; i < len(e.Rows); i++ {
+		change, row := source.Change{Table: l.table, Committed: f.committed()}, l.row(e.Rows[i], e.SkippedColumns[i])
+		switch e.Type() {
+		case replication.EnumRowsEventTypeInsert:
+			change.Kind, change.After = source.Insert, row
+		case replication.EnumRowsEventTypeDelete:
+			change.Kind, change.Before = source.Delete, row
+		default:
+			i++
+			change.Kind, change.Before, change.After = source.Update, row, l.row(e.Rows[i], e.SkippedColumns[i])
+		}
+		if err := f.handler.Change(&change); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compressed passes over a transaction that the library has unpacked with settings of its own, unless it matters.
+func (f *follower) compressed(payload *replication.TransactionPayloadEvent) error {
+	for _, event := range payload.Events {
+		var err error
+		if e, ok := event.Event.(*replication.TableMapEvent); !ok {
+			err = f.handle(event)
+		} else if t := f.find(string(e.Schema), string(e.Table)); t != nil {
+			delete(f.layouts, e.TableID)
+			err = f.unlogged([]*source.Table{t}, "a session with binlog_transaction_compression = ON changed it")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *follower) unlogged(tables []*source.Table, cause string, columns ...string) error {
+	for _, t := range tables {
+		if err := f.handler.Change(&source.Change{Table: t, Kind: source.Unlogged, Cause: cause, Columns: columns}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

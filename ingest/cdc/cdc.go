@@ -1,0 +1,170 @@
+// Package cdc runs the topology's pipelines, each of which keeps tables in step with one MySQL or PostgreSQL database.
+//
+// A pipeline notes where the source's log stands, copies each table in chunks, and replays the log from that
+// place. Every change replaces a whole row, so it does no harm that a chunk may be newer than the log. Once the
+// log has passed the last chunk, the tables are as the source was at one commit, and they are published.
+//
+// Each batch, of a chunk or of whole source transactions, commits with the pipeline's progress. After any failure
+// the pipeline forgets all else, and starts again from the progress that is stored. So no change counts twice,
+// and none is skipped: a change that cannot be followed fails again until its cause is gone.
+package cdc
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"kintsugi/algebra"
+	"kintsugi/ingest"
+	"kintsugi/ingest/cdc/mapping"
+	"kintsugi/ingest/cdc/source"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// State is what a pipeline is doing.
+type State string
+
+// The states. Under Standby another router holds the pipeline. Retrying waits for a fault to pass, and Stopped for a person.
+const (
+	Idle       State = "idle"
+	Starting   State = "starting"
+	Standby    State = "standby"
+	Copying    State = "copying"
+	CatchingUp State = "catching up"
+	Streaming  State = "streaming"
+	Retrying   State = "retrying"
+	Stopped    State = "stopped"
+)
+
+// Status is a pipeline as this router sees it.
+type Status struct {
+	Name   string
+	Engine schema.Engine
+	State  State
+	// AsOf is a time up to which every change of the source has been applied. It is zero where none is known.
+	AsOf     time.Time
+	Position string
+	// Copied and Changes count the source's rows and changes that this router has applied since it started.
+	Copied, Changes int64
+	// LastError stays after the pipeline has recovered.
+	LastError   string
+	LastErrorAt time.Time
+}
+
+// Lag is how far the tables may be behind the source.
+func (s Status) Lag() (lag time.Duration, known bool) { return max(time.Since(s.AsOf), 0), !s.AsOf.IsZero() }
+
+// Pipelines is those of one topology.
+type Pipelines struct {
+	all []*pipeline
+}
+
+type pipeline struct {
+	*shardmap.Pipeline
+	topology *shardmap.Topology
+	store    *ingest.Store
+	bind     mapping.Binder
+
+	mu     sync.Mutex
+	status Status
+}
+
+// New starts nothing.
+func New(topology *shardmap.Topology, store *ingest.Store, bind mapping.Binder) *Pipelines {
+	ps := &Pipelines{}
+	for i, p := range topology.Pipelines {
+		status := Status{Name: p.Name, Engine: p.Engine, State: Idle}
+		ps.all = append(ps.all, &pipeline{Pipeline: &topology.Pipelines[i], topology: topology, store: store, bind: bind, status: status})
+	}
+	return ps
+}
+
+// Start runs the pipelines until stop is called, which waits for them.
+func (ps *Pipelines) Start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, p := range ps.all {
+		p.enter(Starting)
+		running.Go(func() { p.run(ctx) })
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// Status lists the pipelines in the topology's order.
+func (ps *Pipelines) Status() []Status {
+	return algebra.Map(ps.all, func(p *pipeline) Status { return p.update(func(*Status) {}) })
+}
+
+func (p *pipeline) update(edit func(*Status)) Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	edit(&p.status)
+	return p.status
+}
+
+func (p *pipeline) enter(state State) {
+	p.update(func(s *Status) {
+		if s.State != state && state != Idle {
+			slog.Info("pipeline", "name", p.Name, "state", state)
+		}
+		s.State = state
+	})
+}
+
+// A pipeline that has stopped tries again too, so that a remedy on the source or in a table takes effect by itself.
+const (
+	shortestPause = 100 * time.Millisecond
+	longestPause  = 5 * time.Second
+	// A try that has failed is followed by a pause of at least its own length, up to this.
+	longestRest = time.Minute
+)
+
+var errHeld = errors.New("another router holds the pipeline")
+
+func (p *pipeline) run(ctx context.Context) {
+	defer p.enter(Idle)
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+		s, began := &session{pipeline: p}, time.Now()
+		err := s.run(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if s.advanced {
+			pause = shortestPause
+		}
+		wait := pause
+		switch _, stops := errors.AsType[*source.Stop](err); {
+		case errors.Is(err, errHeld):
+			p.update(func(s *Status) { s.AsOf, s.Position = time.Time{}, "" })
+			p.enter(Standby)
+			wait = time.Second
+		case errors.Is(err, source.ErrAltered):
+		case !stops:
+			p.fail(Retrying, err)
+		default:
+			if p.fail(Stopped, err); !s.advanced {
+				wait = max(pause, min(time.Since(began), longestRest))
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (p *pipeline) fail(state State, err error) {
+	p.update(func(s *Status) {
+		if s.State != state || s.LastError != err.Error() {
+			slog.Warn("pipeline", "name", p.Name, "state", state, "cause", err)
+		}
+		s.State, s.LastError, s.LastErrorAt = state, err.Error(), time.Now()
+	})
+}

@@ -1,0 +1,134 @@
+package cdc
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"kintsugi/ingest/cdc/mapping"
+	"kintsugi/ingest/cdc/source"
+)
+
+const (
+	// A batch ends at the first commit of the source after batchBytes, or once it is batchWait old and the log is drained.
+	batchBytes = 12 << 20
+	batchWait  = 50 * time.Millisecond
+	// idleInterval is how often a position is stored with no changes, so that the source may drop the log before it.
+	idleInterval = 5 * time.Second
+)
+
+// applier gathers segments into batches that end where the source committed.
+type applier struct {
+	*session
+	batch *mapping.Batch
+	// bytes and changes measure the batch, and due is when to commit it.
+	bytes   int
+	changes int64
+	due     *time.Timer
+	// within says that the batch ends inside a transaction.
+	within bool
+}
+
+// follow applies the log. It returns nil once it has reached the present for a feed that waits to be copied.
+func (s *session) follow(ctx context.Context) error {
+	reading, stop := context.WithCancel(ctx)
+	r := newReader(reading, s.progress.Feeds)
+	var failure error
+	go func(position string) {
+		defer close(r.queue)
+		failure = s.source.Follow(reading, s.tables, position, r)
+	}(s.progress.Position)
+	a := &applier{session: s, batch: s.plan.Begin(), due: time.NewTimer(idleInterval)}
+	defer func() {
+		a.batch.Close()
+		for stop(); ; {
+			if _, open := <-r.queue; !open {
+				return
+			}
+		}
+	}()
+	for overdue := false; ; {
+		select {
+		case <-a.due.C:
+			overdue = true
+		case next, open := <-r.queue:
+			if !open {
+				// The transactions before the failure are whole, and count.
+				return cmp.Or(a.flushWhole(ctx), failure)
+			}
+			r.room.Release(next.weight())
+			if arrived, err := a.take(ctx, next); err != nil || arrived {
+				return err
+			}
+		}
+		if !a.within && (a.bytes >= batchBytes || overdue && (len(r.queue) == 0 || a.bytes == 0)) {
+			if err := a.flush(ctx); err != nil {
+				return err
+			}
+			overdue = false
+		}
+	}
+}
+
+func (a *applier) take(ctx context.Context, next segment) (arrived bool, err error) {
+	if next.mark == nil {
+		// A large transaction gets a batch of its own, so that the ones before it need not wait.
+		if err := a.flushWhole(ctx); err != nil {
+			return false, err
+		}
+	}
+	if a.bytes == 0 && next.bytes > 0 {
+		a.due.Reset(batchWait)
+	}
+	a.bytes, a.changes, a.within = a.bytes+next.bytes, a.changes+next.changes, next.mark == nil
+	if err := a.batch.Add(ctx, next.ops...); err != nil || a.within {
+		return false, err
+	}
+	return a.reach(ctx, *next.mark)
+}
+
+func (a *applier) reach(ctx context.Context, mark source.Mark) (arrived bool, err error) {
+	p := a.progress
+	if p.Position = mark.Position; !mark.AsOf.IsZero() {
+		p.AsOf = max(p.AsOf, mark.AsOf.UnixMicro())
+	}
+	if mark.Passed && p.has(waiting, catchingUp) {
+		if err := a.flush(ctx); err != nil {
+			return false, err
+		}
+		arrived = p.has(waiting)
+		p.move(catchingUp, published)
+		p.move(waiting, copying)
+		if err := a.publish(ctx); err != nil || arrived {
+			return arrived, err
+		}
+	}
+	if a.bytes == 0 && mark.Passed {
+		a.report(0, a.changes)
+		a.changes = 0
+		a.enter(Streaming)
+	}
+	return false, nil
+}
+
+func (a *applier) flushWhole(ctx context.Context) error {
+	if a.within || a.bytes == 0 {
+		return nil
+	}
+	return a.flush(ctx)
+}
+
+func (a *applier) flush(ctx context.Context) error {
+	if err := a.commit(ctx, a.batch, 0, a.changes); err != nil {
+		return err
+	}
+	a.batch.Close()
+	if a.progress.has(waiting, copying, catchingUp) {
+		a.enter(CatchingUp)
+	} else if a.bytes > 0 {
+		a.enter(Streaming)
+	}
+	a.batch, a.bytes, a.changes = a.plan.Begin(), 0, 0
+	a.due.Reset(idleInterval)
+	return nil
+}

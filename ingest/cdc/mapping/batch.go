@@ -1,0 +1,289 @@
+package mapping
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/backends"
+	"kintsugi/ingest"
+	"kintsugi/ingest/cdc/source"
+	"kintsugi/schema"
+)
+
+// FlushBytes is how much a batch gathers before it hands that to its write. Only tests change it.
+var FlushBytes = 16 << 20
+
+// Batch is ops that take effect together, in bounded memory however many they are. It must be closed.
+type Batch struct {
+	plan  *Plan
+	write *ingest.Write
+	// locked says that the write has every table that it will use.
+	locked  bool
+	pending map[*target]*queue
+	bytes   int
+	members map[*target]*members
+	// defaults holds the bound default of each column that has needed one.
+	defaults  map[*schema.Column]algebra.Expr
+	workspace backends.Workspace
+}
+
+// queue is the ops for one table, without those that a later one makes idle.
+type queue struct {
+	ops    []Op
+	latest map[string]int
+}
+
+// Begin starts a batch. It takes no lock until it grows large or commits.
+func (p *Plan) Begin() *Batch {
+	b := &Batch{plan: p, write: p.store.Begin(), pending: map[*target]*queue{}, members: map[*target]*members{}, defaults: map[*schema.Column]algebra.Expr{}}
+	b.write.Mark() // Swapping in a shadow table would hold up readers.
+	return b
+}
+
+// Close discards the batch, unless it was committed.
+func (b *Batch) Close() {
+	b.write.Close()
+	if b.workspace != nil {
+		b.workspace.Release()
+		b.workspace = nil
+	}
+}
+
+// Add takes over the ops' rows.
+func (b *Batch) Add(ctx context.Context, ops ...Op) error {
+	for i := range ops {
+		var err error
+		if op := &ops[i]; op.kind == empty {
+			err = b.empty(ctx, op)
+		} else if b.enqueue(op); b.bytes >= FlushBytes {
+			err = b.flush(ctx, b.plan.targets)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Batch) enqueue(op *Op) {
+	t := op.mapping.target
+	q := b.pending[t]
+	if q == nil {
+		q = &queue{latest: map[string]int{}}
+		b.pending[t] = q
+	}
+	b.bytes += op.Size()
+	// A dimension keeps the row that it loses, and one with history the state after each transaction.
+	if at, seen := q.latest[op.key]; seen && (t.dimension == 0 || op.kind == put && (t.dimension == 1 || q.ops[at].at == op.at)) {
+		q.ops[at] = *op
+		return
+	}
+	q.latest[op.key], q.ops = len(q.ops), append(q.ops, *op)
+}
+
+// Commit makes the changes and stores the position, or does neither.
+func (b *Batch) Commit(ctx context.Context, lease *ingest.Lease, position []byte) error {
+	var used []*target
+	for _, m := range b.plan.Mappings {
+		if b.pending[m.target] != nil {
+			used = append(append(used, m.target), algebra.Map(m.lookups, func(l *lookup) *target { return l.in })...)
+		}
+	}
+	if err := b.flush(ctx, used); err != nil {
+		return err
+	}
+	b.write.Advance(lease, position)
+	return b.write.Commit(ctx)
+}
+
+// lock takes all the tables at once, so that two pipelines cannot wait for each other.
+func (b *Batch) lock(ctx context.Context, targets []*target) error {
+	if b.locked {
+		return nil
+	}
+	b.locked = true
+	if err := b.write.Lock(ctx, algebra.Map(targets, func(t *target) string { return t.table.Name })...); err != nil {
+		return err
+	}
+	if b.plan.Outdated() {
+		return source.ErrAltered
+	}
+	return nil
+}
+
+// flush hands the pending ops to the write. Dimensions go first, so that facts find the versions that came with them.
+func (b *Batch) flush(ctx context.Context, used []*target) error {
+	if err := b.lock(ctx, used); err != nil {
+		return err
+	}
+	for _, t := range b.plan.targets {
+		q := b.pending[t]
+		if q == nil {
+			continue
+		}
+		err := b.lookUp(ctx, q.ops)
+		if err == nil && t.dimension > 0 {
+			err = b.membersOf(t).apply(ctx, q.ops)
+		} else if err == nil {
+			err = b.replace(ctx, t, q.ops)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	clear(b.pending)
+	b.bytes = 0
+	for _, ms := range b.members {
+		if err := ms.save(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Batch) lookUp(ctx context.Context, ops []Op) error {
+	wanted := map[*target]map[string][]schema.Value{}
+	for i := range ops {
+		for j, w := range ops[i].wants {
+			in := ops[i].mapping.lookups[j].in
+			if wanted[in] == nil {
+				wanted[in] = map[string][]schema.Value{}
+			}
+			if w.row != nil {
+				wanted[in][w.key] = w.row
+			}
+		}
+	}
+	for in, keys := range wanted {
+		if err := b.membersOf(in).load(ctx, keys); err != nil {
+			return err
+		}
+	}
+	for i := range ops {
+		op, into := &ops[i], ops[i].mapping.target.table
+		for j, w := range op.wants {
+			if w.row == nil {
+				continue
+			}
+			l := op.mapping.lookups[j]
+			surrogate, err := b.members[l.in].surrogateOf(ctx, w)
+			if err != nil {
+				return err
+			}
+			if op.row[l.ordinal], err = schema.Assign(surrogate, l.in.table.Columns[l.in.surrogate].Type, into.Columns[l.ordinal].Type); err != nil {
+				return source.Stopf("column %s of table %s cannot hold a key of table %s; give it that key's type", into.Columns[l.ordinal].Name, into.Name, l.in.table.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// replace applies ops of distinct keys to a table that mirrors its source.
+func (b *Batch) replace(ctx context.Context, t *target, ops []Op) error {
+	var keys, rows [][]schema.Value
+	for i := range ops {
+		op := &ops[i]
+		if keys = append(keys, op.row); op.kind == put {
+			if err := b.fillDefaults(t, op.row, op.mapping.defaulted); err != nil {
+				return err
+			}
+			rows = append(rows, op.row)
+		}
+	}
+	if err := inBatches(t.table.Types(), keys, t.key, func(batch arrow.RecordBatch) error { return b.write.DeleteBy(ctx, t.table, t.key, batch) }); err != nil {
+		return err
+	}
+	return inBatches(t.table.Types(), rows, nil, func(batch arrow.RecordBatch) error { return b.write.Insert(ctx, t.table, batch) })
+}
+
+// inBatches sends rows on. Where only some columns are named, the others are NULL.
+func inBatches(types []schema.Type, rows [][]schema.Value, only []int, send func(arrow.RecordBatch) error) error {
+	const mostRows, mostBytes = 16384, 2 << 20
+	builder, size, kept := backends.NewBuilder(types), 0, make([]schema.Value, len(types))
+	for i, row := range rows {
+		if only != nil {
+			for _, ordinal := range only {
+				kept[ordinal] = row[ordinal]
+			}
+			row = kept
+		}
+		builder.AppendRow(row)
+		if size += rowSize(row); size < mostBytes && builder.Rows() < mostRows && i < len(rows)-1 {
+			continue
+		}
+		batch := builder.Flush()
+		err := send(batch)
+		if batch.Release(); err != nil {
+			return err
+		}
+		size = 0
+	}
+	return nil
+}
+
+// fillDefaults gives a column that has no default the plainest value that it can hold.
+func (b *Batch) fillDefaults(t *target, row []schema.Value, ordinals []int) (err error) {
+	for _, ordinal := range ordinals {
+		column := &t.table.Columns[ordinal]
+		if column.Default == "" {
+			row[ordinal] = blank(column.Type)
+			continue
+		}
+		if b.defaults[column] == nil {
+			env := &functions.Env{Now: time.Now(), Zone: "+00:00", Collation: schema.DefaultCollation}
+			if b.defaults[column], err = b.plan.bind(env, column.Default, nil); err != nil {
+				return err
+			}
+		}
+		if row[ordinal], err = functions.Eval(b.defaults[column]); err == nil {
+			row[ordinal], err = schema.Assign(row[ordinal], b.defaults[column].Type(), column.Type)
+		}
+		if err != nil {
+			return source.Stopf("the default of column %s of table %s fails (%w); change it", column.Name, t.table.Name, err)
+		}
+	}
+	return nil
+}
+
+func blank(t schema.Type) schema.Value {
+	v := schema.TextValue("")
+	switch kind := t.Kind(); {
+	case !t.NotNull:
+		return schema.Value{}
+	case t.Base == schema.Enum:
+		v = schema.TextValue(t.Members[0])
+	case kind == schema.KindJSON:
+		v = schema.JSONValue("null")
+	case kind == schema.KindDate || kind == schema.KindDateTime:
+		v = schema.DateTimeValue(schema.MicrosPerSecond)
+	case kind.Numeric() || kind == schema.KindTime:
+		v = schema.IntValue(0)
+	}
+	v, _ = schema.Assign(v, schema.Type{}, t)
+	return v
+}
+
+// empty removes a mapping's rows from its table, or from a dimension's present.
+func (b *Batch) empty(ctx context.Context, op *Op) error {
+	if err := b.flush(ctx, b.plan.targets); err != nil {
+		return err
+	}
+	m, t := op.mapping, op.mapping.target
+	switch {
+	case t.dimension > 0:
+		return b.membersOf(t).each(ctx, func(row []schema.Value) error {
+			if slices.ContainsFunc(m.own, func(c int) bool { return schema.Compare(row[c], m.ownRow[c], t.table.Columns[c].Type.Collation) != 0 }) {
+				return nil
+			}
+			return b.Add(ctx, Op{mapping: m, kind: remove, row: row, key: t.encode(row), at: op.at, first: op.first})
+		})
+	case m.own == nil:
+		return b.write.Clear(t.table)
+	}
+	return inBatches(t.table.Types(), [][]schema.Value{m.ownRow}, m.own, func(batch arrow.RecordBatch) error { return b.write.DeleteBy(ctx, t.table, m.own, batch) })
+}

@@ -1,0 +1,185 @@
+// Package pgoutput follows a PostgreSQL database by logical replication. A position is an LSN.
+package pgoutput
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"kintsugi/backends/postgres"
+	"kintsugi/ingest/cdc/source"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// With row security off, a policy makes the copy fail where it would have hidden rows that the log shows.
+var parameters = map[string]string{"lc_monetary": "C", "row_security": "off", "statement_timeout": "0"}
+
+type server struct {
+	url, publication, slot string
+	conn                   *pgconn.PgConn
+	// relations has, by name in the topology, the tables that were last described.
+	relations    map[string]relation
+	acknowledged atomic.Uint64
+}
+
+// Open connects. The publication goes by the pipeline's name, and the slot also by the id of its stored position.
+func Open(ctx context.Context, url, pipeline, id string) (source.Source, error) {
+	conn, err := postgres.Dial(ctx, url, parameters)
+	if err != nil {
+		return nil, err
+	}
+	name := "kintsugi_" + pipeline
+	return &server{url: url, publication: name, slot: name + "_" + id, conn: conn, relations: map[string]relation{}}, nil
+}
+
+func (s *server) Close() { disconnect(s.conn) }
+
+func disconnect(conn *pgconn.PgConn) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = conn.Close(ctx)
+}
+
+// query reads a small result, in which NULL is the empty text.
+func (s *server) query(ctx context.Context, sql string, arguments ...string) (rows [][]string, err error) {
+	encoded := make([][]byte, len(arguments))
+	for i, argument := range arguments {
+		encoded[i] = []byte(argument)
+	}
+	result := s.conn.ExecParams(ctx, sql, encoded, nil, nil, nil).Read()
+	for _, cells := range result.Rows {
+		row := make([]string, len(cells))
+		for i, cell := range cells {
+			row[i] = string(cell)
+		}
+		rows = append(rows, row)
+	}
+	return rows, result.Err
+}
+
+// The SQLSTATEs that have a meaning here.
+const (
+	denied    = "42501"
+	exhausted = "53400"
+)
+
+func hasState(err error, state string) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.Code == state
+}
+
+// Enlist is called only for tables with a replica identity: publishing one without would break its application's updates.
+func (s *server) Enlist(ctx context.Context, tables []*source.Table) error {
+	var names []string
+	for _, t := range tables {
+		names = append(names, s.relations[t.Name].from)
+	}
+	found, err := s.query(ctx, "SELECT 1 FROM pg_publication WHERE pubname = $1", s.publication)
+	if err != nil {
+		return err
+	}
+	sql := fmt.Sprintf("CREATE PUBLICATION %s FOR TABLE %s WITH (publish_via_partition_root = true)", s.publication, strings.Join(names, ", "))
+	if len(found) > 0 {
+		sql = fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE %s", s.publication, strings.Join(names, ", "))
+	}
+	if _, err = s.query(ctx, sql); hasState(err, denied) {
+		return source.Stopf("this account may not publish the source's tables; as their owner, run %s", sql)
+	}
+	return err
+}
+
+// Start makes the slot anew, which waits for the transactions that are running.
+func (s *server) Start(ctx context.Context) (string, error) {
+	_, err := s.query(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1", s.slot)
+	if err != nil {
+		return "", err
+	}
+	rows, err := s.query(ctx, "SELECT lsn FROM pg_create_logical_replication_slot($1, 'pgoutput')", s.slot)
+	if hasState(err, exhausted) {
+		return "", source.Stopf("the source has no free replication slot; drop one that is unused, or raise max_replication_slots")
+	} else if err != nil {
+		return "", explain(err)
+	}
+	return rows[0][0], nil
+}
+
+func explain(err error) error {
+	if hasState(err, denied) {
+		return source.Stopf("the source refuses this account (%w); give it the attribute REPLICATION, SELECT on the tables, and BYPASSRLS if they have policies", err)
+	}
+	return err
+}
+
+// Check knows that the slot is never ahead of the stored position, unless someone else has moved it.
+func (s *server) Check(ctx context.Context, position string) error {
+	rows, err := s.query(ctx, `SELECT wal_status, confirmed_flush_lsn > $2, pg_current_wal_insert_lsn() < $2
+FROM pg_replication_slots WHERE slot_name = $1 AND database = current_database()`, s.slot, position)
+	switch {
+	case err != nil:
+		return err
+	case len(rows) == 0:
+		return source.Stopf("the source has no replication slot %s, so it is another server or the slot was dropped; name the right server, or %s", s.slot, source.CopyAgain)
+	case rows[0][0] == "lost":
+		return source.Stopf("the source has removed log that slot %s had not read; raise its max_slot_wal_keep_size, then %s", s.slot, source.CopyAgain)
+	case rows[0][1] == "t":
+		return source.Stopf("replication slot %s was moved past changes that the tables lack; %s", s.slot, source.CopyAgain)
+	case rows[0][2] == "t":
+		return source.Stopf("the source lacks transactions that were applied, so it was restored; %s", source.CopyAgain)
+	}
+	return nil
+}
+
+func (s *server) Acknowledge(position string) {
+	if lsn, err := pglogrepl.ParseLSN(position); err == nil {
+		s.acknowledged.Store(uint64(lsn))
+	}
+}
+
+// Copy asks for text, as the log gives it.
+func (s *server) Copy(ctx context.Context, t *source.Table, key []int, after source.Cursor, limit int, visit func(source.Row) error) (source.Cursor, error) {
+	var order, places, items []string
+	for i, column := range key {
+		order, places = append(order, rewrite.Identifier(schema.Postgres, t.Columns[column].Name)), append(places, fmt.Sprint("$", i+1))
+	}
+	var read []int
+	for column, wanted := range t.Read {
+		if wanted {
+			read, items = append(read, column), append(items, rewrite.Identifier(schema.Postgres, t.Columns[column].Name))
+		}
+	}
+	r, sorted, beyond := s.relations[t.Name], strings.Join(order, ", "), "TRUE"
+	if after != nil {
+		beyond = "(" + sorted + ") > (" + strings.Join(places, ", ") + ")"
+	}
+	sql := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s ORDER BY %[1]s LIMIT %[5]d", sorted, strings.Join(items, ", "), r.from, beyond, limit)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	rows := s.conn.ExecParams(ctx, sql, after, nil, nil, nil)
+	var last source.Cursor
+	for count := 1; rows.NextRow(); count++ {
+		cells, row := rows.Values(), t.NewRow()
+		for i := 0; i < len(key) && count == limit; i++ {
+			last = append(last, append([]byte{}, cells[i]...))
+		}
+		for i, column := range read {
+			if cell := cells[len(key)+i]; cell != nil {
+				v, fault := decode(cell, r.types[column], &t.Columns[column])
+				row.Set(column, v, fault)
+			}
+		}
+		if err := visit(row); err != nil {
+			cancel()
+			_, _ = rows.Close()
+			return nil, err
+		}
+	}
+	_, err := rows.Close()
+	return last, explain(err)
+}

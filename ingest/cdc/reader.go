@@ -1,0 +1,94 @@
+package cdc
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"kintsugi/ingest/cdc/mapping"
+	"kintsugi/ingest/cdc/source"
+)
+
+const (
+	// A transaction of more than segmentBytes is passed on in pieces. The reader runs at most queueBytes ahead.
+	segmentBytes = 1 << 20
+	queueBytes   = 32 << 20
+	// segmentOverhead stands for the memory of a segment with no ops.
+	segmentOverhead = 512
+)
+
+// segment is a transaction's ops, or some of them. The last has the mark that follows it.
+type segment struct {
+	ops     []mapping.Op
+	bytes   int
+	changes int64
+	mark    *source.Mark
+}
+
+func (s *segment) weight() int64 { return int64(min(s.bytes+segmentOverhead, queueBytes)) }
+
+// reader maps the log's changes while the shards are busy with the batch before.
+type reader struct {
+	ctx context.Context
+	// feeds are the reader's own copies. It publishes them at the same mark as the session does.
+	feeds   []feed
+	current segment
+	queue   chan segment
+	room    *semaphore.Weighted
+}
+
+func newReader(ctx context.Context, feeds []*feed) *reader {
+	r := &reader{ctx: ctx, queue: make(chan segment, queueBytes/segmentOverhead), room: semaphore.NewWeighted(queueBytes)}
+	for _, f := range feeds {
+		if f.follows() {
+			r.feeds = append(r.feeds, *f)
+		}
+	}
+	return r
+}
+
+func (r *reader) Change(change *source.Change) (err error) {
+	before := len(r.current.ops)
+	for i := range r.feeds {
+		f := &r.feeds[i]
+		switch {
+		case f.mapping.From != change.Table:
+		case change.Kind != source.Unlogged:
+			if r.current.ops, err = f.mapping.Changed(r.current.ops, change, f.mode()); err != nil {
+				return err
+			}
+		case change.Columns == nil, f.Phase != waiting && slices.ContainsFunc(change.Columns, f.mapping.Reads):
+			return source.Stopf("the log does not have the changes to source table %s: %s; %s", f.From, change.Cause, source.CopyAgain)
+		}
+	}
+	if change.Kind != source.Unlogged {
+		r.current.changes++
+	}
+	for i := before; i < len(r.current.ops); i++ {
+		r.current.bytes += r.current.ops[i].Size()
+	}
+	if r.current.bytes < segmentBytes {
+		return nil
+	}
+	return r.send()
+}
+
+func (r *reader) Mark(mark source.Mark) error {
+	for i := range r.feeds {
+		if mark.Passed && r.feeds[i].Phase == catchingUp {
+			r.feeds[i].Phase = published
+		}
+	}
+	r.current.mark = &mark
+	return r.send()
+}
+
+func (r *reader) send() error {
+	if err := r.room.Acquire(r.ctx, r.current.weight()); err != nil {
+		return err
+	}
+	r.queue <- r.current
+	r.current = segment{}
+	return nil
+}
