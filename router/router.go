@@ -13,6 +13,7 @@ import (
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
 	"kintsugi/ingest"
+	"kintsugi/ingest/cdc"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
 	"kintsugi/router/bind"
@@ -34,6 +35,7 @@ type Router struct {
 	cache        planCache
 	queue        *admit.Queue
 	journal      *activity.Journal
+	pipelines    *cdc.Pipelines
 }
 
 // Open reaches the shards and reads the catalog.
@@ -49,6 +51,7 @@ func Open(ctx context.Context, topology *shardmap.Topology) (*Router, error) {
 	engines := algebra.Map(topology.Shards, func(shard shardmap.Shard) schema.Engine { return shard.Engine })
 	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store), engines: engines}
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
+	r.pipelines = cdc.New(topology, store, bind.Expression)
 	return r, nil
 }
 
@@ -63,6 +66,12 @@ func (r *Router) Database() string { return r.topology.Database }
 
 // Tables lists the tables that can be served, in order of name.
 func (r *Router) Tables() []*schema.Table { return r.store.Catalog().Tables() }
+
+// StartPipelines runs the topology's pipelines until stop is called, which must come before Close.
+func (r *Router) StartPipelines(ctx context.Context) (stop func()) { return r.pipelines.Start(ctx) }
+
+// Pipelines gives each pipeline's state, lag and last error.
+func (r *Router) Pipelines() []cdc.Status { return r.pipelines.Status() }
 
 // Takes reports whether a statement is for Execute.
 func Takes(parsed *parse.Parsed) bool {

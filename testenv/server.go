@@ -48,6 +48,13 @@ type product struct {
 	dropSQL    string
 	// grantSQL lets the reader read the database that it runs in.
 	grantSQL string
+	// options are added to the server's command once its data folder is made.
+	options []string
+}
+
+func (p product) with(options ...string) *product {
+	p.options = options
+	return &p
 }
 
 // Server is a running MySQL or PostgreSQL.
@@ -82,7 +89,7 @@ func newServer(p *product) (_ *Server, err error) {
 	if err := s.fillDataDir(); err != nil {
 		return nil, err
 	}
-	return s, s.startOnFreePort()
+	return s, s.startOnFreePort(p.options...)
 }
 
 // scratchDir makes a folder for one server, and removes those that killed test binaries left behind.
@@ -183,7 +190,7 @@ func (s *Server) Stop() {
 // Start runs a stopped server again, on the same port and data.
 func (s *Server) Start(t testing.TB) {
 	t.Helper()
-	check(t, s.start())
+	check(t, s.start(s.product.options...))
 }
 
 func (s *Server) discard() {

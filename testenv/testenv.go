@@ -11,6 +11,8 @@ import (
 	"os"
 	"sync"
 	"testing"
+
+	"kintsugi/schema"
 )
 
 // shared holds the one server of each product that a test binary's tests have in common.
@@ -44,6 +46,23 @@ func PrivateMySQL(t testing.TB) *Server { t.Helper(); return privateServer(t, my
 
 // PrivatePostgres starts a server that the test may Stop and Start. It ends with the test.
 func PrivatePostgres(t testing.TB) *Server { t.Helper(); return privateServer(t, postgresProduct) }
+
+// SourceMySQL is PrivateMySQL with a binary log and GTIDs, so that a pipeline can follow it.
+func SourceMySQL(t testing.TB) *Server { t.Helper(); return privateServer(t, loggingMySQL) }
+
+// SourcePostgres is PrivatePostgres with logical replication.
+func SourcePostgres(t testing.TB) *Server { t.Helper(); return privateServer(t, loggingPostgres) }
+
+// SharedSource is the test binary's one server of an engine that a pipeline can follow.
+func SharedSource(t testing.TB, engine schema.Engine) *Server {
+	t.Helper()
+	return sharedServer(t, map[schema.Engine]*product{schema.MySQL: loggingMySQL, schema.Postgres: loggingPostgres}[engine])
+}
+
+var (
+	loggingMySQL    = mysqlProduct.with("--log-bin=binlog", "--sync-binlog=0", "--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--binlog-row-metadata=FULL")
+	loggingPostgres = postgresProduct.with("--wal-level=logical", "--max-replication-slots=100", "--max-wal-senders=40")
+)
 
 func sharedServer(t testing.TB, p *product) *Server {
 	t.Helper()

@@ -49,6 +49,7 @@ func serve(ctx context.Context, topology *shardmap.Topology, r *router.Router, r
 	if err != nil {
 		return err
 	}
+	defer r.StartPipelines(ctx)()
 	ready(server)
 	<-ctx.Done()
 	slog.Info("stopping")

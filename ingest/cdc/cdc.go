@@ -13,6 +13,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -55,7 +57,9 @@ type Status struct {
 }
 
 // Lag is how far the tables may be behind the source.
-func (s Status) Lag() (lag time.Duration, known bool) { return max(time.Since(s.AsOf), 0), !s.AsOf.IsZero() }
+func (s Status) Lag() (lag time.Duration, known bool) {
+	return max(time.Since(s.AsOf), 0), !s.AsOf.IsZero()
+}
 
 // Pipelines is those of one topology.
 type Pipelines struct {
@@ -139,13 +143,13 @@ func (p *pipeline) run(ctx context.Context) {
 			pause = shortestPause
 		}
 		wait := pause
-		switch _, stops := errors.AsType[*source.Stop](err); {
+		switch {
 		case errors.Is(err, errHeld):
 			p.update(func(s *Status) { s.AsOf, s.Position = time.Time{}, "" })
 			p.enter(Standby)
 			wait = time.Second
 		case errors.Is(err, source.ErrAltered):
-		case !stops:
+		case !lasts(err):
 			p.fail(Retrying, err)
 		default:
 			if p.fail(Stopped, err); !s.advanced {
@@ -158,6 +162,13 @@ func (p *pipeline) run(ctx context.Context) {
 		case <-time.After(wait):
 		}
 	}
+}
+
+// lasts also counts a server's refusal of a value, a key or a privilege, by the class of its SQLSTATE.
+func lasts(err error) bool {
+	_, stops := errors.AsType[*source.Stop](err)
+	refusal, refused := errors.AsType[*schema.Error](err)
+	return stops || refused && slices.ContainsFunc([]string{"22", "23", "42"}, func(class string) bool { return strings.HasPrefix(refusal.Code.State, class) })
 }
 
 func (p *pipeline) fail(state State, err error) {

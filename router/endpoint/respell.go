@@ -20,6 +20,10 @@ func parseAny(text string, mode parse.Mode) (*parse.Parsed, error) {
 			return parsed, nil
 		}
 	}
+	// The grammar has no node for it, so it is the one SHOW with nothing inside.
+	if strings.TrimSuffix(firstWords(text, 4), " ;") == "SHOW PIPELINES" {
+		return &parse.Parsed{AST: &sqlparser.Show{}}, nil
+	}
 	if respelled := respell(text); respelled != text {
 		if other, err := parse.Statement(respelled, mode); err == nil {
 			return other, nil

@@ -64,6 +64,8 @@ func (s *session) list(st *statement) (listing, *sqlparser.ShowFilter, error) {
 	case *sqlparser.ShowGrants:
 		l, err := s.listGrants(show.User)
 		return l, nil, err
+	case nil:
+		return s.listPipelines(), nil, nil
 	}
 	return listing{}, nil, refusal(st.text)
 }

@@ -116,7 +116,9 @@ func (t *target) checkKeys(at shardmap.Term, rowKey []int) error {
 		return at.Errorf("table %s: name the columns that stand for one source row, such as key: [customer_id]", name)
 	case slices.ContainsFunc(t.key, t.manages):
 		return at.Errorf("table %s: its key (%s) has a column that the pipeline fills by itself; leave that out", name, key)
-	case !slices.ContainsFunc(t.table.Indexes, func(index schema.Index) bool { return len(without(index.Columns[:min(len(t.key), len(index.Columns))], t.key)) == 0 }):
+	case !slices.ContainsFunc(t.table.Indexes, func(index schema.Index) bool {
+		return len(without(index.Columns[:min(len(t.key), len(index.Columns))], t.key)) == 0
+	}):
 		return at.Errorf("table %s has no index by which to find a row; run CREATE INDEX by_source ON %[1]s (%s)", name, key)
 	case t.dimension > 0 && len(without(rowKey, append([]int{t.surrogate}, t.key...))) > 0:
 		return at.Errorf("table %s: a dimension's primary key is its AUTO_INCREMENT column, or (%s); change it", name, key)
