@@ -70,10 +70,13 @@ func (w *Write) nextCatalog(ctx context.Context) (*document, error) {
 	if len(w.tables)+len(w.views) == 0 {
 		return nil, nil
 	}
-	l, err := w.hold.lock(ctx, w.store.shards[0], []string{catalogLock}, lockTimeout)
-	if err != nil {
-		return nil, err
+	// The other shards' copies are locked too, as a stale one may be being renewed.
+	for _, part := range w.joined() {
+		if _, err := w.hold.lock(ctx, part.shard, []string{catalogLock}, lockTimeout); err != nil {
+			return nil, err
+		}
 	}
+	l := w.hold.links[0]
 	current := &document{}
 	if _, err := get(ctx, l, kindCatalog, "", current); err != nil {
 		return nil, err

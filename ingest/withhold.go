@@ -48,5 +48,8 @@ func (w *Write) Withhold(ctx context.Context, table, pipeline string, withheld b
 		e.Withheld = append(e.Withheld, pipeline)
 	}
 	w.tables[table] = &e
+	for _, shard := range t.layout.Shards {
+		w.shares[shard].joined = true
+	}
 	return nil
 }

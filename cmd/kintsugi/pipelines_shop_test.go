@@ -14,7 +14,7 @@ import (
 )
 
 // The ranges of a shop's keys.
-const accounts, customers, products, orders = 100, 150, 100, 600
+const accountIDs, customerIDs, productIDs, orderIDs = 100, 150, 100, 600
 
 // shop is a source, with an application that changes it at random.
 type shop struct {
@@ -35,10 +35,10 @@ CREATE TABLE customers (id INT PRIMARY KEY, city INT); CREATE TABLE moves (id IN
 CREATE TABLE orders (id INT PRIMARY KEY, store INT, customer_id INT, product_id INT, price DECIMAL(8,2), quantity INT, note TEXT, sold_at TIMESTAMP(6))`+
 		s.either("", "; ALTER TABLE orders REPLICA IDENTITY FULL, ALTER note SET STORAGE EXTERNAL"))
 	var rows []string
-	for id := range accounts {
+	for id := range accountIDs {
 		rows = append(rows, fmt.Sprintf("INSERT INTO balances VALUES (%d, 0)", id), s.move(id))
 	}
-	for id := range orders / 2 {
+	for id := range orderIDs / 2 {
 		rows = append(rows, s.order(2*id))
 	}
 	s.Exec(t, "BEGIN; "+strings.Join(rows, "; ")+"; COMMIT")
@@ -60,7 +60,7 @@ func (s *shop) pipeline() string {
 func (s *shop) order(id int) string {
 	n := s.random.IntN
 	return fmt.Sprintf("INSERT INTO orders VALUES (%d, %d, %d, NULLIF(%d, 0), %d.%02d, %d, REPEAT('n%d', %d), CURRENT_TIMESTAMP(6))",
-		id, n(20), n(customers), n(products), n(100), n(100), n(5), n(100), 1+2000*(n(8)/7))
+		id, n(20), n(customerIDs), n(productIDs), n(100), n(100), n(5), n(100), 1+2000*(n(8)/7))
 }
 
 // move gives a customer a new city, and notes that in a table which no pipeline reads.
@@ -71,22 +71,22 @@ func (s *shop) move(id int) string {
 
 func (s *shop) statement() string {
 	n := s.random.IntN
-	id := n(orders)
+	id := n(orderIDs)
 	switch n(10) {
 	case 0, 1:
 		return fmt.Sprintf("DELETE FROM orders WHERE id = %d; %s", id, s.order(id))
 	case 2:
 		return fmt.Sprintf("DELETE FROM orders WHERE id = %d", id)
 	case 3:
-		return fmt.Sprintf("DELETE FROM orders WHERE id = %d; UPDATE orders SET id = %[1]d WHERE id = %d", id, n(orders))
+		return fmt.Sprintf("DELETE FROM orders WHERE id = %d; UPDATE orders SET id = %[1]d WHERE id = %d", id, n(orderIDs))
 	case 4:
 		return fmt.Sprintf("UPDATE orders SET store = %d, quantity = %d WHERE id BETWEEN %d AND %d", n(20), n(5), id, id+n(30))
 	case 5:
-		return fmt.Sprintf("UPDATE orders SET customer_id = %d WHERE id = %d", n(customers), id)
+		return fmt.Sprintf("UPDATE orders SET customer_id = %d WHERE id = %d", n(customerIDs), id)
 	case 6:
-		return fmt.Sprintf("DELETE FROM products WHERE id IN (%d, %d); INSERT INTO products VALUES (%[1]d, %[3]d)", id%products, n(products), n(1000))
+		return fmt.Sprintf("DELETE FROM products WHERE id IN (%d, %d); INSERT INTO products VALUES (%[1]d, %[3]d)", id%productIDs, n(productIDs), n(1000))
 	}
-	return fmt.Sprintf("UPDATE balances SET balance = balance + %d WHERE id = %d; UPDATE balances SET balance = balance - %[1]d WHERE id = %[3]d", n(100), n(accounts), n(accounts))
+	return fmt.Sprintf("UPDATE balances SET balance = balance + %d WHERE id = %d; UPDATE balances SET balance = balance - %[1]d WHERE id = %[3]d", n(100), n(accountIDs), n(accountIDs))
 }
 
 func (s *shop) transaction() (statements []string) {
@@ -96,9 +96,9 @@ func (s *shop) transaction() (statements []string) {
 	}
 	switch n(8) {
 	case 0, 1, 2:
-		statements = append(statements, s.move(n(customers)))
+		statements = append(statements, s.move(n(customerIDs)))
 	case 3:
-		statements = append(statements, fmt.Sprint("DELETE FROM customers WHERE id = ", n(customers)))
+		statements = append(statements, fmt.Sprint("DELETE FROM customers WHERE id = ", n(customerIDs)))
 	}
 	return statements
 }

@@ -129,7 +129,7 @@ func (s *shop) audit(ctx context.Context, t *testing.T, db *sql.DB) {
 		if err != nil || lines[0] == "0 NULL" && s.reads == 0 {
 			continue
 		}
-		if lines[0] != fmt.Sprint(accounts, " 0") {
+		if lines[0] != fmt.Sprint(accountIDs, " 0") {
 			t.Errorf("%s: a reader saw accounts and a total of %s", s.region, lines[0])
 		}
 		if s.reads++; s.publishedAt == 0 {

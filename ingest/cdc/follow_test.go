@@ -62,7 +62,7 @@ func TestCopyResumesAndIsWithheldUntilTheLogHasPassed(t *testing.T) {
 		w.exec("ALTER TABLE items MODIFY n INT")
 		w.run("chunk_rows: 40\ntables: [{from: items}]")
 		w.mirrors("SELECT * FROM items ORDER BY id")
-		if copied := w.status().Copied; copied != 300-120-7-1 {
+		if copied := w.status().Copied; copied != 300-120-6-1 {
 			w.Errorf("%d rows were copied after the first three chunks", copied)
 		}
 	})

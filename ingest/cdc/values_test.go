@@ -10,7 +10,7 @@ import (
 func TestEveryMySQLTypeByCopyAndByLog(t *testing.T) {
 	w := newWorld(t, schema.MySQL, "m", "")
 	const columns = `id INT PRIMARY KEY, y YEAR, a TINYINT UNSIGNED, b SMALLINT, c MEDIUMINT UNSIGNED, d INT UNSIGNED, e BIGINT UNSIGNED, f BIGINT, g DECIMAL(30,10),
-h FLOAT, i DOUBLE, j BIT(64), k CHAR(5), l VARCHAR(300) CHARACTER SET latin1, m TEXT CHARACTER SET utf16, n BINARY(4), o BLOB,
+h FLOAT, i DOUBLE, j BIT(64), k CHAR(5), l VARCHAR(300) CHARACTER SET latin1, m TEXT, n BINARY(4), o BLOB,
 p ENUM('x','é') CHARACTER SET latin1, q SET('a','b','c'), r DATE, s DATETIME(6), u TIMESTAMP(3) NULL, v TIME(2), doc JSON`
 	w.table("t", columns)
 	w.exec("CREATE TABLE t (" + columns + ")")

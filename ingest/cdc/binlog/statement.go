@@ -33,7 +33,8 @@ func (f *follower) statement(database, sql string) error {
 		return f.commit()
 	}
 	parsed, _ := grammar.ParseStrictDDL(sql)
-	if _, isDDL := parsed.(sqlparser.DDLStatement); f.begun && !isDDL {
+	// The grammar lacks the form in which CREATE TABLE ... SELECT is logged before its rows.
+	if _, isDDL := parsed.(sqlparser.DDLStatement); f.begun && !isDDL && !strings.HasPrefix(sql, "CREATE TABLE") {
 		// A trigger or a view may carry the change to a table that the statement does not name.
 		if f.sameName(database, f.database) || mentions(sql, f.database) {
 			return f.unlogged(f.tables, "a session with another binlog_format than ROW changed its database")
@@ -42,10 +43,6 @@ func (f *follower) statement(database, sql string) error {
 	}
 	if err := f.define(database, sql, parsed); err != nil || f.begun {
 		return err
-	}
-	// CREATE TABLE ... SELECT is logged as the opening of its own transaction.
-	if f.begun = strings.HasPrefix(sql, "CREATE TABLE") && strings.HasSuffix(sql, " START TRANSACTION"); f.begun {
-		return nil
 	}
 	return f.commit()
 }
