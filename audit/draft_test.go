@@ -57,6 +57,9 @@ func TestDraftFindsEachPlacement(t *testing.T) {
 	}
 	f[1].Exec(t, "UPDATE prices SET name = 'CAFÉ 9' WHERE id = 9", "CREATE TABLE \"odd: name\n#${X}\" (id INT)")
 	f[2].Exec(t, "ALTER TABLE altered DROP COLUMN price")
+	for _, shard := range f {
+		shard.Exec(t, "CREATE VIEW totals AS SELECT COUNT(*) AS n FROM accounts")
+	}
 
 	d, topology := draft(t, f.readOnlyURLs(t))
 	want := map[string]string{
@@ -65,14 +68,14 @@ func TestDraftFindsEachPlacement(t *testing.T) {
 		"contacts": "{together: employer, group: companies}", "notes": "{together: company_id, group: companies_2}",
 		"events": "{range: day, bounds: [2023-01-01, 2024-01-01]}", "tickets": "{range: id, bounds: [5000, 10000]}",
 		"clicks": "{scattered: true}", "few": "{scattered: true}", "unused": "{scattered: true}",
-		"products": "{replicated: true}", "prices": "{replicated: true}", "odd: name\n#${X}": "{shard: s2}",
+		"totals": "{replicated: true}", "products": "{replicated: true}", "prices": "{replicated: true}", "odd: name\n#${X}": "{shard: s2}",
 	}
 	for name, placement := range want {
 		if got, listed := topology.Tables[name]; !listed || got.String() != placement {
 			t.Errorf("%s: got %s, want %s", name, got, placement)
 		}
 	}
-	for _, says := range []string{"CHECK: The copies differ in 2 row versions, such as the one with id = 9", "column price is missing on s3"} {
+	for _, says := range []string{"CHECK: The copies differ in 2 row versions, such as the one with id = 9", "column price is missing on s3", "CHECK: It is a view"} {
 		if !strings.Contains(d.Text, says) || len(topology.Tables) != len(want) {
 			t.Errorf("no %q in\n%s", says, d.Text)
 		}

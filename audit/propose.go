@@ -51,6 +51,11 @@ func propose(ctx context.Context, topology *shardmap.Topology) (_ []*Proposal, e
 	if err := cmp.Or(ctx.Err(), p.findKeys(ctx, parted)); err != nil {
 		return nil, err
 	}
+	for _, table := range spread {
+		if proposal := p.proposals[table.Name]; table.View && proposal.Placement != nil {
+			proposal.Doubt = strings.TrimSpace(proposal.Doubt + " It is a view, which each shard computes from its own rows: a total in it is one shard's.")
+		}
+	}
 	return slices.SortedFunc(maps.Values(p.proposals), func(a, b *Proposal) int { return strings.Compare(a.Table, b.Table) }), nil
 }
 

@@ -20,7 +20,7 @@ func checkCommand() *cobra.Command {
 		Short: "Test the shards' reachability, privileges, schemas and rows against a topology",
 		Long: "Test the shards' reachability, privileges, schemas and rows against a topology. The exit status is 1 if it finds an error.\n" +
 			"It goes through the topology's router if that is running, and otherwise opens the shards itself.",
-		Args: cobra.NoArgs,
+		Args: noFileArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			topology, err := shardmap.Load(path)
 			if err != nil {

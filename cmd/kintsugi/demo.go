@@ -33,7 +33,7 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Generate a retail star schema on four embedded shards, and serve it",
-		Args:  cobra.NoArgs,
+		Args:  noFileArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			err := options.run(cmd.Context(), cmd.OutOrStdout())
 			if errors.Is(err, context.Canceled) {

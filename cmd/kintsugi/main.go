@@ -44,6 +44,14 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
+// noFileArgument meets the likeliest slip: a topology given without its flag.
+func noFileArgument(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; name a topology with --topology FILE", args[0])
+	}
+	return nil
+}
+
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",

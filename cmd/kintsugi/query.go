@@ -31,7 +31,7 @@ func queryCommand() *cobra.Command {
 		Use:   "query [SQL]",
 		Short: "Run SQL on a router, by default the demo's",
 		Long: "Run SQL on a router, by default the demo's. Without an argument, the SQL is read from standard input.\n" +
-			"The password is taken from $" + passwordVariable + ", or from the topology.",
+			"Put -- before SQL that opens with a dash. The password is taken from $" + passwordVariable + ", or from the topology.",
 		Example: `  kintsugi query "SELECT channel, SUM(amount) FROM sales GROUP BY channel"
   kintsugi query --topology topology.yaml --format csv < report.sql > report.csv`,
 		Args: func(_ *cobra.Command, args []string) error {

@@ -18,7 +18,7 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve --topology FILE",
 		Short: "Run the router until SIGTERM or Ctrl-C",
-		Args:  cobra.NoArgs,
+		Args:  noFileArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if verbose {
 				slog.SetLogLoggerLevel(slog.LevelDebug)

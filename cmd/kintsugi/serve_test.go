@@ -53,6 +53,7 @@ func TestStockClientAndRestart(t *testing.T) {
 }
 
 func TestRefusalsToStart(t *testing.T) {
+	fails(t, kintsugi(t, "serve", "shop.yaml"), "name a topology with --topology FILE")
 	fails(t, kintsugi(t, "serve"), "topology.yaml: no such file")
 	fails(t, kintsugi(t, "serve", "--topolgy", "x"), "unknown flag: --topolgy; see kintsugi serve --help")
 	fails(t, kintsugi(t, "serve", "--topology", testenv.NewCluster(t, "e", "tables:\n  t: {shard: s9}").Path),
