@@ -52,6 +52,8 @@ type Parsed struct {
 	Params int
 	// Analyzes marks EXPLAIN ANALYZE FORMAT=..., whose tree holds only the format.
 	Analyzes bool
+	// MoreTables lists those of an ANALYZE TABLE after the first.
+	MoreTables sqlparser.TableNames
 	// Load is the body of a LOAD DATA.
 	Load  *LoadData
 	notes []Notes
@@ -82,6 +84,7 @@ func readStatement(sql string, mode Mode) (*Parsed, error) {
 		return r.loadData()
 	}
 	r.rewrite()
+	restore := r.respellDDL()
 	text, ends := r.text()
 	ast, err := grammar.ParseStrictDDL(text)
 	if errors.Is(err, sqlparser.ErrEmpty) {
@@ -100,7 +103,9 @@ func readStatement(sql string, mode Mode) (*Parsed, error) {
 	if err != nil {
 		return nil, errSyntax.Errorf("You have an error in your SQL syntax: %v", err)
 	}
-	return &Parsed{AST: ast, Params: r.params, Analyzes: r.analyzes, notes: r.notes, source: r}, nil
+	parsed := &Parsed{AST: ast, Params: r.params, Analyzes: r.analyzes, notes: r.notes, source: r}
+	restore(parsed)
+	return parsed, nil
 }
 
 // isPlainInsert spots bulk data, which is not worth a second pass by the front end:

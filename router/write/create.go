@@ -119,12 +119,20 @@ func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) 
 
 // selectedColumn is the column that CREATE TABLE ... SELECT makes for a field.
 func selectedColumn(field bind.Field) schema.Column {
+	column := schema.Column{Type: storableType(field.Type)}
 	if field.Table != nil {
-		column := ownColumn(field.Table.Columns[field.Ordinal])
-		column.Name, column.AutoIncrement, column.Type.NotNull = field.Name, false, field.Type.NotNull
-		return column
+		column = ownColumn(field.Table.Columns[field.Ordinal])
 	}
-	return schema.Column{Name: field.Name, Type: storableType(field.Type)}
+	switch t := column.Type; {
+	case !field.Type.NotNull || field.Table != nil && !column.AutoIncrement:
+	case t.Kind().Numeric():
+		zero, _ := schema.Assign(schema.IntValue(0), schema.Type{}, t)
+		column.Default = spellDefault(zero, t)
+	case t.Base == schema.VarChar:
+		column.Default = "''"
+	}
+	column.Name, column.AutoIncrement, column.Type.NotNull = field.Name, false, field.Type.NotNull
+	return column
 }
 
 // storableType is the column type that MySQL gives an expression. A DECIMAL is cut to the digits that a value can have.

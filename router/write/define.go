@@ -2,6 +2,7 @@ package write
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -91,7 +92,7 @@ func applyOptions(table *schema.Table, options sqlparser.TableOptions) (schema.C
 		case "COMMENT":
 			table.Comment = option.Value.Val
 		case "ENGINE":
-			if !strings.EqualFold(option.String, "InnoDB") {
+			if !slices.Contains([]string{"innodb", "myisam"}, strings.ToLower(option.String)) { // Old dumps have MyISAM tables.
 				return 0, refuse("ENGINE="+option.String, "every table behaves as InnoDB, so leave the option out")
 			}
 		case "AUTO_INCREMENT": // part of the table's state, not of its definition: see firstID

@@ -134,7 +134,7 @@ func (j *job) run(ctx context.Context) error {
 	case *sqlparser.DropView:
 		return j.dropViews(ctx, node)
 	case *sqlparser.Analyze:
-		return j.analyze(ctx, node)
+		return j.analyzeAll(ctx, append(sqlparser.TableNames{node.Table}, j.Statement.Parsed.MoreTables...))
 	}
 	return refuse("this statement", "docs/writing.md lists those that are")
 }

@@ -125,9 +125,18 @@ func (j *job) move(ctx context.Context, holder map[string]string) error {
 	return j.w.Rename(ctx, tables)
 }
 
+func (j *job) analyzeAll(ctx context.Context, tables sqlparser.TableNames) error {
+	for _, table := range tables {
+		if err := j.analyze(ctx, table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // analyze reports a missing table in its result, as MySQL does.
-func (j *job) analyze(ctx context.Context, node *sqlparser.Analyze) error {
-	name, err := j.name(node.Table)
+func (j *job) analyze(ctx context.Context, written sqlparser.TableName) error {
+	name, err := j.name(written)
 	if err != nil {
 		return err
 	}

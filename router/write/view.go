@@ -53,7 +53,7 @@ func nameViewColumns(view *schema.View, fields []bind.Field, columns sqlparser.C
 		return errViewColumns.Errorf("In definition of view, derived table or common table expression, SELECT list and column names list have different column counts")
 	}
 	for i, field := range fields {
-		column := schema.Column{Name: field.Name, Type: storableType(field.Type)}
+		column := selectedColumn(field)
 		switch {
 		case len(columns) > 0:
 			column.Name = columns[i].String()

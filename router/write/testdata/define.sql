@@ -11,7 +11,7 @@ CREATE TABLE `Odd $ "name"'` (`select` INT PRIMARY KEY, `a$w` VARCHAR(3), a VARC
 INSERT INTO `Odd $ "name"'` VALUES (1, 'x', 'y', 2), (2, NULL, '', 3)
 INSERT INTO t VALUES (1, 'a', 1), (2, 'A', 1), (3, 'c', NULL), (4, '12', 300)
 ANALYZE TABLE t
-ANALYZE TABLE missing
+ANALYZE TABLE missing, t
 
 -- Indexes
 CREATE INDEX by_s ON t (s)
