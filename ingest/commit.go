@@ -185,8 +185,7 @@ func (w *Write) commitEach(ctx context.Context, shares []*share, r *record) (sta
 		err = commit(shares[0])
 		return err == nil, err
 	}
-	w.store.cluster.Gate.Lock()
-	defer w.store.cluster.Gate.Unlock()
+	defer w.store.shutGate(r.Tables)()
 	if err = commit(shares[0]); err == nil {
 		stands, err = true, together(shares[1:], commit)
 	}

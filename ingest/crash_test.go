@@ -169,7 +169,7 @@ func crashIfAsked() {
 	must(err)
 	self, err := os.FindProcess(os.Getpid())
 	must(err)
-	f := &faults{instead: func() { must(self.Kill()) }}
+	f := &faults{instead: func() { must(self.Kill()); select {} }}
 	store, err := ingest.Open(ctx, topology, f.around(cluster))
 	must(err)
 	f.arm(step, false)

@@ -43,7 +43,9 @@ func (f *faults) pass(shard string, counts bool) error {
 	if counts && f.fuse > 0 {
 		if f.fuse--; f.fuse == 0 {
 			if f.instead != nil {
+				f.blown = true
 				f.instead()
+				return nil
 			}
 			f.blown, f.down = true, map[string]bool{shard: true, everyShard: !f.alone}
 		}

@@ -49,10 +49,10 @@ type rig struct {
 	*ingest.Store
 	t        testing.TB
 	topology *shardmap.Topology
-	// cluster reaches the shards past the faults.
-	cluster *backends.Cluster
-	faults  *faults
-	stop    func()
+	// cluster reaches the shards past the faults, and served through them.
+	cluster, served *backends.Cluster
+	faults          *faults
+	stop            func()
 }
 
 func connectTo(t testing.TB, path string) *rig {
@@ -91,7 +91,8 @@ func (r *rig) restart() error { return r.restartWith(&faults{}) }
 func (r *rig) restartWith(f *faults) (err error) {
 	r.closeStore()
 	r.faults = f
-	r.Store, err = ingest.Open(r.t.Context(), r.topology, f.around(r.cluster))
+	r.served = f.around(r.cluster)
+	r.Store, err = ingest.Open(r.t.Context(), r.topology, r.served)
 	return err
 }
 

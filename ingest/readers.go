@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"kintsugi/schema"
 )
@@ -129,7 +130,7 @@ func (s *Store) Read(ctx context.Context, tables []*schema.Table) (*Reading, err
 // Check is called once the query's snapshots are open. It fails if they may hold half of a write.
 func (r *Reading) Check() error {
 	if r.store.readers.doubts(r.names) != r.doubts {
-		return ErrInDoubt.Errorf("a shard failed in the middle of a write to a table that this query reads; run the query again")
+		return ErrInDoubt.Errorf("a shard failed or stalled in the middle of a write to a table that this query reads; run the query again")
 	}
 	return nil
 }
@@ -152,4 +153,24 @@ func sameColumns(a, b *schema.Table) bool {
 // UniqueKeys lists a table's primary and unique keys.
 func UniqueKeys(table *schema.Table) []schema.Index {
 	return slices.DeleteFunc(slices.Clone(table.Indexes), func(index schema.Index) bool { return !index.Unique })
+}
+
+// gatePatience is how long a commit may keep the readers of other tables waiting.
+const gatePatience = 2 * time.Second
+
+// shutGate keeps readers from opening snapshots until reopen is called. If that takes long it lets those
+// of other tables through; one of these tables that got past Read before then fails its Check.
+func (s *Store) shutGate(tables []string) (reopen func()) {
+	s.readers.add(&s.readers.excluding, tables, 1)
+	s.cluster.Gate.Lock()
+	unlock := sync.OnceFunc(s.cluster.Gate.Unlock)
+	impatience := time.AfterFunc(gatePatience, func() {
+		s.readers.add(&s.readers.doubted, tables, 1)
+		unlock()
+	})
+	return func() {
+		impatience.Stop()
+		unlock()
+		s.readers.add(&s.readers.excluding, tables, -1)
+	}
 }

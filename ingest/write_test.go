@@ -142,3 +142,28 @@ func TestDDLWaitsForReaders(t *testing.T) {
 	_, err = r.Read(t.Context(), []*schema.Table{a})
 	wantEqual(t, schema.HasCode(err, ingest.ErrChanged), true)
 }
+
+func TestStalledCommitHoldsUpOnlyItsTables(t *testing.T) {
+	r := open(t, testenv.NewCluster(t, "ee", "").Path)
+	a, b := r.create(pairs(t, "a")), r.create(pairs(t, "b"))
+	early, err := r.Read(t.Context(), []*schema.Table{a})
+	check(t, err)
+	stalled, resume, done := make(chan struct{}), make(chan struct{}), make(chan error)
+	r.faults.instead = func() { close(stalled); <-resume }
+	r.faults.arm(4, true) // Two steps store the redo, and two are the decider's commit.
+	go func() { done <- r.insert(a, 1, 20, "slow") }()
+	<-stalled
+
+	r.served.Gate.RLock()
+	wantError(t, early.Check(), "stalled")
+	r.served.Gate.RUnlock()
+	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err = r.Read(brief, []*schema.Table{b})
+	check(t, err)
+	_, err = r.Read(brief, []*schema.Table{a})
+	wantError(t, err, "deadline")
+	close(resume)
+	check(t, <-done)
+	wantEqual(t, len(r.stored("a")), 20)
+}

@@ -34,7 +34,9 @@ type Column struct {
 	Name string `json:"name"`
 	Type Type   `json:"type"`
 	// Default is the default value as MySQL's SQL spells it, or "" for none.
-	Default       string `json:"default,omitempty"`
+	Default string `json:"default,omitempty"`
+	// NativeDefault marks an adopted column whose default only its own engine can compute.
+	NativeDefault bool   `json:"native_default,omitempty"`
 	AutoIncrement bool   `json:"auto_increment,omitempty"`
 	Comment       string `json:"comment,omitempty"`
 	// OnUpdate is CURRENT_TIMESTAMP, with its precision, for a column that an UPDATE sets by itself.

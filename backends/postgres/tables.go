@@ -151,6 +151,7 @@ func addColumn(t *schema.Table, row []string) {
 		AutoIncrement: identity || strings.HasPrefix(byDefault, "nextval("),
 		FreeScale:     IsBareNumeric(typeName, modifier),
 	}
+	column.NativeDefault = byDefault != "" && column.Default == "" && !strings.HasPrefix(byDefault, "NULL")
 	if cast {
 		column.Native = map[string]schema.Native{schema.Postgres.String(): {Cast: true}}
 	}

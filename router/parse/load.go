@@ -68,6 +68,8 @@ func (r *loadReader) mark() string {
 
 // marks reads clauses such as TERMINATED BY ',' in any order.
 func (r *loadReader) marks(into map[string]*string) {
+	start := r.at
+	defer func() { r.failed = r.failed || r.at == start }()
 	for found := true; found; {
 		found = r.take("optionally")
 		for word, mark := range into {

@@ -74,7 +74,7 @@ func (j *job) createLike(ctx context.Context, name string, like sqlparser.TableN
 
 // ownColumn is a column without what only an adopted one has.
 func ownColumn(column schema.Column) schema.Column {
-	column.Native, column.MixedCollation, column.FreeScale = nil, false, false
+	column.Native, column.MixedCollation, column.FreeScale, column.NativeDefault = nil, false, false, false
 	return column
 }
 

@@ -127,6 +127,13 @@ func (f *filler) convert(ordinal int, v schema.Value, from schema.Type) (schema.
 	if err != nil {
 		return v, schema.AtCell(err, f.table.Name, column.Name, f.number)
 	}
+	if column.FreeScale && !v.IsNull() {
+		// Its scale is only what was seen in the data, and PostgreSQL would keep every digit.
+		finer := schema.Type{Base: schema.Decimal, Length: schema.MaxDigits, Scale: min(column.Type.Scale+10, schema.MaxScale)}
+		if exact, err := f.storing.Assign(v, from, finer); err == nil && schema.Compare(exact, stored, 0) != 0 {
+			return v, backends.ExcessScale(schema.Format(v, from) + ", for column '" + column.Name + "',")
+		}
+	}
 	return stored, nil
 }
 
@@ -164,6 +171,8 @@ func (f *filler) compileDefault(ordinal int, text string) (func() (schema.Value,
 	}
 	switch {
 	case text != "":
+	case column.NativeDefault:
+		return nil, errNoDefault.Errorf("Field '%s' has a default that only PostgreSQL can compute; give it a value", column.Name)
 	case !column.Type.NotNull:
 		return constant(schema.Value{}, nil)
 	case column.Type.Base == schema.Enum:

@@ -72,7 +72,7 @@ type hangUp struct{ socket *net.Conn }
 func (h hangUp) Read([]byte) (int, error) { return 0, errors.Join(io.EOF, (*h.socket).Close()) }
 
 func TestFileThatIsCutOffLoadsNothing(t *testing.T) {
-	c, _ := serve(t, "ee", "shop")
+	c, _ := serve(t, "eee", "shop")
 	c.run("CREATE TABLE t (id INT)")
 	var socket net.Conn
 	mysql.RegisterDialContext("tcp", func(ctx context.Context, address string) (_ net.Conn, err error) {

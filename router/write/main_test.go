@@ -38,6 +38,7 @@ tables:
   keyed_heap: {hash: a}
   theirs: {modulo: id, writable: true}
   guarded: {modulo: id}
+  rates: {shard: s2, writable: true}
 `
 
 // client is one connection.

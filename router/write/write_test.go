@@ -131,6 +131,13 @@ func TestAdoptedTables(t *testing.T) {
 	for _, statement := range []string{"INSERT INTO guarded VALUES (3)", "DELETE FROM guarded", "TRUNCATE guarded", "DROP TABLE guarded", "CREATE INDEX i ON guarded (id)"} {
 		p.ours.want(statement, "Table 'guarded' is read only")
 	}
+	p.cluster.Shards[1].Exec(t, "CREATE TABLE rates (rate numeric, token text DEFAULT md5('x'))", "INSERT INTO rates VALUES (1.5)")
+	for _, err := p.ours.ask("SELECT * FROM rates"); err != nil; _, err = p.ours.ask("SELECT * FROM rates") {
+		pause()
+	}
+	p.ours.want("INSERT INTO rates VALUES (2.50, 'a')", "1 rows, id 0")
+	p.ours.want("INSERT INTO rates VALUES (2.55, 'a')", "more digits after the point")
+	p.ours.want("INSERT INTO rates (rate) VALUES (2)", "only PostgreSQL can compute")
 	p.ours.run("TRUNCATE theirs")
 	p.ours.want("SELECT * FROM theirs", "id name paid at_")
 }
