@@ -52,7 +52,7 @@ func (l *link) apply(ctx context.Context, changes []*change, undone []span) erro
 	})
 	for len(changes) > 0 {
 		first, run := changes[0], 1
-		for first.Kind == inserting && run < len(changes) && changes[run].Kind == inserting && changes[run].table == first.table {
+		for run < len(changes) && first.joins(changes[run]) {
 			run++
 		}
 		if err := l.applyAlike(ctx, changes[:run]); err != nil {
@@ -63,21 +63,28 @@ func (l *link) apply(ctx context.Context, changes []*change, undone []span) erro
 	return nil
 }
 
-// applyAlike makes one change, or several inserts into one table.
+// joins reports whether two changes can be made as one.
+func (c *change) joins(next *change) bool {
+	return (c.Kind == inserting || c.Kind == deleting) && c.Kind == next.Kind && c.table == next.table && slices.Equal(c.Key, next.Key)
+}
+
+// applyAlike makes changes that join.
 func (l *link) applyAlike(ctx context.Context, changes []*change) error {
 	c, engine := changes[0], l.shard.engine
 	stored := rewrite.StoredTable(engine, c.table)
+	batches := make([]arrow.RecordBatch, len(changes))
+	for i, c := range changes {
+		batches[i] = c.rows
+	}
 	switch c.Kind {
 	case inserting:
-		batches := make([]arrow.RecordBatch, len(changes))
-		for i, c := range changes {
-			c.rows.Retain()
-			batches[i] = c.rows
+		for _, batch := range batches {
+			batch.Retain()
 		}
 		return l.use(func(conn backends.Conn) error { return conn.Fill(ctx, c.table, backends.BatchesOf(batches...)) })
 	case deleting:
-		return eachMatch(engine, c.table, c.Key, c.rows, func(condition string) error {
-			return l.exec(ctx, "DELETE FROM "+stored+" WHERE "+condition)
+		return eachMatch(engine, c.table, c.Key, batches, func(condition string) error {
+			return l.exec(ctx, rewrite.ByIndex(engine, c.table, "DELETE FROM "+stored+" WHERE "+condition))
 		})
 	case updating:
 		types := c.table.Types()
@@ -108,17 +115,24 @@ func keyOf(table *schema.Table, columns []int, rows arrow.RecordBatch, row int) 
 	return key
 }
 
-// eachMatch visits conditions that together find the rows with a batch's values in some columns.
-func eachMatch(engine schema.Engine, table *schema.Table, columns []int, rows arrow.RecordBatch, visit func(condition string) error) error {
-	// Past its range_optimizer_max_mem_size, MySQL would scan the table.
-	const keysAtOnce = 2048
-	keys := make([][]schema.Value, rows.NumRows())
-	for row := range keys {
-		keys[row] = keyOf(table, columns, rows, row)
+// eachMatch visits conditions that together find the rows with the batches' values in some columns.
+func eachMatch(engine schema.Engine, table *schema.Table, columns []int, batches []arrow.RecordBatch, visit func(condition string) error) error {
+	// With more, MySQL would pass its range_optimizer_max_mem_size and scan the table. DuckDB scans the key for each statement.
+	keysAtOnce := 2048
+	if engine == schema.DuckDB {
+		keysAtOnce = 100_000
 	}
-	for some := range slices.Chunk(keys, keysAtOnce) {
-		if err := visit(rewrite.MatchKeys(engine, table, columns, some)); err != nil {
-			return err
+	var keys [][]schema.Value
+	for i, rows := range batches {
+		for row := range int(rows.NumRows()) {
+			keys = append(keys, keyOf(table, columns, rows, row))
+			if len(keys) < keysAtOnce && (i < len(batches)-1 || row < int(rows.NumRows())-1) {
+				continue
+			}
+			if err := visit(rewrite.MatchKeys(engine, table, columns, keys)); err != nil {
+				return err
+			}
+			keys = keys[:0]
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -96,6 +97,14 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 	direct, logged := part.takeHeld()
 	if err := l.apply(ctx, direct, nil); err != nil {
 		return nil, err
+	}
+	for _, t := range w.targets {
+		// An engine that takes a large new table for empty plans badly.
+		if t.direct != nil && t.bytes > holdBytes/32 && part.engine != schema.DuckDB && slices.Contains(t.layout.Shards, part.number) {
+			if err := l.exec(ctx, rewrite.Analyze(part.engine, t.direct)...); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if len(r.Shards) > 1 || catalog != nil || l.stepsFollow(r) {
 		if err := l.ensureMeta(ctx); err != nil {

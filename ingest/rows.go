@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"kintsugi/backends"
 	"kintsugi/rewrite"
@@ -142,6 +144,15 @@ func (w *Write) byKey(ctx context.Context, table *schema.Table, c change, rows a
 	if c.Key == nil {
 		return schema.ErrUnsupported.Errorf("table %s has no key that tells its rows apart over all shards; give it a primary key that contains the shard key", table.Name)
 	}
+	if c.Kind == deleting {
+		columns := slices.Clone(rows.Columns())
+		for ordinal, column := range columns {
+			if !slices.Contains(c.Key, ordinal) {
+				columns[ordinal] = array.MakeArrayOfNull(memory.DefaultAllocator, column.DataType(), column.Len())
+			}
+		}
+		rows = array.NewRecordBatch(rows.Schema(), columns, rows.NumRows())
+	}
 	return w.route(ctx, t, c, rows, holders(t.layout, c.Key))
 }
 
@@ -237,8 +248,8 @@ func (w *Write) Find(ctx context.Context, table *schema.Table, columns []int, ro
 		if err != nil {
 			return err
 		}
-		return eachMatch(l.shard.engine, table, columns, batches[shard], func(condition string) error {
-			some, err := l.rows(ctx, rewrite.SelectStored(l.shard.engine, table)+" WHERE "+condition, table.Types()...)
+		return eachMatch(l.shard.engine, table, columns, batches[shard:shard+1], func(condition string) error {
+			some, err := l.rows(ctx, rewrite.ByIndex(l.shard.engine, table, rewrite.SelectStored(l.shard.engine, table)+" WHERE "+condition), table.Types()...)
 			found[shard] = append(found[shard], some...)
 			return err
 		})

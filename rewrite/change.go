@@ -1,6 +1,9 @@
 package rewrite
 
 import (
+	"encoding/hex"
+	"slices"
+	"strconv"
 	"strings"
 
 	"kintsugi/algebra"
@@ -30,40 +33,86 @@ func MatchKeys(engine schema.Engine, t *schema.Table, columns []int, keys [][]sc
 			names[i] = stored.Value
 		}
 	}
-	var tuples []string
+	// lists has, for each column, its values in the keys that a row of the engine can have.
+	lists, types := make([][]string, len(columns)), make([]schema.Type, len(columns))
+	for i, ordinal := range columns {
+		if types[i] = t.Columns[ordinal].Type; weighted(engine, t, ordinal) {
+			types[i] = schema.Type{Base: schema.LongBlob}
+		}
+		types[i].Collation = schema.DefaultCollation // The column's own collation decides.
+	}
+	parts := make([]string, len(columns))
 	for _, key := range keys {
-		if tuple, held := keyTuple(engine, t, columns, key); held {
-			tuples = append(tuples, tuple)
+		held := !slices.ContainsFunc(key, schema.Value.IsNull)
+		for i := 0; held && i < len(key); i++ {
+			v := key[i]
+			if weighted(engine, t, columns[i]) {
+				v = schema.BytesValue(string(t.Columns[columns[i]].Type.Collation.AppendWeight(nil, v.Text())))
+			}
+			parts[i], held = listItem(engine, v, types[i])
+		}
+		for i := 0; held && i < len(key); i++ {
+			lists[i] = append(lists[i], parts[i])
 		}
 	}
-	list := strings.Join(tuples, ",")
-	switch {
-	case len(tuples) == 0:
+	if len(lists[0]) == 0 {
 		return "FALSE"
-	case engine == schema.DuckDB, engine == schema.Postgres && len(columns) > 1:
-		list = "VALUES " + list
 	}
-	return "(" + strings.Join(names, ", ") + ") IN (" + list + ")"
+	return "(" + strings.Join(names, ", ") + ") IN (" + keyRows(engine, lists, types) + ")"
 }
 
-// keyTuple reports false for a key that no row of the engine can have.
-func keyTuple(engine schema.Engine, t *schema.Table, columns []int, key []schema.Value) (string, bool) {
-	parts := make([]string, len(columns))
-	for i, ordinal := range columns {
-		v, typ := key[i], t.Columns[ordinal].Type
-		if v.IsNull() {
-			return "", false
-		}
-		if weighted(engine, t, ordinal) {
-			v, typ = schema.BytesValue(string(typ.Collation.AppendWeight(nil, v.Text()))), schema.Type{Base: schema.LongBlob}
-		}
-		typ.Collation = schema.DefaultCollation // The column's own collation decides.
-		var held bool
-		if parts[i], held = Literal(engine, v, typ); !held {
-			return "", false
-		}
+// listItem is a literal, except for DuckDB. That takes long over each one, so it gets one string to split.
+func listItem(engine schema.Engine, v schema.Value, t schema.Type) (string, bool) {
+	if engine != schema.DuckDB {
+		return Literal(engine, v, t)
 	}
-	return "(" + strings.Join(parts, ",") + ")", true
+	switch v.Kind() {
+	case schema.KindText, schema.KindBytes:
+		return hex.EncodeToString([]byte(v.Text())), true
+	case schema.KindInt, schema.KindTime:
+		return strconv.FormatInt(v.Int(), 10), true
+	case schema.KindFloat:
+		return strconv.FormatFloat(v.Float(), 'g', -1, 64), true
+	}
+	return schema.Format(v, schema.Type{Scale: t.Scale}), true
+}
+
+func keyRows(engine schema.Engine, lists [][]string, types []schema.Type) string {
+	if engine == schema.DuckDB {
+		items := make([]string, len(lists))
+		for i, list := range lists {
+			each := "unnest(string_split('" + strings.Join(list, ",") + "', ','))"
+			switch types[i].Kind() {
+			case schema.KindBytes:
+				items[i] = "unhex(" + each + ")"
+			case schema.KindText:
+				items[i] = "decode(unhex(" + each + "))"
+			default:
+				items[i] = "CAST(" + each + " AS " + workingType(engine, types[i]) + ")"
+			}
+		}
+		return "SELECT " + strings.Join(items, ", ")
+	}
+	if len(lists) == 1 {
+		return strings.Join(lists[0], ",")
+	}
+	rows := make([]string, len(lists[0]))
+	for row := range rows {
+		rows[row] = "(" + strings.Join(algebra.Map(lists, func(list []string) string { return list[row] }), ",") + ")"
+	}
+	if engine == schema.Postgres {
+		return "VALUES " + strings.Join(rows, ",")
+	}
+	return strings.Join(rows, ",")
+}
+
+// ByIndex opens a SELECT or a DELETE whose condition is from MatchKeys. MySQL's statistics lag behind a load, and it would scan.
+func ByIndex(engine schema.Engine, t *schema.Table, statement string) string {
+	if engine != schema.MySQL || strings.Contains(StoredName(engine, t), "*/") {
+		return statement
+	}
+	verb, rest, _ := strings.Cut(statement, " ")
+	return verb + " /*+ INDEX(" + StoredTable(engine, t) + ") */ " + rest
 }
 
 // AssignStored is the SET list that gives some columns of an adopted table the values that they have in a row.

@@ -99,7 +99,7 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 			return &Result{Fields: fields, Rows: rows}, nil
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
-		case outdated(err) && mayRefresh && s.refreshed(ctx):
+		case mayRefresh && (outdated(err) && s.refreshed(ctx) || schema.HasCode(err, ingest.ErrInDoubt)):
 			mayRefresh = false
 		default:
 			return nil, err

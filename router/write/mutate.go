@@ -154,7 +154,24 @@ func (m *mutation) restore(row []schema.Value) error {
 // updateByKey holds the new rows back where a key may pass from one row to another.
 func (m *mutation) updateByKey(ctx context.Context, deletes *batcher) error {
 	types, set := m.table.Types(), assigned(m.table, m.list)
-	inserts := newBatcher(types, func(rows arrow.RecordBatch) error { return cmp.Or(deletes.flush(), m.w.Insert(ctx, m.table, rows)) })
+	// Long runs of deletes and of inserts take the shards fewer statements.
+	const run = 16
+	var waiting []arrow.RecordBatch
+	send := func() error {
+		err := deletes.flush()
+		for _, rows := range waiting {
+			err = cmp.Or(err, m.w.Insert(ctx, m.table, rows))
+		}
+		waiting = nil
+		return err
+	}
+	inserts := newBatcher(types, func(rows arrow.RecordBatch) error {
+		rows.Retain()
+		if waiting = append(waiting, rows); len(waiting) < run {
+			return nil
+		}
+		return send()
+	})
 	replace := func(rows *batcher) error {
 		err := m.each(ctx, func(old, now []schema.Value) error {
 			if slices.Equal(old, now) {
@@ -168,7 +185,7 @@ func (m *mutation) updateByKey(ctx context.Context, deletes *batcher) error {
 		return rows.flush()
 	}
 	if !slices.ContainsFunc(ingest.UniqueKeys(m.table), func(key schema.Index) bool { return overlap(key.Columns, set) }) {
-		return replace(inserts)
+		return cmp.Or(replace(inserts), send())
 	}
 	space, err := m.Store.Workspace(ctx)
 	if err != nil {
@@ -180,9 +197,9 @@ func (m *mutation) updateByKey(ctx context.Context, deletes *batcher) error {
 		err = replace(held)
 	}
 	if err == nil {
-		err = cmp.Or(deletes.flush(), eachSpooled(ctx, space, "FROM held", types, inserts.add))
+		err = eachSpooled(ctx, space, "FROM held", types, inserts.add)
 	}
-	return cmp.Or(err, inserts.flush())
+	return cmp.Or(err, inserts.flush(), send())
 }
 
 // pushedConditions is the WHERE clause in the dialect of each engine that holds the table, or nil if one has no exact form for it.
