@@ -89,7 +89,7 @@ func TestColocatedRowsStayOnTheShards(t *testing.T) {
 		"CREATE TRIGGER note AFTER INSERT ON facts EXECUTE FUNCTION spy.note()")
 	for statement, want := range map[string]string{
 		"INSERT INTO facts (id, status) SELECT id, status FROM orders WHERE total > 9":                                         "INSE",
-		"INSERT INTO facts (id, status, qty) SELECT id, status, SUM(qty) FROM orders JOIN lines_ ON order_id = id GROUP BY id": "INSE",
+		"INSERT INTO facts (id, status, qty) SELECT id, status, SUM(qty) FROM orders JOIN lines_ ON order_id = id GROUP BY id, status": "INSE",
 		"INSERT INTO facts (id, status) SELECT id + 1, status FROM orders":                                                     "COPY",
 		"INSERT INTO facts (id, qty) SELECT id, total FROM orders":                                                             "COPY",
 		"INSERT INTO facts (id) SELECT id FROM orders ORDER BY id LIMIT 20":                                                    "COPY",
