@@ -202,3 +202,21 @@ func TestKill(t *testing.T) {
 		t.Errorf("the kills did not fall on both sides of the decision: %v", seen)
 	}
 }
+
+// TestServerStopsBetweenCommits stops a real server once the decider has committed, and starts it again.
+func TestServerStopsBetweenCommits(t *testing.T) {
+	for _, server := range []*testenv.Server{testenv.PrivateMySQL(t), testenv.PrivatePostgres(t)} {
+		r := open(t, testenv.ClusterOf(t, []string{"embedded:", server.NewDatabase(t).URL}, "").Path)
+		a := r.create(pairs(t, "a"))
+		r.faults.instead = server.Stop
+		r.faults.arm(afterDecision, true)
+		check(t, r.insert(a, 1, 50, "stands"))
+		check(t, r.restart())
+		wantError(t, r.Catalog().Faults()["a"], "in doubt", "shard s2")
+		server.Start(t)
+		for r.Catalog().Faults()["a"] != nil {
+			pause()
+		}
+		wantEqual(t, len(r.stored("a")), 50)
+	}
+}

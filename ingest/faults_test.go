@@ -21,7 +21,11 @@ type faults struct {
 	instead func()
 }
 
-const everyShard = "*"
+const (
+	everyShard = "*"
+	// afterDecision is a step of an insert on two shards: two store the redo, and two are the decider's commit.
+	afterDecision = 4
+)
 
 func (f *faults) arm(steps int, alone bool) {
 	f.mu.Lock()

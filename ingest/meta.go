@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -245,8 +246,15 @@ func (l *link) digest(ctx context.Context, kinds ...string) (d digest, err error
 	if found, err := l.hasMeta(ctx); !found {
 		return d, err
 	}
-	rows, err := l.rows(ctx, fmt.Sprintf("SELECT kind, name, version, CASE WHEN kind = '%s' THEN body END FROM %s WHERE kind IN ('%s')",
-		kindWrite, l.name(metaName), strings.Join(kinds, "', '")), textType, textType, numberType, textType)
+	read := func(body string) ([][]schema.Value, error) {
+		return l.rows(ctx, fmt.Sprintf("SELECT kind, name, version, %s FROM %s WHERE kind IN ('%s')", body, l.name(metaName), strings.Join(kinds, "', '")),
+			textType, textType, numberType, textType)
+	}
+	// MySQL would fetch every body, so the column is named only when a record is there.
+	rows, err := read("''")
+	if slices.ContainsFunc(rows, func(row []schema.Value) bool { return row[0].Text() == kindWrite }) {
+		rows, err = read("CASE WHEN kind = '" + kindWrite + "' THEN body END")
+	}
 	if backends.IsDenied(err) || schema.HasCode(err, schema.ErrNoSuchTable) {
 		l.shard.hasMeta.Store(false)
 		return d, nil

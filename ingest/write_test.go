@@ -150,7 +150,7 @@ func TestStalledCommitHoldsUpOnlyItsTables(t *testing.T) {
 	check(t, err)
 	stalled, resume, done := make(chan struct{}), make(chan struct{}), make(chan error)
 	r.faults.instead = func() { close(stalled); <-resume }
-	r.faults.arm(4, true) // Two steps store the redo, and two are the decider's commit.
+	r.faults.arm(afterDecision, true)
 	go func() { done <- r.insert(a, 1, 20, "slow") }()
 	<-stalled
 

@@ -27,6 +27,11 @@ func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) erro
 		}
 		return err
 	}
+	if node.OptLike != nil || node.Select != nil {
+		if err := j.refresh(ctx); err != nil {
+			return err
+		}
+	}
 	switch {
 	case node.OptLike != nil:
 		return j.createLike(ctx, name, node.OptLike.LikeTable)

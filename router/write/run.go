@@ -172,6 +172,13 @@ func (j *job) table(ctx context.Context, name string) (*schema.Table, error) {
 	return table, err
 }
 
+// refresh lets the statement bind against tables that others have just made.
+func (j *job) refresh(ctx context.Context) error {
+	err := j.Store.Refresh(ctx)
+	j.Statement.Catalog = j.Store.Catalog()
+	return err
+}
+
 // Unread is the error for reading a table that a transaction has changed, or else nil.
 func Unread(open *ingest.Write, table string) error {
 	if open == nil || !open.Changes(table) {

@@ -32,6 +32,9 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	case j.Store.Catalog().View(name) == nil:
 		return j.notAView(name)
 	}
+	if err := j.refresh(ctx); err != nil {
+		return err
+	}
 	view := &schema.View{Name: name, Select: j.Statement.Parsed.ViewQuery()}
 	fields, err := j.Statement.DescribeView(ctx, name, view.Select)
 	if err != nil {

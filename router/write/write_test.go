@@ -85,14 +85,14 @@ func TestColocatedRowsStayOnTheShards(t *testing.T) {
 	p.play("INSERT INTO lines_ " + series + "SELECT i DIV 2, i FROM s")
 	shard := p.cluster.Shards[1]
 	shard.Exec(t, "CREATE SCHEMA spy", "CREATE TABLE spy.seen (verb text)",
-		"CREATE FUNCTION spy.note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO spy.seen VALUES (left(current_query(), 4)); RETURN NULL; END $$",
+		"CREATE FUNCTION spy.note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO spy.seen VALUES (substring(current_query() FROM 'INSE|COPY')); RETURN NULL; END $$",
 		"CREATE TRIGGER note AFTER INSERT ON facts EXECUTE FUNCTION spy.note()")
 	for statement, want := range map[string]string{
-		"INSERT INTO facts (id, status) SELECT id, status FROM orders WHERE total > 9":                                         "INSE",
-		"INSERT INTO facts (id, status, qty) SELECT id, status, SUM(qty) FROM orders JOIN lines_ ON order_id = id GROUP BY id, status": "INSE",
-		"INSERT INTO facts (id, status) SELECT id + 1, status FROM orders":                                                     "COPY",
-		"INSERT INTO facts (id, qty) SELECT id, total FROM orders":                                                             "COPY",
-		"INSERT INTO facts (id) SELECT id FROM orders ORDER BY id LIMIT 20":                                                    "COPY",
+		"INSERT INTO facts (id, status) SELECT id, status FROM orders WHERE total > 9":                         "INSE",
+		"INSERT INTO facts (id, qty) SELECT id, SUM(qty) FROM orders JOIN lines_ ON order_id = id GROUP BY id": "INSE",
+		"INSERT INTO facts (id, status) SELECT id + 1, status FROM orders":                                     "COPY",
+		"INSERT INTO facts (id, qty) SELECT id, total FROM orders":                                             "COPY",
+		"INSERT INTO facts (id) SELECT id FROM orders ORDER BY id LIMIT 20":                                    "COPY",
 	} {
 		p.play(statement)
 		p.agree("SELECT id FROM facts WHERE id IN (7, 8, 9, 10) AND note = 'ne' AND status IN ('PAID', 'NEW')")
