@@ -85,6 +85,10 @@ type Pool struct {
 	mu     sync.Mutex
 	idle   []Session
 	closed bool
+	// unused is the least that idle has held since trimming was set.
+	unused   int
+	trimming *time.Timer
+	closing  sync.WaitGroup
 }
 
 // NewPool makes a pool, which dials only when it is asked for a connection.
@@ -173,6 +177,7 @@ func (p *Pool) takeIdle() (session Session, err error) {
 	}
 	if last := len(p.idle) - 1; last >= 0 {
 		session, p.idle = p.idle[last], p.idle[:last]
+		p.watchIdle()
 	}
 	return session, nil
 }
@@ -183,6 +188,7 @@ func (p *Pool) put(c *conn, reusable bool) {
 	p.mu.Lock()
 	if reusable = reusable && !p.closed; reusable {
 		p.idle = append(p.idle, session)
+		p.watchIdle()
 	}
 	p.mu.Unlock()
 	if !reusable && session != nil {
@@ -206,7 +212,8 @@ func (p *Pool) Close() error {
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()
-	if p.dropIdle(); p.writers == nil {
+	p.dropIdle()
+	if p.closing.Wait(); p.writers == nil {
 		return nil
 	}
 	p.guard.close()

@@ -50,6 +50,8 @@ type product struct {
 	grantSQL string
 	// options are added to the server's command once its data folder is made.
 	options []string
+	// adjust, where set, changes the data folder before the server first starts on it.
+	adjust func(*Server) error
 }
 
 func (p product) with(options ...string) *product {
@@ -88,6 +90,11 @@ func newServer(p *product) (_ *Server, err error) {
 	}()
 	if err := s.fillDataDir(); err != nil {
 		return nil, err
+	}
+	if p.adjust != nil {
+		if err := p.adjust(s); err != nil {
+			return nil, err
+		}
 	}
 	return s, s.startOnFreePort(p.options...)
 }
