@@ -14,7 +14,7 @@ import (
 var (
 	routerSetting = regexp.MustCompile(`(?i)^SET\s+kintsugi_`)
 	// picksSpelling finds the operations in which one of several equal texts stands for all.
-	picksSpelling = regexp.MustCompile(`(?i)\b(GROUP BY|DISTINCT|MIN|MAX|UNION|INTERSECT|EXCEPT|ANY_VALUE)\b`)
+	picksSpelling = regexp.MustCompile(`(?i)\b(GROUP BY|DISTINCT|MIN|MAX|UNION|INTERSECT|EXCEPT|ANY_VALUE|OVER)\b|\bLIMIT[^()]*\)`)
 )
 
 // expectation is MySQL's answer to a query, with the freedom that the query leaves.

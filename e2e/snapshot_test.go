@@ -40,3 +40,11 @@ func TestSnapshotQueriesGetMySQLsAnswers(t *testing.T) {
 		shop.agree(t, query, settings...)
 	})
 }
+
+// Each of these once got a wrong answer.
+func TestRegressions(t *testing.T) {
+	eachCase(t, "testdata/regressions.txt", func(t *testing.T, query string, settings []string) {
+		shop.agree(t, query, settings...)
+		shop.agree(t, query, append(settings, "SET kintsugi_pushdown = 'off'")...)
+	})
+}

@@ -38,8 +38,9 @@ type site struct {
 	name string
 	// DSN is for go-sql-driver/mysql. Further options may follow it after "&".
 	DSN string
-	// Cluster is nil for the reference.
+	// Cluster and Router are nil for the reference.
 	Cluster *testenv.Cluster
+	Router  *router.Router
 }
 
 const dsnOptions = "?collation=utf8mb4_0900_ai_ci&time_zone=%27%2B00%3A00%27"
@@ -90,7 +91,7 @@ func startCluster(t testing.TB, layout, placements string) *site {
 	t.Cleanup(func() { _ = r.Close() })
 	server := must(endpoint.Start(context.Background(), topology, r))(t)
 	t.Cleanup(func() { _ = server.Close() })
-	return &site{name: layout, DSN: fmt.Sprintf("root@tcp(%s)/%s%s", server.Addr(), topology.Database, dsnOptions), Cluster: cluster}
+	return &site{name: layout, DSN: fmt.Sprintf("root@tcp(%s)/%s%s", server.Addr(), topology.Database, dsnOptions), Cluster: cluster, Router: r}
 }
 
 // client is one connection, with settings of its own.

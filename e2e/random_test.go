@@ -1,0 +1,191 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"kintsugi/schema"
+)
+
+var (
+	randomQueries = flag.Uint64("random.queries", 0, "run so many random queries, each on one layout, in place of the quick test")
+	randomSeed    = flag.Uint64("random.seed", 1, "the seed of the first random query; each next one takes the next number")
+	randomFaults  = flag.Int("random.faults", 10, "stop after so many faults")
+)
+
+const (
+	quickQueries = 150
+	// Larger answers come from products of tables, and only take time.
+	mostRows = 3000
+)
+
+// trial is one way to run a query.
+type trial struct {
+	layout, pushdown, join, reduce string
+	// statistics is "true", "none", or "wrong" for those that make tables seem larger by random factors.
+	statistics string
+	seed       uint64
+}
+
+func trialsOf(seed uint64, quick bool) []trial {
+	r := rand.New(rand.NewPCG(seed, 1))
+	draw := func(layout, pushdown string) trial {
+		return trial{layout, pushdown, pick(r, "auto", "auto", "broadcast", "shuffle", "router"), pick(r, "auto", "keys", "bloom", "off"), pick(r, "true", "none", "wrong"), seed}
+	}
+	if !quick {
+		return []trial{draw(pick(r, layouts...), pick(r, "on", "on", "on", "on", "on", "on", "on", "off"))}
+	}
+	trials := []trial{draw(pick(r, layouts...), "off")}
+	for _, layout := range layouts {
+		trials = append(trials, draw(layout, "on"))
+	}
+	return trials
+}
+
+func (tr trial) settings() string {
+	return fmt.Sprintf("SET kintsugi_pushdown = '%s', kintsugi_join = '%s', kintsugi_reduce = '%s'", tr.pushdown, tr.join, tr.reduce)
+}
+
+// misinform changes a router's statistics in place, until undo is called: a router that had none would gather them at once.
+// Tables as small as these would otherwise never get the plans of large ones.
+func (tr trial) misinform(tables []*schema.Table) (undo func()) {
+	r, known := rand.New(rand.NewPCG(tr.seed, 2)), make([]*schema.Statistics, len(tables))
+	for i, table := range tables {
+		factor := math.Pow10(r.IntN(9))
+		switch known[i] = table.Stats; {
+		case tr.statistics == "none":
+			table.Stats = nil
+		case tr.statistics == "wrong" && table.Stats != nil:
+			table.Stats = inflated(*table.Stats, factor)
+		}
+	}
+	return func() {
+		for i, table := range tables {
+			table.Stats = known[i]
+		}
+	}
+}
+
+// inflated keeps columns with few values as they are.
+func inflated(s schema.Statistics, factor float64) *schema.Statistics {
+	s.Columns = slices.Clone(s.Columns)
+	for i, column := range s.Columns {
+		if 2*column.Distinct > float64(s.Rows) {
+			s.Columns[i].Distinct *= factor
+		}
+	}
+	s.Rows *= int64(factor)
+	return &s
+}
+
+// examiner asks MySQL and the routers.
+type examiner struct {
+	t *testing.T
+	// literalJudge runs queries as they are written, without the rewrites in which MySQL has bugs.
+	judge, literalJudge client
+	routers             map[string]client
+}
+
+func newExaminer(t *testing.T) *examiner {
+	const wholeConcat = "SET group_concat_max_len = 1000000"
+	e := &examiner{t, shop.reference(t).connect(t), shop.reference(t).connect(t), map[string]client{}}
+	e.judge.exec(wholeConcat, "SET max_execution_time = 1000")
+	e.literalJudge.exec(wholeConcat, "SET max_execution_time = 5000", "SET optimizer_switch = 'derived_merge=off,derived_condition_pushdown=off,"+
+		"semijoin=off,materialization=off,hash_set_operations=off,block_nested_loop=off,index_condition_pushdown=off,skip_scan=off'")
+	for _, layout := range layouts {
+		e.routers[layout] = shop.cluster(t, layout).connect(t)
+		e.routers[layout].exec(wholeConcat)
+		for _, table := range shopTables {
+			e.routers[layout].exec("ANALYZE TABLE " + table.name)
+		}
+	}
+	return e
+}
+
+// The outcomes of a trial that are no fault.
+const (
+	agreed       = "agreed"
+	contradicted = "MySQL contradicts itself"
+)
+
+// expect returns nil where MySQL refuses a query, is slow or has too many rows.
+func (e *examiner) expect(query string) *expectation {
+	if want := e.judge.expect(query); want.err == nil && len(want.rows) <= mostRows {
+		return want
+	}
+	return nil
+}
+
+// outcome is agreed, contradicted or a fault.
+func (e *examiner) outcome(query string, want *expectation, tr trial) string {
+	defer tr.misinform(shop.cluster(e.t, tr.layout).Router.Tables())()
+	e.routers[tr.layout].exec(tr.settings())
+	got := e.routers[tr.layout].ask(query)
+	fault := want.fault(got)
+	if fault == "" {
+		return agreed
+	}
+	if second := e.literalJudge.expect(query); second.err == nil && second.fault(got) == "" {
+		return contradicted
+	}
+	return fault
+}
+
+var faultKind = regexp.MustCompile(`^\w+:( Error \d+)?`)
+
+func (e *examiner) report(marked, fault string, tr trial) {
+	small := shrink(marked, func(query string) bool {
+		want := e.expect(query)
+		if want == nil {
+			return false
+		}
+		outcome := e.outcome(query, want, tr)
+		if faultKind.FindString(outcome) != faultKind.FindString(fault) {
+			return false
+		}
+		fault = outcome
+		return true
+	})
+	e.t.Errorf("%v\n%s\n%.700s", tr, small, fault)
+}
+
+func TestRandomQueries(t *testing.T) {
+	e, quick := newExaminer(t), *randomQueries == 0
+	queries, tally := max(*randomQueries, 1), map[string]int{}
+	if quick {
+		queries = quickQueries
+	}
+	for seed := *randomSeed; seed < *randomSeed+queries && tally["faults"] < *randomFaults; seed++ {
+		if tally["queries"]++; seed%1000 == 0 {
+			t.Log(seed, tally)
+		}
+		marked := randomQuery(seed)
+		query := unmarked(marked)
+		want := e.expect(query)
+		if want == nil {
+			tally["not answered by MySQL"]++
+			continue
+		}
+		if len(want.rows) > 0 {
+			tally["with rows"]++
+		}
+		for _, tr := range trialsOf(seed, quick) {
+			outcome := e.outcome(query, want, tr)
+			if strings.Contains(outcome, ":") {
+				tally["faults"]++
+				e.report(marked, outcome, tr)
+				break
+			}
+			tally[outcome]++
+		}
+	}
+	if t.Log(tally); queries >= quickQueries && tally["with rows"] < tally["queries"]/2 {
+		t.Error("too few of the queries have rows for the test to mean much")
+	}
+}
