@@ -167,7 +167,9 @@ func (r *run) stream(ctx context.Context, stage *algebra.Stage) (backends.Batche
 	default:
 		rows = newConcatenation(ctx, tasks)
 	}
-	return cut(rows, stage.Exchange.Offset, stage.Exchange.Limit), nil
+	// Interrupting a shard may end its transaction, which later stages or statements still read.
+	drains := stage.Exchange.Name != "" || r.Snapshots != nil
+	return cut(rows, stage.Exchange.Offset, stage.Exchange.Limit, drains), nil
 }
 
 // guarded turns a panic into an error, so that a bug ends one statement and not the process.

@@ -115,23 +115,25 @@ func (c *concatenation) Next() (arrow.RecordBatch, error) {
 type limited struct {
 	backends.Batches
 	skip, left int64
+	// drains reads the rest too. Each shard has a limit of its own, so that is few rows.
+	drains bool
 }
 
-func cut(rows backends.Batches, offset, limit int64) backends.Batches {
+func cut(rows backends.Batches, offset, limit int64, drains bool) backends.Batches {
 	if offset == 0 && limit == algebra.NoLimit {
 		return rows
 	}
-	return &limited{rows, offset, limit}
+	return &limited{rows, offset, limit, drains}
 }
 
 func (l *limited) Next() (arrow.RecordBatch, error) {
-	for l.left != 0 {
+	for l.left != 0 || l.drains {
 		batch, err := l.Batches.Next()
 		if err != nil {
 			return nil, err
 		}
 		from, to := min(l.skip, batch.NumRows()), batch.NumRows()
-		if l.skip -= from; l.left > 0 {
+		if l.skip -= from; l.left != algebra.NoLimit {
 			to = min(to, from+l.left)
 			l.left -= to - from
 		}

@@ -211,7 +211,11 @@ var windowFunctions = func() map[string]*algebra.Aggregator {
 				value := "CAST(" + p.Value(a.Args[0]) + " AS " + p.TypeName(a.Col.T) + ")"
 				return call(strings.ToUpper(name), false, value, p.Value(a.Args[1]), p.Value(a.Args[2])) + over
 			}
-			return plainForm(strings.ToUpper(name))(p, a, over)
+			sql := plainForm(strings.ToUpper(name))(p, a, over)
+			if p.Engine() != schema.MySQL && a.Col.T.Kind() == schema.KindUint {
+				return "CAST(" + sql + " AS " + p.TypeName(a.Col.T) + ")" // only MySQL's ranks are unsigned
+			}
+			return sql
 		}}
 	}
 	return all

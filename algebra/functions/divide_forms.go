@@ -93,7 +93,7 @@ func integerQuotient(p algebra.Printer, call *algebra.Call, scale int, shifts [2
 	}
 	for i, e := range call.Args {
 		t := e.Type()
-		if room := schema.MaxDigits - t.Scale - max(t.Scale, shifts[i]); wholeDigits(t) > room {
+		if room := schema.MaxDigits - t.Scale - max(t.Scale, shifts[i]); wholeDigits(t) > room && room < schema.MaxDigits {
 			if room < 1 || !repeatable(a) || !repeatable(b) {
 				return ""
 			}

@@ -211,7 +211,7 @@ func (b *binder) windowCall(call sqlparser.WindowFunc, s *scope) (algebra.Expr, 
 	if err != nil {
 		return nil, err
 	}
-	values, t := window.Args, aggregates.CountType
+	values, t := window.Args, schema.Type{Base: schema.BigInt, Unsigned: true, NotNull: true}
 	switch {
 	case len(values) > 0:
 		if values, t, err = functions.Unify(b.Env, values); err != nil {

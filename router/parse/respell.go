@@ -123,6 +123,8 @@ func (r *respelling) rewrite() {
 			t.instead = "'" + r.sql[t.start:t.end] + "'"
 		case t.kind == '(' && (r.isWord(i-1, "cast") || r.isWord(i-1, "convert")) && r.isWord(r.closing[i]-1, "year"):
 			r.tokens[r.closing[i]-1].instead = "CHAR CHARACTER SET " + yearMark
+		case r.isWord(i, "rollup") && r.kind(i-1) == sqlparser.BY && r.kind(i-2) == sqlparser.GROUP && r.kind(i+1) == '(':
+			t.instead, r.tokens[i+1].instead, r.tokens[r.closing[i+1]].instead = " ", " ", " WITH ROLLUP "
 		case t.kind == sqlparser.ALL && r.kind(i-1) == '(':
 			t.instead = " " // as in SUM(ALL x)
 		case r.mode.pipesAsConcat && r.isWord(i, "||"):

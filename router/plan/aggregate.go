@@ -37,11 +37,8 @@ func halve(group *algebra.Aggregate, apart func([]algebra.Expr) bool) (halves, b
 	return h, true
 }
 
-// key makes an expression a partial key.
+// key makes an expression a partial key. A constant must be one too, or a part with no rows would still count it.
 func (h halves) key(e algebra.Expr) algebra.Expr {
-	if isConst(e) {
-		return e
-	}
 	i := slices.IndexFunc(h.partial.Groups, func(key algebra.Item) bool { return algebra.Equal(key.Expr, e) })
 	if i < 0 {
 		i, h.partial.Groups = len(h.partial.Groups), append(h.partial.Groups, newItem("key", e))
