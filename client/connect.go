@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"time"
 
@@ -16,6 +17,9 @@ import (
 )
 
 const connectTimeout = 10 * time.Second
+
+// PasswordVariable gives the password where no topology does.
+const PasswordVariable = "KINTSUGI_PASSWORD"
 
 // ErrNoServer reports that nothing listens at an address.
 var ErrNoServer = errors.New("no server answers")
@@ -32,6 +36,9 @@ func LoginTo(topology *shardmap.Topology) Login {
 	host, port, _ := net.SplitHostPort(topology.Listen)
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
+	}
+	if user.PasswordHash != "" {
+		user.Password = os.Getenv(PasswordVariable)
 	}
 	return Login{Address: net.JoinHostPort(host, port), User: user.Name, Password: user.Password, Database: topology.Database}
 }

@@ -46,10 +46,13 @@ type run struct {
 	spools map[*algebra.Stage]*spool
 	engine *workspace
 	past   *history
+	// statement ends only when the client gives up, and not when some rows are no longer wanted.
+	statement context.Context
 }
 
 // start runs the stages that have not ended yet.
 func (r *run) start(ctx context.Context) (_ backends.Batches, err error) {
+	r.statement = ctx
 	if r.links = cmp.Or(r.links, r.Snapshots); r.links == nil {
 		r.past.announce(nil)
 		if r.links, err = r.connect(ctx); err != nil {

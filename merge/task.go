@@ -71,6 +71,9 @@ func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int, filter
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+	if r.Snapshots != nil && l.engine == schema.DuckDB {
+		ctx = r.statement // An interrupt would end the snapshot, which later statements need.
+	}
 	watch := r.Report.watch(stage, shard, methods...)
 	sql, err := r.supply(ctx, shard, fragment, parcels)
 	var rows backends.Batches

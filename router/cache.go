@@ -103,7 +103,9 @@ func (s *statement) reuse(ctx context.Context, entry *cached, options plan.Optio
 	if entry.lookup == nil || !ok || query.Where == nil {
 		return nil
 	}
-	// Asking the catalog also checks that this account may read the table.
+	if s.Admit != nil && s.Admit(entry.table.Name) != nil {
+		return nil
+	}
 	if table, _, err := s.Catalog.Table(entry.table.Name); err != nil || table != entry.table {
 		return nil
 	}

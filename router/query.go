@@ -114,6 +114,13 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 			s.stats.Use(table)
 		}
 	}
+	held, err := s.heldFor(tables)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Snapshots = held; held != nil {
+		return merge.Run(ctx, s.cluster, stages, settings)
+	}
 	reading, err := s.store.Read(ctx, tables)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,10 @@ type Result struct {
 	Rows     backends.Batches
 	Affected uint64
 	InsertID uint64
+	// Unchanged counts the rows that a write found and left as they were.
+	Unchanged uint64
+	// Generated says that AUTO_INCREMENT gave out InsertID.
+	Generated bool
 }
 
 var textType = schema.Type{Base: schema.MediumText, Collation: schema.DefaultCollation}

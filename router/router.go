@@ -73,6 +73,9 @@ func (r *Router) StartPipelines(ctx context.Context) (stop func()) { return r.pi
 // Pipelines gives each pipeline's state, lag and last error.
 func (r *Router) Pipelines() []cdc.Status { return r.pipelines.Status() }
 
+// Views lists the views in order of name.
+func (r *Router) Views() []*schema.View { return r.store.Catalog().Views() }
+
 // Takes reports whether a statement is for Execute.
 func Takes(parsed *parse.Parsed) bool {
 	switch parsed.AST.(type) {
@@ -85,6 +88,9 @@ func Takes(parsed *parse.Parsed) bool {
 // Writes reports whether a statement changes tables or rows.
 func Writes(parsed *parse.Parsed) bool { return write.Handles(parsed.AST) }
 
+// ChangesRows reports whether a write can be part of a transaction.
+func ChangesRows(parsed *parse.Parsed) bool { return write.ChangesRows(parsed.AST) }
+
 // statement is one execution of a parsed statement.
 type statement struct {
 	*Router
@@ -96,7 +102,7 @@ type statement struct {
 // newStatement takes nil params for a statement that is only to be described.
 func (r *Router) newStatement(session bind.Session, parsed *parse.Parsed, params []*algebra.Const) (*statement, error) {
 	env, err := bind.NewEnv(session, time.Now())
-	return &statement{Router: r, Statement: bind.Statement{Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env}}, err
+	return &statement{Router: r, Statement: bind.Statement{Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env, Admit: clientOf(session).Admit}}, err
 }
 
 func given(params []*algebra.Const) []*algebra.Const {

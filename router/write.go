@@ -15,8 +15,10 @@ import (
 const manyRows = 500
 
 func (s *statement) write(ctx context.Context) (*Result, error) {
+	client := clientOf(s.Session)
 	outcome, err := write.Run(ctx, &write.Context{
 		Store: s.store, Statement: &s.Statement, Evaluate: s.evaluate, Analyzed: s.stats.Analyze,
+		Open: client.Transaction.open(), File: client.File,
 		Query: func(ctx context.Context, query sqlparser.TableStatement) ([]bind.Field, backends.Batches, error) {
 			result, err := s.run(ctx, func(ctx context.Context) (*bind.Query, error) { return s.Select(ctx, query, algebra.NoLimit) }, nil)
 			if err != nil {
@@ -29,11 +31,13 @@ func (s *statement) write(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if outcome.Affected >= manyRows {
+	if client.Transaction != nil {
+		client.Transaction.affected += outcome.Affected
+	} else if outcome.Affected >= manyRows {
 		s.stats.Doubt()
 	}
 	if outcome.Report != nil {
 		return textResult(write.ReportColumns, outcome.Report), nil
 	}
-	return &Result{Affected: outcome.Affected, InsertID: outcome.InsertID}, nil
+	return &Result{Affected: outcome.Affected, InsertID: outcome.InsertID, Unchanged: outcome.Unchanged, Generated: outcome.Generated}, nil
 }

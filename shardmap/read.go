@@ -10,7 +10,7 @@ import (
 )
 
 func readTopology(root *node, dir string) (*Topology, error) {
-	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "shards", "database", "tables", "pipelines", "limits", "faults", "log")
+	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "tls", "clients", "shards", "database", "tables", "pipelines", "limits", "faults", "log")
 	if err != nil {
 		return nil, err
 	}
@@ -19,6 +19,12 @@ func readTopology(root *node, dir string) (*Topology, error) {
 	}
 	t := &Topology{}
 	if t.Users, err = readUsers(top["users"]); err != nil {
+		return nil, err
+	}
+	if t.TLS, err = readTLS(top["tls"], dir); err != nil {
+		return nil, err
+	}
+	if t.Clients, err = readClients(top["clients"]); err != nil {
 		return nil, err
 	}
 	if err := t.readAddresses(top["listen"], top["http"]); err != nil {
@@ -59,59 +65,6 @@ func checkVersion(n *node) error {
 	return nil
 }
 
-func readUsers(n *node) ([]User, error) {
-	items, err := n.list("users", `[{name: root, password: "${ROOT_PASSWORD}", role: admin}]`)
-	if err != nil {
-		return nil, err
-	}
-	if len(items) == 0 {
-		return []User{{Name: "root", Role: Admin}}, nil
-	}
-	var users []User
-	for _, item := range items {
-		user, err := readUser(item)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(users, func(u User) bool { return u.Name == user.Name }) {
-			return nil, item.errorf("user %s is listed twice; keep one", user.Name)
-		}
-		users = append(users, user)
-	}
-	return users, nil
-}
-
-func readUser(n *node) (user User, err error) {
-	fields, err := n.fields("a user", "name", "password", "role")
-	if err != nil {
-		return user, err
-	}
-	if fields["name"] == nil {
-		return user, n.errorf("a user has no name; add one, such as name: analyst")
-	}
-	if user.Name, err = fields["name"].word("a user's name"); err != nil {
-		return user, err
-	}
-	what := "user " + user.Name
-	if fields["password"] == nil {
-		return user, n.errorf(`%s has no password; add one, or password: "" for none`, what)
-	}
-	if user.Password, err = fields["password"].expand(what+": password", verbatim); err != nil {
-		return user, err
-	}
-	user.Role = Reader
-	if n := fields["role"]; n != nil {
-		role, err := n.word(what + ": role")
-		if err != nil {
-			return user, err
-		}
-		if user.Role = Role(strings.ToLower(role)); user.Role != Admin && user.Role != Reader {
-			return user, n.errorf("%s: role %q is unknown; use %s or %s", what, role, Admin, Reader)
-		}
-	}
-	return user, nil
-}
-
 func (t *Topology) readAddresses(listen, http *node) (err error) {
 	if t.Listen, err = t.readAddress("listen", listen, DefaultListen); err != nil {
 		return err
@@ -143,7 +96,7 @@ func (t *Topology) readAddress(what string, n *node, fallback string) (string, e
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return "", n.errorf("%s must be host:port with a port up to 65535, such as %s", what, fallback)
 	}
-	open := slices.IndexFunc(t.Users, func(u User) bool { return u.Password == "" })
+	open := slices.IndexFunc(t.Users, func(u User) bool { return u.Password == "" && u.PasswordHash == "" })
 	if open >= 0 && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
 		return "", n.errorf("%s: other machines could reach %s, and user %s has no password; use 127.0.0.1, or list users with passwords",
 			what, address, t.Users[open].Name)

@@ -118,7 +118,7 @@ shards:
   - name: s2
     url: ${WHOLE}
 `)
-	want := []User{{"a", awkward, Reader}, {"b", "${PW} $PW", Reader}, {"c", "007", Reader}}
+	want := []User{{Name: "a", Password: awkward, Role: Reader}, {Name: "b", Password: "${PW} $PW", Role: Reader}, {Name: "c", Password: "007", Role: Reader}}
 	if !reflect.DeepEqual(topology.Users, want) || topology.Database != "shop" || topology.Shards[1].URL != os.Getenv("WHOLE") {
 		t.Errorf("got %+v", topology)
 	}

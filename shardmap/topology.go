@@ -31,26 +31,13 @@ type Topology struct {
 	Database     string
 	Operation
 	// Users is never empty: without any in the file, it is root with no password.
-	Users  []User
-	Shards []Shard
+	Users   []User
+	TLS     TLS
+	Clients Clients
+	Shards  []Shard
 	// Tables has the listed tables, by their names as written. Listed looks one up.
 	Tables    map[string]Placement
 	Pipelines []Pipeline
-}
-
-// Role is what an account may do.
-type Role string
-
-// The roles.
-const (
-	Admin  Role = "admin"
-	Reader Role = "reader"
-)
-
-// User is an account of the router.
-type User struct {
-	Name, Password string
-	Role           Role
 }
 
 // Shard is one database. Its URL starts with "mysql://" or "postgres://", or is "embedded:".

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	passwordVariable = "KINTSUGI_PASSWORD"
+	passwordVariable = client.PasswordVariable
 	// maxScript is the router's max_allowed_packet.
 	maxScript = 64 << 20
 )

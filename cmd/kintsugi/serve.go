@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +26,8 @@ func serveCommand() *cobra.Command {
 			if verbose {
 				slog.SetLogLoggerLevel(slog.LevelDebug)
 			}
+			hangUps := make(chan os.Signal, 1)
+			signal.Notify(hangUps, syscall.SIGHUP)
 			topology, err := shardmap.Load(path)
 			if err != nil {
 				return err
@@ -32,6 +37,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			err = serve(cmd.Context(), topology, r, func(server *endpoint.Server) {
+				go reloadOn(cmd.Context(), hangUps, path, server)
 				slog.Info("serving", "mysql", server.Addr(), "http", server.HTTPAddr(),
 					"database", topology.Database, "shards", len(topology.Shards), "version", version)
 			})
@@ -41,6 +47,26 @@ func serveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&path, "topology", defaultTopology, "the topology `FILE`")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "log debugging events too")
 	return cmd
+}
+
+// reloadOn reads the topology file again at each signal, until the context ends.
+func reloadOn(ctx context.Context, signals <-chan os.Signal, path string, server *endpoint.Server) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+		}
+		topology, err := shardmap.Load(path)
+		if err == nil {
+			err = server.Reload(topology)
+		}
+		if err != nil {
+			slog.Error("not reloaded; the earlier settings stay in force", "error", err)
+		} else {
+			slog.Info("reloaded", "accounts", len(topology.Users))
+		}
+	}
 }
 
 // serve takes clients until the context ends. When it returns, the router is no longer in use.

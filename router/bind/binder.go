@@ -31,6 +31,8 @@ type Statement struct {
 	Env      *functions.Env
 	// ForClient says that a query's rows are only to be shown. A number may then come as its text.
 	ForClient bool
+	// Admit, where set, refuses a table or a view that the account may not read.
+	Admit func(name string) error
 }
 
 // Query is a bound query. Rel may produce more columns than the result shows.

@@ -178,6 +178,11 @@ func (b *binder) systemTable(database, name string) (*relation, error) {
 }
 
 func (b *binder) storedTable(database, name string) (*relation, error) {
+	if b.Admit != nil {
+		if err := b.Admit(name); err != nil {
+			return nil, err
+		}
+	}
 	t, layout, err := b.Catalog.Table(name)
 	if err != nil {
 		return nil, err

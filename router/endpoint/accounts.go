@@ -1,77 +1,93 @@
 package endpoint
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/subtle"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"fmt"
+	"errors"
 	"net"
-	"strings"
-	"time"
-
-	"github.com/dolthub/vitess/go/mysql"
+	"sync/atomic"
 
 	"kintsugi/shardmap"
 )
 
-// accounts checks passwords for the listener. It holds them in the clear, so that
-// caching_sha2_password always takes its fast path, which needs neither TLS nor RSA.
-type accounts map[string]shardmap.User
+// access is who may connect, and how. Reload replaces it whole.
+type access struct {
+	accounts    map[string]*account
+	certificate tls.Certificate
+	requireTLS  bool
+	// decoy is an account with a hashed password, if there is one. An unknown name is refused as slowly as that would be.
+	decoy *account
+}
 
-func accountsOf(users []shardmap.User) accounts {
-	byName := accounts{}
-	for _, user := range users {
-		byName[user.Name] = user
+type account struct {
+	shardmap.User
+	// cached is what caching_sha2_password checks a client against. A hashed account has none until its first login.
+	cached atomic.Pointer[[]byte]
+}
+
+func newAccess(topology *shardmap.Topology) (*access, error) {
+	certificate, err := certificateFor(topology.TLS)
+	a := &access{accounts: map[string]*account{}, certificate: certificate, requireTLS: topology.TLS.Required}
+	for _, user := range topology.Users {
+		known := &account{User: user}
+		if a.accounts[user.Name] = known; user.PasswordHash == "" {
+			known.remember(user.Password)
+		} else {
+			a.decoy = known
+		}
 	}
-	return byName
+	return a, err
 }
 
-func (a accounts) DefaultAuthMethodDescription() mysql.AuthMethodDescription {
-	return mysql.CachingSha2Password
+// current is what has become of an account. It is nil if that is gone, or has another password.
+func (a *access) current(was *account) *account {
+	now := a.accounts[was.Name]
+	return when(now != nil && now.Password == was.Password && now.PasswordHash == was.PasswordHash, now)
 }
 
-func (a accounts) AuthMethods() []mysql.AuthMethod {
-	return []mysql.AuthMethod{
-		onAnyTransport{mysql.NewSha2CachingAuthMethod(a, nil, a)},
-		mysql.NewMysqlNativeAuthMethod(a, a),
+// Reload takes the accounts and the TLS settings of a topology, or else changes nothing.
+// It ends the connections of each account that is gone or has another password.
+func (s *Server) Reload(topology *shardmap.Topology) error {
+	// Only on loopback may an account lack a password, which the topology has checked against its own addresses.
+	if s.addresses != [...]string{topology.Listen, topology.HTTP} {
+		return errors.New("listen or http has changed, which takes a restart")
 	}
-}
-
-// HandleUser takes unknown names too, so that they fail exactly as a wrong password does.
-func (a accounts) HandleUser(string, net.Addr) bool { return true }
-
-func (a accounts) UserEntryWithHash(_ *mysql.Conn, salt []byte, name string, reply []byte, from net.Addr) (mysql.Getter, error) {
-	return nil, a.check(name, from, reply, mysql.ScrambleMysqlNativePassword(salt, []byte(a[name].Password)))
-}
-
-func (a accounts) UserEntryWithCacheHash(_ *mysql.Conn, salt []byte, name string, reply []byte, from net.Addr) (mysql.Getter, mysql.CacheState, error) {
-	if err := a.check(name, from, reply, mysql.ScrambleCachingSha2Password(salt, []byte(a[name].Password))); err != nil {
-		return nil, mysql.AuthRejected, err
+	next, err := newAccess(topology)
+	if err != nil {
+		return err
 	}
-	return nil, mysql.AuthAccepted, nil
+	s.access.Store(next)
+	open, _ := s.processes.list()
+	for _, p := range open {
+		if next.current(p.login) == nil {
+			p.stop(true)
+		}
+	}
+	return nil
 }
 
-func (a accounts) check(name string, from net.Addr, reply, want []byte) error {
-	if string(reply) == "\x00" { // How the C client spells no password.
-		reply = nil
+// renewAccount gives a statement the rights that its account has now.
+func (s *session) renewAccount() error {
+	now := s.server.access.Load().current(s.account)
+	if now == nil {
+		return codeAccessDenied.Errorf("Access denied for user %s: the account has changed; connect again", s.who())
 	}
-	if _, known := a[name]; subtle.ConstantTimeCompare(reply, want) == 1 && known {
+	s.account = now
+	return nil
+}
+
+func (s *session) admin() bool { return s.account.Role == shardmap.Admin }
+
+func (s *session) who() string {
+	return "'" + s.account.Name + "'@'" + hostOf(s.link.RemoteAddr()) + "'"
+}
+
+// admit says the same of a table whether or not it exists.
+func (s *session) admit(table string) error {
+	if s.account.Reads(table) {
 		return nil
 	}
-	using := "YES"
-	if len(reply) == 0 {
-		using = "NO"
-	}
-	return wireError(codeAccessDenied.Errorf("Access denied for user '%s'@'%s' (using password: %s)", name, hostOf(from), using))
+	return codeCommandDenied.Errorf("SELECT command denied to user %s for table '%s'; it is not among the account's tables in the topology", s.who(), table)
 }
-
-type onAnyTransport struct{ mysql.AuthMethod }
-
-func (onAnyTransport) HandleUser(*mysql.Conn, string) bool { return true }
 
 func hostOf(addr net.Addr) string {
 	ip := addr.(*net.TCPAddr).IP
@@ -79,36 +95,4 @@ func hostOf(addr net.Addr) string {
 		return "localhost"
 	}
 	return ip.String()
-}
-
-func selfSignedTLS() (*tls.Config, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, fmt.Errorf("making a TLS key: %w", err)
-	}
-	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "Kintsugi self-signed certificate"},
-		NotBefore:   time.Now().AddDate(0, 0, -1),
-		NotAfter:    time.Now().AddDate(10, 0, 0),
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return nil, fmt.Errorf("making a TLS certificate: %w", err)
-	}
-	return &tls.Config{
-		Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}},
-		MinVersion:   tls.VersionTLS12,
-	}, nil
-}
-
-// encryption names the connection's cipher and protocol. Both are empty without TLS.
-func (s *session) encryption() (cipher, protocol string) {
-	conn, ok := s.link.Conn.(*tls.Conn)
-	if !ok {
-		return "", ""
-	}
-	state := conn.ConnectionState()
-	return tls.CipherSuiteName(state.CipherSuite), strings.Replace(tls.VersionName(state.Version), " ", "v", 1)
 }

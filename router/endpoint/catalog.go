@@ -9,7 +9,6 @@ import (
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 var catalogName = text("def")
@@ -17,6 +16,7 @@ var catalogName = text("def")
 // tableDescribers give the rows that one table has in each table of information_schema.
 var tableDescribers = map[string]func(s *session, database string, table *schema.Table) []row{
 	"TABLES":                  (*session).tableRows,
+	"VIEWS":                   (*session).viewRows,
 	"COLUMNS":                 (*session).columnRows,
 	"STATISTICS":              (*session).indexRows,
 	"TABLE_CONSTRAINTS":       (*session).constraintRows,
@@ -36,18 +36,15 @@ func databaseRow(database string) row {
 	return row{catalogName, text(database), text(collation.Charset()), text(collation.String()), null, text("NO")}
 }
 
-func privilegesOf(account shardmap.User) []string {
-	if account.Role != shardmap.Admin {
-		return []string{"SELECT"}
-	}
-	return []string{"SELECT", "INSERT", "CREATE", "DROP", "PROCESS", "REFERENCES", "INDEX", "ALTER"}
-}
-
 func tableCollation(table *schema.Table) schema.Collation {
 	return cmp.Or(table.Collation, schema.DefaultCollation)
 }
 
 func (s *session) tableRows(database string, table *schema.Table) []row {
+	if s.viewOf(table) != nil {
+		described := append(row{catalogName, text(database), text(table.Name), text("VIEW")}, make(row, 16)...)
+		return []row{append(described, text("VIEW"))}
+	}
 	stored, zero := database != informationSchema, number(0)
 	return []row{{
 		catalogName, text(database), text(table.Name), either(stored, "BASE TABLE", "SYSTEM VIEW"),
@@ -74,6 +71,7 @@ func (s *session) columnRows(database string, table *schema.Table) []row {
 		fraction := when(t.Kind() == schema.KindDateTime || t.Base == schema.Time, number(t.Scale))
 		initial, computed := s.defaultValue(column)
 		extra := when(column.AutoIncrement, "auto_increment") + when(computed, "DEFAULT_GENERATED")
+		extra = strings.TrimSpace(extra + when(column.OnUpdate != "", " on update "+column.OnUpdate))
 		rows[i] = row{
 			catalogName, text(database), text(table.Name), text(column.Name), number(i + 1), initial, either(t.NotNull, "NO", "YES"),
 			text(t.Base.String()), characters, octets, precision, scale, fraction, charset, collation, text(t.String()),
@@ -226,7 +224,10 @@ func (s *session) referencedIndex(key schema.ForeignKey) string {
 
 func (s *session) findTable(database, name string) (*schema.Table, error) {
 	if database != informationSchema {
-		for _, table := range s.server.router.Tables() {
+		if err := s.admit(name); err != nil {
+			return nil, err
+		}
+		for _, table := range s.tablesIn(database) {
 			if table.Name == name {
 				return table, nil
 			}

@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -13,11 +14,12 @@ var catalogTables = []string{
 		"CONSTRAINT up FOREIGN KEY (p) REFERENCES parent (id) ON DELETE CASCADE, FOREIGN KEY (code, p) REFERENCES parent (code, id) ON UPDATE SET NULL)",
 	"CREATE TABLE Latin (a VARCHAR(3), b VARCHAR(3) CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_ai_ci, c INT NOT NULL, UNIQUE KEY (c)) CHARSET latin1",
 	"CREATE TABLE bytewise (a VARCHAR(3), t TEXT) COLLATE utf8mb4_bin",
+	"CREATE TABLE touched (at DATETIME(3) DEFAULT CURRENT_TIMESTAMP(3) ON UPDATE CURRENT_TIMESTAMP(3))",
 }
 
 func TestCatalogIsMySQLs(t *testing.T) {
 	pair := newTwins(t, catalogTables...)
-	for _, table := range []string{"every", "parent", "child", "Latin", "bytewise", "missing"} {
+	for _, table := range []string{"every", "parent", "child", "Latin", "bytewise", "touched", "missing"} {
 		pair.agree(t, "SHOW CREATE TABLE "+table, "DESCRIBE $db."+table, "SHOW FULL COLUMNS FROM "+table+" FROM $db")
 	}
 	pair.agree(t,
@@ -50,20 +52,32 @@ func TestCatalogIsMySQLs(t *testing.T) {
 	)
 }
 
+func TestViewsAreListed(t *testing.T) {
+	pair := newTwins(t, catalogTables[1], "CREATE SQL SECURITY INVOKER VIEW codes (c, n) AS SELECT code, COUNT(*) FROM parent GROUP BY code")
+	pair.agree(t, "SHOW FULL TABLES", "SHOW CREATE VIEW parent", "SHOW CREATE VIEW missing", "SHOW INDEX FROM codes",
+		"SELECT table_name, table_type, engine, table_rows, table_comment FROM information_schema.tables WHERE table_schema = '$db' ORDER BY 1",
+		"SELECT column_name, column_type, is_nullable FROM information_schema.columns WHERE table_schema = '$db' AND table_name = 'codes' ORDER BY 1",
+		"SELECT table_name, check_option, is_updatable, security_type FROM information_schema.views WHERE table_schema = '$db'")
+	for _, kind := range []string{"VIEW", "TABLE"} {
+		pair.ours.connect(t, "").want("SHOW CREATE "+kind+" codes", "View|Create View|character_set_client|collation_connection\n"+
+			"codes|CREATE ALGORITHM=UNDEFINED DEFINER=`boss`@`%` SQL SECURITY INVOKER VIEW `codes` (`c`,`n`) AS "+
+			"SELECT code, COUNT(*) FROM parent GROUP BY code|utf8mb4|utf8mb4_0900_ai_ci")
+	}
+}
+
 func TestSystemTablesHoldWhatTheyDeclare(t *testing.T) {
 	_, admin := serve(t, "shop")
 	c := admin.connect(t, "")
 	c.exec(catalogTables...)
 	for name, table := range systemTables() {
-		var nulls []string
 		for _, column := range table.Columns {
-			if column.Type.NotNull {
-				nulls = append(nulls, column.Name)
+			if !column.Type.NotNull {
+				continue
 			}
-		}
-		answer, err := c.ask(fmt.Sprintf("SELECT `%s` FROM information_schema.%s", strings.Join(nulls, "`, `"), name))
-		if len(nulls) > 0 && (err != nil || strings.Contains(answer, "NULL")) {
-			t.Errorf("%s has NULL in a NOT NULL column, or cannot be read: %v", name, err)
+			if answer, err := c.ask(fmt.Sprintf("SELECT `%s` FROM information_schema.%s", column.Name, name)); err != nil ||
+				slices.Contains(strings.Split(answer, "\n"), "NULL") {
+				t.Errorf("%s.%s holds NULL, or cannot be read: %v", name, column.Name, err)
+			}
 		}
 	}
 	c.want("SHOW DATABASES", "Database\ninformation_schema\nshop")

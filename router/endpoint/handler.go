@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/dolthub/vitess/go/mysql"
 	"github.com/dolthub/vitess/go/sqltypes"
@@ -30,20 +29,24 @@ func (h handler) NewConnection(c *mysql.Conn) {
 
 func (h handler) ConnectionAuthenticated(c *mysql.Conn) error {
 	s := sessionOf(c)
-	s.account = h.accounts[c.User]
-	s.link.loggedIn = true
 	if err := s.reset(); err != nil {
 		return wireError(err)
 	}
-	s.process = h.processes.add(c.ConnectionID, c.User, s.link.socket)
-	return s.link.socket.SetReadDeadline(time.Time{})
+	// As in MySQL, one more admin gets in, to see what is wrong.
+	if s.process = h.processes.add(c.ConnectionID, s.account, s.link.socket, h.limits.MaxConnections+when(s.admin(), 1)); s.process == nil {
+		return wireError(errTooMany)
+	}
+	s.link.patience = s.patience
+	return nil
 }
 
 func (handler) ConnectionAborted(*mysql.Conn, string) error { return nil }
 
 func (h handler) ConnectionClosed(c *mysql.Conn) {
-	h.processes.remove(c.ConnectionID)
-	h.sockets.forget(sessionOf(c).link.socket)
+	s := sessionOf(c)
+	defer h.sockets.forget(s.link.socket)
+	defer h.processes.remove(c.ConnectionID)
+	s.rollBack()
 }
 
 func (handler) ComInitDB(c *mysql.Conn, name string) error {
@@ -70,6 +73,8 @@ func (handler) ComMultiQuery(_ context.Context, c *mysql.Conn, query string, sen
 // query runs the first statement of a text, and returns the rest, still in the client's character set.
 func (s *session) query(text string, several bool, send mysql.ResultSpoolFn) (string, error) {
 	var rest string
+	s.sendsFiles = s.link.capabilities&mysql.CapabilityClientLocalFiles != 0
+	defer func() { s.sendsFiles = false }()
 	out := &reply{send: func(r *sqltypes.Result) error { return send(r, rest != "") }}
 	err := s.run(out, func(ctx context.Context) error {
 		if several {
@@ -167,13 +172,10 @@ func (s *session) fail(out *reply, err error) error {
 		return err // The listener hangs up.
 	}
 	failure := s.encodeError(err)
-	if out.cursor { // The listener would say only "missing result set".
-		s.link.failWith(failure)
-	}
-	if !out.started || s.conn.FlushBuffer() != nil {
+	if !out.cursor && !out.started || s.conn.FlushBuffer() != nil {
 		return failure
 	}
-	// Told that all is well, the listener writes the packet that ends the rows.
+	// The listener would hang up after a row, and say only "missing result set" of a cursor.
 	s.link.failWith(failure)
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
+	"time"
 
 	"github.com/dolthub/vitess/go/mysql"
 )
@@ -15,20 +17,19 @@ import (
 const (
 	// A packet starts with three bytes of length and a sequence number.
 	headerSize = 4
-	// maxPacket is max_allowed_packet.
-	maxPacket = 64 << 20
 	// maxLogin bounds what a client may send at once before it has logged in.
 	maxLogin = 128 << 10
 	// standIn is what the listener gets to parse in place of a statement to prepare.
 	standIn = "SELECT 1"
 )
 
-// link lies between a client and the listener, and makes up for four of the listener's habits:
+// link lies between a client and the listener, and makes up for these of the listener's habits:
 //
 //   - It parses a statement to prepare with a grammar of its own, which lacks ROLLUP and much else.
 //   - It reports a failure after the first row by hanging up.
 //   - It does not tell its handler that a cursor is wanted.
 //   - It reads a command of any size into memory.
+//   - It takes rows a cell at a time, and makes binary ones by parsing their text.
 //
 // To see the packets, the link does TLS itself. Only the listener's goroutine reads and writes.
 type link struct {
@@ -36,8 +37,11 @@ type link struct {
 	socket *socket
 	tls    *tls.Config
 	// in is nil until TLS is settled, because it would swallow the start of the TLS handshake.
-	in       *bufio.Reader
-	loggedIn bool
+	in           *bufio.Reader
+	capabilities uint32
+	// patience is how long the client may stay silent. It is nil until the client has logged in.
+	patience     func() time.Duration
+	maxStatement int
 
 	// message is the client's last message, with its headers, as far as the listener has yet to read it.
 	message bytes.Buffer
@@ -47,13 +51,7 @@ type link struct {
 	toPrepare   string
 	wantsCursor bool
 
-	// While holding is set, the listener's reply collects in held until it reads again.
-	holding bool
-	held    []byte
-	// hidden counts the client's packets that the listener has not seen, by which its sequence numbers lag.
-	hidden uint8
-	// failure replaces the held reply.
-	failure *mysql.SQLError
+	outbox
 }
 
 func packetLength(packet []byte) int {
@@ -64,44 +62,43 @@ func packet(sequence uint8, body string) []byte {
 	return append(binary.LittleEndian.AppendUint32(nil, uint32(len(body))|uint32(sequence)<<24), body...)
 }
 
-func errorPacket(sequence uint8, failure *mysql.SQLError) []byte {
-	head := binary.LittleEndian.AppendUint16([]byte{mysql.ErrPacket}, uint16(failure.Num))
-	return packet(sequence, string(head)+"#"+failure.State+failure.Message)
-}
+func (l *link) encrypted() bool { return l.capabilities&mysql.CapabilityClientSSL != 0 }
 
 func (l *link) Read(p []byte) (int, error) {
 	if l.message.Len() == 0 {
 		if err := l.flush(); err != nil {
 			return 0, err
 		}
-		if err := l.nextMessage(); err != nil {
+		next := l.readCommand
+		if l.patience == nil {
+			next = l.readLogin
+		}
+		if err := next(); err != nil {
 			return 0, err
 		}
 	}
 	return l.message.Read(p)
 }
 
-func (l *link) nextMessage() error {
-	if l.in == nil {
-		return l.readHandshake()
+func (l *link) readCommand() error {
+	l.muted = false
+	patience := l.patience()
+	err := l.readMessage(l.in, patience)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		l.sequence = 0
+		l.failWith(wireError(codeIdle.Errorf("The client was disconnected by the server because of inactivity for %s, and any open transaction "+
+			"was rolled back. See wait_timeout, and the topology's transaction_timeout", patience)))
 	}
-	packets, err := l.readMessage(l.in)
 	if err != nil {
 		return err
 	}
 	message := l.message.Bytes()
-	if !l.loggedIn {
-		message[headerSize-1] -= l.hidden
-		return nil
-	}
-	l.holding, l.hidden = false, 0
 	if len(message) == headerSize {
 		return errors.New("an empty command")
 	}
 	switch command := message[headerSize:]; command[0] {
 	case mysql.ComPrepare:
 		l.toPrepare = string(joinPackets(message)[1:])
-		l.holding, l.hidden = true, uint8(packets-1)
 		l.message = *bytes.NewBuffer(packet(0, string(rune(mysql.ComPrepare))+standIn))
 	case mysql.ComStmtExecute:
 		const flagsAt = 5
@@ -113,87 +110,113 @@ func (l *link) nextMessage() error {
 	return nil
 }
 
-// readHandshake reads the client's first message. If that asks for TLS, the listener gets the one after it.
+// readLogin hides a request for TLS from the listener, and so one packet of the sequence.
+func (l *link) readLogin() (err error) {
+	if l.in == nil {
+		err = l.readHandshake()
+	} else {
+		err = l.readMessage(l.in, 0)
+	}
+	if err == nil && l.encrypted() {
+		l.message.Bytes()[headerSize-1]--
+	}
+	return err
+}
+
 func (l *link) readHandshake() error {
-	// tlsFlag is CLIENT_SSL, as it lies in the second byte of the capabilities.
-	const tlsFlagAt, tlsFlag = headerSize + 1, mysql.CapabilityClientSSL >> 8
-	asksForTLS := func() bool { return l.message.Len() > tlsFlagAt && l.message.Bytes()[tlsFlagAt]&tlsFlag != 0 }
-	_, err := l.readMessage(l.Conn)
-	if err == nil && asksForTLS() {
-		l.Conn, l.hidden = tls.Server(l.socket, l.tls), 1
-		if _, err = l.readMessage(l.Conn); err == nil {
-			l.message.Bytes()[headerSize-1] -= l.hidden
+	flags := func() []byte {
+		if l.message.Len() < headerSize+4 {
+			return make([]byte, 4) // The listener refuses such a message.
 		}
-		if asksForTLS() {
-			l.message.Bytes()[tlsFlagAt] &^= tlsFlag
-		}
+		return l.message.Bytes()[headerSize:]
+	}
+	err := l.readMessage(l.Conn, 0)
+	if l.capabilities = binary.LittleEndian.Uint32(flags()); l.encrypted() {
+		l.Conn = tls.Server(l.socket, l.tls)
+		err = l.readMessage(l.Conn, 0)
+		binary.LittleEndian.PutUint32(flags(), binary.LittleEndian.Uint32(flags())&^mysql.CapabilityClientSSL)
 	}
 	l.in = bufio.NewReader(l.Conn)
 	return err
 }
 
 // readMessage reads packets up to one that is not full. Its memory grows only as the bytes arrive.
-func (l *link) readMessage(from io.Reader) (packets int, err error) {
+// Without patience, the socket's deadline stays as it is.
+func (l *link) readMessage(from io.Reader, patience time.Duration) (err error) {
 	if l.message.Reset(); l.message.Cap() > maxLogin {
 		l.message = bytes.Buffer{}
 	}
 	room := maxLogin
-	if l.loggedIn {
-		room = maxPacket - l.longData
+	if patience > 0 {
+		room, err = l.maxStatement-l.longData, l.socket.SetReadDeadline(time.Now().Add(patience))
 	}
-	for length := mysql.MaxPacketSize; length == mysql.MaxPacketSize && err == nil; packets++ {
-		var header [headerSize]byte
-		if _, err = io.ReadFull(from, header[:]); err != nil {
+	for length := mysql.MaxPacketSize; length == mysql.MaxPacketSize && err == nil; {
+		if err = l.take(from, headerSize); err != nil {
 			break
 		}
-		length = packetLength(header[:])
+		header := l.message.Bytes()[l.message.Len()-headerSize:]
+		length, l.sequence = packetLength(header), header[headerSize-1]+1
 		if room -= length; room < 0 {
-			_, err = l.Conn.Write(errorPacket(header[headerSize-1]+1, wireError(errPacketTooLarge)))
-			err = errors.Join(errPacketTooLarge, err)
+			err = l.refuseOversize(from, length)
 			break
 		}
-		l.message.Write(header[:])
-		_, err = io.CopyN(&l.message, from, int64(length))
+		err = l.take(from, length)
 	}
 	if err != nil {
 		l.message.Reset()
 	}
-	return packets, err
+	return err
 }
 
-func joinPackets(message []byte) (body []byte) {
+// take adds so many bytes to the message.
+func (l *link) take(from io.Reader, count int) error {
+	for count > 0 {
+		step := min(count, sendSize)
+		l.message.Grow(step)
+		part := l.message.AvailableBuffer()[:step]
+		if _, err := io.ReadFull(from, part); err != nil {
+			return err
+		}
+		l.message.Write(part)
+		count -= step
+	}
+	return nil
+}
+
+// refuseOversize reads the rest of a message for a moment, since a client that is cut off as it writes never sees why.
+func (l *link) refuseOversize(from io.Reader, length int) error {
+	_ = l.socket.SetReadDeadline(time.Now().Add(connectTimeout))
+	for header := make([]byte, headerSize); l.patience != nil; length, l.sequence = packetLength(header), header[headerSize-1]+1 {
+		if _, err := io.CopyN(io.Discard, from, int64(length)); err != nil || length < mysql.MaxPacketSize {
+			break
+		}
+		if _, err := io.ReadFull(from, header); err != nil {
+			break
+		}
+	}
+	err := codePacketTooLarge.Errorf("Got a packet bigger than 'max_allowed_packet' bytes; keep a statement under %d MB, "+
+		"or raise max_statement_mb in the topology", l.maxStatement>>20)
+	l.failWith(wireError(err))
+	return err
+}
+
+// receive reads a message that the listener does not see. It is valid until the next read.
+func (l *link) receive(patience time.Duration) ([]byte, error) {
+	if err := l.flush(); err != nil {
+		return nil, err
+	}
+	err := l.readMessage(l.in, patience)
+	return joinPackets(l.message.Next(l.message.Len())), err
+}
+
+// joinPackets drops the headers, in place.
+func joinPackets(message []byte) []byte {
+	body := message[:0]
 	for len(message) > 0 {
 		end := headerSize + packetLength(message)
 		body, message = append(body, message[headerSize:end]...), message[end:]
 	}
 	return body
-}
-
-// failWith sends an error in place of the rest of the listener's reply. The listener's own buffer must be empty.
-func (l *link) failWith(failure *mysql.SQLError) { l.holding, l.failure = true, failure }
-
-func (l *link) Write(p []byte) (int, error) {
-	if !l.holding {
-		return l.Conn.Write(p)
-	}
-	l.held = append(l.held, p...)
-	return len(p), nil
-}
-
-func (l *link) flush() error {
-	reply, failure := l.held, l.failure
-	l.held, l.failure = nil, nil
-	if len(reply) == 0 {
-		return nil
-	}
-	if failure != nil {
-		reply = errorPacket(reply[headerSize-1], failure)
-	}
-	for at := 0; at < len(reply); at += headerSize + packetLength(reply[at:]) {
-		reply[at+headerSize-1] += l.hidden
-	}
-	_, err := l.Conn.Write(reply)
-	return err
 }
 
 func (l *link) Close() error { return errors.Join(l.flush(), l.Conn.Close()) }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -61,6 +62,33 @@ func serve(t testing.TB, database string) (*Server, login) {
 	return startOn(t, topology, r)
 }
 
+// served is a running router with the database shop.
+type served struct {
+	*Server
+	topology *shardmap.Topology
+	shards   []*testenv.Database
+	admin    login
+}
+
+// serveOn starts a router over a layout of shards. It has the testUsers, unless the rest of its topology lists others.
+func serveOn(t testing.TB, layout, rest string) served {
+	cluster := testenv.NewCluster(t, layout, when(!strings.Contains(rest, "users:"), testUsers)+rest+"\n")
+	topology := must(shardmap.Load(cluster.Path))(t)
+	r := must(router.Open(t.Context(), topology))(t)
+	t.Cleanup(func() { check(t, r.Close()) })
+	server, admin := startOn(t, topology, r)
+	return served{server, topology, cluster.Shards, admin}
+}
+
+func await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
 func (l login) as(user, password string) login {
 	l.user, l.password = user, password
 	return l
@@ -95,7 +123,7 @@ func (c client) exec(statements ...string) {
 
 // ask prints a statement's labels and rows, one a line, or its error number and SQLSTATE.
 func (c client) ask(query string, args ...any) (answer string, err error) {
-	rows, err := c.QueryContext(context.Background(), query, args...)
+	rows, err := c.QueryContext(c.t.Context(), query, args...)
 	if err == nil {
 		answer, err = printRows(rows)
 	}

@@ -18,7 +18,7 @@ import (
 // process is the part of a session that other connections may see and stop.
 type process struct {
 	id     uint32
-	user   string
+	login  *account
 	socket *socket
 
 	mu        sync.Mutex
@@ -41,6 +41,18 @@ func (p *process) begin(cancel context.CancelCauseFunc) {
 
 func (p *process) end() { p.begin(nil) }
 
+// stop interrupts the running statement, if there is one.
+func (p *process) stop(hangUp bool) {
+	if hangUp {
+		_ = p.socket.Close() // It fails only where the connection has ended already.
+	}
+	p.update(func() {
+		if p.cancel != nil {
+			p.cancel(errInterrupted)
+		}
+	})
+}
+
 // row is the process as information_schema.PROCESSLIST shows it.
 func (p *process) row() row {
 	p.mu.Lock()
@@ -52,7 +64,7 @@ func (p *process) row() row {
 	from := p.socket.RemoteAddr()
 	host := net.JoinHostPort(hostOf(from), strconv.Itoa(from.(*net.TCPAddr).Port))
 	return row{
-		number(p.id), text(p.user), text(host), textOrNull(p.database), text(command),
+		number(p.id), text(p.login.Name), text(host), textOrNull(p.database), text(command),
 		number(time.Since(p.since) / time.Second), text(state), textOrNull(clip(p.statement, maxVarChar)),
 	}
 }
@@ -63,14 +75,18 @@ type processList struct {
 	total int
 }
 
-func (l *processList) add(id uint32, user string, socket *socket) *process {
+// add returns nil if there are so many already.
+func (l *processList) add(id uint32, login *account, socket *socket, most int) *process {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.byID == nil {
 		l.byID = map[uint32]*process{}
 	}
+	if len(l.byID) >= most {
+		return nil
+	}
 	l.total++
-	l.byID[id] = &process{id: id, user: user, socket: socket, since: time.Now()}
+	l.byID[id] = &process{id: id, login: login, socket: socket, since: time.Now()}
 	return l.byID[id]
 }
 
@@ -87,7 +103,7 @@ func (l *processList) list() (open []*process, total int) {
 	return slices.SortedFunc(maps.Values(l.byID), func(a, b *process) int { return cmp.Compare(a.id, b.id) }), l.total
 }
 
-func (s *session) owns(p *process) bool { return s.admin() || p.user == s.account.Name }
+func (s *session) owns(p *process) bool { return s.admin() || p.login.Name == s.account.Name }
 
 func (s *session) processRows() (rows []row) {
 	open, _ := s.server.processes.list()
@@ -109,14 +125,7 @@ func (s *session) kill(kill *sqlparser.Kill) error {
 	if !s.owns(target) {
 		return codeNotOwner.Errorf("You are not owner of thread %d", target.id)
 	}
-	if kill.Type == sqlparser.ConnectionType {
-		_ = target.socket.Close() // It fails only where the connection has ended already.
-	}
-	target.update(func() {
-		if target.cancel != nil {
-			target.cancel(errInterrupted)
-		}
-	})
+	target.stop(kill.Type == sqlparser.ConnectionType)
 	return when(target == s.process, errInterrupted)
 }
 

@@ -2,28 +2,23 @@ package endpoint
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
-	"strconv"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/dolthub/vitess/go/mysql"
 	"github.com/dolthub/vitess/go/sqltypes"
-	querypb "github.com/dolthub/vitess/go/vt/proto/query"
+	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/backends"
 	"kintsugi/router"
 	"kintsugi/schema"
 )
 
-const (
-	// holdBack is how much of a result must exist before any is sent, so that
-	// all but the largest statements fail without having shown a row.
-	holdBack = 4 << 20
-	// Rows go to the listener in chunks of about this much text, or this many cells.
-	chunkBytes = 64 << 10
-	chunkCells = 4096
-)
+// holdBack is how much of a result must exist before any is sent, so that
+// all but the largest statements fail without having shown a row.
+const holdBack = 4 << 20
 
 // reply is the way back to the client for one statement.
 type reply struct {
@@ -45,20 +40,54 @@ func (r *reply) deliver(result *sqltypes.Result) error {
 	return r.send(result)
 }
 
-// send writes a result. It takes the next batch only when the client has taken the last.
-func (s *session) send(ctx context.Context, result *router.Result, out *reply) error {
-	if result.Rows == nil {
-		s.rowCount = int64(result.Affected)
-		if result.InsertID != 0 {
-			s.lastInsertID = result.InsertID
-		}
-		return out.deliver(&sqltypes.Result{RowsAffected: result.Affected, InsertID: result.InsertID})
+// sendOutcome answers a statement that has no rows.
+func (s *session) sendOutcome(st *statement, result *router.Result, out *reply) error {
+	outcome := &sqltypes.Result{RowsAffected: result.Affected, InsertID: result.InsertID}
+	if s.conn.Capabilities&mysql.CapabilityClientFoundRows != 0 {
+		outcome.RowsAffected += result.Unchanged
 	}
-	defer result.Rows.Close()
-	s.rowCount = -1
-	w := s.newRowWriter(result, out)
-	defer w.close()
+	if _, ok := st.AST.(*sqlparser.Update); ok {
+		outcome.Info = fmt.Sprintf("Rows matched: %d  Changed: %d  Warnings: 0", result.Affected+result.Unchanged, result.Affected)
+	}
+	if s.rowCount = int64(outcome.RowsAffected); result.Generated {
+		s.lastInsertID = result.InsertID
+	}
+	return out.deliver(outcome)
+}
 
+type rowWriter interface {
+	write(context.Context, arrow.RecordBatch) error
+	finish() error
+}
+
+func (s *session) newRowWriter(result *router.Result, out *reply) rowWriter {
+	fields, columns := s.wireFields(result.Fields), make([]wireColumn, len(result.Fields))
+	for i, f := range result.Fields {
+		e := s.encodingOf(f)
+		if f.Type.Base == schema.JSON { // MySQL converts it, even where it calls it binary.
+			e = s.results
+		}
+		columns[i] = wireColumn{f.Type, f.Type.Kind(), fields[i].Type, when(!e.holdsUTF8(), e)}
+	}
+	if out.cursor {
+		return &cursorWriter{out, fields, columns}
+	}
+	return &packetWriter{s.conn, s.link, out, fields, columns}
+}
+
+// sendRows takes the next batch only when the client has taken the last.
+func (s *session) sendRows(ctx context.Context, result *router.Result, out *reply) error {
+	s.rowCount = -1
+	closeRows := result.Rows.Close
+	if out.cursor {
+		s.cursorReads.Store(true)
+		closeRows = sync.OnceFunc(func() {
+			result.Rows.Close()
+			s.cursorReads.Store(false)
+		})
+	}
+	defer closeRows()
+	w := s.newRowWriter(result, out)
 	var held []arrow.RecordBatch
 	release := func() {
 		for _, batch := range held {
@@ -67,127 +96,28 @@ func (s *session) send(ctx context.Context, result *router.Result, out *reply) e
 		held = held[:0]
 	}
 	defer release()
-	for size, ended := 0, false; !ended; {
-		batch, err := result.Rows.Next()
-		if ended = errors.Is(err, io.EOF); !ended {
-			if err != nil {
+	count := int64(0)
+	for size, ended := 0, false; !ended; release() {
+		for len(held) == 0 || size < holdBack {
+			batch, err := result.Rows.Next()
+			if ended = err == io.EOF; ended { //nolint:errorlint // A wrapped EOF is a lost connection.
+				break
+			} else if err != nil {
 				return err
 			}
-			held = append(held, batch)
-			if size += sizeOf(batch); size < holdBack {
-				continue
-			}
+			held, size, count = append(held, batch), size+backends.Size(batch), count+batch.NumRows()
+		}
+		if ended && out.cursor {
+			closeRows() // The shards need not wait for the client to fetch.
 		}
 		for _, batch := range held {
 			if err := w.write(ctx, batch); err != nil {
 				return err
 			}
 		}
-		release()
 	}
 	if !out.cursor {
-		s.foundRows = w.count
+		s.foundRows = count
 	}
-	return w.flush()
-}
-
-func sizeOf(batch arrow.RecordBatch) (size int) {
-	for _, column := range batch.Columns() {
-		size += int(column.Data().SizeInBytes())
-	}
-	return size
-}
-
-// chunk is some rows in the listener's form. The cells point into text.
-type chunk struct {
-	result sqltypes.Result
-	cells  []sqltypes.Value
-	text   []byte
-}
-
-var chunks = sync.Pool{New: func() any { return &chunk{} }}
-
-type wireColumn struct {
-	schema.Type
-	kind schema.Kind
-	wire querypb.Type
-	// recode is the character set to convert to, unless UTF-8 will do.
-	recode encoding
-}
-
-type rowWriter struct {
-	*chunk
-	out     *reply
-	fields  []*querypb.Field
-	columns []wireColumn
-	count   int64
-}
-
-func (s *session) newRowWriter(result *router.Result, out *reply) *rowWriter {
-	w := &rowWriter{chunk: chunks.Get().(*chunk), out: out, fields: s.wireFields(result.Fields), columns: make([]wireColumn, len(result.Fields))}
-	for i, f := range result.Fields {
-		e := s.encodingOf(f)
-		w.columns[i] = wireColumn{f.Type, f.Type.Kind(), w.fields[i].Type, when(!e.holdsUTF8(), e)}
-	}
-	return w
-}
-
-func (w *rowWriter) write(ctx context.Context, batch arrow.RecordBatch) error {
-	arrays := batch.Columns()
-	for row := range int(batch.NumRows()) {
-		if len(w.text) >= chunkBytes || len(w.cells) >= chunkCells {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := w.flush(); err != nil {
-				return err
-			}
-		}
-		first := len(w.cells)
-		for i := range w.columns {
-			column := &w.columns[i]
-			w.cells = append(w.cells, w.encode(column, backends.Cell(arrays[i], row, column.kind)))
-		}
-		w.result.Rows = append(w.result.Rows, w.cells[first:])
-	}
-	w.count += batch.NumRows()
-	return nil
-}
-
-// encode spells a value as text, from which the listener also makes binary rows.
-func (w *rowWriter) encode(column *wireColumn, v schema.Value) sqltypes.Value {
-	start := len(w.text)
-	switch {
-	case v.IsNull():
-		return sqltypes.NULL
-	case column.recode != unconverted:
-		w.text = append(w.text, column.recode.fromUTF8(v.Text())...)
-	case column.Base == schema.Float && w.out.binary: // A FLOAT's text has only six digits.
-		w.text = strconv.AppendFloat(w.text, v.Float(), 'g', -1, 32)
-	default:
-		w.text = schema.AppendFormat(w.text, v, column.Type)
-	}
-	return sqltypes.MakeTrusted(column.wire, w.text[start:])
-}
-
-func (w *rowWriter) flush() error {
-	w.result.Fields = w.fields
-	err := w.out.deliver(&w.result)
-	if w.out.cursor {
-		w.chunk = &chunk{}
-	}
-	w.empty()
-	return err
-}
-
-func (c *chunk) empty() {
-	clear(c.cells)
-	c.result, c.cells, c.text = sqltypes.Result{Rows: c.result.Rows[:0]}, c.cells[:0], c.text[:0]
-}
-
-func (w *rowWriter) close() {
-	if cap(w.text) <= 4*chunkBytes {
-		w.empty()
-		chunks.Put(w.chunk)
-	}
+	return w.finish()
 }

@@ -125,6 +125,8 @@ func respellSet(text string) string {
 			item = i + 1
 		case t.word == ":=" && i <= item+2:
 			replacement = "="
+		case t.word == "TIMESTAMP" && !endsItem && tokens[i+1].word == "=":
+			replacement = "`timestamp`"
 		case t.word == "COLLATE" && i == item+2 && tokens[item].word == "NAMES":
 			replacement = ", `" + namesCollation + "` ="
 		case endsItem && i > item && (t.word == "BINARY" || t.word == "SYSTEM" || t.word == "ALL"):

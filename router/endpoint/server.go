@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,18 +33,25 @@ const (
 	closeGrace = time.Second
 )
 
-// The listener logs each client's mistakes, of which the client is told anyway.
+// The listener logs each client's mistakes, in the client's own words, which may hold a password. Only its panics are kept.
 func init() {
-	debug := func(args ...any) { slog.Debug("mysql listener", "event", fmt.Sprint(args...)) }
-	debugf := func(format string, args ...any) { debug(fmt.Sprintf(format, args...)) }
-	wirelog.Info, wirelog.Warning, wirelog.Error = debug, debug, debug
-	wirelog.Infof, wirelog.Warningf, wirelog.Errorf = debugf, debugf, debugf
+	quiet := func(...any) {}
+	panics := func(format string, args ...any) {
+		if strings.Contains(format, "caught panic") {
+			slog.Error("a connection panicked", "cause", fmt.Sprintf(format, args...))
+		}
+	}
+	wirelog.Info, wirelog.Warning, wirelog.Error = quiet, quiet, quiet
+	wirelog.Infof, wirelog.Warningf, wirelog.Errorf = panics, panics, panics
 }
 
 // Server listens for MySQL clients, and for health checks over HTTP.
 type Server struct {
 	router    *router.Router
-	accounts  accounts
+	access    atomic.Pointer[access]
+	addresses [2]string
+	limits    shardmap.Clients
+	snapshots atomic.Int64
 	variables map[string]variable
 	started   time.Time
 	questions atomic.Int64
@@ -61,7 +69,7 @@ type Server struct {
 
 // Start listens on the topology's two addresses, and serves until Close.
 func Start(ctx context.Context, topology *shardmap.Topology, r *router.Router) (*Server, error) {
-	tlsConfig, err := selfSignedTLS()
+	access, err := newAccess(topology)
 	if err != nil {
 		return nil, err
 	}
@@ -77,12 +85,14 @@ func Start(ctx context.Context, topology *shardmap.Topology, r *router.Router) (
 	}
 	s := &Server{
 		router:      r,
-		accounts:    accountsOf(topology.Users),
-		variables:   newVariables(listener.Addr().(*net.TCPAddr)),
+		addresses:   [...]string{topology.Listen, topology.HTTP},
+		limits:      topology.Clients,
+		variables:   newVariables(listener.Addr().(*net.TCPAddr), topology.Clients),
 		started:     time.Now(),
-		sockets:     newSocketListener(listener, tlsConfig),
 		webListener: webListener,
 	}
+	s.access.Store(access)
+	s.sockets = newSocketListener(listener, s.tlsConfig(), s.limits)
 	protocol, err := s.newProtocol()
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the MySQL listener: %w", err), listener.Close(), webListener.Close())
@@ -108,7 +118,7 @@ func (s *Server) newProtocol() (gms.ProtocolListener, error) {
 		TLSConfig:                s.sockets.tls, // Only so that the greeting offers TLS: see link.
 		DisableConnectionWatcher: true,
 		ProtocolListenerFactory: func(config gms.Config, listener mysql.ListenerConfig, events gms.ServerEventListener) (gms.ProtocolListener, error) {
-			listener.AuthServer = s.accounts
+			listener.AuthServer = handler{s}
 			return gms.MySQLProtocolListenerFactory(config, listener, events)
 		},
 	}

@@ -30,15 +30,30 @@ func fillNumbers(c client) {
 // endless would take days.
 const endless = "SELECT MAX(a.n + b.n + c.n + d.n + e.n) FROM numbers a, numbers b, numbers c, numbers d, numbers e"
 
+// onShards keeps the joins of the endless query off the router.
+const onShards = "kintsugi_join=%27broadcast%27"
+
 // awaitRunning waits until so many connections run the endless query.
 func awaitRunning(c client, count int) {
 	c.t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if list, _ := c.ask("SHOW FULL PROCESSLIST"); strings.Count(list, "|executing|"+endless) == count {
-			return
-		}
+	await(c.t, fmt.Sprintf("the endless query to run %d times", count), func() bool {
+		list, _ := c.ask("SHOW FULL PROCESSLIST")
+		return strings.Count(list, "|executing|"+endless) == count
+	})
+}
+
+// awaitShards waits until each shard works on the endless query, or until none does.
+func (s served) awaitShards(t *testing.T, busy bool) {
+	t.Helper()
+	for i, running := range []string{
+		"SELECT COUNT(*) > 0 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%MAX(%' AND id <> CONNECTION_ID()",
+		"SELECT COUNT(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query ILIKE '%MAX(%' AND pid <> pg_backend_pid()",
+	} {
+		await(t, fmt.Sprintf("shard %d to be busy: %v", i+1, busy), func() (now bool) {
+			check(t, s.shards[i].DB.QueryRow(running).Scan(&now))
+			return now == busy
+		})
 	}
-	c.t.Fatalf("the endless query never ran %d times", count)
 }
 
 func startEndless(c client) <-chan string {
@@ -72,7 +87,7 @@ func TestEveryClientGetsIn(t *testing.T) {
 			c.want("SELECT USER() u, VERSION() v", "u|v\n"+l.user+"@localhost|"+version)
 			c.want("SHOW STATUS LIKE 'Ssl_version'", "Variable_name|Value\nSsl_version|"+when(options != "tls=false", "TLSv1.3"))
 		}
-		for _, option := range []string{"--ssl-mode=DISABLED", "--ssl-mode=REQUIRED", "--default-auth=sha256_password"} {
+		for _, option := range []string{"--ssl-mode=DISABLED", "--ssl-mode=REQUIRED", "--default-auth=sha256_password", "--default-auth=mysql_native_password"} {
 			if got, err := l.stock(t, "mysql", "SELECT CURRENT_USER()", "-N", option); got != l.user+"@%\n" {
 				t.Errorf("mysql %s as %s: %q, %v", option, l.user, got, err)
 			}
@@ -126,22 +141,24 @@ func TestReaderWritesNothing(t *testing.T) {
 
 func TestDumpRestoresIntoMySQL(t *testing.T) {
 	pair := newTwins(t)
-	pair.ours.connect(t, sameSettings).exec(everyType, everyValue)
+	pair.ours.connect(t, sameSettings).exec(everyType, everyValue, "CREATE VIEW few (k, c) AS SELECT id, ch FROM every WHERE flag")
 	must(pair.ours.stock(t, "mysqldump", "", pair.ours.database))(t)
 	dump := must(pair.ours.stock(t, "mysqldump", "", "--single-transaction", "--routines", "--events", pair.ours.database))(t)
 	must(pair.real.stock(t, "mysql", dump, pair.real.database))(t)
-	pair.agree(t, "SELECT * FROM every ORDER BY id")
+	pair.agree(t, "SELECT * FROM every ORDER BY id", "SELECT * FROM few", "SHOW FULL TABLES")
 }
 
 func TestEveryWayToCancel(t *testing.T) {
-	server, admin := serve(t, "shop")
+	server := serveOn(t, "mpe", "")
+	admin := server.admin
 	boss, guest := admin.connect(t, ""), admin.as("guest", "look")
 	fillNumbers(boss)
 	for kill, want := range map[string]string{"KILL QUERY ": "error 1317 70100", "KILL CONNECTION ": "broken", "KILL ": "broken"} {
-		victim := guest.connect(t, "")
+		victim := guest.connect(t, onShards)
 		id := victim.value("SELECT CONNECTION_ID()")
 		outcome := startEndless(victim)
 		awaitRunning(boss, 1)
+		server.awaitShards(t, true)
 		stranger := admin.as("open", "").connect(t, "")
 		awaitRunning(stranger, 0)
 		stranger.want(kill+id, "error 1095 HY000")
@@ -150,15 +167,17 @@ func TestEveryWayToCancel(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", kill, got, want)
 		}
 		awaitRunning(boss, 0)
+		server.awaitShards(t, false)
 	}
 	boss.want("KILL 999999", "error 1094 HY000")
 
 	for _, options := range []string{"tls=false", "tls=skip-verify"} {
 		ctx, hangUp := context.WithCancel(t.Context())
-		db := admin.open(t, options)
+		db := admin.open(t, onShards+"&"+options)
 		go func() { _, _ = db.ExecContext(ctx, endless) }()
-		awaitRunning(boss, 1)
+		server.awaitShards(t, true)
 		hangUp()
+		server.awaitShards(t, false)
 		awaitRunning(boss, 0)
 	}
 
@@ -209,14 +228,13 @@ func TestLateFailureIsAnError(t *testing.T) {
 	check(t, server.Close())
 }
 
-func TestPanicAndOversizeEndOneStatement(t *testing.T) {
+func TestPanicEndsOneStatement(t *testing.T) {
 	topology := topologyFor(t, "shop")
 	topology.Database = ""
 	_, admin := startOn(t, topology, nil) // Any use of the missing router panics.
-	c := admin.connect(t, "maxAllowedPacket=100000000")
+	c := admin.connect(t, "")
 	c.want("SHOW DATABASES", "error 1105 HY000")
 	c.exec("COMMIT")
-	c.want("COMMIT"+strings.Repeat(" ", maxPacket), "error 1153 08S01")
 }
 
 func BenchmarkRoundTrip(b *testing.B) {

@@ -3,24 +3,19 @@ package endpoint
 import (
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/dolthub/vitess/go/mysql"
 
 	"kintsugi/algebra"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
-
-// statusNoBackslashEscapes tells a driver how to quote the strings that it puts into statements.
-const statusNoBackslashEscapes = 0x0200
 
 // session is the state of one connection. It implements bind.Session.
 type session struct {
 	server  *Server
 	conn    *mysql.Conn
 	link    *link
-	account shardmap.User
+	account *account
 	process *process
 
 	database string
@@ -28,6 +23,12 @@ type session struct {
 	userVariables map[string]*algebra.Const
 	transaction   transaction
 	prepared      map[uint32]*statement
+	// status has the flags that follow from the settings.
+	status uint16
+	// sendsFiles says that the running command may ask the client for a file.
+	sendsFiles bool
+	// cursorReads says that an open cursor still has rows to take from the shards.
+	cursorReads atomic.Bool
 
 	// What the last statement left behind.
 	conditions   []condition
@@ -46,7 +47,8 @@ func (s *session) reset() error {
 		return err
 	}
 	s.userVariables, s.prepared = map[string]*algebra.Const{}, map[uint32]*statement{}
-	s.transaction, s.conditions = transaction{}, nil
+	s.rollBack()
+	s.conditions = nil
 	s.lastInsertID, s.rowCount, s.foundRows = 0, 0, 0
 	s.adopt(fresh)
 	return nil
@@ -56,15 +58,10 @@ func (s *session) reset() error {
 func (s *session) adopt(next settings) {
 	s.settings = next
 	s.derive()
-	s.link.socket.writeTimeout.Store(s.value("net_write_timeout").Int() * int64(time.Second))
-	s.publishStatus()
-}
-
-// publishStatus sets the flags that end each reply, from which drivers learn the session's state.
-func (s *session) publishStatus() {
-	s.conn.StatusFlags = when[uint16](s.enabled("autocommit"), mysql.ServerStatusAutocommit) |
-		when[uint16](s.transaction.open, mysql.ServerInTransaction) |
+	s.link.socket.writeTimeout.Store(int64(s.seconds("net_write_timeout")))
+	s.status = when[uint16](s.enabled("autocommit"), mysql.ServerStatusAutocommit) |
 		when[uint16](s.hasMode("NO_BACKSLASH_ESCAPES"), statusNoBackslashEscapes)
+	s.publishStatus()
 }
 
 // when is the value if the condition holds, and otherwise the zero value.
@@ -74,8 +71,6 @@ func when[T any](condition bool, value T) (zero T) {
 	}
 	return zero
 }
-
-func (s *session) admin() bool { return s.account.Role == shardmap.Admin }
 
 func (s *session) use(name string) error {
 	database, err := s.resolveDatabase(name)

@@ -50,7 +50,7 @@ func TestSettingsBehaveAsMySQLs(t *testing.T) {
 // The variables that a session cannot change must start as the router behaves, which is as MySQL does.
 func TestVariablesAreMySQLs(t *testing.T) {
 	real := newTwins(t).real.connect(t, "")
-	for name, v := range newVariables(&net.TCPAddr{}) {
+	for name, v := range newVariables(&net.TCPAddr{}, topologyFor(t, "shop").Clients) {
 		listed, _ := real.ask("SHOW VARIABLES WHERE Variable_name = '" + name + "'")
 		_, value, exists := strings.Cut(listed, "\n"+name+"|")
 		switch {
@@ -75,7 +75,6 @@ func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 		"SET GLOBAL time_zone = '+01:00'", "SET @@global.sql_mode = ''", "SET PERSIST sql_mode = ''",
 		"SET div_precision_increment = 8", "SET lc_time_names = 'de_DE'", "SET default_week_format = 1", "SET sql_auto_is_null = 1", "SET timestamp = 1",
 		"SET sql_mode = 'ANSI'", "SET sql_mode = 'NO_UNSIGNED_SUBTRACTION'", "SET NAMES gbk", "SET NAMES binary",
-		"SET kintsugi_join = 'shuffle'", "SET kintsugi_reduce = 'bloom'",
 		"CREATE USER u IDENTIFIED BY 'p'", "GRANT ALL ON *.* TO u", "CREATE DATABASE other", "DROP DATABASE shop", "CALL p()",
 		"CREATE PROCEDURE p() SELECT 1", "PREPARE p FROM 'SELECT 1'", "FLUSH PRIVILEGES", "SHOW BINARY LOGS",
 		"SELECT 1 INTO OUTFILE '" + t.TempDir() + "/out'",
@@ -91,15 +90,6 @@ func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 
 	c.exec("SET NAMES latin1")
 	c.want("SELECT _binary'\xff'", "error 1235 42000")
-
-	for _, opening := range []string{"BEGIN", "SET autocommit = 0"} {
-		c.exec(opening)
-		c.want("INSERT INTO t VALUES (1)", "error 1179 25000")
-		c.exec("ROLLBACK")
-	}
-	c.want("SELECT COUNT(*) n FROM t", "n\n0")
-	c.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
-	c.want("SHOW WARNINGS", "Level|Code|Message\nWarning|1235|WITH CONSISTENT SNAPSHOT holds no snapshot: each statement reads its own")
 }
 
 func TestPreparedStatements(t *testing.T) {

@@ -18,12 +18,12 @@ import (
 // honoured are the variables that the router or the endpoint obeys, beside those of assignCharset.
 var honoured = []string{
 	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce", "max_execution_time",
-	"net_write_timeout", "sql_mode", "sql_select_limit", "time_zone", "transaction_read_only",
+	"net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_select_limit", "time_zone", "transaction_read_only",
 }
 
 // harmless matches the variables that change no answer, which are kept and otherwise ignored.
 // A variable that is neither honoured nor harmless cannot be changed.
-var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|profiling|show_gipk|sql_log_|transaction_isolation$|` +
+var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|profiling|show_gipk|sql_log_|terminology_|transaction_isolation$|` +
 	`(foreign_key|unique)_checks$|sql_(notes|warnings|big_selects|buffer_result|safe_updates)$|big_tables$|max_join_size$|` +
 	`information_schema_stats_expiry$|long_query_time$|max_error_count$|default_(tmp_)?storage_engine$)|` +
 	`(_timeout|_buffer_size|_table_size)$`)
@@ -52,6 +52,9 @@ func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, pa
 		}
 		target := &next
 		if scope == sqlparser.NextTxScope {
+			if s.transaction.work != nil && !s.transaction.locked {
+				return codeInTransaction.Errorf("Transaction characteristics can't be changed while a transaction is in progress")
+			}
 			target = &settings{variables: s.variables, changed: map[string]*algebra.Const{}}
 		}
 		if err := target.assign(name, value); err != nil {
@@ -61,11 +64,13 @@ func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, pa
 			access = new(target.enabled(name))
 		}
 	}
-	maps.Copy(s.userVariables, assigned)
 	s.transaction.access = access
-	if next.enabled("autocommit") && !s.enabled("autocommit") {
-		s.transaction = transaction{}
+	if next.enabled("autocommit") && !s.enabled("autocommit") && !s.transaction.locked {
+		if err := s.commit(ctx); err != nil {
+			return err
+		}
 	}
+	maps.Copy(s.userVariables, assigned)
 	s.adopt(next)
 	return nil
 }

@@ -159,10 +159,16 @@ func (s *session) listOfTable(show *sqlparser.ShowBasic) (listing, error) {
 
 func (s *session) listCreate(st *statement, show *sqlparser.ShowCreate) (listing, error) {
 	switch show.Command {
-	case sqlparser.CreateTbl:
-		_, table, err := s.resolveTable(show.Op.Qualifier.String(), show.Op.Name.String())
+	case sqlparser.CreateTbl, sqlparser.CreateV:
+		database, table, err := s.resolveTable(show.Op.Qualifier.String(), show.Op.Name.String())
 		if err != nil {
 			return listing{}, err
+		}
+		if view := s.viewOf(table); view != nil {
+			return s.listCreateView(view), nil
+		}
+		if show.Command == sqlparser.CreateV {
+			return listing{}, codeWrongObject.Errorf("'%s.%s' is not VIEW", database, table.Name)
 		}
 		definition := s.createTableText(table)
 		l := textListing([]string{"Table", "Create Table"}, row{text(table.Name), text(definition)})
@@ -174,18 +180,6 @@ func (s *session) listCreate(st *statement, show *sqlparser.ShowCreate) (listing
 		return textListing([]string{"Database", "Create Database"}, row{text(database), text(definition)}), err
 	}
 	return listing{}, refusal(st.text)
-}
-
-func (s *session) listGrants(of *sqlparser.UserOrRole) (listing, error) {
-	account := s.account
-	if of != nil && of.Name != nil && *of.Name != account.Name {
-		var known bool
-		if account, known = s.server.accounts[*of.Name]; !known || !s.admin() {
-			return listing{}, codeNoSuchGrant.Errorf("There is no such grant defined for user '%s' on host '%%'", *of.Name)
-		}
-	}
-	grant := "GRANT " + strings.Join(privilegesOf(account), ", ") + " ON *.* TO " + s.quoteName(account.Name) + "@" + s.quoteName("%")
-	return textListing([]string{"Grants for " + account.Name + "@%"}, row{text(grant)}), nil
 }
 
 func showsConditions(node sqlparser.Statement) bool {

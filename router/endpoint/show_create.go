@@ -90,6 +90,7 @@ func (s *session) columnText(column schema.Column, inherited schema.Collation) s
 	} else if !t.NotNull && !column.AutoIncrement && (!isLarge(t) || t.Base == schema.JSON) {
 		line += " DEFAULT NULL"
 	}
+	line += when(column.OnUpdate != "", " ON UPDATE "+column.OnUpdate)
 	return line + when(column.AutoIncrement, " AUTO_INCREMENT") + when(column.Comment != "", " COMMENT "+quoteText(column.Comment))
 }
 

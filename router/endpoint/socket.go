@@ -6,14 +6,19 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"kintsugi/shardmap"
 )
 
 const (
 	connectTimeout = 10 * time.Second
-	// watchDelay spares short statements the cost of watching their socket.
+	// spareSockets is how many clients may be logging in while all connections are taken. One may be an admin.
+	spareSockets = 32
+	// watchDelay spares most short statements the cost of watching their socket.
 	watchDelay = 50 * time.Millisecond
 	// maxReadAhead bounds what a watch holds of the commands that a client sends early.
 	maxReadAhead = 1 << 20
@@ -23,13 +28,14 @@ const (
 type socketListener struct {
 	net.Listener
 	tls    *tls.Config
+	limits shardmap.Clients
 	served sync.WaitGroup
 	mu     sync.Mutex
 	open   map[*socket]struct{}
 }
 
-func newSocketListener(l net.Listener, config *tls.Config) *socketListener {
-	return &socketListener{Listener: l, tls: config, open: map[*socket]struct{}{}}
+func newSocketListener(l net.Listener, config *tls.Config, limits shardmap.Clients) *socketListener {
+	return &socketListener{Listener: l, tls: config, limits: limits, open: map[*socket]struct{}{}}
 }
 
 // Accept fails only once the listener is closed, because its caller stops for good at the first error.
@@ -47,12 +53,25 @@ func (l *socketListener) Accept() (net.Conn, error) {
 		s := &socket{Conn: conn}
 		s.writeTimeout.Store(int64(connectTimeout))
 		_ = s.SetReadDeadline(time.Now().Add(connectTimeout))
-		l.served.Add(1)
-		l.mu.Lock()
-		l.open[s] = struct{}{}
-		l.mu.Unlock()
-		return &link{Conn: s, socket: s, tls: l.tls, holding: true}, nil
+		if l.track(s) {
+			return &link{Conn: s, socket: s, tls: l.tls, maxStatement: l.limits.MaxStatementMB << 20}, nil
+		}
+		// Before the greeting an error has no SQLSTATE.
+		_, _ = s.Write(packet(0, strings.Replace(errorBody(wireError(errTooMany)), "#"+codeTooMany.State, "", 1)))
+		_ = s.Close()
 	}
+}
+
+// track reports whether there is room for another socket.
+func (l *socketListener) track(s *socket) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.open) >= l.limits.MaxConnections+spareSockets {
+		return false
+	}
+	l.served.Add(1)
+	l.open[s] = struct{}{}
+	return true
 }
 
 func (l *socketListener) forget(s *socket) {
@@ -82,6 +101,13 @@ type socket struct {
 	writeTimeout atomic.Int64
 	// ahead holds what a watch read, for the next Read.
 	ahead []byte
+
+	mu sync.Mutex
+	// gone is set while a statement runs.
+	gone func()
+	// due says that a timer will call look. Looking is closed when the look that is under way has ended.
+	due     bool
+	looking chan struct{}
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -101,31 +127,51 @@ func (s *socket) Write(p []byte) (int, error) {
 	return s.Conn.Write(p)
 }
 
-// watch calls gone if the client hangs up before stop is called. Until then nothing else may read.
-// Bytes from the client mean nothing: it may be sending its next command early.
-func (s *socket) watch(gone func()) (stop func()) {
-	done := make(chan struct{})
-	timer := time.AfterFunc(watchDelay, func() {
-		defer close(done)
-		buffer := make([]byte, 4096)
-		for len(s.ahead) < maxReadAhead {
-			n, err := s.Conn.Read(buffer)
-			s.ahead = append(s.ahead, buffer[:n]...)
-			if err != nil {
-				if !errors.Is(err, os.ErrDeadlineExceeded) {
-					gone()
-				}
-				return
-			}
-		}
-	})
-	stopped := false
-	return func() {
-		if !stopped && !timer.Stop() {
-			_ = s.SetReadDeadline(time.Unix(1, 0))
-			<-done
-			_ = s.SetReadDeadline(time.Time{})
-		}
-		stopped = true
+// watch calls gone if the client hangs up before unwatch is called. Until then nothing else may read.
+// A run of short statements shares one timer, since starting one can cost a system call.
+func (s *socket) watch(gone func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.gone = gone; !s.due {
+		s.due = true
+		time.AfterFunc(watchDelay, s.look)
 	}
+}
+
+// look reads until the socket ends. Bytes from the client mean nothing: it may be sending its next command early.
+func (s *socket) look() {
+	s.mu.Lock()
+	gone := s.gone
+	if s.due = false; gone == nil {
+		s.mu.Unlock()
+		return
+	}
+	s.looking = make(chan struct{})
+	defer close(s.looking)
+	_ = s.SetReadDeadline(time.Time{})
+	s.mu.Unlock()
+	buffer := make([]byte, 4096)
+	for len(s.ahead) < maxReadAhead {
+		n, err := s.Conn.Read(buffer)
+		s.ahead = append(s.ahead, buffer[:n]...)
+		if err != nil {
+			if !errors.Is(err, os.ErrDeadlineExceeded) {
+				gone()
+			}
+			return
+		}
+	}
+}
+
+// unwatch returns what watch was given. The next read must set its own deadline.
+func (s *socket) unwatch() (gone func()) {
+	s.mu.Lock()
+	gone, looking := s.gone, s.looking
+	s.gone, s.looking = nil, nil
+	s.mu.Unlock()
+	if looking != nil {
+		_ = s.SetReadDeadline(time.Unix(1, 0))
+		<-looking
+	}
+	return gone
 }

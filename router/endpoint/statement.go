@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/ingest"
 	"kintsugi/router"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
@@ -50,17 +51,17 @@ func (s *session) run(out *reply, work func(context.Context) error) error {
 	defer cancel(nil)
 	s.server.questions.Add(1)
 	s.process.begin(cancel)
-	stopWatch := s.link.socket.watch(func() { cancel(errInterrupted) })
+	s.link.socket.watch(func() { cancel(errInterrupted) })
 	out.release = func() {
-		stopWatch()
+		s.link.socket.unwatch()
 		s.process.end()
 	}
 	s.raised = nil
 	s.warningCount.Store(0)
 
-	err := guarded(func() error { return work(ctx) })
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
+	err := s.renewAccount()
+	if err == nil {
+		err = causeOf(ctx, guarded(func() error { return work(ctx) }))
 	}
 	if out.cursor && out.started {
 		return err // The session has moved on to other commands.
@@ -72,10 +73,21 @@ func (s *session) run(out *reply, work func(context.Context) error) error {
 	return err
 }
 
+// causeOf gives the reason why a statement was stopped, unless the statement may have committed all the same.
+func causeOf(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil && !schema.HasCode(err, ingest.ErrInDoubt) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
 // answer runs a statement and sends its result.
 func (s *session) answer(ctx context.Context, st *statement, params []*algebra.Const, out *reply) error {
 	if st.Params != len(params) {
 		return codeSyntax.Errorf("You have an error in your SQL syntax; a ? may stand only in a prepared statement")
+	}
+	if s.transaction.snapshot && s.cursorReads.Load() {
+		return errCursorOpen
 	}
 	s.process.update(func() { s.process.statement = st.text })
 	_, isQuery := st.AST.(sqlparser.TableStatement)
@@ -85,17 +97,17 @@ func (s *session) answer(ctx context.Context, st *statement, params []*algebra.C
 		defer cancel()
 	}
 	result, err := s.execute(ctx, st, params)
-	if err == nil {
-		if !showsConditions(st.AST) {
-			s.conditions = s.raised
-			s.warningCount.Store(int32(len(s.raised)))
-		}
-		err = s.send(ctx, result, out)
+	if s.publishStatus(); err != nil {
+		return causeOf(ctx, err)
 	}
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+	if !showsConditions(st.AST) {
+		s.conditions = s.raised
+		s.warningCount.Store(int32(len(s.raised)))
 	}
-	return err
+	if result.Rows == nil {
+		return s.sendOutcome(st, result, out)
+	}
+	return causeOf(ctx, s.sendRows(ctx, result, out))
 }
 
 func (s *session) execute(ctx context.Context, st *statement, params []*algebra.Const) (*router.Result, error) {
@@ -112,7 +124,7 @@ func (s *session) execute(ctx context.Context, st *statement, params []*algebra.
 		return done, s.use(node.DBName.String())
 	case *sqlparser.Begin, *sqlparser.Commit, *sqlparser.Rollback, *sqlparser.Savepoint, *sqlparser.SRollback,
 		*sqlparser.Release, *sqlparser.LockTables, *sqlparser.UnlockTables:
-		return done, s.transact(node)
+		return done, s.transact(ctx, node)
 	case *sqlparser.Kill:
 		return done, s.kill(node)
 	case *sqlparser.CreateDatabase:
@@ -123,12 +135,11 @@ func (s *session) execute(ctx context.Context, st *statement, params []*algebra.
 	if !router.Takes(st.Parsed) {
 		return nil, refusal(st.text)
 	}
+	execute := func() (*router.Result, error) { return s.server.router.Execute(ctx, s, st.Parsed, params) }
 	if router.Writes(st.Parsed) {
-		if err := s.admitWrite(st); err != nil {
-			return nil, err
-		}
+		return s.write(ctx, st, execute)
 	}
-	return s.server.router.Execute(ctx, s, st.Parsed, params)
+	return execute()
 }
 
 // describe gives the columns of a statement's result without running it.

@@ -14,6 +14,7 @@ import (
 	infoschema "github.com/dolthub/go-mysql-server/sql/information_schema"
 	"github.com/dolthub/vitess/go/sqltypes"
 
+	"kintsugi/algebra"
 	"kintsugi/schema"
 )
 
@@ -126,13 +127,17 @@ func (s *session) databaseOf(table *schema.Table) string {
 	return s.server.router.Database()
 }
 
-// tablesIn lists the tables of information_schema or of the served database, by name.
+// tablesIn lists, by name, the tables and views that the account may read in information_schema or the served database.
 func (s *session) tablesIn(database string) []*schema.Table {
-	tables := slices.Values(s.server.router.Tables())
+	var tables []*schema.Table
 	if database == informationSchema {
-		tables = maps.Values(systemTables())
+		tables = slices.Collect(maps.Values(systemTables()))
+	} else {
+		tables = append(s.server.router.Tables(), algebra.Map(s.server.router.Views(), (*schema.View).AsTable)...)
+		tables = slices.DeleteFunc(tables, func(table *schema.Table) bool { return !s.account.Reads(table.Name) })
 	}
-	return slices.SortedFunc(tables, func(a, b *schema.Table) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(tables, func(a, b *schema.Table) int { return strings.Compare(a.Name, b.Name) })
+	return tables
 }
 
 func (s *session) SystemTable(_ context.Context, database, name string) (*schema.Table, [][]schema.Value, error) {
@@ -178,12 +183,8 @@ func (s *session) systemRows(table *schema.Table) ([]row, error) {
 		return []row{databaseRow(informationSchema), databaseRow(s.server.router.Database())}, nil
 	case "PROCESSLIST":
 		return s.processRows(), nil
-	case "USER_PRIVILEGES":
-		var rows []row
-		for _, privilege := range privilegesOf(s.account) {
-			rows = append(rows, row{text("'" + s.account.Name + "'@'%'"), catalogName, text(privilege), text("NO")})
-		}
-		return rows, nil
+	case "USER_PRIVILEGES", "TABLE_PRIVILEGES":
+		return s.privilegeRows(table.Name == "TABLE_PRIVILEGES"), nil
 	case "CHARACTER_SETS":
 		var rows []row
 		sets := sql.NewCharacterSetsIterator()

@@ -1,93 +1,211 @@
 package endpoint
 
 import (
+	"context"
 	"slices"
+	"time"
 
+	"github.com/dolthub/vitess/go/mysql"
 	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/backends"
+	"kintsugi/router"
+	"kintsugi/schema"
 )
 
-// transaction is what a client believes to be open. It holds nothing on the shards:
-// each statement reads its own snapshot, and each write commits by itself.
+// transaction is a session's open transaction, or what is settled about its next one.
 type transaction struct {
-	open bool
-	// access overrides transaction_read_only, for the open transaction or else the next one.
+	// work is nil until BEGIN, or without autocommit until a write or a savepoint.
+	work *router.Transaction
+	// access overrides transaction_read_only.
 	access     *bool
-	savepoints []string
+	savepoints []savepoint
+	// snapshot says that the work holds one. Locked says that it stands for LOCK TABLES, which COMMIT does not end.
+	snapshot, locked bool
 }
 
-func (s *session) endTransaction() {
-	s.transaction = transaction{}
-	s.publishStatus()
+type savepoint struct {
+	name  string
+	point router.Savepoint
 }
 
-func (s *session) transact(node sqlparser.Statement) error {
+// Client tells the router what the connection adds to a statement.
+func (s *session) Client() router.Client {
+	client := router.Client{Transaction: s.transaction.work}
+	if s.account.Tables != nil {
+		client.Admit = s.admit
+	}
+	if s.sendsFiles {
+		client.File = s.requestFile
+	}
+	return client
+}
+
+// patience is how long the client may now stay silent.
+func (s *session) patience() time.Duration {
+	idle := s.seconds("wait_timeout")
+	if s.transaction.work.Holds() || s.cursorReads.Load() {
+		return min(idle, s.server.limits.TransactionTimeout)
+	}
+	return idle
+}
+
+func (s *session) transact(ctx context.Context, node sqlparser.Statement) error {
 	switch node := node.(type) {
 	case *sqlparser.Begin:
-		s.begin(node.TxAccessModes)
-	case *sqlparser.Commit, *sqlparser.Rollback:
-		s.endTransaction()
+		return s.begin(ctx, node.TxAccessModes)
+	case *sqlparser.Commit:
+		if !s.transaction.locked {
+			return s.commit(ctx)
+		}
+	case *sqlparser.Rollback:
+		if !s.transaction.locked {
+			s.rollBack()
+		}
 	case *sqlparser.Savepoint:
-		if name := node.Name.Lowered(); s.inTransaction() {
-			others := slices.DeleteFunc(s.transaction.savepoints, func(other string) bool { return other == name })
-			s.transaction.savepoints = append(others, name)
+		if name := node.Name.Lowered(); s.join() {
+			others := slices.DeleteFunc(s.transaction.savepoints, func(other savepoint) bool { return other.name == name })
+			s.transaction.savepoints = append(others, savepoint{name, s.transaction.work.Savepoint()})
 		}
 	case *sqlparser.SRollback:
-		return s.cutSavepoints(node.Name, 1)
+		return s.cutSavepoints(node.Name, true)
 	case *sqlparser.Release:
-		return s.cutSavepoints(node.Name, 0)
+		return s.cutSavepoints(node.Name, false)
 	case *sqlparser.LockTables:
-		s.endTransaction()
-		s.warn("LOCK TABLES takes no lock: other connections may still write")
+		return s.lockTables(ctx, node.Tables)
+	case *sqlparser.UnlockTables:
+		if s.transaction.locked {
+			s.rollBack()
+		}
 	}
 	return nil
 }
 
-func (s *session) begin(modes []sqlparser.TxAccessMode) {
-	next := transaction{open: true, access: when(!s.transaction.open, s.transaction.access)}
+func (s *session) begin(ctx context.Context, modes []sqlparser.TxAccessMode) error {
+	access := when(s.transaction.work == nil, s.transaction.access)
+	if err := s.commit(ctx); err != nil {
+		return err
+	}
 	for _, mode := range modes {
-		if mode == sqlparser.WithConsistentSnapshot {
-			s.warn("WITH CONSISTENT SNAPSHOT holds no snapshot: each statement reads its own")
-		} else {
-			next.access = new(mode == sqlparser.ReadOnly)
+		if mode != sqlparser.WithConsistentSnapshot {
+			access = new(mode == sqlparser.ReadOnly)
 		}
 	}
-	s.transaction = next
-	s.publishStatus()
+	s.transaction = transaction{work: s.server.router.Begin(), access: access}
+	if slices.Contains(modes, sqlparser.WithConsistentSnapshot) {
+		return s.holdSnapshot(ctx)
+	}
+	return nil
 }
 
-// cutSavepoints drops the savepoints after the named one, and that one too where keep is 0.
-func (s *session) cutSavepoints(name sqlparser.IdentifierCI, keep int) error {
-	at := slices.Index(s.transaction.savepoints, name.Lowered())
+// holdSnapshot ends the transaction where it fails.
+func (s *session) holdSnapshot(ctx context.Context) (err error) {
+	s.transaction.snapshot = true
+	if most := s.server.limits.MaxSnapshots; s.server.snapshots.Add(1) > int64(most) {
+		err = codeResourceLimit.Errorf("%d connections hold a consistent snapshot already; try again, or raise max_snapshots in the topology", most)
+	} else {
+		err = s.transaction.work.Hold(ctx)
+	}
+	if err != nil {
+		s.rollBack()
+	}
+	return err
+}
+
+// lockTables gives those who lock only to read what they are after: rows that stand still.
+func (s *session) lockTables(ctx context.Context, tables sqlparser.TableAndLockTypes) error {
+	if err := s.commit(ctx); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(tables, func(t *sqlparser.TableAndLockType) bool {
+		return t.Lock != sqlparser.Read && t.Lock != sqlparser.ReadLocal
+	}) {
+		s.warn("LOCK TABLES with WRITE takes no lock: other connections may still read and write")
+		return nil
+	}
+	s.transaction = transaction{work: s.server.router.Begin(), locked: true}
+	return s.holdSnapshot(ctx)
+}
+
+// join reports whether a transaction is open, having opened one if autocommit is off.
+func (s *session) join() bool {
+	if s.transaction.work == nil && !s.enabled("autocommit") {
+		s.transaction.work = s.server.router.Begin()
+	}
+	return s.transaction.work != nil
+}
+
+func (s *session) commit(ctx context.Context) error {
+	defer s.rollBack()
+	if s.transaction.work == nil {
+		return nil
+	}
+	return s.transaction.work.Commit(ctx)
+}
+
+func (s *session) rollBack() {
+	ended := s.transaction
+	s.transaction = transaction{}
+	if ended.snapshot {
+		defer s.server.snapshots.Add(-1)
+	}
+	if ended.work != nil {
+		ended.work.Rollback()
+	}
+}
+
+// cutSavepoints drops the savepoints after the named one, and either goes back to that or drops it too.
+func (s *session) cutSavepoints(name sqlparser.IdentifierCI, goBack bool) error {
+	t := &s.transaction
+	at := slices.IndexFunc(t.savepoints, func(other savepoint) bool { return other.name == name.Lowered() })
 	if at < 0 {
 		return codeDoesNotExist.Errorf("SAVEPOINT %s does not exist", name.String())
 	}
-	s.transaction.savepoints = s.transaction.savepoints[:at+keep]
+	if goBack {
+		t.work.RollBackTo(t.savepoints[at].point)
+		at++
+	}
+	t.savepoints = t.savepoints[:at]
 	return nil
 }
 
-func (s *session) inTransaction() bool { return s.transaction.open || !s.enabled("autocommit") }
-
-// admitWrite refuses a write that the account may not make, or that a ROLLBACK would be expected to undo.
 func (s *session) admitWrite(st *statement) error {
-	if !s.admin() {
-		return codeCommandDenied.Errorf("%s command denied to user '%s'@'%s': its role is reader; use an admin account",
-			firstWords(st.text, 1), s.account.Name, hostOf(s.link.RemoteAddr()))
-	}
 	readOnly := s.enabled("transaction_read_only")
 	if s.transaction.access != nil {
 		readOnly = *s.transaction.access
 	}
-	if readOnly {
+	switch {
+	case !s.admin():
+		return codeCommandDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", firstWords(st.text, 1), s.who())
+	case readOnly:
 		return codeReadOnly.Errorf("Cannot execute statement in a READ ONLY transaction.")
+	case s.transaction.locked:
+		return codeReadLocked.Errorf("Tables were locked with a READ lock and can't be updated; run UNLOCK TABLES")
 	}
-	switch st.AST.(type) {
-	case sqlparser.DDLStatement, *sqlparser.Analyze:
-	default:
-		if s.inTransaction() {
-			return codeInTransaction.Errorf("cannot write inside a transaction: each write commits by itself, so ROLLBACK could not undo it; " +
-				"run COMMIT and SET autocommit = 1 first, or turn on the driver's autocommit")
+	return nil
+}
+
+// write runs a change to rows within the open transaction. Any other write commits that first, as in MySQL.
+func (s *session) write(ctx context.Context, st *statement, execute func() (*router.Result, error)) (*router.Result, error) {
+	if err := s.admitWrite(st); err != nil {
+		return nil, err
+	}
+	if !router.ChangesRows(st.Parsed) || !s.join() {
+		if err := s.commit(ctx); err != nil {
+			return nil, err
 		}
 	}
-	s.endTransaction()
-	return nil
+	result, err := execute()
+	if schema.HasCode(err, backends.ErrDeadlock) {
+		s.rollBack() // Clients take this error to mean that the transaction is gone.
+	}
+	return result, err
+}
+
+// statusNoBackslashEscapes tells a driver how to quote the strings that it puts into statements.
+const statusNoBackslashEscapes = 0x0200
+
+// publishStatus sets the flags that end each reply. Some drivers send no COMMIT unless these show a transaction.
+func (s *session) publishStatus() {
+	s.conn.StatusFlags = s.status | when[uint16](s.transaction.work != nil && !s.transaction.locked, mysql.ServerInTransaction)
 }

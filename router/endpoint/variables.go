@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/types"
@@ -17,6 +18,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
+	"kintsugi/shardmap"
 )
 
 // variable is a system variable: go-mysql-server's definition, and the value that a session starts with.
@@ -44,10 +46,7 @@ var initialValues = map[string]string{
 	"collation_database":       schema.DefaultCollation.String(),
 	"collation_server":         schema.DefaultCollation.String(),
 	"sql_select_limit":         strconv.FormatUint(math.MaxUint64, 10),
-	"max_allowed_packet":       strconv.Itoa(maxPacket),
 	"max_prepared_stmt_count":  strconv.Itoa(maxPrepared),
-	"net_read_timeout":         "30",
-	"net_write_timeout":        "60",
 	"time_zone":                "SYSTEM",
 	"system_time_zone":         "UTC",
 	"lc_time_names":            "en_US",
@@ -58,6 +57,10 @@ var initialValues = map[string]string{
 	"secure_file_priv":         "NULL",
 	"log_replica_updates":      "0",
 	"log_slave_updates":        "0",
+	"local_infile":             "1",
+	"have_statement_timeout":   "1",
+	"innodb_lock_wait_timeout": "50",
+	"tls_version":              "TLSv1.2,TLSv1.3",
 	"log_bin":                  "0",
 	"sql_log_bin":              "1",
 }
@@ -80,13 +83,14 @@ func extraVariables() []*sql.MysqlSystemVariable {
 		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle"),
 		choice("kintsugi_reduce", "auto", "off", "keys", "bloom"),
 		counter("warning_count"), counter("error_count"), counter("identity"),
+		choice("terminology_use_previous", "NONE", "BEFORE_8_0_26", "BEFORE_8_2_0"),
 		flag("profiling"), flag("sql_generate_invisible_primary_key"), flag("show_gipk_in_create_table_and_information_schema"),
 		define("optimizer_switch", sql.SystemVariableScope_Both, types.NewSystemStringType("optimizer_switch"), ""),
 		define("sql_select_limit", sql.SystemVariableScope_Both, types.NewSystemUintType("sql_select_limit", 0, math.MaxUint64), ""),
 	}
 }
 
-func newVariables(addr *net.TCPAddr) map[string]variable {
+func newVariables(addr *net.TCPAddr, limits shardmap.Clients) map[string]variable {
 	definitions := extraVariables()
 	for name, v := range sql.SystemVariables.NewSessionMap() {
 		if definition, ok := v.Var.(*sql.MysqlSystemVariable); ok && !notInMySQL.MatchString(name) {
@@ -95,6 +99,13 @@ func newVariables(addr *net.TCPAddr) map[string]variable {
 	}
 	initial := maps.Clone(initialValues)
 	initial["port"], initial["bind_address"] = strconv.Itoa(addr.Port), addr.IP.String()
+	for name, n := range map[string]int{
+		"max_allowed_packet": limits.MaxStatementMB << 20, "max_connections": limits.MaxConnections,
+		"wait_timeout": int(limits.IdleTimeout.Seconds()), "interactive_timeout": int(limits.IdleTimeout.Seconds()),
+		"net_read_timeout": int(limits.SlowClientTimeout.Seconds()), "net_write_timeout": int(limits.SlowClientTimeout.Seconds()),
+	} {
+		initial[name] = strconv.Itoa(n)
+	}
 	variables := map[string]variable{}
 	for _, definition := range slices.Backward(definitions) {
 		v := variable{MysqlSystemVariable: definition}
@@ -176,6 +187,11 @@ func (s *settings) current(name string) *algebra.Const {
 func (s *settings) value(name string) schema.Value { return s.current(name).Value }
 
 func (s *settings) enabled(name string) bool { return s.value(name).Int() != 0 }
+
+func (s *settings) seconds(name string) time.Duration {
+	const year = 365 * 24 * 60 * 60
+	return time.Duration(min(max(s.value(name).Uint(), 1), year)) * time.Second
+}
 
 func (s *settings) hasMode(mode string) bool {
 	return strings.Contains(s.value("sql_mode").Text(), mode)

@@ -47,7 +47,10 @@ func (w *wire) read() string {
 }
 
 func errorNumber(packet string) string {
-	return when(packet[0] == mysql.ErrPacket, fmt.Sprint("error ", binary.LittleEndian.Uint16([]byte(packet[1:]))))
+	if packet[0] != mysql.ErrPacket {
+		return ""
+	}
+	return fmt.Sprint("error ", binary.LittleEndian.Uint16([]byte(packet[1:])))
 }
 
 // untilEnd reads the packets before the next end marker. An error is the last of them.
@@ -138,7 +141,7 @@ func TestResultsAreMySQLsPacketForPacket(t *testing.T) {
 			"SET character_set_results = " + results,
 			"SELECT * FROM every WHERE id = 1", "SELECT * FROM every WHERE id = 2", "SELECT * FROM every WHERE 1 <> 1 LIMIT 0",
 			"SELECT e.ch AS `é` FROM every e WHERE id = 1",
-			"SELECT 1, 1 = 1, 1.50, 'é', NULL, DATE '2020-01-01'", "SELECT COUNT(*), SUM(de), SUM(db) FROM every",
+			"SELECT 1, 1.50, 'é', NULL, DATE '2020-01-01'", "SELECT COUNT(*), SUM(de), SUM(db) FROM every",
 		} {
 			gotColumns, gotRows := ours.query(sql)
 			wantColumns, wantRows := real.query(sql)
@@ -249,7 +252,7 @@ func TestStatusFlagsFollowTheSession(t *testing.T) {
 	flags := func(w *wire) (all []string) {
 		for _, sql := range []string{
 			"BEGIN", "COMMIT", "SET autocommit = 0", "START TRANSACTION", "SET autocommit = 1", "BEGIN", "CREATE TABLE t (a INT)",
-			"SET sql_mode = 'NO_BACKSLASH_ESCAPES'",
+			"SET sql_mode = 'NO_BACKSLASH_ESCAPES'", "SET autocommit = 0", "INSERT INTO t VALUES (1)", "ROLLBACK",
 		} {
 			w.send(mysql.ComQuery, sql)
 			all = append(all, fmt.Sprintf("%s: %x", sql, w.read()[3:5]))

@@ -54,10 +54,11 @@ func Handles(statement sqlparser.Statement) bool {
 		*sqlparser.CreateView, *sqlparser.AlterView, *sqlparser.DropView, *sqlparser.Analyze:
 		return true
 	}
-	return changesRows(statement)
+	return ChangesRows(statement)
 }
 
-func changesRows(statement sqlparser.Statement) bool {
+// ChangesRows reports whether a statement changes rows and nothing else.
+func ChangesRows(statement sqlparser.Statement) bool {
 	switch statement.(type) {
 	case *sqlparser.Insert, *sqlparser.Update, *sqlparser.Delete, *sqlparser.Load:
 		return true
@@ -82,7 +83,7 @@ func newJob(c *Context, w *ingest.Write) (*job, error) {
 
 // Run runs a statement that Handles takes. One that fails changes nothing.
 func Run(ctx context.Context, c *Context) (Outcome, error) {
-	w, joins := c.Open, c.Open != nil && changesRows(c.Statement.Parsed.AST)
+	w, joins := c.Open, c.Open != nil && ChangesRows(c.Statement.Parsed.AST)
 	if !joins {
 		w = c.Store.Begin()
 		defer w.Close()

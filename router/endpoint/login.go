@@ -1,0 +1,149 @@
+package endpoint
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/pem"
+	"log/slog"
+	"net"
+	"sync"
+
+	"github.com/dolthub/vitess/go/mysql"
+)
+
+// The messages of a login. All but the first belong to caching_sha2_password.
+const (
+	switchPlugin = "\xfe"
+	moreData     = "\x01"
+	fastPathDone = moreData + "\x03"
+	sendPassword = moreData + "\x04"
+	sendKey      = "\x02"
+)
+
+func (handler) DefaultAuthMethodDescription() mysql.AuthMethodDescription {
+	return mysql.CachingSha2Password
+}
+
+func (h handler) AuthMethods() []mysql.AuthMethod {
+	return []mysql.AuthMethod{plugin{h.Server, mysql.CachingSha2Password}, plugin{h.Server, mysql.MysqlNativePassword}}
+}
+
+// plugin is one way to prove a password. The listener's own caching_sha2_password can do so in full only over TLS.
+type plugin struct {
+	server *Server
+	name   mysql.AuthMethodDescription
+}
+
+func (p plugin) Name() mysql.AuthMethodDescription { return p.name }
+
+func (plugin) AllowClearTextWithoutTLS() bool { return true }
+
+func (plugin) AuthPluginData() ([]byte, error) {
+	salt, err := mysql.NewSalt()
+	return append(salt, 0), err
+}
+
+// HandleUser takes unknown names too, so that they fail as a wrong password does.
+func (p plugin) HandleUser(_ *mysql.Conn, name string) bool {
+	access := p.server.access.Load()
+	known := access.orDecoy(name)
+	return p.name == mysql.CachingSha2Password || known == nil || known.NativeDigest() != nil
+}
+
+func (a *access) orDecoy(name string) *account {
+	if known := a.accounts[name]; known != nil {
+		return known
+	}
+	return a.decoy
+}
+
+func (p plugin) HandleAuthPluginData(c *mysql.Conn, name string, salt, reply []byte, from net.Addr) (mysql.Getter, error) {
+	s, access := sessionOf(c), p.server.access.Load()
+	if access.requireTLS && !s.link.encrypted() {
+		return nil, wireError(codeInsecure.Errorf("Connections using insecure transport are prohibited; turn on TLS in the client"))
+	}
+	// A client whose plugin is not the greeting's holds back its proof until it is asked.
+	if len(reply) == 0 && p.name == mysql.MysqlNativePassword && s.link.capabilities&mysql.CapabilityClientPluginAuth != 0 {
+		s.link.put(switchPlugin + string(p.name) + "\x00" + string(salt))
+		var err error
+		if reply, err = s.link.receive(0); err != nil {
+			return nil, err
+		}
+	}
+	if string(reply) == "\x00" { // How the C client spells no password.
+		reply = nil
+	}
+	if known := access.orDecoy(name); known != nil && p.proves(s.link, known, bytes.TrimSuffix(salt, []byte{0}), reply) && known.Name == name {
+		s.account = known
+		return nil, nil
+	}
+	// An unknown name is not logged: it may be a password, typed in the wrong place.
+	slog.Warn("login refused", "user", when(access.accounts[name] != nil, name), "from", hostOf(from))
+	return nil, wireError(codeAccessDenied.Errorf("Access denied for user '%s'@'%s' (using password: %s)",
+		name, hostOf(from), either(len(reply) > 0, "YES", "NO").Text()))
+}
+
+func (p plugin) proves(l *link, a *account, salt, reply []byte) bool {
+	if len(reply) == 0 {
+		return a.Password == "" && a.PasswordHash == ""
+	}
+	if p.name == mysql.MysqlNativePassword {
+		return len(reply) == sha1.Size && mysql.VerifyHashedMysqlNativePassword(reply, salt, a.NativeDigest())
+	}
+	if cached := a.cached.Load(); cached != nil && len(reply) == sha256.Size && mysql.VerifyHashedCachingSha2Password(reply, salt, *cached) {
+		l.put(fastPathDone)
+		return true
+	}
+	if a.PasswordHash == "" {
+		return false
+	}
+	password, err := l.askPassword(salt)
+	if err != nil || !a.Accepts(password) {
+		return false
+	}
+	a.remember(password)
+	return true
+}
+
+func (a *account) remember(password string) {
+	once := sha256.Sum256([]byte(password))
+	twice := sha256.Sum256(once[:])
+	a.cached.Store(new(twice[:]))
+}
+
+var passwordKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
+
+// askPassword has the client send the password itself: within TLS, or else under the server's RSA key.
+func (l *link) askPassword(salt []byte) (string, error) {
+	l.put(sendPassword)
+	password, err := l.receive(0)
+	if err == nil && !l.encrypted() {
+		password, err = l.unseal(password)
+		for i := range password {
+			password[i] ^= salt[i%len(salt)]
+		}
+	}
+	return string(bytes.TrimSuffix(password, []byte{0})), err
+}
+
+func (l *link) unseal(message []byte) ([]byte, error) {
+	key, err := passwordKey()
+	if err != nil {
+		return nil, err
+	}
+	if string(message) == sendKey {
+		public, err := x509.MarshalPKIXPublicKey(key.Public())
+		if err != nil {
+			return nil, err
+		}
+		l.put(moreData + string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})))
+		if message, err = l.receive(0); err != nil {
+			return nil, err
+		}
+	}
+	return rsa.DecryptOAEP(sha1.New(), nil, key, message, nil)
+}

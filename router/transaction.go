@@ -1,0 +1,157 @@
+package router
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"kintsugi/ingest"
+	"kintsugi/merge"
+	"kintsugi/router/bind"
+	"kintsugi/router/write"
+	"kintsugi/schema"
+)
+
+// Client is what a connection adds to its statements. The zero value reads every table, and commits each write.
+type Client struct {
+	Transaction *Transaction
+	// Admit refuses a table or a view that the account may not read.
+	Admit func(name string) error
+	// File asks for the file of a LOAD DATA LOCAL.
+	File func(name string) (io.ReadCloser, error)
+}
+
+// clientOf asks a session that belongs to a connection.
+func clientOf(session bind.Session) Client {
+	if connection, ok := session.(interface{ Client() Client }); ok {
+		return connection.Client()
+	}
+	return Client{}
+}
+
+// Transaction is some statements of one client, whose writes take effect together. It must end by Commit or Rollback.
+type Transaction struct {
+	router *Router
+	// write is nil until the first change to rows.
+	write    *ingest.Write
+	affected uint64
+
+	// snapshots is nil until Hold. Reading keeps DDL off the tables that it covers.
+	snapshots *merge.Snapshots
+	reading   *ingest.Reading
+	covered   []*schema.Table
+}
+
+// Begin starts a transaction, which holds nothing yet.
+func (r *Router) Begin() *Transaction { return &Transaction{router: r} }
+
+// Hold makes every later query of the transaction see the rows as they are now.
+func (t *Transaction) Hold(ctx context.Context) error {
+	store := t.router.store
+	// A shard that cannot be asked for its tables fails the snapshot too.
+	_ = store.Refresh(ctx)
+	catalog := store.Catalog()
+	faults := catalog.Faults()
+	tables := slices.DeleteFunc(catalog.Tables(), func(table *schema.Table) bool { return faults[table.Name] != nil })
+	reading, err := store.Read(ctx, tables)
+	if err != nil {
+		return err
+	}
+	snapshots, err := merge.Hold(ctx, t.router.cluster)
+	if err == nil {
+		if err = reading.Check(); err != nil {
+			snapshots.Release()
+		}
+	}
+	if err != nil {
+		reading.Done()
+		return err
+	}
+	t.snapshots, t.reading, t.covered = snapshots, reading, tables
+	return nil
+}
+
+// Holds reports whether the transaction may have locks or connections on the shards.
+func (t *Transaction) Holds() bool { return t != nil && (t.write != nil || t.snapshots != nil) }
+
+// Savepoint is a point in a transaction to which it can go back.
+type Savepoint = ingest.Mark
+
+// Savepoint notes the present point.
+func (t *Transaction) Savepoint() Savepoint {
+	if t.write == nil {
+		return 0
+	}
+	return t.write.Mark()
+}
+
+// RollBackTo takes back the writes since a savepoint.
+func (t *Transaction) RollBackTo(point Savepoint) {
+	if t.write != nil {
+		t.write.RollBackTo(point)
+	}
+}
+
+// Commit ends the transaction, also where it fails.
+func (t *Transaction) Commit(ctx context.Context) error {
+	t.releaseSnapshots()
+	defer t.Rollback()
+	if t.write == nil {
+		return nil
+	}
+	err := t.write.Commit(ctx)
+	if t.affected >= manyRows {
+		t.router.stats.Doubt()
+	}
+	return err
+}
+
+// Rollback ends the transaction, and discards its writes.
+func (t *Transaction) Rollback() {
+	t.releaseSnapshots()
+	if t.write != nil {
+		t.write.Close()
+		t.write = nil
+	}
+}
+
+func (t *Transaction) releaseSnapshots() {
+	if t.snapshots != nil {
+		t.snapshots.Release()
+		t.reading.Done()
+		t.snapshots = nil
+	}
+}
+
+// open is the write that a statement's changes join. It is nil outside a transaction.
+func (t *Transaction) open() *ingest.Write {
+	if t == nil {
+		return nil
+	}
+	if t.write == nil {
+		t.write = t.router.store.Begin()
+	}
+	return t.write
+}
+
+// heldFor checks that the client may read some tables, and gives the snapshots to read them in, or nil for new ones.
+// As in MySQL, a write reads the latest rows, lest it undo those of another.
+func (s *statement) heldFor(tables []*schema.Table) (*merge.Snapshots, error) {
+	t := clientOf(s.Session).Transaction
+	if !t.Holds() {
+		return nil, nil
+	}
+	held := t.snapshots
+	if Writes(s.Parsed) {
+		held = nil
+	}
+	for _, table := range tables {
+		if err := write.Unread(t.write, table.Name); err != nil {
+			return nil, err
+		}
+		if held != nil && !slices.ContainsFunc(t.covered, func(known *schema.Table) bool { return known.Name == table.Name }) {
+			return nil, ingest.ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s is newer than the snapshot", table.Name)
+		}
+	}
+	return held, nil
+}
