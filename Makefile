@@ -47,7 +47,7 @@ $(LINTER):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 lint-compose: $(COMPOSE)
-	$(COMPOSE) config --quiet
+	$(COMPOSE) --profile cdc config --quiet
 
 $(TOOLS)/compose/bin/docker-compose:
 	micromamba create --yes --quiet --prefix $(TOOLS)/compose --channel conda-forge docker-compose

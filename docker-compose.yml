@@ -57,7 +57,62 @@ services:
       postgres1: {condition: service_healthy}
       postgres2: {condition: service_healthy}
 
+  # Two shops that feed a second router by change data capture. See examples/cdc/README.md.
+  shop-eu:
+    <<: *mysql
+    profiles: [cdc]
+    command: [--log-bin=binlog, --gtid-mode=ON, --enforce-gtid-consistency=ON, --binlog-row-metadata=FULL]
+    environment:
+      MYSQL_DATABASE: shop
+      MYSQL_USER: shop
+      MYSQL_PASSWORD: ${SOURCE_PASSWORD:-kintsugi}
+      MYSQL_RANDOM_ROOT_PASSWORD: "yes"
+    volumes: ["./examples/cdc/eu.sql:/docker-entrypoint-initdb.d/shop.sql:ro", "shop-eu:/var/lib/mysql"]
+  shop-us:
+    <<: *postgres
+    profiles: [cdc]
+    command: [-c, wal_level=logical]
+    environment:
+      POSTGRES_DB: shop
+      POSTGRES_USER: shop
+      POSTGRES_PASSWORD: ${SOURCE_PASSWORD:-kintsugi}
+    volumes: ["./examples/cdc/us.sql:/docker-entrypoint-initdb.d/shop.sql:ro", "shop-us:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=shop, --dbname=shop]
+      interval: 2s
+      start_period: 3m
+
+  warehouse:
+    build: .
+    profiles: [cdc]
+    environment:
+      LISTEN: 0.0.0.0:4306
+      HTTP: 0.0.0.0:4380
+      DATA_DIR: /var/lib/kintsugi/data
+      EU_SERVER: shop-eu:3306
+      US_SERVER: shop-us:5432
+      SOURCE_PASSWORD: ${SOURCE_PASSWORD:-kintsugi}
+      KINTSUGI_PASSWORD: ${KINTSUGI_PASSWORD:-kintsugi}
+    volumes: ["./examples/cdc/topology.yaml:/etc/kintsugi/topology.yaml:ro", "warehouse:/var/lib/kintsugi"]
+    ports: ["127.0.0.1:4307:4306", "127.0.0.1:4381:4380"]
+    depends_on:
+      shop-eu: {condition: service_healthy}
+      shop-us: {condition: service_healthy}
+  warehouse-tables:
+    build: .
+    profiles: [cdc]
+    entrypoint: [sh, -c, kintsugi query --host warehouse < /etc/kintsugi/star.sql]
+    environment:
+      KINTSUGI_PASSWORD: ${KINTSUGI_PASSWORD:-kintsugi}
+    volumes: ["./examples/cdc/star.sql:/etc/kintsugi/star.sql:ro"]
+    healthcheck: {disable: true}
+    depends_on:
+      warehouse: {condition: service_healthy}
+
 volumes:
+  shop-eu:
+  shop-us:
+  warehouse:
   mysql1:
   mysql2:
   postgres1:

@@ -28,6 +28,8 @@ const (
 type Options struct {
 	// Servers has the URLs of the servers that the shards are dealt to. The first holds the baseline. With none, all is embedded.
 	Servers []string
+	// Sources has the URLs of servers whose logs a pipeline can follow.
+	Sources []string
 	Shards  int
 	Scale   float64
 	// Runs is the number of timings of which the median is given.
@@ -49,6 +51,7 @@ var Parts = []Part{
 	{"joins", "TPC-H's queries under each value of kintsugi_join", compareJoins},
 	{"wire", "A point query and a large scan beside a direct connection", compareWire},
 	{"traffic", "Rows and bytes through the router, at 1 to 16 shards", countTraffic},
+	{"cdc", "Changes a second from a backlog, and the lag under a steady load", measurePipelines},
 }
 
 // lab holds what the parts of a run share.
@@ -121,24 +124,32 @@ func (l *lab) open(ctx context.Context) (err error) {
 	}
 	var versions []string
 	for i, url := range urls {
-		// The topology's reader checks the URL, and fills in its variables.
-		topology, err := shardmap.Parse("--server", fmt.Appendf(nil, "database: bench\nshards: [{name: server%d, url: %q}]", i+1, url), l.dir)
+		s, version, err := l.reach(ctx, "server", i+1, url)
 		if err != nil {
 			return err
-		}
-		s := server{Shard: topology.Shards[0]}
-		if s.admin, err = l.connect(s.Engine, s.URL); err != nil {
-			return err
-		}
-		var version string
-		if err := s.admin.QueryRowContext(ctx, products[s.Engine].version).Scan(&version); err != nil {
-			return fmt.Errorf("cannot reach server %d: %w", i+1, err)
 		}
 		l.servers, versions = append(l.servers, s), append(versions, version)
 	}
 	l.printf("Scale %v, %d shards on %s; the baseline is one %s.\n", l.Scale, l.Shards, strings.Join(versions, " and "), versions[0])
 	l.printf("%d cores, %s/%s. Times are medians of %d runs, after one to warm up.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, l.Runs)
 	return nil
+}
+
+// reach connects to the server of a flag's URL.
+func (l *lab) reach(ctx context.Context, flag string, number int, url string) (s server, version string, err error) {
+	// The topology's reader checks the URL, and fills in its variables.
+	topology, err := shardmap.Parse("--"+flag, fmt.Appendf(nil, "database: bench\nshards: [{name: %s%d, url: %q}]", flag, number, url), l.dir)
+	if err != nil {
+		return s, "", err
+	}
+	s.Shard = topology.Shards[0]
+	if s.admin, err = l.connect(s.Engine, s.URL); err != nil {
+		return s, "", err
+	}
+	if err := s.admin.QueryRowContext(ctx, products[s.Engine].version).Scan(&version); err != nil {
+		return s, "", fmt.Errorf("cannot reach %s %d: %w", flag, number, err)
+	}
+	return s, version, nil
 }
 
 func (l *lab) printf(format string, args ...any) { _, _ = fmt.Fprintf(l.out, format, args...) }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"kintsugi/router"
@@ -33,6 +34,7 @@ type database struct {
 type cluster struct {
 	*sql.DB
 	topology *shardmap.Topology
+	router   *router.Router
 }
 
 func (l *lab) newName() string {
@@ -83,8 +85,8 @@ func (l *lab) newDatabase(ctx context.Context, tables []table) (*database, error
 	return &database{db, first.Engine}, nil
 }
 
-// newCluster starts a router with empty tables, on free loopback ports.
-func (l *lab) newCluster(ctx context.Context, shards int, tables []table) (*cluster, error) {
+// newCluster starts a router with empty tables, on free loopback ports. More has further lines for its topology.
+func (l *lab) newCluster(ctx context.Context, shards int, tables []table, more ...string) (*cluster, error) {
 	text := fmt.Sprintf("listen: 127.0.0.1:0\nhttp: 127.0.0.1:0\ndata_dir: %s\ndatabase: bench\nshards:\n", l.newName())
 	for shard := range shards {
 		text += fmt.Sprintf("  - {name: s%d, url: %q}\n", shard+1, embedded)
@@ -93,7 +95,7 @@ func (l *lab) newCluster(ctx context.Context, shards int, tables []table) (*clus
 	for _, t := range tables {
 		text += fmt.Sprintf("  %s: %s\n", t.name, t.placement)
 	}
-	topology, err := shardmap.Parse("the benchmark's topology", []byte(text), l.dir)
+	topology, err := shardmap.Parse("the benchmark's topology", []byte(text+strings.Join(more, "\n")), l.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +129,7 @@ func (l *lab) newCluster(ctx context.Context, shards int, tables []table) (*clus
 			return nil, err
 		}
 	}
-	return &cluster{db, topology}, nil
+	return &cluster{db, topology, r}, nil
 }
 
 // baseline is one database that holds all of a suite's rows.

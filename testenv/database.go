@@ -19,7 +19,13 @@ type Database struct {
 // NewDatabase makes an empty database, and drops it when the test ends.
 func (s *Server) NewDatabase(t testing.TB) *Database {
 	t.Helper()
-	d := &Database{Server: s, Name: fmt.Sprintf("test%d", s.databases.Add(1))}
+	return s.NamedDatabase(t, fmt.Sprintf("test%d", s.databases.Add(1)))
+}
+
+// NamedDatabase is NewDatabase with a name of the test's choice.
+func (s *Server) NamedDatabase(t testing.TB, name string) *Database {
+	t.Helper()
+	d := &Database{Server: s, Name: name}
 	d.URL = d.urlFor(owner)
 	check(t, s.exec("CREATE DATABASE "+d.Name))
 	db, err := s.product.open(s.Port, d.Name)

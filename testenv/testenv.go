@@ -53,6 +53,12 @@ func SourceMySQL(t testing.TB) *Server { t.Helper(); return privateServer(t, log
 // SourcePostgres is PrivatePostgres with logical replication.
 func SourcePostgres(t testing.TB) *Server { t.Helper(); return privateServer(t, loggingPostgres) }
 
+// PrivateWith starts a private server with more options on its command line.
+func PrivateWith(t testing.TB, engine schema.Engine, options ...string) *Server {
+	t.Helper()
+	return privateServer(t, map[schema.Engine]*product{schema.MySQL: mysqlProduct, schema.Postgres: postgresProduct}[engine].with(options...))
+}
+
 // SharedSource is the test binary's one server of an engine that a pipeline can follow.
 func SharedSource(t testing.TB, engine schema.Engine) *Server {
 	t.Helper()

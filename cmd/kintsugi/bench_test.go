@@ -26,13 +26,23 @@ func BenchmarkProgram(b *testing.B) {
 			default:
 				b.Fatal("ENGINES takes embedded, mysql and postgres")
 			}
-			cmd := kintsugi(b, args...)
+			cmd := kintsugi(b, append(args, sourceFlags(b)...)...)
 			cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 			if err := cmd.Run(); err != nil {
 				b.Fatal(err)
 			}
 		})
 	}
+}
+
+func sourceFlags(t testing.TB) []string {
+	return []string{"--source", testenv.SourceMySQL(t).NewDatabase(t).URL, "--source", testenv.SourcePostgres(t).NewDatabase(t).URL}
+}
+
+func TestBenchFollowsEachSource(t *testing.T) {
+	output := succeeds(t, kintsugi(t, append([]string{"bench", "cdc", "--scale", "0.001", "--shards", "2"}, sourceFlags(t)...)...))
+	contains(t, output, "| MySQL 9.6", "| PostgreSQL 1", "| 4000 |")
+	contains(t, succeeds(t, kintsugi(t, "bench", "cdc")), "give --source")
 }
 
 func TestBenchComparesAnswersAndLeavesNothing(t *testing.T) {

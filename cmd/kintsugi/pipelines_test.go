@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,11 +94,17 @@ func survive(t *testing.T, random *rand.Rand, servers []*testenv.Server, kills i
 	}
 	// The router falls most often, and each server once in six kills.
 	var victims []int
-	for range kills {
+	for kill := range kills {
 		if len(victims) == 0 {
 			victims = random.Perm(len(servers) + 2)
 		}
-		time.Sleep(time.Duration(random.IntN(3000)) * time.Millisecond)
+		// The first kills hit the copy, and of the others most hit the stream and some a recovery.
+		if kill == 2 || kill > 2 && random.IntN(4) > 0 {
+			awaitPipelines(t, db, router, "streaming")
+		} else if kill < 2 {
+			awaitPipelines(t, db, router, "copying|catching up|streaming")
+		}
+		time.Sleep(time.Duration(random.IntN(1000)) * time.Millisecond)
 		if victim := victims[0]; victim < len(servers) {
 			servers[victim].Stop()
 			servers[victim].Start(t)
@@ -107,8 +114,13 @@ func survive(t *testing.T, random *rand.Rand, servers []*testenv.Server, kills i
 		}
 		victims = victims[1:]
 	}
+	awaitPipelines(t, db, router, "streaming")
+	time.Sleep(time.Second)
 	rest()
 	workers.Wait()
+	if shops[0].reads == 0 || shops[1].reads == 0 {
+		t.Error("no reader got an answer")
+	}
 
 	var difference error
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
@@ -120,6 +132,18 @@ func survive(t *testing.T, random *rand.Rand, servers []*testenv.Server, kills i
 	}
 	pipelines, _ := testenv.Lines(t.Context(), db, "SHOW PIPELINES")
 	t.Fatalf("%.2000v\n%s\n%s", difference, strings.Join(pipelines, "\n"), router.Output())
+}
+
+func awaitPipelines(t *testing.T, db *sql.DB, router *testenv.Process, states string) {
+	t.Helper()
+	var lines []string
+	inState := regexp.MustCompile(`^\w+ \w+ (` + states + `) `)
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if lines, _ = testenv.Lines(t.Context(), db, "SHOW PIPELINES"); len(lines) == 2 && inState.MatchString(lines[0]) && inState.MatchString(lines[1]) {
+			return
+		}
+	}
+	t.Fatalf("the pipelines are not %s:\n%s\n%s", states, strings.Join(lines, "\n"), router.Output())
 }
 
 // audit reads while the faults go on. It may fail, but it may not see part of a transaction or of a copy.
