@@ -9,7 +9,7 @@ x-mysql: &mysql
     MYSQL_USER: kintsugi
     MYSQL_PASSWORD: ${SHARD_PASSWORD:-kintsugi}
     MYSQL_RANDOM_ROOT_PASSWORD: "yes"
-  healthcheck:
+  healthcheck: &mysql-health
     test: [CMD, mysqladmin, ping, --host=127.0.0.1, --silent]
     interval: 2s
     start_period: 3m
@@ -59,7 +59,7 @@ services:
 
   # Two shops that feed a second router by change data capture. See examples/cdc/README.md.
   shop-eu:
-    <<: *mysql
+    image: mysql:9.6
     profiles: [cdc]
     command: [--log-bin=binlog, --gtid-mode=ON, --enforce-gtid-consistency=ON, --binlog-row-metadata=FULL]
     environment:
@@ -68,8 +68,9 @@ services:
       MYSQL_PASSWORD: ${SOURCE_PASSWORD:-kintsugi}
       MYSQL_RANDOM_ROOT_PASSWORD: "yes"
     volumes: ["./examples/cdc/eu.sql:/docker-entrypoint-initdb.d/shop.sql:ro", "shop-eu:/var/lib/mysql"]
+    healthcheck: *mysql-health
   shop-us:
-    <<: *postgres
+    image: postgres:17
     profiles: [cdc]
     command: [-c, wal_level=logical]
     environment:

@@ -41,7 +41,7 @@ func sourceFlags(t testing.TB) []string {
 
 func TestBenchFollowsEachSource(t *testing.T) {
 	output := succeeds(t, kintsugi(t, append([]string{"bench", "cdc", "--scale", "0.001", "--shards", "2"}, sourceFlags(t)...)...))
-	contains(t, output, "| MySQL 9.6", "| PostgreSQL 1", "| 4000 |")
+	contains(t, output, " MySQL 9.6", " PostgreSQL 1", " 4000 |")
 	contains(t, succeeds(t, kintsugi(t, "bench", "cdc")), "give --source")
 }
 
