@@ -45,7 +45,7 @@ func (w *Write) Insert(ctx context.Context, table *schema.Table, rows arrow.Reco
 	t.counter.observe(table, rows)
 	layout, dealt := t.layout, int(w.store.dealt.Add(uint64(rows.NumRows()))%(1<<31))
 	return w.route(ctx, t, change{Kind: inserting}, rows, func(key schema.Value) ([]int, error) {
-		at := 0
+		var at int
 		switch layout.Spread {
 		case shardmap.Replicated, shardmap.Pinned:
 			return layout.Shards, nil

@@ -39,8 +39,8 @@ func (s *Store) Refresh(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (sh *shard) due(interval time.Duration, share time.Duration) bool {
-	return time.Since(sh.listedAt) >= max(interval, share*sh.listingCost)
+func (sh *shard) due(interval time.Duration, share int) bool {
+	return time.Since(sh.listedAt) >= max(interval, time.Duration(share)*sh.listingCost)
 }
 
 func (s *Store) watch(ctx context.Context, sh *shard) {

@@ -57,7 +57,7 @@ func register(link duckdb.Connection, name string, result duckdb.Type, volatile 
 }
 
 //export kintsugi_callback
-func kintsugi_callback(info, input, output unsafe.Pointer) { //nolint:revive // It is a C symbol.
+func kintsugi_callback(info, input, output unsafe.Pointer) {
 	fail := func(err error) { duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, seal(err)) }
 	// On one of DuckDB's threads, nothing above could keep a panic from ending the process.
 	defer func() {

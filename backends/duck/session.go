@@ -76,7 +76,7 @@ func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) 
 	var err error
 	if duckdb.Prepare(s.link, sql, &r.statement) == duckdb.StateError {
 		err = translate(duckdb.PrepareError(r.statement))
-	} else if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError { //nolint:staticcheck // Nothing else streams.
+	} else if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError {
 		err = translate(duckdb.ResultError(&r.result))
 	} else {
 		r.targets, err = backends.Targets(types, int(duckdb.ColumnCount(&r.result)))
