@@ -103,7 +103,7 @@ func (l *lab) heading(names ...string) {
 	l.line(slices.Repeat([]string{strings.Repeat("-", cellWidth-1) + ":"}, len(names))...)
 }
 
-const cellWidth = 13
+const cellWidth = 15
 
 func (l *lab) line(cells ...string) {
 	for _, cell := range cells {

@@ -29,7 +29,7 @@ func generateStar(ctx context.Context, db *sql.DB, scale float64, dir string) (*
 		columns, _, _ := strings.Cut(generated.Definition, ",\nFOREIGN KEY")
 		t := table{name: generated.Name, placement: generated.Placement, columns: strings.ReplaceAll(columns, "BOOLEAN", "TINYINT")}
 		if t.name == "sales" {
-			t.indexes = []string{"customer_id"}
+			t.indexes, t.checksum = []string{"customer_id"}, "COUNT(*), SUM(product_id), SUM(amount), MAX(day), SUM(LENGTH(channel))"
 		}
 		if err := writeLiterals(path, generated); err != nil {
 			return nil, err

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"kintsugi/schema"
@@ -25,6 +26,11 @@ type dataset struct {
 	queries []query
 }
 
+// facts is the fact table.
+func (d *dataset) facts() table {
+	return d.tables[slices.IndexFunc(d.tables, func(t table) bool { return t.checksum != "" })]
+}
+
 type query struct{ name, sql string }
 
 type table struct {
@@ -32,6 +38,8 @@ type table struct {
 	// columns is the part of CREATE TABLE within the brackets, and indexes has the columns of each further index.
 	columns string
 	indexes []string
+	// checksum, which only the fact table has, lists aggregates that show whether a load has changed its rows.
+	checksum string
 	// file holds the rows as CSV.
 	file string
 	rows int64

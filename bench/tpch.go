@@ -22,6 +22,7 @@ func notNull(key, columns string) string {
 
 var lineitem = table{
 	name: "lineitem", placement: "{hash: l_orderkey}", indexes: []string{"l_partkey, l_suppkey"},
+	checksum: "COUNT(*), SUM(l_partkey), SUM(l_extendedprice), MAX(l_shipdate), SUM(LENGTH(l_comment))",
 	columns: notNull("l_orderkey, l_linenumber", "l_orderkey BIGINT, l_partkey INT, l_suppkey INT, l_linenumber INT, "+
 		"l_quantity DECIMAL(15,2), l_extendedprice DECIMAL(15,2), l_discount DECIMAL(15,2), l_tax DECIMAL(15,2), "+
 		"l_returnflag VARCHAR(1), l_linestatus VARCHAR(1), l_shipdate DATE, l_commitdate DATE, l_receiptdate DATE, "+

@@ -78,7 +78,7 @@ func (l *lab) compareScans(ctx context.Context, query string, direct, router *sq
 			times[i] = append(times[i], took)
 		}
 	}
-	if int64(counts[1]) != l.datasets[tpch].tables[0].rows {
+	if int64(counts[1]) != l.datasets[tpch].facts().rows {
 		return errors.New("the scan through the router gave another number of rows than were loaded")
 	}
 	l.rates("scan rows/s", float64(counts[0])/median(times[0][1:]).Seconds(), float64(counts[1])/median(times[1][1:]).Seconds())

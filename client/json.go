@@ -9,8 +9,9 @@ import (
 	"kintsugi/schema"
 )
 
-// jsonPrinter writes an array of objects, one to a line.
+// jsonPrinter writes an array of objects, one to a line, or just the lines.
 type jsonPrinter struct {
+	inArray bool
 	out     *bufio.Writer
 	columns []column
 	keys    []string
@@ -19,6 +20,10 @@ type jsonPrinter struct {
 
 func newJSONPrinter(out *bufio.Writer, columns []column) printer {
 	_ = out.WriteByte('[')
+	return &jsonPrinter{inArray: true, out: out, columns: columns, keys: distinctNames(columns)}
+}
+
+func newJSONLinesPrinter(out *bufio.Writer, columns []column) printer {
 	return &jsonPrinter{out: out, columns: columns, keys: distinctNames(columns)}
 }
 
@@ -41,11 +46,13 @@ func distinctNames(columns []column) []string {
 
 func (p *jsonPrinter) row(cells []sql.NullString) {
 	line := p.out.AvailableBuffer()
-	if p.started {
-		line = append(line, ',')
+	if p.inArray {
+		if p.started {
+			line = append(line, ',')
+		}
+		line, p.started = append(line, "\n  "...), true
 	}
-	p.started = true
-	line = append(line, "\n  {"...)
+	line = append(line, '{')
 	for i, cell := range cells {
 		if i > 0 {
 			line = append(line, ", "...)
@@ -60,12 +67,17 @@ func (p *jsonPrinter) row(cells []sql.NullString) {
 			line = schema.AppendJSONString(line, cell.String)
 		}
 	}
-	_, _ = p.out.Write(append(line, '}'))
+	if line = append(line, '}'); !p.inArray {
+		line = append(line, '\n')
+	}
+	_, _ = p.out.Write(line)
 }
 
 func (p *jsonPrinter) end() {
 	if p.started {
 		_ = p.out.WriteByte('\n')
 	}
-	_, _ = p.out.WriteString("]\n")
+	if p.inArray {
+		_, _ = p.out.WriteString("]\n")
+	}
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"kintsugi/schema"
 )
 
@@ -21,9 +23,12 @@ type Format string
 const (
 	Table Format = "table"
 	// CSV keeps a spreadsheet from taking text for a formula. RawCSV leaves text as it is.
-	CSV    Format = "csv"
-	RawCSV Format = "raw-csv"
-	JSON   Format = "json"
+	CSV       Format = "csv"
+	RawCSV    Format = "raw-csv"
+	JSON      Format = "json"
+	JSONLines Format = "jsonl"
+	Parquet   Format = "parquet"
+	Arrow     Format = "arrow"
 )
 
 // printer writes one result. A failed write shows when the buffer is flushed.
@@ -33,17 +38,18 @@ type printer interface {
 }
 
 var printers = map[Format]func(*bufio.Writer, []column) printer{
-	Table:  newTablePrinter,
-	CSV:    func(out *bufio.Writer, columns []column) printer { return newCSVPrinter(out, columns, true) },
-	RawCSV: func(out *bufio.Writer, columns []column) printer { return newCSVPrinter(out, columns, false) },
-	JSON:   newJSONPrinter,
+	Table:     newTablePrinter,
+	CSV:       func(out *bufio.Writer, columns []column) printer { return newCSVPrinter(out, columns, true) },
+	RawCSV:    func(out *bufio.Writer, columns []column) printer { return newCSVPrinter(out, columns, false) },
+	JSON:      newJSONPrinter,
+	JSONLines: newJSONLinesPrinter,
 }
 
 // Set reads a format's name.
 func (f *Format) Set(name string) error {
 	format := Format(strings.ToLower(name))
-	if printers[format] == nil {
-		return fmt.Errorf("use %s, %s, %s or %s", Table, CSV, RawCSV, JSON)
+	if printers[format] == nil && format != Parquet && format != Arrow {
+		return fmt.Errorf("use %s, %s, %s, %s, %s, %s or %s", Table, CSV, RawCSV, JSON, JSONLines, Parquet, Arrow)
 	}
 	*f = format
 	return nil
@@ -69,8 +75,13 @@ type column struct {
 	class class
 }
 
-func classOf(t *sql.ColumnType) class {
+func baseOf(t *sql.ColumnType) schema.Base {
 	base, _ := schema.BaseNamed(strings.ToLower(strings.TrimPrefix(t.DatabaseTypeName(), "UNSIGNED ")))
+	return base
+}
+
+func classOf(t *sql.ColumnType) class {
+	base := baseOf(t)
 	switch kind := (schema.Type{Base: base}).Kind(); {
 	case base == schema.Bit, kind == schema.KindBytes:
 		return binary
@@ -86,46 +97,75 @@ func classOf(t *sql.ColumnType) class {
 
 // Print runs statements in one session, and writes the rows of each as they arrive.
 func Print(ctx context.Context, out io.Writer, db *sql.DB, statements string, format Format) error {
+	switch format {
+	case Parquet:
+		return errors.New("a Parquet file is not written to standard output; give --output FILE")
+	case Arrow:
+		return withBatches(ctx, db, statements, func(batches array.RecordReader) error { return writeArrow(out, batches) })
+	}
+	buffer := bufio.NewWriter(out)
+	return eachResult(ctx, db, statements, func(rows *sql.Rows, types []*sql.ColumnType) error {
+		return errors.Join(printResult(buffer, rows, columnsOf(types), format), buffer.Flush())
+	})
+}
+
+// eachResult visits the results that have columns.
+func eachResult(ctx context.Context, db *sql.DB, statements string, visit func(*sql.Rows, []*sql.ColumnType) error) error {
 	rows, err := db.QueryContext(ctx, statements)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = rows.Close() }()
-	buffer := bufio.NewWriter(out)
 	for more := true; more; more = rows.NextResultSet() {
-		if err := errors.Join(printResult(buffer, rows, format), buffer.Flush()); err != nil {
+		types, err := rows.ColumnTypes()
+		if err == nil && len(types) > 0 {
+			err = visit(rows, types)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return rows.Err()
 }
 
-func printResult(out *bufio.Writer, rows *sql.Rows, format Format) error {
-	types, err := rows.ColumnTypes()
-	if err != nil || len(types) == 0 {
-		return err
+func eachRow(rows *sql.Rows, width int, visit func(values []any) error) error {
+	values, targets := make([]any, width), make([]any, width)
+	for i := range values {
+		targets[i] = &values[i]
 	}
-	columns, cells := make([]column, len(types)), make([]sql.NullString, len(types))
-	values, targets := make([]any, len(types)), make([]any, len(types))
-	for i, t := range types {
-		columns[i], targets[i] = column{t.Name(), classOf(t)}, &values[i]
-	}
-	p := printers[format](out, columns)
 	for rows.Next() {
 		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
+		if err := visit(values); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func columnsOf(types []*sql.ColumnType) []column {
+	columns := make([]column, len(types))
+	for i, t := range types {
+		columns[i] = column{t.Name(), classOf(t)}
+	}
+	return columns
+}
+
+func printResult(out *bufio.Writer, rows *sql.Rows, columns []column, format Format) error {
+	p, cells := printers[format](out, columns), make([]sql.NullString, len(columns))
+	err := eachRow(rows, len(columns), func(values []any) error {
 		for i, value := range values {
 			cells[i] = sql.NullString{String: spell(value, columns[i].class), Valid: value != nil}
 		}
 		p.row(cells)
-	}
+		return nil
+	})
 	// A result that broke off gets no ending, so that it cannot pass for a whole one.
-	if err := rows.Err(); err != nil {
-		return err
+	if err == nil {
+		p.end()
 	}
-	p.end()
-	return nil
+	return err
 }
 
 // spell gives the server's text back to a value that the driver has parsed.

@@ -13,9 +13,13 @@ import (
 
 var checkColumns = []string{"level", "subject", "message"}
 
-func callsCheck(statement sqlparser.Statement) bool {
+const checkProcedure = "kintsugi_check"
+
+var errOtherTopology = schema.ErrArguments.Errorf("this router was started with other shards or tables")
+
+func calls(statement sqlparser.Statement, procedure string) bool {
 	call, ok := statement.(*sqlparser.CallProc)
-	return ok && strings.EqualFold(call.Name.Name.String(), "kintsugi_check")
+	return ok && strings.EqualFold(call.Name.Name.String(), procedure)
 }
 
 // check answers CALL kintsugi_check(). Its optional argument is the fingerprint of the topology that the caller means.
@@ -26,7 +30,7 @@ func (s *statement) check(ctx context.Context, node *sqlparser.CallProc) (*Resul
 			return nil, err
 		}
 		if fingerprint.Value.Text() != s.topology.Fingerprint() {
-			return nil, schema.ErrArguments.Errorf("this router was started with other shards or tables")
+			return nil, errOtherTopology
 		}
 	}
 	findings, err := audit.Check(ctx, s.topology, s.cluster, s.store)

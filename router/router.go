@@ -82,11 +82,13 @@ func Takes(parsed *parse.Parsed) bool {
 	case sqlparser.TableStatement, *sqlparser.ExplainStmt:
 		return true
 	}
-	return callsCheck(parsed.AST) || Writes(parsed)
+	return calls(parsed.AST, checkProcedure) || Writes(parsed)
 }
 
 // Writes reports whether a statement changes tables or rows.
-func Writes(parsed *parse.Parsed) bool { return write.Handles(parsed.AST) }
+func Writes(parsed *parse.Parsed) bool {
+	return write.Handles(parsed.AST) || calls(parsed.AST, loadProcedure)
+}
 
 // ChangesRows reports whether a write can be part of a transaction.
 func ChangesRows(parsed *parse.Parsed) bool { return write.ChangesRows(parsed.AST) }
@@ -120,6 +122,9 @@ func (s *statement) execute(ctx context.Context) (*Result, error) {
 	case *sqlparser.ExplainStmt:
 		return s.explain(ctx, node)
 	case *sqlparser.CallProc:
+		if calls(node, loadProcedure) {
+			return s.load(ctx, node)
+		}
 		return s.check(ctx, node)
 	}
 	return s.write(ctx)

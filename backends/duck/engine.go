@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -38,8 +39,8 @@ type Engine struct {
 	shards   map[string]*backends.Pool
 }
 
-// Open starts an instance that keeps its shards and its spill files in a folder, and can reach no other file.
-func Open(dataDir string, budget *backends.Budget) (*Engine, error) {
+// Open starts an instance that keeps its shards and its spill files in a folder, and can reach no other file but those given.
+func Open(dataDir string, budget *backends.Budget, files ...string) (*Engine, error) {
 	dir, err := filepath.Abs(dataDir)
 	if err == nil {
 		err = os.MkdirAll(dir, 0o750)
@@ -58,13 +59,13 @@ func Open(dataDir string, budget *backends.Budget) (*Engine, error) {
 	if duckdb.OpenExt("", &e.database, config, &message) == duckdb.StateError {
 		return nil, errors.Join(fmt.Errorf("cannot start DuckDB: %s", message), e.spill.remove())
 	}
-	if err := e.configure(budget); err != nil {
+	if err := e.configure(budget, files); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot set up DuckDB: %w", err), e.Close())
 	}
 	return e, nil
 }
 
-func (e *Engine) configure(budget *backends.Budget) error {
+func (e *Engine) configure(budget *backends.Budget, files []string) error {
 	s, err := e.connect()
 	if err != nil {
 		return err
@@ -73,11 +74,15 @@ func (e *Engine) configure(budget *backends.Budget) error {
 	if err := registerCallbacks(s.link); err != nil {
 		return err
 	}
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = quote(file)
+	}
 	return s.Exec(budgetSettings(budget) + `SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
 SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE';
 SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
 SET GLOBAL temp_directory = ` + quote(e.spill.path) + `;
-SET GLOBAL allowed_directories = [` + quote(e.dir) + `];
+SET GLOBAL allowed_directories = [` + quote(e.dir) + `]; SET GLOBAL allowed_paths = [` + strings.Join(paths, ", ") + `];
 SET GLOBAL enable_external_access = false; SET GLOBAL lock_configuration = true`)
 }
 

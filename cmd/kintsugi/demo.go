@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -81,7 +80,9 @@ func (o demoOptions) run(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	if err := stageDemo(ctx, out, *topology, r, data); err != nil || o.exit {
+	// No client meets half-filled tables.
+	stage := func(db *sql.DB) error { return stageDemo(ctx, out, db, len(topology.Shards), data) }
+	if err := privately(ctx, *topology, r, stage); err != nil || o.exit {
 		return err
 	}
 	return serve(ctx, topology, r, func(server *endpoint.Server) { invite(out, topology, server) })
@@ -116,23 +117,8 @@ func checkFree(addresses ...string) error {
 	return nil
 }
 
-// stageDemo fills the tables and shows the queries on ports of its own, so that no client meets half-filled tables.
-func stageDemo(ctx context.Context, out io.Writer, private shardmap.Topology, r *router.Router, data *demo.Dataset) (err error) {
-	private.Listen, private.HTTP = "127.0.0.1:0", "127.0.0.1:0"
-	private.Users = []shardmap.User{{Name: "demo", Password: rand.Text(), Role: shardmap.Admin}}
-	server, err := endpoint.Start(ctx, &private, r)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, server.Close()) }()
-	private.Listen = server.Addr()
-	db, err := client.Connect(ctx, client.LoginTo(&private))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = db.Close() }()
-
-	_, _ = fmt.Fprintf(out, "A retail star schema on %d shards\n", len(private.Shards))
+func stageDemo(ctx context.Context, out io.Writer, db *sql.DB, shards int, data *demo.Dataset) error {
+	_, _ = fmt.Fprintf(out, "A retail star schema on %d shards\n", shards)
 	if err := data.Fill(ctx, db, out); err != nil {
 		return err
 	}

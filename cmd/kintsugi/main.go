@@ -40,7 +40,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), initCommand(), checkCommand(), benchCommand(), passwordCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), initCommand(), checkCommand(), loadCommand(), benchCommand(), passwordCommand(), versionCommand())
 	return root
 }
 

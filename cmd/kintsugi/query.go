@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"kintsugi/client"
-	"kintsugi/shardmap"
 )
 
 const (
@@ -23,9 +21,8 @@ const (
 )
 
 func queryCommand() *cobra.Command {
-	var login client.Login
-	var path string
-	host, port, _ := net.SplitHostPort(shardmap.DefaultListen)
+	var login loginFlags
+	var output string
 	format := client.Table
 	cmd := &cobra.Command{
 		Use:   "query [SQL]",
@@ -33,7 +30,8 @@ func queryCommand() *cobra.Command {
 		Long: "Run SQL on a router, by default the demo's. Without an argument, the SQL is read from standard input.\n" +
 			"Put -- before SQL that opens with a dash. The password is taken from $" + passwordVariable + ", or from the topology.",
 		Example: `  kintsugi query "SELECT channel, SUM(amount) FROM sales GROUP BY channel"
-  kintsugi query --topology topology.yaml --format csv < report.sql > report.csv`,
+  kintsugi query --topology topology.yaml --format csv < report.sql > report.csv
+  kintsugi query --output sales.parquet "SELECT * FROM sales"`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {
 				return errors.New("the SQL must be one argument; put it in quotes")
@@ -45,33 +43,24 @@ func queryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			login.Address, login.Password = net.JoinHostPort(host, port), os.Getenv(passwordVariable)
-			if path != "" {
-				topology, err := shardmap.Load(path)
-				if err != nil {
+			if output != "" && !cmd.Flags().Changed("format") {
+				if format, err = client.FormatOf(output); err != nil {
 					return err
 				}
-				login = client.LoginTo(topology)
 			}
-			db, err := client.Connect(cmd.Context(), login)
-			if errors.Is(err, client.ErrNoServer) {
-				return fmt.Errorf("%w; start kintsugi demo or kintsugi serve, or give --host and --port", err)
-			} else if err != nil {
+			db, err := login.connect(cmd.Context())
+			if err != nil {
 				return err
+			}
+			if output != "" {
+				return errors.Join(client.Save(cmd.Context(), output, db, statements, format), db.Close())
 			}
 			return errors.Join(client.Print(cmd.Context(), cmd.OutOrStdout(), db, statements, format), db.Close())
 		},
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&host, "host", host, "the router's `HOST`")
-	flags.StringVarP(&port, "port", "P", port, "the router's `PORT`")
-	flags.StringVarP(&login.User, "user", "u", "root", "the account's `NAME`")
-	flags.StringVarP(&login.Database, "database", "D", "", "the database's `NAME` (default: the only one)")
-	flags.StringVar(&path, "topology", "", "connect to the router of this `FILE`, as its first admin")
-	flags.VarP(&format, "format", "f", "table, csv, raw-csv or json")
-	for _, name := range []string{"host", "port", "user", "database"} {
-		cmd.MarkFlagsMutuallyExclusive("topology", name)
-	}
+	login.addTo(cmd)
+	cmd.Flags().VarP(&format, "format", "f", "table, csv, raw-csv, json, jsonl, parquet or arrow")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write this `FILE`, by default in the format that its name ends in")
 	return cmd
 }
 

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"kintsugi/client"
+	"kintsugi/router"
+	"kintsugi/router/endpoint"
+	"kintsugi/shardmap"
+)
+
+var addressFlags = []string{"host", "port", "user", "database"}
+
+// loginFlags say which router a command is for.
+type loginFlags struct {
+	host, port, user, database, topology string
+}
+
+func (f *loginFlags) addTo(cmd *cobra.Command) {
+	host, port, _ := net.SplitHostPort(shardmap.DefaultListen)
+	flags := cmd.Flags()
+	flags.StringVar(&f.host, "host", host, "the router's `HOST`")
+	flags.StringVarP(&f.port, "port", "P", port, "the router's `PORT`")
+	flags.StringVarP(&f.user, "user", "u", "root", "the account's `NAME`")
+	flags.StringVarP(&f.database, "database", "D", "", "the database's `NAME` (default: the only one)")
+	flags.StringVar(&f.topology, "topology", "", "connect to the router of this `FILE`, as its first admin")
+	for _, name := range addressFlags {
+		cmd.MarkFlagsMutuallyExclusive("topology", name)
+	}
+}
+
+func (f *loginFlags) connect(ctx context.Context) (*sql.DB, error) {
+	login := client.Login{Address: net.JoinHostPort(f.host, f.port), User: f.user, Password: os.Getenv(passwordVariable), Database: f.database}
+	if f.topology != "" {
+		topology, err := shardmap.Load(f.topology)
+		if err != nil {
+			return nil, err
+		}
+		login = client.LoginTo(topology)
+	}
+	db, err := client.Connect(ctx, login)
+	if errors.Is(err, client.ErrNoServer) {
+		return nil, fmt.Errorf("%w; start kintsugi demo or kintsugi serve, or give --host and --port", err)
+	}
+	return db, err
+}
+
+// privately serves a router to this process alone, on ports of its own, for as long as some work takes.
+func privately(ctx context.Context, private shardmap.Topology, r *router.Router, work func(*sql.DB) error) (err error) {
+	private.Listen, private.HTTP = "127.0.0.1:0", "127.0.0.1:0"
+	private.Users = []shardmap.User{{Name: "kintsugi", Password: rand.Text(), Role: shardmap.Admin}}
+	server, err := endpoint.Start(ctx, &private, r)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+	private.Listen = server.Addr()
+	db, err := client.Connect(ctx, client.LoginTo(&private))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = db.Close() }()
+	return work(db)
+}
