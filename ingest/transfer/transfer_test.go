@@ -1,0 +1,42 @@
+package transfer
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"kintsugi/schema"
+)
+
+func TestOnlyAWholeTransferIsTaken(t *testing.T) {
+	number := schema.Type{Base: schema.Int}
+	table := &schema.Table{Name: "t", Columns: []schema.Column{{Name: "a", Type: number}, {Name: "b", Type: number}}}
+	sent := Row{Values: []schema.Value{schema.IntValue(7), {}}, Defaults: "\x00\x01"}
+	var whole bytes.Buffer
+	sender := NewSender(&whole, table)
+	if err := sender.Send(sent); err != nil {
+		t.Fatal(err)
+	}
+	if err := sender.Finish(); err != nil {
+		t.Fatal(err)
+	}
+	rows := 0
+	visit := func(row Row) error {
+		if rows++; !slices.Equal(row.Values, sent.Values) || row.TakesDefault(0) || !row.TakesDefault(1) {
+			t.Errorf("got %v", row)
+		}
+		return nil
+	}
+	if err := Receive(bytes.NewReader(whole.Bytes()), table, visit); err != nil || rows != 1 {
+		t.Fatalf("%d rows: %v", rows, err)
+	}
+	for length := range whole.Len() {
+		if Receive(bytes.NewReader(whole.Bytes()[:length]), table, visit) == nil {
+			t.Errorf("the first %d of %d bytes passed for the whole", length, whole.Len())
+		}
+	}
+	slices.Reverse(table.Columns)
+	if Receive(&whole, table, visit) == nil {
+		t.Error("the rows were taken for a table whose columns have changed places")
+	}
+}
