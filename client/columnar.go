@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/arrio"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"kintsugi/backends"
@@ -45,19 +46,14 @@ func storedType(t *sql.ColumnType) schema.Type {
 }
 
 // withBatches runs statements, of which one must return rows, and hands those over as Arrow batches.
-func withBatches(ctx context.Context, db *sql.DB, statements string, use func(array.RecordReader) error) error {
+func withBatches(ctx context.Context, db *sql.DB, statements string, use func(*batcher) error) error {
 	used := false
 	err := eachResult(ctx, db, statements, func(rows *sql.Rows, described []*sql.ColumnType) error {
 		if used {
 			return errors.New("a Parquet or Arrow file holds one result; give one statement that returns rows")
 		}
 		used = true
-		batches := batchesOf(rows, described)
-		defer batches.Release()
-		if err := use(batches); err != nil {
-			return err
-		}
-		return batches.Err()
+		return use(newBatcher(rows, described))
 	})
 	if err == nil && !used {
 		return errors.New("the statements have run, and returned no rows to write")
@@ -65,54 +61,67 @@ func withBatches(ctx context.Context, db *sql.DB, statements string, use func(ar
 	return err
 }
 
-func batchesOf(rows *sql.Rows, described []*sql.ColumnType) array.RecordReader {
+// batcher reads a result as Arrow batches.
+type batcher struct {
+	rows   *sql.Rows
+	types  []schema.Type
+	layout *arrow.Schema
+	// drained keeps the rows from being read past their end, where the next result may have begun.
+	drained bool
+}
+
+func newBatcher(rows *sql.Rows, described []*sql.ColumnType) *batcher {
 	types, fields := make([]schema.Type, len(described)), make([]arrow.Field, len(described))
 	for i, name := range distinctNames(columnsOf(described)) {
 		types[i] = storedType(described[i])
 		fields[i] = arrow.Field{Name: name, Type: backends.ArrowType(types[i]), Nullable: true}
 	}
-	layout, builder := arrow.NewSchema(fields, nil), backends.NewBuilder(types)
-	return array.ReaderFromIter(layout, func(yield func(arrow.RecordBatch, error) bool) {
-		flush := func() bool {
-			batch := builder.Flush()
-			return yield(array.NewRecordBatch(layout, batch.Columns(), batch.NumRows()), nil)
-		}
-		size, errStopped := 0, errors.New("stopped")
-		err := eachRow(rows, len(types), func(values []any) (err error) {
-			for i, value := range values {
-				var v schema.Value
-				if value != nil {
-					if v, err = schema.Assign(schema.BytesValue(spell(value, text)), schema.Type{}, types[i]); err != nil {
-						return fmt.Errorf("column %s: %w", fields[i].Name, err)
-					}
-				}
-				builder.Append(i, v)
-				size += 8 + len(v.Text())
-			}
-			if size >= batchBytes || builder.Rows() >= batchRows {
-				if size = 0; !flush() {
-					return errStopped
+	return &batcher{rows: rows, types: types, layout: arrow.NewSchema(fields, nil)}
+}
+
+func (b *batcher) Schema() *arrow.Schema { return b.layout }
+
+var errFull = errors.New("the batch is full")
+
+func (b *batcher) Read() (arrow.RecordBatch, error) {
+	if b.drained {
+		return nil, io.EOF
+	}
+	builder, size := backends.NewBuilder(b.types), 0
+	err := eachRow(b.rows, len(b.types), func(values []any) (err error) {
+		for i, value := range values {
+			var v schema.Value
+			if value != nil {
+				if v, err = schema.Assign(schema.BytesValue(spell(value, text)), schema.Type{}, b.types[i]); err != nil {
+					return fmt.Errorf("column %s: %w", b.layout.Field(i).Name, err)
 				}
 			}
-			return nil
-		})
-		switch {
-		case err == nil && builder.Rows() > 0:
-			flush()
-		case err != nil && !errors.Is(err, errStopped):
-			yield(nil, err)
+			builder.Append(i, v)
+			size += 8 + len(v.Text())
 		}
+		if size >= batchBytes || builder.Rows() >= batchRows {
+			return errFull
+		}
+		return nil
 	})
+	if b.drained = err == nil; err != nil && !errors.Is(err, errFull) {
+		return nil, err
+	}
+	if builder.Rows() == 0 {
+		return nil, io.EOF
+	}
+	batch := builder.Flush()
+	return array.NewRecordBatch(b.layout, batch.Columns(), batch.NumRows()), nil
 }
 
 // writeArrow writes Arrow's file format. Its footer is left off rows that broke off, so that they cannot pass for whole.
-func writeArrow(out io.Writer, batches array.RecordReader) error {
+func writeArrow(out io.Writer, batches *batcher) error {
 	file, err := ipc.NewFileWriter(out, ipc.WithSchema(batches.Schema()))
-	for err == nil && batches.Next() {
-		err = file.Write(batches.RecordBatch())
+	if err != nil {
+		return err
 	}
-	if err != nil || batches.Err() != nil {
-		return errors.Join(err, batches.Err())
+	if _, err := arrio.Copy(file, batches); err != nil {
+		return err
 	}
 	return file.Close()
 }

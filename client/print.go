@@ -11,8 +11,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"kintsugi/schema"
 )
 
@@ -101,7 +99,7 @@ func Print(ctx context.Context, out io.Writer, db *sql.DB, statements string, fo
 	case Parquet:
 		return errors.New("a Parquet file is not written to standard output; give --output FILE")
 	case Arrow:
-		return withBatches(ctx, db, statements, func(batches array.RecordReader) error { return writeArrow(out, batches) })
+		return withBatches(ctx, db, statements, func(batches *batcher) error { return writeArrow(out, batches) })
 	}
 	buffer := bufio.NewWriter(out)
 	return eachResult(ctx, db, statements, func(rows *sql.Rows, types []*sql.ColumnType) error {

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"kintsugi/backends/parquet"
 )
 
@@ -46,7 +44,7 @@ func Save(ctx context.Context, path string, db *sql.DB, statements string, forma
 	}
 	defer func() { _ = os.Remove(draft) }()
 	if format == Parquet {
-		err = withBatches(ctx, db, statements, func(batches array.RecordReader) error { return parquet.Write(ctx, draft, batches) })
+		err = withBatches(ctx, db, statements, func(batches *batcher) error { return parquet.Write(ctx, draft, batches) })
 	} else {
 		err = Print(ctx, file, db, statements, format)
 	}

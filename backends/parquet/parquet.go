@@ -5,14 +5,51 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/duckdb/duckdb-go/v2"
 )
 
+// Rows is a stream of batches, as Arrow's own readers give them.
+type Rows interface {
+	Schema() *arrow.Schema
+	// Read returns a batch that is valid until the next call, or io.EOF.
+	Read() (arrow.RecordBatch, error)
+}
+
+// pulled is Rows as DuckDB's driver takes them. array.ReaderFromIter would not do: its coroutine may not be called from C.
+type pulled struct {
+	Rows
+	batch arrow.RecordBatch
+	err   error
+}
+
+func (p *pulled) Next() bool {
+	// The other side trusts a batch's offsets.
+	if p.batch, p.err = p.Read(); p.err == nil {
+		p.err = array.ValidateRecordFull(p.batch)
+	}
+	return p.err == nil
+}
+
+func (p *pulled) Err() error {
+	if p.err == io.EOF { //nolint:errorlint // An end that is wrapped came too early.
+		return nil
+	}
+	return p.err
+}
+
+func (p *pulled) RecordBatch() arrow.RecordBatch { return p.batch }
+func (p *pulled) Record() arrow.RecordBatch      { return p.batch }
+func (*pulled) Retain()                          {}
+func (*pulled) Release()                         {}
+
 // Write makes or replaces a file.
-func Write(ctx context.Context, path string, rows array.RecordReader) (err error) {
+func Write(ctx context.Context, path string, from Rows) (err error) {
+	rows := &pulled{Rows: from}
 	// One thread keeps the rows in order without holding them.
 	connector, err := duckdb.NewConnector("?threads=1&autoinstall_known_extensions=false&autoload_known_extensions=false", nil)
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"kintsugi/backends"
@@ -52,18 +51,21 @@ type parquetReader struct {
 }
 
 // openArrow goes by way of Parquet, so that DuckDB's reading of every type serves both formats.
-func (j *job) openArrow(ctx context.Context, s *source, in io.Reader, hasFooter bool) (reader, error) {
-	var batches array.RecordReader
-	var err error
+func (j *job) openArrow(ctx context.Context, s *source, in io.Reader, hasFooter, inPlace bool) (_ reader, err error) {
+	var batches parquet.Rows
 	if hasFooter {
-		batches, err = j.arrowFile(in)
+		var file *os.File
+		if file, err = j.seekable(s, in, inPlace); err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		batches, err = ipc.NewFileReader(file)
 	} else {
 		batches, err = ipc.NewReader(in)
 	}
 	if err != nil {
 		return nil, err
 	}
-	defer batches.Release()
 	path := filepath.Join(j.dir, "arrow.parquet")
 	if err := parquet.Write(ctx, path, batches); err != nil {
 		return nil, err
@@ -71,27 +73,14 @@ func (j *job) openArrow(ctx context.Context, s *source, in io.Reader, hasFooter 
 	return j.readParquet(ctx, s, path)
 }
 
-func (j *job) arrowFile(in io.Reader) (array.RecordReader, error) {
-	path, _, err := j.spool(in)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	whole, err := ipc.NewFileReader(file)
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return array.ReaderFromIter(whole.Schema(), func(yield func(arrow.RecordBatch, error) bool) {
-		defer func() { _, _ = file.Close(), os.Remove(path) }()
-		for i := range whole.NumRecords() {
-			if !yield(whole.RecordBatchAt(i)) {
-				return
-			}
+func (j *job) seekable(s *source, in io.Reader, inPlace bool) (_ *os.File, err error) {
+	path := s.path
+	if !inPlace {
+		if path, _, err = j.spool(in); err != nil {
+			return nil, err
 		}
-	}), nil
+	}
+	return os.Open(path)
 }
 
 func (j *job) openParquet(ctx context.Context, s *source, in io.Reader, inPlace bool) (_ reader, err error) {

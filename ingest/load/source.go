@@ -176,7 +176,7 @@ func (j *job) open(ctx context.Context, s *source, raw io.Reader, table *schema.
 	case opens("PAR1\x15"):
 		return j.openParquet(ctx, s, in, inPlace)
 	case opens("ARROW1\x00"), opens("\xff\xff\xff\xff"):
-		return j.openArrow(ctx, s, in, opens("ARROW1"))
+		return j.openArrow(ctx, s, in, opens("ARROW1"), inPlace)
 	case opens("PK\x03\x04"), opens("\xd0\xcf\x11\xe0"):
 		return nil, errors.New("it is a spreadsheet or a zip archive; save it as CSV, or unpack it")
 	}
