@@ -120,7 +120,10 @@ func TestLoadIsWholeOrAbsentAfterAKill(t *testing.T) {
 		var output strings.Builder
 		load.Stdout, load.Stderr = &output, &output
 		go func() { ended <- load.Run() }()
-		time.Sleep(time.Duration((0.3 + random.Float64()) * float64(usual)))
+		time.Sleep(time.Duration((0.3 + 0.7*random.Float64()) * float64(usual)))
+		if len(ended) > 0 {
+			usual = usual * 3 / 4 // The machine has become quicker.
+		}
 		var err error
 		if victim := round % 3; victim < len(servers) {
 			servers[victim].Stop()

@@ -69,7 +69,7 @@ func (v *converter) read(c cell, to *schema.Type) (schema.Value, error) {
 		return schema.BytesValue(c.text), nil
 	case kind == schema.KindText, kind == schema.KindBytes:
 		return v.readString(c, to)
-	case kind == schema.KindJSON && c.form == text:
+	case kind == schema.KindJSON && c.form == text && v.shape.inJSON:
 		if document, err := schema.ParseJSON(c.text); err == nil && strings.ContainsAny(document.Text()[:1], "[{") {
 			return document, nil
 		}

@@ -24,7 +24,7 @@ type jsonReader struct {
 }
 
 func newJSONReader(in io.Reader, head []byte) *jsonReader {
-	r := &jsonReader{places: map[string]int{}}
+	r := &jsonReader{shape: layout{inJSON: true}, places: map[string]int{}}
 	head = bytes.TrimSpace(head)
 	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
 	var first json.RawMessage

@@ -24,6 +24,8 @@ type layout struct {
 	semicolons bool
 	// quotesAll says that even the header is in quotes.
 	quotesAll bool
+	// inJSON says that a string may be a JSON value of its own, and not the text of one.
+	inJSON bool
 	// titleLines and emptyRows count what was passed over.
 	titleLines, emptyRows int64
 }
