@@ -15,15 +15,15 @@ type halves struct {
 }
 
 // halve splits an aggregation. The argument of a DISTINCT aggregate joins the partial keys,
-// unless apart, which may be nil, says that no two parts share a value of it.
-func halve(group *algebra.Aggregate, apart func([]algebra.Expr) bool) (halves, bool) {
+// unless apart says that no two partial groups of one final group share a value of it.
+func halve(group *algebra.Aggregate, apart bool) (halves, bool) {
 	h := halves{
 		partial: &algebra.Aggregate{Input: group.Input, Groups: slices.Clip(group.Groups), Partial: true},
 		final:   &algebra.Aggregate{Groups: algebra.Passing(algebra.ColumnsOf(group.Groups))},
 	}
 	for _, agg := range group.Aggs {
 		switch {
-		case agg.Distinct && len(agg.Order) == 0 && (apart == nil || !apart(agg.Args) || agg.Fn.Split == nil):
+		case agg.Distinct && len(agg.Order) == 0 && !apart:
 			agg.Args = algebra.Map(agg.Args, h.key)
 		case agg.Fn.Split == nil:
 			return halves{}, false
@@ -80,7 +80,10 @@ func (p *planner) aggregate(group *algebra.Aggregate, input option, columns *pro
 		}
 	}
 	whole := p.groupAtRouter(group, p.gather(input), rows, true)
-	h, ok := halve(group, at.groupsMeet)
+	if o, ok := p.countApart(group, input, rows); ok {
+		return []option{o}
+	}
+	h, ok := halve(group, false)
 	if at.spread == router || !ok || len(h.partial.Columns()) == 0 {
 		return []option{whole}
 	}
@@ -93,6 +96,22 @@ func (p *planner) aggregate(group *algebra.Aggregate, input option, columns *pro
 		return []option{whole, p.groupAtRouter(final, p.gather(partial), rows, false)}
 	}
 	return []option{p.groupAtRouter(final, p.gather(partial), rows, false)}
+}
+
+// countApart has each shard count its own distinct values, if those of every DISTINCT aggregate lie on
+// one shard each. Its groups must then be no finer than the final ones, or a value could count in two.
+func (p *planner) countApart(group *algebra.Aggregate, input option, rows float64) (option, bool) {
+	distinct, _ := split(group.Aggs, func(agg algebra.Agg) bool { return agg.Distinct })
+	if len(distinct) == 0 || !all(distinct, func(agg algebra.Agg) bool { return input.place.groupsMeet(agg.Args) }) {
+		return option{}, false
+	}
+	h, ok := halve(group, true)
+	if !ok {
+		return option{}, false
+	}
+	h.partial.Partial = len(group.Groups) == 0
+	partial, ok := p.groupOnShards(h.partial, input, min(rows*input.place.runners(), input.rows))
+	return p.groupAtRouter(h.final, p.gather(partial), rows, false), ok
 }
 
 func (p *planner) groupOnShards(group *algebra.Aggregate, input option, rows float64) (option, bool) {
@@ -155,7 +174,7 @@ func (p *planner) groupAtRouter(group *algebra.Aggregate, input option, rows flo
 	const manyRows = 20_000
 	input.cost.time += input.rows * routerRates.group
 	if slices.ContainsFunc(group.Groups, func(key algebra.Item) bool { return spelled(key.Col.T) }) {
-		if h, ok := halve(group, nil); ok && raw && input.rows > max(manyRows, 2*rows) {
+		if h, ok := halve(group, false); ok && raw && input.rows > max(manyRows, 2*rows) {
 			group, input = h.final, over(h.partial, input, rows)
 		}
 		input.cost.time += input.rows * weightTime

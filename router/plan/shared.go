@@ -134,7 +134,7 @@ func finestGroups(rollup *algebra.Aggregate) (algebra.Rel, []*algebra.Column, []
 		agg.Col.T.NotNull = agg.Fn.Counts
 		return agg
 	})
-	if halves, ok := halve(&algebra.Aggregate{Input: rollup.Input, Groups: keys, Aggs: aggs}, nil); ok {
+	if halves, ok := halve(&algebra.Aggregate{Input: rollup.Input, Groups: keys, Aggs: aggs}, false); ok {
 		halves.partial.Partial = false
 		return halves.partial, algebra.ColumnsOf(keys), halves.final.Aggs
 	}
