@@ -13,7 +13,7 @@ PACKAGES ?= ./...
 
 export CGO_ENABLED := 1
 
-.PHONY: build install dist demo test bench bench-memory lint lint-compose clean
+.PHONY: build install dist demo test test-clients bench bench-memory lint lint-compose clean
 
 build:
 	go build -tags $(TAGS) -ldflags '$(STAMP)' -o bin/kintsugi ./cmd/kintsugi
@@ -35,6 +35,20 @@ test:
 
 bench:
 	ENGINES='$(ENGINES)' BENCHFLAGS='$(BENCHFLAGS)' go test -tags $(TAGS) -timeout 0 -run NONE -bench Program -benchtime 1x ./cmd/kintsugi
+
+# Connector/J is Debian's libmariadb-java, and needs a JDK.
+MARIADB_JAR       ?= /usr/share/java/mariadb-java-client.jar
+SQLALCHEMY_PYTHON ?= $(TOOLS)/sqlalchemy/bin/python
+
+test-clients: $(MARIADB_JAR) $(SQLALCHEMY_PYTHON)
+	MARIADB_JAR=$(MARIADB_JAR) SQLALCHEMY_PYTHON=$(SQLALCHEMY_PYTHON) \
+		go test -tags $(TAGS) -count 1 -v -run 'TestClient|TestEveryClient|TestDump' ./router/endpoint
+
+$(MARIADB_JAR):
+	$(error $@ is missing: install libmariadb-java and default-jdk-headless, or set MARIADB_JAR)
+
+$(TOOLS)/sqlalchemy/bin/python:
+	micromamba create --yes --quiet --prefix $(TOOLS)/sqlalchemy --channel conda-forge 'sqlalchemy>=2' pymysql
 
 bench-memory:
 	go test -tags $(TAGS) -timeout 30m -run NONE -bench SlowClient -benchtime 1x ./cmd/kintsugi

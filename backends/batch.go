@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"kintsugi/schema"
 )
@@ -74,56 +73,6 @@ func Cell(column arrow.Array, row int, kind schema.Kind) schema.Value {
 	panic("backends: a batch holds a column of type " + column.DataType().String())
 }
 
-// Builder collects values into batches.
-type Builder struct {
-	record *array.RecordBuilder
-}
-
-// NewBuilder starts an empty batch.
-func NewBuilder(types []schema.Type) *Builder {
-	return &Builder{array.NewRecordBuilder(memory.DefaultAllocator, ArrowSchema(types))}
-}
-
-// Append adds a value, which must be NULL or of the column's kind and scale, to one column.
-func (b *Builder) Append(column int, v schema.Value) {
-	field := b.record.Field(column)
-	if v.IsNull() {
-		field.AppendNull()
-		return
-	}
-	switch f := field.(type) {
-	case *array.Int64Builder:
-		f.Append(v.Int())
-	case *array.Uint64Builder:
-		f.Append(v.Uint())
-	case *array.Decimal128Builder:
-		f.Append(v.Unscaled())
-	case *array.Float64Builder:
-		f.Append(v.Float())
-	case *array.StringBuilder:
-		f.Append(v.Text())
-	case *array.BinaryBuilder:
-		f.AppendString(v.Text())
-	case *array.Date32Builder:
-		f.Append(arrow.Date32(v.Int()))
-	case *array.TimestampBuilder:
-		f.Append(arrow.Timestamp(v.Int()))
-	}
-}
-
-// AppendRow adds a value to every column.
-func (b *Builder) AppendRow(row []schema.Value) {
-	for column, v := range row {
-		b.Append(column, v)
-	}
-}
-
-// Rows counts the rows added since the last Flush.
-func (b *Builder) Rows() int { return b.record.Field(0).Len() }
-
-// Flush returns the rows added so far, and starts a new batch.
-func (b *Builder) Flush() arrow.RecordBatch { return b.record.NewRecordBatch() }
-
 // BatchesOf streams batches that are already in memory, and takes them over.
 func BatchesOf(batches ...arrow.RecordBatch) Batches { return &heldBatches{batches} }
 
@@ -162,7 +111,6 @@ func Row(buffer []schema.Value, batch arrow.RecordBatch, row int, types []schema
 // Take copies some of a batch's rows.
 func Take(batch arrow.RecordBatch, types []schema.Type, rows []int) arrow.RecordBatch {
 	taken := NewBuilder(types)
-	taken.record.Reserve(len(rows))
 	for i, column := range batch.Columns() {
 		kind := types[i].Kind()
 		for _, row := range rows {

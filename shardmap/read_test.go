@@ -137,6 +137,13 @@ func TestMistakesNameThePlaceAndTheRemedy(t *testing.T) {
 	for _, c := range []struct{ text, place, says string }{
 		{"# nothing\n", "1:1", "the file is empty"},
 		{"database: caf\xe9", "1:1", "save it as UTF-8"},
+		{threeShards + "users: [{name: a, password_hash: abc}]", "6:34", "what kintsugi password prints"},
+		{threeShards + "users: [{name: a, password: b, password_hash: c}]", "6:47", "keep one"},
+		{threeShards + "users: [{name: a, password: b, role: admin, tables: [t]}]", "6:53", "only a reader"},
+		{threeShards + "users: [{name: a, password: b, tables: t}]", "6:40", "must be a list"},
+		{threeShards + "tls: {cert: a.pem}", "6:6", "both cert and key"},
+		{threeShards + "clients: {idle_timeout: 30}", "6:25", "with its unit"},
+		{threeShards + "clients: {max_connections: 0}", "6:28", "from 1 to"},
 		{"- a", "1:1", "must be a mapping"},
 		{"database: d", "1:1", "there are no shards; list at least one"},
 		{strings.TrimPrefix(threeShards, "database: shop\n"), "1:1", "database is missing; add"},

@@ -7,10 +7,14 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
+
+	"kintsugi/schema"
 )
 
 // Certificate is for the name localhost, and is its own authority.
@@ -23,6 +27,25 @@ type Certificate struct {
 func NewCertificate(t testing.TB) Certificate {
 	t.Helper()
 	return writeCertificate(t, t.TempDir())
+}
+
+// UseTLS gives a private server a new certificate.
+func (s *Server) UseTLS(t testing.TB) Certificate {
+	t.Helper()
+	c := writeCertificate(t, s.dataDir())
+	if s.Engine == schema.MySQL {
+		check(t, s.exec(fmt.Sprintf("SET GLOBAL ssl_ca = '%[1]s', GLOBAL ssl_cert = '%[1]s', GLOBAL ssl_key = '%[2]s'; ALTER INSTANCE RELOAD TLS", c.CertFile, c.KeyFile)))
+		return c
+	}
+	info, err := os.Stat(s.dataDir())
+	check(t, err)
+	for _, file := range []string{c.CertFile, c.KeyFile} {
+		check(t, os.Chown(file, int(info.Sys().(*syscall.Stat_t).Uid), -1))
+	}
+	check(t, s.exec("ALTER SYSTEM SET ssl = on"))
+	s.Stop()
+	s.Start(t)
+	return c
 }
 
 func writeCertificate(t testing.TB, dir string) Certificate {

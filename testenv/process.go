@@ -79,6 +79,9 @@ func (p *Process) Await(ready func(context.Context) error) error {
 	}
 }
 
+// Signal sends a signal, and does not wait.
+func (p *Process) Signal(signal syscall.Signal) error { return p.cmd.Process.Signal(signal) }
+
 // End sends a signal and waits for the process. The error is nil where it exits with status 0.
 func (p *Process) End(signal syscall.Signal) error {
 	_ = p.cmd.Process.Signal(signal) // fails only where the process is gone already

@@ -21,6 +21,9 @@ type rows struct {
 }
 
 func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) {
+	if s.plain != nil && len(sql) < fullPacket-1 {
+		return s.queryPackets(sql, types)
+	}
 	source, err := s.link.QueryContext(context.Background(), sql, nil)
 	if err != nil {
 		return nil, s.translate(err)

@@ -55,10 +55,18 @@ func Open(url string) (*backends.Pool, error) {
 		config.TLSConfig = "preferred"
 	}
 	for name, values := range address.Query() {
+		if name == "tls_ca" {
+			continue
+		}
 		if name != "tls" {
-			return nil, fmt.Errorf("the URL has the unknown option %q; MySQL takes tls, connect_timeout and pool_size", name)
+			return nil, fmt.Errorf("the URL has the unknown option %q; MySQL takes tls, tls_ca, connect_timeout and pool_size", name)
 		}
 		config.TLSConfig = values[0]
+	}
+	if file := address.Query().Get("tls_ca"); file != "" {
+		if err := trust(config, address.Hostname(), file); err != nil {
+			return nil, err
+		}
 	}
 	if err := config.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {
 		return nil, err
@@ -79,9 +87,11 @@ type link interface {
 }
 
 type session struct {
-	server   *server
-	link     link
-	socket   net.Conn
+	server *server
+	link   link
+	socket net.Conn
+	// plain reads the socket, and is nil where the driver may have encrypted that.
+	plain    *bufio.Reader
 	id       string
 	affected int64
 	// lost marks a connection that the server has said it will close.
@@ -104,7 +114,11 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 		if opened.socket, err = new(net.Dialer).DialContext(ctx, network, address); err != nil {
 			return nil, err
 		}
-		return bufferedSocket{opened.socket, bufio.NewReaderSize(opened.socket, 64<<10)}, nil
+		reader := bufio.NewReaderSize(opened.socket, 64<<10)
+		if config.TLSConfig == "" || config.TLSConfig == "false" {
+			opened.plain = reader
+		}
+		return bufferedSocket{opened.socket, reader}, nil
 	}
 	connector, err := mysqldriver.NewConnector(config)
 	if err != nil {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"net"
 	"os/exec"
 	"strings"
@@ -50,6 +52,31 @@ func TestStockClientAndRestart(t *testing.T) {
 	piped := kintsugi(t, "query", "--port", port, "--format", "JSON")
 	piped.Stdin = strings.NewReader("\ufeff-- saved on Windows\r\nSELECT COUNT(*) AS n\r\nFROM orders;\r\n")
 	answers(t, piped, "[\n  {\"n\": 17}\n]\n")
+}
+
+func TestHangUpReloadsAHashedPassword(t *testing.T) {
+	c := testenv.NewCluster(t, "e", "users: [{name: root, password: first, role: admin}]")
+	router := serving(t, c)
+	reload := func(from, to, logged string) {
+		rewriteFile(t, c.Path, from, to)
+		err := errors.Join(router.Signal(syscall.SIGHUP), router.Await(func(context.Context) error {
+			if !strings.Contains(router.Output(), logged) {
+				return errors.New("not logged: " + logged)
+			}
+			return nil
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	hasher := kintsugi(t, "password")
+	hasher.Stdin = strings.NewReader("second\r\n")
+	reload("role: admin", "role: chief", "not reloaded")
+	reload("password: first, role: chief", "role: admin, password_hash: "+strings.TrimSpace(succeeds(t, hasher)), "accounts=1")
+	t.Setenv(passwordVariable, "first")
+	fails(t, query(t, c, "SELECT 1"), "Access denied")
+	t.Setenv(passwordVariable, "second")
+	answers(t, query(t, c, "SELECT 1"), "1\n1\n")
 }
 
 func TestRefusalsToStart(t *testing.T) {

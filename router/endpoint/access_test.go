@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -68,7 +69,7 @@ func TestReaderIsLimitedToItsTables(t *testing.T) {
 		"SELECT * FROM secret", "SELECT * FROM secret WHERE pin = 1", "SELECT * FROM shop.secret WHERE FALSE", "SELECT * FROM missing", "SELECT * FROM leaky", "SELECT * FROM unlisted",
 		"SELECT * FROM nested", "SELECT a FROM shown WHERE a IN (SELECT pin FROM secret)", "WITH shown AS (SELECT * FROM secret) SELECT * FROM shown",
 		"EXPLAIN SELECT * FROM secret", "EXPLAIN ANALYZE SELECT * FROM leaky", "SET @a = (SELECT MAX(pin) FROM secret)",
-		"SHOW TABLES WHERE EXISTS (SELECT 1 FROM secret)", "DESCRIBE secret", "SHOW INDEX FROM secret", "SHOW CREATE TABLE secret", "SHOW CREATE VIEW unlisted",
+		"SHOW TABLES WHERE EXISTS (SELECT 1 FROM secret)", "CALL kintsugi_check()", "DESCRIBE secret", "SHOW INDEX FROM secret", "SHOW CREATE TABLE secret", "SHOW CREATE VIEW unlisted",
 	} {
 		admin.connect(t, "").ask(statement) //nolint:errcheck // Whatever an admin's run leaves behind must not serve the reader.
 		bi.want(statement, "error 1142 42000")
@@ -164,6 +165,28 @@ func TestReloadChangesAccountsAndCertificates(t *testing.T) {
 	s.admin.as("guest", "new").connect(t, "tls=second").want("SELECT 1", "1\n1")
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](s.admin.open(t, "tls=first").Ping()); !ok {
 		t.Error("the first certificate is still served")
+	}
+}
+
+func TestShardsAreReachedOverVerifiedTLS(t *testing.T) {
+	other := testenv.NewCertificate(t)
+	for server, options := range map[*testenv.Server]string{
+		testenv.PrivateMySQL(t): "tls=true&tls_ca=", testenv.PrivatePostgres(t): "sslmode=verify-full&sslrootcert=",
+	} {
+		certificate := server.UseTLS(t)
+		address := must(url.Parse(server.NewDatabase(t).URL))(t)
+		through := func(host, authority string) client {
+			address.Host, address.RawQuery = net.JoinHostPort(host, address.Port()), options+authority
+			return serveCluster(t, testenv.ClusterOf(t, []string{address.String()}, testUsers)).admin.connect(t, "")
+		}
+		c := through("localhost", certificate.CertFile)
+		c.exec(ledger, funds)
+		c.want(total, "n|s\n8|80")
+		for host, authority := range map[string]string{"localhost": other.CertFile, "127.0.0.1": certificate.CertFile} {
+			if _, err := through(host, authority).ask(total); err == nil || !strings.Contains(err.Error(), "certificate") {
+				t.Errorf("%s%s at %s: %v", options, authority, host, err)
+			}
+		}
 	}
 }
 

@@ -22,6 +22,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 const testUsers = `
 users:
   - {name: boss, password: "sécret", role: admin}
+  - {name: plain, password: plain, role: admin}
   - {name: guest, password: "look", role: reader}
   - {name: open, password: "", role: reader}
 `
@@ -72,7 +73,10 @@ type served struct {
 
 // serveOn starts a router over a layout of shards. It has the testUsers, unless the rest of its topology lists others.
 func serveOn(t testing.TB, layout, rest string) served {
-	cluster := testenv.NewCluster(t, layout, when(!strings.Contains(rest, "users:"), testUsers)+rest+"\n")
+	return serveCluster(t, testenv.NewCluster(t, layout, when(!strings.Contains(rest, "users:"), testUsers)+rest+"\n"))
+}
+
+func serveCluster(t testing.TB, cluster *testenv.Cluster) served {
 	topology := must(shardmap.Load(cluster.Path))(t)
 	r := must(router.Open(t.Context(), topology))(t)
 	t.Cleanup(func() { check(t, r.Close()) })

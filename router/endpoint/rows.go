@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/dolthub/vitess/go/mysql"
@@ -24,8 +25,13 @@ type wireColumn struct {
 }
 
 func (c *wireColumn) appendText(out []byte, v schema.Value) []byte {
-	if c.recode != unconverted {
+	switch {
+	case c.recode != unconverted:
 		return append(out, c.recode.fromUTF8(v.Text())...)
+	case v.Kind() == schema.KindText: // The commonest kinds are spared the copying of their type.
+		return append(out, v.Text()...)
+	case v.Kind() == schema.KindInt && c.Base != schema.Year:
+		return strconv.AppendInt(out, v.Int(), 10)
 	}
 	return schema.AppendFormat(out, v, c.Type)
 }

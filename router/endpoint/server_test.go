@@ -27,8 +27,8 @@ func fillNumbers(c client) {
 	c.exec("CREATE TABLE numbers (n INT PRIMARY KEY)", "INSERT INTO numbers VALUES "+strings.Join(values, ","))
 }
 
-// endless would take days.
-const endless = "SELECT MAX(a.n + b.n + c.n + d.n + e.n) FROM numbers a, numbers b, numbers c, numbers d, numbers e"
+// endless would keep MySQL and PostgreSQL busy for hours.
+const endless = "SELECT MAX(a.n + b.n + c.n) FROM many a, many b, many c"
 
 // onShards keeps the joins of the endless query off the router.
 const onShards = "kintsugi_join=%27broadcast%27"
@@ -46,8 +46,8 @@ func awaitRunning(c client, count int) {
 func (s served) awaitShards(t *testing.T, busy bool) {
 	t.Helper()
 	for i, running := range []string{
-		"SELECT COUNT(*) > 0 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%MAX(%' AND id <> CONNECTION_ID()",
-		"SELECT COUNT(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query ILIKE '%MAX(%' AND pid <> pg_backend_pid()",
+		"SELECT COUNT(*) > 0 FROM information_schema.processlist WHERE db = DATABASE() AND command = 'Query' AND time >= 2",
+		"SELECT COUNT(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query_start < now() - INTERVAL '1 second'",
 	} {
 		await(t, fmt.Sprintf("shard %d to be busy: %v", i+1, busy), func() (now bool) {
 			check(t, s.shards[i].DB.QueryRow(running).Scan(&now))
@@ -153,6 +153,7 @@ func TestEveryWayToCancel(t *testing.T) {
 	admin := server.admin
 	boss, guest := admin.connect(t, ""), admin.as("guest", "look")
 	fillNumbers(boss)
+	boss.exec("CREATE TABLE many AS SELECT a.n FROM numbers a, numbers b WHERE b.n < 6")
 	for kill, want := range map[string]string{"KILL QUERY ": "error 1317 70100", "KILL CONNECTION ": "broken", "KILL ": "broken"} {
 		victim := guest.connect(t, onShards)
 		id := victim.value("SELECT CONNECTION_ID()")
@@ -182,14 +183,14 @@ func TestEveryWayToCancel(t *testing.T) {
 	}
 
 	w := admin.dial(t)
-	w.query("SET max_execution_time = 300")
+	w.query("SET max_execution_time = 300, kintsugi_join = 'broadcast'")
 	w.send(wireclient.ComQuery, endless)
 	time.Sleep(2 * watchDelay)
 	_, first := w.query("SELECT 'sent early'")
 	_, second := w.result()
 	sameLines(t, "a command behind a slow one", append(first, second...), []string{"error 3024", "\x0asent early"})
 
-	outcome := startEndless(admin.connect(t, ""))
+	outcome := startEndless(admin.connect(t, onShards))
 	awaitRunning(boss, 1)
 	check(t, server.Close())
 	if got := <-outcome; got != "error 1053 08S01" {
@@ -235,20 +236,4 @@ func TestPanicEndsOneStatement(t *testing.T) {
 	c := admin.connect(t, "")
 	c.want("SHOW DATABASES", "error 1105 HY000")
 	c.exec("COMMIT")
-}
-
-func BenchmarkRoundTrip(b *testing.B) {
-	_, admin := serve(b, "shop")
-	c := admin.connect(b, "")
-	fillNumbers(c)
-	for name, query := range map[string]string{
-		"session": "COMMIT", "constant": "SELECT 1", "million rows": "SELECT a.n, b.n, 'some text' FROM numbers a, numbers b",
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				c.exec(query)
-			}
-		})
-	}
 }

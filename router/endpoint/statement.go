@@ -135,6 +135,9 @@ func (s *session) execute(ctx context.Context, st *statement, params []*algebra.
 	if !router.Takes(st.Parsed) {
 		return nil, refusal(st.text)
 	}
+	if _, calls := st.AST.(*sqlparser.CallProc); calls && s.account.Tables != nil {
+		return nil, codeCommandDenied.Errorf("CALL command denied to user %s: it would tell of tables that are not the account's", s.who())
+	}
 	execute := func() (*router.Result, error) { return s.server.router.Execute(ctx, s, st.Parsed, params) }
 	if router.Writes(st.Parsed) {
 		return s.write(ctx, st, execute)

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -130,7 +131,7 @@ func TestCursorOverASnapshot(t *testing.T) {
 	}
 }
 
-func TestClientSendsAFile(t *testing.T) {
+func TestLoadTakesTheClientsFile(t *testing.T) {
 	_, admin := serve(t, "shop")
 	// Past 256 packets, their numbers wrap around.
 	lines := strings.Repeat("\\N\t1\t"+strings.Repeat("x", 1000)+"\n", 5000)
@@ -143,8 +144,17 @@ func TestClientSendsAFile(t *testing.T) {
 	for _, options := range []string{"tls=false", "tls=skip-verify"} {
 		c := admin.connect(t, options+"&multiStatements=true")
 		c.exec("DROP TABLE IF EXISTS ledger", ledger, load("empty"), "BEGIN", load("good"), "ROLLBACK", "SET @a = 1; "+load("good")+"; SET @a = 2")
-		c.want(load("bad"), "error 1366 HY000")
 		c.want("LOAD DATA INFILE 'topology.yaml' INTO TABLE ledger", "error 1235 42000")
 		c.want(total, "n|s\n5000|5000")
+		c.want(load("bad"), "error 1366 HY000")
 	}
+
+	// The driver hangs up after a load that failed, but the stock client goes on.
+	file := t.TempDir() + "/bad.tsv"
+	check(t, os.WriteFile(file, []byte("1\tno\tx\n"+lines), 0o600))
+	script := strings.Replace(load(""), "Reader::", file, 1) + ";\nDELETE FROM ledger WHERE id > 2;"
+	if _, err := admin.stock(t, "mysql", script, "--local-infile", "--force", "shop"); !strings.Contains(fmt.Sprint(err), "ERROR 1366") {
+		t.Errorf("a bad file: %v", err)
+	}
+	admin.connect(t, "").want(total, "n|s\n2|2")
 }

@@ -141,7 +141,7 @@ func TestResultsAreMySQLsPacketForPacket(t *testing.T) {
 			"SET character_set_results = " + results,
 			"SELECT * FROM every WHERE id = 1", "SELECT * FROM every WHERE id = 2", "SELECT * FROM every WHERE 1 <> 1 LIMIT 0",
 			"SELECT e.ch AS `é` FROM every e WHERE id = 1",
-			"SELECT 1, 1.50, 'é', NULL, DATE '2020-01-01'", "SELECT COUNT(*), SUM(de), SUM(db) FROM every",
+			"SELECT 7, 1 = 1, 1.50, 'é', NULL, DATE '2020-01-01'", "SELECT COUNT(*), SUM(de), SUM(db) FROM every",
 		} {
 			gotColumns, gotRows := ours.query(sql)
 			wantColumns, wantRows := real.query(sql)
@@ -160,6 +160,19 @@ func TestBinaryRowsAndPreparedMetadataAreMySQLs(t *testing.T) {
 	ours, real := pair.ours.dial(t), pair.real.dial(t)
 	for _, key := range []string{"\x01", "\x02", "\x03"} {
 		sameLines(t, fmt.Sprintf("row %q", key), run(ours, key), run(real, key))
+	}
+}
+
+// The sizes lie at the edges of a length's widths, of the shard's buffer and of a packet.
+func TestLongRowsArriveWhole(t *testing.T) {
+	s := serveOn(t, "m", "")
+	c := s.admin.connect(t, "")
+	c.exec("CREATE TABLE t (id INT PRIMARY KEY, b LONGBLOB)", "INSERT INTO t VALUES (1, ''), (2, 'end')")
+	for _, size := range []int{0, 250, 251, 1<<16 - 3, 1 << 16, mysql.MaxPacketSize - 4, 1 << 24} {
+		s.shards[0].Exec(t, fmt.Sprintf("UPDATE t SET b = REPEAT('x', %d) WHERE id = 1", size))
+		want := "b\n" + strings.Repeat("x", size) + "\nend"
+		c.want("SELECT b FROM t ORDER BY id", want)
+		c.want("SELECT b FROM t WHERE id > ? ORDER BY id", want, 0)
 	}
 }
 
