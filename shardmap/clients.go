@@ -18,6 +18,11 @@ type Clients struct {
 	SlowClientTimeout time.Duration
 }
 
+var defaultClients = Clients{
+	MaxConnections: 1000, MaxStatementMB: 64, MaxSnapshots: 8,
+	IdleTimeout: 8 * time.Hour, TransactionTimeout: 5 * time.Minute, SlowClientTimeout: time.Minute,
+}
+
 // TLS is how clients' connections are encrypted. Without files, the certificate is self-signed.
 type TLS struct {
 	CertFile, KeyFile string
@@ -25,10 +30,7 @@ type TLS struct {
 }
 
 func readClients(n *node) (Clients, error) {
-	c := Clients{
-		MaxConnections: 1000, MaxStatementMB: 64, MaxSnapshots: 8,
-		IdleTimeout: 8 * time.Hour, TransactionTimeout: 5 * time.Minute, SlowClientTimeout: time.Minute,
-	}
+	c := defaultClients
 	if n == nil || n.shape == empty {
 		return c, nil
 	}

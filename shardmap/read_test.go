@@ -47,8 +47,8 @@ func parsed(t *testing.T, text string) *Topology {
 
 func TestEveryPlacementAndDefault(t *testing.T) {
 	want := &Topology{
-		Operation: defaultOperation,
-		Listen:    DefaultListen, HTTP: DefaultHTTP, DataDir: "/etc/kintsugi/data", Database: "shop",
+		Operation: defaultOperation, Clients: defaultClients,
+		Listen: DefaultListen, HTTP: DefaultHTTP, DataDir: "/etc/kintsugi/data", Database: "shop",
 		Users: []User{{Name: "root", Role: Admin}},
 		Shards: []Shard{
 			{Name: "s1", URL: "mysql://app:hunter2@db1/shop", Engine: schema.MySQL},
