@@ -77,10 +77,11 @@ func (r *Router) Execute(ctx context.Context, session bind.Session, parsed *pars
 	return result, nil
 }
 
-// admit lets a heavy plan wait its turn. A statement enters once, so that it never waits for itself.
+// admit lets a heavy plan wait its turn. A statement enters once, so that it never waits for itself,
+// and a transaction that holds something not at all, since those that run may be waiting for it.
 func (s *statement) admit(ctx context.Context, stages *algebra.Plan) error {
 	o := s.oversight
-	if o == nil || o.entered || plan.Light(stages) {
+	if o == nil || o.entered || clientOf(s.Session).Transaction.Holds() || plan.Light(stages) {
 		return nil
 	}
 	err := o.entry.Wait(func() error { return o.queue.Enter(ctx, o.user) })

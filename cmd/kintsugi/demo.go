@@ -45,7 +45,7 @@ func demoCommand() *cobra.Command {
 	flags.Float64Var(&options.scale, "scale", 1, "`MILLIONS` of sales")
 	flags.Uint64Var(&options.seed, "seed", 1, "the `NUMBER` that the rows follow from")
 	flags.StringVar(&options.listen, "listen", shardmap.DefaultListen, "the loopback `ADDRESS` for MySQL clients")
-	flags.StringVar(&options.http, "http", shardmap.DefaultHTTP, "the loopback `ADDRESS` for /healthz")
+	flags.StringVar(&options.http, "http", shardmap.DefaultHTTP, "the loopback `ADDRESS` for the console")
 	flags.StringVar(&options.dir, "data-dir", "", "keep the shards in this `FOLDER` (default: a temporary one)")
 	flags.StringVar(&options.topology, "topology", "", "fill and serve the shards of this `FILE` instead")
 	flags.BoolVar(&options.exit, "exit", false, "stop after the three queries")
@@ -169,4 +169,5 @@ func invite(out io.Writer, topology *shardmap.Topology, server *endpoint.Server)
 	}
 	_, _ = fmt.Fprintf(out, "\nServing on %s until Ctrl-C. In another terminal, try:\n\n  %s %q\n  %s %s\n", server.Addr(),
 		strings.Join(query, " "), "SELECT channel, SUM(amount) FROM sales GROUP BY channel", strings.Join(mysql, " "), login.Database)
+	_, _ = fmt.Fprintf(out, "\nThe console is at http://%s/\n", server.HTTPAddr())
 }

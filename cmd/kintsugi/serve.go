@@ -6,10 +6,13 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"kintsugi/console"
+	"kintsugi/monitor"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
 	"kintsugi/shardmap"
@@ -23,24 +26,24 @@ func serveCommand() *cobra.Command {
 		Short: "Run the router until SIGTERM or Ctrl-C",
 		Args:  noFileArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if verbose {
-				slog.SetLogLoggerLevel(slog.LevelDebug)
-			}
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
 			topology, err := shardmap.Load(path)
 			if err != nil {
 				return err
 			}
+			setLog(topology.Log, verbose)
 			r, err := router.Open(cmd.Context(), topology)
 			if err != nil {
 				return err
 			}
+			var reloading sync.WaitGroup
 			err = serve(cmd.Context(), topology, r, func(server *endpoint.Server) {
-				go reloadOn(cmd.Context(), hangUps, path, server)
+				reloading.Go(func() { reloadOn(cmd.Context(), hangUps, path, server, r) })
 				slog.Info("serving", "mysql", server.Addr(), "http", server.HTTPAddr(),
 					"database", topology.Database, "shards", len(topology.Shards), "version", version)
 			})
+			reloading.Wait()
 			return errors.Join(err, r.Close())
 		},
 	}
@@ -49,8 +52,20 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
+func setLog(settings shardmap.Log, verbose bool) {
+	options := &slog.HandlerOptions{}
+	if verbose {
+		options.Level = slog.LevelDebug
+	}
+	var handler slog.Handler = slog.NewTextHandler(os.Stderr, options)
+	if settings.JSON {
+		handler = slog.NewJSONHandler(os.Stderr, options)
+	}
+	slog.SetDefault(slog.New(handler))
+}
+
 // reloadOn reads the topology file again at each signal, until the context ends.
-func reloadOn(ctx context.Context, signals <-chan os.Signal, path string, server *endpoint.Server) {
+func reloadOn(ctx context.Context, signals <-chan os.Signal, path string, server *endpoint.Server, r *router.Router) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -63,6 +78,8 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, path string, server
 		}
 		if err != nil {
 			slog.Error("not reloaded; the earlier settings stay in force", "error", err)
+		} else if err := r.ReloadReplicas(topology); err != nil {
+			slog.Error("reloaded the accounts and certificates, but not the replicas", "error", err)
 		} else {
 			slog.Info("reloaded", "accounts", len(topology.Users))
 		}
@@ -75,9 +92,16 @@ func serve(ctx context.Context, topology *shardmap.Topology, r *router.Router, r
 	if err != nil {
 		return err
 	}
+	monitor.Attach(server, r)
+	defer console.Attach(server, r, version).Close()
 	defer r.StartPipelines(ctx)()
 	ready(server)
 	<-ctx.Done()
 	slog.Info("stopping")
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), topology.Limits.DrainTimeout)
+	defer cancel()
+	if !server.Drain(patience) {
+		slog.Warn("failing the statements and transactions that are left", "drain_timeout", topology.Limits.DrainTimeout)
+	}
 	return server.Close()
 }

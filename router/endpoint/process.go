@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"vitess.io/vitess/go/vt/sqlparser"
@@ -20,6 +21,8 @@ type process struct {
 	id     uint32
 	login  *account
 	socket *socket
+	// holds says that the last statement left a transaction open on the shards.
+	holds atomic.Bool
 
 	mu        sync.Mutex
 	database  string

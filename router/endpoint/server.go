@@ -56,6 +56,7 @@ type Server struct {
 	started   time.Time
 	questions atomic.Int64
 	processes processList
+	draining  atomic.Bool
 
 	// ctx is the parent of every statement's context.
 	ctx    context.Context
@@ -63,6 +64,7 @@ type Server struct {
 
 	sockets     *socketListener
 	web         *http.Server
+	routes      *http.ServeMux
 	webListener net.Listener
 	serving     sync.WaitGroup
 }
@@ -99,9 +101,9 @@ func Start(ctx context.Context, topology *shardmap.Topology, r *router.Router) (
 	}
 	s.ctx, s.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	s.web = &http.Server{Handler: routes, ReadHeaderTimeout: connectTimeout}
+	s.routes = http.NewServeMux()
+	s.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	s.web = &http.Server{Handler: s.routes, ReadHeaderTimeout: connectTimeout, IdleTimeout: time.Minute}
 	s.serving.Go(protocol.Accept)
 	s.serving.Go(func() {
 		if err := s.web.Serve(webListener); !errors.Is(err, http.ErrServerClosed) {

@@ -54,12 +54,16 @@ func (s *session) run(out *reply, work func(context.Context) error) error {
 	s.link.socket.watch(func() { cancel(errInterrupted) })
 	out.release = func() {
 		s.link.socket.unwatch()
+		s.process.holds.Store(s.transaction.work.Holds())
 		s.process.end()
 	}
 	s.raised = nil
 	s.warningCount.Store(0)
 
 	err := s.renewAccount()
+	if s.server.Draining() && !s.transaction.work.Holds() {
+		err = errShutdown
+	}
 	if err == nil {
 		err = causeOf(ctx, guarded(func() error { return work(ctx) }))
 	}

@@ -1,0 +1,55 @@
+package endpoint
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"kintsugi/router/activity"
+	"kintsugi/shardmap"
+)
+
+// Handle adds a route to the HTTP address.
+func (s *Server) Handle(pattern string, handler http.Handler) { s.routes.Handle(pattern, handler) }
+
+// Account is an account as it is now, which a reload may change.
+func (s *Server) Account(name string) (user shardmap.User, exists bool) {
+	if known := s.access.Load().accounts[name]; known != nil {
+		return known.User, true
+	}
+	return user, false
+}
+
+// Connections counts the clients that are logged in.
+func (s *Server) Connections() int {
+	open, _ := s.processes.list()
+	return len(open)
+}
+
+// Draining reports whether Drain has been called.
+func (s *Server) Draining() bool { return s.draining.Load() }
+
+// Drain refuses new connections, and new statements outside an open transaction. It waits until the
+// running statements and those transactions have ended, and reports whether they did before the context.
+func (s *Server) Drain(ctx context.Context) bool {
+	s.draining.Store(true)
+	_ = s.sockets.Close() // It fails only where it is closed already.
+	for s.busy() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return true
+}
+
+// busy asks the router too, since a cursor's query outlasts its command.
+func (s *Server) busy() bool {
+	open, _ := s.processes.list()
+	return slices.ContainsFunc(open, func(p *process) (busy bool) {
+		p.update(func() { busy = p.cancel != nil || p.holds.Load() })
+		return busy
+	}) || len(s.router.Journal().Records(func(r *activity.Record) bool { return !r.Ended })) > 0
+}
