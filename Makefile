@@ -13,7 +13,7 @@ PACKAGES ?= ./...
 
 export CGO_ENABLED := 1
 
-.PHONY: build install dist demo test test-clients bench bench-memory lint lint-compose clean
+.PHONY: build install dist demo test test-clients bench bench-memory chaos soak race lint lint-compose clean
 
 build:
 	go build -tags $(TAGS) -ldflags '$(STAMP)' -o bin/kintsugi ./cmd/kintsugi
@@ -52,6 +52,19 @@ $(TOOLS)/sqlalchemy/bin/python:
 
 bench-memory:
 	go test -tags $(TAGS) -timeout 30m -run NONE -bench SlowClient -benchtime 1x ./cmd/kintsugi
+
+chaos:
+	go test -tags $(TAGS) -timeout 0 -v -run TestReplicas/chaos ./cmd/kintsugi -faults $(or $(FAULTS),1000) -seed $(or $(SEED),1)
+
+soak:
+	go test -tags $(TAGS) -timeout 0 -run NONE -bench Soak -benchtime 1x ./cmd/kintsugi -soak $(or $(SOAK),10m)
+
+# These tests run the whole program, and so every concurrent package, for the price of one link.
+RACY := Replicas|SilentShard|Retry|FullQueue|TimesOut|OneConnection|Drain|ConsoleKeeps
+
+race:
+	go test -tags $(TAGS) -race -timeout 20m ./router/admit
+	GORACE=halt_on_error=1 go test -tags $(TAGS) -race -timeout 20m -run '$(RACY)' ./cmd/kintsugi -faults 10
 
 lint: $(LINTER)
 	go vet -tags $(TAGS) $(PACKAGES)
