@@ -85,7 +85,7 @@ func readSlowly(b *testing.B, db *sql.DB, query string) {
 }
 
 // peakMemory is the most bytes that a process has had resident.
-func peakMemory(b *testing.B, pid int) float64 {
+func peakMemory(b testing.TB, pid int) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		b.Fatal(err)
