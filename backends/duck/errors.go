@@ -41,6 +41,9 @@ var codes = []struct {
 	{regexp.MustCompile(`^Out of Range|^(Conversion|Invalid Input).*(out of range|[Oo]verflow|to DECIMAL|cast decimal value)`), schema.ErrOutOfRange},
 }
 
+// noRoom finds a lack of memory or of room to spill, which a commit reports under its own name.
+var noRoom = regexp.MustCompile(`^(Out of Memory|TransactionContext Error: Failed to commit: (failed to (offload|allocate|pin)|could not allocate))`)
+
 // wideDecimal finds, in an overflow, the mark of DuckDB's widest decimal.
 var wideDecimal = regexp.MustCompile(`DECIMAL\(38|HUGEINT|INT128|aggregate state`)
 
@@ -51,7 +54,7 @@ func translate(message string) error {
 			return &failure
 		}
 	}
-	if strings.HasPrefix(message, "Out of Memory") {
+	if noRoom.MatchString(message) {
 		return outOfRoom(message)
 	}
 	// The lines after the first quote the statement, and advise on settings that users cannot reach.
@@ -69,7 +72,7 @@ func translate(message string) error {
 }
 
 func outOfRoom(message string) error {
-	if strings.Contains(message, "max_temp_directory_size") {
+	if strings.Contains(message, "failed to offload") {
 		return backends.ErrOutOfMemory.Errorf("the router's spill files have reached their limit; narrow the query, or raise limits: spill in the topology")
 	}
 	message, _, _ = strings.Cut(message, "\n")
