@@ -60,7 +60,7 @@ func TestLoadData(t *testing.T) {
 		"1,caf\xe9,NULL\n":                   "for column 's' at row 1",
 		"1,\"" + strings.Repeat("x", 65<<20): "longer than 64 MiB",
 	} {
-		p.ours.want(offer(content)+csv, want)
+		p.ours.another("").want(offer(content)+csv, want) // The driver drops its connection after a load that fails.
 		p.agree("SELECT * FROM t")
 	}
 	p.ours.want(offer("\ufeff1,a,NULL\n\n2,b,NULL\n\n")+csv, "2 rows, id 0")

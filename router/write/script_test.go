@@ -21,8 +21,12 @@ func TestScripts(t *testing.T) {
 	for _, path := range paths {
 		script, err := os.ReadFile(path)
 		check(t, err)
-		// Each engine is the first shard and the second once, which tables without a shard key lie on.
-		for _, layout := range []string{"mpe", "pem", "emp"} {
+		// Tables without a shard key lie on the first shard or the second, so KINTSUGI_LONG puts each engine there.
+		layouts := []string{"pem"}
+		if os.Getenv("KINTSUGI_LONG") != "" {
+			layouts = append(layouts, "mpe", "emp")
+		}
+		for _, layout := range layouts {
 			t.Run(filepath.Base(path)+"/"+layout, func(t *testing.T) {
 				p := newTwins(t, layout)
 				for line := range strings.Lines(string(script)) {

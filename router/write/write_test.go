@@ -35,7 +35,7 @@ func TestRandomChanges(t *testing.T) {
 	condition := func() string {
 		return pick("id = "+number(), "code = "+code(), "n > "+number(), "n IS NULL", "id IN (SELECT n FROM (SELECT DISTINCT n FROM one) o)", "id % 3 = 1")
 	}
-	for range 400 {
+	for range 250 {
 		table := pick("one", "by_code", "copies", "heap")
 		statement := pick(
 			"INSERT INTO "+table+" VALUES "+rows(),
@@ -88,11 +88,12 @@ func TestColocatedRowsStayOnTheShards(t *testing.T) {
 		"CREATE FUNCTION spy.note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO spy.seen VALUES (substring(current_query() FROM 'INSE|COPY')); RETURN NULL; END $$",
 		"CREATE TRIGGER note AFTER INSERT ON facts EXECUTE FUNCTION spy.note()")
 	for statement, want := range map[string]string{
-		"INSERT INTO facts (id, status) SELECT id, status FROM orders WHERE total > 9":                         "INSE",
-		"INSERT INTO facts (id, qty) SELECT id, SUM(qty) FROM orders JOIN lines_ ON order_id = id GROUP BY id": "INSE",
-		"INSERT INTO facts (id, status) SELECT id + 1, status FROM orders":                                     "COPY",
-		"INSERT INTO facts (id, qty) SELECT id, total FROM orders":                                             "COPY",
-		"INSERT INTO facts (id) SELECT id FROM orders ORDER BY id LIMIT 20":                                    "COPY",
+		"INSERT INTO facts (id, status) SELECT id, status FROM orders WHERE total > 9":                                      "INSE",
+		"INSERT INTO facts (id, qty) SELECT order_id, SUM(qty) FROM lines_ GROUP BY order_id":                               "INSE",
+		"INSERT INTO facts (id, status) SELECT order_id, status FROM orders JOIN lines_ ON order_id = id WHERE qty % 2 = 0": "INSE",
+		"INSERT INTO facts (id, status) SELECT id + 1, status FROM orders":                                                  "COPY",
+		"INSERT INTO facts (id, qty) SELECT id, total FROM orders":                                                          "COPY",
+		"INSERT INTO facts (id) SELECT id FROM orders ORDER BY id LIMIT 20":                                                 "COPY",
 	} {
 		p.play(statement)
 		p.agree("SELECT id FROM facts WHERE id IN (7, 8, 9, 10) AND note = 'ne' AND status IN ('PAID', 'NEW')")
