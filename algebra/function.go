@@ -45,10 +45,24 @@ type Printer interface {
 	Fallback(call *Call) string
 }
 
-// Bare drops the parentheses around a whole operand, for a place that needs none.
+// Bare drops the parentheses around a whole operand, for a place that needs none. It leaves (a) + (b) as it is.
 func Bare(sql string) string {
 	if !strings.HasPrefix(sql, "(") || !strings.HasSuffix(sql, ")") || strings.HasPrefix(sql, "(SELECT ") {
 		return sql
 	}
-	return sql[1 : len(sql)-1]
+	inner, depth := sql[1:len(sql)-1], 0
+	for i := 0; i < len(inner); i++ {
+		switch inner[i] {
+		case '(':
+			depth++
+		case ')':
+			if depth--; depth < 0 {
+				return sql
+			}
+		case '\'', '"', '`':
+			// Every dialect is printed with a quote inside quotes doubled.
+			i += 1 + strings.IndexByte(inner[i+1:], inner[i])
+		}
+	}
+	return inner
 }
