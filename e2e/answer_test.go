@@ -91,7 +91,7 @@ func kindOfType(name string) string {
 // likeness says when two rows count as the same.
 type likeness struct {
 	kinds []string
-	// anySpelling lets text differ as far as the default collation calls it equal.
+	// anySpelling lets text differ in case, accents and trailing spaces.
 	anySpelling bool
 }
 
@@ -103,7 +103,7 @@ func (l likeness) key(r row) string {
 		case !cell.Valid:
 			key = append(key, "NULL"...)
 		case l.kinds[i] == "text" && l.anySpelling:
-			key = fmt.Appendf(key, "%x", schema.DefaultCollation.AppendWeight(nil, cell.String))
+			key = fmt.Appendf(key, "%x", schema.DefaultCollation.AppendWeight(nil, strings.TrimRight(cell.String, " ")))
 		case l.kinds[i] != "float":
 			key = strconv.AppendQuote(key, cell.String)
 		}

@@ -14,7 +14,7 @@ import (
 var (
 	routerSetting = regexp.MustCompile(`(?i)^SET\s+kintsugi_`)
 	// picksSpelling finds the operations in which one of several equal texts stands for all.
-	picksSpelling = regexp.MustCompile(`(?i)\b(GROUP BY|DISTINCT|MIN|MAX|UNION|INTERSECT|EXCEPT|ANY_VALUE|OVER)\b|\bLIMIT[^()]*\)`)
+	picksSpelling = regexp.MustCompile(`(?i)\b(GROUP BY|GROUP_CONCAT|DISTINCT|MIN|MAX|UNION|INTERSECT|EXCEPT|ANY_VALUE|OVER)\b|\bLIMIT[^()]*\)`)
 )
 
 // expectation is MySQL's answer to a query, with the freedom that the query leaves.
@@ -90,15 +90,17 @@ func (e *expectation) findTies() error {
 		return fmt.Errorf("%d and %d rows: %w", len(a.rows), len(b.rows), a.err)
 	}
 	// The rows of a run may differ in their floats alone, so keys only find where one may end.
-	start, surplus := 0, map[string]int{}
+	start, surplus, alike := 0, map[string]int{}, likeness{e.kinds, true}
 	for i := range a.rows {
 		for j, r := range []row{a.rows[i], b.rows[i]} {
-			key := e.likeness.key(r)
+			key := alike.key(r)
 			if surplus[key] += 2*j - 1; surplus[key] == 0 {
 				delete(surplus, key)
 			}
 		}
-		if i == len(a.rows)-1 || len(surplus) == 0 && e.likeness.without(a.rows[start:i+1], b.rows[start:i+1]) == nil {
+		// No column breaks the tie of two spellings.
+		respelled := i+1 < len(a.rows) && alike.same(a.rows[i], a.rows[i+1])
+		if i == len(a.rows)-1 || len(surplus) == 0 && alike.without(a.rows[start:i+1], b.rows[start:i+1]) == nil && !respelled {
 			e.ties, start = append(e.ties, a.rows[start:i+1]), i+1
 		}
 	}

@@ -69,7 +69,7 @@ var (
 		},
 		decimal: {
 			"({dec} {+|-} {dec})", "({dec} {+|*} {int})", "({dec} * 0.5)", "ROUND({dec}, {0|1|-1})", "TRUNCATE({dec}, 1)", "ABS({dec})", "(-{dec})",
-			"CAST({dec} / {int} AS DECIMAL(20,2))", "({int} / {2|4})", "CAST({int} AS DECIMAL(20,1))", "({dec} % 7)", "COALESCE({dec}, {int})",
+			"CAST({dec} / {int} AS DECIMAL(20,2))", "({int} / {2|4})", "CAST({int} AS DECIMAL(20,1))", "({dec} % 7)", "(COALESCE({dec}, {int}) + 0.000)",
 		},
 		double: {"({double} {+|-} {double})", "({double} + {int})", "({double} * 2)", "ABS({double})", "FLOOR({double})", "CAST({int} AS DOUBLE)"},
 		text: {
@@ -186,7 +186,10 @@ func (g *generator) bareExpr(t sort, s *scope, depth int) string {
 		return g.scalarSubquery(t, s)
 	case depth <= 0 || t == member || g.chance(60):
 		return g.leaf(t, s)
-	case forms[t] == nil || g.chance(30):
+	case t == decimal && g.chance(30):
+		// MySQL shows each arm with its own scale, unless its plan has a temporary table.
+		return "ROUND(" + g.fill(pick(g.Rand, anyForms...), t, s, depth-1) + ", 3)"
+	case t != decimal && (forms[t] == nil || g.chance(30)):
 		return g.fill(pick(g.Rand, anyForms...), t, s, depth-1)
 	}
 	return g.fill(pick(g.Rand, forms[t]...), t, s, depth-1)
@@ -211,11 +214,34 @@ func (g *generator) aggregate(t sort, s *scope) string {
 			return "GROUP_CONCAT(" + value + " ORDER BY " + order + value + g.fill("{ SEPARATOR ';'|})", t, s, 0)
 		}
 	}
-	if t != rough && (aggregateForms[t] == nil || g.chance(30)) {
-		return g.fill("{MIN|MAX}({same})", t, rows, 1)
+	form := "{MIN|MAX}({same})"
+	if t == rough || aggregateForms[t] != nil && g.chance(70) {
+		form = pick(g.Rand, aggregateForms[t]...)
 	}
-	return g.fill(pick(g.Rand, aggregateForms[t]...), t, rows, 1)
+	if call := g.fill(form, t, rows, 1); !aggregatesConstant(unmarked(call)) {
+		return call
+	}
+	return "IF(COUNT(*) > 2, " + pick(g.Rand, literals[t]...) + ", NULL)"
 }
+
+var aggregateStart = regexp.MustCompile(`\b(COUNT|SUM|AVG|MIN|MAX|JSON_ARRAYAGG|GROUP_CONCAT|BIT_\w+|VAR_\w+|STDDEV_\w+)\([^*]`)
+
+// aggregatesConstant finds what MySQL 9.6 takes for a constant even over no rows, so that
+// JSON_LENGTH(JSON_ARRAYAGG(1)) may be 1 where JSON_ARRAYAGG(1) is NULL.
+func aggregatesConstant(query string) bool {
+	for _, match := range aggregateStart.FindAllStringIndex(query, -1) {
+		end := match[1] - 1
+		for depth := 1; depth > 0; end++ {
+			depth += strings.Count(query[end:end+1], "(") - strings.Count(query[end:end+1], ")")
+		}
+		if !columnName.MatchString(query[match[0]:end]) && !strings.HasPrefix(query[end:], " OVER") {
+			return true
+		}
+	}
+	return false
+}
+
+var columnName = regexp.MustCompile(`t\d+\.`)
 
 // window calls a function whose value no tie can change.
 func (g *generator) window(t sort, s *scope) string {

@@ -71,6 +71,17 @@ type scope struct {
 // plain is what a subquery sees of a scope.
 func (s *scope) plain() *scope { return &scope{columns: s.columns, outer: s.outer} }
 
+// partOf keeps a rollup's keys and aggregates apart. In MySQL 9.6, COALESCE(key, MAX(x)) may show another row's key.
+func (s *scope) partOf(rollup, keys bool) *scope {
+	switch {
+	case !rollup:
+		return s
+	case keys:
+		return &scope{columns: s.columns, outer: s.outer, flat: true}
+	}
+	return &scope{rows: s.rows, outer: s.outer, flat: true}
+}
+
 type generator struct {
 	sampler
 	// tables is how many more the query may read.
@@ -201,6 +212,14 @@ func (g *generator) query(want []output, outer *scope, cut bool) string {
 	query := g.block(want, outer, g.shape())
 	for g.tables > 0 && g.chance(14) {
 		operator := pick(g.Rand, " UNION ", " UNION ALL ", " UNION ALL ", " INTERSECT ", " EXCEPT ", " INTERSECT ALL ", " EXCEPT ALL ")
+		if operator == " INTERSECT ALL " {
+			// Unless its left side may be NULL, MySQL 9.6 finds 1 in both (1) and (NULL). INTERSECT DISTINCT does not.
+			nulls := "NULL AS " + want[0].name
+			for _, o := range want[1:] {
+				nulls += o.mark(", NULL AS " + o.name)
+			}
+			query = "(SELECT " + nulls + " WHERE FALSE UNION ALL " + query + ")"
+		}
 		if g.chance(20) {
 			query += g.optional(operator + "(" + g.query(want, outer, g.chance(60)) + ")")
 		} else {
@@ -250,7 +269,7 @@ func (g *generator) block(want []output, outer *scope, how shape) string {
 			tail, s.key, s.flat = tail+g.optional(" WITH ROLLUP"), nil, true
 		}
 		if g.chance(25) {
-			tail += g.optional(" HAVING " + g.expr(condition, s, 1))
+			tail += g.optional(" HAVING " + g.expr(condition, s.partOf(how == rolledUp, g.chance(30)), 1))
 		}
 	}
 	s.windows = how == windowed || how == grouped && g.chance(12)
@@ -259,11 +278,12 @@ func (g *generator) block(want []output, outer *scope, how shape) string {
 		query += g.optional("DISTINCT ")
 	}
 	for i, o := range want {
-		item := g.expr(o.sort, s, 2)
+		item := g.expr(o.sort, s.partOf(how == rolledUp, g.chance(30)), 2)
 		if j := slices.IndexFunc(keys, func(key column) bool { return key.sort == o.sort }); j >= 0 && g.chance(50) {
 			item = keys[j].sql
 		} else if how == rolledUp && o.sort == integer && len(s.columns) > 0 && g.chance(40) {
-			item = span(rune(integer), "GROUPING("+pick(g.Rand, s.columns...).sql+pick(g.Rand, "", ", "+s.columns[0].sql)+")")
+			// Over no rows, MySQL's GROUPING is 0 if it sees that early, and else 1.
+			item = span(rune(integer), "(GROUPING("+pick(g.Rand, s.columns...).sql+pick(g.Rand, "", ", "+s.columns[0].sql)+") * SIGN(COUNT(*)))")
 		}
 		if how == oneRow && i == 0 {
 			// The query must stay an aggregation however it is shrunk.

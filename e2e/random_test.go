@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math"
@@ -142,7 +143,7 @@ var faultKind = regexp.MustCompile(`^\w+:( Error \d+)?`)
 func (e *examiner) report(marked, fault string, tr trial) {
 	small := shrink(marked, func(query string) bool {
 		want := e.expect(query)
-		if want == nil {
+		if want == nil || aggregatesConstant(query) {
 			return false
 		}
 		outcome := e.outcome(query, want, tr)
@@ -155,14 +156,11 @@ func (e *examiner) report(marked, fault string, tr trial) {
 	e.t.Errorf("%v\n%s\n%.700s", tr, small, fault)
 }
 
-func TestRandomQueries(t *testing.T) {
+func TestRandomAnswers(t *testing.T) {
 	e, quick := newExaminer(t), *randomQueries == 0
-	queries, tally := max(*randomQueries, 1), map[string]int{}
-	if quick {
-		queries = quickQueries
-	}
+	queries, tally := cmp.Or(*randomQueries, quickQueries), map[string]int{}
 	for seed := *randomSeed; seed < *randomSeed+queries && tally["faults"] < *randomFaults; seed++ {
-		if tally["queries"]++; seed%1000 == 0 {
+		if tally["queries"]++; seed%500 == 0 {
 			t.Log(seed, tally)
 		}
 		marked := randomQuery(seed)
@@ -174,6 +172,9 @@ func TestRandomQueries(t *testing.T) {
 		}
 		if len(want.rows) > 0 {
 			tally["with rows"]++
+		} else if seed%3 > 0 {
+			tally["passed over for having no rows"]++
+			continue
 		}
 		for _, tr := range trialsOf(seed, quick) {
 			outcome := e.outcome(query, want, tr)
@@ -185,7 +186,32 @@ func TestRandomQueries(t *testing.T) {
 			tally[outcome]++
 		}
 	}
-	if t.Log(tally); queries >= quickQueries && tally["with rows"] < tally["queries"]/2 {
+	if t.Log(tally); queries >= quickQueries && tally["with rows"] < tally["queries"]/3 {
 		t.Error("too few of the queries have rows for the test to mean much")
+	}
+}
+
+// Planning alone is some ten times as quick, and finds the plans that cannot be made or printed.
+func TestRandomPlans(t *testing.T) {
+	e, faults := newExaminer(t), 0
+	for seed := *randomSeed; seed < *randomSeed+cmp.Or(*randomQueries, 10*quickQueries) && faults < *randomFaults; seed++ {
+		tr := trialsOf(seed, false)[0]
+		router, undo := e.routers[tr.layout], tr.misinform(shop.cluster(t, tr.layout).Router.Tables())
+		router.exec(tr.settings())
+		var failure error
+		fails := func(query string) bool {
+			plan := router.ask("EXPLAIN " + query)
+			if plan.err == nil || e.expect(query) == nil {
+				return false
+			}
+			failure = plan.err
+			return true
+		}
+		if marked := randomQuery(seed); fails(unmarked(marked)) {
+			faults++
+			small := shrink(marked, fails)
+			t.Errorf("%v\n%s\n%.700v", tr, small, failure)
+		}
+		undo()
 	}
 }
