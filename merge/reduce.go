@@ -104,7 +104,7 @@ func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) 
 	case counted && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > mostListed[engine]):
 		return functions.And(within, functions.Bloom(value, keys)), "Bloom filter of " + strconv.Itoa(len(keys)) + " keys"
 	case len(keys) <= mostListed[engine] || f.Method != algebra.ReduceAuto && len(keys) <= mostForced:
-		return functions.Must("in", append([]algebra.Expr{value}, algebra.Map(keys, constant)...)...), "list of " + strconv.Itoa(len(keys)) + " keys"
+		return functions.Among(value, keys, f.keyType), "list of " + strconv.Itoa(len(keys)) + " keys"
 	}
 	return within, "range of keys"
 }

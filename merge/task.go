@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -23,6 +24,9 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 	}
 	parcels := map[*algebra.Stage]*parcel{}
 	var tasks []task
+	// Shards of one engine get the same SQL, unless each has its own keys.
+	var printed [len(schema.Engines)]func() (algebra.Fragment, []string)
+	apart := slices.ContainsFunc(filters, func(f *filter) bool { return f.byShard != nil })
 	for _, shard := range r.shards[stage] {
 		if slices.ContainsFunc(filters, func(f *filter) bool { return f.excludes(shard) }) {
 			continue
@@ -38,8 +42,12 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 		if !givesRows(stage.Root, func(from *algebra.Stage) bool { return parcels[from].rowsFor(shard) > 0 }) {
 			continue
 		}
+		if printed[l.engine] == nil || apart {
+			printed[l.engine] = sync.OnceValues(func() (algebra.Fragment, []string) { return filtered(stage, l.engine, shard, filters) })
+		}
+		fragment := printed[l.engine]
 		tasks = append(tasks, func(ctx context.Context) (backends.Batches, error) {
-			rows, err := r.query(ctx, stage, shard, filters, parcels)
+			rows, err := r.query(ctx, stage, shard, fragment, parcels)
 			return rows, lostOr(shard, err)
 		})
 	}
@@ -63,9 +71,9 @@ func givesRows(r algebra.Rel, hasRows func(*algebra.Stage) bool) bool {
 }
 
 // query waits for the shard's connection, supplies the fragment's inputs and starts it.
-func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int, filters []*filter, parcels map[*algebra.Stage]*parcel) (backends.Batches, error) {
+func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int, printed func() (algebra.Fragment, []string), parcels map[*algebra.Stage]*parcel) (backends.Batches, error) {
 	l := r.links.links[shard]
-	fragment, methods := filtered(stage, l.engine, shard, filters)
+	fragment, methods := printed()
 	select {
 	case l.turn <- struct{}{}:
 	case <-ctx.Done():

@@ -34,3 +34,14 @@ func init() {
 		}},
 	})
 }
+
+// Among is value IN (keys), for keys of a type that needs no conversion to be compared with it, none of them NULL.
+func Among(value algebra.Expr, keys []schema.Value, t schema.Type) algebra.Expr {
+	args, constants := make([]algebra.Expr, 1+len(keys)), make([]algebra.Const, len(keys))
+	args[0], t.NotNull = value, true
+	for i, key := range keys {
+		constants[i] = algebra.Const{Value: key, T: t}
+		args[1+i] = &constants[i]
+	}
+	return table["in"].call(nullLike(boolType, value), args...)
+}

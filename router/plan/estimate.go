@@ -28,6 +28,9 @@ type columnProfile struct {
 	foreseen float64
 	// table is the filtered table that the column comes from, whose rows bound the combinations of its columns.
 	table *profile
+	// sample is that of a stored column, and totals is set for a count or a sum.
+	sample []schema.Value
+	totals *bell
 }
 
 type estimator struct {
@@ -91,7 +94,13 @@ func (e *estimator) derive(r algebra.Rel) *profile {
 	case *algebra.Project:
 		return input.project(r.Items, input.rows)
 	case *algebra.Aggregate:
-		return unknownColumns(input.project(r.Groups, input.groups(algebra.Exprs(&algebra.Aggregate{Groups: r.Groups}))), r.Columns())
+		shape := unknownColumns(input.project(r.Groups, input.groups(algebra.Exprs(&algebra.Aggregate{Groups: r.Groups}))), r.Columns())
+		for _, agg := range r.Aggs {
+			c := shape.columns[agg.Col]
+			c.totals = totalsOf(agg, input, shape.rows)
+			shape.columns[agg.Col] = c
+		}
+		return shape
 	case *algebra.Sort:
 		return &profile{cut(r, input.rows), maps.Clone(input.columns)}
 	}
@@ -155,7 +164,7 @@ func scanProfile(scan *algebra.Scan) *profile {
 		c := columnProfile{distinct: min(shape.rows, guessedDistinct), width: typicalWidth(column.T), table: shape}
 		if stats != nil {
 			known := stats.Columns[scan.Ordinals[i]]
-			c.distinct, c.nulls, c.width = max(known.Distinct, 1), known.NullShare, known.Width
+			c.distinct, c.nulls, c.width, c.sample = max(known.Distinct, 1), known.NullShare, known.Width, known.Sample
 			for _, hot := range known.Hot {
 				c.hot = max(c.hot, hot.Share)
 			}

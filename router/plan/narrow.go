@@ -91,6 +91,17 @@ func keySources(r algebra.Rel, column *algebra.Column) (found []keySource) {
 	return found
 }
 
+// scanned counts the rows of the tables that a tree reads.
+func (p *planner) scanned(r algebra.Rel) (rows float64) {
+	if _, ok := r.(*algebra.Scan); ok {
+		return p.estimate(r).rows
+	}
+	for _, input := range algebra.Inputs(r) {
+		rows += p.scanned(input)
+	}
+	return rows
+}
+
 func (p *planner) narrow(input algebra.Rel, key *algebra.Column, sources []keySource) algebra.Rel {
 	const mostKept, leastRowsPerKey = 0.25, 10
 	if len(sources) == 0 {
@@ -99,7 +110,7 @@ func (p *planner) narrow(input algebra.Rel, key *algebra.Column, sources []keySo
 	best := cheapest(sources, func(s keySource) cost { return cost{time: p.estimate(s.filter).columns[s.column].distinct} })
 	source, rows := p.estimate(best.filter), p.estimate(input)
 	keys := source.columns[best.column].distinct
-	if keys > mostKept*rows.columns[key].domain || source.rows*leastRowsPerKey > rows.rows || p.estimate(best.filter.Input).rows > rows.rows {
+	if keys > mostKept*rows.columns[key].domain || source.rows*leastRowsPerKey > rows.rows || p.estimate(best.filter.Input).rows > p.scanned(input) {
 		return input
 	}
 	renaming := algebra.Renaming{}

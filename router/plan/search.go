@@ -39,6 +39,8 @@ type path struct {
 	build func() algebra.Rel
 	// from is nil for a leaf.
 	from *origin
+	// grouping is the time of a last step that groups the rows. A reduction spares part of it.
+	grouping float64
 }
 
 // origin is the join that made a path.
@@ -293,8 +295,9 @@ func (s *search) movable(j *joined) []*path {
 		}
 		exact := &algebra.Aggregate{Groups: s.exactKeys(keys, p.place), Aggs: partial.Aggs, Partial: true}
 		if at, ok := s.limitedTo(p.place, s.printersOver(exact)); ok {
-			o := option{place: at, cost: p.cost.plus(cost{time: p.rows * s.ratesAt(at).group}), rows: rows, grouped: grouped}
-			j.movable = append(j.movable, &path{o, func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }, p.from})
+			time := p.rows * s.ratesAt(at).group
+			o := option{place: at, cost: p.cost.plus(cost{time: time}), rows: rows, grouped: grouped}
+			j.movable = append(j.movable, &path{o, func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }, p.from, time})
 		}
 	}
 	return j.movable

@@ -136,6 +136,9 @@ func (shape *profile) share(cond algebra.Expr) float64 {
 	if !ok {
 		return 0.5
 	}
+	if r := restrictionOf(cond); r.column != nil && shape.columns[r.column].totals != nil && mirrored[r.operator] != r.operator && r.operator != "in" {
+		return shape.columns[r.column].totals.share(r.operator, r.values[0].(*algebra.Const).Value)
+	}
 	equal := func() float64 { return 1 / max(shape.of(call.Args[0]).domain, shape.of(call.Args[1]).domain, 1) }
 	switch call.Fn.Name {
 	case "and":

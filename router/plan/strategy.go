@@ -121,13 +121,13 @@ func (st *step) offer(l, r *path, o option, build func() algebra.Rel) {
 	i := slices.IndexFunc(paths, func(p *path) bool { return p.grouped == o.grouped && st.samePlace(p.place, o.place) })
 	switch {
 	case i < 0 && len(paths) < mostOptions:
-		st.result.paths = append(paths, &path{o, build, &origin{st, l, r}})
+		st.result.paths = append(paths, &path{option: o, build: build, from: &origin{st, l, r}})
 		return
 	case i < 0:
 		i = slices.Index(paths, cheapest(paths, func(p *path) cost { return cost{-p.cost.defied, -p.cost.time} }))
 	}
 	if o.cost.less(paths[i].cost) {
-		paths[i] = &path{o, build, &origin{st, l, r}}
+		paths[i] = &path{option: o, build: build, from: &origin{st, l, r}}
 	}
 }
 
@@ -322,7 +322,7 @@ func (st *step) atRouter(l, r *path) {
 	reduce := st.reduction(sides)
 	if reduce != nil {
 		loads[reduce.reduced].rows *= reduce.kept
-		extra = extra.plus(reduce.cost)
+		extra.time += reduce.cost.time - sides[reduce.reduced].grouping*(1-reduce.kept)
 	}
 	extra = extra.plus(st.gathering(loads[0], l.place)).plus(st.gathering(loads[1], r.place))
 	if extra.time += (loads[0].rows + loads[1].rows) * routerRates.join; st.tooLarge(l, r) {
