@@ -23,8 +23,8 @@ func isKnownDifference(described string) bool {
 }
 
 func init() {
-	differs(`^PI\(\)$`, "`PI()`, or a sum with it", "shown with 6 places", "shown with all of a double's")
-	differs(`^CONCAT\(IF\(`, "`IF(c, 1, 2.50)`, or such a CASE", "`1`, or `1.00` where its plan stores the value", "`1.00`")
+	differs(`^PI\(\)$`, "`PI()`, or a sum with it, read through a derived table or a UNION", "shown with 6 places", "shown with all of a double's")
+	differs(`^CONCAT\(IF\(`, "`IF(c, 1, 2.50)`, or such a CASE, in a derived table or a function of text other than CONCAT", "`1`, or `1.00` where its plan stores the value", "`1.00`")
 	differs(`/ COALESCE\(\$quantity\S*, 0\.5\)`, "a quotient of 9, 18 or 27 places, whose operand is such an IF, CASE or COALESCE",
 		"cut or rounded, by the places of the arm that is taken", "by the places of the type")
 	differs(`^[^[]*(FLOOR|CEIL)\([^[]*\$(quantity|price|day)[^[]*$`, "`FLOOR` or `CEIL` of a decimal that is computed from a function with an integer result",
