@@ -82,7 +82,11 @@ func (l *lab) measurePipeline(ctx context.Context, number int, url string) error
 	backlog := int(l.Scale*backlogChanges) / changesInTransaction * changesInTransaction
 	began := time.Now()
 	for s.transactions*changesInTransaction < backlog {
-		if err := s.trade(ctx); err != nil {
+		var script strings.Builder
+		for script.Len() < 64<<10 && s.transactions*changesInTransaction < backlog {
+			script.WriteString(s.transaction())
+		}
+		if err := execAll(ctx, s.db, script.String()); err != nil {
 			return err
 		}
 	}
@@ -156,8 +160,8 @@ func (s *shop) await(ctx context.Context, reached func(cdc.Status) bool) error {
 	return fmt.Errorf("waiting for the pipeline: %w", ctx.Err())
 }
 
-// trade commits one transaction. It updates and deletes orders from far back, so that a batch can seldom merge two changes.
-func (s *shop) trade(ctx context.Context) error {
+// transaction spells the next one. It updates and deletes orders from far back, so that a batch can seldom merge two changes.
+func (s *shop) transaction() string {
 	const scatter = 7919
 	n := s.transactions
 	rows := make([]string, ordersInserted)
@@ -167,10 +171,9 @@ func (s *shop) trade(ctx context.Context) error {
 	}
 	old := n/2*ordersInserted + n%2
 	s.transactions++
-	return execAll(ctx, s.db, "BEGIN", "INSERT INTO orders VALUES "+strings.Join(rows, ","),
-		fmt.Sprintf("UPDATE orders SET status = 'paid', quantity = quantity + 1 WHERE id BETWEEN %d AND %d", old+2, old+1+ordersUpdated),
-		fmt.Sprint("DELETE FROM orders WHERE id = ", old),
-		fmt.Sprintf("UPDATE customers SET city = 'city %d' WHERE id = %d", n+1, n*scatter%shopCustomers), "COMMIT")
+	return fmt.Sprintf(`BEGIN; INSERT INTO orders VALUES %s; UPDATE orders SET status = 'paid', quantity = quantity + 1 WHERE id BETWEEN %d AND %d;
+DELETE FROM orders WHERE id = %d; UPDATE customers SET city = 'city %d' WHERE id = %d; COMMIT;`,
+		strings.Join(rows, ","), old+2, old+1+ordersUpdated, old, n+1, n*scatter%shopCustomers)
 }
 
 // steadily gives each transaction's time from its commit on the source until a query of the router has shown it.
@@ -185,7 +188,7 @@ func (s *shop) steadily(ctx context.Context, length time.Duration) (lags []time.
 		began := time.Now()
 		for i := range committed {
 			time.Sleep(time.Until(began.Add(time.Duration(i+1) * interval)))
-			if err := s.trade(ctx); err != nil {
+			if err := execAll(ctx, s.db, s.transaction()); err != nil {
 				return err
 			}
 			committed[i] = time.Now()

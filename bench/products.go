@@ -46,6 +46,7 @@ func openMySQL(url string) (*sql.DB, error) {
 	config.Net, config.Addr = "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "3306"))
 	config.DBName, config.TLSConfig = strings.TrimPrefix(address.Path, "/"), address.Query().Get("tls")
 	config.Collation, config.Timeout, config.Logger = "utf8mb4_0900_ai_ci", options.ConnectTimeout, &mysql.NopLogger{}
+	config.MultiStatements = true
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
