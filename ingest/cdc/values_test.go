@@ -74,6 +74,19 @@ func TestTimeZones(t *testing.T) {
 	})
 }
 
+func TestAnotherTimeZoneUnderAKey(t *testing.T) {
+	w := newWorld(t, schema.MySQL, "e", "")
+	w.change("CREATE TABLE t (id INT PRIMARY KEY, instant TIMESTAMP); INSERT INTO t VALUES (1, '2024-01-01 23:00:00')")
+	w.exec("CREATE TABLE t (id INT, day DATE, PRIMARY KEY (id, day))")
+	const tables = "tables: [{from: t, columns: {day: DATE(instant)}}]"
+	w.run(tables)
+	w.shows("SELECT * FROM t", "1 2024-01-01")
+	w.run("time_zone: Asia/Tokyo\n" + tables)
+	w.reaches(cdc.Stopped, "the key of table t is computed otherwise")
+	w.run("generation: 2\ntime_zone: Asia/Tokyo\n" + tables)
+	w.shows("SELECT * FROM t", "1 2024-01-02")
+}
+
 func TestValuesThatCannotBeHeld(t *testing.T) {
 	onEachSource(t, func(w *world) {
 		w.table("t", "id INT PRIMARY KEY, day DATE, unread DATE")

@@ -87,12 +87,29 @@ func (f *follower) config() (replication.BinlogSyncerConfig, error) {
 		User: f.address.User.Username(), Password: password, TLSConfig: encryption,
 		HeartbeatPeriod: heartbeat, ReadTimeout: silence, DisableRetrySync: true, DiscardGTIDSet: true, VerifyChecksum: true, EventCacheCount: 1,
 		TimestampStringLocation: time.UTC, Logger: slog.New(slog.DiscardHandler), SynchronousEventHandler: f, RowsEventDecodeFunc: f.decodeRows,
+		Dialer: dialOnce(f.ctx),
 		Option: func(conn *client.Conn) error {
 			// The source must wait for as long as the shards take over a batch.
 			_, err := conn.Execute("SET net_write_timeout = 86400")
 			return err
 		},
 	}, err
+}
+
+// dialOnce denies the library a second connection. It would KILL the first by its number, which a restarted server has given to another.
+func dialOnce(life context.Context) client.Dialer {
+	dialed := false
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		if dialed {
+			return nil, net.ErrClosed
+		}
+		dialed = true
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err == nil {
+			context.AfterFunc(life, func() { _ = conn.Close() })
+		}
+		return conn, err
+	}
 }
 
 func explain(err error) error {

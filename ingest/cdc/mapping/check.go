@@ -126,14 +126,21 @@ func (m *Mapping) Shape() Shape {
 	spell := func(list []assignment) (parts []string) {
 		for _, a := range list {
 			column := a.into.Columns[a.ordinal]
-			parts = append(parts, fmt.Sprintf("%s %s = %s", strings.ToLower(column.Name), form(column.Type), strings.TrimSpace(a.text)))
+			parts = append(parts, fmt.Sprintf("%s %s = %s", strings.ToLower(column.Name), form(column.Type), a.text))
 		}
 		return parts
 	}
-	key := algebra.Map(m.key, func(a assignment) string { return strings.ToLower(a.into.Columns[a.ordinal].Name) + " = " + a.text })
-	values := slices.Concat(spell(m.key), spell(m.values), m.sourceNames(m.Order))
 	zone, _ := schema.ParseZone(m.pipeline.TimeZone)
-	values = append(values, fmt.Sprint("dimension ", m.target.dimension, " in ", zone))
+	key := spell(m.key)
+	for _, a := range m.key {
+		for _, c := range a.reads {
+			t := m.From.Columns[c].Type
+			if key = append(key, form(t)); !a.inUTC && (t.Base == schema.Timestamp || a.into.Columns[a.ordinal].Type.Base == schema.Timestamp) {
+				key = append(key, zone.String())
+			}
+		}
+	}
+	values := slices.Concat(key, spell(m.values), m.sourceNames(m.Order), []string{fmt.Sprint("dimension ", m.target.dimension, " in ", zone)})
 	if m.filter != nil {
 		values = append(values, "where "+m.filter.text)
 	}
