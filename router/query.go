@@ -99,6 +99,8 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 			return &Result{Fields: fields, Rows: rows}, nil
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
+		case schema.HasCode(err, backends.ErrSubqueryRows) && !options.CountEachTime:
+			options.CountEachTime = true
 		case mayRefresh && (outdated(err) && s.refreshed(ctx) || schema.HasCode(err, ingest.ErrInDoubt)):
 			mayRefresh = false
 		default:

@@ -33,6 +33,8 @@ type Options struct {
 	Reduce    algebra.ReductionMethod
 	// KeepAtRouter forbids sending rows to the shards.
 	KeepAtRouter bool
+	// CountEachTime fails on a subquery of several rows only where a row reads it. It is slower.
+	CountEachTime bool
 	// RouterBytes is the size past which a grouping or a window is better done on the shards. 0 is no bound.
 	RouterBytes float64
 	// MaxRecursion bounds the runs of a recursive query.
@@ -72,6 +74,9 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 // normalize lists the rules, in the order in which they apply.
 func (p *planner) normalize(rel algebra.Rel, needed []*algebra.Column) algebra.Rel {
 	rel = expandRollups(rel)
+	if !p.CountEachTime {
+		rel = countOnce(rel)
+	}
 	rel = unnest(rel)
 	rel = liftProjections(rel)
 	rel = pushFilters(rel, nil)

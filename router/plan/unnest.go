@@ -67,7 +67,6 @@ func unnestFilter(input algebra.Rel, conds []algebra.Expr) algebra.Rel {
 			kind = algebra.Anti
 		}
 		if subquery == nil || subquery.Kind == algebra.Scalar {
-			h.hoistCertain(cond)
 			cond = h.expr(cond)
 			h.input = algebra.Where(h.input, cond)
 			continue
@@ -100,25 +99,6 @@ func (h *hoister) expr(e algebra.Expr) algebra.Expr {
 		}
 		return h.values[subquery]
 	})
-}
-
-// hoistCertain takes the constant subqueries that a condition is sure to evaluate. Their rows can
-// be counted once, and not for each outer row, which leaves a condition that any shard can test.
-func (h *hoister) hoistCertain(e algebra.Expr) {
-	switch e := e.(type) {
-	case *algebra.Call:
-		if e.Fn.Strict {
-			for _, arg := range e.Args {
-				h.hoistCertain(arg)
-			}
-		}
-	case *algebra.Subquery:
-		if e.Kind == algebra.Scalar && h.values[e] == nil && len(algebra.Reads(e)) == 0 {
-			rows, value := singleRow(unnest(algebra.Renaming{}.Copy(e.Input)))
-			item := algebra.Define("value", value)
-			h.values[e] = h.attach(&algebra.Project{Input: rows, Items: []algebra.Item{item}}, item.Col)
-		}
-	}
 }
 
 func (h *hoister) value(subquery *algebra.Subquery) algebra.Expr {
@@ -204,4 +184,27 @@ func (h *hoister) unknown(subquery *algebra.Subquery) algebra.Expr {
 		causes = append(causes, functions.And(functions.Must("is null", test.Args[0]), functions.Must(">", rows.Col, algebra.IntConst(0))))
 	}
 	return functions.Or(causes...)
+}
+
+// countOnce has a constant subquery that a condition compares check for a second row by itself, and not for
+// each outer row. That leaves a condition that any shard can test, but fails even where no row would reach it.
+func countOnce(root algebra.Rel) algebra.Rel {
+	return rewriteAll(root, func(r algebra.Rel) algebra.Rel {
+		if _, ok := r.(*algebra.Filter); !ok || !hasSubquery(algebra.Exprs(r)...) {
+			return r
+		}
+		return algebra.MapExprs(r, func(cond algebra.Expr) algebra.Expr {
+			return algebra.Replace(cond, func(part algebra.Expr) algebra.Expr {
+				if call, ok := part.(*algebra.Call); ok && call.Fn.Strict {
+					return nil
+				}
+				subquery, ok := part.(*algebra.Subquery)
+				if !ok || subquery.Kind != algebra.Scalar || len(algebra.Reads(subquery)) > 0 {
+					return part
+				}
+				rows, value := singleRow(subquery.Input)
+				return &algebra.Subquery{Input: &algebra.Project{Input: rows, Items: []algebra.Item{algebra.Define("value", value)}}, T: subquery.T}
+			})
+		})
+	})
 }
