@@ -85,12 +85,13 @@ func fits(from, to schema.Type) bool {
 	return !to.Unsigned && slices.Contains([]schema.Base{schema.SmallInt, schema.Int, schema.BigInt, schema.Decimal, schema.Double}, to.Base)
 }
 
+// isSelfContained lets ties fall either way if recovery runs the stage again, since nobody has seen its first result.
 func isSelfContained(stage *algebra.Stage, sources []*schema.Table) bool {
-	cuts := func(r algebra.Rel) bool {
+	unsteady := func(r algebra.Rel) bool {
 		_, sorts := r.(*algebra.Sort)
-		return sorts
+		return sorts || slices.ContainsFunc(algebra.Exprs(r), algebra.Volatile)
 	}
-	return len(stage.Shards) > 0 && !stage.AnyOne && stage.Loop == nil && algebra.Repeatable(stage.Root) && !algebra.ContainsRel(stage.Root, cuts) &&
+	return len(stage.Shards) > 0 && !stage.AnyOne && stage.Loop == nil && !algebra.ContainsRel(stage.Root, unsteady) &&
 		stage.Exchange.Limit == algebra.NoLimit && stage.Exchange.Offset == 0 &&
 		!slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.Adopted })
 }

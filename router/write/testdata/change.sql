@@ -5,6 +5,10 @@ INSERT INTO orders WITH RECURSIVE s (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM
 INSERT INTO lines_ SELECT id, 1, n FROM orders WHERE id % 5 > 0
 INSERT INTO lines_ SELECT id, 2, n + 1 FROM orders WHERE id % 7 = 0
 INSERT INTO copies VALUES ('new', 0.5), ('PAID', 1.1)
+CREATE TABLE per_order (PRIMARY KEY (order_id)) SELECT order_id, COUNT(*) n, SUM(qty) total, AVG(qty) mean, MAX(qty) most FROM lines_ GROUP BY order_id -- only
+SELECT * FROM per_order
+CREATE TABLE ranked (order_id INT, place BIGINT UNSIGNED, running DECIMAL(9,0), PRIMARY KEY (order_id, place))
+INSERT INTO ranked SELECT order_id, ROW_NUMBER() OVER w, SUM(qty) OVER w FROM lines_ WINDOW w AS (PARTITION BY order_id ORDER BY line)
 UPDATE orders SET total = total * 1.015 WHERE status = 'PAID'
 UPDATE orders SET status = 'paid' WHERE status = 'paid'
 UPDATE orders SET n = n / 3, total = n + 0.5, n = n + total WHERE id < 50
