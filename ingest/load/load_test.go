@@ -124,6 +124,7 @@ f, line 3, column day, value "45000": this is not a date; write it as 2024-12-31
 f, line 4, column day, value "2024-01-01 08:00": a date column would lose this time of day`},
 		{"id,at\n1,2024-07-01T12:00:00.25Z\n2,7/31/2024 1:05 pm\n3,2024-07-01 12:00-0230\n", Options{TimeZone: "+01:00"},
 			"2: <1> <2024-07-01 13:00:00.3>\n3: <2> <2024-07-31 13:05:00.0>\n4: <3> <2024-07-01 15:30:00.0>"},
+		{"# exported\n{\"id\":1}\n", Options{}, "f, line 1: the line is not a JSON object\n2: <1>"},
 		{"id,amount\n1,1.234\n", Options{}, "2: <1> <1.234>"},
 		{"id,amount\n1,1.234\n2,\"0,5\"\n3,2.5\n", Options{}, "2: <1> <1234.000>\n3: <2> <0.500>\n" +
 			`f, line 4, column amount, value "2.5": this is not a number with a decimal comma, as the file's others are; --decimal says which it has`},

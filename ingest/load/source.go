@@ -183,7 +183,8 @@ func (j *job) open(ctx context.Context, s *source, raw io.Reader, table *schema.
 	return j.openText(in, table)
 }
 
-var jsonStart = regexp.MustCompile(`^\s*(\{|\[\s*[{\]])`)
+// jsonStart looks past remarks, so that they are reported as lines that are no JSON, and not as a missing header.
+var jsonStart = regexp.MustCompile(`^\s*((#|//|\x60).*\n\s*)*(\{|\[\s*[{\]])`)
 
 func (j *job) openText(raw io.Reader, table *schema.Table) (reader, error) {
 	// UTF-8 is left as it is: its decoder would replace bad bytes unseen.
