@@ -51,7 +51,7 @@ $(TOOLS)/sqlalchemy/bin/python:
 	micromamba create --yes --quiet --prefix $(TOOLS)/sqlalchemy --channel conda-forge 'sqlalchemy>=2' pymysql
 
 bench-memory:
-	go test -tags $(TAGS) -timeout 30m -run NONE -bench SlowClient -benchtime 1x ./cmd/kintsugi
+	go test -tags $(TAGS) -timeout 2h -run NONE -bench 'SlowClient|LargeLoad' -benchtime 1x ./cmd/kintsugi
 
 chaos:
 	go test -tags $(TAGS) -timeout 0 -v -run TestReplicas/chaos ./cmd/kintsugi -faults $(or $(FAULTS),1000) -seed $(or $(SEED),1)

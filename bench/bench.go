@@ -132,7 +132,7 @@ func (l *lab) open(ctx context.Context) (err error) {
 		l.servers, versions = append(l.servers, s), append(versions, version)
 	}
 	l.printf("Scale %v, %d shards on %s; the baseline is one %s.\n", l.Scale, l.Shards, strings.Join(versions, " and "), versions[0])
-	l.printf("%d cores, %s/%s. Times are medians of %d runs, after one to warm up.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, l.Runs)
+	l.printf("%d cores, %s/%s. Times are medians of %d runs, for queries after one to warm up.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, l.Runs)
 	return nil
 }
 

@@ -100,7 +100,7 @@ func (l *lab) newCluster(ctx context.Context, shards int, tables []table, more .
 		return nil, err
 	}
 	user := shardmap.User{Name: "bench", Password: rand.Text(), Role: shardmap.Admin}
-	topology.Users = []shardmap.User{user}
+	topology.Users, topology.Log.SlowQuery = []shardmap.User{user}, 0
 	for i := range topology.Shards {
 		if s := l.servers[i%len(l.servers)]; s.Engine != schema.DuckDB {
 			topology.Shards[i].Engine = s.Engine

@@ -207,7 +207,7 @@ func (w *Write) route(ctx context.Context, t *target, c change, rows arrow.Recor
 			w.keep(t, shard, &own, backends.Size(batch))
 		}
 	}
-	if w.heldBytes < holdBytes {
+	if w.heldBytes < w.holdLimit() {
 		return nil
 	}
 	if err := w.spill(ctx); err != nil {

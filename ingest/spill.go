@@ -15,13 +15,23 @@ import (
 // holdBytes is how much a write gathers before it moves that to the shards. As much again may be on its way.
 var holdBytes = 32 << 20
 
+// Stream has the write move its changes on sooner, so that the shards work while the next rows are read.
+func (w *Write) Stream() { w.streams = true }
+
+func (w *Write) holdLimit() int {
+	if w.streams {
+		return holdBytes / 8
+	}
+	return holdBytes
+}
+
 // spill starts to move the held changes to the shards, and returns once the move before it has ended.
 func (w *Write) spill(ctx context.Context) error {
 	if err := cmp.Or(w.settle(), w.Lock(ctx, w.names()...)); err != nil {
 		return err
 	}
 	for _, t := range w.targets {
-		if !t.spilled && !w.marked && t.direct == nil && t.entry != nil && t.bytes > holdBytes/4 {
+		if !t.spilled && !w.marked && t.direct == nil && t.entry != nil && t.bytes > w.holdLimit()/4 {
 			if err := w.shadowIfEmpty(ctx, t); err != nil {
 				return err
 			}

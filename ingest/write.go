@@ -32,6 +32,7 @@ type Write struct {
 	marked bool
 
 	heldBytes int
+	streams   bool
 	// spilling is the move of changes to the shards that runs in the background, under the context life.
 	spilling chan error
 	life     context.Context

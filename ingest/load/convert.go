@@ -38,6 +38,11 @@ func (j *job) newConverter(shape *layout) converter {
 
 // convert gives a cell the form in which a column stores it.
 func (v *converter) convert(c cell, column *schema.Column) (schema.Value, error) {
+	if v.meansWhatItSays(c, &column.Type) {
+		if value, ok := column.Type.ReadPlain(c.text); ok {
+			return value, nil
+		}
+	}
 	value, err := v.read(c, &column.Type)
 	switch {
 	case err != nil:
@@ -58,6 +63,12 @@ func (v *converter) convert(c cell, column *schema.Column) (schema.Value, error)
 	reason, _, _ := strings.Cut(err.Error(), " for column")
 	reason, _, _ = strings.Cut(reason, ": '")
 	return stored, fmt.Errorf("%s for %s", strings.TrimSuffix(reason, " in value"), column.Type)
+}
+
+// meansWhatItSays reports that neither a word for NULL nor a decimal comma can bear on a cell.
+func (v *converter) meansWhatItSays(c cell, to *schema.Type) bool {
+	return c.text != "" && c.text != `\N` && c.text != "NULL" && c.form != binary && !slices.Contains(v.Null, c.text) &&
+		(to.Base != schema.Decimal || c.form == literal || v.Decimal == "point")
 }
 
 func (v *converter) read(c cell, to *schema.Type) (schema.Value, error) {

@@ -84,7 +84,9 @@ func (s *Sender) Send(row Row) error {
 }
 
 func (s *Sender) flush() error {
-	s.bytes = 0
+	if s.bytes = 0; s.builder.Rows() == 0 {
+		return nil
+	}
 	batch := s.builder.Flush()
 	defer batch.Release()
 	if err := s.stream.Write(batch); err != nil {
@@ -102,8 +104,8 @@ func (s *Sender) Finish() error {
 	return s.out.Flush()
 }
 
-// Receive visits the rows of a transfer, whose values are yet to be checked. It fails unless the transfer is whole.
-func Receive(in io.Reader, table *schema.Table, visit func(Row) error) error {
+// Receive visits the batches of a transfer, whose values are yet to be checked. It fails unless the transfer is whole.
+func Receive(in io.Reader, table *schema.Table, visit func(Batch) error) error {
 	errLayout := schema.ErrArguments.Errorf("the rows that were sent do not fit table %s: it has been altered meanwhile, "+
 		"or kintsugi load is of another release than the router", table.Name)
 	types := typesOf(table)
@@ -119,7 +121,10 @@ func Receive(in io.Reader, table *schema.Table, visit func(Row) error) error {
 		return errLayout
 	}
 	for stream.Next() {
-		if err := visitBatch(stream.RecordBatch(), types, visit); err != nil {
+		if err := array.ValidateRecord(stream.RecordBatch()); err != nil {
+			return brokenOff(err)
+		}
+		if err := visit(Batch{stream.RecordBatch(), types}); err != nil {
 			return err
 		}
 	}
@@ -132,19 +137,42 @@ func Receive(in io.Reader, table *schema.Table, visit func(Row) error) error {
 	return nil
 }
 
-func visitBatch(batch arrow.RecordBatch, types []schema.Type, visit func(Row) error) error {
-	if err := array.ValidateRecord(batch); err != nil {
-		return brokenOff(err)
-	}
+// Batch is some rows of a transfer. It is valid only while it is visited.
+type Batch struct {
+	rows  arrow.RecordBatch
+	types []schema.Type
+}
+
+// Each visits the rows.
+func (b Batch) Each(visit func(Row) error) error {
 	var values []schema.Value
-	last := len(types) - 1
-	for i := range int(batch.NumRows()) {
-		values = backends.Row(values, batch, i, types)
+	last := len(b.types) - 1
+	for i := range int(b.rows.NumRows()) {
+		values = backends.Row(values, b.rows, i, b.types)
 		if err := visit(Row{values[:last], values[last].Text()}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Ready gives the rows in the table's layout, if none takes a default and every value is as its column stores it.
+func (b Batch) Ready() (arrow.RecordBatch, bool) {
+	last := len(b.types) - 1
+	if len(b.rows.Column(last).(*array.Binary).ValueBytes()) > 0 {
+		return nil, false
+	}
+	for i, column := range b.rows.Columns()[:last] {
+		t, kind := &b.types[i], b.types[i].Kind()
+		for row := range column.Len() {
+			if v := backends.Cell(column, row, kind); !t.Holds(v) {
+				if stored, err := schema.Assign(v, schema.Type{}, *t); err != nil || stored != v {
+					return nil, false
+				}
+			}
+		}
+	}
+	return array.NewRecordBatch(backends.ArrowSchema(b.types[:last]), b.rows.Columns()[:last], b.rows.NumRows()), true
 }
 
 func follows(in io.Reader, text string) bool {

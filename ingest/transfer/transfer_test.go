@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"testing"
 
@@ -21,11 +22,17 @@ func TestOnlyAWholeTransferIsTaken(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows := 0
-	visit := func(row Row) error {
+	check := func(row Row) error {
 		if rows++; !slices.Equal(row.Values, sent.Values) || row.TakesDefault(0) || !row.TakesDefault(1) {
 			t.Errorf("got %v", row)
 		}
 		return nil
+	}
+	visit := func(b Batch) error {
+		if _, ready := b.Ready(); ready {
+			t.Error("a row that takes a default passed for ready")
+		}
+		return b.Each(check)
 	}
 	if err := Receive(bytes.NewReader(whole.Bytes()), table, visit); err != nil || rows != 1 {
 		t.Fatalf("%d rows: %v", rows, err)
@@ -38,5 +45,20 @@ func TestOnlyAWholeTransferIsTaken(t *testing.T) {
 	slices.Reverse(table.Columns)
 	if Receive(&whole, table, visit) == nil {
 		t.Error("the rows were taken for a table whose columns have changed places")
+	}
+}
+
+func TestOnlyValuesThatFitAreReady(t *testing.T) {
+	table := &schema.Table{Columns: []schema.Column{{Name: "a", Type: schema.TextType(2, schema.DefaultCollation)}}}
+	for text, want := range map[string]bool{"ab": true, "éé": true, "abc": false, "ab ": false, "\xff": false} {
+		var sent bytes.Buffer
+		sender, ready := NewSender(&sent, table), !want
+		err := errors.Join(sender.Send(Row{Values: []schema.Value{schema.TextValue(text)}}), sender.Finish(), Receive(&sent, table, func(b Batch) error {
+			_, ready = b.Ready()
+			return nil
+		}))
+		if err != nil || ready != want {
+			t.Errorf("%q: ready is %t (%v)", text, ready, err)
+		}
 	}
 }

@@ -36,6 +36,7 @@ func Receive(ctx context.Context, c *Context, t Transfer) (Outcome, error) {
 	}
 	j := &job{Context: c, w: c.Store.Begin(), storing: schema.Storing{Now: c.Statement.Env.Now}}
 	defer j.w.Close()
+	j.w.Stream()
 	table, err := j.transferTarget(ctx, t)
 	if err != nil {
 		return Outcome{}, err
@@ -50,11 +51,20 @@ func Receive(ctx context.Context, c *Context, t Transfer) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	err = transfer.Receive(file, table, func(row transfer.Row) error {
-		if err := f.setReceived(row); err != nil {
-			return err
+	err = transfer.Receive(file, table, func(batch transfer.Batch) error {
+		if t.Conflict == Fail && f.auto < 0 {
+			if ready, ok := batch.Ready(); ok {
+				defer ready.Release()
+				j.outcome.Affected += uint64(ready.NumRows())
+				return j.w.Insert(ctx, table, ready)
+			}
 		}
-		return rows.add(ctx, nil)
+		return batch.Each(func(row transfer.Row) error {
+			if err := f.setReceived(row); err != nil {
+				return err
+			}
+			return rows.add(ctx, nil)
+		})
 	})
 	if err := cmp.Or(err, file.Close()); err != nil {
 		return Outcome{}, err
