@@ -33,6 +33,8 @@ const (
 type Engine struct {
 	dir   string
 	spill *spillFolder
+	// greeting is what each connection runs first.
+	greeting string
 
 	mu       sync.Mutex
 	database duckdb.Database
@@ -45,7 +47,7 @@ func Open(dataDir string, budget *backends.Budget, files ...string) (*Engine, er
 	if err == nil {
 		err = os.MkdirAll(dir, 0o750)
 	}
-	e := &Engine{dir: dir, shards: map[string]*backends.Pool{}}
+	e := &Engine{dir: dir, greeting: operatorSettings(budget), shards: map[string]*backends.Pool{}}
 	if err == nil {
 		e.spill, err = claimSpillFolder(dir)
 	}
@@ -83,6 +85,7 @@ SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_IN
 SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
 SET GLOBAL temp_directory = ` + quote(e.spill.path) + `;
 SET GLOBAL allowed_directories = [` + quote(e.dir) + `]; SET GLOBAL allowed_paths = [` + strings.Join(paths, ", ") + `];
+SET GLOBAL allowed_configs = ['operator_memory_limit'];
 SET GLOBAL enable_external_access = false; SET GLOBAL lock_configuration = true`)
 }
 
@@ -92,11 +95,15 @@ func quote(text string) string {
 }
 
 func (e *Engine) connect() (*session, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	s := &session{}
-	if e.database.Ptr == nil || duckdb.Connect(e.database, &s.link) == duckdb.StateError {
+	e.mu.Lock()
+	closed := e.database.Ptr == nil || duckdb.Connect(e.database, &s.link) == duckdb.StateError
+	if e.mu.Unlock(); closed {
 		return nil, schema.ErrShardDown.Errorf("the embedded engine is closed")
+	}
+	if err := s.Exec(e.greeting); err != nil {
+		s.Close()
+		return nil, err
 	}
 	return s, nil
 }
