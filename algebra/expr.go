@@ -89,9 +89,22 @@ func Equal(a, b Expr) bool {
 		return ok && x.Value == y.Value && sameType(x.T, y.T)
 	case *Call:
 		y, ok := b.(*Call)
-		return ok && x.Fn == y.Fn && !x.Fn.Volatile && sameType(x.T, y.T) && slices.EqualFunc(x.Args, y.Args, Equal)
+		return ok && x.Fn == y.Fn && !x.Fn.Volatile && equalArgs(x.Args, y.Args) && sameType(x.T, y.T)
 	}
 	return false
+}
+
+// equalArgs starts at the end: chains of operators nest to the left, and mostly differ at the right.
+func equalArgs(a, b []Expr) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i, arg := range slices.Backward(a) {
+		if !Equal(arg, b[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 func sameType(a, b schema.Type) bool {

@@ -238,8 +238,7 @@ func (n Renaming) Expr(e Expr) Expr {
 		case *Column:
 			return n.Of(part)
 		case *Subquery:
-			inner := maps.Clone(n)
-			return &Subquery{Kind: part.Kind, Input: inner.Copy(part.Input), Test: inner.Expr(part.Test), T: part.T}
+			return &Subquery{Kind: part.Kind, Input: n.Copy(part.Input), Test: n.Expr(part.Test), T: part.T}
 		}
 		return nil
 	})
@@ -248,7 +247,12 @@ func (n Renaming) Expr(e Expr) Expr {
 // Copy makes a tree that produces new columns, and adds them to the renaming.
 func (n Renaming) Copy(r Rel) Rel {
 	r = MapInputs(r, n.Copy)
-	passed := SetOf(Reads(Exprs(r)...)...)
+	passed := ColumnSet{}
+	for _, e := range Exprs(r) {
+		if column, ok := e.(*Column); ok {
+			passed[column] = true
+		}
+	}
 	for _, column := range defined(r) {
 		if n[column] == nil && !passed[column] {
 			n[column] = &Column{Name: column.Name, T: column.T}

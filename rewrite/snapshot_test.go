@@ -2,6 +2,7 @@ package rewrite_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"os"
 	"path/filepath"
@@ -42,7 +43,7 @@ var tableRows = map[string]int64{
 func TestSnapshots(t *testing.T) {
 	c, total := loadCatalog(t), 0
 	for _, path := range must(filepath.Glob("testdata/*.txt"))(t) {
-		cases := strings.Split(strings.TrimSpace(string(must(os.ReadFile(path))(t))), "\n\n")
+		cases := casesIn(t, path)
 		for i, recorded := range cases {
 			input, _, _ := strings.Cut(recorded, "\n----")
 			if cases[i] = input + "\n----\n" + c.explain(t, input); cases[i] != recorded && !*update {
@@ -58,6 +59,10 @@ func TestSnapshots(t *testing.T) {
 	if total < 80 {
 		t.Errorf("found only %d snapshots", total)
 	}
+}
+
+func casesIn(t testing.TB, path string) []string {
+	return strings.Split(strings.TrimSpace(string(must(os.ReadFile(path))(t))), "\n\n")
 }
 
 func must[T any](value T, err error) func(testing.TB) T {
@@ -111,6 +116,8 @@ func (c *catalog) explain(t testing.TB, input string) string {
 	return strings.Join(plan.Describe(stages, algebra.Map(c.topology.Shards, func(s shardmap.Shard) string { return s.Name })).Lines(), "\n")
 }
 
+var errNoQuery = errors.New("the statement is no query")
+
 func (c *catalog) plan(ctx context.Context, s session, sql string) (*algebra.Plan, error) {
 	parsed, err := parse.Statement(sql, parse.Mode{})
 	if err != nil {
@@ -121,7 +128,11 @@ func (c *catalog) plan(ctx context.Context, s session, sql string) (*algebra.Pla
 		return nil, err
 	}
 	statement := &bind.Statement{Parsed: parsed, Params: []*algebra.Const{}, Session: s, Database: s.Database(), Catalog: c, Env: env}
-	query, err := statement.Select(ctx, parsed.AST.(sqlparser.TableStatement), algebra.NoLimit)
+	ast, ok := parsed.AST.(sqlparser.TableStatement)
+	if !ok {
+		return nil, errNoQuery
+	}
+	query, err := statement.Select(ctx, ast, algebra.NoLimit)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (b *binder) from(list []sqlparser.TableExpr, s *scope, left names) (*tables
 			all = next
 			continue
 		}
-		if err := distinctAliases(all.names, next.names); err != nil {
+		if err := joinable(all.names, next.names); err != nil {
 			return nil, err
 		}
 		all = &tables{names: all.and(next.names), rel: &algebra.Join{Left: all.rel, Right: next.rel}}
@@ -41,7 +41,15 @@ func (b *binder) from(list []sqlparser.TableExpr, s *scope, left names) (*tables
 	return all, nil
 }
 
-func distinctAliases(left, right names) error {
+// maxJoined bounds the tables of one FROM clause. MySQL's bound is 61.
+const maxJoined = 128
+
+var errTooManyTables = schema.Code{Number: 1116, State: "HY000"}
+
+func joinable(left, right names) error {
+	if len(left.sources)+len(right.sources) > maxJoined {
+		return errTooManyTables.Errorf("Too many tables; Kintsugi can only use %d tables in a join", maxJoined)
+	}
 	for _, r := range right.sources {
 		if slices.ContainsFunc(left.sources, func(l *source) bool { return l.alias == r.alias }) {
 			return errDuplicateAlias.Errorf("Not unique table/alias: '%s'", r.alias)
@@ -228,7 +236,7 @@ func (b *binder) join(join *sqlparser.JoinTableExpr, s *scope, outside names) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := distinctAliases(left.names, right.names); err != nil {
+	if err := joinable(left.names, right.names); err != nil {
 		return nil, err
 	}
 	result := &tables{names: left.and(right.names)}

@@ -60,6 +60,9 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 	if err := ctx.Err(); err != nil {
 		return nil, context.Cause(ctx)
 	}
+	if p.refusal != nil {
+		return nil, p.refusal
+	}
 	if options.Learn != nil {
 		*options.Learn = p.learned
 	}
@@ -77,7 +80,10 @@ func (p *planner) normalize(rel algebra.Rel, needed []*algebra.Column) algebra.R
 	if !p.CountEachTime {
 		rel = countOnce(rel)
 	}
-	rel = unnest(rel)
+	if rel = unnest(rel); algebra.ContainsRel(rel, isOvergrown) {
+		p.refusal = errOvergrown
+		return &algebra.Values{Cols: needed}
+	}
 	rel = liftProjections(rel)
 	rel = pushFilters(rel, nil)
 	rel = simplify(rel)
@@ -97,6 +103,8 @@ type planner struct {
 	learned   Memory
 	// looping is set inside the recursive part of a query, whose rows must stay at the router.
 	looping bool
+	// refusal is set where some part of the query is past a limit.
+	refusal error
 }
 
 func newPlanner(ctx context.Context, options Options) *planner {

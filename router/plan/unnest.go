@@ -6,6 +6,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -24,7 +25,7 @@ func hasSubquery(exprs ...algebra.Expr) bool {
 func unnest(r algebra.Rel) algebra.Rel {
 	r = algebra.MapInputs(r, unnest)
 	if join, ok := r.(*algebra.Join); ok {
-		return unnestJoin(join)
+		return bounded(unnestJoin(join))
 	}
 	if !hasSubquery(algebra.Exprs(r)...) {
 		return r
@@ -35,6 +36,38 @@ func unnest(r algebra.Rel) algebra.Rel {
 	h := newHoister(algebra.Inputs(r)[0])
 	r = algebra.MapExprs(r, h.expr)
 	return algebra.WithInputs(r, h.input)
+}
+
+// mostUnnested bounds the joins that unnesting makes. Some subqueries need two
+// copies of their input, so each level of those doubles the tree.
+const mostUnnested = 2000
+
+var errOvergrown = parse.ErrTooDeep.Errorf("the statement's correlated subqueries grow into more than %d joins; compute some of them in a common table expression", mostUnnested)
+
+// overgrown stands for a tree past that bound, so that the levels above it end quickly.
+type overgrown []*algebra.Column
+
+func (o *overgrown) Columns() []*algebra.Column { return *o }
+
+func isOvergrown(r algebra.Rel) bool {
+	_, ok := r.(*overgrown)
+	return ok
+}
+
+func bounded(r algebra.Rel) algebra.Rel {
+	room := mostUnnested
+	var exceeds func(algebra.Rel) bool
+	exceeds = func(r algebra.Rel) bool {
+		if _, joins := r.(*algebra.Join); joins {
+			room--
+		}
+		return room < 0 || isOvergrown(r) || slices.ContainsFunc(algebra.Inputs(r), exceeds)
+	}
+	if !exceeds(r) {
+		return r
+	}
+	columns := overgrown(r.Columns())
+	return &columns
 }
 
 func unnestJoin(join *algebra.Join) algebra.Rel {
@@ -128,7 +161,7 @@ func singleRow(rows algebra.Rel) (algebra.Rel, algebra.Expr) {
 
 // attach joins a relation of at most one row to each input row.
 func (h *hoister) attach(row algebra.Rel, value algebra.Expr) algebra.Expr {
-	h.input = apply(&algebra.Join{Kind: algebra.Left, Left: h.input, Right: row})
+	h.input = bounded(apply(&algebra.Join{Kind: algebra.Left, Left: h.input, Right: row}))
 	return value
 }
 
@@ -142,7 +175,8 @@ func (h *hoister) prepare(subquery *algebra.Subquery, threeValued bool) *algebra
 	if subquery.Kind == algebra.Any {
 		prepared.Test = h.expr(subquery.Test)
 	}
-	if threeValued && mayBeUnknown(&prepared) && !algebra.Repeatable(prepared.Input) {
+	nests := func(r algebra.Rel) bool { return hasSubquery(algebra.Exprs(r)...) }
+	if threeValued && mayBeUnknown(&prepared) && (algebra.ContainsRel(prepared.Input, nests) || !algebra.Repeatable(prepared.Input)) {
 		prepared.Input = share(prepared.Input)
 	}
 	prepared.Input = unnest(prepared.Input)
@@ -159,7 +193,7 @@ func (h *hoister) match(kind algebra.JoinKind, subquery *algebra.Subquery, test 
 	if kind == algebra.Mark {
 		join.Mark = &algebra.Column{Name: "found", T: boolType}
 	}
-	h.input = apply(join)
+	h.input = bounded(apply(join))
 	return join.Mark
 }
 
