@@ -54,9 +54,9 @@ func (s *stream) Next() (arrow.RecordBatch, error) {
 	if s.ctx.Err() != nil {
 		err = s.ctx.Err()
 	}
-	switch err { //nolint:errorlint // A wrapped EOF is a lost connection.
+	switch err {
 	case nil:
-	case io.EOF:
+	case io.EOF: //nolint:errorlint // A wrapped EOF is a lost connection.
 		s.finish(io.EOF)
 		if count == 0 {
 			return nil, io.EOF

@@ -14,7 +14,6 @@ var (
 	errNoSystemTable     = schema.Code{Number: 1109, State: "42S02"}
 	errGroupFunction     = schema.Code{Number: 1111, State: "HY000"}
 	errNotAggregated     = schema.Code{Number: 1140, State: "42000"}
-	errWrongUsage        = schema.Code{Number: 1221, State: "HY000"}
 	errUnionWidth        = schema.Code{Number: 1222, State: "21000"}
 	errOperandColumns    = schema.Code{Number: 1241, State: "21000"}
 	errIllegalReference  = schema.Code{Number: 1247, State: "42S22"}

@@ -27,7 +27,7 @@ func sameThrough(t *testing.T, variable string, command func(part string) []stri
 		}
 		return strings.Split(string(output), "\n")
 	}
-	sameLines(t, variable, run(pair.ours.as("plain", "plain")), run(pair.real))
+	sameLines(t, variable, run(pair.ours.as("plain", "plain")), run(pair.judge))
 }
 
 func TestClientMariaDBConnectorJ(t *testing.T) {

@@ -179,7 +179,7 @@ func (c client) value(query string) (value string) {
 }
 
 // twins are a router and a real MySQL whose databases have one name.
-type twins struct{ ours, real login }
+type twins struct{ ours, judge login }
 
 func newTwins(t *testing.T, setup ...string) twins {
 	reference := testenv.MySQL(t).NewDatabase(t)
@@ -188,7 +188,7 @@ func newTwins(t *testing.T, setup ...string) twins {
 	pair := twins{ours, login{address.Host, address.User.Username(), testenv.Password, reference.Name}}
 	reference.Exec(t, "ALTER DATABASE "+reference.Name+" COLLATE utf8mb4_0900_ai_ci")
 	pair.ours.connect(t, sameSettings).exec(setup...)
-	pair.real.connect(t, sameSettings).exec(setup...)
+	pair.judge.connect(t, sameSettings).exec(setup...)
 	return pair
 }
 
@@ -197,11 +197,11 @@ const sameSettings = "collation=utf8mb4_0900_ai_ci&time_zone=%27%2B00%3A00%27&mu
 // agree runs the statements in order on one connection to each, and compares the answers. $db is the database.
 func (p twins) agree(t *testing.T, statements ...string) {
 	t.Helper()
-	ours, real := p.ours.connect(t, sameSettings), p.real.connect(t, sameSettings)
+	ours, judge := p.ours.connect(t, sameSettings), p.judge.connect(t, sameSettings)
 	for _, statement := range statements {
 		statement = strings.ReplaceAll(statement, "$db", p.ours.database)
 		got, err := ours.ask(statement)
-		want, _ := real.ask(statement)
+		want, _ := judge.ask(statement)
 		if got != want {
 			t.Errorf("%s\n%s(%v)", statement, difference(strings.Split(got, "\n"), strings.Split(want, "\n")), err)
 		}

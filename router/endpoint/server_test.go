@@ -104,7 +104,8 @@ func TestEveryClientGetsIn(t *testing.T) {
 		}
 	}
 
-	response := must(http.Get("http://" + server.HTTPAddr() + "/healthz"))(t)
+	response, err := http.Get("http://" + server.HTTPAddr() + "/healthz")
+	check(t, err)
 	check(t, response.Body.Close())
 	if response.StatusCode != http.StatusOK {
 		t.Errorf("/healthz: %s", response.Status)
@@ -144,7 +145,7 @@ func TestDumpRestoresIntoMySQL(t *testing.T) {
 	pair.ours.connect(t, sameSettings).exec(everyType, everyValue, "CREATE VIEW few (k, c) AS SELECT id, ch FROM every WHERE flag")
 	must(pair.ours.stock(t, "mysqldump", "", pair.ours.database))(t)
 	dump := must(pair.ours.stock(t, "mysqldump", "", "--single-transaction", "--routines", "--events", pair.ours.database))(t)
-	must(pair.real.stock(t, "mysql", dump, pair.real.database))(t)
+	must(pair.judge.stock(t, "mysql", dump, pair.judge.database))(t)
 	pair.agree(t, "SELECT * FROM every ORDER BY id", "SELECT * FROM few", "SHOW FULL TABLES")
 }
 

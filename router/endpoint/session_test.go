@@ -49,9 +49,9 @@ func TestSettingsBehaveAsMySQLs(t *testing.T) {
 
 // The variables that a session cannot change must start as the router behaves, which is as MySQL does.
 func TestVariablesAreMySQLs(t *testing.T) {
-	real := newTwins(t).real.connect(t, "")
+	judge := newTwins(t).judge.connect(t, "")
 	for name, v := range newVariables(&net.TCPAddr{}, topologyFor(t, "shop").Clients) {
-		listed, _ := real.ask("SHOW VARIABLES WHERE Variable_name = '" + name + "'")
+		listed, _ := judge.ask("SHOW VARIABLES WHERE Variable_name = '" + name + "'")
 		_, value, exists := strings.Cut(listed, "\n"+name+"|")
 		switch {
 		case strings.HasPrefix(name, "kintsugi_"):

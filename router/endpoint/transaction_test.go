@@ -47,7 +47,7 @@ func TestCountsAndIdsAreMySQLs(t *testing.T) {
 			}
 			return all
 		}
-		sameLines(t, options, counts(pair.ours.connect(t, options)), counts(pair.real.connect(t, options)))
+		sameLines(t, options, counts(pair.ours.connect(t, options)), counts(pair.judge.connect(t, options)))
 	}
 }
 

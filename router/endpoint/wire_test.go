@@ -135,7 +135,7 @@ const everyValue = `INSERT INTO every VALUES
 
 func TestResultsAreMySQLsPacketForPacket(t *testing.T) {
 	pair := newTwins(t, everyType, everyValue)
-	ours, real := pair.ours.dial(t), pair.real.dial(t)
+	ours, judge := pair.ours.dial(t), pair.judge.dial(t)
 	for _, results := range []string{"utf8mb4", "latin1", "utf8mb3", "ascii", "NULL", "binary"} {
 		for _, sql := range []string{
 			"SET character_set_results = " + results,
@@ -144,7 +144,7 @@ func TestResultsAreMySQLsPacketForPacket(t *testing.T) {
 			"SELECT 7, 1 = 1, 1.50, 'é', NULL, DATE '2020-01-01'", "SELECT COUNT(*), SUM(de), SUM(db) FROM every",
 		} {
 			gotColumns, gotRows := ours.query(sql)
-			wantColumns, wantRows := real.query(sql)
+			wantColumns, wantRows := judge.query(sql)
 			sameLines(t, results+": "+sql, slices.Concat(gotColumns, gotRows), slices.Concat(wantColumns, wantRows))
 		}
 	}
@@ -157,9 +157,9 @@ func TestBinaryRowsAndPreparedMetadataAreMySQLs(t *testing.T) {
 		columns, rows := w.execute(id, noCursor, "\x01\x00"+key)
 		return slices.Concat(prepared, columns, rows)
 	}
-	ours, real := pair.ours.dial(t), pair.real.dial(t)
+	ours, judge := pair.ours.dial(t), pair.judge.dial(t)
 	for _, key := range []string{"\x01", "\x02", "\x03"} {
-		sameLines(t, fmt.Sprintf("row %q", key), run(ours, key), run(real, key))
+		sameLines(t, fmt.Sprintf("row %q", key), run(ours, key), run(judge, key))
 	}
 }
 
@@ -272,5 +272,5 @@ func TestStatusFlagsFollowTheSession(t *testing.T) {
 		}
 		return all
 	}
-	sameLines(t, "status flags", flags(pair.ours.dial(t)), flags(pair.real.dial(t)))
+	sameLines(t, "status flags", flags(pair.ours.dial(t)), flags(pair.judge.dial(t)))
 }
