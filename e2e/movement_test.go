@@ -92,6 +92,8 @@ func TestAForcedStrategyIsTheOneThatRuns(t *testing.T) {
 		"kept":   "SELECT d.size, v.id FROM depots d LEFT JOIN vans v ON d.id = v.depot_id AND v.id % 3 = 0",
 		"semi":   "SELECT id FROM vans WHERE depot_id IN (SELECT id FROM depots WHERE size < 9)",
 		"anti":   "SELECT id FROM vans v WHERE NOT EXISTS (SELECT 1 FROM depots d WHERE d.id = v.depot_id AND size > 9)",
+		"sums":   "SELECT d.size, v.id FROM vans v LEFT JOIN depots d ON d.id * 2 = v.depot_id + 1 AND d.size < 9",
+		"days":   "SELECT p.id, d.id FROM parcels p JOIN depots d ON d.opened = p.sent + INTERVAL 1 DAY",
 		"no key": "SELECT p.id, d.id FROM parcels p JOIN depots d ON d.label = p.label",
 	} {
 		for strategy, allowed := range map[string][]string{"broadcast": {"broadcast"}, "shuffle": {"repartition", "shuffle"}, "router": nil} {
@@ -123,10 +125,34 @@ func TestAHotKeyIsDealtOut(t *testing.T) {
 	}
 }
 
+func TestWhatTheRouterCannotHoldIsShuffled(t *testing.T) {
+	for _, layout := range layouts {
+		// A table that has just been analyzed is not counted again in the background.
+		depot.cluster(t, layout).connect(t).exec("ANALYZE TABLE digits, parcels, depots, vans")
+		for _, table := range depot.cluster(t, layout).Router.Tables() {
+			known := table.Stats
+			table.Stats = inflated(*known, 1e7)
+			t.Cleanup(func() { table.Stats = known })
+		}
+	}
+	for _, query := range []string{
+		"SELECT sent, COUNT(*), MAX(note) FROM parcels GROUP BY sent HAVING MIN(id) % 9 = 0",
+		"SELECT id, SUM(id) OVER (PARTITION BY depot_id ORDER BY sent) FROM parcels",
+	} {
+		depot.agree(t, query)
+		onEachLayout(t, depot, func(t *testing.T, c client) {
+			if ran := exchanges(c.analyze(query)); !slices.Equal(ran, []string{"shuffle"}) {
+				t.Errorf("the exchanges were %v: %v", ran, c.ask("EXPLAIN "+query).rows)
+			}
+		})
+	}
+}
+
 func TestAForcedReductionIsTheOneThatRuns(t *testing.T) {
 	for _, query := range []string{
 		"SELECT v.id, d.size FROM vans v JOIN depots d ON d.id = v.depot_id WHERE d.size = 3",
 		"SELECT p.id, d.size FROM parcels p JOIN depots d ON d.opened = p.sent WHERE d.size = 3",
+		"SELECT v.id, d.size FROM vans v JOIN depots d ON d.id - 1 = v.depot_id + 1 WHERE d.size = 3",
 	} {
 		for method, shown := range map[string]string{"auto": "list of 25 keys", "keys": "list of 25 keys", "bloom": "Bloom filter of 25 keys", "off": ""} {
 			settings := []string{"SET kintsugi_join = 'router'", "SET kintsugi_reduce = '" + method + "'"}
@@ -167,7 +193,7 @@ func TestALargeBroadcast(t *testing.T) {
 
 func TestABroadcastThatOutgrowsItsEstimateFallsBack(t *testing.T) {
 	const query = `SELECT COUNT(*) FROM parcels p JOIN (SELECT a.n * 100000 + b.n * 10000 + v.id AS n FROM digits a, digits b, parcels v
-		WHERE (a.n + v.id) * 0 = 0 AND (b.n + v.id) * 0 = 0 LIMIT 2000000) AS many ON many.n = p.id + 0`
+		WHERE (a.n + v.id) * 0 = 0 AND (b.n + v.id) * 0 = 0 LIMIT 2000000) AS many ON many.n BETWEEN p.id AND p.id + 0`
 	c := depot.cluster(t, "eeee").connect(t)
 	if planned := fmt.Sprint(c.ask("EXPLAIN " + query).rows); !strings.Contains(planned, "broadcast") {
 		t.Fatalf("no broadcast was planned: %s", planned)

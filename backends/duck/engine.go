@@ -27,6 +27,8 @@ const (
 	formatTable = "kintsugi$format"
 	// connections bounds those of one shard. They are cheap: the bound only stops a runaway.
 	connections = 1024
+	// deepestExpression is for printed SQL, which nests several times as deep as the client's.
+	deepestExpression = 4000
 )
 
 // Engine is the instance.
@@ -82,6 +84,7 @@ func (e *Engine) configure(budget *backends.Budget, files []string) error {
 	}
 	return s.Exec(budgetSettings(budget) + `SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
 SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE';
+SET GLOBAL max_expression_depth = ` + strconv.Itoa(deepestExpression) + `;
 SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
 SET GLOBAL temp_directory = ` + quote(e.spill.path) + `;
 SET GLOBAL allowed_directories = [` + quote(e.dir) + `]; SET GLOBAL allowed_paths = [` + strings.Join(paths, ", ") + `];

@@ -89,6 +89,7 @@ func (p *planner) normalize(rel algebra.Rel, needed []*algebra.Column) algebra.R
 	rel = simplify(rel)
 	rel = p.narrowGroupings(rel)
 	rel = pushLimits(rel)
+	rel = p.computeKeys(rel)
 	return prune(rel, algebra.SetOf(needed...))
 }
 

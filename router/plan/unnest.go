@@ -176,10 +176,10 @@ func (h *hoister) prepare(subquery *algebra.Subquery, threeValued bool) *algebra
 		prepared.Test = h.expr(subquery.Test)
 	}
 	nests := func(r algebra.Rel) bool { return hasSubquery(algebra.Exprs(r)...) }
-	if threeValued && mayBeUnknown(&prepared) && (algebra.ContainsRel(prepared.Input, nests) || !algebra.Repeatable(prepared.Input)) {
+	once := threeValued && mayBeUnknown(&prepared) && (algebra.ContainsRel(prepared.Input, nests) || !algebra.Repeatable(prepared.Input))
+	if prepared.Input = unnest(prepared.Input); once {
 		prepared.Input = share(prepared.Input)
 	}
-	prepared.Input = unnest(prepared.Input)
 	return &prepared
 }
 
