@@ -35,8 +35,6 @@ const (
 type Engine struct {
 	dir   string
 	spill *spillFolder
-	// greeting is what each connection runs first.
-	greeting string
 
 	mu       sync.Mutex
 	database duckdb.Database
@@ -49,7 +47,7 @@ func Open(dataDir string, budget *backends.Budget, files ...string) (*Engine, er
 	if err == nil {
 		err = os.MkdirAll(dir, 0o750)
 	}
-	e := &Engine{dir: dir, greeting: operatorSettings(budget), shards: map[string]*backends.Pool{}}
+	e := &Engine{dir: dir, shards: map[string]*backends.Pool{}}
 	if err == nil {
 		e.spill, err = claimSpillFolder(dir)
 	}
@@ -88,7 +86,6 @@ SET GLOBAL max_expression_depth = ` + strconv.Itoa(deepestExpression) + `;
 SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
 SET GLOBAL temp_directory = ` + quote(e.spill.path) + `;
 SET GLOBAL allowed_directories = [` + quote(e.dir) + `]; SET GLOBAL allowed_paths = [` + strings.Join(paths, ", ") + `];
-SET GLOBAL allowed_configs = ['operator_memory_limit'];
 SET GLOBAL enable_external_access = false; SET GLOBAL lock_configuration = true`)
 }
 
@@ -98,15 +95,11 @@ func quote(text string) string {
 }
 
 func (e *Engine) connect() (*session, error) {
-	s := &session{}
 	e.mu.Lock()
-	closed := e.database.Ptr == nil || duckdb.Connect(e.database, &s.link) == duckdb.StateError
-	if e.mu.Unlock(); closed {
+	defer e.mu.Unlock()
+	s := &session{}
+	if e.database.Ptr == nil || duckdb.Connect(e.database, &s.link) == duckdb.StateError {
 		return nil, schema.ErrShardDown.Errorf("the embedded engine is closed")
-	}
-	if err := s.Exec(e.greeting); err != nil {
-		s.Close()
-		return nil, err
 	}
 	return s, nil
 }

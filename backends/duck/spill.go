@@ -75,12 +75,3 @@ func budgetSettings(budget *backends.Budget) (sql string) {
 	}
 	return sql
 }
-
-// operatorSettings makes operators spill at half of the limit. Left to itself, a join
-// takes nearly all of it for one partition, and then fails for want of room to scan.
-func operatorSettings(budget *backends.Budget) string {
-	if budget.Memory == 0 {
-		return "RESET operator_memory_limit"
-	}
-	return fmt.Sprintf("SET operator_memory_limit = '%dB'", budget.Engine()/2)
-}
