@@ -12,6 +12,8 @@ type Plan struct {
 	Stages []*Stage
 	// Result gives, for each column of the result, its position among the last stage's columns.
 	Result []int
+	// MaySlice says that another plan would need less memory for the joins at the router.
+	MaySlice bool
 }
 
 // Stage is a fragment of a query, the place where it runs, and where its rows go.

@@ -96,7 +96,7 @@ func TestAForcedStrategyIsTheOneThatRuns(t *testing.T) {
 		"days":   "SELECT p.id, d.id FROM parcels p JOIN depots d ON d.opened = p.sent + INTERVAL 1 DAY",
 		"no key": "SELECT p.id, d.id FROM parcels p JOIN depots d ON d.label = p.label",
 	} {
-		for strategy, allowed := range map[string][]string{"broadcast": {"broadcast"}, "shuffle": {"repartition", "shuffle"}, "router": nil} {
+		for strategy, allowed := range map[string][]string{"broadcast": {"broadcast"}, "shuffle": {"repartition", "shuffle"}, "router": nil, "sliced": nil} {
 			t.Run(kind+" by "+strategy, func(t *testing.T) {
 				setting := "SET kintsugi_join = '" + strategy + "'"
 				depot.agree(t, query, setting)

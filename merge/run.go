@@ -131,7 +131,21 @@ func (r *run) fill(ctx context.Context, stage *algebra.Stage) error {
 		return err
 	}
 	defer rows.Close()
-	return spool.fill(ctx, rows, func() error { return r.checkSize(stage, spool.rows) })
+	return spool.fill(ctx, rows, func() error { return cmp.Or(r.checkSize(stage, spool.rows), r.checkRoom(spool)) })
+}
+
+// checkRoom gives up on a plan that may join two outsized stages, before it has read them whole or sent the client a row.
+func (r *run) checkRoom(growing *spool) error {
+	limit := 2 * r.cluster.Budget.Engine()
+	if !r.plan.MaySlice || limit == 0 || growing.received.Load() <= limit {
+		return nil
+	}
+	for _, other := range r.spools {
+		if other != growing && other.received.Load() > limit {
+			return backends.ErrOutOfMemory.Errorf("a join outgrows the router's memory")
+		}
+	}
+	return nil
 }
 
 // checkSize gives up on a broadcast that is both large and far larger than was planned for.

@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -23,6 +24,8 @@ type spool struct {
 	// full is closed once all rows are in.
 	full chan struct{}
 	rows int64
+	// received is the size of all rows so far, wherever they are.
+	received atomic.Int64
 
 	mu sync.Mutex
 	// held has all rows, unless spilled says that only the engine's table has.
@@ -42,6 +45,7 @@ func (s *spool) fill(ctx context.Context, rows backends.Batches, check func() er
 		batch.Retain()
 		size := sizeOf(batch)
 		s.held, s.rows, s.bytes = append(s.held, batch), s.rows+batch.NumRows(), s.bytes+size
+		s.received.Add(int64(size))
 		fits := s.budget.Hold(size)
 		if err := check(); err != nil || fits && s.bytes < heldBytes {
 			return err

@@ -72,14 +72,14 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 	options = plan.Options{
 		Engines: s.engines, RouterBytes: float64(s.cluster.Budget.Engine() / 2),
 		ScansOnly:    choice("kintsugi_pushdown", "on", "off") == 1,
-		Join:         plan.Strategy(choice("kintsugi_join", "auto", "broadcast", "shuffle", "router")),
+		Join:         plan.Strategy(choice("kintsugi_join", "auto", "broadcast", "shuffle", "router", "sliced")),
 		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),
 		MaxRecursion: setting("cte_max_recursion_depth").Int(),
 	}
 	return options, err
 }
 
-// run starts a query. It plans again if rows cannot be sent to a shard, or if a table has changed meanwhile.
+// run starts a query. It plans again if rows cannot be sent to a shard, if a join outgrows the memory, or if a table has changed meanwhile.
 func (s *statement) run(ctx context.Context, bound binding, report *merge.Report) (*Result, error) {
 	options, err := s.planOptions()
 	if err != nil {
@@ -99,6 +99,8 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 			return &Result{Fields: fields, Rows: rows}, nil
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
+		case schema.HasCode(err, backends.ErrOutOfMemory) && stages.MaySlice:
+			options.InSlices = true
 		case schema.HasCode(err, backends.ErrSubqueryRows) && !options.CountEachTime:
 			options.CountEachTime = true
 		case mayRefresh && (outdated(err) && s.refreshed(ctx) || schema.HasCode(err, ingest.ErrInDoubt)):

@@ -1,6 +1,8 @@
 package functions
 
 import (
+	"github.com/cespare/xxhash/v2"
+
 	"kintsugi/algebra"
 	"kintsugi/schema"
 )
@@ -31,6 +33,23 @@ func init() {
 		internal: true,
 		Function: algebra.Function{Name: "store", Strict: true, Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 			return schema.Assign(args[0], call.Args[0].Type(), call.T)
+		}},
+	})
+}
+
+// Slice is a number below slices, which is the same for equal keys, and for all NULLs.
+func Slice(key algebra.Expr, slices int64) algebra.Expr {
+	return table["slice"].call(schema.Type{Base: schema.BigInt, NotNull: true}, key, algebra.IntConst(slices))
+}
+
+func init() {
+	define(&entry{
+		internal: true,
+		Function: algebra.Function{Name: "slice", Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+			var buffer [32]byte
+			hash := xxhash.Sum64(schema.AppendKey(buffer[:0], args[0], call.Args[0].Type().Collation))
+			// The low bits may have put the row on its shard.
+			return schema.IntValue(int64(hash>>32) % args[1].Int()), nil
 		}},
 	})
 }

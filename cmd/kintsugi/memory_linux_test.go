@@ -13,16 +13,14 @@ import (
 )
 
 var (
-	memoryBudget = flag.Int("budget", 64, "the memory budget, in MiB, that the test of spilling takes ten times")
+	memoryBudget = flag.Int("budget", 128, "the memory budget, in MiB, that the test of spilling takes ten times")
 	soakTime     = flag.Duration("soak", 10*time.Minute, "how long the soak benchmark's clients ask")
 )
 
-const padBytes = 1024
-
 // wideRouter serves a view of ten times the budget, which the shards make up as it is read.
-func wideRouter(t *testing.T, limits string) (r *running, rows int) {
-	rows = 10 * *memoryBudget << 20 / padBytes
-	c := testenv.NewCluster(t, "pp", fmt.Sprintf("tables: {wide: {scattered: true}}\nlimits: {memory: %dMiB%s}", *memoryBudget, limits))
+func wideRouter(t *testing.T, budget, padBytes int, limits string) (r *running, rows int) {
+	rows = 10 * budget << 20 / padBytes
+	c := testenv.NewCluster(t, "pp", fmt.Sprintf("tables: {wide: {scattered: true}}\nlimits: {memory: %dMiB%s}", budget, limits))
 	for number, shard := range c.Shards {
 		// The prime factor shuffles the numbers.
 		shard.Exec(t, fmt.Sprintf(`CREATE VIEW wide AS SELECT id, (id + 1) %% %[2]d AS next,
@@ -36,7 +34,9 @@ FROM generate_series(%[1]d::bigint, %[2]d - 1, 2) id`, number, rows, padBytes/16
 }
 
 func TestTenTimesTheMemoryBudget(t *testing.T) {
-	r, rows := wideRouter(t, "")
+	// The join takes the longest, so it gets half the budget, and fewer and wider rows.
+	const padBytes = 256
+	r, rows := wideRouter(t, *memoryBudget/2, 4*padBytes, "")
 	patiently := func(t *testing.T, query string, visit func(*sql.Rows)) {
 		result, err := r.db.QueryContext(t.Context(), query)
 		sure(t, err)
@@ -63,13 +63,14 @@ func TestTenTimesTheMemoryBudget(t *testing.T) {
 		}
 		counts(t, "SELECT COUNT(*), SUM(a.pad < b.pad) FROM wide a JOIN wide b ON b.id = a.next", [2]int{rows, smaller})
 	})
+	r, rows = wideRouter(t, *memoryBudget, padBytes, "")
 	t.Run("grouping", func(t *testing.T) {
 		counts(t, "SELECT COUNT(*), SUM(n * LENGTH(pad)) FROM (SELECT pad, COUNT(*) AS n FROM wide GROUP BY pad) g", [2]int{rows, rows * padBytes})
 	})
 	t.Run("sort", func(t *testing.T) {
 		var place, id int
 		var pad sql.RawBytes
-		patiently(t, "SELECT id, pad FROM wide ORDER BY pad", func(result *sql.Rows) {
+		patiently(t, fmt.Sprintf("SELECT id, pad FROM wide ORDER BY id * 7919 %% %d", rows), func(result *sql.Rows) {
 			if sure(t, result.Scan(&id, &pad)); id*7919%rows != place || len(pad) != padBytes {
 				t.Fatalf("row %d has the id %d and %d bytes", place, id, len(pad))
 			}
@@ -82,7 +83,7 @@ func TestTenTimesTheMemoryBudget(t *testing.T) {
 }
 
 func TestSpillingStopsAtItsCap(t *testing.T) {
-	r, _ := wideRouter(t, ", spill: 2MiB")
+	r, _ := wideRouter(t, 64, 1024, ", spill: 2MiB")
 	r.refuses(t, "SELECT id, pad FROM wide ORDER BY pad", "1041", "limits: spill")
 	r.leavesNothing(t)
 	r.gives(t, "SELECT COUNT(*) FROM (SELECT 1 UNION SELECT 2) u", "2")

@@ -80,7 +80,7 @@ func extraVariables() []*sql.MysqlSystemVariable {
 	}
 	return []*sql.MysqlSystemVariable{
 		choice("kintsugi_pushdown", "on", "off"),
-		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle"),
+		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle", "sliced"),
 		choice("kintsugi_reduce", "auto", "off", "keys", "bloom"),
 		counter("warning_count"), counter("error_count"), counter("identity"),
 		choice("terminology_use_previous", "NONE", "BEFORE_8_0_26", "BEFORE_8_2_0"),

@@ -21,6 +21,8 @@ const (
 	Broadcast
 	Shuffle
 	AtRouter
+	// Sliced is AtRouter with InSlices.
+	Sliced
 )
 
 // Options is all that a plan depends on besides its query. No setting changes the rows.
@@ -33,6 +35,8 @@ type Options struct {
 	Reduce    algebra.ReductionMethod
 	// KeepAtRouter forbids sending rows to the shards.
 	KeepAtRouter bool
+	// InSlices runs the router's joins a part at a time. It is slower, and needs less memory.
+	InSlices bool
 	// CountEachTime fails on a subquery of several rows only where a row reads it. It is slower.
 	CountEachTime bool
 	// RouterBytes is the size past which a grouping or a window is better done on the shards. 0 is no bound.
@@ -45,6 +49,9 @@ type Options struct {
 
 // Build plans a query whose result is the given columns.
 func Build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, options Options) (*algebra.Plan, error) {
+	if options.Join == Sliced {
+		options.Join, options.InSlices = AtRouter, true
+	}
 	plan, err := build(ctx, rel, result, options)
 	if _, declined := errors.AsType[*rewrite.Declined](err); declined && !options.ScansOnly {
 		// A shard may take each operator and still refuse the whole, as MySQL does past 61 tables.
@@ -71,7 +78,10 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 		return nil, err
 	}
 	columns := last.Root.Columns()
-	return &algebra.Plan{Stages: stages, Result: algebra.Map(result, func(c *algebra.Column) int { return slices.Index(columns, c) })}, nil
+	return &algebra.Plan{
+		Stages: stages, Result: algebra.Map(result, func(c *algebra.Column) int { return slices.Index(columns, c) }),
+		MaySlice: !options.InSlices && slices.ContainsFunc(stages, maySlice),
+	}, nil
 }
 
 // normalize lists the rules, in the order in which they apply.

@@ -80,9 +80,8 @@ func (p *planner) result(r algebra.Rel, columns []*algebra.Column) *algebra.Stag
 	return newStage(o, gathered)
 }
 
-// finish puts the stages in order, names their exchanges and prints them.
-func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
-	var stages []*algebra.Stage
+// inOrder lists a stage after all that it needs.
+func inOrder(last *algebra.Stage) (stages []*algebra.Stage) {
 	seen := map[*algebra.Stage]bool{}
 	var visit func(*algebra.Stage)
 	visit = func(stage *algebra.Stage) {
@@ -95,6 +94,15 @@ func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
 		}
 	}
 	visit(last)
+	return stages
+}
+
+// finish puts the stages in order, names their exchanges and prints them.
+func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
+	if p.InSlices {
+		sliceJoins(inOrder(last))
+	}
+	stages := inOrder(last)
 	prefix := exchangePrefix(stages)
 	for i, stage := range stages {
 		if stage != last {

@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"slices"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+)
+
+// DuckDB's own spilling fails on a join whose sides are both several times its memory. Such a join is cut
+// by a hash of its key into slices, which run one after the other: rows of different slices cannot be partners.
+const joinSlices = 16
+
+// slicingKeys returns the two sides of an equality that a join's partners satisfy, or nil.
+func slicingKeys(r algebra.Rel) []algebra.Expr {
+	join, ok := r.(*algebra.Join)
+	if !ok {
+		return nil
+	}
+	for _, cond := range join.On {
+		if !equatesColumns(cond) && !equatesExpression(cond) {
+			continue
+		}
+		keys := algebra.CallOf(cond, "=").Args
+		for _, keys := range [][]algebra.Expr{keys, {keys[1], keys[0]}} {
+			if columnsOf(join.Left).Covers(keys[0]) && columnsOf(join.Right).Covers(keys[1]) {
+				return keys
+			}
+		}
+	}
+	return nil
+}
+
+func maySlice(stage *algebra.Stage) bool {
+	return len(stage.Shards) == 0 && stage.Loop == nil && algebra.ContainsRel(stage.Root, func(r algebra.Rel) bool { return slicingKeys(r) != nil })
+}
+
+// sliceJoins rewrites the stages at the router in place. They gain sources.
+func sliceJoins(stages []*algebra.Stage) {
+	for _, stage := range slices.DeleteFunc(slices.Clone(stages), func(s *algebra.Stage) bool { return !maySlice(s) }) {
+		stage.Root = sliced(stage.Root)
+	}
+}
+
+func sliced(r algebra.Rel) algebra.Rel {
+	r = algebra.MapInputs(r, sliced)
+	keys := slicingKeys(r)
+	if keys == nil {
+		return r
+	}
+	left, right := slicer(algebra.Inputs(r)[0], keys[0]), slicer(algebra.Inputs(r)[1], keys[1])
+	union := &algebra.Union{Cols: r.Columns()}
+	for slice := range int64(joinSlices) {
+		stage := &algebra.Stage{Root: algebra.WithInputs(r, left(slice), right(slice)), Exchange: gathered}
+		branch := &algebra.Receive{From: stage, Cols: algebra.Twins(union.Cols)}
+		union.Branches, union.Sources = append(union.Branches, branch), append(union.Sources, branch.Cols)
+	}
+	return union
+}
+
+// slicer has a tree's rows computed and numbered once, and gives those of each slice.
+func slicer(r algebra.Rel, key algebra.Expr) func(slice int64) algebra.Rel {
+	number := newItem("slice", functions.Slice(key, joinSlices))
+	numbered := receive(&algebra.Stage{Root: withItems(r, number), Exchange: gathered})
+	return func(slice int64) algebra.Rel {
+		return only(algebra.Where(numbered, functions.Must("=", number.Col, algebra.IntConst(slice))), r.Columns())
+	}
+}
