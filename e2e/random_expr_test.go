@@ -88,7 +88,8 @@ var (
 			"({cond} {AND|OR} {cond})", "({cond} OR {cond})", "({cond} AND {cond})", "({cond} XOR {cond})", "(NOT ({cond}))", "({cond}) IS {NOT |}{TRUE|FALSE}",
 			"{int} {compare} {dec}", "{int} {compare} {double}", "{int} {compare} {unsigned}", "{date} {compare} {datetime}", "{date} {compare} '2024-05-04'",
 			"{spelled} {NOT |}LIKE '{%a%|b%|_o%|%E}'", "{spelled} = {label}", "({int}, {same}) {compare} ({int}, {same})",
-			"({int}, {text}) {NOT |}IN ((7, {literal text}), ({int}, {text}))",
+			// Without COALESCE, MySQL 9.6 takes this to reject every NULL, and makes an outer join an inner one.
+			"COALESCE(({int}, {text}) {NOT |}IN ((7, {literal text}), ({int}, {text})))",
 		},
 		rough: {"({double} / {int})", "SQRT(ABS({dec}))", "({dec} * {double})", "({dec} / {dec})"},
 	}
@@ -221,7 +222,8 @@ func (g *generator) aggregate(t sort, s *scope) string {
 	if call := g.fill(form, t, rows, 1); !aggregatesConstant(unmarked(call)) {
 		return call
 	}
-	return "IF(COUNT(*) > 2, " + pick(g.Rand, literals[t]...) + ", NULL)"
+	// MySQL 9.6 may take this for a constant, so it must not depend on the count.
+	return "CASE WHEN COUNT(*) >= 0 THEN " + pick(g.Rand, literals[t]...) + " END"
 }
 
 var aggregateStart = regexp.MustCompile(`\b(COUNT|SUM|AVG|MIN|MAX|JSON_ARRAYAGG|GROUP_CONCAT|BIT_\w+|VAR_\w+|STDDEV_\w+)\([^*]`)

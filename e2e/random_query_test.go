@@ -212,8 +212,11 @@ func (g *generator) query(want []output, outer *scope, cut bool) string {
 	query := g.block(want, outer, g.shape())
 	for g.tables > 0 && g.chance(14) {
 		operator := pick(g.Rand, " UNION ", " UNION ALL ", " UNION ALL ", " INTERSECT ", " EXCEPT ", " INTERSECT ALL ", " EXCEPT ALL ")
-		if operator == " INTERSECT ALL " {
-			// Unless its left side may be NULL, MySQL 9.6 finds 1 in both (1) and (NULL). INTERSECT DISTINCT does not.
+		if operator == " INTERSECT ALL " && g.chance(80) {
+			operator = " INTERSECT " // MySQL 9.6 often miscounts the NULLs of INTERSECT ALL.
+		}
+		if !strings.Contains(operator, "UNION") {
+			// Unless its left side may be NULL, MySQL 9.6 takes a NULL on the right for the value that it read before.
 			nulls := "NULL AS " + want[0].name
 			for _, o := range want[1:] {
 				nulls += o.mark(", NULL AS " + o.name)

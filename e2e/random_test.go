@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"kintsugi/schema"
+	"kintsugi/testenv"
 )
 
 var (
@@ -93,12 +95,34 @@ type examiner struct {
 	routers             map[string]client
 }
 
-func newExaminer(t *testing.T) *examiner {
-	const wholeConcat = "SET group_concat_max_len = 1000000"
-	e := &examiner{t, shop.reference(t).connect(t), shop.reference(t).connect(t), map[string]client{}}
+const wholeConcat = "SET group_concat_max_len = 1000000"
+
+func (e *examiner) seatJudges() {
+	e.judge, e.literalJudge = shop.reference(e.t).connect(e.t), shop.reference(e.t).connect(e.t)
 	e.judge.exec(wholeConcat, "SET max_execution_time = 1000")
 	e.literalJudge.exec(wholeConcat, "SET max_execution_time = 5000", "SET optimizer_switch = 'derived_merge=off,derived_condition_pushdown=off,"+
 		"semijoin=off,materialization=off,hash_set_operations=off,block_nested_loop=off,index_condition_pushdown=off,skip_scan=off'")
+}
+
+// revive starts MySQL again after a query has crashed it, which takes its shards down too.
+func (e *examiner) revive(query string) {
+	if e.judge.db.Ping() == nil {
+		return
+	}
+	e.t.Logf("MySQL crashed at %s", query)
+	testenv.MySQL(e.t).Stop()
+	testenv.MySQL(e.t).Start(e.t)
+	e.seatJudges()
+	for _, router := range e.routers {
+		for start := time.Now(); router.ask("SELECT COUNT(*) FROM orders").err != nil && time.Since(start) < patience; {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+func newExaminer(t *testing.T) *examiner {
+	e := &examiner{t: t, routers: map[string]client{}}
+	e.seatJudges()
 	for _, layout := range layouts {
 		e.routers[layout] = shop.cluster(t, layout).connect(t)
 		e.routers[layout].exec(wholeConcat)
@@ -120,6 +144,7 @@ func (e *examiner) expect(query string) *expectation {
 	if want := e.judge.expect(query); want.err == nil && len(want.rows) <= mostRows {
 		return want
 	}
+	e.revive(query)
 	return nil
 }
 
@@ -135,6 +160,7 @@ func (e *examiner) outcome(query string, want *expectation, tr trial) string {
 	if second := e.literalJudge.expect(query); second.err == nil && second.fault(got) == "" {
 		return contradicted
 	}
+	e.revive(query)
 	return fault
 }
 

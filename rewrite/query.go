@@ -149,6 +149,14 @@ func (q *queryPrinter) typed(sql string, t schema.Type) string {
 func (q *queryPrinter) filter(filter *algebra.Filter) *block {
 	b := q.upTo(q.rel(filter.Input), grouped, true)
 	conds := algebra.Map(filter.Conds, q.over(b).Condition)
+	readsKey := func(cond string) bool {
+		return slices.ContainsFunc(b.groupBy, func(key string) bool { return strings.Contains(cond, key) })
+	}
+	// MySQL's HAVING loses a key that is not selected, where another column has its name.
+	if q.engine == schema.MySQL && slices.ContainsFunc(conds, readsKey) {
+		b = q.derived(b)
+		conds = algebra.Map(filter.Conds, q.over(b).Condition)
+	}
 	if b.phase == grouped {
 		b.having = append(b.having, conds...)
 	} else {

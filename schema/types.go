@@ -165,6 +165,8 @@ type Type struct {
 	Flag         bool         `json:"flag,omitempty"`
 	Collation    Collation    `json:"collation,omitempty"`
 	Coercibility Coercibility `json:"-"`
+	// Numeral marks the result of YEAR(), which is shown as a YEAR and compares as a plain number.
+	Numeral bool `json:"-"`
 	// Members lists the labels of an ENUM or a SET. Their values are held as text.
 	Members []string `json:"members,omitempty"`
 }

@@ -227,3 +227,16 @@ func TestTheManualsExampleLoads(t *testing.T) {
 		t.Errorf("the example shows %d of %d placements", len(spreads), len(spreadNames))
 	}
 }
+
+// FuzzRead wants, for any bytes, a topology or an error that names its place.
+func FuzzRead(f *testing.F) {
+	f.Add(everyPlacement)
+	f.Add(threeShards + "users: [{name: a, password: b, role: reader, tables: [t]}]\nlimits: {memory: 1GiB}\nclients: {idle_timeout: 1m}")
+	f.Add(threeShards + "pipelines:\n- name: p\n  source: &s mysql://a@h/d\n  tables:\n  - {from: a, to: b, columns: {c: d + 1}, lookups: {k: {in: e, by: {f: g}}}}")
+	place := regexp.MustCompile(`^t\.yaml:\d+:\d+: `)
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, err := Parse("t.yaml", []byte(text), "/"); err != nil && !place.MatchString(err.Error()) {
+			t.Errorf("%q: %v", text, err)
+		}
+	})
+}

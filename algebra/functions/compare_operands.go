@@ -150,7 +150,7 @@ func fitted(e, column algebra.Expr) algebra.Expr {
 		if f := v.Float(); v.Kind() == schema.KindFloat && f == math.Trunc(f) && math.Abs(f) < 1<<63 {
 			return algebra.IntConst(int64(f))
 		}
-	case t.Base == schema.Year:
+	case t.Base == schema.Year && !t.Numeral:
 		if year, ok := storedYear(v, text); ok {
 			return algebra.IntConst(year)
 		}

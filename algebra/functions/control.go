@@ -82,7 +82,12 @@ func caseForm(p algebra.Printer, call *algebra.Call) string {
 	if !isNullConst(args[0]) {
 		words = append(words, "ELSE", unwrapped(p.Value(args[0])))
 	}
-	return strings.Join(words, " ") + " END)"
+	sql := strings.Join(words, " ") + " END)"
+	// DuckDB 2.0 fails to bind a comparison whose string it finds to be always NULL, unless a function hides the arms.
+	if p.Engine() == schema.DuckDB && isString(call.T) && slices.ContainsFunc(call.Args, isNullConst) {
+		return "repeat(" + sql + ", 1)"
+	}
+	return sql
 }
 
 func bindCoalesce(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {

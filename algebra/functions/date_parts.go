@@ -12,7 +12,7 @@ import (
 func init() {
 	dayOfMonth := datePart("dayofmonth", "day", func(t time.Time) int { return t.Day() })
 	define(
-		datePart("year", "year", time.Time.Year).typed(schema.Type{Base: schema.Year, Unsigned: true}, asWholeDate),
+		datePart("year", "year", time.Time.Year).typed(schema.Type{Base: schema.Year, Unsigned: true, Numeral: true}, asWholeDate),
 		datePart("quarter", "quarter", quarterOf).typed(countType(1), asWholeDate),
 		datePart("month", "month", func(t time.Time) int { return int(t.Month()) }).typed(countType(2), asWholeDate),
 		dayOfMonth.typed(countType(2), asWholeDate).alias("day"),

@@ -106,8 +106,25 @@ func (a *aggregation) concatOrder(call sqlparser.AggrFunc, s *scope) ([]algebra.
 		if err != nil {
 			return algebra.SortKey{}, err
 		}
-		return algebra.SortKey{Expr: functions.SortValue(e), Desc: key.Direction == sqlparser.DescOrder}, nil
+		value := functions.SortValue(e)
+		// A row with a NULL argument is left out anyway.
+		if !slices.ContainsFunc(a.args, func(arg algebra.Expr) bool { return algebra.Equal(arg, e) }) {
+			value = a.nullAsZero(value)
+		}
+		return algebra.SortKey{Expr: value, Desc: key.Direction == sqlparser.DescOrder}, nil
 	})
+}
+
+// nullAsZero follows GROUP_CONCAT, which sorts the bytes of its stored keys and ignores their marks for NULL.
+func (a *aggregation) nullAsZero(key algebra.Expr) algebra.Expr {
+	t := key.Type()
+	switch kind := t.Kind(); {
+	case t.NotNull, kind == schema.KindNull, kind == schema.KindDate, kind == schema.KindDateTime, kind == schema.KindJSON:
+		return key
+	case kind == schema.KindText, kind == schema.KindBytes:
+		return a.call("coalesce", key, a.cast(algebra.TextConst("", schema.DefaultCollation), t))
+	}
+	return a.call("coalesce", key, a.cast(algebra.IntConst(0), t))
 }
 
 func (a *aggregation) add(fn *algebra.Aggregator, t schema.Type, args ...algebra.Expr) algebra.Expr {

@@ -26,9 +26,10 @@ func (a *aggregation) average(arg algebra.Expr) algebra.Expr {
 		return a.call("/", sum, count)
 	}
 	shown := schema.DecimalType(t.Digits()+quotientDigits, t.Scale+quotientDigits)
-	average := retyped(a.keep(functions.Quotient(sum, count, shown.Scale, false)), shown)
+	// Where the shown digits fill their last word, none is left to round by.
+	const word = 9
+	average := retyped(a.keep(functions.Quotient(sum, count, shown.Scale, shown.Scale%word == 0)), shown)
 	if !a.windowed {
-		const word = 9
 		scale := min((shown.Scale+word-1)/word*word, schema.MaxScale)
 		exact := a.keep(functions.Quotient(sum, count, scale, true))
 		a.b.wide[average] = wideValue{

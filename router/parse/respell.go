@@ -174,7 +174,7 @@ var (
 		sqlparser.SQL_NO_CACHE, sqlparser.SQL_CALC_FOUND_ROWS,
 	}
 	selectListEnds = []int{
-		0, ')', ';', sqlparser.FROM, sqlparser.INTO, sqlparser.WHERE, sqlparser.GROUP, sqlparser.HAVING,
+		')', ';', sqlparser.FROM, sqlparser.INTO, sqlparser.WHERE, sqlparser.GROUP, sqlparser.HAVING,
 		sqlparser.WINDOW, sqlparser.ORDER, sqlparser.LIMIT, sqlparser.FOR, sqlparser.LOCK, sqlparser.ON,
 	}
 )
@@ -187,7 +187,7 @@ func (r *respelling) labels(i int) []string {
 	var labels []string
 	for first := i; ; i++ {
 		_, isSetOperator := r.setOperator(i)
-		last := isSetOperator || slices.Contains(selectListEnds, r.kind(i)) && r.kind(i-1) != '.'
+		last := isSetOperator || r.kind(i) == 0 || slices.Contains(selectListEnds, r.kind(i)) && r.kind(i-1) != '.'
 		switch {
 		case r.kind(i) == '(':
 			i = r.closing[i]
