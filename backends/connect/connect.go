@@ -35,7 +35,7 @@ func Open(ctx context.Context, topology *shardmap.Topology) (*backends.Cluster, 
 		return errors.Join(err, engine.Close())
 	}
 	for _, shard := range topology.Shards {
-		opened, err := open(engine, shard, topology.Operation)
+		opened, err := open(engine, shard, topology)
 		if err == nil {
 			cluster.Shards, err = append(cluster.Shards, opened), ctx.Err()
 		}
@@ -59,12 +59,19 @@ func defaultMemory() int64 {
 	return int64(total / 2)
 }
 
-func open(engine *duck.Engine, shard shardmap.Shard, operation shardmap.Operation) (backends.Shard, error) {
+func open(engine *duck.Engine, shard shardmap.Shard, topology *shardmap.Topology) (backends.Shard, error) {
+	operation := topology.Operation
+	var others []string
+	for _, other := range topology.Shards {
+		if other.Engine == schema.Postgres && other.Name != shard.Name {
+			others = append(others, other.URL)
+		}
+	}
 	openServer := func(name, url string) (pool *backends.Pool, err error) {
 		if shard.Engine == schema.MySQL {
 			pool, err = mysql.Open(url)
 		} else {
-			pool, err = postgres.Open(url)
+			pool, err = postgres.Open(url, others...)
 		}
 		if err == nil {
 			pool.Guard(name, operation.Faults.ShardTimeout, operation.Limits.QueueTimeout)

@@ -25,7 +25,14 @@ const settings = `SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET standa
 SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 1; SET bytea_output = 'hex';
 SET transform_null_equals = off; SET default_transaction_isolation = 'read committed'; SET jit = off`
 
+// tuning changes two of PostgreSQL's defaults, and nothing that someone has chosen. The shards of one
+// server already work side by side, so they share out its workers; and the default cost is of spinning disks.
+const tuning = `SELECT set_config(name, CASE name WHEN 'random_page_cost' THEN '1.1' ELSE CAST(GREATEST((CAST(setting AS INTEGER) + 1) / %d - 1, 0) AS TEXT) END, false)
+FROM pg_settings WHERE name IN ('random_page_cost', 'max_parallel_workers_per_gather') AND source = 'default'`
+
 type server struct {
+	// shards counts those of the topology that are on this server.
+	shards  int
 	config  *pgconn.Config
 	address string
 	timeout time.Duration
@@ -34,10 +41,16 @@ type server struct {
 }
 
 // Open prepares a pool for a URL such as postgres://user:password@host:5432/database. It does not connect yet.
-func Open(url string) (*backends.Pool, error) {
+// Others lists the URLs of the other PostgreSQL shards.
+func Open(url string, others ...string) (*backends.Pool, error) {
 	s, options, err := newServer(url)
 	if err != nil {
 		return nil, err
+	}
+	for _, url := range others {
+		if other, _, err := newServer(url); err == nil && other.address == s.address {
+			s.shards++
+		}
 	}
 	return backends.NewPool(schema.Postgres, options.PoolSize, s.dial), nil
 }
@@ -72,7 +85,7 @@ func newServer(url string) (*server, backends.Options, error) {
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "kintsugi"
 	}
-	s := &server{config: config, address: net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), timeout: options.ConnectTimeout}
+	s := &server{shards: 1, config: config, address: net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), timeout: options.ConnectTimeout}
 	return s, options, nil
 }
 
@@ -111,7 +124,7 @@ func (s *session) prepare(ctx context.Context) error {
 	if encoding := s.link.ParameterStatus("server_encoding"); encoding != "UTF8" {
 		return fmt.Errorf("the database's encoding is %s; use one created with ENCODING 'UTF8'", encoding)
 	}
-	return s.link.Exec(ctx, settings).Close()
+	return s.link.Exec(ctx, settings+"; "+fmt.Sprintf(tuning, s.server.shards)).Close()
 }
 
 func (s *session) Exec(sql string) error {
