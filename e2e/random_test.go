@@ -39,7 +39,12 @@ type trial struct {
 func trialsOf(seed uint64, quick bool) []trial {
 	r := rand.New(rand.NewPCG(seed, 1))
 	draw := func(layout, pushdown string) trial {
-		return trial{layout, pushdown, pick(r, "auto", "auto", "broadcast", "shuffle", "router", "router", "shuffle", "broadcast", "auto", "sliced"), pick(r, "auto", "keys", "bloom", "off"), pick(r, "true", "none", "wrong"), seed}
+		join := pick(r, "auto", "broadcast", "shuffle", "router")
+		// Each sliced join takes some eighty stages.
+		if r.IntN(25) == 0 {
+			join = "sliced"
+		}
+		return trial{layout, pushdown, join, pick(r, "auto", "keys", "bloom", "off"), pick(r, "true", "none", "wrong"), seed}
 	}
 	if !quick {
 		return []trial{draw(pick(r, layouts...), pick(r, "on", "on", "on", "on", "on", "on", "on", "off"))}

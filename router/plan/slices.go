@@ -9,7 +9,11 @@ import (
 
 // DuckDB's own spilling fails on a join whose sides are both several times its memory. Such a join is cut
 // by a hash of its key into slices, which run one after the other: rows of different slices cannot be partners.
-const joinSlices = 16
+// Picking a slice reads all rows, so each side is first cut into piles, and each pile into as many slices.
+const (
+	joinPiles  = 8
+	joinSlices = joinPiles * joinPiles
+)
 
 // slicingKeys returns the two sides of an equality that a join's partners satisfy, or nil.
 func slicingKeys(r algebra.Rel) []algebra.Expr {
@@ -62,7 +66,15 @@ func sliced(r algebra.Rel) algebra.Rel {
 func slicer(r algebra.Rel, key algebra.Expr) func(slice int64) algebra.Rel {
 	number := newItem("slice", functions.Slice(key, joinSlices))
 	numbered := receive(&algebra.Stage{Root: withItems(r, number), Exchange: gathered})
+	compare := func(operator string, slice int64) algebra.Expr {
+		return functions.Must(operator, number.Col, algebra.IntConst(slice))
+	}
+	var piles []algebra.Rel
+	for first := int64(0); first < joinSlices; first += joinPiles {
+		pile := algebra.Where(numbered, compare(">=", first), compare("<", first+joinPiles))
+		piles = append(piles, receive(&algebra.Stage{Root: pile, Exchange: gathered}))
+	}
 	return func(slice int64) algebra.Rel {
-		return only(algebra.Where(numbered, functions.Must("=", number.Col, algebra.IntConst(slice))), r.Columns())
+		return only(algebra.Where(piles[slice/joinPiles], compare("=", slice)), r.Columns())
 	}
 }
