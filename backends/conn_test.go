@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"kintsugi/backends"
+	"kintsugi/backends/postgres"
 	"kintsugi/schema"
 	"kintsugi/testenv"
 )
@@ -290,4 +291,29 @@ func TestUnreachableShardIsNamed(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestPostgresShardsShareOutTheDefaultWorkers(t *testing.T) {
+	url := testenv.Postgres(t).NewDatabase(t).URL
+	elsewhere := fmt.Sprintf("postgres://app@127.0.0.1:%d/shop", testenv.FreePort(t))
+	chosen := withOption(url, "max_parallel_workers_per_gather=5&random_page_cost=3")
+	for _, c := range []struct {
+		name, url     string
+		others        []string
+		workers, cost int64
+	}{
+		{"alone on its server", url, []string{elsewhere}, 2, 11},
+		{"one of two", url, []string{url}, 0, 11},
+		{"with settings that someone chose", chosen, []string{url}, 5, 30},
+	} {
+		backend, err := postgres.Open(c.url, c.others...)
+		must(t, err)
+		t.Cleanup(func() { must(t, backend.Close()) })
+		s := shard{t: t, backend: backend}.another()
+		workers := s.integer("SELECT CAST(current_setting('max_parallel_workers_per_gather') AS BIGINT)")
+		cost := s.integer("SELECT CAST(10 * CAST(current_setting('random_page_cost') AS NUMERIC) AS BIGINT)")
+		if workers != c.workers || cost != c.cost {
+			t.Errorf("%s: %d workers and a page cost of %d tenths, want %d and %d", c.name, workers, cost, c.workers, c.cost)
+		}
+	}
 }
