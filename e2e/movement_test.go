@@ -107,6 +107,9 @@ func TestAForcedStrategyIsTheOneThatRuns(t *testing.T) {
 					if atRouter != (allowed == nil) || len(ran) == 0 != atRouter || slices.ContainsFunc(ran, func(kind string) bool { return !slices.Contains(allowed, kind) }) {
 						t.Errorf("the exchanges were %v; joined at the router: %v", ran, atRouter)
 					}
+					if strategy == "sliced" && kind == "inner" && len(stages) < 64 {
+						t.Errorf("only %d stages ran", len(stages))
+					}
 				})
 			})
 		}

@@ -64,7 +64,8 @@ type binder struct {
 }
 
 // maxDepth bounds how deeply expressions and queries nest. Chains of AND, OR and UNION do not count.
-const maxDepth = 4000
+// DuckDB's planning grows with the cube of an expression's depth, and cannot be interrupted.
+const maxDepth = 1000
 
 func (b *binder) descend() error {
 	if b.depth++; b.depth > maxDepth {

@@ -89,6 +89,7 @@ var PastLimits = map[string]uint16{
 	nest("", "SELECT %s FROM orders", "(", "id", ")").Query(1001):                    1473,
 	nest("", "%s", "SELECT id FROM (", "SELECT id FROM orders", ") t#").Query(1001):  1473,
 	"SELECT " + repeat(100_000, "id", " + ") + " FROM orders":                        1473,
+	"SELECT " + repeat(1001, "id", " + ") + " FROM orders":                           1473,
 	"SELECT " + repeat(100_000, "NOT", " ") + " id FROM orders":                      1473,
 	"SELECT 1 FROM orders t0 " + repeat(128, "JOIN orders t# ON t#.id = t@.id", " "): 1116,
 	"SELECT 1 FROM " + repeat(5000, "orders t#", ", "):                               1116,
