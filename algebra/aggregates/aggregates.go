@@ -133,6 +133,11 @@ func extremeForm(name string) func(algebra.AggPrinter, algebra.Agg, string) stri
 			return ""
 		case postgres && t.Kind() == schema.KindBytes:
 			return fmt.Sprintf(`decode(%s(encode(%s, 'hex') COLLATE "C")%s, 'hex')`, name, value, over)
+		case p.Engine() == schema.MySQL && t.Kind() == schema.KindText && strings.Contains(value, "("):
+			// MySQL reads a group's first value in the character set of whatever operand last used its buffer,
+			// such as a number's latin1. REPLACE computes its third operand in a buffer of its own.
+			x := p.Value(&algebra.Const{Value: schema.TextValue("x"), T: t})
+			return call(name, false, call("REPLACE", false, x, x, value)) + over
 		case key == value || t.Collation == schema.BytewiseText:
 			return call(name, false, algebra.Bare(key)) + over
 		case postgres:
