@@ -136,7 +136,8 @@ func extremeForm(name string) func(algebra.AggPrinter, algebra.Agg, string) stri
 		case p.Engine() == schema.MySQL && t.Kind() == schema.KindText && strings.Contains(value, "("):
 			// MySQL reads a group's first value in the character set of whatever operand last used its buffer,
 			// such as a number's latin1. REPLACE computes its third operand in a buffer of its own.
-			x := p.Value(&algebra.Const{Value: schema.TextValue("x"), T: t})
+			// With a subject of one letter, it would reckon the result one letter too short.
+			x := p.Value(&algebra.Const{Value: schema.TextValue("xx"), T: t})
 			return call(name, false, call("REPLACE", false, x, x, value)) + over
 		case key == value || t.Collation == schema.BytewiseText:
 			return call(name, false, algebra.Bare(key)) + over
