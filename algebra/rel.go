@@ -19,6 +19,8 @@ type Scan struct {
 	Layout   *shardmap.Layout
 	Cols     []*Column
 	Ordinals []int
+	// Leads advises a shard that joins by nested loops to start from this table.
+	Leads bool
 }
 
 // Values is rows that the statement or the router itself supplies.
@@ -130,6 +132,8 @@ type Reuse struct {
 type Receive struct {
 	From *Stage
 	Cols []*Column
+	// Leads is as for a Scan.
+	Leads bool
 }
 
 // Expand repeats each row once for each element of a JSON array. Ordinal counts them from 1.

@@ -33,6 +33,8 @@ type block struct {
 	bindings               map[*algebra.Column]Binding
 	// computed says that some binding is an expression that may not be repeated or moved.
 	computed bool
+	// lead is the alias of the table that MySQL should read first, if any.
+	lead string
 	// ungrouped marks an aggregation without GROUP BY.
 	ungrouped bool
 }
@@ -115,7 +117,11 @@ func (q *queryPrinter) render(b *block, values []string) string {
 	if len(values) == 0 {
 		values = []string{"1 AS c1"}
 	}
-	sql.WriteString("SELECT " + strings.Join(values, ", ") + " FROM " + b.from())
+	sql.WriteString("SELECT ")
+	if b.lead != "" && q.engine == schema.MySQL {
+		sql.WriteString("/*+ JOIN_PREFIX(" + b.lead + ") */ ")
+	}
+	sql.WriteString(strings.Join(values, ", ") + " FROM " + b.from())
 	clause(" WHERE ", " AND ", b.where)
 	clause(" GROUP BY ", ", ", b.groupBy)
 	clause(" HAVING ", " AND ", b.having)

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -98,6 +99,9 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 	for i, column := range scan.Cols {
 		b.bindings[column] = StoredColumn(q.engine, scan.Table, scan.Ordinals[i], alias)
 	}
+	if scan.Leads {
+		b.lead = alias
+	}
 	return b
 }
 
@@ -117,6 +121,9 @@ func (q *queryPrinter) receive(receive *algebra.Receive) *block {
 		if q.onShard && q.engine != schema.MySQL && needsWeight(column.T) {
 			b.bindings[column] = Binding{Value: b.bindings[column].Value, Key: alias + "." + keyAlias(i)}
 		}
+	}
+	if receive.Leads {
+		b.lead = alias
 	}
 	return b
 }
@@ -259,7 +266,7 @@ func (q *queryPrinter) join(join *algebra.Join) *block {
 	left.columns = columns
 	switch {
 	case join.Kind == algebra.Inner:
-		left.where = append(left.where, right.where...)
+		left.where, left.lead = append(left.where, right.where...), cmp.Or(left.lead, right.lead)
 		joinTables(left, "JOIN", right, on)
 	case join.Kind == algebra.Left || q.engine == schema.DuckDB && join.Kind != algebra.Mark:
 		if q.engine == schema.DuckDB && len(right.where) > 0 {

@@ -108,6 +108,7 @@ func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
 		if stage != last {
 			stage.Exchange.Name = prefix + strconv.Itoa(i+1)
 		}
+		p.lead(stage)
 		if err := p.print(stage); err != nil {
 			return nil, err
 		}

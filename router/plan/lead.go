@@ -1,0 +1,217 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// MySQL joins by nested loops, and takes any filter on a column without an index to keep a fixed share. Its choice
+// among a star's dimensions is then a toss-up that can cost tenfold, so the router names the table to start from.
+
+// What MySQL takes for each of these, in rows of a scan.
+const (
+	descentTime   = 3.0
+	scatteredTime = 12.0
+	hashTime      = 2.0
+	// leastStake is the loss, of about 40 ms, below which MySQL is left to guess.
+	leastStake = 100_000
+	mostLed    = 12
+)
+
+// loops estimates the inner joins of stored tables and received rows on one MySQL shard.
+type loops struct {
+	*graph
+	estimator *estimator
+	sources   []algebra.Rel
+	// split has the leaves of which each of so many shards holds only a part.
+	split  tables
+	shards float64
+}
+
+// lead marks the table from which a stage's joins start, where the statistics show that it matters.
+func (p *planner) lead(stage *algebra.Stage) {
+	if !slices.ContainsFunc(stage.Shards, func(shard int) bool { return p.Engines[shard] == schema.MySQL }) {
+		return
+	}
+	// MySQL counts the rows of a reduction's true keys, which are not known yet.
+	if slices.ContainsFunc(stage.Reductions, func(r algebra.Reduction) bool { return 2*r.From.Rows < r.Domain }) {
+		return
+	}
+	joins := stage.Root
+	for !startsJoins(joins) {
+		if len(algebra.Inputs(joins)) != 1 {
+			return
+		}
+		joins = algebra.Inputs(joins)[0]
+	}
+	l := p.loopsOf(unreduced(joins), len(stage.Shards))
+	if l == nil {
+		return
+	}
+	times := make([]float64, len(l.leaves))
+	for first := range times {
+		times[first] = l.timeFrom(first)
+	}
+	best, worst := slices.Min(times), slices.Max(times)
+	// Only a dimension is named. MySQL weighs a scan of the facts well enough by itself.
+	if first := slices.Index(times, best); !l.split.has(1<<first) && !math.IsInf(worst, 1) && worst > 2*best+leastStake {
+		stage.Root = leading(stage.Root, l.sources[first])
+	}
+}
+
+func unreduced(r algebra.Rel) algebra.Rel {
+	r = algebra.MapInputs(r, unreduced)
+	if filter, ok := r.(*algebra.Filter); ok {
+		isTest := func(cond algebra.Expr) bool { return algebra.CallOf(cond, reductionName) != nil }
+		if slices.ContainsFunc(filter.Conds, isTest) {
+			return algebra.Where(filter.Input, slices.DeleteFunc(slices.Clone(filter.Conds), isTest)...)
+		}
+	}
+	return r
+}
+
+func leading(r, first algebra.Rel) algebra.Rel {
+	if r != first {
+		return algebra.MapInputs(r, func(input algebra.Rel) algebra.Rel { return leading(input, first) })
+	}
+	if scan, ok := r.(*algebra.Scan); ok {
+		marked := *scan
+		marked.Leads = true
+		return &marked
+	}
+	marked := *r.(*algebra.Receive)
+	marked.Leads = true
+	return &marked
+}
+
+// loopsOf returns nil unless the joins are all inner ones, of rows whose statistics are known.
+func (p *planner) loopsOf(joins algebra.Rel, shards int) *loops {
+	l := &loops{graph: p.graphOf(joins), estimator: p.estimator, shards: float64(shards)}
+	for i, leaf := range l.leaves {
+		source, whole := filteredSource(leaf.rel), false
+		switch source := source.(type) {
+		case *algebra.Scan:
+			if statisticsOf(source.Table) == nil {
+				return nil
+			}
+			whole = source.Layout.Spread == shardmap.Replicated || source.Layout.Spread == shardmap.Pinned
+		case *algebra.Receive:
+			whole = source.From.Exchange.Kind == algebra.Broadcast
+		default:
+			return nil
+		}
+		if leaf.join.Kind != algebra.Inner || i == mostLed {
+			return nil
+		}
+		if l.sources = append(l.sources, source); !whole {
+			l.split |= 1 << i
+		}
+	}
+	return l
+}
+
+// filteredSource looks below the operators that only drop rows or columns.
+func filteredSource(r algebra.Rel) algebra.Rel {
+	switch r := r.(type) {
+	case *algebra.Filter:
+		return filteredSource(r.Input)
+	case *algebra.Project:
+		if all(r.Items, algebra.Item.Passes) {
+			return filteredSource(r.Input)
+		}
+	}
+	return r
+}
+
+// part is the share of a set's rows that one shard has.
+func (l *loops) part(set tables) float64 {
+	if set&l.split != 0 {
+		return 1 / l.shards
+	}
+	return 1
+}
+
+// timeFrom joins next whichever table leaves the fewest rows. It is infinite where equal keys do not link them all.
+func (l *loops) timeFrom(first int) float64 {
+	set, time := tables(1)<<first, l.reading(first)
+	for set != l.whole() {
+		next, fewest := -1, math.Inf(1)
+		for i := range l.leaves {
+			with := set | 1<<i
+			if rows := l.rowsOf(with) * l.part(with); with != set && rows < fewest && len(l.keys(i, set)) > 0 {
+				next, fewest = i, rows
+			}
+		}
+		if next < 0 {
+			return math.Inf(1)
+		}
+		time += l.probing(next, set)
+		set |= 1 << next
+	}
+	return time
+}
+
+// keys lists the columns of a leaf that equal one of a set's.
+func (l *loops) keys(leaf int, set tables) (keys []*algebra.Column) {
+	for _, class := range l.classes {
+		if own := l.member(class, 1<<leaf); own != nil && l.member(class, set) != nil {
+			keys = append(keys, own)
+		}
+	}
+	return keys
+}
+
+func fetchTime(index schema.Index) float64 {
+	if index.Primary {
+		return 1
+	}
+	return scatteredTime
+}
+
+// reading is the time to find a leaf's rows by its own filters.
+func (l *loops) reading(leaf int) float64 {
+	time := l.estimator.estimate(l.sources[leaf]).rows
+	algebra.ContainsRel(l.leaves[leaf].rel, func(r algebra.Rel) bool {
+		filter, filters := r.(*algebra.Filter)
+		scan, stored := l.sources[leaf].(*algebra.Scan)
+		if !filters || !stored {
+			return false
+		}
+		for _, index := range scan.Table.Indexes {
+			at := slices.Index(scan.Ordinals, index.Columns[0])
+			ranges := slices.DeleteFunc(slices.Clone(filter.Conds), func(cond algebra.Expr) bool { return at < 0 || restricted(cond) != scan.Cols[at] })
+			time = min(time, l.estimator.estimate(algebra.Where(scan, ranges...)).rows*fetchTime(index))
+		}
+		return false
+	})
+	return time * l.part(1<<leaf)
+}
+
+// probing is the time to join a leaf to a set. MySQL hashes only where it has no index.
+func (l *loops) probing(leaf int, set tables) float64 {
+	outer, time := l.rowsOf(set), math.Inf(1)
+	if scan, stored := l.sources[leaf].(*algebra.Scan); stored {
+		shape, keys := l.estimator.estimate(scan), l.keys(leaf, set)
+		for _, index := range scan.Table.Indexes {
+			found, bound := shape.rows, false
+			for _, ordinal := range index.Columns {
+				at := slices.Index(scan.Ordinals, ordinal)
+				if at < 0 || !slices.Contains(keys, scan.Cols[at]) {
+					break
+				}
+				found, bound = max(found/shape.columns[scan.Cols[at]].distinct, 1), true
+			}
+			if bound {
+				time = min(time, outer*(descentTime*l.part(set)+found*fetchTime(index)*l.part(set|1<<leaf)))
+			}
+		}
+	}
+	if math.IsInf(time, 1) {
+		return l.reading(leaf) + hashTime*(outer*l.part(set)+l.rowsOf(1<<leaf)*l.part(1<<leaf))
+	}
+	return time
+}
