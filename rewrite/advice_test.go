@@ -49,3 +49,18 @@ func TestMySQLStartsFromTheDimensionThatKeepsTheFewestFacts(t *testing.T) {
 		}
 	}
 }
+
+func TestPostgresReadsVeryManyGroupsInTheOrderOfTheKey(t *testing.T) {
+	c := loadCatalog(t)
+	for _, tc := range []struct {
+		key    string
+		groups float64
+		sorted int
+	}{{"order_id", 2_000_000, 1}, {"order_id", 1000, 0}, {"product_id", 2_000_000, 0}} {
+		survey(c.tables["order_lines"], map[string]float64{tc.key: tc.groups})
+		plan := c.explain(t, "SELECT "+tc.key+", SUM(quantity) FROM order_lines GROUP BY 1")
+		if strings.Count(plan, "ORDER BY") != tc.sorted || strings.Count(plan, `"order_lines" AS t1 ORDER BY 1)`) != tc.sorted {
+			t.Errorf("%.0f groups by %s: want %d dialects to sort them:\n%s", tc.groups, tc.key, tc.sorted, plan)
+		}
+	}
+}
