@@ -80,7 +80,9 @@ func (e *Engine) configure(budget *backends.Budget, files []string) error {
 	for i, file := range files {
 		paths[i] = quote(file)
 	}
-	return s.Exec(budgetSettings(budget) + `SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
+	// DuckDB's join elimination may drop an outer join that is read. The planner has dropped the unread ones.
+	return s.Exec(budgetSettings(budget) + `SET GLOBAL disabled_optimizers = 'join_elimination';
+SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
 SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE';
 SET GLOBAL max_expression_depth = ` + strconv.Itoa(deepestExpression) + `;
 SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
