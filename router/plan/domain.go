@@ -16,11 +16,16 @@ type domain struct {
 	columns []*algebra.Column
 	// values has a row for each different value: those columns, then the spellings of the texts among them.
 	values algebra.Rel
+	// room is the number of joins that further copies of values may add.
+	room *int
 }
+
+// mostCopied is the number of joins past which a domain is taken from only a part of the outer rows' tree.
+const mostCopied = 6
 
 func joinOnDomain(join *algebra.Join) algebra.Rel {
 	left := join.Left
-	d := domain{correlation: correlation{columnsOf(left)}}
+	d := domain{correlation: correlation{columnsOf(left)}, room: new(mostUnnested)}
 	d.columns, _ = split(algebra.Outer(join.Right), d.outer.Has)
 	if !algebra.Repeatable(left) {
 		left = share(left)
@@ -31,13 +36,36 @@ func joinOnDomain(join *algebra.Join) algebra.Rel {
 			keys = append(keys, newItem("spelling", spelling(column)))
 		}
 	}
-	d.values = &algebra.Aggregate{Input: left, Groups: keys}
+	d.values = &algebra.Aggregate{Input: producerOf(left, d.columns), Groups: keys}
 	right, carried := d.push(join.Right)
 	on := slices.Concat(join.On, d.same(algebra.Map(keys, func(key algebra.Item) algebra.Expr { return key.Expr }), carried))
 	if join.Kind == algebra.Left {
 		algebra.AllowNull(right.Columns())
 	}
 	return &algebra.Join{Kind: join.Kind, Left: left, Right: right, On: on, Mark: join.Mark}
+}
+
+// producerOf leaves out of a large tree what only tests its rows or adds other columns, lest copies of copies
+// multiply. The domain may then have values that no outer row has, and their rows find no partner.
+func producerOf(r algebra.Rel, columns []*algebra.Column) algebra.Rel {
+	if joinsIn(r) <= mostCopied {
+		return r
+	}
+	var parts []algebra.Rel
+	switch r := r.(type) {
+	case *algebra.Filter, *algebra.Project:
+		parts = algebra.Inputs(r)
+	case *algebra.Join:
+		if parts = algebra.Inputs(r); r.Kind != algebra.Inner {
+			parts = parts[:1]
+		}
+	}
+	for _, part := range parts {
+		if _, missing := split(columns, columnsOf(part).Has); len(missing) == 0 {
+			return producerOf(part, columns)
+		}
+	}
+	return r
 }
 
 // same compares two values of the domain. A text is compared by its spelling alone.
@@ -56,6 +84,11 @@ func (d domain) same(a []algebra.Expr, b []*algebra.Column) []algebra.Expr {
 }
 
 func (d domain) copy() (algebra.Rel, []*algebra.Column) {
+	if *d.room < 0 {
+		columns := overgrown(algebra.Twins(d.values.Columns()))
+		return &columns, columns
+	}
+	*d.room -= joinsIn(d.values)
 	values := algebra.Renaming{}.Copy(d.values)
 	return values, values.Columns()
 }

@@ -54,16 +54,25 @@ func isOvergrown(r algebra.Rel) bool {
 	return ok
 }
 
-func bounded(r algebra.Rel) algebra.Rel {
-	room := mostUnnested
+// joinsIn counts no further than just past the bound.
+func joinsIn(r algebra.Rel) int {
+	joins := 0
 	var exceeds func(algebra.Rel) bool
 	exceeds = func(r algebra.Rel) bool {
-		if _, joins := r.(*algebra.Join); joins {
-			room--
+		switch r.(type) {
+		case *algebra.Join:
+			joins++
+		case *overgrown:
+			joins += mostUnnested + 1
 		}
-		return room < 0 || isOvergrown(r) || slices.ContainsFunc(algebra.Inputs(r), exceeds)
+		return joins > mostUnnested || slices.ContainsFunc(algebra.Inputs(r), exceeds)
 	}
-	if !exceeds(r) {
+	exceeds(r)
+	return joins
+}
+
+func bounded(r algebra.Rel) algebra.Rel {
+	if joinsIn(r) <= mostUnnested {
 		return r
 	}
 	columns := overgrown(r.Columns())

@@ -63,6 +63,8 @@ var Shapes = []Shape{
 	list("UNION of groupings", 1000, "%s", "SELECT # AS n, COUNT(*) AS c FROM orders WHERE total > #", " UNION ALL "),
 	list("UNION of constants", 1000, "SELECT COUNT(*) FROM (%s) v JOIN orders o ON o.id = v.n", "SELECT # AS n", " UNION ALL "),
 	list("subqueries side by side", 100, "SELECT id, %s FROM customers c", "(SELECT COUNT(*) FROM orders WHERE customer_id = c.id AND total > #) AS c#", ", "),
+	list("running counts within a correlated subquery", 32, "SELECT id FROM accounts a WHERE EXISTS (SELECT 1 FROM customers c WHERE c.id = a.customer_id AND %s)",
+		"(SELECT COUNT(*) FROM orders WHERE customer_id < c.id + #) > #", " AND "),
 
 	nest("derived tables", "%s", "SELECT id + 1 AS id FROM (", "SELECT id FROM orders", ") t# WHERE id > #").
 		like("SELECT id + 200 AS id FROM orders WHERE id > 1"),
