@@ -112,10 +112,7 @@ func Row(buffer []schema.Value, batch arrow.RecordBatch, row int, types []schema
 func Take(batch arrow.RecordBatch, types []schema.Type, rows []int) arrow.RecordBatch {
 	taken := NewBuilder(types)
 	for i, column := range batch.Columns() {
-		kind := types[i].Kind()
-		for _, row := range rows {
-			taken.Append(i, Cell(column, row, kind))
-		}
+		taken.columns[i].take(column, rows)
 	}
 	return taken.Flush()
 }

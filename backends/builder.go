@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"kintsugi/schema"
@@ -80,6 +81,45 @@ func (b *Builder) Flush() arrow.RecordBatch {
 		defer arrays[i].Release()
 	}
 	return array.NewRecordBatch(b.layout, arrays, int64(rows))
+}
+
+// take fills an empty column with some rows of an array of its type.
+func (c *growing) take(from arrow.Array, rows []int) {
+	if c.rows = len(rows); from.NullN() > 0 {
+		for i, row := range rows {
+			if from.IsNull(row) {
+				c.nulls = append(c.nulls, int32(i))
+			}
+		}
+	}
+	switch c.id {
+	case arrow.STRING, arrow.BINARY:
+		offsets, size := arrow.GetOffsets[int32](from.Data(), 1), int32(0)
+		c.halves = make([]int32, len(rows), len(rows)+1)
+		for i, row := range rows {
+			c.halves[i], size = size, size+offsets[row+1]-offsets[row]
+		}
+		if c.bytes = make([]byte, size); size > 0 {
+			all := from.Data().Buffers()[2].Bytes()
+			for i, row := range rows {
+				copy(c.bytes[c.halves[i]:], all[offsets[row]:offsets[row+1]])
+			}
+		}
+	case arrow.DECIMAL128:
+		c.words = arrow.GetData[uint64](arrow.GetBytes(pick[decimal128.Num](from, rows)))
+	case arrow.DATE32:
+		c.halves = pick[int32](from, rows)
+	default:
+		c.words = pick[uint64](from, rows)
+	}
+}
+
+func pick[T arrow.FixedWidthType](from arrow.Array, rows []int) []T {
+	all, some := arrow.GetValues[T](from.Data(), 1), make([]T, len(rows))
+	for i, row := range rows {
+		some[i] = all[row]
+	}
+	return some
 }
 
 func (c *growing) flush(t arrow.DataType) arrow.Array {

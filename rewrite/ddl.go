@@ -76,9 +76,9 @@ func storedType(engine schema.Engine, t schema.Type) string {
 		return t.String() + " CHARACTER SET " + t.Collation.Charset() + " COLLATE " + t.Collation.String()
 	case engine == schema.MySQL:
 		return t.String()
-	case t.Base == schema.TinyInt, t.Base == schema.Year, t.Base == schema.SmallInt && !t.Unsigned:
+	case StoredIntegerBytes(&t) == 2:
 		return "SMALLINT"
-	case t.Base == schema.SmallInt, t.Base == schema.MediumInt, t.Base == schema.Int && !t.Unsigned:
+	case StoredIntegerBytes(&t) == 4:
 		return "INTEGER"
 	case engine == schema.Postgres && kind == schema.KindUint:
 		return "NUMERIC(20,0)"
@@ -88,6 +88,17 @@ func storedType(engine schema.Engine, t schema.Type) string {
 		return `TEXT COLLATE "C"`
 	}
 	return workingType(engine, t)
+}
+
+// StoredIntegerBytes is the width of an integer column off MySQL, where there are only signed ones.
+func StoredIntegerBytes(t *schema.Type) int {
+	switch {
+	case t.Base == schema.TinyInt, t.Base == schema.Year, t.Base == schema.SmallInt && !t.Unsigned:
+		return 2
+	case t.Base == schema.SmallInt, t.Base == schema.MediumInt, t.Base == schema.Int && !t.Unsigned:
+		return 4
+	}
+	return 8
 }
 
 // CreateIndex adds an index. It returns no statement where the engine would not gain by one.

@@ -101,9 +101,12 @@ func appendFloat(dst []byte, f float64, single bool) []byte {
 
 func appendDate(dst []byte, v Value) []byte {
 	year, month, day := v.Clock().Date()
-	dst = append(appendPadded(dst, int64(year), 4), '-')
-	dst = append(appendPadded(dst, int64(month), 2), '-')
-	return appendPadded(dst, int64(day), 2)
+	if year >= 1000 && year <= 9999 {
+		dst = append(dst, '0'+byte(year/1000), '0'+byte(year/100%10), '0'+byte(year/10%10), '0'+byte(year%10))
+	} else {
+		dst = appendPadded(dst, int64(year), 4)
+	}
+	return append(dst, '-', '0'+byte(month/10), '0'+byte(month%10), '-', '0'+byte(day/10), '0'+byte(day%10))
 }
 
 func appendTime(dst []byte, micros int64, scale int) []byte {

@@ -13,8 +13,47 @@ import (
 // statementBytes keeps an INSERT well under the smallest usual max_allowed_packet.
 const statementBytes = 1 << 20
 
-// Fill sends long INSERTs. LOAD DATA LOCAL would turn duplicates and bad values into warnings.
+// fileBytes is the size of batches at which they are sent as one file.
+const fileBytes = 4 << 20
+
 func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
+	if s.insertsOnly || !suitsInfile(table) {
+		return s.insert(table, rows)
+	}
+	var held []arrow.RecordBatch
+	var bytes, cells int
+	defer func() { backends.BatchesOf(held...).Close() }()
+	send := func() error {
+		sent, large := backends.BatchesOf(held...), cells >= leastLoadCells && !s.insertsOnly
+		defer sent.Close()
+		batches := held
+		held, bytes, cells = nil, 0, 0
+		if large {
+			if loaded, err := s.loadCleanly(table, batches); loaded || err != nil {
+				return err
+			}
+		}
+		// INSERT names what was wrong with the rows. If nothing was, the file is of no use on this server.
+		err := s.insert(table, sent)
+		s.insertsOnly = s.insertsOnly || large && err == nil
+		return err
+	}
+	err := backends.Each(rows, func(batch arrow.RecordBatch) error {
+		batch.Retain()
+		held, bytes, cells = append(held, batch), bytes+backends.Size(batch), cells+int(batch.NumRows()*batch.NumCols())
+		if bytes < fileBytes {
+			return nil
+		}
+		return send()
+	})
+	if err != nil {
+		return err
+	}
+	return send()
+}
+
+// insert sends long INSERTs.
+func (s *session) insert(table *schema.Table, rows backends.Batches) error {
 	sql := []byte("INSERT INTO " + rewrite.StoredTable(schema.MySQL, table) + " " + rewrite.FieldList(schema.MySQL, table) + " VALUES ")
 	head, types := len(sql), table.Types()
 	send := func() error {

@@ -96,6 +96,8 @@ type session struct {
 	affected int64
 	// lost marks a connection that the server has said it will close.
 	lost bool
+	// insertsOnly says that LOAD DATA has failed on rows which INSERT took.
+	insertsOnly bool
 }
 
 // bufferedSocket saves system calls: the driver reads only four kilobytes at a time.

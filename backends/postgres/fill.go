@@ -3,11 +3,12 @@ package postgres
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,83 +21,109 @@ import (
 // copyBytes is the size at which a COPY is sent. Until it succeeds its batches are kept, to name a row that fails.
 const copyBytes = 4 << 20
 
-// copier writes COPY's text format, which suits adopted columns of any type too.
+// buffers spares each of a load's many fills the growing of its own.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// copyFormat appends the parts of a COPY's data.
+type copyFormat interface {
+	option() string
+	open(data []byte) []byte
+	startRow(data []byte, fields int) []byte
+	field(data []byte, v schema.Value, t *schema.Type) []byte
+	endRow(data []byte) []byte
+	close(data []byte) []byte
+}
+
+// copier sends batches by COPY.
 type copier struct {
 	session *session
 	table   *schema.Table
 	fields  []rewrite.Field
-	text    []byte
-	weight  []byte
+	format  copyFormat
+	data    []byte
 	held    []arrow.RecordBatch
 }
 
 func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
-	c := &copier{session: s, table: table, fields: rewrite.StoredFields(schema.Postgres, table)}
+	buffer := buffers.Get().(*[]byte)
+	c := &copier{session: s, table: table, fields: rewrite.StoredFields(schema.Postgres, table), format: binaryRows{}, data: *buffer}
+	if table.Adopted {
+		c.format = textRows{}
+	}
 	defer c.forget()
 	if err := backends.Each(rows, c.add); err != nil {
 		return err
 	}
-	return c.send()
-}
-
-func (c *copier) add(batch arrow.RecordBatch) error {
-	batch.Retain()
-	c.held = append(c.held, batch)
-	for row := range int(batch.NumRows()) {
-		for _, field := range c.fields {
-			column := &c.table.Columns[field.Ordinal]
-			v := backends.Cell(batch.Column(field.Ordinal), row, column.Type.Kind())
-			if field.Weight && !v.IsNull() {
-				c.weight = column.Type.Collation.AppendWeight(c.weight[:0], v.Text())
-				v = schema.BytesValue(backends.Borrow(c.weight))
-			}
-			if err := c.write(v, column); err != nil {
-				return err
-			}
-			c.text = append(c.text, '\t')
-		}
-		c.text[len(c.text)-1] = '\n'
+	if err := c.send(); err != nil {
+		return err
 	}
-	if len(c.text) < copyBytes {
-		return nil
-	}
-	return c.send()
-}
-
-var copyEscaper = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
-
-func (c *copier) write(v schema.Value, column *schema.Column) error {
-	switch kind := v.Kind(); {
-	case kind == schema.KindNull:
-		c.text = append(c.text, `\N`...)
-	case kind == schema.KindText, kind == schema.KindJSON:
-		if strings.Contains(v.Text(), "\x00") {
-			return backends.ErrBadText.Errorf("column '%s' of table %s: PostgreSQL cannot hold text with a NUL character; remove it, or use VARBINARY",
-				column.Name, c.table.Name)
-		}
-		c.text = append(c.text, copyEscaper.Replace(v.Text())...)
-	case kind == schema.KindBytes:
-		c.text = hex.AppendEncode(append(c.text, `\\x`...), []byte(v.Text()))
-	case kind == schema.KindFloat:
-		c.text = strconv.AppendFloat(c.text, v.Float(), 'g', -1, 64)
-	case kind == schema.KindTime && !c.table.Adopted:
-		c.text = strconv.AppendInt(c.text, v.Int(), 10)
-	case (kind == schema.KindDate || kind == schema.KindDateTime) && v.Clock().Year() == 0:
-		return backends.ErrBadValue.Errorf("column '%s' of table %s: PostgreSQL has no year 0 and cannot hold '%s'; use a later date, or NULL",
-			column.Name, c.table.Name, schema.Format(v, column.Type))
-	default:
-		c.text = schema.AppendFormat(c.text, v, schema.Type{Scale: column.Type.Scale})
-	}
+	*buffer = c.data
+	buffers.Put(buffer)
 	return nil
 }
 
+func (c *copier) add(batch arrow.RecordBatch) error {
+	if len(c.held) == 0 {
+		c.data = c.format.open(c.data)
+	}
+	batch.Retain()
+	c.held = append(c.held, batch)
+	var weight []byte
+	data, columns, kinds := c.data, batch.Columns(), make([]schema.Kind, batch.NumCols())
+	for i, column := range c.table.Columns {
+		// The server would take the bytes of another type for a value of the column's.
+		if kinds[i] = column.Type.Kind(); !c.table.Adopted && columns[i].DataType().ID() != backends.ArrowType(column.Type).ID() {
+			return fmt.Errorf("column '%s' of table %s: the rows have another type than the column", column.Name, c.table.Name)
+		}
+	}
+	for row := range int(batch.NumRows()) {
+		data = c.format.startRow(data, len(c.fields))
+		for _, field := range c.fields {
+			column := &c.table.Columns[field.Ordinal]
+			v := backends.Cell(columns[field.Ordinal], row, kinds[field.Ordinal])
+			if field.Weight && !v.IsNull() {
+				weight = column.Type.Collation.AppendWeight(weight[:0], v.Text())
+				v = schema.BytesValue(backends.Borrow(weight))
+			} else if cannotHold(&v) {
+				return c.refusal(v, column)
+			}
+			data = c.format.field(data, v, &column.Type)
+		}
+		data = c.format.endRow(data)
+	}
+	if c.data = data; len(data) < copyBytes {
+		return nil
+	}
+	return c.send()
+}
+
+// cannotHold reports the values that MySQL holds and PostgreSQL does not.
+func cannotHold(v *schema.Value) bool {
+	switch v.Kind() {
+	case schema.KindText, schema.KindJSON:
+		return strings.IndexByte(v.Text(), 0) >= 0
+	case schema.KindDate, schema.KindDateTime:
+		return v.Int() < 0 && v.Clock().Year() == 0
+	}
+	return false
+}
+
+func (c *copier) refusal(v schema.Value, column *schema.Column) error {
+	if v.Kind().Temporal() {
+		return backends.ErrBadValue.Errorf("column '%s' of table %s: PostgreSQL has no year 0 and cannot hold '%s'; use a later date, or NULL",
+			column.Name, c.table.Name, schema.Format(v, column.Type))
+	}
+	return backends.ErrBadText.Errorf("column '%s' of table %s: PostgreSQL cannot hold text with a NUL character; remove it, or use VARBINARY",
+		column.Name, c.table.Name)
+}
+
 func (c *copier) send() error {
-	if len(c.text) == 0 {
+	if len(c.held) == 0 {
 		return nil
 	}
 	defer c.forget()
-	sql := "COPY " + rewrite.StoredTable(schema.Postgres, c.table) + " " + rewrite.FieldList(schema.Postgres, c.table) + " FROM STDIN"
-	_, err := c.session.link.CopyFrom(context.Background(), bytes.NewReader(c.text), sql)
+	sql := "COPY " + rewrite.StoredTable(schema.Postgres, c.table) + " " + rewrite.FieldList(schema.Postgres, c.table) + " FROM STDIN" + c.format.option()
+	_, err := c.session.link.CopyFrom(context.Background(), bytes.NewReader(c.format.close(c.data)), sql)
 	if duplicate := c.duplicate(err); duplicate != nil {
 		return duplicate
 	}
@@ -107,7 +134,7 @@ func (c *copier) forget() {
 	for _, batch := range c.held {
 		batch.Release()
 	}
-	c.text, c.held = c.text[:0], nil
+	c.data, c.held = c.data[:0], nil
 }
 
 var linePattern = regexp.MustCompile(`, line (\d+)$`)

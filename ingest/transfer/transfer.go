@@ -14,6 +14,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"kintsugi/backends"
@@ -164,6 +165,9 @@ func (b Batch) Ready() (arrow.RecordBatch, bool) {
 	}
 	for i, column := range b.rows.Columns()[:last] {
 		t, kind := &b.types[i], b.types[i].Kind()
+		if holdsExtremes(t, column) {
+			continue
+		}
 		for row := range column.Len() {
 			if v := backends.Cell(column, row, kind); !t.Holds(v) {
 				if stored, err := schema.Assign(v, schema.Type{}, *t); err != nil || stored != v {
@@ -173,6 +177,28 @@ func (b Batch) Ready() (arrow.RecordBatch, bool) {
 		}
 	}
 	return array.NewRecordBatch(backends.ArrowSchema(b.types[:last]), b.rows.Columns()[:last], b.rows.NumRows()), true
+}
+
+// holdsExtremes settles a column of numbers or dates by bounds on its values. False says that each must be looked at.
+func holdsExtremes(t *schema.Type, column arrow.Array) bool {
+	if column.Len() == 0 || t.NotNull && column.NullN() > 0 {
+		return false
+	}
+	switch c := column.(type) {
+	case *array.Int64:
+		return t.Holds(schema.IntValue(slices.Min(c.Values()))) && t.Holds(schema.IntValue(slices.Max(c.Values())))
+	case *array.Date32:
+		return t.Holds(schema.DateValue(int64(slices.Min(c.Values())))) && t.Holds(schema.DateValue(int64(slices.Max(c.Values()))))
+	case *array.Decimal128:
+		var all uint64
+		for _, n := range c.Values() {
+			if all |= n.LowBits(); n.HighBits() != 0 {
+				return false
+			}
+		}
+		return t.Holds(schema.DecimalValue(decimal128.FromU64(all), t.Scale))
+	}
+	return false
 }
 
 func follows(in io.Reader, text string) bool {

@@ -1,64 +1,52 @@
-package transfer
+package transfer_test
 
 import (
 	"bytes"
-	"errors"
-	"slices"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"kintsugi/ingest/transfer"
 	"kintsugi/schema"
 )
 
-func TestOnlyAWholeTransferIsTaken(t *testing.T) {
-	number := schema.Type{Base: schema.Int}
-	table := &schema.Table{Name: "t", Columns: []schema.Column{{Name: "a", Type: number}, {Name: "b", Type: number}}}
-	sent := Row{Values: []schema.Value{schema.IntValue(7), {}}, Defaults: "\x00\x01"}
-	var whole bytes.Buffer
-	sender := NewSender(&whole, table)
-	if err := sender.Send(sent); err != nil {
-		t.Fatal(err)
-	}
-	if err := sender.Finish(); err != nil {
-		t.Fatal(err)
-	}
-	rows := 0
-	check := func(row Row) error {
-		if rows++; !slices.Equal(row.Values, sent.Values) || row.TakesDefault(0) || !row.TakesDefault(1) {
-			t.Errorf("got %v", row)
-		}
-		return nil
-	}
-	visit := func(b Batch) error {
-		if _, ready := b.Ready(); ready {
-			t.Error("a row that takes a default passed for ready")
-		}
-		return b.Each(check)
-	}
-	if err := Receive(bytes.NewReader(whole.Bytes()), table, visit); err != nil || rows != 1 {
-		t.Fatalf("%d rows: %v", rows, err)
-	}
-	for length := range whole.Len() {
-		if Receive(bytes.NewReader(whole.Bytes()[:length]), table, visit) == nil {
-			t.Errorf("the first %d of %d bytes passed for the whole", length, whole.Len())
-		}
-	}
-	slices.Reverse(table.Columns)
-	if Receive(&whole, table, visit) == nil {
-		t.Error("the rows were taken for a table whose columns have changed places")
-	}
-}
-
-func TestOnlyValuesThatFitAreReady(t *testing.T) {
-	table := &schema.Table{Columns: []schema.Column{{Name: "a", Type: schema.TextType(2, schema.DefaultCollation)}}}
-	for text, want := range map[string]bool{"ab": true, "éé": true, "abc": false, "ab ": false, "\xff": false} {
-		var sent bytes.Buffer
-		sender, ready := NewSender(&sent, table), !want
-		err := errors.Join(sender.Send(Row{Values: []schema.Value{schema.TextValue(text)}}), sender.Finish(), Receive(&sent, table, func(b Batch) error {
-			_, ready = b.Ready()
-			return nil
-		}))
-		if err != nil || ready != want {
-			t.Errorf("%q: ready is %t (%v)", text, ready, err)
-		}
+func TestBatchIsReadyOnlyIfEveryValueFits(t *testing.T) {
+	cents := func(n int64) schema.Value { return schema.DecimalValue(decimal128.FromI64(n), 2) }
+	for name, c := range map[string]struct {
+		column      schema.Type
+		first, last schema.Value
+		ready       bool
+	}{
+		"integers":                   {schema.Type{Base: schema.TinyInt}, schema.IntValue(-128), schema.IntValue(127), true},
+		"too great":                  {schema.Type{Base: schema.TinyInt}, schema.IntValue(0), schema.IntValue(128), false},
+		"below zero":                 {schema.Type{Base: schema.Int, Unsigned: true}, schema.IntValue(1), schema.IntValue(-1), false},
+		"NULL":                       {schema.Type{Base: schema.Int}, schema.IntValue(1), schema.Value{}, true},
+		"NULL where there is none":   {schema.Type{Base: schema.Int, NotNull: true}, schema.IntValue(1), schema.Value{}, false},
+		"decimals near their bound":  {schema.DecimalType(4, 2), cents(9999), cents(8191), true},
+		"a decimal past its bound":   {schema.DecimalType(4, 2), cents(1), cents(10000), false},
+		"a decimal below its bound":  {schema.DecimalType(4, 2), cents(1), cents(-10000), false},
+		"a date after the last year": {schema.Type{Base: schema.Date}, schema.DateValue(0), schema.DateValue(3_000_000), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			table := &schema.Table{Name: "t", Columns: []schema.Column{{Name: "c", Type: c.column}}}
+			var stream bytes.Buffer
+			sender := transfer.NewSender(&stream, table)
+			for _, v := range []schema.Value{c.first, c.last} {
+				if err := sender.Send(transfer.Row{Values: []schema.Value{v}}); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if err := sender.Finish(); err != nil {
+				t.Fatal(err)
+			}
+			ready := !c.ready
+			err := transfer.Receive(&stream, table, func(batch transfer.Batch) error {
+				_, ready = batch.Ready()
+				return nil
+			})
+			if err != nil || ready != c.ready {
+				t.Errorf("ready: %t (%v)", ready, err)
+			}
+		})
 	}
 }

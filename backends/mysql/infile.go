@@ -1,0 +1,90 @@
+package mysql
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	mysqldriver "github.com/go-sql-driver/mysql"
+
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// leastLoadCells is the size from which LOAD DATA is worth its two further round trips.
+const leastLoadCells = 4096
+
+// infileRefusals are the errors of a server, or a proxy, that takes no local file.
+var infileRefusals = []uint16{1047, 1148, 1235, 3948}
+
+// suitsInfile reports a table of the router's own, which rolls back and has no triggers, whose values are all text in a file.
+func suitsInfile(table *schema.Table) bool {
+	return !table.Adopted && !slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
+		return c.Type.Kind() == schema.KindBytes || c.Type.Base == schema.Bit
+	})
+}
+
+// loadCleanly sends rows by LOAD DATA LOCAL, which turns duplicates and bad values into warnings.
+// If there is any, or the server takes no file, it leaves the table as it was and reports false.
+func (s *session) loadCleanly(table *schema.Table, batches []arrow.RecordBatch) (bool, error) {
+	text, rows := spellFile(table, batches)
+	name := rand.Text()
+	mysqldriver.RegisterReaderHandler(name, func() io.Reader { return bytes.NewReader(text) })
+	defer mysqldriver.DeregisterReaderHandler(name)
+	if err := s.Exec("SAVEPOINT before_file"); err != nil {
+		return false, err
+	}
+	err := s.Exec("LOAD DATA LOCAL INFILE 'Reader::" + name + "' INTO TABLE " + rewrite.StoredTable(schema.MySQL, table) +
+		" CHARACTER SET utf8mb4 " + rewrite.FieldList(schema.MySQL, table))
+	if refusal, ok := errors.AsType[*schema.Error](err); err != nil && (!ok || !slices.Contains(infileRefusals, refusal.Code.Number)) {
+		return false, err
+	}
+	if err == nil && s.affected == rows {
+		warnings, err := backends.Texts(s, "SELECT CAST(@@warning_count AS CHAR)", 1)
+		if err != nil || warnings[0][0] == "0" {
+			return err == nil, err
+		}
+	}
+	return false, s.Exec("ROLLBACK TO before_file")
+}
+
+var infileEscaper = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`)
+
+// spellFile writes LOAD DATA's default format.
+func spellFile(table *schema.Table, batches []arrow.RecordBatch) (text []byte, rows int64) {
+	types, size := table.Types(), 0
+	kinds := make([]schema.Kind, len(types))
+	for i := range types {
+		kinds[i] = types[i].Kind()
+	}
+	for _, batch := range batches {
+		size, rows = size+backends.Size(batch), rows+batch.NumRows()
+	}
+	text = make([]byte, 0, size)
+	for _, batch := range batches {
+		columns := batch.Columns()
+		for row := range int(batch.NumRows()) {
+			for i, column := range columns {
+				switch v := backends.Cell(column, row, kinds[i]); v.Kind() {
+				case schema.KindNull:
+					text = append(text, `\N`...)
+				case schema.KindText, schema.KindJSON:
+					text = append(text, infileEscaper.Replace(v.Text())...)
+				case schema.KindFloat:
+					text = strconv.AppendFloat(text, v.Float(), 'e', -1, 64)
+				default:
+					text = schema.AppendFormat(text, v, types[i])
+				}
+				text = append(text, '\t')
+			}
+			text[len(text)-1] = '\n'
+		}
+	}
+	return text, rows
+}
