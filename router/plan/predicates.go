@@ -21,18 +21,25 @@ func among(conds []algebra.Expr) func(algebra.Expr) bool {
 
 // tidy splits conditions at AND, takes out of each OR what all of its arms say, and drops repeats.
 func tidy(conds []algebra.Expr) []algebra.Expr {
-	var tidied []algebra.Expr
+	var factors, equated, tidied []algebra.Expr
 	for _, cond := range conds {
 		for _, conjunct := range algebra.Conjuncts(cond) {
-			for _, factor := range factored(conjunct) {
-				// As a condition, <=> is = where one side is never NULL, and that can pair keys.
-				if same := algebra.CallOf(factor, "<=>"); same != nil && slices.ContainsFunc(same.Args, neverNull) {
-					factor = functions.Must("=", same.Args...)
-				}
-				if !among(tidied)(factor) {
-					tidied = append(tidied, factor)
-				}
-			}
+			factors = append(factors, factored(conjunct)...)
+		}
+	}
+	for _, factor := range factors {
+		if equal := algebra.CallOf(factor, "="); equal != nil {
+			equated = append(equated, equal.Args...)
+		}
+	}
+	for _, factor := range factors {
+		// As a condition, <=> is = where one side is never NULL, or must also equal something. That can pair keys,
+		// and MySQL would join NULL to NULL if it met both operators in one look-up.
+		if same := algebra.CallOf(factor, "<=>"); same != nil && (slices.ContainsFunc(same.Args, neverNull) || slices.ContainsFunc(same.Args, among(equated))) {
+			factor = functions.Must("=", same.Args...)
+		}
+		if !among(tidied)(factor) {
+			tidied = append(tidied, factor)
 		}
 	}
 	return tidied
