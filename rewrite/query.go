@@ -274,6 +274,9 @@ func (q *queryPrinter) join(join *algebra.Join) *block {
 			return q.joinFiltered(join, left, right)
 		}
 		joinTables(left, joinKeywords[join.Kind], right, append(on, right.where...))
+		if q.engine == schema.MySQL {
+			guardFilled(left, join.Right)
+		}
 	default:
 		right.where = append(on, right.where...)
 		exists := "EXISTS (" + q.render(right, []string{"1"}) + ")"
@@ -287,6 +290,34 @@ func (q *queryPrinter) join(join *algebra.Join) *block {
 		}
 	}
 	return left
+}
+
+// guardFilled tests for NULL the computed columns of an outer join's filled side that may be read as dates or times.
+// MySQL merges their derived table, and then such a read computes a value for a row that the join has filled.
+func guardFilled(b *block, filled algebra.Rel) {
+	computed := map[*algebra.Column]bool{}
+	var visit func(algebra.Rel)
+	visit = func(rel algebra.Rel) {
+		switch rel := rel.(type) {
+		case *algebra.Filter, *algebra.Join:
+			for _, input := range algebra.Inputs(rel) {
+				visit(input)
+			}
+		case *algebra.Project:
+			visit(rel.Input)
+			for _, item := range rel.Items {
+				source, passed := item.Expr.(*algebra.Column)
+				computed[item.Col] = !passed || computed[source]
+			}
+		}
+	}
+	visit(filled)
+	for _, column := range filled.Columns() {
+		if kind := column.T.Kind(); computed[column] && (kind.Temporal() || kind == schema.KindText) {
+			value := b.bindings[column].Value
+			b.bindings[column] = Binding{Value: "IF(" + value + " IS NULL, NULL, " + value + ")"}
+		}
+	}
 }
 
 func (q *queryPrinter) joinFiltered(join *algebra.Join, left, right *block) *block {
