@@ -92,7 +92,8 @@ func leading(r, first algebra.Rel) algebra.Rel {
 func (p *planner) loopsOf(joins algebra.Rel, shards int) *loops {
 	l := &loops{graph: p.graphOf(joins), estimator: p.estimator, shards: float64(shards)}
 	for i, leaf := range l.leaves {
-		source, whole := filteredSource(leaf.rel), false
+		var whole bool
+		source := filteredSource(leaf.rel)
 		switch source := source.(type) {
 		case *algebra.Scan:
 			if statisticsOf(source.Table) == nil {
