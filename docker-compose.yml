@@ -102,7 +102,7 @@ services:
   warehouse-tables:
     build: .
     profiles: [cdc]
-    entrypoint: [sh, -c, kintsugi query --host warehouse < /etc/kintsugi/star.sql]
+    entrypoint: [sh, -c, kintsugi query --host warehouse --tls skip-verify < /etc/kintsugi/star.sql]
     environment:
       KINTSUGI_PASSWORD: ${KINTSUGI_PASSWORD:-kintsugi}
     volumes: ["./examples/cdc/star.sql:/etc/kintsugi/star.sql:ro"]

@@ -15,6 +15,8 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"kintsugi/backends"
+	mysqlshard "kintsugi/backends/mysql"
+	"kintsugi/backends/postgres"
 	"kintsugi/schema"
 )
 
@@ -44,7 +46,12 @@ func openMySQL(url string) (*sql.DB, error) {
 	config.User = address.User.Username()
 	config.Passwd, _ = address.User.Password()
 	config.Net, config.Addr = "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "3306"))
-	config.DBName, config.TLSConfig = strings.TrimPrefix(address.Path, "/"), address.Query().Get("tls")
+	config.DBName = strings.TrimPrefix(address.Path, "/")
+	encryption, err := mysqlshard.TLSOf(address)
+	if err != nil {
+		return nil, err
+	}
+	encryption.Apply(config)
 	config.Collation, config.Timeout, config.Logger = "utf8mb4_0900_ai_ci", options.ConnectTimeout, &mysql.NopLogger{}
 	config.MultiStatements = true
 	connector, err := mysql.NewConnector(config)
@@ -63,6 +70,11 @@ func openPostgres(url string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	secured, err := postgres.ConfigOf(address)
+	if err != nil {
+		return nil, err
+	}
+	config.Config = *secured
 	// One round trip a query, as over MySQL's protocol.
 	config.DefaultQueryExecMode, config.ConnectTimeout = pgx.QueryExecModeSimpleProtocol, options.ConnectTimeout
 	return stdlib.OpenDB(*config), nil

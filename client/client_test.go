@@ -101,7 +101,7 @@ func TestLoginToPicksAnAdminOnLoopback(t *testing.T) {
 	got := LoginTo(&shardmap.Topology{Listen: "0.0.0.0:4306", Database: "shop", Users: []shardmap.User{
 		{Name: "bi", Role: shardmap.Reader}, {Name: "ops", Password: "p", Role: shardmap.Admin},
 	}})
-	if want := (Login{"127.0.0.1:4306", "ops", "p", "shop"}); got != want {
+	if want := (Login{Address: "127.0.0.1:4306", User: "ops", Password: "p", Database: "shop"}); got != want {
 		t.Errorf("got %v", got)
 	}
 }

@@ -11,8 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
+	mysqldriver "github.com/go-sql-driver/mysql"
 
+	"kintsugi/backends/mysql"
 	"kintsugi/shardmap"
 )
 
@@ -27,6 +28,8 @@ var ErrNoServer = errors.New("no server answers")
 // Login says where to connect, and as whom.
 type Login struct {
 	Address, User, Password, Database string
+	// TLS and TLSAuthority are as tls and tls_ca in a MySQL shard's URL.
+	TLS, TLSAuthority string
 }
 
 // LoginTo is the way to a topology's router from its own machine, as its first admin, or else its first user.
@@ -64,23 +67,27 @@ WHERE schema_name NOT IN ('information_schema', 'performance_schema', 'mysql', '
 }
 
 func open(ctx context.Context, login Login) (*sql.DB, error) {
-	config := mysql.NewConfig()
-	config.Net, config.Addr = "tcp", login.Address
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	address, encryption, err := login.route(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config := mysqldriver.NewConfig()
+	config.Net, config.Addr = "tcp", address
 	config.User, config.Passwd, config.DBName = login.User, login.Password, login.Database
 	config.Collation = "utf8mb4_0900_ai_ci"
 	config.MultiStatements = true
-	config.TLSConfig = "preferred"
-	config.Logger = &mysql.NopLogger{}
-	if err := config.Apply(mysql.TinyInt1IsBool(false)); err != nil {
+	encryption.Apply(config)
+	config.Logger = &mysqldriver.NopLogger{}
+	if err := config.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {
 		return nil, err
 	}
-	connector, err := mysql.NewConnector(config)
+	connector, err := mysqldriver.NewConnector(config)
 	if err != nil {
 		return nil, err
 	}
 	db := sql.OpenDB(connector)
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
 	if err = db.PingContext(ctx); err == nil {
 		return db, nil
 	}
@@ -91,5 +98,5 @@ func open(ctx context.Context, login Login) (*sql.DB, error) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("no greeting within %s; is this the port for MySQL clients?", connectTimeout)
 	}
-	return nil, fmt.Errorf("cannot log in at %s: %w", login.Address, err)
+	return nil, fmt.Errorf("cannot log in at %s: %w", login.Address, mysql.AdviseOnTLS(err, tlsFlags))
 }

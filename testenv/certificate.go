@@ -34,7 +34,8 @@ func (s *Server) UseTLS(t testing.TB) Certificate {
 	t.Helper()
 	c := writeCertificate(t, s.dataDir())
 	if s.Engine == schema.MySQL {
-		check(t, s.exec(fmt.Sprintf("SET GLOBAL ssl_ca = '%[1]s', GLOBAL ssl_cert = '%[1]s', GLOBAL ssl_key = '%[2]s'; ALTER INSTANCE RELOAD TLS", c.CertFile, c.KeyFile)))
+		const settings = "SET GLOBAL ssl_ca = '%[1]s', GLOBAL ssl_cert = '%[1]s', GLOBAL ssl_key = '%[2]s', GLOBAL tls_version = DEFAULT"
+		check(t, s.exec(fmt.Sprintf(settings+"; ALTER INSTANCE RELOAD TLS", c.CertFile, c.KeyFile)))
 		return c
 	}
 	info, err := os.Stat(s.dataDir())

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"strings"
 	"time"
 
@@ -51,28 +50,18 @@ func Open(url string) (*backends.Pool, error) {
 	config.DBName = strings.TrimPrefix(address.Path, "/")
 	config.Logger = &mysqldriver.NopLogger{}
 	config.MaxAllowedPacket = 1 << 30 // The server's own limit decides.
-	if ip, _ := netip.ParseAddr(address.Hostname()); !ip.IsLoopback() && address.Hostname() != "localhost" {
-		config.TLSConfig = "preferred"
-	}
-	for name, values := range address.Query() {
-		if name == "tls_ca" {
-			continue
-		}
-		if name != "tls" {
+	for name := range address.Query() {
+		if name != "tls" && name != "tls_ca" {
 			return nil, fmt.Errorf("the URL has the unknown option %q; MySQL takes tls, tls_ca, connect_timeout and pool_size", name)
 		}
-		config.TLSConfig = values[0]
 	}
-	if file := address.Query().Get("tls_ca"); file != "" {
-		if err := trust(config, address.Hostname(), file); err != nil {
-			return nil, err
-		}
-	}
-	if err := config.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {
+	encryption, err := TLSOf(address)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := mysqldriver.NewConnector(config); err != nil {
-		return nil, fmt.Errorf("the URL's tls must be true, false, skip-verify or preferred: %w", err)
+	encryption.Apply(config)
+	if err := config.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {
+		return nil, err
 	}
 	s := &server{config, options.ConnectTimeout}
 	return backends.NewPool(schema.MySQL, options.PoolSize, s.dial), nil
@@ -117,7 +106,7 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 			return nil, err
 		}
 		reader := bufio.NewReaderSize(opened.socket, 64<<10)
-		if config.TLSConfig == "" || config.TLSConfig == "false" {
+		if config.TLS == nil {
 			opened.plain = reader
 		}
 		return bufferedSocket{opened.socket, reader}, nil
@@ -128,7 +117,7 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 	}
 	conn, err := connector.Connect(ctx)
 	if err != nil {
-		return nil, err
+		return nil, AdviseOnTLS(err, urlOptions)
 	}
 	opened.link = conn.(link)
 	return opened, nil

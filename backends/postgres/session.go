@@ -3,6 +3,7 @@ package postgres
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -74,12 +75,8 @@ func newServer(url string) (*server, backends.Options, error) {
 	if err != nil {
 		return nil, options, err
 	}
-	config, err := pgconn.ParseConfig(address.String())
+	config, err := ConfigOf(address)
 	if err != nil {
-		var bad *pgconn.ParseConfigError
-		if errors.As(err, &bad) {
-			bad.ConnString = "the URL"
-		}
 		return nil, options, err
 	}
 	if config.RuntimeParams["application_name"] == "" {
@@ -107,12 +104,17 @@ func (s *server) dial(ctx context.Context) (backends.Session, error) {
 		opened.Close()
 	}
 	var refusal *pgconn.PgError
+	var unverified *tls.CertificateVerificationError
 	var network *net.OpError
 	switch {
 	case ctx.Err() != nil:
 		err = fmt.Errorf("no answer within %s", s.timeout)
 	case errors.As(err, &refusal):
 		err = refusal
+	case errors.As(err, &unverified):
+		err = urlOptions.Untrusted(unverified)
+	case offersNoTLS(err):
+		err = urlOptions.NotOffered()
 	case errors.As(err, &network):
 		err = network
 	}

@@ -17,11 +17,12 @@ import (
 	"kintsugi/shardmap"
 )
 
-var addressFlags = []string{"host", "port", "user", "database"}
+var addressFlags = []string{"host", "port", "user", "database", "tls", "tls-ca"}
 
 // loginFlags say which router a command is for.
 type loginFlags struct {
 	host, port, user, database, topology string
+	tls, tlsAuthority                    string
 }
 
 func (f *loginFlags) addTo(cmd *cobra.Command) {
@@ -32,6 +33,8 @@ func (f *loginFlags) addTo(cmd *cobra.Command) {
 	flags.StringVarP(&f.user, "user", "u", "root", "the account's `NAME`")
 	flags.StringVarP(&f.database, "database", "D", "", "the database's `NAME` (default: the only one)")
 	flags.StringVar(&f.topology, "topology", "", "connect to the router of this `FILE`, as its first admin")
+	flags.StringVar(&f.tls, "tls", "", "the `MODE`: true, verify-ca, skip-verify, preferred or false (default: true, and preferred on this machine)")
+	flags.StringVar(&f.tlsAuthority, "tls-ca", "", "verify the router by the authorities in this PEM `FILE`")
 	for _, name := range addressFlags {
 		cmd.MarkFlagsMutuallyExclusive("topology", name)
 	}
@@ -39,6 +42,7 @@ func (f *loginFlags) addTo(cmd *cobra.Command) {
 
 func (f *loginFlags) connect(ctx context.Context) (*sql.DB, error) {
 	login := client.Login{Address: net.JoinHostPort(f.host, f.port), User: f.user, Password: os.Getenv(passwordVariable), Database: f.database}
+	login.TLS, login.TLSAuthority = f.tls, f.tlsAuthority
 	if f.topology != "" {
 		topology, err := shardmap.Load(f.topology)
 		if err != nil {

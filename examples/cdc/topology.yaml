@@ -14,9 +14,10 @@ tables:
   dim_customer: {replicated: true}
   dim_product:  {replicated: true}
 
+# The shops are containers on a private network, without certificates that could be verified.
 pipelines:
   - name: eu
-    source: mysql://shop:${SOURCE_PASSWORD}@${EU_SERVER}/shop
+    source: mysql://shop:${SOURCE_PASSWORD}@${EU_SERVER}/shop?tls=skip-verify
     time_zone: Europe/Berlin
     tables:
       - from: products
@@ -49,7 +50,7 @@ pipelines:
           product_key: {in: dim_product, by: {sku: sku}}
 
   - name: us
-    source: postgres://shop:${SOURCE_PASSWORD}@${US_SERVER}/shop
+    source: postgres://shop:${SOURCE_PASSWORD}@${US_SERVER}/shop?sslmode=disable
     time_zone: America/New_York
     tables:
       - from: accounts

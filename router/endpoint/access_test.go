@@ -170,23 +170,38 @@ func TestReloadChangesAccountsAndCertificates(t *testing.T) {
 
 func TestShardsAreReachedOverVerifiedTLS(t *testing.T) {
 	other := testenv.NewCertificate(t)
-	for server, options := range map[*testenv.Server]string{
-		testenv.PrivateMySQL(t): "tls=true&tls_ca=", testenv.PrivatePostgres(t): "sslmode=verify-full&sslrootcert=",
+	for server, options := range map[*testenv.Server]struct{ verified, authority, anyName, unverified, plain, switchOff string }{
+		testenv.PrivateMySQL(t): {"tls=true", "tls_ca=", "tls=verify-ca", "tls=skip-verify", "tls=false",
+			"SET GLOBAL tls_version = ''; ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR"},
+		testenv.PrivatePostgres(t): {"sslmode=verify-full", "sslrootcert=", "sslmode=verify-ca", "sslmode=require", "sslmode=disable", "SELECT 1"},
 	} {
-		certificate := server.UseTLS(t)
-		address := must(url.Parse(server.NewDatabase(t).URL))(t)
-		through := func(host, authority string) client {
-			address.Host, address.RawQuery = net.JoinHostPort(host, address.Port()), options+authority
+		database := server.NewDatabase(t)
+		address := must(url.Parse(database.URL))(t)
+		through := func(host string, options ...string) client {
+			address.Host, address.RawQuery = net.JoinHostPort(host, address.Port()), strings.Join(options, "&")
 			return serveCluster(t, testenv.ClusterOf(t, []string{address.String()}, testUsers)).admin.connect(t, "")
 		}
-		c := through("localhost", certificate.CertFile)
-		c.exec(ledger, funds)
-		c.want(total, "n|s\n8|80")
-		for host, authority := range map[string]string{"localhost": other.CertFile, "127.0.0.1": certificate.CertFile} {
-			if _, err := through(host, authority).ask(total); err == nil || !strings.Contains(err.Error(), "certificate") {
-				t.Errorf("%s%s at %s: %v", options, authority, host, err)
+		refused := func(c client, remedies ...string) {
+			t.Helper()
+			_, err := c.ask(total)
+			for _, remedy := range remedies {
+				if err == nil || !strings.Contains(err.Error(), remedy) {
+					t.Errorf("%s: got %v, want the remedy %s", address.RawQuery, err, remedy)
+				}
 			}
 		}
+		database.Exec(t, options.switchOff)
+		refused(through("localhost", options.verified), options.plain)
+		through("localhost", options.plain).exec(ledger, funds)
+
+		trusted := options.authority + server.UseTLS(t).CertFile
+		refused(through("localhost", options.verified), "certificate", options.authority+"FILE", options.unverified)
+		refused(through("localhost", options.verified, options.authority+other.CertFile), "certificate")
+		refused(through("127.0.0.1", options.anyName, options.authority+other.CertFile), "certificate")
+		refused(through("127.0.0.1", options.verified, trusted), options.anyName)
+		through("localhost", options.verified, trusted).want(total, "n|s\n8|80")
+		through("127.0.0.1", options.anyName, trusted).want(total, "n|s\n8|80")
+		through("127.0.0.1", options.unverified).want(total, "n|s\n8|80")
 	}
 }
 
