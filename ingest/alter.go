@@ -48,7 +48,7 @@ func (w *Write) Alter(ctx context.Context, a Alteration) error {
 	if err != nil {
 		return err
 	}
-	e := &entry{Table: a.Table, Placement: placement, FirstID: a.FirstID, Origin: old.entry.origin(), Withheld: old.entry.Withheld}
+	e := &entry{Table: a.Table, Placement: placement, FirstID: a.FirstID, Origin: old.entry.origin(), Withheld: old.entry.Withheld, Claims: old.entry.Claims}
 	if !inPlace || !placement.PlacesLike(old.placement) {
 		t, err := w.rebuild(ctx, old, e, a.Refill)
 		if err == nil {

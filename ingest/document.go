@@ -37,6 +37,8 @@ type entry struct {
 	Origin string `json:"origin,omitempty"`
 	// Withheld names the pipelines that are still filling the table.
 	Withheld []string `json:"withheld,omitempty"`
+	// Claims says which of its rows came from which pipeline.
+	Claims []Claim `json:"claims,omitempty"`
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:16]) }

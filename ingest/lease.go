@@ -57,6 +57,15 @@ func lockPosition(ctx context.Context, l *link, name string, position *[]byte) (
 // Position is what was stored when the lease was taken, or nil.
 func (lease *Lease) Position() []byte { return lease.position }
 
+// Position is what is stored under a lease's name, or nil. It does not take the lease.
+func (s *Store) Position(ctx context.Context, name string) (position []byte, err error) {
+	err = s.shards[0].visit(ctx, func(l *link) error {
+		_, err := get(ctx, l, kindPosition, name, &position)
+		return err
+	})
+	return position, err
+}
+
 // Release gives the lease up.
 func (lease *Lease) Release() { lease.hold.release() }
 

@@ -108,6 +108,9 @@ type Reading struct {
 func (s *Store) Read(ctx context.Context, tables []*schema.Table) (*Reading, error) {
 	r := &Reading{store: s}
 	for _, table := range tables {
+		if err := s.Withheld(ctx, table.Name); err != nil {
+			return nil, err
+		}
 		r.names = append(r.names, table.Name)
 	}
 	if err := s.readers.await(ctx, &s.readers.excluding, r.names, func() { count(&s.readers.reading, r.names, 1) }); err != nil {
@@ -132,7 +135,7 @@ func (r *Reading) Check() error {
 	if r.store.readers.doubts(r.names) != r.doubts {
 		return ErrInDoubt.Errorf("a shard failed or stalled in the middle of a write to a table that this query reads; run the query again")
 	}
-	return nil
+	return r.store.Catalog().unpublished(r.names)
 }
 
 // Done ends the query. It may be called more than once.

@@ -20,6 +20,7 @@ type Store struct {
 	catalog  atomic.Pointer[Catalog]
 	locks    localLocks
 	readers  readers
+	guard    ReadGuard
 	// dealt counts the rows of scattered tables, which go to the shards in turn.
 	dealt atomic.Uint64
 

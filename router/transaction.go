@@ -40,6 +40,8 @@ type Transaction struct {
 	snapshots *merge.Snapshots
 	reading   *ingest.Reading
 	covered   []*schema.Table
+	// faults says why the snapshots do not cover the other tables.
+	faults map[string]error
 }
 
 // Begin starts a transaction, which holds nothing yet.
@@ -52,6 +54,11 @@ func (t *Transaction) Hold(ctx context.Context) error {
 	_ = store.Refresh(ctx)
 	catalog := store.Catalog()
 	faults := catalog.Faults()
+	for _, table := range catalog.Tables() {
+		if err := store.Withheld(ctx, table.Name); err != nil {
+			faults[table.Name] = err
+		}
+	}
 	tables := slices.DeleteFunc(catalog.Tables(), func(table *schema.Table) bool { return faults[table.Name] != nil })
 	reading, err := store.Read(ctx, tables)
 	if err != nil {
@@ -67,7 +74,7 @@ func (t *Transaction) Hold(ctx context.Context) error {
 		reading.Done()
 		return err
 	}
-	t.snapshots, t.reading, t.covered = snapshots, reading, tables
+	t.snapshots, t.reading, t.covered, t.faults = snapshots, reading, tables, faults
 	return nil
 }
 
@@ -148,6 +155,9 @@ func (s *statement) heldFor(tables []*schema.Table) (*merge.Snapshots, error) {
 	for _, table := range tables {
 		if err := write.Unread(t.write, table.Name); err != nil {
 			return nil, err
+		}
+		if fault := t.faults[table.Name]; held != nil && fault != nil {
+			return nil, fault
 		}
 		if held != nil && !slices.ContainsFunc(t.covered, func(known *schema.Table) bool { return known.Name == table.Name }) {
 			return nil, ingest.ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s is newer than the snapshot", table.Name)
