@@ -78,40 +78,6 @@ func CallOf(e Expr, name string) *Call {
 	return nil
 }
 
-// Equal reports whether two expressions are written alike.
-func Equal(a, b Expr) bool {
-	if a == b {
-		return true
-	}
-	switch x := a.(type) {
-	case *Const:
-		y, ok := b.(*Const)
-		return ok && x.Value == y.Value && sameType(x.T, y.T)
-	case *Call:
-		y, ok := b.(*Call)
-		return ok && x.Fn == y.Fn && !x.Fn.Volatile && equalArgs(x.Args, y.Args) && sameType(x.T, y.T)
-	}
-	return false
-}
-
-// equalArgs starts at the end: chains of operators nest to the left, and mostly differ at the right.
-func equalArgs(a, b []Expr) bool {
-	if len(a) != len(b) {
-		return false
-	}
-	for i, arg := range slices.Backward(a) {
-		if !Equal(arg, b[i]) {
-			return false
-		}
-	}
-	return true
-}
-
-func sameType(a, b schema.Type) bool {
-	return a.Kind() == b.Kind() && a.Scale == b.Scale && a.Collation == b.Collation &&
-		(a.Base == schema.Float) == (b.Base == schema.Float)
-}
-
 // Walk visits an expression and, while visit returns true, its arguments.
 func Walk(e Expr, visit func(Expr) bool) {
 	if !visit(e) {

@@ -3,6 +3,9 @@ package functions
 import (
 	"fmt"
 	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 
 	"kintsugi/algebra"
@@ -53,19 +56,56 @@ func Resolve(signature string) (*algebra.Call, error) {
 	return call, nil
 }
 
-// typeSignature spells a type as its name and then its attributes, each after a letter that says which.
-func typeSignature(t schema.Type) string {
-	words := []string{t.Base.String()}
-	if t.Unsigned {
-		words = append(words, "u")
-	}
-	for i, n := range []int{t.Length, t.Scale, int(t.Collation)} {
-		if n != 0 {
-			words = append(words, fmt.Sprintf("%c%d", "lsc"[i], n))
+// typeAttribute is a field of schema.Type, with its name in a signature.
+type typeAttribute struct {
+	key   string
+	index []int
+}
+
+// shortKeys abbreviates the commonest attributes, and leaves out those with "":
+// the base opens a signature, and only the binder reads NotNull and Coercibility.
+var shortKeys = map[string]string{
+	"Base": "", "NotNull": "", "Coercibility": "", "Unsigned": "u", "Length": "l", "Scale": "s", "Collation": "c", "Members": "m",
+}
+
+// typeAttributes comes from the struct itself, so that no field which Type gains can be overlooked.
+var typeAttributes = attributesOf(reflect.TypeFor[schema.Type](), typeAttribute{})
+
+func attributesOf(t reflect.Type, outer typeAttribute) (all []typeAttribute) {
+	for field := range t.Fields() {
+		attribute := typeAttribute{outer.key + field.Name + ":", slices.Concat(outer.index, field.Index)}
+		switch key, short := shortKeys[outer.key+field.Name]; {
+		case field.Type.Kind() == reflect.Struct:
+			all = append(all, attributesOf(field.Type, attribute)...)
+		case !short:
+			all = append(all, attribute)
+		case key != "":
+			all = append(all, typeAttribute{key, attribute.index})
 		}
 	}
-	for _, member := range t.Members {
-		words = append(words, "m"+url.QueryEscape(member))
+	return all
+}
+
+// typeSignature spells a type as its name and then its attributes, each after its key.
+// DuckDB takes two calls with one signature for the same function, so it must hold all that an evaluation can read.
+func typeSignature(t schema.Type) string {
+	words := []string{t.Base.String()}
+	for _, attribute := range typeAttributes {
+		switch key, field := attribute.key, reflect.ValueOf(t).FieldByIndex(attribute.index); {
+		case field.IsZero():
+		case field.Kind() == reflect.Bool:
+			words = append(words, key)
+		case field.CanInt():
+			words = append(words, key+strconv.FormatInt(field.Int(), 10))
+		case field.CanUint():
+			words = append(words, key+strconv.FormatUint(field.Uint(), 10))
+		case field.Kind() == reflect.String:
+			words = append(words, key+url.QueryEscape(field.String()))
+		default:
+			for _, text := range field.Interface().([]string) {
+				words = append(words, key+url.QueryEscape(text))
+			}
+		}
 	}
 	return strings.Join(words, " ")
 }
@@ -76,23 +116,30 @@ func parseTypeSignature(signature string) (t schema.Type, err error) {
 		return t, err
 	}
 	for _, word := range words[1:] {
-		switch {
-		case word == "u":
-			t.Unsigned = true
-		case strings.HasPrefix(word, "l"):
-			_, err = fmt.Sscan(word[1:], &t.Length)
-		case strings.HasPrefix(word, "s"):
-			_, err = fmt.Sscan(word[1:], &t.Scale)
-		case strings.HasPrefix(word, "c"):
-			_, err = fmt.Sscan(word[1:], &t.Collation)
-		default:
-			var member string
-			member, err = url.QueryUnescape(strings.TrimPrefix(word, "m"))
-			t.Members = append(t.Members, member)
+		i := slices.IndexFunc(typeAttributes, func(a typeAttribute) bool { return strings.HasPrefix(word, a.key) })
+		if i < 0 {
+			return t, fmt.Errorf("a type has no attribute %q", word)
 		}
-		if err != nil {
+		field := reflect.ValueOf(&t).Elem().FieldByIndex(typeAttributes[i].index)
+		if err := setAttribute(field, word[len(typeAttributes[i].key):]); err != nil {
 			return t, err
 		}
 	}
 	return t, nil
+}
+
+func setAttribute(field reflect.Value, spelled string) error {
+	text, err := url.QueryUnescape(spelled)
+	switch {
+	case err != nil:
+	case field.Kind() == reflect.Bool:
+		field.SetBool(true)
+	case field.Kind() == reflect.String:
+		field.SetString(text)
+	case field.Kind() == reflect.Slice:
+		field.Set(reflect.Append(field, reflect.ValueOf(text)))
+	default:
+		_, err = fmt.Sscan(text, field.Addr().Interface())
+	}
+	return err
 }

@@ -66,7 +66,7 @@ func bindIn(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 			conds = []algebra.Expr{algebra.NullConst(boolType)}
 			continue
 		}
-		i := slices.IndexFunc(lists, func(list []algebra.Expr) bool { return sameConversion(list[0], x, args[0]) })
+		i := slices.IndexFunc(lists, func(list []algebra.Expr) bool { return algebra.Equal(list[0], x) })
 		if i < 0 {
 			i, lists = len(lists), append(lists, []algebra.Expr{x})
 		}
@@ -84,17 +84,6 @@ func bindIn(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 		conds = append(conds, self.call(nullLike(boolType, list...), list...))
 	}
 	return Or(conds...), nil
-}
-
-// sameConversion is algebra.Equal for two conversions of one operand, which may be volatile.
-func sameConversion(a, b, operand algebra.Expr) bool {
-	x, xIsCall := a.(*algebra.Call)
-	y, yIsCall := b.(*algebra.Call)
-	if a == operand || b == operand || !xIsCall || !yIsCall {
-		return algebra.Equal(a, b)
-	}
-	return x.Fn == y.Fn && x.T.Collation == y.T.Collation &&
-		slices.EqualFunc(x.Args, y.Args, func(a, b algebra.Expr) bool { return sameConversion(a, b, operand) })
 }
 
 func evalIn(call *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -79,7 +79,7 @@ func (a *aggregation) overGroup(call sqlparser.AggrFunc, s *scope) (err error) {
 	a.args = algebra.Map(a.args, owner.ungroup)
 	a.emit = func(agg algebra.Agg) *algebra.Column {
 		for _, known := range owner.aggs {
-			if known.Fn == agg.Fn && known.Distinct == agg.Distinct && len(known.Order)+len(agg.Order) == 0 && slices.EqualFunc(known.Args, agg.Args, algebra.Equal) {
+			if known.Equal(agg) {
 				return known.Col
 			}
 		}
