@@ -30,6 +30,9 @@ type Stage struct {
 	Reductions []Reduction
 	// Loop, where set, runs after the stage and adds to its rows.
 	Loop *Loop
+	// TypedJSON says that the SQL types inside the stage's documents matter to what follows.
+	// MySQL's text of a document does not show them, and asking for them is slow.
+	TypedJSON bool
 	// Rows is the planner's estimate.
 	Rows float64
 }

@@ -118,11 +118,12 @@ func filtered(stage *algebra.Stage, engine schema.Engine, shard int, filters []*
 		cond, method := f.condition(value, engine, shard)
 		methods = append(methods, method)
 		return cond
-	}))
+	}), stage.TypedJSON)
 	if err != nil {
 		methods = []string{unfiltered}
 		// This prints, as the stage did with its tests in place.
-		fragment, _ = rewrite.OnShard(engine, withFilters(stage.Root, filters, func(*filter, algebra.Expr) algebra.Expr { return algebra.BoolConst(true) }))
+		whole := withFilters(stage.Root, filters, func(*filter, algebra.Expr) algebra.Expr { return algebra.BoolConst(true) })
+		fragment, _ = rewrite.OnShard(engine, whole, stage.TypedJSON)
 	}
 	return fragment, methods
 }

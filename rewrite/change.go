@@ -15,6 +15,9 @@ func SelectStored(engine schema.Engine, t *schema.Table) string {
 	items := make([]string, len(t.Columns))
 	for ordinal := range items {
 		items[ordinal] = StoredColumn(engine, t, ordinal, "").Value
+		if p := (exprPrinter{engine: engine, typedJSON: true}); p.typesJSON(t.Columns[ordinal].Type) {
+			items[ordinal] = WithJSONTypes(items[ordinal])
+		}
 	}
 	return "SELECT " + strings.Join(items, ", ") + " FROM " + StoredTable(engine, t)
 }

@@ -30,7 +30,7 @@ type Binding struct {
 
 // Scalar prints one expression as an item of a select list, in the form that backends decode.
 func Scalar(engine schema.Engine, e algebra.Expr, columns map[*algebra.Column]Binding) (string, error) {
-	p := &exprPrinter{engine: engine, columns: columns, usedKeys: map[string]bool{}}
+	p := &exprPrinter{engine: engine, columns: columns, usedKeys: map[string]bool{}, typedJSON: true}
 	return p.output(p.Value(e), e.Type()), p.err
 }
 
@@ -41,7 +41,9 @@ type exprPrinter struct {
 	// usedKeys collects the stored weights that were read.
 	usedKeys map[string]bool
 	printed  map[*algebra.Call]printedCall
-	err      error
+	// typedJSON says that the documents of the result must come with the SQL types of their parts.
+	typedJSON bool
+	err       error
 }
 
 func (p *exprPrinter) decline(what string) string {
@@ -179,6 +181,9 @@ func (p *exprPrinter) TypeName(t schema.Type) string { return workingType(p.engi
 func (p *exprPrinter) output(sql string, t schema.Type) string {
 	if p.engine == schema.DuckDB {
 		return castTo(sql, p.TypeName(t))
+	}
+	if p.typesJSON(t) {
+		return WithJSONTypes(sql)
 	}
 	return algebra.Bare(sql)
 }

@@ -102,7 +102,7 @@ func mysqlLiteral(v schema.Value, t schema.Type) string {
 	case schema.KindTime:
 		return "TIME '" + schema.Format(v, t) + "'"
 	case schema.KindJSON:
-		return "CAST(" + quoteText(schema.MySQL, v.Text()) + " AS JSON)"
+		return mysqlJSON(v)
 	}
 	return mysqlCollated(quoteText(schema.MySQL, v.Text()), t.Collation)
 }

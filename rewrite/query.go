@@ -25,18 +25,18 @@ type queryPrinter struct {
 }
 
 // OnShard prints a normalized tree as one SELECT, whose columns are c1, c2 and so on.
-// Where the dialect has no exact form for some part, the error is a *Declined.
-func OnShard(engine schema.Engine, rel algebra.Rel) (algebra.Fragment, error) {
-	return (&queryPrinter{onShard: true}).query(engine, rel)
+// Where the dialect has no exact form for some part, the error is a *Declined. For typedJSON, see algebra.Stage.
+func OnShard(engine schema.Engine, rel algebra.Rel, typedJSON bool) (algebra.Fragment, error) {
+	return (&queryPrinter{onShard: true}).query(engine, rel, typedJSON)
 }
 
 // AtRouter is OnShard for the router's own engine.
 func AtRouter(rel algebra.Rel) (algebra.Fragment, error) {
-	return new(queryPrinter).query(schema.DuckDB, rel)
+	return new(queryPrinter).query(schema.DuckDB, rel, false)
 }
 
-func (q *queryPrinter) query(engine schema.Engine, rel algebra.Rel) (algebra.Fragment, error) {
-	q.exprPrinter = exprPrinter{engine: engine, usedKeys: map[string]bool{}}
+func (q *queryPrinter) query(engine schema.Engine, rel algebra.Rel, typedJSON bool) (algebra.Fragment, error) {
+	q.exprPrinter = exprPrinter{engine: engine, usedKeys: map[string]bool{}, typedJSON: typedJSON}
 	b := q.rel(rel)
 	values := make([]string, len(b.columns))
 	for i, column := range b.columns {
@@ -180,6 +180,8 @@ func (q *queryPrinter) project(b *block, items []algebra.Item) *block {
 	// Without GROUP BY, a SELECT that shows no aggregate would return a row for each row.
 	if b.phase > joining && b.ungrouped && !slices.ContainsFunc(items, func(item algebra.Item) bool { return len(algebra.Reads(item.Expr)) > 0 }) {
 		b = q.derived(b)
+	} else if computes && q.typesJSON(algebra.TypesOf(algebra.ColumnsOf(items))...) {
+		b = q.upTo(b, joining, true)
 	} else if computes {
 		b = q.upTo(b, windowed, true)
 	}

@@ -138,6 +138,7 @@ func (c *catalog) plan(ctx context.Context, s session, sql string) (*algebra.Pla
 	}
 	choice := func(name string, values ...string) int { return 1 + slices.Index(values, s[name]) }
 	return plan.Build(ctx, query.Rel, query.Columns, plan.Options{
+		ForClient: true,
 		Engines:   algebra.Map(c.topology.Shards, func(s shardmap.Shard) schema.Engine { return s.Engine }),
 		ScansOnly: s["kintsugi_pushdown"] == "off",
 		Join:      plan.Strategy(choice("kintsugi_join", "broadcast", "shuffle", "router")),

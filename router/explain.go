@@ -24,6 +24,7 @@ func (s *statement) explain(ctx context.Context, node *sqlparser.ExplainStmt) (*
 	if !ok {
 		return nil, schema.ErrUnsupported.Errorf("EXPLAIN takes only a query; explain the SELECT that finds the rows")
 	}
+	s.ForClient = true
 	describe := s.describePlan
 	if node.Type == sqlparser.AnalyzeType || s.Parsed.Analyzes {
 		describe = s.describeRun

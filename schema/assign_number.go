@@ -137,17 +137,8 @@ func numberSource(v Value, from, to Type) (Value, error) {
 		return TextValue(text[:1] + temporalSeparators.Replace(text[1:])), nil
 	case v.kind != KindJSON:
 		return v, nil
-	case v.text == "true" || v.text == "false":
-		return BoolValue(v.text == "true"), nil
-	case v.text[0] == '"':
-		return TextValue(unquoteScalar(v)), nil
-	case v.text[0] != '-' && v.text[0]-'0' > 9:
-		return Value{}, misfitBecause(Code{3156, "22018"}, "Invalid JSON value for CAST to "+strings.ToUpper(to.Base.String()))
-	case strings.ContainsAny(v.text, ".e") && to.Base != Decimal:
-		f, err := strconv.ParseFloat(v.text, 64)
-		return FloatValue(f), err
 	}
-	return TextValue(v.text), nil
+	return jsonNumberSource(v, to)
 }
 
 var temporalSeparators = strings.NewReplacer("-", "", ":", "", " ", "")

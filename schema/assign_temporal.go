@@ -32,7 +32,7 @@ func errIncorrectTemporal(v Value, from, to Type) error {
 
 func (s Storing) assignTemporal(v Value, from, to Type) (Value, error) {
 	if v.kind == KindJSON {
-		v = TextValue(unquoteScalar(v))
+		v = TextValue(UnquotedJSON(v.text))
 	}
 	if to.Base == Time {
 		micros, ok := s.readTime(v)

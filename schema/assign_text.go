@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -33,19 +32,10 @@ func bytesOf(v Value, from Type) string {
 	case v.kind == KindText && from.Collation != 0 && from.Collation.Charset() == "latin1":
 		encoded, _ := from.Collation.Encode(v.text)
 		return string(encoded)
-	case isString(v) || v.kind == KindJSON:
+	case isString(v):
 		return v.text
 	}
 	return Format(v, from)
-}
-
-// unquoteScalar is the content of a JSON string, and the text of any other document.
-func unquoteScalar(v Value) string {
-	var content string
-	if v.text[0] != '"' || json.Unmarshal([]byte(v.text), &content) != nil {
-		return v.text
-	}
-	return content
 }
 
 // floatInWidth gives up digits after the point, as MySQL does for a column too narrow for them all.
@@ -83,7 +73,7 @@ func assignBytes(v Value, from, to Type) (Value, error) {
 // textOf spells a value as UTF-8. Bytes are taken to be in the column's character set.
 func textOf(v Value, from, to Type) string {
 	switch {
-	case v.kind == KindText || v.kind == KindJSON:
+	case v.kind == KindText:
 		return v.text
 	case (v.kind == KindBytes || from.Base == Bit) && to.Collation.Charset() == "latin1":
 		decoded, _ := charset.Convert(nil, charset.Charset_utf8mb4{}, []byte(Format(v, from)), charset.Charset_latin1{})

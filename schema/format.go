@@ -40,6 +40,8 @@ func AppendFormat(dst []byte, v Value, t Type) []byte {
 		return appendTime(append(appendDate(dst, v), ' '), sinceMidnight, t.Scale)
 	case KindTime:
 		return appendTime(dst, v.Int(), t.Scale)
+	case KindJSON:
+		return append(dst, UnmarkedJSON(v.text)...)
 	}
 	return append(dst, v.text...)
 }

@@ -10,7 +10,7 @@ import (
 // JSONType is the type of one value in a JSON document. The constants are in MySQL's sort order.
 type JSONType uint8
 
-// The types that JSON text can hold.
+// The types. Only SQL can put the last four into a document; they print as strings.
 const (
 	JSONNull JSONType = iota
 	JSONNumber
@@ -18,6 +18,22 @@ const (
 	JSONObject
 	JSONArray
 	JSONBoolean
+	JSONDate
+	JSONTime
+	JSONDateTime
+	// JSONOpaque is a binary string or a BIT.
+	JSONOpaque
+)
+
+// JSONSubtype tells apart values of one JSONType that print and compare alike.
+type JSONSubtype uint8
+
+// The subtypes. The zero value is the one that the value's spelling implies.
+const (
+	JSONDecimal JSONSubtype = iota + 1
+	JSONUnsigned
+	JSONSigned
+	JSONTimestamp
 )
 
 // MaxJSONDepth is how deeply MySQL lets arrays and objects nest.
@@ -28,8 +44,9 @@ var ErrJSONTooDeep = Code{3157, "22032"}.Errorf("The JSON document exceeds the m
 
 // Document is a JSON value taken apart.
 type Document struct {
-	Type JSONType
-	// Text is a string's content, or any other scalar as it is printed.
+	Type    JSONType
+	Subtype JSONSubtype
+	// Text is a scalar as ->> gives it.
 	Text string
 	// Keys names an object's items, in MySQL's order: see CompareJSONKeys.
 	Keys []string
@@ -50,7 +67,7 @@ func ParseJSON(text string) (Value, error) {
 // ParseDocument reads JSON text as MySQL does.
 func ParseDocument(text string) (*Document, error) { return (&jsonParser{text: text}).document() }
 
-// Document takes a JSON value apart. Its numbers keep their spelling, so decimals keep their digits.
+// Document takes a JSON value apart. Unlike ParseDocument, it keeps the SQL type of each part.
 func (v Value) Document() (*Document, error) {
 	return (&jsonParser{text: v.text, printed: true}).document()
 }
@@ -101,7 +118,7 @@ func (d *Document) SortMembers() {
 // Scalar reports whether the value is neither an array nor an object.
 func (d *Document) Scalar() bool { return d.Type != JSONArray && d.Type != JSONObject }
 
-// Value prints the document. It fails on one that nests too deeply.
+// Value puts the document together. It fails on one that nests too deeply.
 func (d *Document) Value() (Value, error) {
 	if !d.fits(MaxJSONDepth) {
 		return Value{}, ErrJSONTooDeep
@@ -113,13 +130,10 @@ func (d *Document) fits(depth int) bool {
 	return d.Scalar() || depth > 0 && !slices.ContainsFunc(d.Items, func(item *Document) bool { return !item.fits(depth - 1) })
 }
 
-// Append appends the document as MySQL prints it.
+// Append appends the text that a JSON value holds: the document as MySQL prints it, with type marks.
 func (d *Document) Append(dst []byte) []byte {
-	if d.Type == JSONString {
-		return AppendJSONString(dst, d.Text)
-	}
 	if d.Scalar() {
-		return append(dst, d.Text...)
+		return d.appendScalar(dst)
 	}
 	brackets := "[]"
 	if d.Type == JSONObject {

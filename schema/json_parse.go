@@ -23,7 +23,7 @@ func (e *JSONSyntaxError) Error() string {
 type jsonParser struct {
 	text string
 	at   int
-	// printed says that the text is already in MySQL's form.
+	// printed says that the text is already in MySQL's form, and may have type marks.
 	printed bool
 }
 
@@ -74,7 +74,11 @@ func (p *jsonParser) value(depth int) (*Document, error) {
 	case 'f':
 		return p.word("false", JSONBoolean)
 	case '"':
+		start := p.at
 		text, err := p.quoted()
+		if err == nil && p.printed {
+			return markedString(p.text[start:p.at], text), nil
+		}
 		return &Document{Type: JSONString, Text: text}, err
 	case '[':
 		return p.container(&Document{Type: JSONArray}, ']', "Missing a comma or ']' after an array element.", depth+1)
@@ -230,7 +234,7 @@ func (p *jsonParser) number() (*Document, error) {
 	}
 	text := p.text[start:p.at]
 	if p.printed {
-		return &Document{Type: JSONNumber, Text: text}, nil
+		return markedNumber(text), nil
 	}
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return &Document{Type: JSONNumber, Text: strconv.FormatInt(n, 10)}, nil

@@ -45,7 +45,7 @@ func TextValue(s string) Value { return Value{kind: KindText, text: s} }
 // BytesValue holds a binary string.
 func BytesValue(s string) Value { return Value{kind: KindBytes, text: s} }
 
-// JSONValue holds a document in the form in which MySQL prints it.
+// JSONValue holds a document as Document.Append spells it. Format gives it without its type marks.
 func JSONValue(s string) Value { return Value{kind: KindJSON, text: s} }
 
 // DateValue holds days since 1970-01-01.

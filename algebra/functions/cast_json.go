@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -24,70 +23,41 @@ func init() {
 		conversion("json element", evalToJSON, jsonValuesOnMySQL("JSON_EXTRACT(JSON_ARRAY(%s), '$[0]')"), integerAsJSON("COALESCE(%s, 'null')")),
 		conversion("json text", evalJSONText, func(p algebra.Printer, call *algebra.Call) string {
 			return collatedSQL(p.Value(call.Args[0]), call.T.Collation)
-		}, template("{0}")),
+		}, jsonTextForm),
+		conversion("json held", evalHeldJSON, nil, template("{0}")),
 		conversion("json number", evalJSONNumber, nil, nil),
 		conversion("json integer", evalJSONNumber, nil, nil),
-		conversion("json string", evalJSONString, nil, nil),
 	)
 }
 
-// castJSON is any cast to or from JSON. A document becomes a number or a date by way of text.
+// castJSON casts to JSON, or from JSON to a string or a number. A document becomes a number by way of text.
 func castJSON(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 	from, text := e.Type(), nullLike(schema.Type{Base: schema.LongText, Collation: schema.JSONCollation}, e)
 	name := "json number"
 	switch {
-	case to.Kind() == schema.KindJSON && from.Kind() == schema.KindText:
+	case to.Kind() == schema.KindJSON && from.Kind() == schema.KindText && from.Members == nil:
 		return asDocument(env, e, "cast_as_json", 1)
 	case to.Kind() == schema.KindJSON:
 		return jsonScalar(e), nil
 	case to.Kind() == schema.KindText || to.Kind() == schema.KindBytes:
 		name = "json text"
-	case to.Kind().Temporal():
-		name, text = "json string", text.Nullable()
 	case to.Kind() == schema.KindInt || to.Kind() == schema.KindUint:
 		name = "json integer"
 	}
 	return Cast(env, table[name].call(text, e), to)
 }
 
-// asJSON reads the other side of a comparison with JSON. Text becomes a JSON string: it is not parsed.
-func asJSON(_ *Env, e algebra.Expr) (algebra.Expr, error) {
-	if t := e.Type(); t.Kind().Temporal() || t.Kind() == schema.KindBytes {
-		return nil, schema.ErrUnsupported.Errorf("comparing JSON with a value of type %s is not supported; use ->> or JSON_UNQUOTE on the JSON", t)
-	}
-	return jsonScalar(e), nil
-}
-
+// jsonScalar makes a JSON value of an SQL value. Text becomes a JSON string: it is not parsed.
 func jsonScalar(e algebra.Expr) algebra.Expr {
 	if e.Type().Kind() == schema.KindJSON {
 		return e
 	}
-	return foldUnlessOpaque(&algebra.Call{Fn: &table["to json"].Function, Args: []algebra.Expr{e}, T: documentType})
+	return table["to json"].call(documentType, e)
 }
 
 // ToJSON is the JSON value that JSON_ARRAY would hold for an SQL value. NULL becomes JSON's null.
-func ToJSON(_ *Env, e algebra.Expr) (algebra.Expr, error) {
-	return foldUnlessOpaque(&algebra.Call{Fn: &table["json element"].Function, Args: []algebra.Expr{e}, T: nullLike(documentType)}), nil
-}
-
-// opaqueInJSON reports whether MySQL keeps a value's SQL type inside a document, which its text does not show.
-func opaqueInJSON(e algebra.Expr) bool {
-	kind := e.Type().Kind()
-	return kind == schema.KindDecimal || kind == schema.KindBytes || kind.Temporal() || e.Type().Base == schema.Bit
-}
-
-// makesOpaque reports whether a call puts such a value into a document.
-func makesOpaque(e algebra.Expr) bool {
-	call, ok := e.(*algebra.Call)
-	return ok && call.T.Kind() == schema.KindJSON && slices.ContainsFunc(call.Args, opaqueInJSON)
-}
-
-// foldUnlessOpaque leaves a call as it is where a JSON constant would lose a type.
-func foldUnlessOpaque(call *algebra.Call) algebra.Expr {
-	if makesOpaque(call) {
-		return call
-	}
-	return Fold(call)
+func ToJSON(e algebra.Expr) algebra.Expr {
+	return table["json element"].call(nullLike(documentType), e)
 }
 
 var errJSONFromBinary = schema.Code{Number: 3144, State: "22032"}.Errorf("Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
@@ -133,11 +103,6 @@ func evalToJSON(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	return d.Value()
 }
 
-// opaqueTypeNumbers holds the protocol's numbers for the types that JSON shows in base 64.
-var opaqueTypeNumbers = map[schema.Base]int{
-	schema.VarBinary: 15, schema.Bit: 16, schema.TinyBlob: 249, schema.MediumBlob: 250, schema.LongBlob: 251, schema.Blob: 252, schema.Binary: 254,
-}
-
 // documentOf is an SQL value as a value inside a document.
 func documentOf(v schema.Value, t schema.Type) (*schema.Document, error) {
 	switch kind := v.Kind(); {
@@ -148,14 +113,28 @@ func documentOf(v schema.Value, t schema.Type) (*schema.Document, error) {
 	case t.Base == schema.Bool:
 		return &schema.Document{Type: schema.JSONBoolean, Text: strconv.FormatBool(v.Int() != 0)}, nil
 	case kind == schema.KindBytes || t.Base == schema.Bit:
-		return jsonString(fmt.Sprintf("base64:type%d:%s", opaqueTypeNumbers[t.Base], base64Lines(schema.Format(v, t)))), nil
+		return schema.JSONBytes(schema.OpaqueTypeNumbers[t.Base], base64Lines(schema.Format(v, t))), nil
 	case kind == schema.KindFloat:
 		return schema.JSONDouble(v.Float()), nil
 	case kind.Exact():
-		return &schema.Document{Type: schema.JSONNumber, Text: schema.Format(v, signedType)}, nil
+		return schema.JSONExact(schema.Format(v, signedType), exactSubtype(t)), nil
+	case kind == schema.KindText:
+		return jsonString(v.Text()), nil
 	}
-	t.Scale = 6
-	return jsonString(schema.Format(v, t)), nil
+	t.Scale = schema.MaxTemporalScale
+	d := jsonString(schema.Format(v, t))
+	d.SetTypeName(strings.ToUpper(t.Base.String()))
+	return d, nil
+}
+
+func exactSubtype(t schema.Type) schema.JSONSubtype {
+	switch {
+	case t.Kind() == schema.KindDecimal:
+		return schema.JSONDecimal
+	case isUnsigned(t):
+		return schema.JSONUnsigned
+	}
+	return schema.JSONSigned
 }
 
 func jsonString(s string) *schema.Document { return &schema.Document{Type: schema.JSONString, Text: s} }
@@ -168,32 +147,45 @@ func toJSONOnMySQL(p algebra.Printer, call *algebra.Call) string {
 }
 
 // jsonValuesOnMySQL prints arguments that go into a document, where a truth value must not look like an integer.
-// It declines a BIT, whose working form is a number.
+// It declines the types that a document records and that their working forms lose.
 func jsonValuesOnMySQL(format string) algebra.Form {
 	return func(p algebra.Printer, call *algebra.Call) string {
 		printed := printEach(call.Args, p.Value)
 		for i, arg := range call.Args {
-			switch arg.Type().Base {
-			case schema.Bit:
+			switch t := arg.Type(); {
+			case t.Base == schema.Bit, t.Base == schema.Timestamp, t.Kind() == schema.KindBytes:
 				return ""
-			case schema.Bool:
+			case t.Base == schema.Bool:
 				printed[i] = "(" + printed[i] + " <> 0)"
+			case isInteger(t) && isUnsigned(t):
+				printed[i] = castSQL(printed[i], "UNSIGNED")
 			}
 		}
 		return fmt.Sprintf(format, strings.Join(printed, ", "))
 	}
 }
 
+// integerAsJSON spells an integer, with its type mark where its digits would imply the other signedness.
 func integerAsJSON(format string) algebra.Form {
 	return func(p algebra.Printer, call *algebra.Call) string {
-		if t := call.Args[0].Type(); t.Kind() != schema.KindInt || t.Base == schema.Bool {
+		t, sql := call.Args[0].Type(), "CAST({0} AS "+p.TypeName(call.T)+")"
+		switch {
+		case t.Kind() != schema.KindInt || t.Base == schema.Bool:
 			return ""
+		case isUnsigned(t):
+			sql = "(" + sql + " || CASE WHEN {0} > 4294967295 THEN '' ELSE 'E00' END)"
+		case t.Base == schema.BigInt:
+			sql = "(" + sql + " || CASE WHEN {0} > 4294967295 THEN 'E000' ELSE '' END)"
 		}
-		return fmt.Sprintf(format, castSQL(p.Value(call.Args[0]), p.TypeName(call.T)))
+		return expand(p, fmt.Sprintf(format, sql), call.Args...)
 	}
 }
 
 func evalJSONText(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	return schema.TextValue(schema.UnmarkedJSON(args[0].Text())), nil
+}
+
+func evalHeldJSON(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 	return schema.TextValue(args[0].Text()), nil
 }
 
@@ -211,27 +203,12 @@ func evalJSONNumber(call *algebra.Call, args []schema.Value) (schema.Value, erro
 	case d.Type == schema.JSONString || call.Fn.Name == "json number" || !strings.ContainsAny(d.Text, ".e"):
 		return schema.TextValue(d.Text), nil
 	}
-	f, isDouble := jsonDouble(d)
+	f, _ := strconv.ParseFloat(d.Text, 64) // Any printed number is in range.
 	switch {
-	case !isDouble:
+	case d.NumberSubtype() == schema.JSONDecimal:
 		return schema.TextValue(parseFraction(d.Text).at(0, halfAwayFromZero).String()), nil
 	case f >= math.MaxInt64:
 		return schema.TextValue(strconv.Itoa(math.MaxInt64)), nil
 	}
 	return schema.TextValue(strconv.FormatFloat(math.RoundToEven(f), 'f', 0, 64)), nil
-}
-
-// jsonDouble reads a number, and reports whether it is spelled as a DOUBLE would be.
-func jsonDouble(d *schema.Document) (float64, bool) {
-	f, err := strconv.ParseFloat(d.Text, 64)
-	return f, err == nil && schema.JSONDouble(f).Text == d.Text
-}
-
-// evalJSONString gives the content of a JSON string, and NULL for any other value.
-func evalJSONString(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
-	d, err := args[0].Document()
-	if err != nil || d.Type != schema.JSONString {
-		return schema.Value{}, err
-	}
-	return schema.TextValue(d.Text), nil
 }

@@ -36,6 +36,8 @@ func (c comparison) operands(a, b algebra.Expr) (x, y algebra.Expr, err error) {
 	switch {
 	case s.Kind() == schema.KindNull || t.Kind() == schema.KindNull:
 		return a, b, nil
+	case c.fitsColumn && (misreadsJSON(a, b) || misreadsJSON(b, a)):
+		return nil, nil, schema.ErrUnsupported.Errorf("comparing a JSON constant with a TIME or YEAR column is not supported; cast the column to JSON")
 	case s.Kind() == schema.KindJSON || t.Kind() == schema.KindJSON:
 		return c.both(a, b, jsonOperand)
 	}
@@ -78,6 +80,12 @@ func (c comparison) both(a, b algebra.Expr, convert func(*Env, algebra.Expr) (al
 		return nil, nil, err
 	}
 	return both[0], both[1], nil
+}
+
+// misreadsJSON reports whether MySQL would force a JSON constant into the type of the column that it meets, and not compare documents.
+func misreadsJSON(constant, column algebra.Expr) bool {
+	t := column.Type()
+	return isJSON(constant.Type()) && isConst(constant) && isColumn(column) && (t.Base == schema.Time || t.Base == schema.Year && !t.Numeral)
 }
 
 // jsonOperand makes a JSON scalar of a value. Text becomes a string, and is not parsed.

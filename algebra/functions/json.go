@@ -1,12 +1,7 @@
 package functions
 
 import (
-	"cmp"
 	"errors"
-	"math"
-	"slices"
-	"strconv"
-	"strings"
 
 	"kintsugi/algebra"
 	"kintsugi/schema"
@@ -27,8 +22,9 @@ func init() {
 			return schema.IntValue(int64(jsonDepth(d)))
 		})},
 		stringFunction{name: "json_pretty", params: "j", result: jsonTextOf(fixedLength(packetLimit)), eval: onDocument(func(d *schema.Document) schema.Value {
-			return schema.TextValue(string(appendPretty(nil, d, "\n")))
+			return schema.TextValue(schema.UnmarkedJSON(string(appendPretty(nil, d, "\n"))))
 		})},
+		stringFunction{name: "json_type", params: "j", result: jsonTextOf(fixedLength(17)), eval: evalJSONType},
 		stringFunction{name: "json_valid", params: "v", seesNull: true, result: jsonTruth, eval: evalJSONValid},
 		stringFunction{name: "json_unquote", params: "v", result: jsonTextOf(lengthOfFirst), eval: evalJSONUnquote, native: jsonUnquoteForm},
 		stringFunction{name: "json_quote", params: "v", result: jsonTextOf(func(args []algebra.Expr) int { return 6*lengthOf(args[0]) + 2 }),
@@ -40,7 +36,6 @@ func init() {
 		&entry{internal: true, Function: algebra.Function{Name: "json text at", Strict: true, Eval: evalJSONExtract}},
 		&entry{internal: true, Function: algebra.Function{Name: "json joined", Strict: true, Eval: evalJoinedJSON}},
 	)
-	define(thenBind(stringFunction{name: "json_type", params: "j", result: jsonTextOf(fixedLength(17)), eval: evalJSONType}.entry(), opaqueJSONType))
 }
 
 func jsonTextOf(length func([]algebra.Expr) int) stringTyping {
@@ -104,12 +99,12 @@ func evalJSONExtract(call *algebra.Call, args []schema.Value) (schema.Value, err
 		return schema.Value{}, err
 	}
 	if call.T.Kind() == schema.KindText {
-		return schema.TextValue(unquoted(printed)), nil
+		return schema.TextValue(schema.UnquotedJSON(printed)), nil
 	}
 	return schema.JSONValue(printed), nil
 }
 
-// JoinedJSON reads text that was joined from printed values. Unlike a cast, it keeps the digits of decimals.
+// JoinedJSON reads text that was joined from parts of HeldJSON. Unlike a cast, it keeps their types.
 func JoinedJSON(text algebra.Expr) algebra.Expr { return table["json joined"].call(documentType, text) }
 
 func evalJoinedJSON(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
@@ -196,40 +191,24 @@ func evalJSONValid(call *algebra.Call, args []schema.Value) (schema.Value, error
 	return schema.BoolValue(err == nil), nil
 }
 
-var jsonTypeNames = map[byte]string{'{': "OBJECT", '[': "ARRAY", '"': "STRING", 't': "BOOLEAN", 'f': "BOOLEAN", 'n': "NULL"}
-
-// evalJSONType names a number as MySQL does when it has read it from text.
 func evalJSONType(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
-	printed, number := args[0].Text(), "INTEGER"
-	if n, err := strconv.ParseUint(printed, 10, 64); err == nil && n > math.MaxUint32 {
-		number = "UNSIGNED INTEGER"
-	} else if strings.ContainsAny(printed, ".e") {
-		number = "DOUBLE"
+	switch args[0].Text()[0] {
+	case '{':
+		return schema.TextValue("OBJECT"), nil
+	case '[':
+		return schema.TextValue("ARRAY"), nil
 	}
-	return schema.TextValue(cmp.Or(jsonTypeNames[printed[0]], number)), nil
-}
-
-// opaqueJSONType answers for an SQL value that was cast to JSON, whose type the document's text does not show.
-func opaqueJSONType(env *Env, bound algebra.Expr) (algebra.Expr, error) {
-	call, ok := bound.(*algebra.Call)
-	if !ok || !algebra.Contains(call, makesOpaque) {
-		return bound, nil
+	d, err := args[0].Document()
+	if err != nil {
+		return schema.Value{}, err
 	}
-	maker, _ := call.Args[0].(*algebra.Call)
-	if slices.Contains([]string{"json_array", "json_object"}, maker.Fn.Name) {
-		return bound, nil
-	}
-	if t := maker.Args[0].Type(); maker.Fn.Name == "to json" && (t.Kind().Temporal() || t.Kind() == schema.KindDecimal) {
-		present, err := Call(env, "is not null", maker.Args[0])
-		return choose(call.T, present, algebra.NewConst(schema.TextValue(strings.ToUpper(t.Base.String())), call.T), algebra.NullConst(call.T)), err
-	}
-	return nil, schema.ErrUnsupported.Errorf("JSON_TYPE of a document built from decimals, dates, times or bytes is not supported; cast those to CHAR or DOUBLE")
+	return schema.TextValue(d.TypeName()), nil
 }
 
 func evalJSONUnquote(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	text := args[0].Text()
 	if args[0].Kind() == schema.KindJSON {
-		return schema.TextValue(unquoted(text)), nil
+		return schema.TextValue(schema.UnquotedJSON(text)), nil
 	}
 	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' || args[0].Kind() != schema.KindText {
 		return args[0], mustBeText(call, args[0])

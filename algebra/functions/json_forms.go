@@ -46,7 +46,12 @@ func jsonUnquoteForm(p algebra.Printer, call *algebra.Call) string {
 	if !readsAsJSON(p, call.Args[0]) {
 		return ""
 	}
-	return expand(p, "COALESCE(CAST({0} AS json) #>> '{}', {0})", call.Args...)
+	content := expand(p, "COALESCE(CAST({0} AS json) #>> '{}', {0})", call.Args...)
+	if content == "" {
+		return ""
+	}
+	held := p.Value(call.Args[0])
+	return unlessMarked(p, call.Args[0], content, "COALESCE(CAST("+unmarkedSQL(held)+" AS json) #>> '{}', "+held+")")
 }
 
 // readsAsJSON reports whether PostgreSQL holds a document as MySQL prints it. An adopted column comes

@@ -156,7 +156,7 @@ func (p *pathParser) member() (pathLeg, bool) {
 	quoted, end := strings.HasPrefix(rest, `"`), strings.IndexAny(rest+".", ".[*"+whitespace)
 	written := `"` + rest[:end] + `"`
 	if quoted {
-		end = printedStringEnd(rest, 0)
+		end = schema.JSONStringEnd(rest, 0)
 		written = rest[:end]
 	}
 	p.at += end

@@ -7,21 +7,8 @@ import (
 	"kintsugi/schema"
 )
 
-// A JSON value is held as MySQL prints it, so each part of its text is a value in the same form.
+// A JSON value is held as MySQL prints it, but for its type marks, so each part of its text is a value in the same form.
 // The functions here read such text in place.
-
-// printedStringEnd finds the end of the quoted string that starts at a position.
-func printedStringEnd(text string, start int) int {
-	for i := start + 1; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			return i + 1
-		case '\\':
-			i++
-		}
-	}
-	return len(text)
-}
 
 // printedItems yields an array's elements, or an object's members with their keys.
 func printedItems(container string) iter.Seq[string] {
@@ -30,7 +17,7 @@ func printedItems(container string) iter.Seq[string] {
 		for i := 1; i < last; i++ {
 			switch container[i] {
 			case '"':
-				i = printedStringEnd(container, i) - 1
+				i = schema.JSONStringEnd(container, i) - 1
 			case '[', '{':
 				depth++
 			case ']', '}':
@@ -65,18 +52,3 @@ func printedLengthOf(printed string) int {
 }
 
 func printedArray(elements []string) string { return "[" + strings.Join(elements, ", ") + "]" }
-
-// unquoted is the content of a string, and the text of any other value.
-func unquoted(printed string) string {
-	switch {
-	case printed[0] != '"':
-		return printed
-	case !strings.Contains(printed, `\`):
-		return printed[1 : len(printed)-1]
-	}
-	d, err := schema.JSONValue(printed).Document()
-	if err != nil {
-		return printed
-	}
-	return d.Text
-}

@@ -18,9 +18,8 @@ func init() {
 	)
 	define(
 		firstBind(stringFunction{name: "member of", params: "vj", result: truthValue, eval: evalMemberOf, mysql: template("({0} MEMBER OF ({1}))")}.entry(),
-			func(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
-				value, err := asJSON(env, args[0])
-				return []algebra.Expr{value, args[1]}, err
+			func(_ *Env, args []algebra.Expr) ([]algebra.Expr, error) {
+				return []algebra.Expr{jsonScalar(args[0]), args[1]}, nil
 			}),
 		firstBind(stringFunction{name: "json_search", params: "jxv?v*p", result: documentResult, eval: evalJSONSearch}.entry(), jsonSearchArguments),
 	)

@@ -210,9 +210,9 @@ func tableValue(printed, column string, t schema.Type) (schema.Value, error) {
 	case isContainer(printed):
 		return schema.Value{}, schema.Code{Number: 3666, State: "2203F"}.Errorf("Can't store an array or an object in the scalar JSON_TABLE column '%s'", column)
 	}
-	v, err := storedFromJSON(printed, t)
+	v, err := cellFromJSON(printed, t)
 	if t.Kind() == schema.KindTime && (err != nil || printed == `""`) {
-		v, err = leadingTime(unquoted(printed), t)
+		v, err = leadingTime(schema.UnquotedJSON(printed), t)
 	}
 	switch {
 	case err == nil && !v.IsNull():
@@ -221,6 +221,21 @@ func tableValue(printed, column string, t schema.Type) (schema.Value, error) {
 		return v, schema.Code{Number: 3156, State: "22018"}.Errorf("Invalid JSON value for CAST to %s from column %s", strings.ToUpper(t.Base.String()), column)
 	}
 	return v, schema.Code{Number: 3669, State: "22003"}.Errorf("Value is out of range for JSON_TABLE's column '%s'", column)
+}
+
+// cellFromJSON is storedFromJSON with what JSON_TABLE alone does: it gives bytes and not their base 64, and drops no time of day.
+func cellFromJSON(printed string, t schema.Type) (schema.Value, error) {
+	d, err := schema.JSONValue(printed).Document()
+	switch {
+	case err != nil:
+		return schema.Value{}, err
+	case d.Type == schema.JSONOpaque && !t.Kind().Numeric():
+		_, raw := d.Bytes()
+		return schema.Assign(schema.BytesValue(string(raw)), schema.Type{Base: schema.LongBlob}, t)
+	case d.Type == schema.JSONDateTime && t.Kind() == schema.KindDate && !strings.HasSuffix(d.Text, " 00:00:00.000000"):
+		return schema.Value{}, nil
+	}
+	return storedFromJSON(printed, t)
 }
 
 // leadingTime reads the time at the start of a text, as a cast does. It is NULL for one that is out of range.

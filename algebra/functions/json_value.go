@@ -152,12 +152,20 @@ func evalJSONValue(call *algebra.Call, args []schema.Value) (schema.Value, error
 
 // returned converts a match to the type of RETURNING. That is stricter than storing it.
 func returned(printed string, t schema.Type) (v schema.Value, fits bool) {
-	text := unquoted(printed)
+	text := schema.UnquotedJSON(printed)
 	switch {
 	case printed == "null":
 		return schema.Value{}, true
 	case t.Kind() == schema.KindText && t.Length < len(text) && t.Length < characters(schema.TextValue(text)):
 		return schema.Value{}, false
+	case t.Kind().Temporal() && !readsAsTemporal(schema.JSONValue(printed), t.Kind() == schema.KindTime):
+		return schema.Value{}, false
+	case t.Kind().Temporal() && isTypedInJSON(printed):
+		// These are cut to the type's digits, where a string is rounded.
+		whole, fraction, _ := strings.Cut(text, ".")
+		cut := strings.TrimSuffix(whole+"."+fraction[:min(t.Scale, len(fraction))], ".")
+		v, err := schema.Assign(schema.TextValue(cut), schema.TextType(0, schema.JSONCollation), t)
+		return v, err == nil
 	case t.Kind().Temporal() && (printed[0] != '"' || text == ""), t.Kind() == schema.KindTime && !strings.Contains(text, ":"):
 		return schema.Value{}, false
 	case t.Kind() == schema.KindDateTime && !strings.ContainsAny(text, " T") && len(text) < len("YYMMDDHHMMSS"):
@@ -167,16 +175,34 @@ func returned(printed string, t schema.Type) (v schema.Value, fits bool) {
 	return v, err == nil
 }
 
+// isTypedInJSON reports whether a JSON value is a date, a time or bytes.
+func isTypedInJSON(printed string) bool {
+	d, err := schema.JSONValue(printed).Document()
+	return err == nil && d.Type > schema.JSONBoolean
+}
+
+// readsAsTemporal reports whether MySQL tries to read a time, or else a date, from a JSON value. It makes neither from the other.
+func readsAsTemporal(v schema.Value, asTime bool) bool {
+	d, err := v.Document()
+	if err != nil || d.Type == schema.JSONString {
+		return err == nil
+	}
+	if asTime {
+		return d.Type == schema.JSONTime
+	}
+	return d.Type == schema.JSONDate || d.Type == schema.JSONDateTime
+}
+
 var errNotAnInteger = errors.New("the string is not an integer")
 
 // storedFromJSON converts a JSON value as a column of JSON_TABLE does.
 func storedFromJSON(printed string, t schema.Type) (schema.Value, error) {
 	v, from := schema.JSONValue(printed), documentType
-	switch text := unquoted(printed); {
+	switch text := schema.UnquotedJSON(printed); {
 	case t.Kind() == schema.KindJSON:
 	case !t.Kind().Numeric():
 		v, from = schema.TextValue(text), schema.TextType(0, schema.JSONCollation)
-	case printed[0] != '"':
+	case printed[0] != '"' || isTypedInJSON(printed):
 	case isInteger(t):
 		if _, err := strconv.ParseInt(strings.TrimLeft(text, " \t"), 10, 64); errors.Is(err, strconv.ErrSyntax) {
 			return schema.Value{}, errNotAnInteger

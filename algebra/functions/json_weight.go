@@ -30,6 +30,12 @@ func appendJSONWeight(dst []byte, d *schema.Document) []byte {
 	switch {
 	case d.Type == schema.JSONNumber:
 		return appendNumberWeight(dst, d.Text)
+	case d.Type == schema.JSONTime:
+		span, _, _ := schema.ParseTime(d.Text)
+		return schema.AppendKey(dst, span, 0)
+	case d.Type == schema.JSONOpaque:
+		typeNumber, raw := d.Bytes()
+		return schema.AppendKey(append(dst, byte(typeNumber)), schema.BytesValue(string(raw)), 0)
 	case d.Scalar():
 		return schema.AppendKey(dst, schema.BytesValue(d.Text), 0)
 	case d.Type == schema.JSONObject:

@@ -70,7 +70,7 @@ func (f stringFunction) entry() *entry {
 		if err != nil {
 			return nil, err
 		}
-		return foldUnlessOpaque(&algebra.Call{Fn: &self.Function, Args: args, T: f.result(env, shared, args)}), nil
+		return self.call(f.result(env, shared, args), args...), nil
 	}
 	return e
 }

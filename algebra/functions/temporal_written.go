@@ -1,7 +1,6 @@
 package functions
 
 import (
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -15,16 +14,15 @@ func isWritten(e algebra.Expr) bool {
 	return kind == schema.KindText || kind == schema.KindBytes || kind == schema.KindJSON
 }
 
-// writtenText is a string, or the string that a JSON document is.
-func writtenText(v schema.Value) string {
-	if v.Kind() != schema.KindJSON {
+// writtenText is a string, or the text from which a JSON value gives a time, or else a date.
+func writtenText(v schema.Value, asTime bool) string {
+	switch {
+	case v.Kind() != schema.KindJSON:
 		return v.Text()
+	case readsAsTemporal(v, asTime):
+		return schema.UnquotedJSON(v.Text())
 	}
-	var text string
-	if json.Unmarshal([]byte(v.Text()), &text) != nil {
-		return ""
-	}
-	return text
+	return ""
 }
 
 // readDateTime reads anything but a TIME as a datetime, or as NULL.
@@ -36,7 +34,7 @@ func readDateTime(v schema.Value, zone *time.Location) (schema.Value, schema.Tem
 		read, info, _ := schema.NumberDateTime(v)
 		return read, info
 	}
-	read, info, ok := schema.ParseDateTime(writtenText(v))
+	read, info, ok := schema.ParseDateTime(writtenText(v, false))
 	switch {
 	case !ok, v.Kind() == schema.KindJSON && info.Leftover:
 		return schema.Value{}, info
@@ -55,7 +53,7 @@ func readTime(v schema.Value, zone *time.Location) (schema.Value, schema.Tempora
 		read, info, _ := schema.NumberTime(v)
 		return read, info
 	}
-	read, info, ok := schema.ParseTime(writtenText(v))
+	read, info, ok := schema.ParseTime(writtenText(v, true))
 	if v.Kind() == schema.KindJSON && (info.Leftover || info.Clamped) {
 		return schema.Value{}, info
 	}
@@ -75,7 +73,7 @@ func readEither(v schema.Value, zone *time.Location, numbersAreDates bool) (sche
 	}
 	clock, clockInfo := readTime(v, zone)
 	proper := !clock.IsNull() && !clockInfo.HasDate && !clockInfo.Clamped && !clockInfo.Leftover
-	if text := writtenText(v); proper && (v.Kind().Numeric() && !numbersAreDates || strings.Contains(text, ":") && !strings.HasSuffix(text, " ")) {
+	if text := writtenText(v, true); proper && (v.Kind().Numeric() && !numbersAreDates || strings.Contains(text, ":") && !strings.HasSuffix(text, " ")) {
 		return clock, clockInfo
 	}
 	read, info := readDateTime(v, zone)

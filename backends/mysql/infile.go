@@ -33,7 +33,10 @@ func suitsInfile(table *schema.Table) bool {
 // loadCleanly sends rows by LOAD DATA LOCAL, which turns duplicates and bad values into warnings.
 // If there is any, or the server takes no file, it leaves the table as it was and reports false.
 func (s *session) loadCleanly(table *schema.Table, batches []arrow.RecordBatch) (bool, error) {
-	text, rows := spellFile(table, batches)
+	text, rows, spelled := spellFile(table, batches)
+	if !spelled {
+		return false, nil
+	}
 	name := rand.Text()
 	mysqldriver.RegisterReaderHandler(name, func() io.Reader { return bytes.NewReader(text) })
 	defer mysqldriver.DeregisterReaderHandler(name)
@@ -56,8 +59,8 @@ func (s *session) loadCleanly(table *schema.Table, batches []arrow.RecordBatch) 
 
 var infileEscaper = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`)
 
-// spellFile writes LOAD DATA's default format.
-func spellFile(table *schema.Table, batches []arrow.RecordBatch) (text []byte, rows int64) {
+// spellFile writes LOAD DATA's default format. It reports false if a document holds a value that JSON text cannot.
+func spellFile(table *schema.Table, batches []arrow.RecordBatch) (text []byte, rows int64, ok bool) {
 	types, size := table.Types(), 0
 	kinds := make([]schema.Kind, len(types))
 	for i := range types {
@@ -75,6 +78,9 @@ func spellFile(table *schema.Table, batches []arrow.RecordBatch) (text []byte, r
 				case schema.KindNull:
 					text = append(text, `\N`...)
 				case schema.KindText, schema.KindJSON:
+					if v.Kind() == schema.KindJSON && !schema.PlainJSON(v.Text()) {
+						return nil, 0, false
+					}
 					text = append(text, infileEscaper.Replace(v.Text())...)
 				case schema.KindFloat:
 					text = strconv.AppendFloat(text, v.Float(), 'e', -1, 64)
@@ -86,5 +92,5 @@ func spellFile(table *schema.Table, batches []arrow.RecordBatch) (text []byte, r
 			text[len(text)-1] = '\n'
 		}
 	}
-	return text, rows
+	return text, rows, true
 }

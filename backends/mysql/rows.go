@@ -89,6 +89,8 @@ func decode(text []byte, target backends.Target) (schema.Value, error) {
 			micros = -micros
 		}
 		return schema.TimeValue(micros), nil
+	case schema.KindJSON:
+		return schema.TypedJSON(backends.Borrow(text))
 	}
 	return target.Fit(schema.TextValue(backends.Borrow(text)))
 }

@@ -165,9 +165,9 @@ func (a *aggregation) build(call sqlparser.AggrFunc) algebra.Expr {
 	case *sqlparser.GroupConcatExpr:
 		return a.groupConcat(call)
 	case *sqlparser.JSONArrayAgg:
-		return a.document("[", a.jsonText(a.keep(functions.ToJSON(a.b.Env, a.args[0]))), "]")
+		return a.document("[", functions.HeldJSON(functions.ToJSON(a.args[0])), "]")
 	case *sqlparser.JSONObjectAgg:
-		pair := a.jsonText(a.call("json_object", a.args...))
+		pair := functions.HeldJSON(a.call("json_object", a.args...))
 		inner := a.call("substring", pair, algebra.IntConst(2), a.call("-", a.call("char_length", pair), algebra.IntConst(2)))
 		return a.document("{", inner, "}")
 	}
@@ -261,10 +261,6 @@ func (a *aggregation) concat(text algebra.Expr, separator string) algebra.Expr {
 		args = append(args, a.args...)
 	}
 	return a.add(aggregates.Concat, t, args...)
-}
-
-func (a *aggregation) jsonText(document algebra.Expr) algebra.Expr {
-	return a.cast(document, schema.Type{Base: schema.VarChar, Collation: schema.JSONCollation})
 }
 
 // document joins the texts of members into an array or an object.

@@ -27,7 +27,7 @@ type wireColumn struct {
 func (c *wireColumn) appendText(out []byte, v schema.Value) []byte {
 	switch {
 	case c.recode != unconverted:
-		return append(out, c.recode.fromUTF8(v.Text())...)
+		return append(out, c.recode.fromUTF8(schema.Format(v, c.Type))...)
 	case v.Kind() == schema.KindText: // The commonest kinds are spared the copying of their type.
 		return append(out, v.Text()...)
 	case v.Kind() == schema.KindInt && c.Base != schema.Year:

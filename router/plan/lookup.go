@@ -48,7 +48,7 @@ func (l *Lookup) With(conds []algebra.Expr, options Options) *algebra.Plan {
 	for _, shard := range stage.Shards {
 		if engine := options.Engines[shard]; stage.Fragments[engine].SQL == "" {
 			var err error
-			if stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root); err != nil {
+			if stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root, old.TypedJSON); err != nil {
 				return nil
 			}
 		}

@@ -170,7 +170,7 @@ func (p *planner) printers(r algebra.Rel, candidates engineSet) (set engineSet) 
 		if candidates&(1<<engine) == 0 {
 			continue
 		}
-		if _, err := rewrite.OnShard(engine, r); err == nil {
+		if _, err := rewrite.OnShard(engine, r, false); err == nil {
 			set |= 1 << engine
 		}
 	}

@@ -29,6 +29,8 @@ const (
 type Options struct {
 	// Engines gives the engine of each shard.
 	Engines []schema.Engine
+	// ForClient says that the result's rows are only to be shown.
+	ForClient bool
 	// ScansOnly leaves the shards nothing to do but read their tables.
 	ScansOnly bool
 	Join      Strategy

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
@@ -104,6 +105,7 @@ func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
 	}
 	stages := inOrder(last)
 	prefix := exchangePrefix(stages)
+	p.askForJSONTypes(stages)
 	for i, stage := range stages {
 		if stage != last {
 			stage.Exchange.Name = prefix + strconv.Itoa(i+1)
@@ -114,6 +116,17 @@ func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
 		}
 	}
 	return stages, nil
+}
+
+// askForJSONTypes marks the stages whose documents may be stored, or reach a later stage that compares or converts them.
+func (p *planner) askForJSONTypes(stages []*algebra.Stage) {
+	needed := !p.ForClient
+	for i, stage := range slices.Backward(stages) {
+		stage.TypedJSON = needed
+		if !needed && i > 0 {
+			needed = functions.ReadsJSONTypes(stage.Root) || stage.Loop != nil
+		}
+	}
 }
 
 var exchangeName = regexp.MustCompile(`^(?i)x+\d+$`)
@@ -138,7 +151,7 @@ func (p *planner) print(stage *algebra.Stage) (err error) {
 	}
 	for _, shard := range stage.Shards {
 		if engine := p.Engines[shard]; stage.Fragments[engine].SQL == "" && err == nil {
-			stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root)
+			stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root, stage.TypedJSON)
 		}
 	}
 	if len(stage.Shards) == 0 {

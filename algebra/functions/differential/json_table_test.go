@@ -65,6 +65,8 @@ func TestJSONTable(t *testing.T) {
 	tables = append(tables, spelled(`'[1, 1.5, 2.5, -1, 300, 1e30, 20200102, true, null, {}, "", "7", " 7", "1.55", "1x", "é  ", "2020-01-02", "2020-01-02 10:11:12.6", "2020-13-01"]',
 		'$[*]' COLUMNS (v JSON PATH '$', a … PATH '$')`, "TINYINT", "INT UNSIGNED", "BIGINT", "BOOLEAN", "DECIMAL(3,1)", "DOUBLE", "FLOAT", "CHAR(2)", "VARCHAR(2)",
 		"TEXT", "VARCHAR(9) CHARACTER SET ascii", "BINARY(3)", "DATE", "DATETIME", "DATETIME(1)", "TIMESTAMP", "TIME", "YEAR")...)
+	tables = append(tables, spelled(`JSON_ARRAY(2.5, 1.50, DATE'2020-01-02', TIME'-01:00:00', TIMESTAMP'2020-01-02 10:11:12.6', TIMESTAMP'2020-01-02 00:00:00', _binary'ab'),
+		'$[*]' COLUMNS (v JSON PATH '$', a … PATH '$')`, "BIGINT", "DECIMAL(3,1)", "VARCHAR(30)", "VARBINARY(30)", "DATE", "DATETIME", "TIME")...)
 	s := startServers(t)
 	for _, table := range tables {
 		query := "SELECT * FROM JSON_TABLE(" + table + ") AS t"
@@ -79,5 +81,32 @@ func TestJSONTable(t *testing.T) {
 				t.Errorf("%s: got %v, want %v", query[max(len(query)-50, 0):], got[i], want[i])
 			}
 		}
+	}
+}
+
+// TestJSONConstants writes documents to MySQL and reads them back, with a part of each type.
+func TestJSONConstants(t *testing.T) {
+	s := startServers(t)
+	s.onReference(t, "CREATE TABLE parts (at TIMESTAMP(3), flags BIT(10), fixed BINARY(2), long_bytes MEDIUMBLOB, n INT UNSIGNED, doc JSON)")
+	s.onReference(t, `INSERT INTO parts VALUES ('2024-02-29 10:00:00.5', 65, 'a', REPEAT('b', 100), 7, NULL)`)
+	s.onReference(t, `UPDATE parts SET doc = JSON_ARRAY(at, flags, fixed, long_bytes, n, 5000000000, 1.5, 1.5e0, CAST(3 AS DECIMAL), X'00ff', NULL, TRUE,
+		JSON_OBJECT('it''s', JSON_ARRAY(DATE(at), TIME'-100:00:00', '2024-02-29'), 'b', CAST(at AS DATETIME(3)), 'c', -12345678901234567890.0123456789))`)
+	types := []schema.Type{{Base: schema.JSON}}
+	read := func(from string) schema.Value {
+		rows, err := s.onShard(t, schema.MySQL, "SELECT "+rewrite.WithJSONTypes("doc")+" FROM "+from, types)
+		must(t, err)
+		return rows[0][0]
+	}
+	stored := read("parts")
+	literal, _ := rewrite.Literal(schema.MySQL, stored, types[0])
+	s.onReference(t, "CREATE TABLE written (doc JSON)")
+	s.onReference(t, "INSERT INTO written VALUES ("+literal+")")
+	if again := read("written"); again != stored {
+		t.Errorf("wrote %s, and read %s", stored.Text(), again.Text())
+	}
+	answer, _, err := s.askReference(t, "SELECT parts.doc = written.doc, parts.doc FROM parts, written")
+	must(t, err)
+	if shown := schema.Format(stored, types[0]); answer[0][0].text != "1" || answer[0][1].text != shown {
+		t.Errorf("got %s, want %s; MySQL's = gives %s", shown, answer[0][1].text, answer[0][0])
 	}
 }

@@ -13,12 +13,25 @@ func init() {
 	values("scalar", "JSON", "'1'", "'1.5'", "'2.5'", "'-1'", "'300'", "'1e30'", "'20200102'", "'true'", "'null'", "'[1]'", `'""'`, `'"7"'`, `'" 7"'`, `'"1.55"'`, `'"1x"'`, `'"abc"'`,
 		`'"2020-01-02"'`, `'"2020-01-02 10:11:12"'`, `'"2020-13-01"'`, `'"10:11:12"'`)
 	union("anypath", "path", "wildpath")
-	differs(`^JSON_TYPE\(CAST\(.*AS JSON\)\) = `, "`JSON_TYPE` of a value that SQL put into a document, other than in the same expression, or of any such integer",
-		"its SQL type", "the type that its JSON text has")
+	values("typed", "JSON", append(spelled("CAST(… AS JSON)", "1.50", "2.5", "-2.5", "2.5e0", "CAST(3 AS DECIMAL)", "3", "CAST(3 AS UNSIGNED)", "5000000000",
+		"12345678901234567890.0123456789", "DATE'2024-02-29'", `'"2024-02-29"'`, "TIMESTAMP'2024-02-29 00:00:00'", "TIMESTAMP'2023-01-31 23:59:59.5'",
+		"TIME'100:00:00'", "TIME'20:00:00'", "TIME'-01:00:00'", "TIME'-00:00:00.5'", "_binary'ab'", "_binary'b'", "'true'", `'"1E0 \\\\u0031"'`),
+		"JSON_ARRAY(2.5, DATE'2024-02-29', '1E0', NULL)", "JSON_OBJECT('a', JSON_ARRAY(TIME'20:00:00', 1.0), 'b', JSON_OBJECT('a', 7.25))", "JSON_ARRAY()")...)
+	family("json",
+		of("json_type,json_unquote,json_pretty,json_length", "$f($typed)", "$f(JSON_EXTRACT($typed, '$[0]'))", "$f(JSON_EXTRACT($typed, '$.a[1]'))"),
+		of("json_unquote", "JSON_UNQUOTE(JSON_EXTRACT($typed, '$.a'))", "JSON_UNQUOTE($typed)").onPostgres(),
+		of("json_type", "JSON_TYPE(CAST($anything AS JSON))", "JSON_TYPE(JSON_EXTRACT(JSON_OBJECT('a', JSON_ARRAY($anything)), '$.a[0]'))"),
+		of("json_extract", "JSON_EXTRACT($typed, '$[0]') < $typed", "JSON_EXTRACT($typed, '$[0]') = $typical", "JSON_EXTRACT($typed, '$[0]') <= $rawword",
+			"JSON_EXTRACT(JSON_ARRAY($temporal), '$[0]') < $temporal", "JSON_EXTRACT(JSON_ARRAY($stamp), '$[0]') = CAST($1 AS DATETIME(3))"),
+		of("json_extract", spelled("CAST(JSON_EXTRACT($typed, '$[0]') AS …)", "SIGNED", "DECIMAL(30,10)", "DOUBLE", "CHAR", "BINARY", "DATE", "DATETIME(1)", "TIME(1)")...),
+		of("json_contains,json_overlaps,json_merge_preserve", "$f($typed, $typed)", "$f(CAST($stamp AS JSON), CAST(CAST($1 AS DATETIME(3)) AS JSON))"),
+		of("member of", "$typical MEMBER OF ($typed)", "$rawword MEMBER OF ($typed)"),
+		of("json_search", "$f($typed, 'all', '%')"),
+		of("json_value", spelled("JSON_VALUE($typed, '$[0]' RETURNING …)", "SIGNED", "DECIMAL(30,10)", "CHAR", "DATE", "DATETIME", "TIME(1)")...),
+	)
 	differs(`^JSON_OBJECT\((\(?-?[\d.]+e|\$double)`, "a DOUBLE constant as a key of `JSON_OBJECT`", "an error", "its text")
 	differs(`^JSON_UNQUOTE\(JSON_EXTRACT\(\$nul.* '\$.a'`, "`->>` of a value that holds `\\u0000`", "text with a NUL", "an error on PostgreSQL")
 	family("json",
-		of("json_type", "JSON_TYPE(CAST($big AS JSON)) = 'INTEGER'"),
 		of("json_object", "JSON_OBJECT($double, 1)"),
 		of("json_unquote", "JSON_UNQUOTE(JSON_EXTRACT($nul, '$.a'))"),
 		of("json_extract,json_length,json_keys", "$f($document, $anypath)", "$f('[1]', $badpath)", "$f($jsontext, '$.a')"),
@@ -27,7 +40,6 @@ func init() {
 		of("json_extract", "JSON_EXTRACT($nul, '$.a')", "JSON_EXTRACT($nul, '$.b')", "JSON_UNQUOTE(JSON_EXTRACT($nul, '$.b'))").onPostgres(),
 		of("json_unquote", "JSON_UNQUOTE($scalar)", "JSON_UNQUOTE(JSON_EXTRACT($document, '$.a'))", "JSON_UNQUOTE(JSON_EXTRACT($document, '$[0]')) = 'a'").onPostgres(),
 		of("json_unquote,json_quote,json_valid,json_type,json_depth,json_length,json_keys,json_pretty", "$f($document)", "$f($jsontext)", "$f($int)"),
-		of("json_type", "JSON_TYPE(CAST($money AS JSON))", "JSON_TYPE(CAST($dated AS JSON))", "JSON_TYPE(JSON_ARRAY($money))"),
 		of("json_array", "JSON_ARRAY()", "JSON_ARRAY($anything)", "JSON_ARRAY($document, $int > 0)"),
 		of("json_object", "JSON_OBJECT()", "JSON_OBJECT($word, $document, 'a', 1)", "JSON_OBJECT($exact, $1)", "JSON_OBJECT($date, $time)"),
 		of("json_contains,json_overlaps,json_merge,json_merge_preserve,json_merge_patch", "$f($document, $document)", "$f($document, '[1, [1]]')", `$f($document, '{"a": 2}')`),

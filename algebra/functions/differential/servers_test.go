@@ -100,7 +100,7 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 		}
 	}
 	types := stored.table.Types()
-	rows, err := s.onShard(t, schema.MySQL, "SELECT id, "+rewrite.StoredColumn(schema.MySQL, stored.table, 1, "").Value+" FROM "+name+" ORDER BY id", types)
+	rows, err := s.onShard(t, schema.MySQL, rewrite.SelectStored(schema.MySQL, stored.table)+" ORDER BY id", types)
 	must(t, err)
 	for _, row := range rows {
 		stored.values = append(stored.values, row[1])
