@@ -188,9 +188,9 @@ func TestOddMySQLColumns(t *testing.T) {
 	s.run("CREATE TABLE t (n INT(5) ZEROFILL, unseen INT INVISIBLE, place POINT, day DATE)",
 		"INSERT INTO t VALUES (7, NULL, '2024-01-01')")
 	table := adopt(t, s.found("s1", "t"))
-	s.wantText(table, "7|NULL|2024-01-01")
+	s.wantText(table, "00007|NULL|2024-01-01")
 	s.run("UPDATE t SET place = POINT(0, 0)")
-	s.wantText(table, "7|\x00\x00\x00\x00\x01\x01"+strings.Repeat("\x00", 19)+"|2024-01-01")
+	s.wantText(table, "00007|\x00\x00\x00\x00\x01\x01"+strings.Repeat("\x00", 19)+"|2024-01-01")
 	for _, day := range []string{"0000-00-00", "2024-01-00", "2023-02-30"} {
 		s.run("SET sql_mode = 'ALLOW_INVALID_DATES'", "UPDATE t SET day = '"+day+"'")
 		_, err := s.scan(table)

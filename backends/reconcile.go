@@ -143,6 +143,8 @@ func widen(a, b schema.Type, freeScale bool) (schema.Type, bool) {
 		}
 	case ka != kb:
 		return a, false
+	case ka == schema.KindFloat && a.Base == b.Base:
+		wide.Unsigned = a.Unsigned && b.Unsigned
 	case ka == schema.KindFloat:
 		wide = schema.Type{Base: schema.Double}
 	case ka == schema.KindText, ka == schema.KindBytes:
@@ -150,7 +152,7 @@ func widen(a, b schema.Type, freeScale bool) (schema.Type, bool) {
 	default:
 		wide.Scale = max(a.Scale, b.Scale)
 	}
-	wide.NotNull = a.NotNull
+	wide.NotNull, wide.Display = a.NotNull, a.Display
 	return wide, true
 }
 

@@ -35,6 +35,7 @@ func CreateTemporary(engine schema.Engine, t *schema.Table) string {
 
 // widest is the MySQL type that holds every value of a kind, and has none of the habits of ENUM, YEAR or TIMESTAMP.
 func widest(t schema.Type) schema.Type {
+	t.Display = schema.Display{}
 	switch t.Kind() {
 	case schema.KindNull, schema.KindInt, schema.KindUint:
 		return schema.Type{Base: schema.BigInt, Unsigned: t.Kind() == schema.KindUint}

@@ -181,7 +181,7 @@ func readMySQL(sql string, t schema.Type, cast bool) string {
 		return "(CONVERT(" + sql + " USING " + t.Collation.Charset() + ") COLLATE " + t.Collation.String() + ")"
 	case t.Base == schema.Enum, t.Base == schema.Set:
 		return "CONCAT(" + sql + ")"
-	case t.Base == schema.Float, cast && kind == schema.KindFloat:
+	case t.Base == schema.Float, t.Display.Fixed, cast && kind == schema.KindFloat:
 		return as("DOUBLE")
 	case t.Base == schema.Year:
 		return as("SIGNED")

@@ -231,6 +231,14 @@ func assignFloat(v Value, to Type) (Value, error) {
 	if math.IsInf(f, 0) || math.IsNaN(f) || f < 0 && to.Unsigned || to.Base == Float && math.Abs(f) > math.MaxFloat32 {
 		return Value{}, errValueOutOfRange
 	}
+	if to.Display.Fixed {
+		// MySQL rounds the fraction apart from the whole, which can change the last bit.
+		unit := math.Pow10(to.Display.Places)
+		f = math.Floor(f) + math.RoundToEven((f-math.Floor(f))*unit)/unit
+		if math.Abs(f) > math.Pow10(to.Display.Size()-to.Display.Places)-1/unit {
+			return Value{}, errValueOutOfRange
+		}
+	}
 	if to.Base == Float {
 		f = float64(float32(f))
 	}

@@ -21,7 +21,7 @@ func (t *Type) Holds(v Value) bool {
 	case KindDecimal:
 		return t.Base == Decimal && v.Scale() == t.Scale && !t.Unsigned && v.Unscaled().FitsInPrecision(int32(min(t.Length, MaxDigits)))
 	case KindFloat:
-		return t.Base == Double && !t.Unsigned && math.Abs(v.Float()) <= math.MaxFloat64
+		return t.Base == Double && !t.Unsigned && !t.Display.Fixed && math.Abs(v.Float()) <= math.MaxFloat64
 	case KindDate:
 		return t.Base == Date && v.Int() >= 0 && v.Int() <= MaxDateTime/MicrosPerDay
 	case KindDateTime:

@@ -15,6 +15,9 @@ func Format(v Value, t Type) string {
 
 // AppendFormat appends the text that MySQL sends a client for a value of type t. NULL appends nothing.
 func AppendFormat(dst []byte, v Value, t Type) []byte {
+	if t.Display != (Display{}) && v.kind.Numeric() {
+		return appendDisplayed(dst, v, t)
+	}
 	switch v.kind {
 	case KindInt:
 		if t.Base == Year && v.Int() == 0 {

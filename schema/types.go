@@ -166,7 +166,8 @@ type Type struct {
 	Collation    Collation    `json:"collation,omitempty"`
 	Coercibility Coercibility `json:"-"`
 	// Numeral marks the result of YEAR(), which is shown as a YEAR and compares as a plain number.
-	Numeral bool `json:"-"`
+	Numeral bool    `json:"-"`
+	Display Display `json:"display,omitzero"`
 	// Members lists the labels of an ENUM or a SET. Their values are held as text.
 	Members []string `json:"members,omitempty"`
 }
@@ -223,7 +224,7 @@ func (t Type) Digits() int {
 
 // String spells the type as SHOW CREATE TABLE does, without its collation.
 func (t Type) String() string {
-	name := t.Base.String()
+	name := t.Base.String() + t.displaySuffix()
 	switch t.Base {
 	case TinyInt:
 		if t.Flag {
@@ -246,6 +247,9 @@ func (t Type) String() string {
 	}
 	if t.Unsigned && t.Base != Year && t.Base != Bit {
 		name += " unsigned"
+	}
+	if t.Display.ZeroFill {
+		name += " zerofill"
 	}
 	return name
 }

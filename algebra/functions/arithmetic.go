@@ -60,13 +60,13 @@ func integerType(digits int, unsigned bool) schema.Type {
 func operator(name string, digits func(a, b schema.Type) (whole, scale int), exact func(a, b fraction) fraction, float func(a, b float64) float64) *entry {
 	return &entry{
 		minArgs: 2, maxArgs: 2,
-		bind: func(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
-			args, err := numbers(env, args)
+		bind: func(env *Env, self *entry, written []algebra.Expr) (algebra.Expr, error) {
+			args, err := numbers(env, written)
 			if err != nil {
 				return nil, err
 			}
 			whole, scale := digits(args[0].Type(), args[1].Type())
-			t := doubleType
+			t := withPlacesOf(doubleType, 0, written...)
 			if allOf(args, isInteger) {
 				t = integerType(whole, anyOf(args, isUnsigned))
 			} else if allOf(args, isExact) {
@@ -117,7 +117,7 @@ func bindNegate(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error
 	if err != nil {
 		return nil, err
 	}
-	t := sameSize(e.Type(), false)
+	t := withPlacesOf(sameSize(e.Type(), false), 0, args...)
 	// The negation of a constant whose top bit is set is a DECIMAL, except for the literal of the least BIGINT.
 	if c, ok := e.(*algebra.Const); ok && isInteger(c.T) && c.Value.Int() < 0 && c.Value != schema.UintValue(1<<63) {
 		t = schema.DecimalType(c.T.Digits(), 0)

@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"strconv"
@@ -40,6 +41,8 @@ func Cast(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 	switch {
 	case from.Kind() == schema.KindNull || to.Kind() == schema.KindNull:
 		return algebra.NullConst(to), nil
+	case env.castsByArm(e, to):
+		return castArms(env, e, to)
 	case to.Kind() == schema.KindJSON:
 		return castJSON(env, e, to)
 	case to.Kind().Temporal() || to.Base == schema.Year:
@@ -75,7 +78,8 @@ func castNumber(e algebra.Expr, to schema.Type) algebra.Expr {
 	case to.Length == 0 && from.Kind().Exact() && (!to.Unsigned || from.Unsigned) && wholeDigits(from) < safeDigits:
 		to.Length = wholeDigits(from) + min(from.Scale, 1)
 	}
-	if from.Base == to.Base && from.Unsigned == to.Unsigned && (to.Kind() != schema.KindDecimal || from.Length == to.Length && from.Scale == to.Scale) {
+	sameDigits := to.Kind() != schema.KindDecimal || from.Length == to.Length && from.Scale == to.Scale
+	if from.Base == to.Base && from.Unsigned == to.Unsigned && from.Display == to.Display && sameDigits {
 		return e
 	}
 	return table[name].call(to, e)
@@ -88,6 +92,9 @@ func wholeDigits(t schema.Type) int { return t.Digits() - t.Scale }
 
 func castToString(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 	e = unpaddedYear(e)
+	if e.Type().Display != (schema.Display{}) {
+		e = displayedText(e, schema.Type{Base: schema.VarChar, Collation: cmp.Or(to.Collation, env.collation()), Coercibility: to.Coercibility})
+	}
 	from := e.Type()
 	if from.Kind() == schema.KindJSON || from.Kind().Temporal() {
 		printed, cast := schema.Type{Base: schema.VarChar, Collation: to.Collation, Coercibility: to.Coercibility}, castTemporal

@@ -38,12 +38,15 @@ func comparisonEntry(name string, accepts func(order int) bool) *entry {
 }
 
 func (c comparison) bind(operator string, a, b algebra.Expr) (algebra.Expr, error) {
+	a, b, tolerance := c.fixedOperands(a, b)
 	a, b, err := c.operands(a, b)
 	switch {
 	case err != nil:
 		return nil, err
 	case operator != "<=>" && (isNullConst(a) || isNullConst(b)):
 		return algebra.NullConst(boolType), nil
+	case tolerance > 0 && !isNullConst(a) && !isNullConst(b):
+		return comparedWithin(operator, a, b, tolerance), nil
 	case operator != "<=>":
 		return compared(operator, a, b), nil
 	case isNullConst(a):

@@ -153,6 +153,9 @@ func bindBetween(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, erro
 	if err := copyable(args[0], "BETWEEN"); err != nil {
 		return nil, err
 	}
+	if isSingleFixedPoint(args) {
+		return Call(env, "=", args[:2]...)
+	}
 	args, err := betweenOperands(env, args)
 	if err != nil {
 		return nil, err

@@ -33,18 +33,16 @@ func bindCase(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) 
 		args = append(args, algebra.NullConst(schema.Type{}))
 	}
 	last := len(args) - 1
-	var arms []algebra.Expr
+	written := choice{readsArm: true}
 	for i := 0; i < last; i += 2 {
-		args[i], arms = Condition(args[i]), append(arms, args[i+1])
+		written.conds, written.arms = append(written.conds, Condition(args[i])), append(written.arms, args[i+1])
 	}
-	arms, t, err := unify(env, self.Name, append(arms, args[last]))
+	written.arms = append(written.arms, args[last])
+	arms, t, err := unify(env, self.Name, written.arms)
 	if err != nil {
 		return nil, err
 	}
-	for i, arm := range arms {
-		args[min(2*i+1, last)] = arm
-	}
-	return choose(t, args...), nil
+	return env.remember(choose(t, interleaved(written.conds, arms)...), written), nil
 }
 
 // choose is CASE over converted arguments, without the arms that can never be taken.
@@ -109,7 +107,7 @@ func firstPresent(t schema.Type, args []algebra.Expr) algebra.Expr {
 		return algebra.NullConst(t)
 	}
 	if only := args[0].Type(); len(args) == 1 && only.Base == t.Base && only.Unsigned == t.Unsigned &&
-		only.Length == t.Length && only.Coercibility == t.Coercibility && !only.Flag {
+		only.Length == t.Length && only.Coercibility == t.Coercibility && only.Display == t.Display && !only.Flag {
 		return args[0]
 	}
 	return table["coalesce"].call(t, args...)
@@ -146,9 +144,10 @@ func bindNullIf(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
 			return nil, err
 		}
 	}
-	t := value.Type().Nullable()
+	t := value.Type().Nullable().Computed()
 	t.Flag = false
-	return choose(t, equal, algebra.NullConst(t), value), nil
+	written := choice{conds: []algebra.Expr{equal}, arms: []algebra.Expr{algebra.NullConst(t), args[0]}, readsArm: true}
+	return env.remember(choose(t, equal, algebra.NullConst(t), value), written), nil
 }
 
 // extreme is GREATEST or LEAST. Of equal texts, the first is the least and the last the greatest.

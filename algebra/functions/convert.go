@@ -158,6 +158,10 @@ func numberBehind(e algebra.Expr) algebra.Expr {
 
 // printedLength bounds the characters of a value's text.
 func printedLength(t schema.Type) int {
+	if display := t.Display; display != (schema.Display{}) {
+		t.Display = schema.Display{}
+		return max(display.Width, printedLength(t)+display.Places)
+	}
 	fraction := 0
 	if t.Scale > 0 {
 		fraction = 1 + t.Scale

@@ -58,12 +58,12 @@ func exactQuotient(args []schema.Value, t schema.Type, mode rounding) (schema.Va
 	return exactValue(divideRounded(a.digits.Mul(a.digits, power(t.Scale+b.scale)), b.digits.Mul(b.digits, power(a.scale)), mode), t)
 }
 
-func bindDivide(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
-	args, err := numbers(env, args)
+func bindDivide(env *Env, self *entry, written []algebra.Expr) (algebra.Expr, error) {
+	args, err := numbers(env, written)
 	if err != nil {
 		return nil, err
 	}
-	a, b, t := args[0].Type(), args[1].Type(), doubleType
+	a, b, t := args[0].Type(), args[1].Type(), withPlacesOf(doubleType, extraQuotientDigits, written...)
 	if isExact(a) {
 		t = schema.DecimalType(a.Digits()+b.Scale+extraQuotientDigits, a.Scale+extraQuotientDigits)
 	}
@@ -109,12 +109,12 @@ func bindDiv(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 	return self.call(integerType(digits, anyOf(args, isUnsigned)), args...), nil
 }
 
-func bindModulo(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
-	args, err := numbers(env, args)
+func bindModulo(env *Env, self *entry, written []algebra.Expr) (algebra.Expr, error) {
+	args, err := numbers(env, written)
 	if err != nil {
 		return nil, err
 	}
-	a, b, t := args[0].Type(), args[1].Type(), doubleType
+	a, b, t := args[0].Type(), args[1].Type(), withPlacesOf(doubleType, 0, written...)
 	if whole, scale := max(wholeDigits(a), wholeDigits(b)), max(a.Scale, b.Scale); allOf(args, isInteger) {
 		t = integerType(whole, isUnsigned(a))
 	} else if isExact(a) {

@@ -40,8 +40,7 @@ func init() {
 			return finite(1/libm.Unary["tan"](x[0].Float()), "cot")
 		}),
 		multiple("degrees", 180/float64(math.Pi)), multiple("radians", float64(math.Pi)/180),
-		&entry{Function: algebra.Function{Name: "pi"},
-			bind: func(*Env, *entry, []algebra.Expr) (algebra.Expr, error) { return doubleConst(math.Pi), nil }},
+		&entry{Function: algebra.Function{Name: "pi"}, bind: bindPi},
 		&entry{maxArgs: 1, bind: bindRand, Function: algebra.Function{
 			Name: "rand", Volatile: true, Forms: forms(sameCall, template("random()"), template("random()")),
 			Eval: func(*algebra.Call, []schema.Value) (schema.Value, error) {
@@ -49,6 +48,12 @@ func init() {
 			}}},
 		&entry{internal: true, Function: algebra.Function{Name: "seeded rand", Eval: evalSeededRand}},
 	)
+}
+
+// bindPi gives all of a double's digits, of which MySQL shows six.
+func bindPi(*Env, *entry, []algebra.Expr) (algebra.Expr, error) {
+	t := schema.Type{Base: schema.Double, Display: schema.Display{Fixed: true, Places: 6}}
+	return algebra.NewConst(schema.FloatValue(math.Pi), t), nil
 }
 
 // floatFunction is a function from doubles to a double.

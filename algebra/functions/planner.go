@@ -10,7 +10,7 @@ import (
 // Must binds an operator that the planner itself writes, over arguments whose types it has
 // already matched. It panics on an error, as only a bug can cause one.
 func Must(name string, args ...algebra.Expr) algebra.Expr {
-	e, err := Call(&Env{Collation: schema.DefaultCollation}, name, args...)
+	e, err := Call(&Env{Collation: schema.DefaultCollation, exactFloats: true}, name, args...)
 	if err != nil {
 		panic("functions: " + name + ": " + err.Error())
 	}

@@ -25,7 +25,8 @@ func bindAbs(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return self.call(nullLike(sameSize(e.Type(), isUnsigned(e.Type())), e), e), nil
+	t := withPlacesOf(sameSize(e.Type(), isUnsigned(e.Type())), 0, args...)
+	return self.call(nullLike(t, e), e), nil
 }
 
 func evalAbs(call *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -23,6 +23,13 @@ type Env struct {
 	Collation schema.Collation
 	// Statement, where it is set, ends when the statement is over or cancelled. SLEEP ends with it.
 	Statement context.Context
+	// InFilter is set for WHERE, HAVING and an inner join's ON, where MySQL fits a constant to the column that it meets.
+	InFilter bool
+
+	// exactFloats compares floats bit for bit, whatever their Display.
+	exactFloats bool
+	// choices is nil until ForStatement.
+	choices map[algebra.Expr]choice
 }
 
 // entry is one row of the table.
@@ -55,7 +62,7 @@ func define(entries ...*entry) {
 
 // call applies the entry to arguments that are already converted.
 func (e *entry) call(t schema.Type, args ...algebra.Expr) algebra.Expr {
-	return Fold(&algebra.Call{Fn: &e.Function, Args: args, T: t})
+	return Fold(&algebra.Call{Fn: &e.Function, Args: args, T: t.Computed()})
 }
 
 var (

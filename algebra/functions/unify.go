@@ -9,6 +9,10 @@ import (
 
 // Unify finds the common type of CASE arms or UNION columns, and converts each to its kind, scale and collation.
 func Unify(env *Env, exprs []algebra.Expr) ([]algebra.Expr, schema.Type, error) {
+	if !allOf(exprs, func(t schema.Type) bool { return t.Kind().Numeric() }) {
+		// A temporary table makes text of a number without regard to its Display.
+		exprs = algebra.Map(exprs, Plain)
+	}
 	return unify(env, "UNION", exprs)
 }
 
@@ -21,7 +25,7 @@ func unify(env *Env, operation string, exprs []algebra.Expr) ([]algebra.Expr, sc
 	case allOf(typed, isJSON):
 		t = schema.Type{Base: schema.JSON}
 	case allOf(typed, func(t schema.Type) bool { return t.Kind().Numeric() }):
-		t = commonNumber(typed)
+		t = withPlacesOf(commonNumber(typed), 0, typed...)
 	case allOf(typed, func(t schema.Type) bool { return t.Kind().Temporal() }):
 		t = commonTemporal(typed)
 	default:

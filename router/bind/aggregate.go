@@ -27,6 +27,8 @@ type aggregation struct {
 	order    []algebra.SortKey
 	distinct bool
 	windowed bool
+	// grouped says that the query has a GROUP BY.
+	grouped bool
 	// emit adds a call to the query, as an aggregate or over a window, and returns its column.
 	emit func(algebra.Agg) *algebra.Column
 }
@@ -76,7 +78,7 @@ func (a *aggregation) overGroup(call sqlparser.AggrFunc, s *scope) (err error) {
 	if !owner.afterGrouping() || owner.forbidsAggregates {
 		return errInvalidAggregate
 	}
-	a.args = algebra.Map(a.args, owner.ungroup)
+	a.args, a.grouped = algebra.Map(a.args, owner.ungroup), len(owner.groups) > 0
 	a.emit = func(agg algebra.Agg) *algebra.Column {
 		for _, known := range owner.aggs {
 			if known.Equal(agg) {
@@ -196,13 +198,17 @@ func (a *aggregation) sum(arg algebra.Expr) algebra.Expr {
 	const headroom = 22 // the digits that MySQL adds for a sum
 	t := arg.Type()
 	if t.Kind() == schema.KindFloat {
-		return a.add(aggregates.Sum, doubleType, arg)
+		return a.add(aggregates.Sum, schema.Type{Base: schema.Double, Display: t.Computed().Display}, arg)
 	}
 	return a.add(aggregates.Sum, schema.DecimalType(t.Digits()+headroom, t.Scale), arg)
 }
 
 func (a *aggregation) extreme(fn *algebra.Aggregator) algebra.Expr {
 	t := a.args[0].Type().Nullable()
+	// MySQL keeps the groups in a temporary table, whose column is padded as the stored one is.
+	if !a.grouped || !t.Display.ZeroFill {
+		t = t.Computed()
+	}
 	if t.Members != nil {
 		// These go by the label, and what they return is plain text.
 		t = a.call("concat", a.args[0]).Type().Nullable()
@@ -246,7 +252,7 @@ func (a *aggregation) groupConcat(call *sqlparser.GroupConcatExpr) algebra.Expr 
 		// MySQL finds the distinct values in a tree, and so returns them in order.
 		a.order = algebra.Map(a.args, func(e algebra.Expr) algebra.SortKey { return algebra.SortKey{Expr: functions.SortValue(e)} })
 	}
-	return functions.CutBytes(a.concat(a.call("concat", a.args...), separator), int64(min(limit.Value.Uint(), endless)))
+	return functions.CutBytes(a.concat(a.call("concat", algebra.Map(a.args, functions.Stored)...), separator), int64(min(limit.Value.Uint(), endless)))
 }
 
 func (a *aggregation) concat(text algebra.Expr, separator string) algebra.Expr {

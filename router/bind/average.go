@@ -67,17 +67,8 @@ func (b *binder) widened(args []algebra.Expr, onlyAverages bool) ([]algebra.Expr
 	return wide, found
 }
 
-// apply calls a function of the statement's text.
+// apply calls a function of the statement's text, with the hidden digits of averages where MySQL lets it see them.
 func (b *binder) apply(name string, args ...algebra.Expr) (algebra.Expr, error) {
-	result, err := b.applyWide(name, b.spelledArguments(name, args))
-	if err == nil {
-		b.noteShown(name, args, result)
-	}
-	return result, err
-}
-
-// applyWide calls a function, with the hidden digits of averages where MySQL lets it see them.
-func (b *binder) applyWide(name string, args []algebra.Expr) (algebra.Expr, error) {
 	shown, err := b.call(name, args...)
 	if err != nil {
 		return nil, err

@@ -57,7 +57,6 @@ type binder struct {
 	ctx context.Context
 	// wide gives, for an expression over an average, the same with the average's hidden digits.
 	wide  map[algebra.Expr]wideValue
-	shown map[algebra.Expr]shown
 	depth int
 	// views lists those that are being expanded.
 	views []string
@@ -75,7 +74,9 @@ func (b *binder) descend() error {
 }
 
 func newBinder(ctx context.Context, s *Statement) *binder {
-	return &binder{Statement: s, ctx: ctx, wide: map[algebra.Expr]wideValue{}, shown: map[algebra.Expr]shown{}}
+	own := *s
+	own.Env = s.Env.ForStatement()
+	return &binder{Statement: &own, ctx: ctx, wide: map[algebra.Expr]wideValue{}}
 }
 
 // NewEnv reads the settings that functions depend on, and fixes the statement's clock.

@@ -70,7 +70,7 @@ func (b *binder) row(e sqlparser.Expr, s *scope) ([]algebra.Expr, error) {
 func scalar(r *relation, column *algebra.Column) algebra.Expr {
 	return &algebra.Subquery{
 		Input: &algebra.Project{Input: r.Rel, Items: algebra.Passing([]*algebra.Column{column})},
-		T:     column.T.Nullable(),
+		T:     column.T.Nullable().Computed(),
 	}
 }
 
@@ -118,7 +118,10 @@ func (b *binder) in(left []algebra.Expr, right sqlparser.Expr, s *scope) (algebr
 		if err != nil {
 			return nil, err
 		}
-		return b.compareRows("=", left, row)
+		if len(list) == 1 {
+			return b.compareRows("=", left, row)
+		}
+		return b.compareRows("=", algebra.Map(left, functions.Plain), algebra.Map(row, functions.Plain))
 	})
 	if err != nil {
 		return nil, err

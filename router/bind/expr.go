@@ -39,6 +39,9 @@ func (b *binder) condition(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
 
 func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Expr, error) {
 	s.block.clause = in
+	if in != onClause {
+		defer b.inFilter(true)()
+	}
 	cond, err := b.condition(e, s)
 	if err != nil {
 		return nil, err
@@ -196,7 +199,7 @@ func (b *binder) caseExpr(e *sqlparser.CaseExpr, s *scope) (algebra.Expr, error)
 	for _, when := range e.Whens {
 		cond := f.keep(b.expr(when.Cond, s))
 		if subject != nil {
-			cond = f.call("=", subject, cond)
+			cond = f.call("=", functions.Plain(subject), functions.Plain(cond))
 		}
 		args = append(args, functions.Condition(cond), f.keep(b.expr(when.Val, s)))
 	}

@@ -247,6 +247,7 @@ func (b *binder) join(join *sqlparser.JoinTableExpr, s *scope, outside names) (*
 	if using, merges := mergedColumns(join, left, right); merges {
 		result.star, rel.On, err = b.using(using, left.names, right.names)
 	} else if join.Condition != nil && join.Condition.On != nil {
+		defer b.inFilter(!leftKept && !rightKept)()
 		rel.On, err = b.conjuncts(join.Condition.On, s.seeing(result.names), onClause)
 	}
 	if leftKept || rightKept {

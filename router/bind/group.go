@@ -115,7 +115,9 @@ func (b *binder) groupBy(group *sqlparser.GroupBy, s *scope) error {
 			column, _ = key.(*algebra.Column)
 			if !blk.from[column] || group.WithRollup {
 				column = &algebra.Column{Name: "key", T: key.Type()}
-				column.T.NotNull = column.T.NotNull && !group.WithRollup
+				if group.WithRollup {
+					column.T = column.T.Nullable().Computed()
+				}
 			}
 			blk.groups = append(blk.groups, algebra.Item{Col: column, Expr: key})
 		}
@@ -247,7 +249,7 @@ func (b *binder) anyValue(arg sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	if err != nil || !blk.afterGrouping() || !blk.from.Touches(value) || blk.aggregateColumns().Touches(value) {
 		return value, err
 	}
-	item := algebra.Item{Col: &algebra.Column{Name: "any", T: value.Type().Nullable()}, Expr: blk.ungroup(value)}
+	item := algebra.Item{Col: &algebra.Column{Name: "any", T: value.Type().Nullable().Computed()}, Expr: blk.ungroup(value)}
 	blk.anyValues = append(blk.anyValues, item)
 	return item.Col, nil
 }

@@ -20,6 +20,7 @@ func (b *binder) query(query sqlparser.TableStatement, outer *scope) (*relation,
 	if err := b.descend(); err != nil {
 		return nil, err
 	}
+	defer b.inFilter(false)()
 	s, err := outer.with(query.GetWith())
 	if err != nil {
 		return nil, err

@@ -183,7 +183,7 @@ func (b *binder) match(left, right *relation, kind algebra.JoinKind, distinct bo
 	}
 	join := &algebra.Join{Kind: kind, Left: rels[0], Right: rels[1]}
 	for i, key := range keys[0] {
-		same, err := b.call("<=>", key, keys[1][i])
+		same, err := b.call("<=>", functions.Plain(key), functions.Plain(keys[1][i]))
 		if err != nil {
 			return nil, err
 		}

@@ -94,6 +94,8 @@ func stringLengths(t schema.Type) (characters, octets schema.Value) {
 
 func numericPrecision(t schema.Type) (precision, scale schema.Value) {
 	switch {
+	case t.Display.Fixed:
+		return number(displayLength(t)), number(t.Display.Places)
 	case t.Base == schema.Bit || t.Kind() == schema.KindFloat:
 		return number(displayLength(t)), null
 	case t.Base == schema.MediumInt:

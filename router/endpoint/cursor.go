@@ -29,6 +29,9 @@ func (w *cursorWriter) write(ctx context.Context, batch arrow.RecordBatch) error
 			case v.IsNull():
 			case column.Base == schema.Float: // A FLOAT's usual text has only six digits.
 				values[i] = sqltypes.MakeTrusted(column.wire, strconv.AppendFloat(nil, v.Float(), 'g', -1, 32))
+			case v.Kind().Numeric() && v.Kind() != schema.KindDecimal && column.Display != schema.Display{}:
+				// The listener reads the text back, so it must have all the digits and no padding.
+				values[i] = sqltypes.MakeTrusted(column.wire, schema.AppendFormat(nil, v, schema.Type{}))
 			default:
 				values[i] = sqltypes.MakeTrusted(column.wire, column.appendText([]byte{}, v))
 			}

@@ -73,6 +73,8 @@ func displayLength(t schema.Type) int {
 	switch {
 	case t.Flag:
 		return 1
+	case t.Display != schema.Display{}:
+		return t.Display.Size()
 	case t.Base == schema.Decimal:
 		return t.Length + when(t.Scale > 0, 1) + when(!t.Unsigned, 1)
 	case t.Base == schema.Enum:
@@ -95,6 +97,8 @@ func displayLength(t schema.Type) int {
 // computedLength is displayLength for an expression, for whose sign MySQL leaves more room.
 func computedLength(t schema.Type) int {
 	switch {
+	case t.Display != schema.Display{}:
+		return displayLength(t)
 	case t.Base == schema.BigInt && t.Length > 0:
 		return t.Length + when(!t.Unsigned, 1)
 	case t.Base == schema.BigInt || t.Base == schema.Double:
@@ -130,7 +134,9 @@ func (s *session) fillField(out *querypb.Field, f bind.Field) {
 
 	out.Decimals = uint32(t.Scale)
 	isString := kind == schema.KindText || kind == schema.KindBytes || kind == schema.KindJSON
-	if kind == schema.KindFloat || isString && f.Table == nil {
+	if t.Display.Fixed {
+		out.Decimals = uint32(t.Display.Places)
+	} else if kind == schema.KindFloat || isString && f.Table == nil {
 		out.Decimals = freeDecimals
 	}
 	out.Charset = uint32(binaryEncoding)
@@ -165,6 +171,7 @@ func typeFlags(t schema.Type) querypb.MySqlFlag {
 		kind == schema.KindText && t.Collation != 0 && t.Collation.Tables().IsBinary()
 	return when(t.NotNull, querypb.MySqlFlag_NOT_NULL_FLAG) |
 		when(t.Unsigned || t.Base == schema.Year || t.Base == schema.Bit, querypb.MySqlFlag_UNSIGNED_FLAG) |
+		when(t.Display.ZeroFill, querypb.MySqlFlag_ZEROFILL_FLAG) |
 		when(bytewise, querypb.MySqlFlag_BINARY_FLAG) |
 		when(t.Base == schema.Enum, querypb.MySqlFlag_ENUM_FLAG) |
 		when(t.Base == schema.Set, querypb.MySqlFlag_SET_FLAG)

@@ -30,7 +30,7 @@ func (c *wireColumn) appendText(out []byte, v schema.Value) []byte {
 		return append(out, c.recode.fromUTF8(schema.Format(v, c.Type))...)
 	case v.Kind() == schema.KindText: // The commonest kinds are spared the copying of their type.
 		return append(out, v.Text()...)
-	case v.Kind() == schema.KindInt && c.Base != schema.Year:
+	case v.Kind() == schema.KindInt && c.Base != schema.Year && !c.Display.ZeroFill:
 		return strconv.AppendInt(out, v.Int(), 10)
 	}
 	return schema.AppendFormat(out, v, c.Type)

@@ -190,6 +190,11 @@ func (r *run) agree(got, want outcome, t schema.Type) bool {
 		b, _ := strconv.ParseFloat(want.text, 64)
 		return math.Abs(a-b) <= 1e-14*math.Abs(b)
 	}
+	if t.Display.Fixed && !got.null {
+		// The driver reads a float as a number, and so drops the zeros at its end.
+		f, _ := strconv.ParseFloat(got.text, 64)
+		got.text = schema.Format(schema.FloatValue(f), schema.Type{Base: t.Base})
+	}
 	if t.Base == schema.Year && want.text == "0" {
 		// The driver reads a YEAR as a number, and so drops its padding.
 		want.text = "0000"
