@@ -15,6 +15,6 @@ USER kintsugi
 WORKDIR /var/lib/kintsugi
 EXPOSE 4306 4380
 HEALTHCHECK --interval=5s --start-period=10m \
-    CMD ["kintsugi", "query", "--topology", "/etc/kintsugi/topology.yaml", "SELECT 1"]
+    CMD ["kintsugi", "health", "--topology", "/etc/kintsugi/topology.yaml"]
 ENTRYPOINT ["kintsugi"]
 CMD ["serve", "--topology", "/etc/kintsugi/topology.yaml"]

@@ -4,10 +4,13 @@ name: kintsugi
 # The health checks go over TCP, because each image first runs its server on a socket alone, to set it up.
 x-mysql: &mysql
   image: mysql:9.6
+  # The router loads rows by LOAD DATA LOCAL, at twice the speed of INSERT.
+  command: [--local-infile=1]
+  stop_grace_period: 1m
   environment:
     MYSQL_DATABASE: retail
-    MYSQL_USER: kintsugi
-    MYSQL_PASSWORD: ${SHARD_PASSWORD:-kintsugi}
+    ACCOUNT_NAME: kintsugi
+    ACCOUNT_PASSWORD: ${SHARD_PASSWORD:-kintsugi}
     MYSQL_RANDOM_ROOT_PASSWORD: "yes"
   healthcheck: &mysql-health
     test: [CMD, mysqladmin, ping, --host=127.0.0.1, --silent]
@@ -16,6 +19,9 @@ x-mysql: &mysql
 
 x-postgres: &postgres
   image: postgres:17
+  # Parallel hash joins live in shared memory, of which Docker gives 64 MB by default.
+  shm_size: 1gb
+  stop_grace_period: 1m
   environment:
     POSTGRES_DB: retail
     POSTGRES_USER: kintsugi
@@ -25,13 +31,15 @@ x-postgres: &postgres
     interval: 2s
     start_period: 3m
 
+x-mysql-account: &mysql-account ./docker/mysql-account.sh:/docker-entrypoint-initdb.d/account.sh:ro
+
 services:
   mysql1:
     <<: *mysql
-    volumes: ["mysql1:/var/lib/mysql"]
+    volumes: [*mysql-account, "mysql1:/var/lib/mysql"]
   mysql2:
     <<: *mysql
-    volumes: ["mysql2:/var/lib/mysql"]
+    volumes: [*mysql-account, "mysql2:/var/lib/mysql"]
   postgres1:
     <<: *postgres
     volumes: ["postgres1:/var/lib/postgresql/data"]
@@ -42,13 +50,15 @@ services:
   router:
     build: .
     command: [demo, --topology, /etc/kintsugi/topology.yaml, --scale, "${DEMO_SCALE:-1}"]
+    # Docker would kill the router after 10 seconds, and its drain_timeout is 25.
+    stop_grace_period: 1m
     environment:
       KINTSUGI_PASSWORD: ${KINTSUGI_PASSWORD:-kintsugi}
       SHARD_PASSWORD: ${SHARD_PASSWORD:-kintsugi}
     volumes: ["./docker/topology.yaml:/etc/kintsugi/topology.yaml:ro"]
     ports: ["127.0.0.1:4306:4306", "127.0.0.1:4380:4380"]
     healthcheck:
-      test: [CMD, kintsugi, query, --topology, /etc/kintsugi/topology.yaml, SELECT 1]
+      test: [CMD, kintsugi, health, --topology, /etc/kintsugi/topology.yaml]
       interval: 5s
       start_period: 30m
     depends_on:
@@ -62,17 +72,19 @@ services:
     image: mysql:9.6
     profiles: [cdc]
     command: [--log-bin=binlog, --gtid-mode=ON, --enforce-gtid-consistency=ON, --binlog-row-metadata=FULL]
+    stop_grace_period: 1m
     environment:
       MYSQL_DATABASE: shop
-      MYSQL_USER: shop
-      MYSQL_PASSWORD: ${SOURCE_PASSWORD:-kintsugi}
+      ACCOUNT_NAME: shop
+      ACCOUNT_PASSWORD: ${SOURCE_PASSWORD:-kintsugi}
       MYSQL_RANDOM_ROOT_PASSWORD: "yes"
-    volumes: ["./examples/cdc/eu.sql:/docker-entrypoint-initdb.d/shop.sql:ro", "shop-eu:/var/lib/mysql"]
+    volumes: ["./examples/cdc/eu.sql:/docker-entrypoint-initdb.d/shop.sql:ro", *mysql-account, "shop-eu:/var/lib/mysql"]
     healthcheck: *mysql-health
   shop-us:
     image: postgres:17
     profiles: [cdc]
     command: [-c, wal_level=logical]
+    stop_grace_period: 1m
     environment:
       POSTGRES_DB: shop
       POSTGRES_USER: shop
@@ -86,6 +98,7 @@ services:
   warehouse:
     build: .
     profiles: [cdc]
+    stop_grace_period: 1m
     environment:
       LISTEN: 0.0.0.0:4306
       HTTP: 0.0.0.0:4380

@@ -36,14 +36,19 @@ type Login struct {
 func LoginTo(topology *shardmap.Topology) Login {
 	admin := slices.IndexFunc(topology.Users, func(u shardmap.User) bool { return u.Role == shardmap.Admin })
 	user := topology.Users[max(admin, 0)]
-	host, port, _ := net.SplitHostPort(topology.Listen)
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
 	if user.PasswordHash != "" {
 		user.Password = os.Getenv(PasswordVariable)
 	}
-	return Login{Address: net.JoinHostPort(host, port), User: user.Name, Password: user.Password, Database: topology.Database}
+	return Login{Address: OnThisMachine(topology.Listen), User: user.Name, Password: user.Password, Database: topology.Database}
+}
+
+// OnThisMachine is the address at which a listener is reached from its own machine.
+func OnThisMachine(listen string) string {
+	host, port, _ := net.SplitHostPort(listen)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
 }
 
 // Connect logs in. Without a database, it picks the server's only one.

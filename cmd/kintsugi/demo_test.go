@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,6 +84,25 @@ func composeServices(t *testing.T) map[string]composeService {
 	return compose.Services
 }
 
+// awkwardPassword has what SQL, a shell, a URL and YAML each treat as special.
+const awkwardPassword = `it's a \ "$(pass)" wörd; %41@/#?:` + "`"
+
+// makeAccount runs a volume's script as MySQL's image does at its first start.
+func makeAccount(t *testing.T, volume string, database *testenv.Database, name, password string) {
+	t.Helper()
+	owner, err := url.Parse(database.URL)
+	sure(t, err)
+	// This wrapper stands in for the image's socket and its root account.
+	bin := t.TempDir()
+	wrapper := fmt.Sprintf("#!/bin/sh\nexec '%s' --no-defaults \"$@\" --host=127.0.0.1 --port=%s --user=%s\n",
+		testenv.MySQLClient(t), owner.Port(), owner.User.Username())
+	sure(t, os.WriteFile(filepath.Join(bin, "mysql"), []byte(wrapper), 0o700))
+	script := exec.CommandContext(t.Context(), filepath.Join("../..", strings.Split(volume, ":")[0]))
+	script.Env = append(script.Environ(), "PATH="+bin+":"+os.Getenv("PATH"), "MYSQL_ROOT_PASSWORD="+testenv.Password,
+		"MYSQL_DATABASE="+database.Name, "ACCOUNT_NAME="+name, "ACCOUNT_PASSWORD="+password)
+	succeeds(t, script)
+}
+
 // nativeShard stands in for the service that a URL names, if the service has that account and database.
 func nativeShard(t *testing.T, services map[string]composeService, shardURL string) string {
 	t.Helper()
@@ -92,7 +112,7 @@ func nativeShard(t *testing.T, services map[string]composeService, shardURL stri
 	}
 	service, router := services[u.Hostname()], services["router"]
 	variables := map[string][3]string{
-		"mysql:3306":    {"MYSQL_USER", "MYSQL_PASSWORD", "MYSQL_DATABASE"},
+		"mysql:3306":    {"ACCOUNT_NAME", "ACCOUNT_PASSWORD", "MYSQL_DATABASE"},
 		"postgres:5432": {"POSTGRES_USER", "POSTGRES_PASSWORD", "POSTGRES_DB"},
 	}[u.Scheme+":"+u.Port()]
 	for i, want := range []string{u.User.Username(), router.Environment["SHARD_PASSWORD"], u.Path[1:]} {
@@ -106,9 +126,8 @@ func nativeShard(t *testing.T, services map[string]composeService, shardURL stri
 	if u.Scheme == "postgres" {
 		return testenv.Postgres(t).NewDatabase(t).URL
 	}
-	// The image's account has rights on its one database, and no others.
 	database := testenv.MySQL(t).NewDatabase(t)
-	database.Exec(t, fmt.Sprintf("CREATE USER %[1]s IDENTIFIED BY '%[2]s'; GRANT ALL ON %[1]s.* TO %[1]s", database.Name, testenv.Password))
+	makeAccount(t, service.Volumes[0], database, database.Name, awkwardPassword)
 	return fmt.Sprintf("mysql://%s:${SHARD_PASSWORD}@127.0.0.1:%d/%[1]s", database.Name, database.Server.Port)
 }
 
@@ -136,6 +155,10 @@ func TestComposeTopology(t *testing.T) {
 	for _, shard := range topology.Shards {
 		native = append(native, strings.Replace(shard.URL, testenv.Password, "${SHARD_PASSWORD}", 1), nativeShard(t, services, shard.URL))
 	}
+	hash, err := shardmap.HashPassword(awkwardPassword)
+	sure(t, err)
+	native = append(native, `password: "${KINTSUGI_PASSWORD}"`, fmt.Sprintf("password_hash: %q", hash))
+	t.Setenv("SHARD_PASSWORD", awkwardPassword)
 	rewriteFile(t, path, native...)
 	if topology, err = shardmap.Load(path); err != nil || slices.ContainsFunc(topology.Shards, func(s shardmap.Shard) bool {
 		return !strings.Contains(s.URL, "@127.0.0.1:")
@@ -149,10 +172,13 @@ func TestComposeTopology(t *testing.T) {
 			args[i] = outside.Replace(args[i])
 		}
 	}
-	want := demoAnswers(t)
+	want, healthCheck := demoAnswers(t), router.Healthcheck.Test[len([]string{"CMD", "kintsugi"}):]
+	fails(t, kintsugi(t, healthCheck...), "does not answer")
 	for _, fills := range []bool{true, false} {
 		process := healthy(t, kintsugi(t, router.Command...), http)
-		succeeds(t, kintsugi(t, router.Healthcheck.Test[len([]string{"CMD", "kintsugi"}):]...))
+		t.Setenv("KINTSUGI_PASSWORD", "")
+		succeeds(t, kintsugi(t, healthCheck...))
+		t.Setenv("KINTSUGI_PASSWORD", awkwardPassword)
 		contains(t, succeeds(t, kintsugi(t, "check", "--topology", path)), "errors: 0, warnings: 0")
 		terminate(t, process)
 		if contains(t, process.Output(), want...); strings.Contains(process.Output(), "12000 rows") != fills {

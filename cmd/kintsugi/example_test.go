@@ -33,16 +33,21 @@ func TestPipelinesExample(t *testing.T) {
 	}
 	shops := map[string]*testenv.Database{}
 	for variable, image := range map[string]struct {
-		engine                  schema.Engine
-		user, database, account string
+		engine   schema.Engine
+		database string
 	}{
-		"EU_SERVER": {schema.MySQL, "MYSQL_USER", "MYSQL_DATABASE", "CREATE USER %[1]s IDENTIFIED BY '%[2]s'; GRANT ALL ON %[3]s.* TO %[1]s"},
-		"US_SERVER": {schema.Postgres, "POSTGRES_USER", "POSTGRES_DB", "CREATE USER %[1]s SUPERUSER PASSWORD '%[2]s'"},
+		"EU_SERVER": {schema.MySQL, "MYSQL_DATABASE"},
+		"US_SERVER": {schema.Postgres, "POSTGRES_DB"},
 	} {
 		host, _, _ := net.SplitHostPort(warehouse.Environment[variable])
 		service := services[host]
 		db := testenv.PrivateWith(t, image.engine, service.Command...).NamedDatabase(t, service.Environment[image.database])
-		db.Exec(t, fmt.Sprintf(image.account, service.Environment[image.user], testenv.Password, db.Name), repositoryFile(t, service.Volumes[0]))
+		if image.engine == schema.MySQL {
+			makeAccount(t, service.Volumes[1], db, service.Environment["ACCOUNT_NAME"], testenv.Password)
+		} else {
+			db.Exec(t, fmt.Sprintf("CREATE USER %s SUPERUSER PASSWORD '%s'", service.Environment["POSTGRES_USER"], testenv.Password))
+		}
+		db.Exec(t, repositoryFile(t, service.Volumes[0]))
 		shops[host], native[variable] = db, fmt.Sprint("127.0.0.1:", db.Server.Port)
 	}
 	for name := range warehouse.Environment {

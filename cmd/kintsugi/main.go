@@ -40,7 +40,8 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), initCommand(), checkCommand(), loadCommand(), benchCommand(), passwordCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), initCommand(), checkCommand(), loadCommand(), benchCommand())
+	root.AddCommand(healthCommand(), passwordCommand(), versionCommand())
 	return root
 }
 
