@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,6 +28,8 @@ const (
 type Finding struct {
 	Level            Level
 	Subject, Message string
+	// Redacted is the message for those who are not admins.
+	Redacted string
 }
 
 type checker struct {
@@ -69,7 +70,8 @@ func CheckAlone(ctx context.Context, topology *shardmap.Topology) (_ []Finding, 
 }
 
 func (c *checker) report(level Level, subject, format string, args ...any) {
-	c.findings = append(c.findings, Finding{level, subject, fmt.Sprintf(format, args...)})
+	found := schema.ErrUnknown.Errorf(format, args...)
+	c.findings = append(c.findings, Finding{level, subject, found.Error(), schema.Redact(found)})
 }
 
 func (c *checker) checkShards(ctx context.Context) {

@@ -1,6 +1,7 @@
 package backends
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,7 +11,7 @@ import (
 
 // The codes that stand for the same failure on every engine.
 var (
-	ErrDenied       = schema.Code{Number: 1142, State: "42000"}
+	ErrDenied       = schema.ErrDenied
 	ErrReadOnly     = schema.Code{Number: 1290, State: "HY000"}
 	ErrTableExists  = schema.Code{Number: 1050, State: "42S01"}
 	ErrNotNull      = schema.Code{Number: 1048, State: "23000"}
@@ -31,7 +32,29 @@ func IsDenied(err error) bool {
 
 // Caused is a failure as the client sees it, in which errors.Is still finds the cause.
 func Caused(code schema.Code, message string, cause error) error {
-	return &causedError{&schema.Error{Code: code, Message: message}, cause}
+	shown := &schema.Error{Code: code, Message: message}
+	if errors.As(cause, new(*schema.Error)) && schema.Redact(cause) != cause.Error() {
+		shown.Redacted = schema.Redact(cause)
+	}
+	return &causedError{shown, cause}
+}
+
+// summaries say what an engine's error means, for those who may not read it.
+var summaries = map[uint16]string{
+	schema.ErrNoSuchTable.Number: "a table is missing",
+	schema.ErrBadField.Number:    "a column is missing",
+	schema.ErrInterrupted.Number: "Query execution was interrupted",
+	ErrDenied.Number:             "the router's account lacks a privilege",
+	ErrOutOfMemory.Number:        "the engine is out of memory",
+}
+
+// EngineError carries an engine's own words. Unless they are about the query's values, they may name a host, an account or a file.
+func EngineError(code schema.Code, message string) error {
+	const firstRegexpError, lastRegexpError = 3684, 3700
+	if code.AboutValues() || code == ErrBadText || code.Number >= firstRegexpError && code.Number <= lastRegexpError {
+		return code.Errorf("%s", message)
+	}
+	return code.Confidential(cmp.Or(summaries[code.Number], "the engine refused the query"), message)
 }
 
 type causedError struct {

@@ -12,10 +12,15 @@ import (
 
 // NewShard names a backend. Every error from it then ends with that name.
 func NewShard(name string, backend Backend) Shard {
-	return Shard{Name: name, Backend: namedBackend{backend, shardName(name)}}
+	return Shard{Name: name, Backend: namedBackend{backend, shardName{name, name}}}
 }
 
-type shardName string
+// NewReplica names a replica's backend. Only admins see its address.
+func NewReplica(shard, address string, backend Backend) Backend {
+	return namedBackend{backend, shardName{shard + ", replica " + address, shard + ", replica"}}
+}
+
+type shardName struct{ full, redacted string }
 
 func (name shardName) blame(err error) error {
 	if err == nil || err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
@@ -26,7 +31,9 @@ func (name shardName) blame(err error) error {
 	if errors.As(err, &failure) {
 		code = failure.Code
 	}
-	return Caused(code, err.Error()+" (shard "+string(name)+")", err)
+	shown := &schema.Error{Code: code, Message: err.Error() + " (shard " + name.full + ")"}
+	shown.Redacted = schema.Redact(err) + " (shard " + name.redacted + ")"
+	return &causedError{shown, err}
 }
 
 type namedBackend struct {

@@ -26,7 +26,8 @@ func Reconcile(found []Found) (*schema.Table, error) {
 	merged.Adopted, merged.Rows, merged.NativeNames = true, 0, nil
 	for _, f := range found {
 		if f.Table.Fault != "" {
-			return nil, schema.ErrUnsupported.Errorf("table %s on shard %s cannot be read: %s", f.Table.Name, f.Shard, f.Table.Fault)
+			fault := schema.ErrUnsupported.Confidential("kintsugi check tells why", f.Table.Fault)
+			return nil, schema.ErrUnsupported.Errorf("table %s on shard %s cannot be read: %v", f.Table.Name, f.Shard, fault)
 		}
 		if err := cmp.Or(missingColumn(first, f), missingColumn(f, first)); err != nil {
 			return nil, err

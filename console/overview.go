@@ -9,6 +9,7 @@ import (
 	"kintsugi/router"
 	"kintsugi/router/activity"
 	"kintsugi/router/plan"
+	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
@@ -88,7 +89,7 @@ func (v visit) reason(err error) string {
 	case v.admin():
 		return err.Error()
 	}
-	return "unavailable"
+	return schema.Redact(err)
 }
 
 func (v visit) owns(r *activity.Record) bool { return v.admin() || r.User == v.account.Name }
@@ -120,7 +121,7 @@ func (c *Console) overview(w http.ResponseWriter, v visit) {
 	for _, r := range c.router.Journal().Records(v.owns) {
 		const glimpse = 300
 		r.Text = string([]rune(r.Text[:min(len(r.Text), glimpse)]))
-		o.Statements = append(o.Statements, statementOf(r))
+		o.Statements = append(o.Statements, v.statement(r))
 	}
 	reply(w, http.StatusOK, o)
 }
@@ -136,7 +137,10 @@ func (v visit) shard(s router.ShardStatus) shard {
 	return shown
 }
 
-func statementOf(r activity.Record) statement {
+func (v visit) statement(r activity.Record) statement {
+	if !v.admin() {
+		r.Failure = r.Redacted
+	}
 	state := "running"
 	switch {
 	case r.Failure != "":
@@ -159,7 +163,7 @@ func (c *Console) statement(w http.ResponseWriter, v visit) {
 		refuse(w, http.StatusNotFound, "That statement is no longer remembered.")
 		return
 	}
-	shown := statementOf(found[0])
+	shown := v.statement(found[0])
 	if found[0].Plan != nil {
 		shown.Plan = c.router.DescribeProgress(found[0].Progress, found[0].Took)
 	}

@@ -38,6 +38,9 @@ func (s *statement) check(ctx context.Context, node *sqlparser.CallProc) (*Resul
 		return nil, err
 	}
 	return textResult(checkColumns, algebra.Map(findings, func(f audit.Finding) []string {
+		if clientOf(s.Session).Reader {
+			f.Message = f.Redacted
+		}
 		return []string{string(f.Level), f.Subject, f.Message}
 	})), nil
 }

@@ -17,6 +17,8 @@ type Client struct {
 	Transaction *Transaction
 	// Admit refuses a table or a view that the account may not read.
 	Admit func(name string) error
+	// Reader is set for an account that may see no server's address.
+	Reader bool
 	// File asks for the file of a LOAD DATA LOCAL.
 	File func(name string) (io.ReadCloser, error)
 }

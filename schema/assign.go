@@ -82,13 +82,13 @@ type misfit struct {
 
 func (m *misfit) Error() string { return m.Unwrap().Error() }
 
-func (m *misfit) Unwrap() error { return &Error{m.code, m.message(cell{"?", "?", 1})} }
+func (m *misfit) Unwrap() error { return &Error{Code: m.code, Message: m.message(cell{"?", "?", 1})} }
 
 // AtCell names the place in an error from Assign, as MySQL does. Rows count from 1.
 func AtCell(err error, table, column string, row int64) error {
 	var m *misfit
 	if errors.As(err, &m) {
-		return &Error{m.code, m.message(cell{table, column, row})}
+		return &Error{Code: m.code, Message: m.message(cell{table, column, row})}
 	}
 	return err
 }

@@ -21,6 +21,7 @@ var (
 	ErrNoDatabase  = Code{1046, "3D000"}
 	ErrBadField    = Code{1054, "42S22"}
 	ErrInterrupted = Code{1317, "70100"}
+	ErrDenied      = Code{1142, "42000"}
 	ErrShardDown   = Code{1429, "HY000"}
 	ErrArguments   = Code{1210, "HY000"}
 )
@@ -29,13 +30,16 @@ var (
 type Error struct {
 	Code    Code
 	Message string
+	// Redacted, where set, stands for Message in Redact.
+	Redacted string
 }
 
 func (e *Error) Error() string { return e.Message }
 
-// Errorf makes an error with this code.
+// Errorf makes an error with this code. Give it a cause as an error, not as text, so that Redact can tell the two apart.
 func (c Code) Errorf(format string, args ...any) error {
-	return &Error{Code: c, Message: fmt.Sprintf(format, args...)}
+	message := fmt.Sprintf(format, args...)
+	return &Error{Code: c, Message: message, Redacted: c.redactCauses(message, args)}
 }
 
 // HasCode reports whether an error is, or wraps, one with this code.

@@ -14,7 +14,7 @@ import (
 // envelope marks an error that passes through DuckDB as text. No user's data can imitate it.
 var envelope = "kintsugi-" + rand.Text()
 
-const envelopeFormat = " %d %s %x ."
+const envelopeFormat = " %d %s %x %x ."
 
 // seal packs an error of a Go callback, for translate to unpack.
 func seal(err error) string {
@@ -23,7 +23,7 @@ func seal(err error) string {
 	if errors.As(err, &failure) {
 		code = failure.Code
 	}
-	return envelope + fmt.Sprintf(envelopeFormat, code.Number, code.State, err.Error())
+	return envelope + fmt.Sprintf(envelopeFormat, code.Number, code.State, err.Error(), schema.Redact(err))
 }
 
 // codes gives MySQL's number for a message. The first match counts.
@@ -50,7 +50,7 @@ var wideDecimal = regexp.MustCompile(`DECIMAL\(38|HUGEINT|INT128|aggregate state
 func translate(message string) error {
 	if _, sealed, found := strings.Cut(message, envelope); found {
 		var failure schema.Error
-		if _, err := fmt.Sscanf(sealed, envelopeFormat, &failure.Code.Number, &failure.Code.State, &failure.Message); err == nil {
+		if _, err := fmt.Sscanf(sealed, envelopeFormat, &failure.Code.Number, &failure.Code.State, &failure.Message, &failure.Redacted); err == nil {
 			return &failure
 		}
 	}
@@ -65,10 +65,10 @@ func translate(message string) error {
 		case known.code == schema.ErrOutOfRange && wideDecimal.MatchString(message):
 			return schema.ErrTooManyDigits
 		default:
-			return known.code.Errorf("%s", message)
+			return backends.EngineError(known.code, message)
 		}
 	}
-	return schema.ErrUnknown.Errorf("%s", message)
+	return backends.EngineError(schema.ErrUnknown, message)
 }
 
 func outOfRoom(message string) error {
@@ -76,5 +76,6 @@ func outOfRoom(message string) error {
 		return backends.ErrOutOfMemory.Errorf("the router's spill files have reached their limit; narrow the query, or raise limits: spill in the topology")
 	}
 	message, _, _ = strings.Cut(message, "\n")
-	return backends.ErrOutOfMemory.Errorf("%s; narrow the query, or raise limits: memory in the topology", message)
+	cause := backends.EngineError(backends.ErrOutOfMemory, message)
+	return backends.ErrOutOfMemory.Errorf("%v; narrow the query, or raise limits: memory in the topology", cause)
 }

@@ -201,7 +201,7 @@ func (s *session) translate(err error) error {
 		case shutdown, killed, idleTooLong:
 		default:
 			s.lost = s.lost || refusal.Number == packetTooLarge
-			return &schema.Error{Code: schema.Code{Number: refusal.Number, State: string(refusal.SQLState[:])}, Message: refusal.Message}
+			return backends.EngineError(schema.Code{Number: refusal.Number, State: string(refusal.SQLState[:])}, refusal.Message)
 		}
 	}
 	s.lost = true

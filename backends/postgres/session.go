@@ -213,7 +213,7 @@ func (s *session) translate(err error) error {
 		code = schema.ErrUnknown
 	}
 	if refusal.Detail != "" {
-		return code.Errorf("%s: %s", refusal.Message, refusal.Detail)
+		return backends.EngineError(code, refusal.Message+": "+refusal.Detail)
 	}
-	return code.Errorf("%s", refusal.Message)
+	return backends.EngineError(code, refusal.Message)
 }

@@ -45,7 +45,7 @@ func (s *Set) newReplica(url string) (_ *replica, err error) {
 	if r.pool, err = s.open(name, url); err != nil {
 		return nil, fmt.Errorf("shard %s: %w", name, err)
 	}
-	r.named = backends.NewShard(name, r.pool)
+	r.named = backends.NewReplica(s.name, r.address, r.pool)
 	return r, nil
 }
 

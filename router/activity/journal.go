@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"kintsugi/merge"
+	"kintsugi/schema"
 )
 
 const (
@@ -69,7 +70,8 @@ type Record struct {
 	Took, Queued   time.Duration
 	Waiting, Ended bool
 	Rows           int64
-	Failure        string
+	// Failure is for admins, and Redacted is the same for a reader.
+	Failure, Redacted string
 	merge.Progress
 }
 
@@ -109,7 +111,7 @@ func (s *Statement) End(rows int64, failure error) {
 	r := &s.record
 	r.Took, r.Ended, r.Rows, r.Progress, s.report = time.Since(r.Began), true, rows, progress, nil
 	if failure != nil {
-		r.Failure = cut(failure.Error())
+		r.Failure, r.Redacted = cut(failure.Error()), cut(schema.Redact(failure))
 	}
 	if len(r.Text) > longestText {
 		r.Text, r.Plan, r.Stages = cut(r.Text), nil, nil
@@ -139,10 +141,10 @@ func (j *Journal) log(r *Record, failure error) {
 	facts := []slog.Attr{
 		slog.String("id", r.ID), slog.String("user", r.User), slog.Uint64("connection", r.Connection),
 		slog.Float64("seconds", r.Took.Round(time.Microsecond).Seconds()), slog.Float64("queued_seconds", r.Queued.Round(time.Microsecond).Seconds()),
-		slog.Int64("rows", r.Rows), slog.Int("retries", r.Retries), slog.String("sql", withoutPasswords(r.Text)),
+		slog.Int64("rows", r.Rows), slog.Int("retries", r.Retries), slog.String("sql", WithoutPasswords(r.Text)),
 	}
 	if failure != nil {
-		facts = append(facts, slog.String("error", withoutPasswords(r.Failure)))
+		facts = append(facts, slog.String("error", WithoutPasswords(r.Failure)))
 	}
 	slog.LogAttrs(context.Background(), level, event, facts...)
 }
@@ -157,7 +159,8 @@ func cut(text string) string {
 
 var urlPassword = regexp.MustCompile(`(://[^\s:/@]*:)[^\s@]+@`)
 
-func withoutPasswords(text string) string { return urlPassword.ReplaceAllString(text, "$1***@") }
+// WithoutPasswords masks the password of each URL in a text.
+func WithoutPasswords(text string) string { return urlPassword.ReplaceAllString(text, "$1***@") }
 
 // Records lists the running and the remembered statements that pass a test, the newest first.
 func (j *Journal) Records(wanted func(*Record) bool) (records []Record) {
@@ -182,7 +185,8 @@ func (j *Journal) Records(wanted func(*Record) bool) (records []Record) {
 	}
 	j.mu.Unlock()
 	for i := range records {
-		records[i].Text, records[i].Failure = withoutPasswords(records[i].Text), withoutPasswords(records[i].Failure)
+		records[i].Text, records[i].Failure = WithoutPasswords(records[i].Text), WithoutPasswords(records[i].Failure)
+		records[i].Redacted = WithoutPasswords(records[i].Redacted)
 	}
 	slices.SortFunc(records, func(a, b Record) int { return b.Began.Compare(a.Began) })
 	return records

@@ -74,6 +74,9 @@ func (b *binder) readView(view *schema.View) (*relation, error) {
 	if schema.HasCode(err, schema.ErrNoSuchTable) || schema.HasCode(err, schema.ErrBadField) {
 		return nil, invalid(err.Error())
 	}
+	if schema.HasCode(err, schema.ErrDenied) {
+		return nil, schema.ErrDenied.Errorf("SELECT command denied for view '%s': it reads a table that is not among the account's tables in the topology", view.Name)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,10 @@ func (s *session) listPipelines() listing {
 	l := listing{columns: pipelineColumns}
 	for _, p := range s.server.router.Pipelines() {
 		lag, known := p.Lag()
+		if !s.admin() {
+			// Both are in the source's own words.
+			p.Position, p.LastError = "", when(p.LastError != "", "only an admin may read this error")
+		}
 		l.rows = append(l.rows, row{
 			text(p.Name), text(p.Engine.String()), text(string(p.State)), when(known, schema.DecimalValue(decimal128.FromI64(lag.Milliseconds()), 3)),
 			number(p.Copied), number(p.Changes), textOrNull(p.Position),

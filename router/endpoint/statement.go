@@ -65,7 +65,8 @@ func (s *session) run(out *reply, work func(context.Context) error) error {
 		err = errShutdown
 	}
 	if err == nil {
-		err = causeOf(ctx, guarded(func() error { return work(ctx) }))
+		account := s.account // Behind a cursor, the session's may be renewed before the work ends.
+		err = account.shown(causeOf(ctx, guarded(func() error { return work(ctx) })), s.conn.ConnectionID)
 	}
 	if out.cursor && out.started {
 		return err // The session has moved on to other commands.
