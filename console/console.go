@@ -32,13 +32,13 @@ type Console struct {
 	address  string
 	version  string
 	sessions sessions
+	browsers browsers
 	census   census
 }
 
 // Attach puts a console on a server's HTTP address. Close it before the router.
 func Attach(server *endpoint.Server, r *router.Router, version string) *Console {
-	own := client.LoginTo(&shardmap.Topology{Listen: server.Addr(), Users: []shardmap.User{{}}})
-	c := &Console{router: r, server: server, address: own.Address, version: version}
+	c := &Console{router: r, server: server, address: client.OnThisMachine(server.Addr()), version: version, browsers: newBrowsers()}
 	page, _ := fs.Sub(files, "page") // The name is valid.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(page))

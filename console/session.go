@@ -11,9 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
-
 	"kintsugi/client"
+	"kintsugi/router/endpoint"
 	"kintsugi/shardmap"
 )
 
@@ -124,18 +123,27 @@ func (c *Console) signIn(w http.ResponseWriter, request *http.Request) {
 		refuse(w, http.StatusUnauthorized, "Give a password. An account without one may sign in only at localhost or 127.0.0.1.")
 		return
 	}
+	host, _, _ := net.SplitHostPort(request.RemoteAddr)
 	// Should a reload change the password meanwhile, the session ends at its first use.
-	account, _ := c.server.Account(login.User)
-	db, err := client.Connect(request.Context(), client.Login{Address: c.address, User: login.User, Password: login.Password, Database: c.router.Database()})
-	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		refuse(w, http.StatusUnauthorized, refusal.Message)
-	} else if err != nil {
-		refuse(w, http.StatusServiceUnavailable, err.Error())
-	} else {
-		// A connection that is given back must close, and take its transaction along.
-		db.SetMaxIdleConns(0)
-		reply(w, http.StatusOK, map[string]string{"token": c.sessions.add(account, db)})
+	account, err := c.server.Authenticate(c.browsers.originOf(request, login.User), host, login.User, login.Password)
+	if errors.Is(err, endpoint.ErrThrottled) {
+		refuse(w, http.StatusTooManyRequests, err.Error())
+		return
 	}
+	if err != nil {
+		refuse(w, http.StatusUnauthorized, err.Error())
+		return
+	}
+	own := client.Login{Address: c.address, User: login.User, Password: login.Password, Database: c.router.Database()}
+	db, err := client.Connect(request.Context(), own)
+	if err != nil {
+		refuse(w, http.StatusServiceUnavailable, err.Error())
+		return
+	}
+	// A connection that is given back must close, and take its transaction along.
+	db.SetMaxIdleConns(0)
+	c.browsers.mark(w, account.Name)
+	reply(w, http.StatusOK, map[string]string{"token": c.sessions.add(account, db)})
 }
 
 func (c *Console) signOut(w http.ResponseWriter, v visit) {

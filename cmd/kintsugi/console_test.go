@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"net/http"
+	"net/http/cookiejar"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -177,5 +179,41 @@ func TestConsoleKeepsToAnAccountsLimits(t *testing.T) {
 	sure(t, r.cmd.Process.Signal(syscall.SIGHUP))
 	r.awaitMetric(t, 1, "kintsugi_client_connections")
 	r.call(t, ann, "GET overview", "", http.StatusUnauthorized)
+	terminate(t, r.Process)
+}
+
+func TestConsoleThrottlesStrangersOnly(t *testing.T) {
+	r := run(t, testenv.NewCluster(t, "e", consoleUsers))
+	signIn := func(ctx context.Context, browser *http.Client, password string) int {
+		body := strings.NewReader(`{"user": "ann", "password": "` + password + `"}`)
+		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+r.HTTP+"/api/session", body)
+		response, err := browser.Do(request)
+		if err != nil {
+			return 0
+		}
+		_ = response.Body.Close()
+		return response.StatusCode
+	}
+	jar, err := cookiejar.New(nil)
+	sure(t, err)
+	known := &http.Client{Jar: jar}
+	if status := signIn(t.Context(), known, "ann-secret"); status != http.StatusOK {
+		t.Fatalf("the first sign-in got %d", status)
+	}
+
+	// Unthrottled, these would all be refused at once. As it is, the last would wait for half a minute.
+	const guesses = 70
+	refused := make(chan int, guesses)
+	for range guesses {
+		go func() { refused <- signIn(t.Context(), http.DefaultClient, "wrong") }()
+	}
+	for range 12 {
+		if status := <-refused; status != http.StatusUnauthorized {
+			t.Fatalf("a wrong password got %d", status)
+		}
+	}
+	if status := signIn(t.Context(), known, "ann-secret"); status != http.StatusOK || len(refused) > guesses/2 {
+		t.Errorf("at the stranger's address, the user got %d, after %d more guesses", status, len(refused))
+	}
 	terminate(t, r.Process)
 }

@@ -1,6 +1,8 @@
 package endpoint
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -14,14 +16,37 @@ type access struct {
 	accounts    map[string]*account
 	certificate tls.Certificate
 	requireTLS  bool
-	// decoy is an account with a hashed password, if there is one. An unknown name is refused as slowly as that would be.
-	decoy *account
+	// decoyHash is one of the hashed passwords, if there is any. An unknown name is asked for the same proof as its account.
+	decoyHash string
 }
 
 type account struct {
 	shardmap.User
 	// cached is what caching_sha2_password checks a client against. A hashed account has none until its first login.
 	cached atomic.Pointer[[]byte]
+	// unknown marks the stand-in for a name that no account has. No password is its own.
+	unknown bool
+}
+
+// cacheDigest is the form in which caching_sha2_password keeps a password.
+func cacheDigest(password string) []byte {
+	once := sha256.Sum256([]byte(password))
+	twice := sha256.Sum256(once[:])
+	return twice[:]
+}
+
+func (a *account) remember(password string) { a.cached.Store(new(cacheDigest(password))) }
+
+// accepts is slow until a hashed account's password has been seen once.
+func (a *account) accepts(password string) bool {
+	if cached := a.cached.Load(); cached != nil {
+		return subtle.ConstantTimeCompare(*cached, cacheDigest(password)) == 1
+	}
+	if a.unknown || !a.Accepts(password) {
+		return false
+	}
+	a.remember(password)
+	return true
 }
 
 func newAccess(topology *shardmap.Topology) (*access, error) {
@@ -32,10 +57,18 @@ func newAccess(topology *shardmap.Topology) (*access, error) {
 		if a.accounts[user.Name] = known; user.PasswordHash == "" {
 			known.remember(user.Password)
 		} else {
-			a.decoy = known
+			a.decoyHash = user.PasswordHash
 		}
 	}
 	return a, err
+}
+
+// named gives an account, or a stand-in with which a login fails as it would for a wrong password.
+func (a *access) named(name string) *account {
+	if known := a.accounts[name]; known != nil {
+		return known
+	}
+	return &account{User: shardmap.User{Name: name, PasswordHash: a.decoyHash}, unknown: true}
 }
 
 // current is what has become of an account. It is nil if that is gone, or has another password.

@@ -2,13 +2,13 @@ package endpoint
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
-	"log/slog"
 	"net"
 	"sync"
 
@@ -49,16 +49,7 @@ func (plugin) AuthPluginData() ([]byte, error) {
 
 // HandleUser takes unknown names too, so that they fail as a wrong password does.
 func (p plugin) HandleUser(_ *mysql.Conn, name string) bool {
-	access := p.server.access.Load()
-	known := access.orDecoy(name)
-	return p.name == mysql.CachingSha2Password || known == nil || known.NativeDigest() != nil
-}
-
-func (a *access) orDecoy(name string) *account {
-	if known := a.accounts[name]; known != nil {
-		return known
-	}
-	return a.decoy
+	return p.name == mysql.CachingSha2Password || p.server.access.Load().named(name).NativeDigest() != nil
 }
 
 func (p plugin) HandleAuthPluginData(c *mysql.Conn, name string, salt, reply []byte, from net.Addr) (mysql.Getter, error) {
@@ -77,42 +68,48 @@ func (p plugin) HandleAuthPluginData(c *mysql.Conn, name string, salt, reply []b
 	if string(reply) == "\x00" { // How the C client spells no password.
 		reply = nil
 	}
-	if known := access.orDecoy(name); known != nil && p.proves(s.link, known, bytes.TrimSuffix(salt, []byte{0}), reply) && known.Name == name {
-		s.account = known
-		return nil, nil
+	prove := func(ctx context.Context, try attempt) (bool, error) {
+		return p.proves(ctx, try, s.link, bytes.TrimSuffix(salt, []byte{0}), reply)
 	}
-	// An unknown name is not logged: it may be a password, typed in the wrong place.
-	slog.Warn("login refused", "user", when(access.accounts[name] != nil, name), "from", hostOf(from))
-	return nil, wireError(codeAccessDenied.Errorf("Access denied for user '%s'@'%s' (using password: %s)",
-		name, hostOf(from), either(len(reply) > 0, "YES", "NO").Text()))
+	var err error
+	if s.account, err = p.server.authenticate(OriginOf(from.String()), hostOf(from), name, len(reply) > 0, prove); err != nil {
+		return nil, wireError(err)
+	}
+	return nil, nil
 }
 
-func (p plugin) proves(l *link, a *account, salt, reply []byte) bool {
-	if len(reply) == 0 {
-		return a.Password == "" && a.PasswordHash == ""
+func (p plugin) proves(ctx context.Context, try attempt, l *link, salt, reply []byte) (bool, error) {
+	a := try.account
+	scrambled := len(reply) > 0 && p.name == mysql.CachingSha2Password
+	mayAsk := scrambled && a.PasswordHash != ""
+	// A request for the password tells a client that its guess was wrong, so the guess counts. With nothing cached, it tells nothing.
+	if !mayAsk || a.cached.Load() != nil {
+		proved, err := try.check(ctx, func() bool { return p.matches(a, salt, reply) })
+		if proved && scrambled {
+			l.put(fastPathDone)
+		}
+		if proved || err != nil || !mayAsk {
+			return proved, err
+		}
 	}
-	if p.name == mysql.MysqlNativePassword {
+	if password, err := l.askPassword(salt); err == nil {
+		return try.checkPassword(ctx, password)
+	}
+	return false, nil
+}
+
+// matches checks the client's first reply.
+func (p plugin) matches(a *account, salt, reply []byte) bool {
+	switch {
+	case a.unknown:
+		return false
+	case len(reply) == 0:
+		return a.Password == "" && a.PasswordHash == ""
+	case p.name == mysql.MysqlNativePassword:
 		return len(reply) == sha1.Size && mysql.VerifyHashedMysqlNativePassword(reply, salt, a.NativeDigest())
 	}
-	if cached := a.cached.Load(); cached != nil && len(reply) == sha256.Size && mysql.VerifyHashedCachingSha2Password(reply, salt, *cached) {
-		l.put(fastPathDone)
-		return true
-	}
-	if a.PasswordHash == "" {
-		return false
-	}
-	password, err := l.askPassword(salt)
-	if err != nil || !a.Accepts(password) {
-		return false
-	}
-	a.remember(password)
-	return true
-}
-
-func (a *account) remember(password string) {
-	once := sha256.Sum256([]byte(password))
-	twice := sha256.Sum256(once[:])
-	a.cached.Store(new(twice[:]))
+	cached := a.cached.Load()
+	return cached != nil && len(reply) == sha256.Size && mysql.VerifyHashedCachingSha2Password(reply, salt, *cached)
 }
 
 var passwordKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })

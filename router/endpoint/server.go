@@ -49,6 +49,7 @@ func init() {
 type Server struct {
 	router    *router.Router
 	access    atomic.Pointer[access]
+	throttle  *throttle
 	addresses [2]string
 	limits    shardmap.Clients
 	snapshots atomic.Int64
@@ -87,6 +88,7 @@ func Start(ctx context.Context, topology *shardmap.Topology, r *router.Router) (
 	}
 	s := &Server{
 		router:      r,
+		throttle:    newThrottle(),
 		addresses:   [...]string{topology.Listen, topology.HTTP},
 		limits:      topology.Clients,
 		variables:   newVariables(listener.Addr().(*net.TCPAddr), topology.Clients),
