@@ -29,6 +29,7 @@ const (
 //   - It reports a failure after the first row by hanging up.
 //   - It does not tell its handler that a cursor is wanted.
 //   - It reads a command of any size into memory.
+//   - It has no compression.
 //   - It takes rows a cell at a time, and makes binary ones by parsing their text.
 //
 // To see the packets, the link does TLS itself. Only the listener's goroutine reads and writes.
@@ -39,6 +40,8 @@ type link struct {
 	// in is nil until TLS is settled, because it would swallow the start of the TLS handshake.
 	in           *bufio.Reader
 	capabilities uint32
+	// compression is nil until the first command of a client that has asked for it.
+	compression *compression
 	// patience is how long the client may stay silent. It is nil until the client has logged in.
 	patience     func() time.Duration
 	maxStatement int
@@ -66,6 +69,9 @@ func (l *link) encrypted() bool { return l.capabilities&mysql.CapabilityClientSS
 
 func (l *link) Read(p []byte) (int, error) {
 	if l.message.Len() == 0 {
+		if l.in == nil {
+			offerCompression(l.out)
+		}
 		if err := l.flush(); err != nil {
 			return 0, err
 		}
@@ -82,10 +88,14 @@ func (l *link) Read(p []byte) (int, error) {
 
 func (l *link) readCommand() error {
 	l.muted = false
+	if l.compression == nil && l.capabilities&capabilityCompress != 0 {
+		l.compression = &compression{from: l.in}
+		l.in = bufio.NewReader(l.compression)
+	}
 	patience := l.patience()
 	err := l.readMessage(l.in, patience)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		l.sequence = 0
+		l.restartSequence()
 		l.failWith(wireError(codeIdle.Errorf("The client was disconnected by the server because of inactivity for %s, and any open transaction "+
 			"was rolled back. See wait_timeout, and the topology's transaction_timeout", patience)))
 	}
@@ -164,8 +174,18 @@ func (l *link) readMessage(from io.Reader, patience time.Duration) (err error) {
 	}
 	if err != nil {
 		l.message.Reset()
+	} else if l.compression != nil {
+		l.sequence = l.compression.sequence // As MySQL does, the reply's packets go on from the number of the last frame.
 	}
 	return err
+}
+
+// restartSequence numbers a packet that answers no command.
+func (l *link) restartSequence() {
+	l.sequence = 0
+	if l.compression != nil {
+		l.compression.sequence = 0
+	}
 }
 
 // take adds so many bytes to the message.

@@ -77,7 +77,11 @@ func (l *link) flush() error {
 	if ready == 0 {
 		return nil
 	}
-	_, err := l.Conn.Write(l.out[:ready])
+	sent := l.out[:ready]
+	if l.compression != nil {
+		sent = l.compression.frames(sent)
+	}
+	_, err := l.Conn.Write(sent)
 	if l.out, l.numbered = slices.Delete(l.out, 0, ready), l.numbered-ready; cap(l.out) > 4*sendSize {
 		l.out = append([]byte(nil), l.out...)
 	}

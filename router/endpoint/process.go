@@ -142,6 +142,7 @@ func (s *session) statusRows() []row {
 	count := func(n int) schema.Value { return text(strconv.Itoa(n)) }
 	cipher, protocol := s.encryption()
 	return []row{
+		{text("Compression"), either(s.link.compression != nil, "ON", "OFF")},
 		{text("Connections"), count(total)},
 		{text("Queries"), count(int(s.server.questions.Load()))},
 		{text("Ssl_cipher"), text(cipher)},
