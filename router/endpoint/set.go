@@ -18,13 +18,14 @@ import (
 // honoured are the variables that the router or the endpoint obeys, beside those of assignCharset.
 var honoured = []string{
 	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce", "max_execution_time",
-	"net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_select_limit", "time_zone", "transaction_read_only",
+	"net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_safe_updates", "sql_select_limit", "time_zone",
+	"transaction_read_only",
 }
 
 // harmless matches the variables that change no answer, which are kept and otherwise ignored.
 // A variable that is neither honoured nor harmless cannot be changed.
 var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|profiling|show_gipk|sql_log_|terminology_|transaction_isolation$|` +
-	`(foreign_key|unique)_checks$|sql_(notes|warnings|big_selects|buffer_result|safe_updates)$|big_tables$|max_join_size$|` +
+	`(foreign_key|unique)_checks$|sql_(notes|warnings|big_selects|buffer_result)$|big_tables$|max_join_size$|` +
 	`information_schema_stats_expiry$|long_query_time$|max_error_count$|default_(tmp_)?storage_engine$)|` +
 	`(_timeout|_buffer_size|_table_size)$`)
 

@@ -31,7 +31,7 @@ type savepoint struct {
 
 // Client tells the router what the connection adds to a statement.
 func (s *session) Client() router.Client {
-	client := router.Client{Transaction: s.transaction.work}
+	client := router.Client{Reader: !s.admin(), Transaction: s.transaction.work}
 	if s.account.Tables != nil {
 		client.Admit = s.admit
 	}
@@ -188,6 +188,9 @@ func (s *session) admitWrite(st *statement) error {
 // write runs a change to rows within the open transaction. Any other write commits that first, as in MySQL.
 func (s *session) write(ctx context.Context, st *statement, execute func() (*router.Result, error)) (*router.Result, error) {
 	if err := s.admitWrite(st); err != nil {
+		return nil, err
+	}
+	if err := s.checkSafeUpdate(st.AST); err != nil {
 		return nil, err
 	}
 	if !router.ChangesRows(st.Parsed) || !s.join() {
