@@ -37,18 +37,19 @@ bench:
 	ENGINES='$(ENGINES)' BENCHFLAGS='$(BENCHFLAGS)' go test -tags $(TAGS) -timeout 0 -run NONE -bench Program -benchtime 1x ./cmd/kintsugi
 
 # Connector/J is Debian's libmariadb-java, and needs a JDK.
-MARIADB_JAR       ?= /usr/share/java/mariadb-java-client.jar
-SQLALCHEMY_PYTHON ?= $(TOOLS)/sqlalchemy/bin/python
+MARIADB_JAR    ?= /usr/share/java/mariadb-java-client.jar
+CLIENTS_PYTHON ?= $(TOOLS)/clients/bin/python
 
-test-clients: $(MARIADB_JAR) $(SQLALCHEMY_PYTHON)
-	MARIADB_JAR=$(MARIADB_JAR) SQLALCHEMY_PYTHON=$(SQLALCHEMY_PYTHON) \
+test-clients: $(MARIADB_JAR) $(CLIENTS_PYTHON)
+	MARIADB_JAR=$(MARIADB_JAR) CLIENTS_PYTHON=$(CLIENTS_PYTHON) \
 		go test -tags $(TAGS) -count 1 -v -run 'TestClient|TestEveryClient|TestDump' ./router/endpoint
 
 $(MARIADB_JAR):
 	$(error $@ is missing: install libmariadb-java and default-jdk-headless, or set MARIADB_JAR)
 
-$(TOOLS)/sqlalchemy/bin/python:
-	micromamba create --yes --quiet --prefix $(TOOLS)/sqlalchemy --channel conda-forge 'sqlalchemy>=2' pymysql
+$(TOOLS)/clients/bin/python:
+	micromamba create --yes --quiet --prefix $(TOOLS)/clients --channel conda-forge \
+		'sqlalchemy>=2' pymysql mysql-connector-python mysql-connector-odbc pyodbc
 
 bench-memory:
 	go test -tags $(TAGS) -timeout 2h -run NONE -bench 'SlowClient|LargeLoad' -benchtime 1x ./cmd/kintsugi

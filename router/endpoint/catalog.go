@@ -8,8 +8,12 @@ import (
 
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 
+	"kintsugi/router/plan"
 	"kintsugi/schema"
 )
+
+// maxComment is the length of a table's comment in MySQL.
+const maxComment = 2048
 
 var catalogName = text("def")
 
@@ -40,18 +44,34 @@ func tableCollation(table *schema.Table) schema.Collation {
 	return cmp.Or(table.Collation, schema.DefaultCollation)
 }
 
-func (s *session) tableRows(database string, table *schema.Table) []row {
+// tableIdentity is the start of a table's row in TABLES.
+func (s *session) tableIdentity(database string, table *schema.Table) row {
+	kind := either(database != informationSchema, "BASE TABLE", "SYSTEM VIEW")
 	if s.viewOf(table) != nil {
-		described := append(row{catalogName, text(database), text(table.Name), text("VIEW")}, make(row, 16)...)
-		return []row{append(described, text("VIEW"))}
+		kind = text("VIEW")
 	}
-	stored, zero := database != informationSchema, number(0)
-	return []row{{
-		catalogName, text(database), text(table.Name), either(stored, "BASE TABLE", "SYSTEM VIEW"),
+	return row{catalogName, text(database), text(table.Name), kind}
+}
+
+func (s *session) tableRows(database string, table *schema.Table) []row {
+	identity := s.tableIdentity(database, table)
+	if s.viewOf(table) != nil {
+		return []row{slices.Concat(identity, make(row, 16), row{text("VIEW")})}
+	}
+	stored, zero, comment := database != informationSchema, number(0), table.Comment
+	var size plan.Size
+	if stored {
+		size = s.server.router.Size(table)
+		if fault := s.server.router.Fault(table.Name); fault != nil {
+			comment = clip(s.account.message(fault), maxComment) // MySQL too puts there why a table cannot be opened.
+		}
+	}
+	rowLength := when(table.Rows > 0, size.Data/max(table.Rows, 1))
+	return []row{append(identity,
 		when(stored, text("InnoDB")), number(10), when(stored, text("Dynamic")), number(table.Rows),
-		zero, zero, zero, zero, zero, null, null, null, null,
-		when(stored, text(tableCollation(table).String())), null, text(""), text(table.Comment),
-	}}
+		number(rowLength), number(size.Data), zero, number(size.Indexes), zero, null, null, null, null,
+		when(stored, text(tableCollation(table).String())), null, text(""), text(comment),
+	)}
 }
 
 func (s *session) columnRows(database string, table *schema.Table) []row {
@@ -150,7 +170,7 @@ func (s *session) indexRows(database string, table *schema.Table) (rows []row) {
 			column := table.Columns[ordinal]
 			rows = append(rows, row{
 				catalogName, text(database), text(table.Name), schema.BoolValue(!index.Unique), text(database), text(index.Name),
-				number(i + 1), text(column.Name), text("A"), when(index.Unique && i == len(index.Columns)-1, number(table.Rows)), null, null,
+				number(i + 1), text(column.Name), text("A"), number(plan.Cardinality(table, index, i+1)), null, null,
 				either(column.Type.NotNull, "", "YES"), text("BTREE"), text(""), text(""), text("YES"), null,
 			})
 		}
@@ -229,9 +249,13 @@ func (s *session) findTable(database, name string) (*schema.Table, error) {
 		if err := s.admit(name); err != nil {
 			return nil, err
 		}
-		for _, table := range s.tablesIn(database) {
+		tables, err := s.tablesIn(database)
+		if err != nil {
+			return nil, err
+		}
+		for _, table := range tables {
 			if table.Name == name {
-				return table, nil
+				return table, when(table.Fault != "", s.server.router.Fault(name))
 			}
 		}
 	} else if table := systemTables()[strings.ToUpper(name)]; table != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"kintsugi/testenv"
 )
 
 var catalogTables = []string{
@@ -89,4 +91,36 @@ func TestSystemTablesHoldWhatTheyDeclare(t *testing.T) {
 	admin.as("guest", "look").connect(t, "").want("SHOW GRANTS FOR CURRENT_USER()", "Grants for guest@%\nGRANT SELECT ON *.* TO `guest`@`%`")
 	admin.database = ""
 	admin.connect(t, "").want("SHOW TABLES", "error 1046 3D000")
+}
+
+func TestSizesAndCardinalities(t *testing.T) {
+	_, admin := serve(t, "shop")
+	c := admin.connect(t, "")
+	fillNumbers(c)
+	c.exec("CREATE TABLE t (id INT PRIMARY KEY, kind INT, name VARCHAR(200), KEY by_kind (kind, name))")
+	const keys = "SELECT GROUP_CONCAT(cardinality ORDER BY column_name) n FROM information_schema.statistics WHERE table_name = 't'"
+	const ofTable = " FROM information_schema.tables WHERE table_name = 't'"
+	c.want(keys, "n\n0,0,0")
+	c.want("SELECT avg_row_length a, data_length d, index_length i"+ofTable, "a|d|i\n0|16384|16384")
+
+	c.exec("INSERT INTO t SELECT n, n % 5, REPEAT(n % 2, 180) FROM numbers")
+	await(t, "a listing to renew the statistics", func() bool { return c.value("SELECT table_rows"+ofTable) == "1000" })
+	c.want(keys, "n\n1000,5,10")
+	c.want("SELECT data_length BETWEEN 180000 AND 240000 d, avg_row_length BETWEEN 180 AND 240 a"+ofTable, "d|a\n1|1")
+}
+
+func TestDumpMissesNoTable(t *testing.T) {
+	cluster := testenv.NewCluster(t, "mm", testUsers+"tables: {lopsided: {scattered: true}}")
+	cluster.Shards[0].Exec(t, "CREATE TABLE lopsided (id INT PRIMARY KEY)")
+	admin := serveCluster(t, cluster).admin
+	c := admin.connect(t, "")
+	c.want("SHOW TABLES", "Tables_in_shop\nlopsided")
+	c.want("SELECT table_comment LIKE '%missing on shard s2%' why FROM information_schema.tables WHERE table_schema = 'shop'", "why\n1")
+	_, err := admin.stock(t, "mysqldump", "", "--single-transaction", "--no-tablespaces", "--set-gtid-purged=OFF", "shop")
+	if !strings.Contains(fmt.Sprint(err), "missing on shard s2") {
+		t.Errorf("the dump of a table that cannot be read: %v", err)
+	}
+
+	unreached := []string{cluster.Shards[0].URLAt(testenv.FreePort(t))}
+	serveCluster(t, testenv.ClusterOf(t, unreached, testUsers)).admin.connect(t, "").want("SHOW TABLES", "error 1429 HY000")
 }

@@ -36,6 +36,10 @@ func TestClientMariaDBConnectorJ(t *testing.T) {
 	})
 }
 
-func TestClientSQLAlchemy(t *testing.T) {
-	sameThrough(t, "SQLALCHEMY_PYTHON", func(python string) []string { return []string{python, "testdata/reflect.py"} })
+func TestClientsInPython(t *testing.T) {
+	for client, script := range map[string]string{"SQLAlchemy": "reflect.py", "ConnectorPython": "connector.py", "ConnectorODBC": "odbc.py"} {
+		t.Run(client, func(t *testing.T) {
+			sameThrough(t, "CLIENTS_PYTHON", func(python string) []string { return []string{python, "testdata/" + script} })
+		})
+	}
 }

@@ -21,12 +21,10 @@ var (
 	codeUnknownThread   = schema.Code{Number: 1094, State: "HY000"}
 	codeNotOwner        = schema.Code{Number: 1095, State: "HY000"}
 	codeReadLocked      = schema.Code{Number: 1099, State: "HY000"}
-	codeBlocked         = schema.Code{Number: 1129, State: "HY000"}
 	codeNoSuchGrant     = schema.Code{Number: 1141, State: "42000"}
-	codeCommandDenied   = schema.ErrDenied
+	codeCommandDenied   = schema.Code{Number: 1142, State: "42000"}
 	codePacketTooLarge  = schema.Code{Number: 1153, State: "08S01"}
 	codeReadFailed      = schema.Code{Number: 1158, State: "08S01"}
-	codeUnsafeUpdate    = schema.Code{Number: 1175, State: "HY000"}
 	codeUnknownVariable = schema.Code{Number: 1193, State: "HY000"}
 	codeResourceLimit   = schema.Code{Number: 1226, State: "42000"}
 	codeGlobalVariable  = schema.Code{Number: 1229, State: "HY000"}

@@ -121,14 +121,21 @@ func (s *session) listTables(show *sqlparser.ShowBasic) (listing, error) {
 	if err != nil {
 		return listing{}, err
 	}
-	var rows []row
-	for _, table := range s.tablesIn(database) {
-		rows = append(rows, s.tableRows(database, table)...)
+	tables, err := s.tablesIn(database)
+	if err != nil {
+		return listing{}, err
 	}
+	var rows []row
 	if show.Command == sqlparser.TableStatus {
+		for _, table := range tables {
+			rows = append(rows, s.tableRows(database, table)...)
+		}
 		return project(systemTables()["TABLES"], rows, "TABLE_NAME=Name, Engine, Version, Row_format, TABLE_ROWS=Rows, Avg_row_length, "+
 			"Data_length, Max_data_length, Index_length, Data_free, Auto_increment, Create_time, Update_time, Check_time, "+
 			"TABLE_COLLATION=Collation, Checksum, Create_options, TABLE_COMMENT=Comment"), nil
+	}
+	for _, table := range tables {
+		rows = append(rows, s.tableIdentity(database, table))
 	}
 	l := project(systemTables()["TABLES"], rows, "TABLE_NAME"+when(show.Full, ", Table_type"))
 	l.columns[0].Name = "Tables_in_" + database + patternLabel(show.Filter)
@@ -165,7 +172,7 @@ func (s *session) listCreate(st *statement, show *sqlparser.ShowCreate) (listing
 			return listing{}, err
 		}
 		if view := s.viewOf(table); view != nil {
-			return s.listCreateView(view), nil
+			return s.listCreateView(view)
 		}
 		if show.Command == sqlparser.CreateV {
 			return listing{}, codeWrongObject.Errorf("'%s.%s' is not VIEW", database, table.Name)

@@ -128,16 +128,30 @@ func (s *session) databaseOf(table *schema.Table) string {
 }
 
 // tablesIn lists, by name, the tables and views that the account may read in information_schema or the served database.
-func (s *session) tablesIn(database string) []*schema.Table {
-	var tables []*schema.Table
+func (s *session) tablesIn(database string) ([]*schema.Table, error) {
+	byName := func(a, b *schema.Table) int { return strings.Compare(a.Name, b.Name) }
 	if database == informationSchema {
-		tables = slices.Collect(maps.Values(systemTables()))
-	} else {
-		tables = append(s.server.router.Tables(), algebra.Map(s.server.router.Views(), (*schema.View).AsTable)...)
-		tables = slices.DeleteFunc(tables, func(table *schema.Table) bool { return !s.account.Reads(table.Name) })
+		return slices.SortedFunc(maps.Values(systemTables()), byName), nil
 	}
-	slices.SortFunc(tables, func(a, b *schema.Table) int { return strings.Compare(a.Name, b.Name) })
-	return tables
+	tables, err := s.server.router.Listed()
+	if err != nil {
+		return nil, err
+	}
+	tables = append(tables, algebra.Map(s.server.router.Views(), (*schema.View).AsTable)...)
+	tables = slices.DeleteFunc(tables, func(table *schema.Table) bool { return !s.account.Reads(table.Name) })
+	slices.SortFunc(tables, byName)
+	return algebra.Map(tables, s.withoutHiddenParents), nil
+}
+
+// withoutHiddenParents drops the foreign keys that would name a table which the account may not read.
+func (s *session) withoutHiddenParents(table *schema.Table) *schema.Table {
+	hidden := func(key schema.ForeignKey) bool { return !s.account.Reads(key.Parent) }
+	if !slices.ContainsFunc(table.ForeignKeys, hidden) {
+		return table
+	}
+	shown := *table
+	shown.ForeignKeys = slices.DeleteFunc(slices.Clone(table.ForeignKeys), hidden)
+	return &shown
 }
 
 func (s *session) SystemTable(_ context.Context, database, name string) (*schema.Table, [][]schema.Value, error) {
@@ -172,7 +186,11 @@ func (s *session) systemRows(table *schema.Table) ([]row, error) {
 	if describe, ok := tableDescribers[table.Name]; ok {
 		var rows []row
 		for _, database := range []string{informationSchema, s.server.router.Database()} {
-			for _, described := range s.tablesIn(database) {
+			tables, err := s.tablesIn(database)
+			if err != nil {
+				return nil, err
+			}
+			for _, described := range tables {
 				rows = append(rows, describe(s, database, described)...)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
@@ -109,6 +110,8 @@ func (a attempt) checkPassword(ctx context.Context, password string) (bool, erro
 		return a.throttle.firstHashes.run(ctx, 0, compare)
 	})
 }
+
+var codeBlocked = schema.Code{Number: 1129, State: "HY000"}
 
 // ErrThrottled refuses a login whose turn did not come in time.
 var ErrThrottled = codeBlocked.Errorf("Too many failed logins for this account from this host; try again in a few seconds")

@@ -31,13 +31,14 @@ type savepoint struct {
 
 // Client tells the router what the connection adds to a statement.
 func (s *session) Client() router.Client {
-	client := router.Client{Reader: !s.admin(), Transaction: s.transaction.work}
+	client := router.Client{Transaction: s.transaction.work}
 	if s.account.Tables != nil {
 		client.Admit = s.admit
 	}
 	if s.sendsFiles {
 		client.File = s.requestFile
 	}
+	client.Reader = !s.admin()
 	return client
 }
 
