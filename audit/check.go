@@ -112,7 +112,7 @@ func (c *checker) checkTables(ctx context.Context, catalog *ingest.Catalog) {
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
 		seen(name)
 		level := Warning
-		if _, listed := c.topology.Listed(name); listed {
+		if _, listed := c.topology.Listed(name); listed || schema.HasCode(faults[name], ingest.ErrInDoubt) {
 			level = Error
 		}
 		c.report(level, "table "+name, "%v", faults[name])

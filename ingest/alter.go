@@ -60,7 +60,12 @@ func (w *Write) Alter(ctx context.Context, a Alteration) error {
 	if _, err := w.enter(e); err != nil {
 		return err
 	}
-	w.later(old.layout.Shards, func(engine schema.Engine) []string { return dropIndexes(engine, old.table, dropped) })
+	if len(dropped) > 0 {
+		if _, err := w.checkUnreferenced(ctx, old, errDropReferenced, "drop a key of"); err != nil {
+			return err
+		}
+	}
+	w.later(old.layout.Shards, old.table, func(engine schema.Engine, table *schema.Table) []string { return dropIndexes(engine, table, dropped) })
 	return w.provisionally(ctx, old.layout.Shards, a.Table, func(engine schema.Engine) (do, undo []string, err error) {
 		do, err = createIndexes(engine, a.Table, added)
 		return do, dropIndexes(engine, a.Table, added), err

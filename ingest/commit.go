@@ -11,14 +11,14 @@ import (
 	"kintsugi/schema"
 )
 
-// settleTimeout bounds the work that goes on after a client has given up: committing, and clearing away.
-const settleTimeout = time.Minute
+// cleanupTimeout bounds the work that goes on after a client has given up: committing, and clearing away.
+const cleanupTimeout = time.Minute
 
 // Commit makes the changes, and closes the write. If it fails, none was made, unless the error has the code ErrInDoubt:
 // then a connection was lost at the moment of decision, and either all of the changes will appear or none.
 func (w *Write) Commit(ctx context.Context) error {
 	defer w.Close()
-	if err := cmp.Or(w.settle(), w.failure); err != nil {
+	if err := cmp.Or(w.awaitSpill(), w.failure); err != nil {
 		return err
 	}
 	if err := w.lockForCommit(ctx); err != nil {
@@ -95,7 +95,8 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 	l, r := w.hold.links[part.number], w.record(part, ready)
 	r.Catalog = catalog
 	direct, logged := part.takeHeld()
-	if err := l.apply(ctx, direct, nil); err != nil {
+	logged = standing(logged, w.undone)
+	if err := l.apply(ctx, direct); err != nil {
 		return nil, err
 	}
 	for _, t := range w.targets {
@@ -106,31 +107,30 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 			}
 		}
 	}
-	if len(r.Shards) > 1 || catalog != nil || l.stepsFollow(r) {
-		if err := l.ensureMeta(ctx); err != nil {
+	if l.stepsFollow(r) {
+		if err := l.tryPrivileges(ctx, part.trials); err != nil {
 			return nil, err
 		}
 	}
-	if part.number != r.Shards[0] {
-		part.recorded = true
-		err := l.transact(ctx, func() (err error) {
-			if r.Parts, err = l.storeRedo(ctx, w.id, part.parts, logged); err != nil {
-				return err
-			}
-			return l.putRecord(ctx, r)
-		})
-		if err != nil {
+	spilled := *r
+	if len(r.Shards) > 1 || catalog != nil || l.stepsFollow(r) {
+		if err := l.apart(ctx, func(l *link) error { return l.storeAhead(ctx, part, r, logged) }); err != nil {
 			return nil, err
 		}
 	}
 	if err := l.begin(ctx); err != nil {
 		return nil, err
 	}
-	if err := l.replay(ctx, w.id, part.parts, w.undone); err != nil {
+	if err := l.replay(ctx, &spilled); err != nil {
 		return nil, err
 	}
-	if err := l.apply(ctx, logged, w.undone); err != nil {
+	if err := l.apply(ctx, logged); err != nil {
 		return nil, err
+	}
+	if len(r.Shards) > 1 && len(logged)+int(r.Parts) > 0 {
+		if err := l.exec(ctx, rewrite.CheckDeferred(part.engine)...); err != nil {
+			return nil, err
+		}
 	}
 	if part.number == 0 {
 		if err := w.storePositions(ctx, l); err != nil {
@@ -144,6 +144,20 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 		}
 	}
 	return r, err
+}
+
+// storeAhead stores what recovery would need to do a shard's part. The decider needs nothing: its commit is the decision.
+func (l *link) storeAhead(ctx context.Context, part *share, r *record, changes []*change) error {
+	if err := l.ensureMeta(ctx); err != nil || part.number == r.Shards[0] {
+		return err
+	}
+	part.recorded = true
+	return l.transact(ctx, func() (err error) {
+		if r.Parts, err = l.storeRedo(ctx, r.ID, r.Parts, changes); err != nil {
+			return err
+		}
+		return l.putRecord(ctx, r)
+	})
 }
 
 // decide commits the prepared shards. From its start on, only the decider knows whether to discard the write.
@@ -173,9 +187,9 @@ func (w *Write) decide(ctx context.Context, shares []*share, records []*record) 
 		w.store.setDoubt(r, err)
 	}
 	w.hold.release()
-	limited, cancel := context.WithTimeout(ctx, settleTimeout)
+	limited, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
-	recovered, failure := w.store.recover(limited, r, recoveryWait)
+	recovered, failure := w.store.recover(limited, r, recoveryWait, nil)
 	switch {
 	case stands && failure != nil:
 		slog.Warn("a committed write waits for a shard", "tables", r.Tables, "cause", failure)
@@ -187,7 +201,7 @@ func (w *Write) decide(ctx context.Context, shares []*share, records []*record) 
 
 // commitEach reports whether the decider has committed. Readers wait meanwhile, and find the tables in doubt if a shard fails.
 func (w *Write) commitEach(ctx context.Context, shares []*share, r *record) (stands bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
 	commit := func(part *share) error { return w.hold.links[part.number].commit(ctx) }
 	if len(shares) == 1 {
@@ -206,7 +220,7 @@ func (w *Write) commitEach(ctx context.Context, shares []*share, r *record) (sta
 
 // tidy removes what a finished write leaves behind. Recovery sees to a record that stays.
 func (w *Write) tidy(ctx context.Context, decider *link, r *record) {
-	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
 	if r.decidesForOthers() {
 		_ = decider.remove(ctx, kindWrite, r.ID)

@@ -102,7 +102,11 @@ func (w *Write) saveCounters(ctx context.Context) error {
 			return err
 		}
 		if t.counter.highest > t.counter.stored {
-			if err := put(ctx, w.hold.links[t.layout.Shards[0]], kindCounter, t.entry.ID, 1, t.counter.highest); err != nil {
+			l := w.hold.links[t.layout.Shards[0]]
+			if l.open {
+				w.shares[l.shard.number].joined = true // The counter is stored only if this transaction commits.
+			}
+			if err := put(ctx, l, kindCounter, t.entry.ID, 1, t.counter.highest); err != nil {
 				return err
 			}
 		}

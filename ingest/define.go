@@ -102,7 +102,7 @@ func (w *Write) build(ctx context.Context, t *target) error {
 
 // provisionally runs DDL at once, having recorded how to undo it if the write does not commit.
 func (w *Write) provisionally(ctx context.Context, shards []int, table *schema.Table, ddl func(schema.Engine) (do, undo []string, err error)) error {
-	if err := w.settle(); err != nil {
+	if err := w.awaitSpill(); err != nil {
 		return err
 	}
 	for _, shard := range shards {
@@ -129,21 +129,22 @@ func (w *Write) provisionally(ctx context.Context, shards []int, table *schema.T
 	})
 }
 
-// later adds steps, which are taken only once the write is decided.
-func (w *Write) later(shards []int, ddl func(schema.Engine) []string) {
+// later adds steps for a table, which are taken only once the write is decided.
+func (w *Write) later(shards []int, table *schema.Table, ddl func(schema.Engine, *schema.Table) []string) {
 	for _, shard := range shards {
 		part := w.shares[shard]
-		part.steps, part.joined = append(part.steps, ddl(part.engine)...), true
+		part.steps, part.joined = append(part.steps, ddl(part.engine, table)...), true
+		part.trials = append(part.trials, ddl(part.engine, absent(table))...)
 	}
 }
 
 func (w *Write) dropLater(t *served) {
 	w.defines = append(w.defines, t.table.Name)
-	w.later(t.layout.Shards, func(engine schema.Engine) []string { return rewrite.DropTable(engine, t.table) })
+	w.later(t.layout.Shards, t.table, rewrite.DropTable)
 }
 
 func (w *Write) moveLater(shards []int, from, to *schema.Table) {
-	w.later(shards, func(engine schema.Engine) []string {
+	w.later(shards, from, func(engine schema.Engine, from *schema.Table) []string {
 		return rewrite.RenameTable(engine, stored(engine, from), stored(engine, to))
 	})
 }
@@ -181,10 +182,13 @@ func (w *Write) own(ctx context.Context, name string) (*served, error) {
 // Drop removes a table. An adopted one goes at once, shard by shard: what else depends on it there is not known.
 func (w *Write) Drop(ctx context.Context, name string) error {
 	t, err := w.claimTable(ctx, name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case t.entry == nil:
+	}
+	if _, err := w.checkUnreferenced(ctx, t, errDropReferenced, "drop"); err != nil {
+		return err
+	}
+	if t.entry == nil {
 		return w.onAdopted(ctx, t, func(engine schema.Engine) ([]string, error) { return rewrite.DropTable(engine, t.table), nil })
 	}
 	w.tables[name], w.retired = nil, append(w.retired, t)
@@ -214,16 +218,31 @@ func (w *Write) onAdopted(ctx context.Context, t *served, ddl func(schema.Engine
 // Truncate empties a table, and starts its AUTO_INCREMENT again.
 func (w *Write) Truncate(ctx context.Context, name string) error {
 	t, err := w.claimTable(ctx, name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case t.entry == nil:
-		return w.Clear(t.table)
+	}
+	dependents, err := w.checkUnreferenced(ctx, t, errTruncateReferenced, "truncate")
+	if err != nil {
+		return err
+	}
+	if t.entry == nil {
+		return w.truncateAdopted(t, dependents)
 	}
 	w.retired = append(w.retired, t)
-	w.later(t.layout.Shards, func(engine schema.Engine) []string { return rewrite.Truncate(engine, t.table) })
+	w.later(t.layout.Shards, t.table, rewrite.Truncate)
 	_, err = w.enter(&entry{ID: newID(), Table: t.table, Placement: t.placement})
 	return err
+}
+
+// truncateAdopted deletes the rows, since an engine's TRUNCATE could not be taken back, or would fail only after the decision.
+func (w *Write) truncateAdopted(t *served, dependents []dependent) error {
+	for _, d := range dependents {
+		if d.kind == rewrite.DeleteTriggerDependent {
+			return schema.ErrUnsupported.Errorf("TRUNCATE of the adopted table %s would set off its trigger %s on shard %s; "+
+				"use DELETE if that is meant, or truncate it on the shards", t.table.Name, d.name, d.shard)
+		}
+	}
+	return w.Run(t.table, nil, nil, rewrite.DeleteAll)
 }
 
 // Rename gives tables new names, all at once. A table whose new name is listed with another placement is moved.
@@ -284,6 +303,9 @@ func (w *Write) placementAfter(before shardmap.Placement, table *schema.Table) (
 
 // rebuild fills a shadow for a new entry from an old table's rows, and has the old table dropped. The caller swaps the shadow in.
 func (w *Write) rebuild(ctx context.Context, old *served, e *entry, insert func(arrow.RecordBatch) error) (*target, error) {
+	if _, err := w.checkUnreferenced(ctx, old, errDropReferenced, "rebuild"); err != nil {
+		return nil, err
+	}
 	before := &target{served: *old}
 	if err := w.readCounter(ctx, before); err != nil {
 		return nil, err

@@ -19,6 +19,8 @@ type faults struct {
 	down  map[string]bool
 	// instead, where set, is the fault.
 	instead func()
+	// doomed names a shard that goes down when it is to commit after another has.
+	doomed string
 }
 
 const (
@@ -31,6 +33,20 @@ func (f *faults) arm(steps int, alone bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.fuse, f.alone, f.blown = steps, alone, false
+}
+
+func (f *faults) loseAtCommit(shard string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.doomed = shard
+}
+
+func (f *faults) committed(shard string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.doomed != "" && f.doomed != shard {
+		f.down, f.doomed = map[string]bool{f.doomed: true}, ""
+	}
 }
 
 // heal reports whether the fault had come.
@@ -127,6 +143,7 @@ func (c *faultyConn) Begin(ctx context.Context, access backends.Access) error {
 
 func (c *faultyConn) Commit(ctx context.Context) error {
 	c.open = false
+	defer c.shard.faults.committed(c.shard.Name)
 	return c.step(true, func() error { return c.Conn.Commit(ctx) })
 }
 

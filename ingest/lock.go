@@ -153,24 +153,37 @@ func (h *hold) takeOnShard(ctx context.Context, sh *shard, names []string, wait 
 	return nil
 }
 
-// lock takes a lock that lasts as long as the connection. MySQL's are shared by all databases of a server.
+// lockStatements are an engine's ways with a lock that lasts as long as the connection. Each takes the lock's number,
+// and gives 1 for success. An embedded shard needs none.
+var lockStatements = map[schema.Engine]struct{ await, try, free string }{
+	schema.MySQL: {
+		await: "SELECT GET_LOCK(" + mysqlLockName + ", -1)",
+		try:   "SELECT GET_LOCK(" + mysqlLockName + ", 0)",
+		free:  "SELECT RELEASE_LOCK(" + mysqlLockName + ")",
+	},
+	schema.Postgres: {
+		await: "SELECT 1 FROM pg_advisory_lock(%d)",
+		try:   "SELECT CAST(pg_try_advisory_lock(%d) AS INTEGER)",
+		free:  "SELECT CAST(pg_advisory_unlock(%d) AS INTEGER)",
+	},
+}
+
+// mysqlLockName has the database in it, since all databases of a server share its locks.
+const mysqlLockName = "CONCAT_WS(' ', 'kintsugi', LEFT(SHA2(DATABASE(), 256), 32), %d)"
+
 func (l *link) lock(ctx context.Context, name string, wait bool) error {
-	sum := sha256.Sum256([]byte(ReservedPrefix + name))
-	key := int64(binary.BigEndian.Uint64(sum[:]) >> 1)
-	var sql string
-	switch engine := l.shard.engine; {
-	case engine == schema.DuckDB:
-		return nil
-	case engine == schema.MySQL && wait:
-		sql = "SELECT GET_LOCK(CONCAT_WS(' ', 'kintsugi', LEFT(SHA2(DATABASE(), 256), 32), %d), -1)"
-	case engine == schema.MySQL:
-		sql = "SELECT GET_LOCK(CONCAT_WS(' ', 'kintsugi', LEFT(SHA2(DATABASE(), 256), 32), %d), 0)"
-	case wait:
-		sql = "SELECT 1 FROM pg_advisory_lock(%d)"
-	default:
-		sql = "SELECT CAST(pg_try_advisory_lock(%d) AS INTEGER)"
+	if wait {
+		return l.onLock(ctx, lockStatements[l.shard.engine].await, name)
 	}
-	rows, err := l.rows(ctx, fmt.Sprintf(sql, key), numberType)
+	return l.onLock(ctx, lockStatements[l.shard.engine].try, name)
+}
+
+func (l *link) onLock(ctx context.Context, statement, name string) error {
+	if statement == "" {
+		return nil
+	}
+	sum := sha256.Sum256([]byte(ReservedPrefix + name))
+	rows, err := l.rows(ctx, fmt.Sprintf(statement, binary.BigEndian.Uint64(sum[:])>>1), numberType)
 	if err == nil && rows[0][0].Int() != 1 {
 		return errors.Join(context.Cause(ctx), busy(name))
 	}
@@ -220,4 +233,21 @@ func (h *hold) release() {
 	h.beats = nil
 	clear(h.links)
 	clear(h.held)
+}
+
+// releaseAllBut frees the locks that are not to be kept. If it cannot, it frees all.
+func (h *hold) releaseAllBut(ctx context.Context, kept map[lockKey]bool) {
+	for key := range h.held {
+		l := h.links[key.shard]
+		l.shard.stirred.Store(true)
+		if kept[key] {
+			continue
+		}
+		if l.onLock(ctx, lockStatements[l.shard.engine].free, key.name) != nil {
+			h.release()
+			return
+		}
+		h.store.locks.leave(key, true)
+		delete(h.held, key)
+	}
 }

@@ -46,6 +46,16 @@ type link struct {
 	shard *shard
 	mu    sync.Mutex
 	conn  backends.Conn
+	// open says that a transaction has begun.
+	open bool
+}
+
+// apart does work that commits by itself. While the link holds row locks, that takes another connection.
+func (l *link) apart(ctx context.Context, work func(*link) error) error {
+	if l.open {
+		return l.shard.visit(ctx, work)
+	}
+	return work(l)
 }
 
 func (l *link) use(work func(backends.Conn) error) error {
@@ -102,11 +112,18 @@ func (l *link) transact(ctx context.Context, work func() error) error {
 	return l.commit(ctx)
 }
 
+// begin opens a transaction, unless one is open.
 func (l *link) begin(ctx context.Context) error {
-	return l.use(func(conn backends.Conn) error { return conn.Begin(ctx, backends.Write) })
+	if l.open {
+		return nil
+	}
+	err := l.use(func(conn backends.Conn) error { return conn.Begin(ctx, backends.Write) })
+	l.open = err == nil
+	return err
 }
 
 func (l *link) commit(ctx context.Context) error {
+	l.open = false
 	return l.use(func(conn backends.Conn) error { return conn.Commit(ctx) })
 }
 
@@ -114,6 +131,7 @@ func (l *link) rollBack() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.conn.Rollback()
+	l.open = false
 }
 
 func (l *link) quote(text string) string {

@@ -106,12 +106,19 @@ type Reading struct {
 
 // Read begins a query of tables that were taken from a Catalog. It fails with ErrChanged if one has been altered since.
 func (s *Store) Read(ctx context.Context, tables []*schema.Table) (*Reading, error) {
+	return s.read(ctx, tables, nil)
+}
+
+// read does not wait for the tables that the reader itself has locked.
+func (s *Store) read(ctx context.Context, tables []*schema.Table, locked []string) (*Reading, error) {
 	r := &Reading{store: s}
 	for _, table := range tables {
 		if err := s.Withheld(ctx, table.Name); err != nil {
 			return nil, err
 		}
-		r.names = append(r.names, table.Name)
+		if !slices.Contains(locked, table.Name) {
+			r.names = append(r.names, table.Name)
+		}
 	}
 	if err := s.readers.await(ctx, &s.readers.excluding, r.names, func() { count(&s.readers.reading, r.names, 1) }); err != nil {
 		return nil, err

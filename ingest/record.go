@@ -57,14 +57,16 @@ func (w *Write) record(part *share, at state) *record {
 // note stores the write's record on a shard, as it stands.
 func (w *Write) note(ctx context.Context, part *share, at state) error {
 	l, err := w.link(part.number)
-	if err == nil {
-		err = l.ensureMeta(ctx)
-	}
 	if err != nil {
 		return err
 	}
-	part.recorded = true
-	return l.putRecord(ctx, w.record(part, at))
+	return l.apart(ctx, func(l *link) error {
+		if err := l.ensureMeta(ctx); err != nil {
+			return err
+		}
+		part.recorded = true
+		return l.putRecord(ctx, w.record(part, at))
+	})
 }
 
 func (l *link) putRecord(ctx context.Context, r *record) error {

@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -22,6 +23,10 @@ type doubt struct {
 }
 
 func (d doubt) about(table string) error {
+	if d.stuck() {
+		return ErrInDoubt.Errorf("table %s is in doubt: a committed write to it was cut off, and %v; remove that cause, "+
+			"or have an admin CALL kintsugi_settle('%[1]s', 'list'), and then with 'apply' or 'discard'", table, d.cause)
+	}
 	return ErrInDoubt.Errorf("table %s is in doubt: a write to it was cut off, and finishes by itself once its shards are back: %v", table, d.cause)
 }
 
@@ -33,6 +38,13 @@ func (s *Store) setDoubt(r *record, cause error) {
 		s.publish()
 		s.readers.add(&s.readers.doubted, r.Tables, 1)
 	}
+}
+
+func (s *Store) inDoubt(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, known := s.doubts[id]
+	return known
 }
 
 func (s *Store) clearDoubt(id string) {
@@ -60,13 +72,14 @@ func (s *Store) recoverOn(ctx context.Context, sh *shard) {
 		if r.State == decided {
 			wait = recoveryWait
 		}
-		_, _ = s.recover(ctx, r, wait) // A failure that matters leaves the tables in doubt, with the cause.
+		_, _ = s.recover(ctx, r, wait, nil) // A failure that matters leaves the tables in doubt, with the cause.
 	}
 }
 
 // recover finishes or discards a write, of which it is given any record, and reports whether it found the decision.
 // It waits so long for each lock. Where it cannot finish a write that may stand, it leaves the tables in doubt.
-func (s *Store) recover(ctx context.Context, seen *record, wait time.Duration) (stands bool, err error) {
+// Admin is nil unless one has said what to do about an obstacle.
+func (s *Store) recover(ctx context.Context, seen *record, wait time.Duration, admin *settlement) (stands bool, err error) {
 	h := s.newHold()
 	defer h.release()
 	found := make([]*record, len(s.shards))
@@ -77,12 +90,14 @@ func (s *Store) recover(ctx context.Context, seen *record, wait time.Duration) (
 		case r != nil && r.State != preparing && seen.State == preparing, r != nil && len(r.Tables) > len(seen.Tables):
 			// The writer went on after the record was seen.
 			h.release()
-			return s.recover(ctx, r, wait)
+			return s.recover(ctx, r, wait, admin)
 		case err == nil:
 		case number != seen.Shards[0]:
 			unreached = cmp.Or(unreached, err)
 		case seen.State == preparing, seen.State == ready && schema.HasCode(err, ErrLockTimeout):
 			return false, err
+		case schema.HasCode(err, ErrLockTimeout) && s.inDoubt(seen.ID):
+			return false, err // Another is trying, and the known cause says more.
 		default:
 			s.setDoubt(seen, err)
 			return false, err
@@ -94,7 +109,7 @@ func (s *Store) recover(ctx context.Context, seen *record, wait time.Duration) (
 		s.clearDoubt(seen.ID)
 		return false, together(records, func(r *record) error { return h.links[r.Place].discard(ctx, r) })
 	}
-	if err := s.finish(ctx, h, records, unreached); err != nil {
+	if err := s.finish(ctx, h, records, unreached, admin); err != nil {
 		s.setDoubt(decision, err)
 		return true, err
 	}
@@ -119,29 +134,38 @@ func (s *Store) claim(ctx context.Context, h *hold, sh *shard, seen *record, wai
 }
 
 // finish completes a decided write on the shards that have records, the decider first. The decision goes last.
-func (s *Store) finish(ctx context.Context, h *hold, records []*record, unreached error) error {
+func (s *Store) finish(ctx context.Context, h *hold, records []*record, unreached error, admin *settlement) error {
 	decision := records[0]
-	if len(records) > 1 || len(decision.Steps) > 0 {
+	if (len(records) > 1 || len(decision.Steps) > 0) && !s.inDoubt(decision.ID) {
 		s.setDoubt(decision, cmp.Or(unreached, schema.ErrUnknown.Errorf("recovery is running")))
 	}
 	err := together(records, func(r *record) error {
 		l := h.links[r.Place]
-		if r.State == decided {
-			return l.takeSteps(ctx, *r, true)
+		err := l.asObstacle(l.complete(ctx, r, l.replayVerified))
+		if _, stuck := errors.AsType[*obstacle](err); stuck && admin != nil {
+			return admin.overcome(ctx, l, r.ID, err)
 		}
-		err := l.transact(ctx, func() error {
-			if err := l.replay(ctx, r.ID, r.Parts, r.Undone); err != nil {
-				return err
-			}
-			return l.conclude(ctx, r, true)
-		})
-		if err != nil {
-			return err
-		}
-		return l.takeSteps(ctx, *l.applied(r), false)
+		return err
 	})
 	if err = cmp.Or(err, unreached); err != nil {
 		return err
 	}
 	return h.links[decision.Place].remove(ctx, kindWrite, decision.ID)
+}
+
+// complete does what is left of a decided write on one shard.
+func (l *link) complete(ctx context.Context, r *record, replay func(context.Context, *record) error) error {
+	if r.State == decided {
+		return l.takeSteps(ctx, *r, true)
+	}
+	err := l.transact(ctx, func() error {
+		if err := replay(ctx, r); err != nil {
+			return err
+		}
+		return l.conclude(ctx, r, true)
+	})
+	if err != nil {
+		return err
+	}
+	return l.takeSteps(ctx, *l.applied(r), false)
 }

@@ -106,7 +106,21 @@ func EncodeKey(table *schema.Table, columns []int, row []schema.Value) string {
 
 // Clear removes all of a table's rows.
 func (w *Write) Clear(table *schema.Table) error {
-	return w.Run(table, nil, nil, func(_ schema.Engine, stored string) string { return "DELETE FROM " + stored })
+	return w.DeleteWhere(table, nil, nil)
+}
+
+// DeleteWhere removes the rows that meet a condition in each shard's dialect, or with none all rows. The tally may be nil.
+func (w *Write) DeleteWhere(table *schema.Table, conditions map[schema.Engine]string, tally *Tally) error {
+	t, err := w.target(table)
+	if err != nil {
+		return err
+	}
+	if err := w.checkDeletable(t); err != nil {
+		return err
+	}
+	return w.Run(table, nil, tally, func(engine schema.Engine, stored string) string {
+		return "DELETE FROM " + stored + " WHERE " + cmp.Or(conditions[engine], "TRUE")
+	})
 }
 
 // Tally counts the rows that a statement has changed on all shards. It is complete after Commit.
@@ -128,9 +142,27 @@ func (w *Write) Run(table *schema.Table, shards []int, tally *Tally, statement f
 	for _, shard := range shards {
 		engine := w.shares[shard].engine
 		sql := statement(engine, rewrite.StoredTable(engine, cmp.Or(t.direct, table)))
-		w.keep(t, shard, &change{Kind: running, SQL: sql, tally: tally}, len(sql))
+		c := &change{Kind: running, SQL: sql}
+		if t.counts(shard) {
+			c.tally = tally
+		}
+		w.keep(t, shard, c, len(sql))
 	}
 	return nil
+}
+
+// counts reports whether a shard's rows count among the table's, which of several copies only the first does.
+func (t *served) counts(shard int) bool {
+	return t.layout.Spread != shardmap.Replicated || shard == t.layout.Shards[0]
+}
+
+func (w *Write) checkDeletable(t *target) error {
+	if t.entry == nil || t.deletable {
+		return nil
+	}
+	err := w.store.checkNoCascade(t.table)
+	t.deletable = err == nil
+	return err
 }
 
 func (w *Write) byKey(ctx context.Context, table *schema.Table, c change, rows arrow.RecordBatch) error {
@@ -145,6 +177,9 @@ func (w *Write) byKey(ctx context.Context, table *schema.Table, c change, rows a
 		return schema.ErrUnsupported.Errorf("table %s has no key that tells its rows apart over all shards; give it a primary key that contains the shard key", table.Name)
 	}
 	if c.Kind == deleting {
+		if err := w.checkDeletable(t); err != nil {
+			return err
+		}
 		columns := slices.Clone(rows.Columns())
 		for ordinal, column := range columns {
 			if !slices.Contains(c.Key, ordinal) {
@@ -221,11 +256,13 @@ func (w *Write) keep(t *target, shard int, c *change, size int) {
 	c.Serial, c.target, c.size = w.serial, t, size+overhead
 	part := w.shares[shard]
 	part.held, part.joined = append(part.held, c), true
+	t.firstChange = cmp.Or(t.firstChange, c.Serial)
 	t.bytes += c.size
 	w.heldBytes += c.size
 }
 
 // Find locks a table, and reads the committed rows that agree with one of the batch's in some columns, which an index should cover.
+// It locks an adopted table's rows too, but not the absence of one: that is the business of the shard's unique key.
 func (w *Write) Find(ctx context.Context, table *schema.Table, columns []int, rows arrow.RecordBatch) ([][]schema.Value, error) {
 	t, err := w.readable(ctx, table)
 	if err != nil {
@@ -240,10 +277,14 @@ func (w *Write) Find(ctx context.Context, table *schema.Table, columns []int, ro
 		return nil, err
 	}
 	found := make([][][]schema.Value, len(batches))
-	err = together(t.layout.Shards, func(shard int) error {
-		if batches[shard] == nil {
-			return nil
-		}
+	if table.Adopted {
+		err = w.takingRowLocks(ctx, table, shardsWithRows(batches), func(ctx context.Context, l *link) (err error) {
+			found[l.shard.number], err = l.lockRows(ctx, table, Image{Key: columns, Columns: everyColumn(table), Rows: batches[l.shard.number]})
+			return err
+		})
+		return slices.Concat(found...), err
+	}
+	err = together(shardsWithRows(batches), func(shard int) error {
 		l, err := w.link(shard)
 		if err != nil {
 			return err

@@ -27,7 +27,7 @@ func (w *Write) holdLimit() int {
 
 // spill starts to move the held changes to the shards, and returns once the move before it has ended.
 func (w *Write) spill(ctx context.Context) error {
-	if err := cmp.Or(w.settle(), w.Lock(ctx, w.names()...)); err != nil {
+	if err := cmp.Or(w.awaitSpill(), w.Lock(ctx, w.names()...)); err != nil {
 		return err
 	}
 	for _, t := range w.targets {
@@ -61,19 +61,21 @@ func (w *Write) spill(ctx context.Context) error {
 	done := make(chan error, 1)
 	w.heldBytes, w.spilling = 0, done
 	go func() {
-		done <- together(moves, func(m move) (err error) {
-			if err := m.link.apply(w.life, m.direct, nil); err != nil {
+		done <- together(moves, func(m move) error {
+			if err := m.link.apply(w.life, m.direct); err != nil {
 				return err
 			}
-			m.part.parts, err = m.link.storeRedo(w.life, w.id, m.part.parts, m.logged)
-			return err
+			return m.link.apart(w.life, func(l *link) (err error) {
+				m.part.parts, err = l.storeRedo(w.life, w.id, m.part.parts, m.logged)
+				return err
+			})
 		})
 	}()
 	return nil
 }
 
-// settle waits for the move in the background.
-func (w *Write) settle() error {
+// awaitSpill waits for the move in the background.
+func (w *Write) awaitSpill() error {
 	if w.spilling == nil {
 		return nil
 	}
@@ -107,6 +109,11 @@ func (w *Write) shadowIfEmpty(ctx context.Context, t *target) error {
 		if err != nil || len(rows) > 0 {
 			return err
 		}
+	}
+	// What others have put on the table would go with it.
+	dependents, err := w.dependents(ctx, &t.served)
+	if err != nil || len(dependents) > 0 {
+		return err
 	}
 	if err := w.shadow(ctx, t); err != nil {
 		return err

@@ -19,6 +19,8 @@ type Write struct {
 	store *Store
 	id    string
 	hold  *hold
+	// under, where set, lends the write its hold.
+	under *TableLocks
 	// shares has each shard's part of the work.
 	shares  []*share
 	targets map[string]*target
@@ -59,6 +61,8 @@ type share struct {
 	// joined says that the shard takes part in the commit.
 	joined      bool
 	undo, steps []string
+	// trials take the same privileges as the steps, and change nothing.
+	trials []string
 }
 
 // target is a table that a write changes.
@@ -67,6 +71,10 @@ type target struct {
 	// direct, where set, is a table that nobody reads yet. Changes go straight to it, with no redo.
 	direct *schema.Table
 	bytes  int
+	// firstChange is the serial number of the first change that stands, or 0.
+	firstChange int64
+	// deletable says that checkNoCascade has passed.
+	deletable bool
 	// spilled says that some of its changes have left memory.
 	spilled bool
 	counter counter
@@ -132,7 +140,9 @@ func (w *Write) target(table *schema.Table) (*target, error) {
 }
 
 // Changes reports whether the write has changes for a table.
-func (w *Write) Changes(name string) bool { return w.targets[name] != nil && w.targets[name].bytes > 0 }
+func (w *Write) Changes(name string) bool {
+	return w.targets[name] != nil && w.targets[name].firstChange > 0
+}
 
 // Lock keeps other writers, of any router, off the tables or views of these names until the write ends, and
 // brings the catalog up to date. A shard that is down fails the write only if it turns out to be needed.
@@ -158,7 +168,7 @@ func (w *Write) lock(ctx context.Context, names []string, shares []*share) error
 			return w.failure
 		}
 		w.hold.release()
-		if _, err := w.store.recover(ctx, left, lockTimeout); err != nil {
+		if _, err := w.store.recover(ctx, left, lockTimeout, nil); err != nil {
 			return doubt{cause: err}.about(left.Tables[0])
 		}
 	}
@@ -252,6 +262,11 @@ func (w *Write) RollBackTo(mark Mark) {
 	if int64(mark) < w.serial {
 		w.undone = append(w.undone, span{int64(mark), w.serial})
 	}
+	for _, t := range w.targets {
+		if t.firstChange > int64(mark) {
+			t.firstChange = 0
+		}
+	}
 }
 
 // Err is why the write can no longer commit, or nil.
@@ -265,8 +280,8 @@ func (w *Write) Close() {
 		return
 	}
 	w.end()
-	_ = w.settle()
-	ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
+	_ = w.awaitSpill()
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 	defer cancel()
 	_ = together(w.hold.connected(), func(l *link) error {
 		part := w.shares[l.shard.number]
@@ -275,7 +290,11 @@ func (w *Write) Close() {
 		}
 		return l.discard(ctx, w.record(part, preparing))
 	})
-	w.hold.release()
+	if w.under != nil {
+		w.hold.releaseAllBut(ctx, w.under.held)
+	} else {
+		w.hold.release()
+	}
 	w.failure, w.shares = errOver, nil
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()

@@ -33,7 +33,8 @@ func Attach(server *endpoint.Server, r *router.Router) {
 // readiness holds while any shard can be read: taking every router out for one shard would fail the queries that do not need it.
 func readiness(server *endpoint.Server, r *router.Router) (ready bool, why string) {
 	var lost []string
-	shards := r.Status().Shards
+	status := r.Status()
+	shards := status.Shards
 	for _, shard := range shards {
 		if !shard.Readable() {
 			lost = append(lost, shard.Name)
@@ -44,10 +45,15 @@ func readiness(server *endpoint.Server, r *router.Router) (ready bool, why strin
 		return false, "draining"
 	case len(lost) == len(shards):
 		return false, "no shard can be read"
-	case len(lost) > 0:
-		return true, "ready, without " + strings.Join(lost, ", ")
 	}
-	return true, "ready"
+	why = "ready"
+	if len(lost) > 0 {
+		why += ", without " + strings.Join(lost, ", ")
+	}
+	if status.StuckWrites > 0 {
+		why += ", but a table is in doubt until an admin settles a write; kintsugi check names it"
+	}
+	return true, why
 }
 
 // gauges reads the router's state when it is scraped, and costs nothing in between.
@@ -70,6 +76,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("heavy_places", "How many heavy statements may run at once.", nil, float64(status.Queue.Places))
 	gauge("memory_budget_bytes", "The memory budget.", nil, float64(status.Memory))
 	gauge("held_bytes", "Rows held between stages, outside DuckDB.", nil, float64(status.Held))
+	gauge("stuck_writes", "Writes in doubt that wait for an admin.", nil, float64(status.StuckWrites))
 	gauge("spilled_bytes", "Spill files.", nil, float64(status.Spilled))
 	for _, shard := range status.Shards {
 		server := func(name string, up bool, usage backends.Usage) {

@@ -23,18 +23,14 @@ func (s *statement) load(ctx context.Context, node *sqlparser.CallProc) (*Result
 	if len(node.Params) != toDescribe && len(node.Params) != toLoad {
 		return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s; it is for the command kintsugi load", loadProcedure)
 	}
-	var args []string
-	for _, argument := range node.Params {
-		value, err := s.evaluate(ctx, argument)
-		if err != nil {
-			return nil, err
-		}
-		args = append(args, value.Value.Text())
+	args, err := s.textArguments(ctx, node)
+	if err != nil {
+		return nil, err
 	}
 	if args[0] != "" && args[0] != s.topology.Fingerprint() {
 		return nil, errOtherTopology
 	}
-	c := &write.Context{Store: s.store, Statement: &s.Statement, File: clientOf(s.Session).File}
+	c := &write.Context{Store: s.store, Access: s.access(), Statement: &s.Statement, File: clientOf(s.Session).File}
 	if len(args) == toDescribe {
 		return describeTarget(ctx, c, args[1])
 	}

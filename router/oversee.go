@@ -81,7 +81,7 @@ func (r *Router) Execute(ctx context.Context, session bind.Session, parsed *pars
 // and a transaction that holds something not at all, since those that run may be waiting for it.
 func (s *statement) admit(ctx context.Context, stages *algebra.Plan) error {
 	o := s.oversight
-	if o == nil || o.entered || clientOf(s.Session).Transaction.Holds() || plan.Light(stages) {
+	if o == nil || o.entered || clientOf(s.Session).Holds() || plan.Light(stages) {
 		return nil
 	}
 	err := o.entry.Wait(func() error { return o.queue.Enter(ctx, o.user) })

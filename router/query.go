@@ -125,7 +125,7 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 	if settings.Snapshots = held; held != nil {
 		return merge.Run(ctx, s.cluster, stages, settings)
 	}
-	reading, err := s.store.Read(ctx, tables)
+	reading, err := s.access().Read(ctx, tables)
 	if err != nil {
 		return nil, err
 	}

@@ -87,7 +87,7 @@ func Takes(parsed *parse.Parsed) bool {
 
 // Writes reports whether a statement changes tables or rows.
 func Writes(parsed *parse.Parsed) bool {
-	return write.Handles(parsed.AST) || calls(parsed.AST, loadProcedure)
+	return write.Handles(parsed.AST) || calls(parsed.AST, loadProcedure) || calls(parsed.AST, settleProcedure)
 }
 
 // ChangesRows reports whether a write can be part of a transaction.
@@ -125,6 +125,9 @@ func (s *statement) execute(ctx context.Context) (*Result, error) {
 		if calls(node, loadProcedure) {
 			return s.load(ctx, node)
 		}
+		if calls(node, settleProcedure) {
+			return s.settle(ctx, node)
+		}
 		return s.check(ctx, node)
 	}
 	return s.write(ctx)
@@ -146,6 +149,9 @@ func (r *Router) Describe(ctx context.Context, session bind.Session, parsed *par
 	case *sqlparser.ExplainStmt:
 		return textFields(explainColumn), nil
 	case *sqlparser.CallProc:
+		if calls(node, settleProcedure) {
+			return textFields(settleColumns...), nil
+		}
 		return textFields(checkColumns...), nil
 	case *sqlparser.Analyze:
 		return textFields(write.ReportColumns...), nil

@@ -17,6 +17,8 @@ import (
 type Status struct {
 	Shards []ShardStatus
 	Queue  admit.Load
+	// StuckWrites counts the writes in doubt that wait for an admin.
+	StuckWrites int
 	// Memory is the budget, of which Held is taken by rows between stages. Spilled is on disk.
 	Memory, Held, Spilled int64
 }
@@ -44,7 +46,10 @@ func (s ShardStatus) Readable() bool {
 // Status says how the router does.
 func (r *Router) Status() Status {
 	budget := &r.cluster.Budget
-	status := Status{Queue: r.queue.Load(), Memory: budget.Memory, Held: budget.Held(), Spilled: r.cluster.Combiner.Spilled()}
+	status := Status{
+		Queue: r.queue.Load(), StuckWrites: r.store.StuckWrites(),
+		Memory: budget.Memory, Held: budget.Held(), Spilled: r.cluster.Combiner.Spilled(),
+	}
 	for number, shard := range r.cluster.Shards {
 		s := ShardStatus{Name: shard.Name, Engine: shard.Engine(), Down: r.store.Down(number), Usage: shard.Usage()}
 		if s.Silent && s.Down == nil {

@@ -15,12 +15,30 @@ import (
 // Client is what a connection adds to its statements. The zero value reads every table, and commits each write.
 type Client struct {
 	Transaction *Transaction
+	// Locks is set between LOCK TABLES with WRITE and UNLOCK TABLES.
+	Locks *ingest.TableLocks
 	// Admit refuses a table or a view that the account may not read.
 	Admit func(name string) error
 	// Reader is set for an account that may see no server's address.
 	Reader bool
 	// File asks for the file of a LOAD DATA LOCAL.
 	File func(name string) (io.ReadCloser, error)
+}
+
+// Holds reports whether the client may have locks or connections on the shards.
+func (c Client) Holds() bool { return c.Locks != nil || c.Transaction.holds() }
+
+// access leads past the client's own table locks.
+func (s *statement) access() ingest.Access {
+	if locks := clientOf(s.Session).Locks; locks != nil {
+		return locks
+	}
+	return s.store
+}
+
+// LockTables keeps others from writing to some tables, and from reading or writing some more, until the locks are released.
+func (r *Router) LockTables(ctx context.Context, shared, alone []string) (*ingest.TableLocks, error) {
+	return r.store.LockTables(ctx, shared, alone)
 }
 
 // clientOf asks a session that belongs to a connection.
@@ -80,8 +98,7 @@ func (t *Transaction) Hold(ctx context.Context) error {
 	return nil
 }
 
-// Holds reports whether the transaction may have locks or connections on the shards.
-func (t *Transaction) Holds() bool { return t != nil && (t.write != nil || t.snapshots != nil) }
+func (t *Transaction) holds() bool { return t != nil && (t.write != nil || t.snapshots != nil) }
 
 // Savepoint is a point in a transaction to which it can go back.
 type Savepoint = ingest.Mark
@@ -133,12 +150,12 @@ func (t *Transaction) releaseSnapshots() {
 }
 
 // open is the write that a statement's changes join. It is nil outside a transaction.
-func (t *Transaction) open() *ingest.Write {
+func (t *Transaction) open(access ingest.Access) *ingest.Write {
 	if t == nil {
 		return nil
 	}
 	if t.write == nil {
-		t.write = t.router.store.Begin()
+		t.write = access.Begin()
 	}
 	return t.write
 }
@@ -147,7 +164,7 @@ func (t *Transaction) open() *ingest.Write {
 // As in MySQL, a write reads the latest rows, lest it undo those of another.
 func (s *statement) heldFor(tables []*schema.Table) (*merge.Snapshots, error) {
 	t := clientOf(s.Session).Transaction
-	if !t.Holds() {
+	if !t.holds() {
 		return nil, nil
 	}
 	held := t.snapshots

@@ -17,8 +17,8 @@ const manyRows = 500
 func (s *statement) write(ctx context.Context) (*Result, error) {
 	client := clientOf(s.Session)
 	outcome, err := write.Run(ctx, &write.Context{
-		Store: s.store, Statement: &s.Statement, Evaluate: s.evaluate, Analyzed: s.stats.Analyze,
-		Open: client.Transaction.open(), File: client.File,
+		Store: s.store, Access: s.access(), Statement: &s.Statement, Evaluate: s.evaluate, Analyzed: s.stats.Analyze,
+		Open: client.Transaction.open(s.access()), File: client.File,
 		Query: func(ctx context.Context, query sqlparser.TableStatement) ([]bind.Field, backends.Batches, error) {
 			result, err := s.run(ctx, func(ctx context.Context) (*bind.Query, error) { return s.Select(ctx, query, algebra.NoLimit) }, nil)
 			if err != nil {

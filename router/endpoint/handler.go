@@ -46,7 +46,7 @@ func (h handler) ConnectionClosed(c *mysql.Conn) {
 	s := sessionOf(c)
 	defer h.sockets.forget(s.link.socket)
 	defer h.processes.remove(c.ConnectionID)
-	s.rollBack()
+	s.letGo()
 }
 
 func (handler) ComInitDB(c *mysql.Conn, name string) error {
@@ -59,7 +59,7 @@ func (handler) ComResetConnection(c *mysql.Conn) error {
 	return s.report(s.reset())
 }
 
-func (handler) WarningCount(c *mysql.Conn) uint16 { return uint16(sessionOf(c).warningCount.Load()) }
+func (handler) WarningCount(*mysql.Conn) uint16 { return 0 }
 
 func (handler) ComQuery(_ context.Context, c *mysql.Conn, query string, send mysql.ResultSpoolFn) error {
 	_, err := sessionOf(c).query(query, false, send)

@@ -7,6 +7,7 @@ import (
 	"github.com/dolthub/vitess/go/mysql"
 
 	"kintsugi/algebra"
+	"kintsugi/ingest"
 	"kintsugi/schema"
 )
 
@@ -22,6 +23,7 @@ type session struct {
 	settings
 	userVariables map[string]*algebra.Const
 	transaction   transaction
+	tableLocks    *ingest.TableLocks
 	prepared      map[uint32]*statement
 	// status has the flags that follow from the settings.
 	status uint16
@@ -32,12 +34,9 @@ type session struct {
 
 	// What the last statement left behind.
 	conditions   []condition
-	warningCount atomic.Int32
 	lastInsertID uint64
 	rowCount     int64
 	foundRows    int64
-	// raised collects the warnings of the running statement.
-	raised []condition
 }
 
 // reset leaves only the account and the database as they were.
@@ -47,7 +46,7 @@ func (s *session) reset() error {
 		return err
 	}
 	s.userVariables, s.prepared = map[string]*algebra.Const{}, map[uint32]*statement{}
-	s.rollBack()
+	s.letGo()
 	s.conditions = nil
 	s.lastInsertID, s.rowCount, s.foundRows = 0, 0, 0
 	s.adopt(fresh)

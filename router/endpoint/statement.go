@@ -28,10 +28,6 @@ type condition struct {
 	*mysql.SQLError
 }
 
-func (s *session) warn(message string) {
-	s.raised = append(s.raised, condition{"Warning", wireError(schema.ErrUnsupported.Errorf("%s", message))})
-}
-
 func (s *session) errorConditions() []condition {
 	return slices.DeleteFunc(slices.Clone(s.conditions), func(c condition) bool { return c.level != "Error" })
 }
@@ -54,14 +50,12 @@ func (s *session) run(out *reply, work func(context.Context) error) error {
 	s.link.socket.watch(func() { cancel(errInterrupted) })
 	out.release = func() {
 		s.link.socket.unwatch()
-		s.process.holds.Store(s.transaction.work.Holds())
+		s.process.holds.Store(s.holds())
 		s.process.end()
 	}
-	s.raised = nil
-	s.warningCount.Store(0)
 
 	err := s.renewAccount()
-	if s.server.Draining() && !s.transaction.work.Holds() {
+	if s.server.Draining() && !s.holds() {
 		err = errShutdown
 	}
 	if err == nil {
@@ -106,8 +100,7 @@ func (s *session) answer(ctx context.Context, st *statement, params []*algebra.C
 		return causeOf(ctx, err)
 	}
 	if !showsConditions(st.AST) {
-		s.conditions = s.raised
-		s.warningCount.Store(int32(len(s.raised)))
+		s.conditions = nil
 	}
 	if result.Rows == nil {
 		return s.sendOutcome(st, result, out)

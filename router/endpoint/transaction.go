@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -31,7 +32,7 @@ type savepoint struct {
 
 // Client tells the router what the connection adds to a statement.
 func (s *session) Client() router.Client {
-	client := router.Client{Transaction: s.transaction.work}
+	client := router.Client{Transaction: s.transaction.work, Locks: s.tableLocks}
 	if s.account.Tables != nil {
 		client.Admit = s.admit
 	}
@@ -42,10 +43,15 @@ func (s *session) Client() router.Client {
 	return client
 }
 
+// holds reports whether the session may have locks or connections on the shards.
+func (s *session) holds() bool {
+	return router.Client{Transaction: s.transaction.work, Locks: s.tableLocks}.Holds()
+}
+
 // patience is how long the client may now stay silent.
 func (s *session) patience() time.Duration {
 	idle := s.seconds("wait_timeout")
-	if s.transaction.work.Holds() || s.cursorReads.Load() {
+	if s.holds() || s.cursorReads.Load() {
 		return min(idle, s.server.limits.TransactionTimeout)
 	}
 	return idle
@@ -75,8 +81,8 @@ func (s *session) transact(ctx context.Context, node sqlparser.Statement) error 
 	case *sqlparser.LockTables:
 		return s.lockTables(ctx, node.Tables)
 	case *sqlparser.UnlockTables:
-		if s.transaction.locked {
-			s.rollBack()
+		if s.transaction.locked || s.tableLocks != nil {
+			return s.commitAndUnlock(ctx)
 		}
 	}
 	return nil
@@ -84,7 +90,7 @@ func (s *session) transact(ctx context.Context, node sqlparser.Statement) error 
 
 func (s *session) begin(ctx context.Context, modes []sqlparser.TxAccessMode) error {
 	access := when(s.transaction.work == nil, s.transaction.access)
-	if err := s.commit(ctx); err != nil {
+	if err := s.commitAndUnlock(ctx); err != nil {
 		return err
 	}
 	for _, mode := range modes {
@@ -113,19 +119,62 @@ func (s *session) holdSnapshot(ctx context.Context) (err error) {
 	return err
 }
 
-// lockTables gives those who lock only to read what they are after: rows that stand still.
+// lockTables gives those who lock only to read what they are after: rows that stand still, without stopping any writer.
 func (s *session) lockTables(ctx context.Context, tables sqlparser.TableAndLockTypes) error {
-	if err := s.commit(ctx); err != nil {
+	if err := s.commitAndUnlock(ctx); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(tables, func(t *sqlparser.TableAndLockType) bool {
-		return t.Lock != sqlparser.Read && t.Lock != sqlparser.ReadLocal
-	}) {
-		s.warn("LOCK TABLES with WRITE takes no lock: other connections may still read and write")
-		return nil
+	var shared, alone []string
+	for _, t := range tables {
+		name, err := s.lockedName(t.Table)
+		if err != nil {
+			return err
+		}
+		if t.Lock == sqlparser.Read || t.Lock == sqlparser.ReadLocal {
+			shared = append(shared, name)
+		} else {
+			alone = append(alone, name)
+		}
 	}
-	s.transaction = transaction{work: s.server.router.Begin(), locked: true}
-	return s.holdSnapshot(ctx)
+	if len(alone) == 0 {
+		s.transaction = transaction{work: s.server.router.Begin(), locked: true}
+		return s.holdSnapshot(ctx)
+	}
+	if !s.admin() {
+		return codeCommandDenied.Errorf("LOCK TABLES with WRITE denied to user %s: its role is reader; use an admin account", s.who())
+	}
+	locks, err := s.server.router.LockTables(ctx, shared, alone)
+	s.tableLocks = locks
+	return err
+}
+
+func (s *session) lockedName(table sqlparser.TableExpr) (string, error) {
+	var name sqlparser.TableName
+	if aliased, ok := table.(*sqlparser.AliasedTableExpr); ok {
+		name, _ = aliased.Expr.(sqlparser.TableName)
+	}
+	database := cmp.Or(name.Qualifier.String(), s.Database())
+	switch database {
+	case "":
+		return "", errNoDatabase
+	case s.server.router.Database():
+		return name.Name.String(), nil
+	}
+	return "", schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", database, name.Name.String())
+}
+
+func (s *session) commitAndUnlock(ctx context.Context) error {
+	defer s.letGo()
+	return s.commit(ctx)
+}
+
+// letGo rolls back the open transaction, and frees the table locks.
+func (s *session) letGo() {
+	s.rollBack()
+	if s.tableLocks != nil {
+		s.tableLocks.Release()
+		s.tableLocks = nil
+	}
 }
 
 // join reports whether a transaction is open, having opened one if autocommit is off.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -63,6 +64,30 @@ func TestWritesOfATransactionAppearTogether(t *testing.T) {
 	writer.exec("BEGIN", "INSERT INTO log VALUES (2)", "INSERT INTO ledger VALUES (9, 1), (1, 1)")
 	writer.want("COMMIT", "error 1062 23000")
 	writer.want("SELECT (SELECT COUNT(*) FROM log) a, COUNT(*) b FROM ledger", "a|b\n1|8")
+}
+
+func TestWriteLockKeepsOthersOut(t *testing.T) {
+	admin := serveOn(t, "mpe", "").admin
+	owner := admin.connect(t, "")
+	owner.exec(ledger, funds, "CREATE TABLE log (a INT)")
+	owner.want("LOCK TABLES nowhere WRITE", "error 1146 42S02")
+	var clients sync.WaitGroup
+	for range 3 {
+		c := admin.connect(t, "")
+		clients.Go(func() {
+			for range 5 {
+				c.exec("LOCK TABLES ledger WRITE, log READ", "SET @n = (SELECT amount FROM ledger WHERE id = 1)", "DELETE FROM ledger WHERE id = 1",
+					"ALTER TABLE ledger COMMENT 'kept through DDL'", "COMMIT", "INSERT INTO ledger VALUES (1, @n + 1)", "UNLOCK TABLES")
+				c.want("SELECT COUNT(*) n FROM ledger", "n\n8")
+			}
+		})
+	}
+	clients.Wait()
+	owner.exec("LOCK TABLES ledger WRITE", "BEGIN")
+	w := admin.dial(t)
+	w.query("LOCK TABLES ledger WRITE")
+	check(t, w.conn.Close())
+	owner.want(total, "n|s\n8|95")
 }
 
 func TestSnapshotStandsStill(t *testing.T) {

@@ -43,7 +43,7 @@ func (f *filler) onShards(ctx context.Context, query sqlparser.TableStatement, c
 	if err := f.w.Lock(ctx, append(algebra.Map(sources, func(t *schema.Table) string { return t.Name }), f.table.Name)...); err != nil {
 		return false, err
 	}
-	reading, err := f.Store.Read(ctx, sources)
+	reading, err := f.Access.Read(ctx, sources)
 	if err != nil {
 		return false, err
 	}

@@ -38,6 +38,9 @@ tables:
   keyed_heap: {hash: a}
   theirs: {modulo: id, writable: true}
   guarded: {modulo: id}
+  tariffs: {replicated: true, writable: true}
+  notes: {scattered: true, writable: true}
+  payments: {modulo: cart, writable: true}
   rates: {shard: s2, writable: true}
 `
 
@@ -63,6 +66,11 @@ func (c client) another(options string) client {
 func serve(t testing.TB, layout, database string) (client, *testenv.Cluster) {
 	t.Helper()
 	cluster := testenv.NewCluster(t, layout, "database: "+database+placements)
+	return serveCluster(t, cluster, database), cluster
+}
+
+func serveCluster(t testing.TB, cluster *testenv.Cluster, database string) client {
+	t.Helper()
 	topology, err := shardmap.Load(cluster.Path)
 	check(t, err)
 	r, err := router.Open(t.Context(), topology)
@@ -70,7 +78,7 @@ func serve(t testing.TB, layout, database string) (client, *testenv.Cluster) {
 	server, err := endpoint.Start(t.Context(), topology, r)
 	check(t, err)
 	t.Cleanup(func() { check(t, errors.Join(server.Close(), r.Close())) })
-	return client{t: t, address: server.Addr(), user: "root", database: database}.another(""), cluster
+	return client{t: t, address: server.Addr(), user: "root", database: database}.another("")
 }
 
 // twins are a router and one real MySQL, which must answer alike.

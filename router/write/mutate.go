@@ -16,6 +16,7 @@ import (
 	"kintsugi/ingest"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
+	"kintsugi/shardmap"
 )
 
 // fewRows is the most that a DELETE removes by key when the shards could run its condition themselves.
@@ -27,7 +28,10 @@ type mutation struct {
 	*filler
 	selection *selection
 	alias     string
+	layout    *shardmap.Layout
 	key       []int
+	// read lists the table's columns that are read. The others stay NULL.
+	read []int
 	// selected has the table's columns, then the values for the list. A DELETE has no list.
 	selected []sqlparser.Expr
 	list     []assignment
@@ -38,7 +42,7 @@ func (j *job) newMutation(s *selection, alias string, table *schema.Table) (*mut
 	if err != nil {
 		return nil, err
 	}
-	m := &mutation{filler: j.newFiller(table, nil), selection: s, alias: alias, key: ingest.RowKey(table, layout)}
+	m := &mutation{filler: j.newFiller(table, nil), selection: s, alias: alias, layout: layout, read: allColumns(table), key: ingest.RowKey(table, layout)}
 	for _, column := range table.Columns {
 		m.selected = append(m.selected, qualified(alias, column.Name))
 	}
@@ -47,8 +51,11 @@ func (j *job) newMutation(s *selection, alias string, table *schema.Table) (*mut
 
 func (m *mutation) run(ctx context.Context) error {
 	deleting := m.list == nil
-	if !deleting && m.table.Adopted {
-		return m.updateAdopted(ctx)
+	switch {
+	case m.table.Adopted && deleting && m.key == nil:
+		return m.deleteKeyless(ctx)
+	case m.table.Adopted:
+		return m.changeAdopted(ctx)
 	}
 	if deleting || m.key == nil {
 		if conditions := m.pushedConditions(ctx); conditions != nil {
@@ -62,6 +69,7 @@ func (m *mutation) run(ctx context.Context) error {
 	}
 	deletes := newBatcher(m.table.Types(), func(rows arrow.RecordBatch) error { return m.w.Delete(ctx, m.table, rows) })
 	if deleting {
+		m.read = m.key
 		return cmp.Or(m.each(ctx, func(old, _ []schema.Value) error { return deletes.add(old) }), deletes.flush())
 	}
 	return m.updateByKey(ctx, deletes)
@@ -69,11 +77,10 @@ func (m *mutation) run(ctx context.Context) error {
 
 // each visits the rows that are found, once each, as they are stored and as they are to be.
 func (m *mutation) each(ctx context.Context, visit func(old, now []schema.Value) error) error {
-	selected, width := m.selected, len(m.table.Columns)
-	if m.list == nil && m.key != nil {
-		selected = slices.Repeat([]sqlparser.Expr{&sqlparser.NullVal{}}, width)
-		for _, ordinal := range m.key {
-			selected[ordinal] = m.selected[ordinal]
+	selected, width := slices.Clone(m.selected), len(m.table.Columns)
+	for ordinal := range width {
+		if !slices.Contains(m.read, ordinal) {
+			selected[ordinal] = &sqlparser.NullVal{}
 		}
 	}
 	fields, rows, err := m.Query(ctx, m.selection.of(selected))
@@ -227,11 +234,7 @@ func (m *mutation) pushedConditions(ctx context.Context) map[schema.Engine]strin
 
 // pushDown has the shards delete by the condition. An UPDATE then inserts all that it found.
 func (m *mutation) pushDown(ctx context.Context, conditions map[schema.Engine]string) (done bool, err error) {
-	remove := func() error {
-		return m.w.Run(m.table, nil, nil, func(engine schema.Engine, stored string) string {
-			return "DELETE FROM " + stored + " WHERE " + conditions[engine]
-		})
-	}
+	remove := func() error { return m.w.DeleteWhere(m.table, conditions, nil) }
 	if m.list != nil {
 		inserts, begun := m.inserter(ctx, m.table), false
 		err := m.each(ctx, func(_, now []schema.Value) (err error) {
@@ -257,9 +260,6 @@ func (m *mutation) pushDown(ctx context.Context, conditions map[schema.Engine]st
 
 // rewriteTable serves a table whose rows no key tells apart. It replaces them all.
 func (m *mutation) rewriteTable(ctx context.Context) error {
-	if m.table.Adopted {
-		return refuse("this statement on the adopted table "+m.table.Name+", which has no key that holds over all shards,", "use a plain WHERE, or give it such a key")
-	}
 	space, err := m.Store.Workspace(ctx)
 	if err != nil {
 		return err
@@ -302,48 +302,4 @@ func (m *mutation) rewriteTable(ctx context.Context) error {
 	}
 	inserts := m.inserter(ctx, m.table)
 	return cmp.Or(m.w.Clear(m.table), eachSpooled(ctx, space, kept, types, inserts.add), inserts.flush())
-}
-
-// updater changes an adopted table's rows in place: deleting one could set off its application's cascades and triggers.
-type updater struct {
-	*batcher
-	table *schema.Table
-	fixed []int
-}
-
-func (f *filler) updater(ctx context.Context, set []int) (*updater, error) {
-	_, layout, err := f.w.Table(f.table.Name)
-	if err != nil {
-		return nil, err
-	}
-	u := &updater{table: f.table, fixed: slices.Clone(ingest.RowKey(f.table, layout))}
-	if u.fixed == nil {
-		return nil, refuse("updating the adopted table "+f.table.Name+", which has no key that holds over all shards,", "give it such a key, or update it on the shards")
-	}
-	if layout.Key >= 0 {
-		u.fixed = append(u.fixed, layout.Key)
-	}
-	set = slices.DeleteFunc(set, func(ordinal int) bool { return slices.Contains(u.fixed, ordinal) })
-	u.batcher = newBatcher(f.table.Types(), func(rows arrow.RecordBatch) error { return f.w.Update(ctx, f.table, set, rows) })
-	return u, nil
-}
-
-func (u *updater) change(old, now []schema.Value) error {
-	for _, ordinal := range u.fixed {
-		if old[ordinal] != now[ordinal] {
-			return refuse("changing the key column '"+u.table.Columns[ordinal].Name+"' of the adopted table "+u.table.Name, "delete the row and insert it again")
-		}
-	}
-	if slices.Equal(old, now) {
-		return nil
-	}
-	return u.add(now)
-}
-
-func (m *mutation) updateAdopted(ctx context.Context) error {
-	updates, err := m.updater(ctx, assigned(m.table, m.list))
-	if err != nil {
-		return err
-	}
-	return cmp.Or(m.each(ctx, updates.change), updates.flush())
 }

@@ -34,7 +34,7 @@ func Receive(ctx context.Context, c *Context, t Transfer) (Outcome, error) {
 	if c.File == nil {
 		return Outcome{}, errLocalDisabled.Errorf("Loading local data is disabled; use kintsugi load")
 	}
-	j := &job{Context: c, w: c.Store.Begin(), storing: schema.Storing{Now: c.Statement.Env.Now}}
+	j := &job{Context: c, w: c.Access.Begin(), storing: schema.Storing{Now: c.Statement.Env.Now}}
 	defer j.w.Close()
 	j.w.Stream()
 	table, err := j.transferTarget(ctx, t)

@@ -256,18 +256,13 @@ func (b *board) merge(other *slot, fresh []schema.Value) error {
 // store deletes before it inserts, so that a key may pass from one row to another.
 func (b *board) store(ctx context.Context) error {
 	changed := slices.DeleteFunc(b.slots, func(s *slot) bool { return slices.Equal(s.stored, s.now) })
-	if b.table.Adopted && b.conflict == merge {
-		updates, err := b.updater(ctx, assigned(b.table, b.updates))
-		for _, s := range changed {
-			if err == nil && s.stored != nil {
-				err = updates.change(s.stored, s.now)
-				s.stored, s.now = nil, nil
-			}
-		}
-		if err != nil {
+	if b.table.Adopted {
+		if err := b.lockStored(ctx, changed); err != nil {
 			return err
 		}
-		if err := updates.flush(); err != nil {
+	}
+	if b.table.Adopted && b.conflict == merge {
+		if err := b.updateInPlace(ctx, changed); err != nil {
 			return err
 		}
 	}
@@ -278,6 +273,45 @@ func (b *board) store(ctx context.Context) error {
 		}
 	}
 	return addSlots(b.inserter(ctx, b.table), changed, func(s *slot) []schema.Value { return s.now })
+}
+
+// lockStored adds the other copies of a replicated row to the one that Find has locked, and tells recovery what to expect.
+func (b *board) lockStored(ctx context.Context, slots []*slot) error {
+	for i, key := range b.keys {
+		locks := newBatcher(b.table.Types(), func(rows arrow.RecordBatch) error {
+			unchanged, err := b.w.LockRows(ctx, b.table, ingest.Image{Key: key.Columns, Columns: allColumns(b.table), Rows: rows})
+			if err == nil && !unchanged {
+				return errKeepsChanging()
+			}
+			return err
+		})
+		if err := addSlots(locks, slots, func(s *slot) []schema.Value { return when(s.foundBy == i, s.stored) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// updateInPlace changes the stored rows, and empties their slots.
+func (b *board) updateInPlace(ctx context.Context, slots []*slot) error {
+	updater, err := b.newUpdater(assigned(b.table, b.updates))
+	if err != nil {
+		return err
+	}
+	updates := newBatcher(b.table.Types(), func(rows arrow.RecordBatch) error { return b.w.Update(ctx, b.table, updater.set, rows) })
+	for _, s := range slots {
+		if s.stored == nil {
+			continue
+		}
+		if err := checkKeysKept(b.table, updater.fixed, s.stored, s.now); err != nil {
+			return err
+		}
+		if err := updates.add(s.now); err != nil {
+			return err
+		}
+		s.stored, s.now = nil, nil
+	}
+	return updates.flush()
 }
 
 func when(condition bool, row []schema.Value) []schema.Value {

@@ -17,7 +17,9 @@ import (
 
 // Context is all that running one statement takes.
 type Context struct {
-	Store     *ingest.Store
+	Store *ingest.Store
+	// Access is the Store, or the table locks that the client holds.
+	Access    ingest.Access
 	Statement *bind.Statement
 	// Evaluate computes a scalar expression of the statement, which may hold subqueries.
 	Evaluate func(context.Context, sqlparser.Expr) (*algebra.Const, error)
@@ -72,20 +74,22 @@ type job struct {
 	w       *ingest.Write
 	storing schema.Storing
 	outcome Outcome
-	// tally, where set, counts the rows that the shards insert by themselves.
+	// tally, where set, counts the rows that the shards insert or delete by themselves.
 	tally *ingest.Tally
+	// lockedRows has the rows of adopted tables that a statement with joins or subqueries has locked.
+	lockedRows map[lockedRow]bool
 }
 
 func newJob(c *Context, w *ingest.Write) (*job, error) {
 	zone, err := schema.ParseZone(cmp.Or(c.Statement.Env.Zone, "+00:00"))
-	return &job{Context: c, w: w, storing: schema.Storing{Zone: zone, Now: c.Statement.Env.Now}}, err
+	return &job{Context: c, w: w, lockedRows: map[lockedRow]bool{}, storing: schema.Storing{Zone: zone, Now: c.Statement.Env.Now}}, err
 }
 
 // Run runs a statement that Handles takes. One that fails changes nothing.
 func Run(ctx context.Context, c *Context) (Outcome, error) {
 	w, joins := c.Open, c.Open != nil && ChangesRows(c.Statement.Parsed.AST)
 	if !joins {
-		w = c.Store.Begin()
+		w = c.Access.Begin()
 		defer w.Close()
 	}
 	j, err := newJob(c, w)
@@ -111,9 +115,9 @@ func (j *job) run(ctx context.Context) error {
 	case *sqlparser.Insert:
 		return j.insert(ctx, node)
 	case *sqlparser.Update:
-		return j.update(ctx, node)
+		return j.untilCurrent(func() error { return j.update(ctx, node) })
 	case *sqlparser.Delete:
-		return j.delete(ctx, node)
+		return j.untilCurrent(func() error { return j.delete(ctx, node) })
 	case *sqlparser.Load:
 		if load := j.Statement.Parsed.Load; load != nil {
 			return j.loadData(ctx, load)

@@ -139,6 +139,12 @@ func TestAdoptedTables(t *testing.T) {
 	p.ours.want("INSERT INTO rates VALUES (2.50, 'a')", "1 rows, id 0")
 	p.ours.want("INSERT INTO rates VALUES (2.55, 'a')", "more digits after the point")
 	p.ours.want("INSERT INTO rates (rate) VALUES (2)", "only PostgreSQL can compute")
+	p.ours.want("TRUNCATE theirs", "error 1701")
+	p.ours.want("DROP TABLE theirs", "error 3730")
+	p.ours.want("SELECT * FROM guarded", "id\n\"1\"")
+	for _, shard := range p.cluster.Shards {
+		shard.Exec(t, "DROP TABLE guarded")
+	}
 	p.ours.run("TRUNCATE theirs")
 	p.ours.want("SELECT * FROM theirs", "id name paid at_")
 }

@@ -1,0 +1,53 @@
+package router
+
+import (
+	"context"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/ingest"
+	"kintsugi/schema"
+)
+
+const settleProcedure = "kintsugi_settle"
+
+var (
+	settleColumns = []string{"shard", "table", "action", "detail"}
+	remedies      = map[string]ingest.Remedy{"list": ingest.ListOnly, "apply": ingest.Apply, "discard": ingest.Discard}
+)
+
+// settle answers CALL kintsugi_settle(table, remedy), by which an admin ends a write that is stuck in doubt.
+func (s *statement) settle(ctx context.Context, node *sqlparser.CallProc) (*Result, error) {
+	usage := schema.ErrArguments.Errorf("Incorrect arguments to %s: give a table's name, and 'list', 'apply' or 'discard'", settleProcedure)
+	args, err := s.textArguments(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	if len(args) != 2 {
+		return nil, usage
+	}
+	remedy, known := remedies[strings.ToLower(args[1])]
+	if !known {
+		return nil, usage
+	}
+	pending, err := s.store.Settle(ctx, args[0], remedy)
+	if err != nil {
+		return nil, err
+	}
+	return textResult(settleColumns, algebra.Map(pending, func(p ingest.Pending) []string {
+		return []string{p.Shard, p.Table, p.Action, p.Detail}
+	})), nil
+}
+
+func (s *statement) textArguments(ctx context.Context, node *sqlparser.CallProc) (args []string, err error) {
+	for _, argument := range node.Params {
+		value, err := s.evaluate(ctx, argument)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, value.Value.Text())
+	}
+	return args, nil
+}
