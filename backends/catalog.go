@@ -45,12 +45,14 @@ func ReadCatalog(session Session, list string, queries ...CatalogQuery) ([]*sche
 	return tables, nil
 }
 
-// finish drops the keys that use expressions or unseen columns.
+// finish settles a table's keys, and finds its faults.
 func finish(t *schema.Table) *schema.Table {
-	t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return slices.Contains(index.Columns, -1) })
-	t.ForeignKeys = slices.DeleteFunc(t.ForeignKeys, func(key schema.ForeignKey) bool { return slices.Contains(key.Columns, -1) })
+	dropUnseenKeys(t)
 	if len(t.Columns) == 0 && t.Fault == "" {
 		t.Fault = "it has no column that this account may read"
+		for _, column := range t.Unreadable {
+			t.Fault = "column " + column.Name + ": " + column.Reason
+		}
 	}
 	for i, column := range t.Columns {
 		if first := t.Ordinal(column.Name); first != i {

@@ -20,6 +20,8 @@ var (
 	ErrSubqueryRows = schema.Code{Number: 1242, State: "21000"}
 	ErrBadValue     = schema.Code{Number: 1292, State: "22007"}
 	ErrBadText      = schema.Code{Number: 1366, State: "HY000"}
+	ErrPacket       = schema.Code{Number: 1153, State: "08S01"}
+	ErrReplaced     = schema.Code{Number: 1412, State: "HY000"}
 )
 
 // IsDenied reports whether a shard refused a statement because the account or the server is read-only.

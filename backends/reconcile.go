@@ -20,26 +20,33 @@ type Found struct {
 // MySQL's shards come first in settling names, column order and collations. Rows is the sum of the estimates.
 func Reconcile(found []Found) (*schema.Table, error) {
 	found = slices.Clone(found)
-	slices.SortStableFunc(found, func(a, b Found) int { return cmp.Compare(a.Engine, b.Engine) })
+	slices.SortStableFunc(found, func(a, b Found) int { return cmp.Compare(a.rank(), b.rank()) })
+	unreadable := keepCommonColumns(found)
 	first := found[0]
 	merged := *first.Table
 	merged.Adopted, merged.Rows, merged.NativeNames = true, 0, nil
+	merged.Unreadable = unreadable
 	for _, f := range found {
 		if f.Table.Fault != "" {
 			fault := schema.ErrUnsupported.Confidential("kintsugi check tells why", f.Table.Fault)
 			return nil, schema.ErrUnsupported.Errorf("table %s on shard %s cannot be read: %v", f.Table.Name, f.Shard, fault)
 		}
-		if err := cmp.Or(missingColumn(first, f), missingColumn(f, first)); err != nil {
-			return nil, err
-		}
-		if peer := firstOfEngine(found, f.Engine); peer.Table.Name != f.Table.Name {
+		if peer := firstOfEngine(found, f.Engine); peer.Table.Name != f.Table.Name && !f.Table.AnyCaseName {
 			return nil, disagreement(peer, f, "its name is %s on the first and %s on the second", peer.Table.Name, f.Table.Name)
 		}
-		if f.Table.Name != merged.Name {
+		if f.Table.Name != merged.Name && !f.Table.AnyCaseName {
 			merged.NativeNames = with(merged.NativeNames, f.Engine, f.Table.Name)
 		}
+		merged.Unwritable = cmp.Or(merged.Unwritable, f.Table.Unwritable)
 		merged.Rows += f.Table.Rows
 		merged.View = merged.View || f.Table.View
+	}
+	for _, column := range unreadable {
+		if len(first.Table.Columns) == 0 {
+			return nil, schema.ErrUnknown.Errorf("table %s has no column that can be read: for %s, %s", merged.Name, column.Name, column.Reason)
+		}
+		// A row that is replaced or moved would lose its value there.
+		merged.Unwritable = cmp.Or(merged.Unwritable, "its column "+column.Name+" cannot be read: "+column.Reason)
 	}
 	merged.Columns = make([]schema.Column, len(first.Table.Columns))
 	for i, column := range first.Table.Columns {
@@ -47,12 +54,24 @@ func Reconcile(found []Found) (*schema.Table, error) {
 		if merged.Columns[i], err = reconcileColumn(found, column); err != nil {
 			return nil, err
 		}
+		stores := func(f Found) bool { return !f.column(column.Name).Generated }
+		if merged.Columns[i].Generated && slices.ContainsFunc(found, stores) {
+			merged.Unwritable = "its column " + column.Name + " is generated on some shards only; alter it so that they match"
+		}
 	}
 	merged.Indexes = slices.Clone(merged.Indexes)
 	for i, index := range merged.Indexes {
 		merged.Indexes[i].Local = index.Unique && !enforcedAlike(found, &merged, index)
 	}
 	return &merged, nil
+}
+
+// rank puts MySQL first, and there a server that keeps the letter case of a table's name.
+func (f Found) rank() int {
+	if f.Table.AnyCaseName {
+		return 2*int(f.Engine) + 1
+	}
+	return 2 * int(f.Engine)
 }
 
 func with[V any](m map[string]V, engine schema.Engine, v V) map[string]V {
@@ -72,15 +91,6 @@ func (f Found) column(name string) schema.Column { return f.Table.Columns[f.Tabl
 func disagreement(a, b Found, format string, args ...any) error {
 	return schema.ErrUnknown.Errorf("shards %s and %s disagree on table %s: %s; alter it so that they match",
 		a.Shard, b.Shard, a.Table.Name, fmt.Sprintf(format, args...))
-}
-
-func missingColumn(has, lacks Found) error {
-	for _, column := range has.Table.Columns {
-		if lacks.Table.Ordinal(column.Name) < 0 {
-			return disagreement(has, lacks, "column %s is missing on %s", column.Name, lacks.Shard)
-		}
-	}
-	return nil
 }
 
 func reconcileColumn(found []Found, merged schema.Column) (schema.Column, error) {
@@ -103,11 +113,18 @@ func reconcileColumn(found []Found, merged schema.Column) (schema.Column, error)
 		}
 		merged.Type = wide
 		merged.FreeScale = merged.FreeScale || column.FreeScale
-		merged.MixedCollation = merged.MixedCollation || column.Type.Collation != wide.Collation
+		merged.MixedCollation = merged.MixedCollation || column.MixedCollation || column.Type.Collation != wide.Collation
+		merged.Invisible = merged.Invisible || column.Invisible
+		merged.Generated = merged.Generated || column.Generated
+		// Where MySQL has the column too, it is text.
+		if found[0].Engine == f.Engine && column.Foreign != nil && (merged.Foreign == nil || column.Foreign.Level < merged.Foreign.Level) {
+			merged.Foreign = column.Foreign
+		}
 	}
 	for _, f := range found {
 		column, native := f.column(merged.Name), merged.Native[f.Engine.String()]
 		native.Cast = native.Cast || column.Native[f.Engine.String()].Cast || needsCast(f.Engine, column.Type, merged.Type)
+		native.Printed = native.Printed || column.Native[f.Engine.String()].Printed
 		if column.Name != merged.Name {
 			native.Name = column.Name
 		}

@@ -142,11 +142,11 @@ func (s *Store) adopt() map[string]*served {
 			found[table.Name] = append(found[table.Name], backends.Found{Shard: sh.Name, Engine: sh.engine, Table: table})
 		}
 	}
-	// PostgreSQL folds to lower case a name that MySQL keeps as it was typed.
+	// PostgreSQL, and MySQL under lower_case_table_names, fold to lower case a name that other servers keep as it was typed.
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		lower := strings.ToLower(name)
 		shares := func(a backends.Found) bool {
-			return slices.ContainsFunc(found[name], func(b backends.Found) bool { return a.Engine == b.Engine })
+			return slices.ContainsFunc(found[name], func(b backends.Found) bool { return a.Engine == b.Engine && !a.Table.AnyCaseName })
 		}
 		if lower != name && found[lower] != nil && !slices.ContainsFunc(found[lower], shares) {
 			found[name] = append(found[name], found[lower]...)

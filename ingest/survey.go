@@ -1,8 +1,10 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -129,11 +131,34 @@ func (s *Store) inspect(ctx context.Context, l *link, list bool, position string
 }
 
 func (s *Store) othersTables(sh *shard, tables []*schema.Table) []*schema.Table {
+	s.restoreCase(sh, tables)
 	return slices.DeleteFunc(tables, func(t *schema.Table) bool {
 		return strings.HasPrefix(t.Name, ReservedPrefix) || rewrite.IsStandIn(t.Name) && sh.engine != schema.MySQL ||
 			s.document.Tables[t.Name] != nil ||
 			slices.ContainsFunc(sh.records, func(r *record) bool { return slices.Contains(r.Defines, t.Name) })
 	})
+}
+
+// restoreCase gives the tables of a server that ignores letter case the spelling that the catalog or the topology has for them.
+func (s *Store) restoreCase(sh *shard, tables []*schema.Table) {
+	if len(tables) == 0 || !tables[0].AnyCaseName {
+		return
+	}
+	known := slices.Concat(slices.Sorted(maps.Keys(s.topology.Tables)), slices.Sorted(maps.Keys(s.document.Tables)))
+	for _, r := range sh.records {
+		known = append(known, r.Defines...)
+	}
+	spellings := map[string]string{}
+	for _, name := range known {
+		spellings[strings.ToLower(name)] = name
+	}
+	respell := func(name string) string { return cmp.Or(spellings[strings.ToLower(name)], name) }
+	for _, t := range tables {
+		t.Name = respell(t.Name)
+		for i, key := range t.ForeignKeys {
+			t.ForeignKeys[i].Parent = respell(key.Parent)
+		}
+	}
 }
 
 // learn takes in a shard's copy of the catalog, if that has changed.

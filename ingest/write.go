@@ -115,6 +115,10 @@ func (w *Write) find(name string) (*served, error) {
 		return nil, err
 	case t.entry == nil && t.table.View:
 		return nil, errNotWritable.Errorf("Table '%s' is read only: it is a view on the shards; write to the tables behind it", name)
+	case t.table.Unwritable != "":
+		return nil, errNotWritable.Errorf("Table '%s' is read only: %s", name, t.table.Unwritable)
+	case t.layout.Key >= 0 && t.table.Columns[t.layout.Key].Generated:
+		return nil, errNotWritable.Errorf("Table '%s' is read only: its shard key is generated, so the router cannot place a row", name)
 	case t.entry == nil && !t.placement.Writable:
 		return nil, errNotWritable.Errorf("Table '%s' is read only: it was adopted from the shards; to allow writes, list it in the topology with writable: true", name)
 	}

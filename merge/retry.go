@@ -29,6 +29,8 @@ type history struct {
 	// losses counts, by shard, the connections that broke. Down lists the shards that are given up on.
 	losses map[int]int
 	down   []int
+	// replacements counts the attempts that found a table newer than their snapshot.
+	replacements int
 	// hedge prefers every replica to its primary.
 	hedge bool
 	// watch, where set, is told of each attempt's connections, and of nil while it opens them.
@@ -43,7 +45,7 @@ func Run(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, set
 	return persist(ctx, cluster, plan, settings, &history{})
 }
 
-// persist runs a plan again for as long as it fails only by losing connections.
+// persist runs a plan again for as long as it fails only by losing connections, or by snapshots that came too early.
 func persist(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, settings Settings, past *history) (backends.Batches, error) {
 	for r := (*run)(nil); ; {
 		if r == nil {
@@ -54,6 +56,13 @@ func persist(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan,
 		rows, err := r.start(ctx)
 		if err == nil {
 			return rows, nil
+		}
+		if schema.HasCode(err, backends.ErrReplaced) && settings.Snapshots == nil && past.replacements < mostReplacements {
+			past.replacements++
+			r.release()
+			r = nil
+			settings.Report.retried()
+			continue
 		}
 		lost, ok := errors.AsType[*shardLost](err)
 		if !ok || settings.Snapshots != nil || ctx.Err() != nil {

@@ -16,7 +16,9 @@ import (
 
 // Snapshots is a connection to each of some shards, all of which see the same writes.
 type Snapshots struct {
-	links  map[int]*link
+	links map[int]*link
+	// begun is false for a lone query, which runs outside a transaction.
+	begun  bool
 	access backends.Access
 	// writes is the gate's count when they were opened.
 	writes uint64
@@ -89,7 +91,7 @@ func connect(ctx context.Context, shards []int, reach func(context.Context, int)
 // begin opens the snapshots while no write is between two of its commits. If it fails, it releases them.
 func (s *Snapshots) begin(ctx context.Context, cluster *backends.Cluster, access backends.Access) error {
 	cluster.Gate.RLock()
-	s.access, s.writes = access, cluster.Gate.Writes()
+	s.begun, s.access, s.writes = true, access, cluster.Gate.Writes()
 	var group errgroup.Group
 	for shard, l := range s.links {
 		group.Go(guarded(func() error { return lostOr(shard, l.Begin(ctx, access)) }))

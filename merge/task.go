@@ -84,6 +84,9 @@ func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int, printe
 	}
 	watch := r.Report.watch(stage, shard, methods...)
 	sql, err := r.supply(ctx, shard, fragment, parcels)
+	if err == nil {
+		err = r.checkSnapshot(ctx, l, stage)
+	}
 	var rows backends.Batches
 	if err == nil {
 		rows, err = watch(l.Query(ctx, sql, stage.Types()))

@@ -63,6 +63,9 @@ func (p *exprPrinter) groupKey(key algebra.Item, partial bool) (term string, res
 		return p.bytewise(value), Binding{Value: p.bytewise(value)}
 	}
 	term = p.mustKey(key.Expr)
+	if checks := p.checksOn(key.Expr); checks != nil {
+		return term, checks.bind(term)
+	}
 	if term == value || term == p.bytewise(value) {
 		return term, Binding{Value: term}
 	}
@@ -74,6 +77,16 @@ func (p *exprPrinter) groupKey(key algebra.Item, partial bool) (term string, res
 }
 
 func (p *exprPrinter) aggregateCall(agg algebra.Agg, over string) string {
+	switch agg.Fn {
+	case aggregates.Count:
+		agg.Args = algebra.Map(agg.Args, p.unchecked)
+	case aggregates.Min, aggregates.Max:
+		// An index finds the extreme of a bare column.
+		if checks := p.checksOn(agg.Args[0]); checks != nil {
+			agg.Args = algebra.Map(agg.Args, p.unchecked)
+			return checks.bind(p.aggregateCall(agg, over)).Value
+		}
+	}
 	if sql := agg.Fn.Form(p, agg, over); sql != "" {
 		return sql
 	}

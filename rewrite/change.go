@@ -33,7 +33,7 @@ func MatchKeys(engine schema.Engine, t *schema.Table, columns []int, keys [][]sc
 		case stored.Key != "":
 			names[i] = stored.Key
 		default:
-			names[i] = stored.Value
+			names[i] = stored.Unchecked()
 		}
 	}
 	// lists has, for each column, its values in the keys that a row of the engine can have.

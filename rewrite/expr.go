@@ -26,6 +26,9 @@ type Binding struct {
 	Value string
 	// Key, where set, reads the stored collation weight of a text.
 	Key string
+	// checks, where set, are those in Value, and unchecked is the value without them.
+	checks    *fitChecks
+	unchecked string
 }
 
 // Scalar prints one expression as an item of a select list, in the form that backends decode.
@@ -121,6 +124,9 @@ func (p *exprPrinter) call(call *algebra.Call) (sql string, isCondition bool) {
 }
 
 func (p *exprPrinter) form(call *algebra.Call) (sql string, isCondition bool) {
+	if name := call.Fn.Name; name == "is null" || name == "is not null" {
+		call = &algebra.Call{Fn: call.Fn, Args: algebra.Map(call.Args, p.unchecked), T: call.T}
+	}
 	if form := call.Fn.Forms[p.engine]; form != nil {
 		if sql := form(p, call); sql != "" {
 			return sql, call.Fn.Predicate
@@ -152,7 +158,7 @@ func (p *exprPrinter) Key(e algebra.Expr) (string, bool) {
 	t := e.Type()
 	switch {
 	case t.Kind() != schema.KindText && t.Kind() != schema.KindJSON, t.Kind() == schema.KindText && p.engine == schema.MySQL:
-		return p.Value(e), true
+		return p.Value(p.unchecked(e)), true
 	case t.Collation == schema.BytewiseText && t.Kind() == schema.KindText:
 		return p.bytewise(p.Value(e)), true
 	}

@@ -30,7 +30,7 @@ func Sample(engine schema.Engine, t *schema.Table, ordinals []int, share float64
 	p := &exprPrinter{engine: engine}
 	values := make([]string, len(ordinals))
 	for i, ordinal := range ordinals {
-		values[i] = p.output(StoredColumn(engine, t, ordinal, "").Value, t.Columns[ordinal].Type)
+		values[i] = p.output(StoredColumn(engine, t, ordinal, "").OrNull(), t.Columns[ordinal].Type)
 	}
 	var draw string
 	switch {

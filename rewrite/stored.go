@@ -164,10 +164,14 @@ func StoredColumn(engine schema.Engine, t *schema.Table, ordinal int, alias stri
 		binding.Value = readMySQL(binding.Value, column.Type, cast)
 	case weighted(engine, t, ordinal):
 		binding.Key = alias + Identifier(engine, name+weightSuffix)
-	case engine == schema.Postgres && column.FreeScale && !leadsIndex(t, ordinal):
-		binding.Value = guardScale(binding.Value, t, column)
+	case cast && column.Native[engine.String()].Printed:
+		// Unlike IS NULL, num_nonnulls tells a row of NULLs from NULL.
+		binding.Value = fmt.Sprintf(`(CASE WHEN num_nonnulls(%[1]s) = 1 THEN concat(%[1]s) END COLLATE "C")`, binding.Value)
 	case cast:
 		binding.Value = readForeign(engine, binding.Value, column.Type)
+	}
+	if checks := fitChecksOf(engine, t, column); checks != nil {
+		return checks.bind(binding.Value)
 	}
 	return binding
 }
@@ -224,21 +228,6 @@ func readForeign(engine schema.Engine, sql string, t schema.Type) string {
 		}
 	}
 	return "CAST(" + sql + " AS " + workingType(engine, t) + ")"
-}
-
-// ScaleMarker opens the text on which a query fails when a numeric has more digits than its column's scale.
-const ScaleMarker = "excess scale in "
-
-// guardScale stops a query at a value that later arithmetic could round unseen. SQL has
-// no way to raise an error but a failing cast.
-func guardScale(sql string, t *schema.Table, column schema.Column) string {
-	complaint := quoteText(schema.Postgres, ScaleMarker+t.Name+"."+column.Name+": ")
-	return fmt.Sprintf("(CASE WHEN %[1]s <> ROUND(%[1]s, %[2]d) THEN CAST(%[3]s || %[1]s AS NUMERIC) ELSE %[1]s END)",
-		sql, column.Type.Scale, complaint)
-}
-
-func leadsIndex(t *schema.Table, ordinal int) bool {
-	return slices.ContainsFunc(t.Indexes, func(index schema.Index) bool { return index.Columns[0] == ordinal })
 }
 
 // WorkingType names the type in which PostgreSQL or DuckDB computes with values of a MySQL type.

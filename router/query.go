@@ -99,6 +99,9 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 			return &Result{Fields: fields, Rows: rows}, nil
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
+		case schema.HasCode(err, backends.ErrPacket) && (!options.ScansOnly || options.Reduce != algebra.ReduceOff):
+			// A shard's max_allowed_packet bounds what it is sent and what it computes, but not its scans.
+			options.ScansOnly, options.KeepAtRouter, options.Reduce = true, true, algebra.ReduceOff
 		case schema.HasCode(err, backends.ErrOutOfMemory) && stages.MaySlice:
 			options.InSlices = true
 		case schema.HasCode(err, backends.ErrSubqueryRows) && !options.CountEachTime:

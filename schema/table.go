@@ -27,6 +27,19 @@ type Table struct {
 	View bool `json:"view,omitempty"`
 	// Fault says why a table that was found on a shard cannot be served.
 	Fault string `json:"fault,omitempty"`
+	// Unreadable lists the columns of an adopted table that are left out of Columns.
+	Unreadable []UnreadableColumn `json:"-"`
+	// Unwritable says why an adopted table can take no write, whatever the topology allows.
+	Unwritable string `json:"-"`
+	// AnyCaseName marks a table that was found on a server which ignores the letter case of table names.
+	AnyCaseName bool `json:"-"`
+}
+
+// UnreadableColumn is a column that fails the queries that name it, and no others.
+type UnreadableColumn struct {
+	Name, Reason string
+	// Invisible says that SELECT * does not ask for it.
+	Invisible bool
 }
 
 // Column is one column of a Table.
@@ -48,6 +61,12 @@ type Column struct {
 	MixedCollation bool `json:"mixed_collation,omitempty"`
 	// FreeScale marks a PostgreSQL numeric that declares no scale: the data or the topology gave it.
 	FreeScale bool `json:"free_scale,omitempty"`
+	// Invisible keeps a column out of SELECT *, NATURAL JOIN, and an INSERT that names no columns.
+	Invisible bool `json:"invisible,omitempty"`
+	// Generated marks an invisible column that MySQL computes. A new row leaves it out.
+	Generated bool `json:"generated,omitempty"`
+	// Foreign is set where the column's text stands for the values of another type.
+	Foreign *Foreign `json:"foreign,omitempty"`
 }
 
 // Native describes an adopted column on one engine.
@@ -56,6 +75,8 @@ type Native struct {
 	Name string `json:"name,omitempty"`
 	// Cast says that the column must be converted to its type's working form.
 	Cast bool `json:"cast,omitempty"`
+	// Printed says that it reads as the engine prints it, which a cast to text does not always give.
+	Printed bool `json:"printed,omitempty"`
 }
 
 // Index is a primary key, a unique key or a plain index.

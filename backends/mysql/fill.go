@@ -10,7 +10,7 @@ import (
 	"kintsugi/schema"
 )
 
-// statementBytes keeps an INSERT well under the smallest usual max_allowed_packet.
+// statementBytes bounds an INSERT of several rows, as does half of max_allowed_packet.
 const statementBytes = 1 << 20
 
 // fileBytes is the size of batches at which they are sent as one file.
@@ -55,23 +55,30 @@ func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
 // insert sends long INSERTs.
 func (s *session) insert(table *schema.Table, rows backends.Batches) error {
 	sql := []byte("INSERT INTO " + rewrite.StoredTable(schema.MySQL, table) + " " + rewrite.FieldList(schema.MySQL, table) + " VALUES ")
-	head, types := len(sql), table.Types()
-	send := func() error {
-		if len(sql) == head {
+	head, types, most := len(sql), table.Types(), min(statementBytes, s.maxPacket/2)
+	// send runs the rows before a position, and keeps the rest.
+	send := func(end int) error {
+		if end == head {
 			return nil
 		}
-		statement := string(sql[:len(sql)-1])
-		sql = sql[:head]
+		statement := string(sql[:end-1])
+		sql = append(sql[:head], sql[end:]...)
 		return s.Exec(statement)
 	}
 	err := backends.Each(rows, func(batch arrow.RecordBatch) error {
 		for row := range int(batch.NumRows()) {
+			start := len(sql)
 			sql = append(sql, '(')
 			for i, column := range batch.Columns() {
+				if table.Columns[i].Generated {
+					sql = append(sql, "DEFAULT,"...)
+					continue
+				}
 				sql = append(appendValue(sql, backends.Cell(column, row, types[i].Kind()), &types[i]), ',')
 			}
-			if sql = append(sql[:len(sql)-1], "),"...); len(sql) >= statementBytes {
-				if err := send(); err != nil {
+			sql = append(sql[:len(sql)-1], "),"...)
+			if len(sql) > most {
+				if err := send(start); err != nil {
 					return err
 				}
 			}
@@ -81,7 +88,7 @@ func (s *session) insert(table *schema.Table, rows backends.Batches) error {
 	if err != nil {
 		return err
 	}
-	return send()
+	return send(len(sql))
 }
 
 // appendValue writes the plainest literal that the column will take: the server does the converting.

@@ -38,6 +38,8 @@ type packetRows struct {
 	// long holds a message that the reader's buffer cannot.
 	long           []byte
 	started, ended bool
+	// warned says that the result ended with warnings.
+	warned bool
 }
 
 func (s *session) queryPackets(sql string, types []schema.Type) (backends.Rows, error) {
@@ -136,8 +138,19 @@ func (r *packetRows) row() ([]byte, error) {
 		}
 		// Without CLIENT_DEPRECATE_EOF, such a packet also follows the columns.
 		r.ended = !first || len(body) != endOfColumnsSize
+		r.warned = hasWarnings(body)
 	}
 	return nil, io.EOF
+}
+
+// hasWarnings reads the packet that ends a result. It is an EOF packet, or an OK packet with a count and an id of one byte each.
+func hasWarnings(end []byte) bool {
+	const inEOF, inOK = 1, 5
+	at := inOK
+	if len(end) == endOfColumnsSize {
+		at = inEOF
+	}
+	return len(end) < at+2 || binary.LittleEndian.Uint16(end[at:]) > 0
 }
 
 func (r *packetRows) Close() {

@@ -21,6 +21,17 @@ type rows struct {
 }
 
 func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) {
+	if err := s.checkLength(sql); err != nil {
+		return nil, err
+	}
+	rows, err := s.query(sql, types)
+	if err == nil && 0 < s.maxPacket && s.maxPacket < usualPacket {
+		return wholeRows{rows, s}, nil
+	}
+	return rows, err
+}
+
+func (s *session) query(sql string, types []schema.Type) (backends.Rows, error) {
 	if s.plain != nil && len(sql) < fullPacket-1 {
 		return s.queryPackets(sql, types)
 	}

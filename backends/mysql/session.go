@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,7 +29,8 @@ autocommit = 1, completion_type = 'NO_CHAIN', SESSION transaction_isolation = 'R
 div_precision_increment = 4, default_week_format = 0, lc_time_names = 'en_US', windowing_use_high_precision = 1,
 group_concat_max_len = 1073741824, sql_select_limit = 18446744073709551615, sql_big_selects = 1,
 sql_auto_is_null = 0, sql_safe_updates = 0, cte_max_recursion_depth = 1000,
-join_buffer_size = 33554432, tmp_table_size = 134217728,
+max_sort_length = 1024, lc_messages = 'en_US', explicit_defaults_for_timestamp = 1, foreign_key_checks = 1, unique_checks = 1,
+default_tmp_storage_engine = 'InnoDB', join_buffer_size = 33554432, tmp_table_size = 134217728,
 sort_buffer_size = 8388608, range_optimizer_max_mem_size = 67108864,
 information_schema_stats_expiry = 0, net_write_timeout = 86400`
 
@@ -87,6 +89,8 @@ type session struct {
 	lost bool
 	// insertsOnly says that LOAD DATA has failed on rows which INSERT took.
 	insertsOnly bool
+	// maxPacket and maxWarnings are the server's max_allowed_packet and max_error_count.
+	maxPacket, maxWarnings int
 }
 
 // bufferedSocket saves system calls: the driver reads only four kilobytes at a time.
@@ -144,14 +148,30 @@ func (s *session) prepare(ctx context.Context) error {
 	if err := s.Exec(settings); err != nil {
 		return err
 	}
-	rows, err := backends.Texts(s, "SELECT CAST(CONNECTION_ID() AS CHAR)", 1)
-	if err == nil {
-		s.id = rows[0][0]
+	rows, err := backends.Texts(s, describeSession, 4)
+	if err != nil {
+		return err
 	}
-	return err
+	s.id = rows[0][0]
+	s.maxPacket, _ = strconv.Atoi(rows[0][1])
+	s.maxWarnings, _ = strconv.Atoi(rows[0][2])
+	if rows[0][3] != "STATEMENT" {
+		return nil
+	}
+	// A log of statements takes no write at READ COMMITTED. An account that may not change that can still read.
+	if err := s.Exec("SET binlog_format = 'ROW'"); !backends.IsDenied(err) {
+		return err
+	}
+	return nil
 }
 
+const describeSession = `SELECT CAST(CONNECTION_ID() AS CHAR), CAST(@@max_allowed_packet AS CHAR), CAST(@@max_error_count AS CHAR),
+IF(@@log_bin, @@binlog_format, '')`
+
 func (s *session) Exec(sql string) error {
+	if err := s.checkLength(sql); err != nil {
+		return err
+	}
 	result, err := s.link.ExecContext(context.Background(), sql, nil)
 	if err == nil {
 		s.affected, err = result.RowsAffected()

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,7 +14,8 @@ const (
 	listTables = `SELECT table_name, LOWER(table_type), CAST(table_rows AS CHAR), IF(table_type = 'VIEW', '', table_comment)
 FROM information_schema.tables WHERE table_schema = DATABASE()`
 
-	listCollations = `SELECT table_name, table_collation FROM information_schema.tables WHERE table_schema = DATABASE()`
+	listOptions = `SELECT t.table_name, t.table_collation, IF(e.transactions = 'YES', NULL, t.engine), CAST(@@lower_case_table_names AS CHAR)
+FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine WHERE t.table_schema = DATABASE()`
 
 	listColumns = `SELECT table_name, column_name, data_type, column_type, is_nullable, collation_name,
 CAST(character_maximum_length AS CHAR), IF(column_default IS NULL, '', 'default'), column_default, extra, column_comment
@@ -35,27 +35,35 @@ WHERE k.table_schema = DATABASE() AND k.referenced_table_schema = DATABASE() ORD
 
 func (s *session) Tables() ([]*schema.Table, error) {
 	return backends.ReadCatalog(s, listTables,
-		backends.CatalogQuery{SQL: listCollations, Columns: 2, Visit: func(t *schema.Table, row []string) {
-			t.Collation, _ = schema.CollationNamed(row[0]) // It is only shown: each column has its own.
-		}},
+		backends.CatalogQuery{SQL: listOptions, Columns: 4, Visit: addOptions},
 		backends.CatalogQuery{SQL: listColumns, Columns: 11, Visit: addColumn},
 		backends.CatalogQuery{SQL: listIndexes, Columns: 4, Visit: backends.AddIndexPart},
 		backends.CatalogQuery{SQL: listForeignKeys, Columns: 7, Visit: backends.AddForeignKeyPart})
 }
 
+func addOptions(t *schema.Table, row []string) {
+	collation, engineWithoutTransactions, lowerCaseNames := row[0], row[1], row[2]
+	t.Collation, _ = schema.CollationNamed(collation) // It is only shown: each column has its own.
+	t.AnyCaseName = lowerCaseNames != "0"
+	if engineWithoutTransactions != "" {
+		t.Unwritable = "its engine " + engineWithoutTransactions + " has no transactions, so it cannot take part in an atomic write; " +
+			"convert it to InnoDB"
+	}
+}
+
 func addColumn(t *schema.Table, row []string) {
 	name, dataType, columnType, nullable, collation, length := row[0], row[1], row[2], row[3], row[4], row[5]
 	hasDefault, byDefault, extra, comment := row[6] != "", row[7], row[8], row[9]
-	if strings.Contains(extra, "INVISIBLE") {
-		return
-	}
+	invisible := strings.Contains(extra, "INVISIBLE")
 	typ, cast, err := parseType(dataType, columnType, collation, length)
 	if err != nil {
-		t.Fault = fmt.Sprintf("column %s: %v", name, err)
+		t.Unreadable = append(t.Unreadable, schema.UnreadableColumn{Name: name, Reason: err.Error(), Invisible: invisible})
 		return
 	}
 	typ.NotNull = nullable == "NO"
 	column := schema.Column{Name: name, Type: typ, AutoIncrement: strings.Contains(extra, "auto_increment"), Comment: comment}
+	column.Invisible = invisible
+	column.Generated = invisible && strings.Contains(extra, " GENERATED")
 	if cast {
 		column.Native = map[string]schema.Native{schema.MySQL.String(): {Cast: true}}
 	}

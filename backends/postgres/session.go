@@ -24,7 +24,11 @@ import (
 // Compiling the long expressions that exactness takes would cost more than running them.
 const settings = `SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET standard_conforming_strings = on;
 SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 1; SET bytea_output = 'hex';
-SET transform_null_equals = off; SET default_transaction_isolation = 'read committed'; SET jit = off`
+SET transform_null_equals = off; SET default_transaction_isolation = 'read committed'; SET jit = off;
+SET array_nulls = on; SET gin_fuzzy_search_limit = 0; SET quote_all_identifiers = off`
+
+// allRows makes a query fail where a policy would hide rows from it. A URL that sets row_security decides for itself.
+const allRows = "SET row_security = off"
 
 // tuning changes two of PostgreSQL's defaults, and nothing that someone has chosen. The shards of one
 // server already work side by side, so they share out its workers; and the default cost is of spinning disks.
@@ -126,7 +130,11 @@ func (s *session) prepare(ctx context.Context) error {
 	if encoding := s.link.ParameterStatus("server_encoding"); encoding != "UTF8" {
 		return fmt.Errorf("the database's encoding is %s; use one created with ENCODING 'UTF8'", encoding)
 	}
-	return s.link.Exec(ctx, settings+"; "+fmt.Sprintf(tuning, s.server.shards)).Close()
+	sql := settings + "; " + fmt.Sprintf(tuning, s.server.shards)
+	if s.server.config.RuntimeParams["row_security"] == "" {
+		sql += "; " + allRows
+	}
+	return s.link.Exec(ctx, sql).Close()
 }
 
 func (s *session) Exec(sql string) error {
@@ -207,6 +215,15 @@ func (s *session) translate(err error) error {
 	}
 	if _, number, found := strings.Cut(refusal.Message, rewrite.ScaleMarker); found {
 		return backends.ExcessScale(strings.TrimSuffix(number, `"`))
+	}
+	if _, value, found := strings.Cut(refusal.Message, rewrite.UnfitMarker); found {
+		return schema.ErrOutOfRange.Errorf("%.200s is out of range: MySQL has no NaN, no infinity and no year before 1 or after 9999; "+
+			"filter such rows out", strings.TrimSuffix(value, `"`))
+	}
+	// The routine, unlike the message, is the same in every language.
+	if refusal.Routine == "check_enable_rls" {
+		return backends.ErrDenied.Errorf("%s; give the account BYPASSRLS, or add row_security=on to the URL "+
+			"to serve only the rows that the policies allow it", refusal.Message)
 	}
 	code, known := codes[refusal.Code]
 	if !known {

@@ -28,19 +28,43 @@ AND c.relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::reg
 ELSE c.reltuples END)::bigint::text, obj_description(c.oid, 'pg_class')
 FROM pg_class c WHERE ` + visible
 
-	// listColumns follows each domain down to its base type.
-	listColumns = `WITH RECURSIVE columns AS (
-SELECT c.relname, a.attrelid, a.attnum, a.attname, a.attcollation, a.attidentity, a.attgenerated, a.attnotnull, a.atttypid AS type, a.atttypmod AS modifier
-FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
-WHERE a.attnum > 0 AND NOT a.attisdropped AND has_column_privilege(c.oid, a.attnum, 'SELECT') AND ` + visible + `
-UNION ALL SELECT a.relname, a.attrelid, a.attnum, a.attname, a.attcollation, a.attidentity, a.attgenerated, a.attnotnull, t.typbasetype, greatest(a.modifier, t.typtypmod)
+	// isRemote holds for a foreign table, and for a table that has one among its partitions.
+	isRemote = `(c.relkind = 'f' OR c.relkind = 'p' AND EXISTS (
+SELECT FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid WHERE p.relkind = 'f'))`
+
+	listRemote = `SELECT c.relname FROM pg_class c WHERE ` + isRemote + ` AND ` + visible
+
+	// isNotNull leaves out what PostgreSQL does not enforce: NOT NULL on a foreign table, on the tables that
+	// inherit from this one, and on the rows that are older than a constraint which is NOT VALID.
+	isNotNull = `a.attnotnull AND NOT c.unenforced
+AND NOT EXISTS (SELECT FROM pg_constraint n
+WHERE n.conrelid = c.oid AND n.contype = 'n' AND NOT n.convalidated AND n.conkey = ARRAY[a.attnum])
+AND NOT EXISTS (SELECT FROM heirs h JOIN pg_class k ON k.oid = h.heir JOIN pg_attribute b ON b.attrelid = h.heir
+WHERE h.root = c.oid AND b.attname = a.attname AND (NOT b.attnotnull OR k.relkind = 'f'))`
+
+	// listColumns follows each domain down to its base type. A collation's locale has moved between columns from version to version.
+	listColumns = `WITH RECURSIVE relations AS MATERIALIZED (
+SELECT c.oid, c.relname, c.relkind, ` + isRemote + ` AS unenforced FROM pg_class c WHERE ` + visible + `),
+heirs(root, heir) AS (SELECT inhparent, inhrelid FROM pg_inherits JOIN relations c ON c.oid = inhparent WHERE c.relkind = 'r'
+UNION SELECT root, inhrelid FROM heirs JOIN pg_inherits ON inhparent = heir),
+columns AS (
+SELECT c.relname, a.attrelid, a.attnum, a.attname, a.attcollation, a.attidentity, a.attgenerated, ` + isNotNull + ` AS attnotnull,
+a.atttypid AS type, a.atttypmod AS modifier
+FROM relations c JOIN pg_attribute a ON a.attrelid = c.oid
+WHERE a.attnum > 0 AND NOT a.attisdropped AND has_column_privilege(c.oid, a.attnum, 'SELECT')
+UNION ALL SELECT a.relname, a.attrelid, a.attnum, a.attname, a.attcollation, a.attidentity, a.attgenerated, a.attnotnull,
+t.typbasetype, greatest(a.modifier, t.typtypmod)
 FROM columns a JOIN pg_type t ON t.oid = a.type WHERE t.typtype = 'd')
-SELECT a.relname, a.attname, CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname::text END, a.modifier::text,
+SELECT a.relname, a.attname,
+CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace OR t.typtype = 'b' AND t.typname IN ('citext', 'ltree') THEN t.typname::text
+WHEN t.typcategory = 'A' AND (SELECT typtype FROM pg_type WHERE oid = t.typelem) = 'e' THEN '_enum' END, a.modifier::text,
 (SELECT json_agg(enumlabel ORDER BY enumsortorder)::text FROM pg_enum WHERE enumtypid = t.oid),
-(SELECT collname FROM pg_collation WHERE oid = a.attcollation), a.attnotnull::text, a.attidentity::text,
+o.collname, a.attnotnull::text, a.attidentity::text,
 (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum AND a.attgenerated = ''),
-col_description(a.attrelid, a.attnum)
-FROM columns a JOIN pg_type t ON t.oid = a.type WHERE t.typtype <> 'd' ORDER BY a.attnum`
+col_description(a.attrelid, a.attnum), format_type(t.oid, NULL),
+CASE WHEN NOT o.collisdeterministic THEN coalesce(to_jsonb(o) ->> 'colllocale', to_jsonb(o) ->> 'colliculocale', o.collcollate)
+|| coalesce(to_jsonb(o) ->> 'collicurules', '') END
+FROM columns a JOIN pg_type t ON t.oid = a.type LEFT JOIN pg_collation o ON o.oid = a.attcollation WHERE t.typtype <> 'd' ORDER BY a.attnum`
 
 	// A unique index does not cover the rows that it filters out, nor those of tables that inherit from its own.
 	listIndexes = `SELECT c.relname, x.relname,
@@ -60,7 +84,10 @@ WHERE f.contype = 'f' AND f.conparentid = 0 AND pg_table_is_visible(p.oid) AND `
 
 func (s *session) Tables() ([]*schema.Table, error) {
 	tables, err := backends.ReadCatalog(s, listTables,
-		backends.CatalogQuery{SQL: listColumns, Columns: 10, Visit: addColumn},
+		backends.CatalogQuery{SQL: listColumns, Columns: 12, Visit: addColumn},
+		backends.CatalogQuery{SQL: listRemote, Columns: 1, Visit: func(t *schema.Table, _ []string) {
+			t.Unwritable = "its rows lie in a foreign table, which cannot take part in an atomic write; write to the server that holds them"
+		}},
 		backends.CatalogQuery{SQL: listIndexes, Columns: 4, Visit: backends.AddIndexPart},
 		backends.CatalogQuery{SQL: listForeignKeys, Columns: 7, Visit: backends.AddForeignKeyPart})
 	if err != nil {
@@ -152,8 +179,20 @@ func addColumn(t *schema.Table, row []string) {
 		FreeScale:     IsBareNumeric(typeName, modifier),
 	}
 	column.NativeDefault = byDefault != "" && column.Default == "" && !strings.HasPrefix(byDefault, "NULL")
+	foreign := labels == "" && isForeign(typeName)
 	if cast {
-		column.Native = map[string]schema.Native{schema.Postgres.String(): {Cast: true}}
+		column.Native = map[string]schema.Native{schema.Postgres.String(): {Cast: true, Printed: foreign}}
+	}
+	shownType, looseLocale := row[9], row[10]
+	switch loose, matched := looseCollation(looseLocale); {
+	case looseLocale != "" && (foreign || !matched):
+		column.Foreign = &schema.Foreign{Type: shownType + " COLLATE " + collation}
+	case foreign:
+		column.Foreign = &schema.Foreign{Type: shownType, Level: fidelityOf(typeName)}
+	case looseLocale != "":
+		column.Type.Collation, column.MixedCollation = loose, true
+	case typeName == "citext":
+		column.Type.Collation, column.MixedCollation = anyCase, true
 	}
 	t.Columns = append(t.Columns, column)
 }
@@ -175,6 +214,12 @@ func declaresScale(modifier int) bool {
 // IsBareNumeric reports whether a type is a numeric whose values have no one scale that MySQL could declare.
 func IsBareNumeric(name string, modifier int) bool {
 	return name == "numeric" && !declaresScale(modifier)
+}
+
+// isForeign reports whether a type reads as text only for want of a match in MySQL.
+func isForeign(name string) bool {
+	t, _ := MapType(name, -1)
+	return t.Base == schema.LongText && !slices.Contains([]string{"text", "varchar", "bpchar", "name", "citext"}, name)
 }
 
 // MapType gives MySQL's type for one of PostgreSQL's, and says whether reading it takes a cast.

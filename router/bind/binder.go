@@ -50,6 +50,8 @@ type relation struct {
 	order []algebra.SortKey
 	// wide gives, for a column that is an average, the hidden one with all of its digits.
 	wide algebra.Renaming
+	// stored is set for a table itself, as opposed to a query of it.
+	stored *schema.Table
 }
 
 type binder struct {
@@ -60,6 +62,8 @@ type binder struct {
 	depth int
 	// views lists those that are being expanded.
 	views []string
+	// readsForeign says that some table has a foreign column.
+	readsForeign bool
 }
 
 // maxDepth bounds how deeply expressions and queries nest. Chains of AND, OR and UNION do not count.
@@ -101,12 +105,12 @@ func (s *Statement) Select(ctx context.Context, query sqlparser.TableStatement, 
 		return nil, err
 	}
 	if sorted, ok := r.Rel.(*algebra.Sort); ok && sorted.Cuts() && b.hasLimit(query) {
-		return &r.Query, nil
+		return &r.Query, b.checkForeign(r.Rel)
 	}
 	if len(r.order) > 0 || rowCap != algebra.NoLimit {
 		r.Rel = &algebra.Sort{Input: r.Rel, Keys: r.order, Limit: rowCap}
 	}
-	return &r.Query, nil
+	return &r.Query, b.checkForeign(r.Rel)
 }
 
 func (b *binder) hasLimit(query sqlparser.TableStatement) bool {
@@ -116,16 +120,14 @@ func (b *binder) hasLimit(query sqlparser.TableStatement) bool {
 
 // Scalar binds an expression that stands alone, as a query of one row and one column.
 func (s *Statement) Scalar(ctx context.Context, e sqlparser.Expr) (*Query, error) {
-	bound, err := newBinder(ctx, s).expr(e, (&scope{}).nested())
+	b := newBinder(ctx, s)
+	bound, err := b.expr(e, (&scope{}).nested())
 	if err != nil {
 		return nil, err
 	}
 	item := algebra.Define("value", bound)
-	return &Query{
-		Rel:     &algebra.Project{Input: algebra.OneRow(), Items: []algebra.Item{item}},
-		Columns: []*algebra.Column{item.Col},
-		Fields:  []Field{{Type: bound.Type()}},
-	}, nil
+	rel := &algebra.Project{Input: algebra.OneRow(), Items: []algebra.Item{item}}
+	return &Query{Rel: rel, Columns: []*algebra.Column{item.Col}, Fields: []Field{{Type: bound.Type()}}}, b.checkForeign(rel)
 }
 
 // Expression binds the text of a scalar expression over named values. It may not read tables or the session.

@@ -127,7 +127,13 @@ func (r *relation) asTable(database, alias string) *tables {
 	t := &source{database: database, alias: alias, merged: database == "" && !united && !groupsRows(r.Rel)}
 	for i, field := range r.Fields {
 		field.Alias = alias
-		t.columns = append(t.columns, &named{Field: field, value: r.Columns[i]})
+		t.columns = append(t.columns, &named{Field: field, value: r.Columns[i], invisible: r.stored != nil && r.stored.Columns[i].Invisible})
+	}
+	if r.stored != nil {
+		for _, column := range r.stored.Unreadable {
+			fault := schema.ErrUnsupported.Errorf("column %s of table %s cannot be read: %s", column.Name, r.stored.Name, column.Reason)
+			t.columns = append(t.columns, &named{Field: Field{Name: column.Name}, invisible: column.Invisible, fault: fault})
+		}
 	}
 	return &tables{names: names{[]*source{t}, t.columns}, rel: r.Rel, order: r.order}
 }
@@ -202,6 +208,8 @@ func (b *binder) storedTable(database, name string) (*relation, error) {
 		return nil, schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", database, name)
 	}
 	r := tableRelation(t)
+	r.stored = t
+	b.readsForeign = b.readsForeign || hasForeign(t)
 	scan := &algebra.Scan{Table: t, Layout: layout, Cols: r.Columns}
 	items, shifted := algebra.Passing(r.Columns), false
 	for i, column := range r.Columns {
@@ -266,8 +274,9 @@ func mergedColumns(join *sqlparser.JoinTableExpr, left, right *tables) (using sq
 	if join.Join != sqlparser.NaturalJoinType && join.Join != sqlparser.NaturalLeftJoinType && join.Join != sqlparser.NaturalRightJoinType {
 		return nil, false
 	}
-	for _, l := range left.star {
-		if slices.ContainsFunc(right.star, func(r *named) bool { return strings.EqualFold(l.Name, r.Name) }) {
+	others := visible(right.star)
+	for _, l := range visible(left.star) {
+		if slices.ContainsFunc(others, func(r *named) bool { return strings.EqualFold(l.Name, r.Name) }) {
 			using = append(using, sqlparser.NewIdentifierCI(l.Name))
 		}
 	}
@@ -296,6 +305,11 @@ func (b *binder) using(columns sqlparser.Columns, kept, other names) (star []*na
 		on = append(on, equal)
 	}
 	common := slices.DeleteFunc(slices.Clone(kept.star), func(c *named) bool { return !merged[c] })
+	for i, column := range common {
+		if column.invisible {
+			common[i] = &named{Field: column.Field, value: column.value}
+		}
+	}
 	rest := slices.DeleteFunc(slices.Concat(kept.star, other.star), func(c *named) bool { return merged[c] })
 	return append(common, rest...), on, nil
 }

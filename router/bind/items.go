@@ -42,7 +42,10 @@ func (b *binder) selectItems(query *sqlparser.Select, s *scope) ([]*selectItem, 
 			if err != nil {
 				return nil, err
 			}
-			for _, column := range columns {
+			for _, column := range visible(columns) {
+				if column.fault != nil {
+					return nil, column.fault
+				}
 				items = append(items, &selectItem{Field: column.Field, column: column})
 			}
 		case *sqlparser.AliasedExpr:
@@ -75,6 +78,10 @@ func (s *scope) keepsSpelling(column *named) bool {
 	return slices.ContainsFunc(s.sources, func(t *source) bool {
 		return (isSystemDatabase(t.database) || t.merged) && slices.Contains(t.columns, column)
 	})
+}
+
+func visible(columns []*named) []*named {
+	return slices.DeleteFunc(slices.Clone(columns), func(c *named) bool { return c.invisible })
 }
 
 func (s *scope) expand(table sqlparser.TableName) ([]*named, error) {

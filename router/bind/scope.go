@@ -14,6 +14,10 @@ import (
 type named struct {
 	Field
 	value algebra.Expr
+	// invisible keeps it out of SELECT * and NATURAL JOIN.
+	invisible bool
+	// fault, where set, is the error of any use. Such a column has no value.
+	fault error
 }
 
 // source is a table of a FROM clause.
@@ -85,6 +89,9 @@ func (n names) find(ref *sqlparser.ColName, in clause) (*named, error) {
 			}
 			found = column
 		}
+	}
+	if found != nil && found.fault != nil {
+		return nil, found.fault
 	}
 	return found, nil
 }

@@ -91,7 +91,7 @@ func (s *session) columnRows(database string, table *schema.Table) []row {
 		fraction := when(t.Kind() == schema.KindDateTime || t.Base == schema.Time, number(t.Scale))
 		initial, computed := s.defaultValue(column)
 		extra := when(column.AutoIncrement, "auto_increment") + when(computed, "DEFAULT_GENERATED")
-		extra = strings.TrimSpace(extra + when(column.OnUpdate != "", " on update "+column.OnUpdate))
+		extra = strings.TrimSpace(extra + when(column.OnUpdate != "", " on update "+column.OnUpdate) + when(column.Invisible, " INVISIBLE"))
 		rows[i] = row{
 			catalogName, text(database), text(table.Name), text(column.Name), number(i + 1), initial, either(t.NotNull, "NO", "YES"),
 			text(t.Base.String()), characters, octets, precision, scale, fraction, charset, collation, text(t.String()),

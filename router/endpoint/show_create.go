@@ -91,7 +91,8 @@ func (s *session) columnText(column schema.Column, inherited schema.Collation) s
 		line += " DEFAULT NULL"
 	}
 	line += when(column.OnUpdate != "", " ON UPDATE "+column.OnUpdate)
-	return line + when(column.AutoIncrement, " AUTO_INCREMENT") + when(column.Comment != "", " COMMENT "+quoteText(column.Comment))
+	line += when(column.AutoIncrement, " AUTO_INCREMENT") + when(column.Invisible, " /*!80023 INVISIBLE */")
+	return line + when(column.Comment != "", " COMMENT "+quoteText(column.Comment))
 }
 
 // spellDefault is the catalog's spelling, except that a TIMESTAMP moves from UTC to the session's zone.

@@ -80,6 +80,7 @@ func (j *job) createLike(ctx context.Context, name string, like sqlparser.TableN
 // ownColumn is a column without what only an adopted one has.
 func ownColumn(column schema.Column) schema.Column {
 	column.Native, column.MixedCollation, column.FreeScale, column.NativeDefault = nil, false, false, false
+	column.Foreign, column.Generated = nil, false
 	return column
 }
 
@@ -127,6 +128,7 @@ func selectedColumn(field bind.Field) schema.Column {
 	column := schema.Column{Type: storableType(field.Type)}
 	if field.Table != nil {
 		column = ownColumn(field.Table.Columns[field.Ordinal])
+		column.Invisible = false
 	}
 	switch t := column.Type; {
 	case !field.Type.NotNull || field.Table != nil && !column.AutoIncrement:

@@ -17,6 +17,8 @@ import (
 	"kintsugi/schema"
 )
 
+var errGenerated = schema.Code{Number: 3105, State: "HY000"}
+
 // A batch ends at whichever of these it reaches first.
 const (
 	batchRows  = 8192
@@ -123,6 +125,9 @@ func (j *job) hasMode(name string) bool {
 // convert gives a value the form in which a column stores it.
 func (f *filler) convert(ordinal int, v schema.Value, from schema.Type) (schema.Value, error) {
 	column := &f.table.Columns[ordinal]
+	if column.Generated {
+		return v, errGenerated.Errorf("The value specified for generated column '%s' in table '%s' is not allowed.", column.Name, f.table.Name)
+	}
 	stored, err := f.storing.Assign(v, from, column.Type)
 	if err != nil {
 		return v, schema.AtCell(err, f.table.Name, column.Name, f.number)
@@ -173,7 +178,7 @@ func (f *filler) compileDefault(ordinal int, text string) (func() (schema.Value,
 	case text != "":
 	case column.NativeDefault:
 		return nil, errNoDefault.Errorf("Field '%s' has a default that only PostgreSQL can compute; give it a value", column.Name)
-	case !column.Type.NotNull:
+	case !column.Type.NotNull, column.Generated:
 		return constant(schema.Value{}, nil)
 	case column.Type.Base == schema.Enum:
 		return constant(schema.TextValue(column.Type.Members[0]), nil)
@@ -242,11 +247,11 @@ func (f *filler) noteID(row []schema.Value, generated bool) {
 	}
 }
 
-// columnsNamed finds the columns of an INSERT. A nil list stands for all.
+// columnsNamed finds the columns of an INSERT. A nil list stands for the visible ones.
 func columnsNamed(table *schema.Table, names sqlparser.Columns) ([]int, error) {
 	var ordinals []int
 	if names == nil {
-		return allColumns(table), nil
+		return visibleColumns(table), nil
 	}
 	for _, name := range names {
 		ordinal := table.Ordinal(name.String())
@@ -259,6 +264,10 @@ func columnsNamed(table *schema.Table, names sqlparser.Columns) ([]int, error) {
 		ordinals = append(ordinals, ordinal)
 	}
 	return ordinals, nil
+}
+
+func visibleColumns(table *schema.Table) []int {
+	return slices.DeleteFunc(allColumns(table), func(ordinal int) bool { return table.Columns[ordinal].Invisible })
 }
 
 func allColumns(table *schema.Table) []int {

@@ -86,7 +86,7 @@ func (j *job) insert(ctx context.Context, node *sqlparser.Insert) error {
 	values, isList := node.Rows.(sqlparser.Values)
 	columns, err := columnsNamed(table, node.Columns)
 	if isList && len(node.Columns) == 0 {
-		if columns = allColumns(table); len(values[0]) == 0 {
+		if columns = visibleColumns(table); len(values[0]) == 0 {
 			columns = nil
 		}
 	}

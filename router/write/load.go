@@ -102,7 +102,7 @@ func (j *job) newLoader(ctx context.Context, load *parse.LoadData, table *schema
 		l.places = append(l.places, place)
 	}
 	if l.places == nil {
-		l.places = allColumns(table)
+		l.places = visibleColumns(table)
 	}
 	row := &frame{job: j}
 	_, err = row.add(table.Name, table, false)

@@ -39,7 +39,7 @@ func (c Class) Canonical(text string) string {
 		}
 	case Temporal:
 		if strings.Contains(text, ".") {
-			return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+			text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 		}
 	case JSON:
 		var document any

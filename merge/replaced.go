@@ -1,0 +1,39 @@
+package merge
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/algebra"
+	"kintsugi/backends"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// mostReplacements bounds the new attempts at a plan whose tables are replaced under its snapshots.
+const mostReplacements = 3
+
+// checkSnapshot fails if an application has truncated, rewritten or swapped one of a stage's tables since the snapshot
+// was taken. MySQL does that by itself, while PostgreSQL would show the table as empty. A query outside
+// a transaction takes its snapshot after its locks, and needs no check.
+func (r *run) checkSnapshot(ctx context.Context, l *link, stage *algebra.Stage) error {
+	if l.engine != schema.Postgres || !r.links.begun {
+		return nil
+	}
+	alone := algebra.Plan{Stages: []*algebra.Stage{stage}}
+	adopted := slices.DeleteFunc(alone.Tables(), func(t *schema.Table) bool { return !t.Adopted })
+	if len(adopted) == 0 {
+		return nil
+	}
+	names, err := l.Query(ctx, rewrite.ListReplaced(adopted), []schema.Type{{Base: schema.LongText}})
+	if err != nil {
+		return err
+	}
+	defer names.Close()
+	return backends.Each(names, func(batch arrow.RecordBatch) error {
+		return backends.ErrReplaced.Errorf("Table definition has changed, please retry transaction: "+
+			"%s was truncated or replaced after the snapshot was taken", backends.Cell(batch.Column(0), 0, schema.KindText).Text())
+	})
+}
