@@ -72,9 +72,10 @@ func (p plugin) HandleAuthPluginData(c *mysql.Conn, name string, salt, reply []b
 		return p.proves(ctx, try, s.link, bytes.TrimSuffix(salt, []byte{0}), reply)
 	}
 	var err error
-	if s.account, err = p.server.authenticate(OriginOf(from.String()), hostOf(from), name, len(reply) > 0, prove); err != nil {
+	if s.account, err = p.server.authenticate(s.link.socket.origin, hostOf(from), name, len(reply) > 0, prove); err != nil {
 		return nil, wireError(err)
 	}
+	s.link.socket.loggedIn.Store(true)
 	return nil, nil
 }
 

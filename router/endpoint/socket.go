@@ -50,7 +50,7 @@ func (l *socketListener) Accept() (net.Conn, error) {
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}
-		s := &socket{Conn: conn}
+		s := &socket{Conn: conn, origin: OriginOf(conn.RemoteAddr().String())}
 		s.writeTimeout.Store(int64(connectTimeout))
 		_ = s.SetReadDeadline(time.Now().Add(connectTimeout))
 		if l.track(s) {
@@ -66,12 +66,24 @@ func (l *socketListener) Accept() (net.Conn, error) {
 func (l *socketListener) track(s *socket) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.open) >= l.limits.MaxConnections+spareSockets {
+	// Past the usual room there is as much again for hosts with few logins under way, so that a stranger cannot take every socket.
+	room := l.limits.MaxConnections + spareSockets
+	if len(l.open) >= 2*room || len(l.open) >= room && l.loggingIn(s.origin) >= spareSockets {
 		return false
 	}
 	l.served.Add(1)
 	l.open[s] = struct{}{}
 	return true
+}
+
+// loggingIn counts an origin's sockets that have yet to log in. The caller holds the mutex.
+func (l *socketListener) loggingIn(from Origin) (count int) {
+	for s := range l.open {
+		if s.origin == from && !s.loggedIn.Load() {
+			count++
+		}
+	}
+	return count
 }
 
 func (l *socketListener) forget(s *socket) {
@@ -98,6 +110,8 @@ func (l *socketListener) drain(grace time.Duration) {
 // socket is a client's TCP connection, below TLS.
 type socket struct {
 	net.Conn
+	origin       Origin
+	loggedIn     atomic.Bool
 	writeTimeout atomic.Int64
 	// ahead holds what a watch read, for the next Read.
 	ahead []byte

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -84,5 +85,20 @@ func TestBothPluginsChargeForFailures(t *testing.T) {
 	// Another name must not be a way to try an account's password.
 	if _, err := s.Authenticate(OriginOf(s.Addr()), "", "nobody", "sécret"); err == nil || !charged("nobody") {
 		t.Errorf("an unknown name: %v", err)
+	}
+}
+
+func TestAStrangerCannotTakeEverySocket(t *testing.T) {
+	const most = 5
+	l := newSocketListener(nil, nil, shardmap.Clients{MaxConnections: most})
+	taken := func(from Origin) (count int) {
+		for l.track(&socket{origin: from}) {
+			count++
+		}
+		return count
+	}
+	got := []int{taken("stranger"), taken("user"), taken("another"), taken("one more")}
+	if want := []int{most + spareSockets, spareSockets, most, 0}; !slices.Equal(got, want) {
+		t.Errorf("the hosts got %v sockets, want %v", got, want)
 	}
 }
