@@ -1,6 +1,8 @@
 package router
 
 import (
+	"context"
+
 	"kintsugi/router/plan"
 	"kintsugi/schema"
 )
@@ -12,6 +14,11 @@ func (r *Router) Listed() ([]*schema.Table, error) { return r.store.Catalog().Li
 func (r *Router) Fault(name string) error {
 	_, _, err := r.store.Catalog().Table(name)
 	return err
+}
+
+// LastID is the highest value that an own table's AUTO_INCREMENT has reached.
+func (r *Router) LastID(ctx context.Context, name string) (uint64, error) {
+	return r.store.LastID(ctx, name)
 }
 
 // Size estimates a table's size, without waiting for a shard. An own table's statistics are renewed for the next call.

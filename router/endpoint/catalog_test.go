@@ -124,3 +124,9 @@ func TestDumpMissesNoTable(t *testing.T) {
 	unreached := []string{cluster.Shards[0].URLAt(testenv.FreePort(t))}
 	serveCluster(t, testenv.ClusterOf(t, unreached, testUsers)).admin.connect(t, "").want("SHOW TABLES", "error 1429 HY000")
 }
+
+func TestDefinitionKeepsTheCounter(t *testing.T) {
+	const show = "SHOW CREATE TABLE ledger"
+	newTwins(t, ledger).agree(t, show, funds, "DELETE FROM ledger WHERE id > 6", show, "ALTER TABLE ledger AUTO_INCREMENT = 50", show,
+		"TRUNCATE ledger", show, "CREATE TABLE later (id INT AUTO_INCREMENT PRIMARY KEY) AUTO_INCREMENT = 7", "SHOW CREATE TABLE later")
+}

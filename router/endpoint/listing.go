@@ -125,7 +125,7 @@ func (v listingSession) SystemTable(ctx context.Context, database, name string) 
 }
 
 func (s *session) show(ctx context.Context, st *statement, params []*algebra.Const) (*router.Result, error) {
-	l, filter, err := s.list(st)
+	l, filter, err := s.list(ctx, st)
 	switch {
 	case err != nil || filter == nil:
 	case filter.Filter != nil:

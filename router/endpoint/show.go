@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"cmp"
+	"context"
 	"strconv"
 	"strings"
 
@@ -45,7 +46,7 @@ var systemShows = map[sqlparser.ShowCommandType]systemShow{
 }
 
 // list gives all rows of a SHOW or a DESCRIBE, and the filter that the statement puts on them.
-func (s *session) list(st *statement) (listing, *sqlparser.ShowFilter, error) {
+func (s *session) list(ctx context.Context, st *statement) (listing, *sqlparser.ShowFilter, error) {
 	if describe, ok := st.AST.(*sqlparser.ExplainTab); ok {
 		pattern := describe.Wild
 		if strings.HasPrefix(pattern, "'") {
@@ -59,7 +60,7 @@ func (s *session) list(st *statement) (listing, *sqlparser.ShowFilter, error) {
 		l, err := s.listBasic(st, show)
 		return l, show.Filter, err
 	case *sqlparser.ShowCreate:
-		l, err := s.listCreate(st, show)
+		l, err := s.listCreate(ctx, st, show)
 		return l, nil, err
 	case *sqlparser.ShowGrants:
 		l, err := s.listGrants(show.User)
@@ -164,7 +165,7 @@ func (s *session) listOfTable(show *sqlparser.ShowBasic) (listing, error) {
 			"IS_NULLABLE=Null, COLUMN_KEY=Key, COLUMN_DEFAULT=Default, Extra"+when(show.Full, ", Privileges, COLUMN_COMMENT=Comment")), nil
 }
 
-func (s *session) listCreate(st *statement, show *sqlparser.ShowCreate) (listing, error) {
+func (s *session) listCreate(ctx context.Context, st *statement, show *sqlparser.ShowCreate) (listing, error) {
 	switch show.Command {
 	case sqlparser.CreateTbl, sqlparser.CreateV:
 		database, table, err := s.resolveTable(show.Op.Qualifier.String(), show.Op.Name.String())
@@ -177,7 +178,11 @@ func (s *session) listCreate(st *statement, show *sqlparser.ShowCreate) (listing
 		if show.Command == sqlparser.CreateV {
 			return listing{}, codeWrongObject.Errorf("'%s.%s' is not VIEW", database, table.Name)
 		}
-		definition := s.createTableText(table)
+		lastID, err := s.server.router.LastID(ctx, table.Name)
+		if err != nil {
+			return listing{}, err
+		}
+		definition := s.createTableText(table, lastID)
 		l := textListing([]string{"Table", "Create Table"}, row{text(table.Name), text(definition)})
 		l.columns[1].Type = schema.TextType(max(len(definition), l.columns[1].Type.Length), schema.DefaultCollation)
 		return l, nil

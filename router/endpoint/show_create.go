@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,7 +35,9 @@ func spellCollation(collation schema.Collation, keyword string) string {
 	return collation.Charset() + when(!isCharsetDefault(collation) || collation == schema.DefaultCollation, keyword+collation.String())
 }
 
-func (s *session) createTableText(table *schema.Table) string {
+// createTableText has the next AUTO_INCREMENT value, so that a restored table does not give out a deleted row's again.
+func (s *session) createTableText(table *schema.Table, lastID uint64) string {
+	nextID := when(lastID > 0, " AUTO_INCREMENT="+strconv.FormatUint(max(lastID, lastID+1), 10)) // The highest value has no next.
 	var lines []string
 	for _, column := range table.Columns {
 		lines = append(lines, s.columnText(column, tableCollation(table)))
@@ -53,7 +56,7 @@ func (s *session) createTableText(table *schema.Table) string {
 			referenceAction(" ON DELETE ", key.OnDelete)+referenceAction(" ON UPDATE ", key.OnUpdate))
 	}
 	return "CREATE TABLE " + s.quoteName(table.Name) + " (\n  " + strings.Join(lines, ",\n  ") +
-		"\n) ENGINE=InnoDB DEFAULT CHARSET=" + spellCollation(tableCollation(table), " COLLATE=") +
+		"\n) ENGINE=InnoDB" + nextID + " DEFAULT CHARSET=" + spellCollation(tableCollation(table), " COLLATE=") +
 		when(table.Comment != "", " COMMENT="+quoteText(table.Comment))
 }
 

@@ -147,7 +147,7 @@ func (s *session) execute(ctx context.Context, st *statement, params []*algebra.
 func (s *session) describe(ctx context.Context, st *statement) ([]bind.Field, error) {
 	switch st.AST.(type) {
 	case *sqlparser.Show, *sqlparser.ExplainTab:
-		shown, _, err := s.list(st)
+		shown, _, err := s.list(ctx, st)
 		return shown.fields(), err
 	}
 	if !router.Takes(st.Parsed) {

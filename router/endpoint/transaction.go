@@ -240,7 +240,7 @@ func (s *session) write(ctx context.Context, st *statement, execute func() (*rou
 	if err := s.admitWrite(st); err != nil {
 		return nil, err
 	}
-	if err := s.checkSafeUpdate(st.AST); err != nil {
+	if err := s.checkSafeguards(st.AST); err != nil {
 		return nil, err
 	}
 	if !router.ChangesRows(st.Parsed) || !s.join() {

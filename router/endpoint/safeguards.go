@@ -20,38 +20,72 @@ type namedTable struct {
 	*schema.Table
 }
 
-// checkSafeUpdate follows sql_safe_updates. MySQL asks whether its plan uses an index, and this asks whether one could.
-func (s *session) checkSafeUpdate(node sqlparser.Statement) error {
-	var from []sqlparser.TableExpr
+// change is what an UPDATE or a DELETE changes, and the conditions by which it finds the rows.
+type change struct {
+	targets    []namedTable
+	conditions []sqlparser.Expr
+	limited    bool
+}
+
+// changeOf has no targets for any other statement.
+func (s *session) changeOf(node sqlparser.Statement) (c change) {
 	var where *sqlparser.Where
-	var limit *sqlparser.Limit
-	var changes func(namedTable) bool
 	switch node := node.(type) {
 	case *sqlparser.Update:
-		from, where, limit = node.TableExprs, node.Where, node.Limit
-		changes = func(t namedTable) bool {
-			return slices.ContainsFunc(node.Exprs, func(e *sqlparser.UpdateExpr) bool { return t.ordinal(e.Name) >= 0 })
-		}
+		where, c.limited = node.Where, node.Limit != nil
+		c.targets, c.conditions = s.tablesAndConditions(node.TableExprs)
+		c.targets = slices.DeleteFunc(c.targets, func(t namedTable) bool {
+			return !slices.ContainsFunc(node.Exprs, func(e *sqlparser.UpdateExpr) bool { return t.ordinal(e.Name) >= 0 })
+		})
 	case *sqlparser.Delete:
-		from, where, limit = node.TableExprs, node.Where, node.Limit
-		changes = func(t namedTable) bool {
+		where, c.limited = node.Where, node.Limit != nil
+		c.targets, c.conditions = s.tablesAndConditions(node.TableExprs)
+		c.targets = slices.DeleteFunc(c.targets, func(t namedTable) bool {
 			named := func(target sqlparser.TableName) bool { return target.Name.String() == t.alias }
-			return len(node.Targets) == 0 || slices.ContainsFunc(node.Targets, named)
-		}
+			return len(node.Targets) > 0 && !slices.ContainsFunc(node.Targets, named)
+		})
 	}
-	if from == nil || limit != nil || !s.enabled("sql_safe_updates") {
+	if where != nil {
+		c.conditions = append(c.conditions, where.Expr)
+	}
+	return c
+}
+
+// checkSafeguards follows the two settings by which a user keeps a statement from changing more rows than were meant.
+func (s *session) checkSafeguards(node sqlparser.Statement) error {
+	safe, cascades := s.enabled("sql_safe_updates"), s.enabled("foreign_key_checks")
+	if !safe && cascades {
 		return nil
 	}
-	tables, conditions := s.tablesAndConditions(from)
-	if where != nil {
-		conditions = append(conditions, where.Expr)
-	}
-	for _, t := range tables {
-		if changes(t) && !slices.ContainsFunc(conditions, t.searchesKey) {
+	c := s.changeOf(node)
+	_, deletes := node.(*sqlparser.Delete)
+	for _, t := range c.targets {
+		// MySQL asks whether its plan uses an index, and this asks whether one could.
+		if safe && !c.limited && !slices.ContainsFunc(c.conditions, t.searchesKey) {
 			return errUnsafeUpdate
+		}
+		if !cascades && t.Adopted {
+			if err := s.refuseCascade(t.Name, deletes); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// refuseCascade stands in for foreign_key_checks = 0, which does not reach the shards.
+func (s *session) refuseCascade(parent string, deletes bool) error {
+	tables, err := s.server.router.Listed()
+	for _, child := range tables {
+		for _, key := range child.ForeignKeys {
+			action := either(deletes, key.OnDelete, key.OnUpdate).Text()
+			if child.Adopted && key.Parent == parent && (action == "CASCADE" || strings.HasPrefix(action, "SET ")) {
+				return schema.ErrUnsupported.Errorf("foreign_key_checks = 0 cannot keep the shards from changing table %s by its foreign key %s; "+
+					"set it to 1, or change table %s on the shards", child.Name, key.Name, parent)
+			}
+		}
+	}
+	return err
 }
 
 // tablesAndConditions reads a FROM clause. It leaves a name that is no table's for the router to report.
