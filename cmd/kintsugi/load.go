@@ -24,8 +24,9 @@ func loadCommand() *cobra.Command {
 	var options load.Options
 	cmd := &cobra.Command{
 		Use:   "load TABLE FILE...",
-		Short: "Load CSV, TSV, JSON Lines, Parquet or Arrow files: all of their rows, or none",
-		Long: "Load CSV, TSV, JSON Lines, Parquet or Arrow files: all of their rows, or none. A FILE may be gzipped, a glob, or - for standard input.\n" +
+		Short: "Load CSV, TSV, Excel, JSON, Parquet or Arrow files: all of their rows, or none",
+		Long: "Load CSV, TSV, Excel, JSON, Parquet or Arrow files: all of their rows, or none.\n" +
+			"A FILE may be packed with gzip, bzip2 or zip, a glob, or - for standard input.\n" +
 			"With a topology, by default " + defaultTopology + ", it goes through that router if it is running, and otherwise opens the shards itself.\n" +
 			"With none, it goes through the router at --host and --port, and takes the password from $" + passwordVariable + ".",
 		Example: `  kintsugi load sales 'exports/sales-*.csv.gz'
@@ -53,14 +54,26 @@ func loadCommand() *cobra.Command {
 		},
 	}
 	login.addTo(cmd)
+	addLoadFlags(cmd, &options)
+	return cmd
+}
+
+func addLoadFlags(cmd *cobra.Command, options *load.Options) {
 	flags := cmd.Flags()
 	flags.BoolVar(&options.Create, "create", false, "make the table if there is none, with columns inferred from the files")
+	flags.StringSliceVar(&options.Text, "text", nil, "the `NAMES` of the columns that --create leaves as text")
+	flags.StringArrayVar(&options.Sheets, "sheet", nil, "the `NAME` of a workbook's sheet, or a pattern; may be repeated")
+	flags.StringArrayVar(&options.Members, "member", nil, "the `NAME` of a file in a zip archive, or a pattern; may be repeated")
 	flags.StringVar(&options.Rejects, "rejects", "", "write bad rows to this `FILE`, as JSON Lines, and load the others")
 	flags.StringVar(&options.OnDuplicate, "on-duplicate", "fail", "the `ACTION` for a row whose key is taken: fail, skip or replace")
 	flags.StringSliceVar(&options.Columns, "columns", nil, "the `NAMES` of the fields of a file without a header; - leaves one out")
 	flags.BoolVar(&options.IgnoreExtra, "ignore-extra", false, "leave out the fields that match no column")
-	flags.IntVar(&options.Skip, "skip", 0, "pass over this `NUMBER` of lines at the start of each CSV file")
+	flags.IntVar(&options.Skip, "skip", 0, "pass over this `NUMBER` of lines at the start of each CSV file or sheet")
+	flags.IntVar(&options.Header, "header", 0, "the `NUMBER` of the line that names the columns (default: as the lines show)")
+	flags.StringVar(&options.NonData, "non-data", "", "the `ACTION` for rows that look like totals, units or remarks: skip or load")
 	flags.StringVar(&options.Delimiter, "delimiter", "", "the `CHARACTER` between fields, or tab (default: comma, tab, semicolon or bar, as the header shows)")
+	flags.StringVar(&options.Backslash, "backslash", "", "the `MEANING` of a backslash: text, or escape as mysql and COPY write it")
+	flags.BoolVar(&options.Quotes, "quotes", false, "take quotation marks to enclose a field, also between tabs")
 	flags.BoolVar(&options.NoQuotes, "no-quotes", false, "take quotation marks for text")
 	flags.StringVar(&options.Encoding, "encoding", "", "the text's `ENCODING`, such as windows-1252 (default: UTF-8, or as a byte-order mark says)")
 	flags.StringArrayVar(&options.Null, "null", nil, "a `WORD` that stands for NULL; may be repeated")
@@ -68,7 +81,9 @@ func loadCommand() *cobra.Command {
 	flags.StringVar(&options.Decimal, "decimal", "", "the decimal `MARK`: point or comma (default: as the values show)")
 	flags.StringVar(&options.Dates, "dates", "", "the `ORDER` within dates: dmy, mdy or ymd (default: as the values show)")
 	flags.StringVar(&options.TimeZone, "time-zone", "", "the `ZONE` of the files' times, such as Europe/Lisbon (default: UTC)")
-	return cmd
+	flags.BoolVar(&options.Round, "round", false, "round the numbers and times that have more digits than their columns")
+	flags.StringVar(&options.Apostrophe, "apostrophe", "", "the `ACTION` for an apostrophe before =, +, - or @: keep or drop")
+	flags.StringVar(&options.JSONStrings, "json-strings", "", "the `READING` of a JSON string that holds a document: text or parse")
 }
 
 func loadByTopology(cmd *cobra.Command, path string, options load.Options) error {

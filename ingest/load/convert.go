@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +13,10 @@ import (
 )
 
 var errNotUTF8 = errors.New("the text is not UTF-8; give --encoding, such as windows-1252")
+
+func errRounds(to *schema.Type) error {
+	return fmt.Errorf("%s would drop the last digits; give the column more of them, or give --round", to)
+}
 
 // doubt is a value that can be read in two ways.
 type doubt struct {
@@ -65,10 +70,10 @@ func (v *converter) convert(c cell, column *schema.Column) (schema.Value, error)
 	return stored, fmt.Errorf("%s for %s", strings.TrimSuffix(reason, " in value"), column.Type)
 }
 
-// meansWhatItSays reports that neither a word for NULL nor a decimal comma can bear on a cell.
+// meansWhatItSays reports that no word for NULL, decimal comma or escape can bear on a cell.
 func (v *converter) meansWhatItSays(c cell, to *schema.Type) bool {
-	return c.text != "" && c.text != `\N` && c.text != "NULL" && c.form != binary && !slices.Contains(v.Null, c.text) &&
-		(to.Base != schema.Decimal || c.form == literal || v.Decimal == "point")
+	return c.text != "" && c.text != `\N` && c.text != "NULL" && c.form < binary && !slices.Contains(v.Null, c.text) &&
+		(to.Base != schema.Decimal || c.form == literal || v.Decimal == decimalPoint) && v.doubtOfText(c) == nil && !v.guarded(c)
 }
 
 func (v *converter) read(c cell, to *schema.Type) (schema.Value, error) {
@@ -78,13 +83,14 @@ func (v *converter) read(c cell, to *schema.Type) (schema.Value, error) {
 		return schema.Value{}, nil
 	case c.form == binary:
 		return schema.BytesValue(c.text), nil
+	case c.form == sheetError && v.isNullWord(c.text):
+		return schema.Value{}, nil
+	case c.form >= sheetError:
+		return schema.Value{}, noValue[c.form]
 	case kind == schema.KindText, kind == schema.KindBytes:
 		return v.readString(c, to)
 	case kind == schema.KindJSON && c.form == text && v.shape.inJSON:
-		if document, err := schema.ParseJSON(c.text); err == nil && strings.ContainsAny(document.Text()[:1], "[{") {
-			return document, nil
-		}
-		return schema.TextValue(string(schema.AppendJSONString(nil, c.text))), nil
+		return v.readJSONString(c.text)
 	}
 	written := strings.TrimSpace(c.text)
 	var err error
@@ -93,7 +99,9 @@ func (v *converter) read(c cell, to *schema.Type) (schema.Value, error) {
 	case v.standsForNull(written):
 		return schema.Value{}, nil
 	case to.Base == schema.Bit:
-		return v.readBits(written, c.form)
+		return v.readBits(written, c.form, to)
+	case kind == schema.KindJSON:
+		err = v.doubtOfEscapes(c)
 	case kind.Numeric():
 		written, err = v.number(written, c.form, to)
 	case kind == schema.KindTime:
@@ -101,12 +109,56 @@ func (v *converter) read(c cell, to *schema.Type) (schema.Value, error) {
 	case kind.Temporal():
 		written, err = v.date(written, kind == schema.KindDateTime)
 	}
+	if err == nil && kind.Temporal() && !v.Round && len(strings.TrimRight(secondsFraction(written), "0")) > to.Scale {
+		err = errRounds(to)
+	}
 	return schema.TextValue(written), err
+}
+
+func (v *converter) readJSONString(content string) (schema.Value, error) {
+	document, err := schema.ParseJSON(content)
+	switch {
+	case err != nil, !strings.ContainsAny(document.Text()[:1], "[{"), v.JSONStrings == "text":
+		return schema.TextValue(string(schema.AppendJSONString(nil, content))), nil
+	case v.JSONStrings == "":
+		return schema.Value{}, &doubt{message: "this may be a string or the document in it; give --json-strings text or --json-strings parse"}
+	}
+	return document, nil
 }
 
 // standsForNull is for columns that hold no text, in which none of these words could be a value.
 func (v *converter) standsForNull(written string) bool {
-	return written == "" || written == `\N` || strings.EqualFold(written, "NULL") || slices.Contains(v.Null, written)
+	return written == "" || written == `\N` || strings.EqualFold(written, "NULL") || v.isNullWord(written)
+}
+
+// isNullWord ignores case, as programs spell NaN and its like in several.
+func (v *converter) isNullWord(written string) bool {
+	return slices.ContainsFunc(v.Null, func(word string) bool { return strings.EqualFold(word, written) })
+}
+
+// doubtOfEscapes finds a backslash that mysql or psql may have written.
+func (v *converter) doubtOfEscapes(c cell) error {
+	if v.shape.mayEscape && strings.Contains(c.text, `\`) && onlyEscapes(c.text) {
+		return &doubt{message: "the backslash may start an escape, as mysql and COPY write them; give --backslash escape or --backslash text"}
+	}
+	return nil
+}
+
+// doubtOfText finds the signs that may belong to the file's form as well as to its text.
+func (v *converter) doubtOfText(c cell) error {
+	if c.form == quoted && v.shape.mayNotQuote && c.text != "" {
+		// A spreadsheet quotes only what needs it. Both a tab and a line's end are more likely two rows with stray quotes.
+		spansRows := strings.Contains(c.text, "\t") && strings.Contains(c.text, "\n")
+		if spansRows || !strings.ContainsAny(c.text, "\t\r\n\",;") {
+			return &doubt{message: "the quotation marks around this may be part of it; give --quotes or --no-quotes"}
+		}
+	}
+	return v.doubtOfEscapes(c)
+}
+
+// guarded reports an apostrophe such as exports put before a formula's sign, so that no spreadsheet runs it.
+func (v *converter) guarded(c cell) bool {
+	return len(c.text) > 1 && c.text[0] == '\'' && strings.Contains("=+-@\t\r", c.text[1:2]) && v.shape.delimiter != 0
 }
 
 func (v *converter) readString(c cell, to *schema.Type) (schema.Value, error) {
@@ -115,12 +167,22 @@ func (v *converter) readString(c cell, to *schema.Type) (schema.Value, error) {
 	case c.form == bare && (c.text == `\N` || slices.Contains(v.Null, c.text)):
 		return schema.Value{}, nil
 	case !inCSV || to.NotNull:
-	case c.text == "" && (v.Empty == "null" || v.Empty == "" && c.form == bare):
+	case c.text == "" && (v.Empty == "null" || v.Empty == "" && c.form == bare && !v.shape.marksNull):
 		return schema.Value{}, nil
 	case c.text == "" && v.Empty == "" && v.shape.quotesAll:
 		return schema.Value{}, &doubt{message: "the file quotes every field, so this may be NULL or empty text; give --empty null or --empty text"}
 	case c.form == bare && c.text == "NULL" && v.Null == nil:
 		return schema.Value{}, &doubt{message: `this may be NULL or a word; give --null NULL, or --null '\N' to keep the word`}
+	}
+	if err := v.doubtOfText(c); err != nil {
+		return schema.Value{}, err
+	}
+	switch {
+	case !v.guarded(c):
+	case v.Apostrophe == "":
+		return schema.Value{}, &doubt{message: "the apostrophe may have been added for spreadsheets; give --apostrophe drop or --apostrophe keep"}
+	case v.Apostrophe == "drop":
+		c.text = c.text[1:]
 	}
 	if to.Kind() == schema.KindBytes {
 		if raw, ok := hexadecimal(c.text); ok {
@@ -130,16 +192,23 @@ func (v *converter) readString(c cell, to *schema.Type) (schema.Value, error) {
 	return schema.TextValue(c.text), nil
 }
 
-// hexadecimal reads bytes as kintsugi query and the mysql client print them.
+// hexadecimal reads bytes as kintsugi query and the mysql client print them, or as PostgreSQL does.
 func hexadecimal(written string) (schema.Value, bool) {
 	digits, marked := strings.CutPrefix(written, "0x")
+	if !marked {
+		digits, marked = strings.CutPrefix(written, `\x`)
+	}
 	raw, err := hex.DecodeString(digits)
 	return schema.BytesValue(string(raw)), marked && err == nil
 }
 
-func (v *converter) readBits(written string, how form) (schema.Value, error) {
+func (v *converter) readBits(written string, how form, to *schema.Type) (schema.Value, error) {
 	if raw, ok := hexadecimal(written); ok {
 		return raw, nil
+	}
+	// PostgreSQL writes a digit for each bit. As a decimal number, that would be too large or have a leading zero.
+	if bits, err := strconv.ParseUint(written, 2, 64); err == nil && len(written) == to.Length {
+		return schema.UintValue(bits), nil
 	}
 	word := schema.Type{Base: schema.BigInt, Unsigned: true}
 	plain, err := v.number(written, how, &word)

@@ -30,6 +30,8 @@ var (
 	duration   = regexp.MustCompile(`^-?\d+:\d\d(:\d\d(\.\d+)?)?$`)
 	// clockAfterDate ends in the zone's sign, hours and minutes.
 	clockAfterDate = regexp.MustCompile(`(?i)(?:T|,?\s+)` + clockPattern + `\s*((?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?)$`)
+	// daySigns is what a day is written with.
+	daySigns = regexp.MustCompile(`^[\pL\d][-/.,_\pL\d\s\x{a0}\x{202f}]*$`)
 	// dateWords lists the runs of letters and digits. The ending of 1st stays with its number.
 	dateWords = regexp.MustCompile(`(?i)(\d+)(?:st|nd|rd|th)?|\pL+`)
 )
@@ -52,14 +54,8 @@ func (v *converter) date(written string, keepsTime bool) (string, error) {
 	if fits(written, "0000-00-00") || keepsTime && fits(written, "0000-00-00 00:00:00") {
 		return written, nil
 	}
-	var clock, zone string
-	if parts := clockAfterDate.FindStringSubmatch(written); parts != nil {
-		written, clock = written[:len(written)-len(parts[0])], spellClock(parts)
-		if parts[6] != "" {
-			zone = strings.Replace(cmp.Or(parts[7], "+")+cmp.Or(parts[8], "00")+":"+cmp.Or(parts[9], "00"), "-00:00", "+00:00", 1)
-		}
-	}
-	day, err := v.day(written)
+	day, clock, zone := splitClock(written)
+	day, err := v.day(day)
 	switch {
 	case err != nil, clock == "":
 		return day, err
@@ -69,6 +65,24 @@ func (v *converter) date(written string, keepsTime bool) (string, error) {
 		return "", errors.New("a date column would lose this time of day")
 	}
 	return day, nil
+}
+
+// splitClock parts a day from the time and the offset after it, and spells those as MySQL reads them.
+func splitClock(written string) (day, clock, zone string) {
+	parts := clockAfterDate.FindStringSubmatch(written)
+	if parts == nil {
+		return written, "", ""
+	}
+	if parts[6] != "" {
+		zone = strings.Replace(cmp.Or(parts[7], "+")+cmp.Or(parts[8], "00")+":"+cmp.Or(parts[9], "00"), "-00:00", "+00:00", 1)
+	}
+	return strings.TrimSuffix(written, parts[0]), spellClock(parts), zone
+}
+
+// secondsFraction gives the digits after the point of a time that is spelled as MySQL reads it.
+func secondsFraction(spelled string) string {
+	_, rest, _ := strings.Cut(spelled, ".")
+	return strings.TrimSuffix(rest, strings.TrimLeft(rest, "0123456789"))
 }
 
 // spellClock takes the groups of clockPattern.
@@ -102,6 +116,9 @@ func splitDay(written string) (numbers []string, month int, ok bool) {
 	if fits(written, "00000000") {
 		return []string{written[:4], written[4:6], written[6:]}, 0, true
 	}
+	if !daySigns.MatchString(written) {
+		return nil, 0, false
+	}
 	for _, word := range dateWords.FindAllStringSubmatch(written, 6) {
 		if word[1] != "" {
 			numbers = append(numbers, word[1])
@@ -121,8 +138,19 @@ func splitDay(written string) (numbers []string, month int, ok bool) {
 	return numbers, month, len(numbers) == 3 && month == 0 || len(numbers) == 2 && month > 0
 }
 
+const formatAsDates = "format the cells as dates, and save the file again"
+
+// isDayNumber reports a number that a spreadsheet would show as a day from 1970 to 2099.
+func isDayNumber(written string) bool {
+	whole, _, _ := strings.Cut(written, ".")
+	return fits(whole, "00000") && whole >= "25569" && whole <= "73050"
+}
+
 func (v *converter) day(written string) (string, error) {
 	numbers, month, ok := splitDay(written)
+	if !ok && isDayNumber(written) {
+		return "", fmt.Errorf("%w; if it is a spreadsheet's day number, %s", errNotDate, formatAsDates)
+	}
 	if !ok {
 		return "", errNotDate
 	}

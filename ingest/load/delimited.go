@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"kintsugi/ingest/transfer"
@@ -20,6 +18,8 @@ type dialect struct {
 	noQuotes  bool
 	// padded says that a space follows each delimiter.
 	padded bool
+	// escapes says that a backslash starts an escape.
+	escapes bool
 }
 
 // splitter takes lines apart. It stands on encoding/csv and not on DuckDB's reader, which gives no row's line.
@@ -32,6 +32,11 @@ type splitter struct {
 	// before counts the file's lines above the parser's first.
 	before int64
 	record record
+	// blanks counts the empty lines that the parser passed over, which are given before its record or its error.
+	blanks int64
+	blank  record
+	held   bool
+	err    error
 }
 
 func (d dialect) newParser(in io.Reader) *csv.Reader {
@@ -40,8 +45,11 @@ func (d dialect) newParser(in io.Reader) *csv.Reader {
 	return parser
 }
 
-func (d dialect) split(in io.Reader, before int64) *splitter {
-	s := &splitter{dialect: d, before: before, record: record{line: before}}
+func (d dialect) split(in io.Reader, before int64) records {
+	if d.escapes {
+		return &unescaper{dialect: d, lines: scanLines(in), line: before}
+	}
+	s := &splitter{dialect: d, before: before, record: record{line: before}, blank: record{line: before, cells: []cell{{"", bare}}}}
 	if d.noQuotes {
 		s.lines = scanLines(in)
 	} else {
@@ -65,28 +73,51 @@ func endOfLines(lines *bufio.Scanner) error {
 }
 
 func (s *splitter) next() (*record, error) {
+	if s.noQuotes {
+		return s.cutLine()
+	}
+	if !s.held {
+		s.held = true
+		s.err = s.parse()
+	}
+	if s.blanks > 0 {
+		s.blanks--
+		s.blank.line++
+		return &s.blank, nil
+	}
+	s.held = false
+	s.blank.line = s.record.line + int64(bytes.Count(s.record.raw, []byte("\n")))
+	return &s.record, s.err
+}
+
+func (s *splitter) cutLine() (*record, error) {
+	if !s.lines.Scan() {
+		return nil, endOfLines(s.lines)
+	}
+	r := &s.record
+	r.line, r.raw, r.cells, r.fault = r.line+1, s.lines.Bytes(), r.cells[:0], ""
+	for value := range strings.SplitSeq(string(r.raw), string(s.delimiter)) {
+		r.cells = append(r.cells, cell{value, bare})
+	}
+	return r, nil
+}
+
+func (s *splitter) parse() error {
 	r := &s.record
 	r.cells, r.fault = r.cells[:0], ""
-	if s.noQuotes {
-		if !s.lines.Scan() {
-			return nil, endOfLines(s.lines)
-		}
-		r.line, r.raw = r.line+1, s.lines.Bytes()
-		for value := range strings.SplitSeq(string(r.raw), string(s.delimiter)) {
-			r.cells = append(r.cells, cell{value, bare})
-		}
-		return r, nil
-	}
 	parser := s.parser
 	values, err := parser.Read()
-	r.raw = bytes.Trim(s.seen.take(parser.InputOffset()), "\r\n")
+	taken := s.seen.take(parser.InputOffset())
+	rest := bytes.TrimLeft(taken, "\r\n")
+	s.blanks = int64(bytes.Count(taken[:len(taken)-len(rest)], []byte("\n")))
+	r.raw = bytes.TrimRight(rest, "\r\n")
 	malformed, _ := errors.AsType[*csv.ParseError](err)
 	switch {
 	case err == nil:
 		line, _ := parser.FieldPos(0)
 		r.line = s.before + int64(line)
 	case malformed == nil:
-		return nil, err
+		return err
 	default:
 		r.line = s.before + int64(malformed.StartLine)
 		// A quote within a field, as in 5" disk, is text.
@@ -96,7 +127,8 @@ func (s *splitter) next() (*record, error) {
 			values, err = parser.Read()
 		}
 		if err != nil {
-			return nil, &badRow{Line: r.line, Reason: "a quote is not closed, or text follows it; double the quotes within a quoted field, or give --no-quotes"}
+			return &badRow{Line: r.line, Reason: "a quote is not closed, or text follows it; " +
+				"double the quotes within a quoted field, or give --no-quotes or --backslash escape"}
 		}
 	}
 	for _, value := range values {
@@ -105,7 +137,7 @@ func (s *splitter) next() (*record, error) {
 	if bytes.IndexByte(r.raw, '"') >= 0 {
 		markQuoted(r, parser)
 	}
-	return r, nil
+	return nil
 }
 
 // markQuoted recovers from the raw record what encoding/csv drops: which fields were quoted, and the returns within them.
@@ -127,41 +159,5 @@ func markQuoted(r *record, parser *csv.Reader) {
 			}
 		}
 		c.text = strings.Join(lines, "\n")
-	}
-}
-
-func (c cell) filled() bool { return strings.TrimSpace(c.text) != "" }
-
-// empty reports a row that only spaces a table out. In a file of one column, "" is a value.
-func (r *record) empty() bool {
-	return !slices.ContainsFunc(r.cells, cell.filled) && (len(r.cells) > 1 || r.cells[0].form == bare)
-}
-
-// delimitedReader reads the rows under a header.
-type delimitedReader struct {
-	*splitter
-	shape layout
-	// widths lists the numbers of fields that a row may have, the header's first.
-	widths []int
-}
-
-func (d *delimitedReader) layout() *layout { return &d.shape }
-
-func (d *delimitedReader) next() (*record, error) {
-	for {
-		r, err := d.splitter.next()
-		switch {
-		case err != nil:
-			return nil, err
-		case r.empty():
-			d.shape.emptyRows++
-			continue
-		case !slices.Contains(d.widths, len(r.cells)):
-			r.fault = fmt.Sprintf("the row's fields number %d, and the columns %d", len(r.cells), d.widths[0])
-			if len(r.cells) > d.widths[0] {
-				r.fault += fmt.Sprintf("; put a value that holds %q in quotes", d.delimiter)
-			}
-		}
-		return r, nil
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -13,193 +14,131 @@ import (
 	"kintsugi/schema"
 )
 
-const (
-	varCharLength = 255
-	// maxVarChars of that length fit in one of MySQL's rows.
-	maxVarChars = 60
-	// wordDigits is what a BIGINT always holds, and the least precision that a DECIMAL gets.
-	wordDigits = 18
-)
+// maxVarChars of varCharLength fit in one of MySQL's rows.
+const maxVarChars = 60
 
-// survey is what all values of one column have in common. Each of its bools starts true.
-type survey struct {
-	name     string
-	declared schema.Type
-	values   int64
-	longest  int
-
-	truths, documents, dates, times bool
-	// clock is -1 for dates alone, and otherwise the most digits after a second's point.
-	clock int
-	// numbers has the readings under each decimal mark that all values allow.
-	numbers map[string]*magnitude
+// inference gathers what the files show of their columns.
+type inference struct {
+	*job
+	surveys []*survey
+	// delimiters has those of the files, with 0 for a sheet.
+	delimiters []rune
+	// fault is the first row that could not be taken apart.
+	fault *badRow
 }
 
-type magnitude struct {
-	digits, scale int
-	exponent      bool
-}
-
-// infer reads every row, to give each column the narrowest kind of type that takes all of its values.
-func (j *job) infer(ctx context.Context) (_ *schema.Table, err error) {
-	var surveys []*survey
+// infer reads every row, to give each column the narrowest kind of type that keeps all of its values as they are.
+func (j *job) infer(ctx context.Context) (*schema.Table, error) {
+	in := &inference{job: j}
 	for _, s := range j.sources {
 		if s.stream != nil {
-			if s.path, s.size, err = j.spool(counting{ctx, s.stream, s}); err != nil {
+			path, size, err := j.spool(counting{ctx, s.stream, s})
+			if err != nil {
 				return nil, err
 			}
-			s.stream = nil
+			s.path, s.size, s.stream = path, size, nil
 		}
-		if err := j.read(ctx, s, nil, func(file reader) (err error) {
-			surveys, err = j.surveyFile(ctx, file, surveys)
-			return err
-		}); err != nil {
+		err := j.read(ctx, s, nil, func(p *part, file reader) error { return in.surveyPart(ctx, p, file) })
+		if err != nil {
 			return nil, err
 		}
 	}
-	if surveys == nil {
-		return nil, errors.New("the files name no column")
-	}
-	decimal := j.Decimal
-	for _, s := range surveys {
-		if decimal == "" && len(s.numbers) == 1 && s.numbers["comma"] != nil {
-			decimal = "comma"
-		}
-	}
-	table := &schema.Table{Name: j.Table}
-	for _, s := range surveys {
-		table.Columns = append(table.Columns, schema.Column{Name: s.name, Type: s.typ(cmp.Or(decimal, "point"), len(surveys) <= maxVarChars)})
-	}
-	return table, nil
+	return in.table()
 }
 
-func (j *job) surveyFile(ctx context.Context, file reader, surveys []*survey) ([]*survey, error) {
-	v := j.newConverter(file.layout())
+func (in *inference) surveyPart(ctx context.Context, p *part, file reader) error {
+	v := in.newConverter(file.layout())
+	if v.shape.delimiter != 0 || v.shape.inSheet {
+		in.delimiters = append(in.delimiters, v.shape.delimiter)
+	}
 	var ofField []*survey
 	for ctx.Err() == nil {
 		r, err := file.next()
 		for _, f := range v.shape.fields[len(ofField):] {
-			at := slices.IndexFunc(surveys, func(s *survey) bool { return strings.EqualFold(s.name, f.name) })
-			switch {
-			case f.name == "" || f.name == "-":
-				ofField = append(ofField, nil)
-			case at >= 0:
-				if ofField = append(ofField, surveys[at]); surveys[at].declared.String() != f.declared.String() {
-					surveys[at].declared = schema.Type{}
-				}
-			default:
-				surveys = append(surveys, newSurvey(f))
-				ofField = append(ofField, surveys[len(surveys)-1])
+			if !utf8.ValidString(f.name) {
+				return errNotUTF8
 			}
+			ofField = append(ofField, in.surveyOf(f))
 		}
 		if errors.Is(err, io.EOF) {
-			return surveys, nil
-		} else if err != nil {
-			return nil, err
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if r.fault != "" {
+			in.fault = cmp.Or(in.fault, &badRow{part: p, Line: r.line, Reason: r.fault})
+			continue
 		}
 		for i, c := range r.cells {
-			if r.fault == "" && ofField[i] != nil && c.text != ofField[i].name {
-				ofField[i].see(c, &v)
+			if ofField[i] != nil {
+				ofField[i].see(sample{c, p, r.line}, &v)
 			}
 		}
 	}
-	return nil, ctx.Err()
+	return ctx.Err()
 }
 
-func newSurvey(f field) *survey {
-	return &survey{
-		name: f.name, declared: f.declared, truths: true, documents: true, dates: true, times: true, clock: -1,
-		numbers: map[string]*magnitude{"point": {}, "comma": {}},
+// surveyOf gives nil for a field that makes no column.
+func (in *inference) surveyOf(f field) *survey {
+	if f.role == nameless || f.role == unwanted {
+		return nil
 	}
+	s := in.surveyNamed(f.name)
+	if s == nil {
+		s = newSurvey(f)
+		in.surveys = append(in.surveys, s)
+	}
+	if s.declared.String() != f.declared.String() {
+		s.declared = schema.Type{}
+	}
+	return s
 }
 
-func (s *survey) see(c cell, v *converter) {
-	s.longest = max(s.longest, utf8.RuneCountInString(c.text))
-	written := strings.TrimSpace(c.text)
-	if v.standsForNull(written) {
-		return
+func (in *inference) surveyNamed(name string) *survey {
+	at := slices.IndexFunc(in.surveys, func(s *survey) bool { return strings.EqualFold(s.name, name) })
+	if at < 0 {
+		return nil
 	}
-	s.values++
-	s.truths = s.truths && (strings.EqualFold(written, "true") || strings.EqualFold(written, "false"))
-	s.documents = s.documents && c.form == document
-	s.times = s.times && duration.MatchString(written) && strings.Count(written, ":") == 2
-	s.dates = s.dates && s.seeDate(written, *v)
-	if s.times {
-		_, fraction, _ := strings.Cut(written, ".")
-		s.clock = max(s.clock, len(fraction))
+	return in.surveys[at]
+}
+
+// table also settles how the rows are read when they are loaded.
+func (in *inference) table() (*schema.Table, error) {
+	// Such a field is only the margin beside a table.
+	in.surveys = slices.DeleteFunc(in.surveys, func(s *survey) bool { return s.role == rowLabels && s.values == 0 })
+	if len(in.surveys) == 0 && in.fault != nil {
+		return nil, in.fault
 	}
-	for decimal, m := range s.numbers {
-		mark := decimal
-		if c.form == literal {
-			mark = "point"
+	if len(in.surveys) == 0 {
+		return nil, errors.New("the files name no column")
+	}
+	for _, name := range in.Text {
+		s := in.surveyNamed(name)
+		if s == nil {
+			return nil, fmt.Errorf("--text %q is none of the columns %s", name, listed(in.surveys, func(s *survey) string { return s.name }))
 		}
-		if c.form == text || !m.see(plainNumber(written, mark)) {
-			delete(s.numbers, decimal)
+		s.declared = longText
+	}
+	style := in.numberStyle()
+	table := &schema.Table{Name: in.Table}
+	for _, s := range in.surveys {
+		typ, found := s.typ(style.mark, in.Round)
+		switch {
+		case !found:
+			typ = s.textType(len(in.surveys) <= maxVarChars)
+		case typ.Kind().Numeric():
+			if err := style.check(s); err != nil {
+				return nil, err
+			}
 		}
+		if note := s.note(typ, in.zone); note != "" {
+			in.Note(note)
+		}
+		table.Columns = append(table.Columns, schema.Column{Name: s.name, Type: typ})
 	}
-}
-
-// seeDate takes a copy of the converter, so that no value settles the order of another.
-func (s *survey) seeDate(written string, v converter) bool {
-	if fits(written, "00000000") {
-		return false
-	}
-	spelled, err := v.date(written, true)
-	if open, ok := errors.AsType[*doubt](err); ok && open.choice != nil {
-		v.Dates = dayFirst
-		spelled, err = v.date(written, true)
-	}
-	if _, clock, found := strings.Cut(spelled, " "); found {
-		_, fraction, _ := strings.Cut(clock, ".")
-		s.clock = max(s.clock, len(fraction)-len(strings.TrimLeft(fraction, "0123456789")))
-	}
-	return err == nil
-}
-
-// see refuses a number that opens with a zero or a plus, which is a code or a telephone's.
-func (m *magnitude) see(plain string) bool {
-	mantissa, _, exponent := strings.Cut(strings.ToLower(strings.TrimPrefix(plain, "-")), "e")
-	whole, fraction, _ := strings.Cut(mantissa, ".")
-	*m = magnitude{max(m.digits, len(whole)), max(m.scale, len(fraction)), m.exponent || exponent}
-	return plain != "" && plain[0] != '+' && (len(whole) < 2 || whole[0] != '0')
-}
-
-func (s *survey) typ(decimal string, short bool) schema.Type {
-	const maxScale, maxClock = 30, 6
-	m := s.numbers[decimal]
-	switch {
-	case s.declared.Base != schema.Null && s.declared.Kind() != schema.KindText:
-		return s.declared
-	case s.values == 0, s.declared.Base != schema.Null:
-	case s.truths:
-		return declaredTypes["BOOLEAN"]
-	case s.documents:
-		return declaredTypes["JSON"]
-	case m != nil && (m.exponent || m.scale > maxScale):
-		return declaredTypes["DOUBLE"]
-	case m != nil && m.scale == 0 && m.digits <= wordDigits:
-		return declaredTypes["BIGINT"]
-	case m != nil && m.digits+m.scale <= wordDigits:
-		return schema.DecimalType(wordDigits, m.scale)
-	case m != nil && m.digits+m.scale <= schema.MaxDigits:
-		return schema.DecimalType(schema.MaxDigits, m.scale)
-	case s.dates && s.clock < 0:
-		return declaredTypes["DATE"]
-	case s.dates:
-		return schema.Type{Base: schema.DateTime, Scale: min(s.clock, maxClock)}
-	case s.times:
-		return schema.Type{Base: schema.Time, Scale: min(s.clock, maxClock)}
-	}
-	if short && s.longest <= varCharLength {
-		return schema.TextType(varCharLength, schema.DefaultCollation)
-	}
-	return longText
-}
-
-// isValue reports whether a text is a number or a date, and so hardly a column's name.
-func isValue(written string) bool {
-	_, _, isDate := splitDay(written)
-	return isDate || plainNumber(written, "point")+plainNumber(written, "comma") != ""
+	in.Decimal, in.inferred = style.mark, true
+	return table, nil
 }
 
 func identifier(name string) string { return rewrite.Identifier(schema.MySQL, name) }

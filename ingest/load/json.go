@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"unicode/utf8"
+
+	"kintsugi/schema"
 )
 
 // maxKeys is MySQL's limit on the columns of a table.
@@ -134,7 +136,7 @@ func (j *jsonReader) set(r *record, key string, value []byte) error {
 	place, known := j.places[key]
 	if !known {
 		place, j.places[key] = len(j.shape.fields), len(j.shape.fields)
-		j.shape.fields, r.cells = append(j.shape.fields, field{name: key}), append(r.cells, cell{})
+		j.shape.fields, r.cells = append(j.shape.fields, namedField(key)), append(r.cells, cell{})
 	}
 	c := &r.cells[place]
 	if c.form != absent {
@@ -146,10 +148,15 @@ func (j *jsonReader) set(r *record, key string, value []byte) error {
 	case '{', '[':
 		*c = cell{string(value), document}
 	case '"':
-		if c.form = text; slices.Contains(value, '\\') {
-			return json.Unmarshal(value, &c.text)
+		*c = cell{string(value[1 : len(value)-1]), text}
+		if slices.Contains(value, '\\') {
+			// encoding/json would replace half of a surrogate pair unseen.
+			unquoted, err := schema.ParseDocument(string(value))
+			if err != nil {
+				return err
+			}
+			c.text = unquoted.Text
 		}
-		c.text = string(value[1 : len(value)-1])
 	default:
 		*c = cell{string(value), literal}
 	}

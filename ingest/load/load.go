@@ -46,6 +46,8 @@ type job struct {
 	dir     string
 	zone    *time.Location
 	rejects *rejects
+	// inferred says that the table's columns came from the files.
+	inferred bool
 }
 
 // Run loads files through a connection to a router.
@@ -175,7 +177,7 @@ func (j *job) write(ctx context.Context, table *schema.Table, out io.Writer) (ro
 		}
 	}
 	for _, s := range j.sources {
-		notes, err := j.eachRow(ctx, s, table, j.rejects.take, func(row transfer.Row, _ int64) error {
+		notes, err := j.eachRow(ctx, s, table, j.rejects.take, func(row transfer.Row, _ *part, _ int64) error {
 			if rows++; rows%rowsPerReport == 0 && j.Progress != nil {
 				j.Progress(before+s.position, total)
 			}
@@ -185,7 +187,7 @@ func (j *job) write(ctx context.Context, table *schema.Table, out io.Writer) (ro
 			return rows, err
 		}
 		for _, note := range notes {
-			j.Note(s.name + ": " + note)
+			j.Note(note)
 		}
 		before += s.size
 	}
@@ -206,11 +208,11 @@ func (j *job) placeDuplicate(ctx context.Context, table *schema.Table, refusal e
 		if s.stream != nil {
 			continue
 		}
-		_, err := j.eachRow(ctx, s, table, func(*badRow) error { return nil }, func(row transfer.Row, line int64) error {
+		_, err := j.eachRow(ctx, s, table, func(*badRow) error { return nil }, func(row transfer.Row, p *part, line int64) error {
 			if slices.ContainsFunc(keys, func(key schema.Index) bool {
 				return strings.Contains(message.Message, backends.Duplicate(table, key, func(ordinal int) schema.Value { return row.Values[ordinal] }).Error())
 			}) {
-				places = append(places, s.place(line))
+				places = append(places, p.place(line))
 			}
 			if len(places) == 2 {
 				return errFound

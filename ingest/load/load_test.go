@@ -23,6 +23,7 @@ var payments = &schema.Table{Name: "payments", Columns: []schema.Column{
 func jobOf(t *testing.T, text string, options Options) *job {
 	t.Helper()
 	j := &job{Options: options, dir: t.TempDir(), sources: []*source{{name: "f", stream: iotest.HalfReader(strings.NewReader(text))}}}
+	j.Note = func(string) {}
 	var err error
 	if j.zone, err = options.check(); err != nil {
 		t.Fatal(err)
@@ -38,7 +39,7 @@ func rowsOf(t *testing.T, text string, options Options) string {
 	_, err := j.eachRow(t.Context(), j.sources[0], payments, func(bad *badRow) error {
 		lines = append(lines, bad.Error())
 		return nil
-	}, func(row transfer.Row, line int64) error {
+	}, func(row transfer.Row, _ *part, line int64) error {
 		spelled := fmt.Sprint(line, ":")
 		for i, v := range row.Values {
 			switch {
@@ -120,9 +121,9 @@ f, line 4, column id, value "3000000000": Out of range value for int
 f, line 5, column payer_name, value "thirteen long": Data too long for varchar(12)
 f, line 6, column payer_name, value "\xeb": the text is not UTF-8; give --encoding, such as windows-1252`},
 		{"id,day\n1,2023-02-29\n2,45000\n3,2024-01-01 08:00\n", Options{}, `f, line 2, column day, value "2023-02-29": Incorrect date value for date
-f, line 3, column day, value "45000": this is not a date; write it as 2024-12-31
+f, line 3, column day, value "45000": this is not a date; write it as 2024-12-31; if it is a spreadsheet's day number, ` + formatAsDates + `
 f, line 4, column day, value "2024-01-01 08:00": a date column would lose this time of day`},
-		{"id,at\n1,2024-07-01T12:00:00.25Z\n2,7/31/2024 1:05 pm\n3,2024-07-01 12:00-0230\n", Options{TimeZone: "+01:00"},
+		{"id,at\n1,2024-07-01T12:00:00.25Z\n2,7/31/2024 1:05 pm\n3,2024-07-01 12:00-0230\n", Options{TimeZone: "+01:00", Round: true},
 			"2: <1> <2024-07-01 13:00:00.3>\n3: <2> <2024-07-31 13:05:00.0>\n4: <3> <2024-07-01 15:30:00.0>"},
 		{"# exported\n{\"id\":1}\n", Options{}, "f, line 1: the line is not a JSON object\n2: <1>"},
 		{"id,amount\n1,1.234\n", Options{}, "2: <1> <1.234>"},
@@ -157,7 +158,7 @@ func TestDoubtsAndFaultsNameTheirRemedy(t *testing.T) {
 		"1,Zoë\n":                                "give --columns",
 		"[{\"id\":1},{\"id\":2}":                 "the JSON is malformed",
 		"i\x00d\x00":                             "--encoding utf-16le",
-		"PK\x03\x04":                             "save it as CSV",
+		"PK\x03\x04":                             "the zip archive is damaged",
 		" \n":                                    "it is empty",
 		whole[:len(whole)-4]:                     "unexpected EOF",
 		"id\n\"" + strings.Repeat("x\n", 33<<20): "a row is longer than 64 MB",
@@ -175,7 +176,8 @@ func TestInference(t *testing.T) {
 		`{"a":"12","b":1e3,"c":{"x":1}}` + "\n" + `{"A":"7","d":"10:00:00","e":12345678901234567890,"f":null}`: "`a` varchar(255), `b` double, " +
 			"`c` json, `d` time, `e` decimal(38,0), `f` varchar(255)",
 		"a`b\n" + strings.Repeat("x", 256) + "\n": "`a``b` longtext",
-		"1,a\n2,b\n": `f, line 1: "1" looks like a value, where a header was expected; name the fields with --columns, and pass over lines with --skip`,
+		"1,a\n2,b\n": `f, line 1: "1" looks like a value, where a header was expected; ` +
+			"give --header with the number of the header's line, or name the fields with --columns and pass over lines with --skip",
 	} {
 		table, err := jobOf(t, text, Options{}).infer(t.Context())
 		got := fmt.Sprint(err)

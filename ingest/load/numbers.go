@@ -3,15 +3,23 @@ package load
 import (
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
-	"strconv"
 	"strings"
+
+	"golang.org/x/text/width"
 
 	"kintsugi/schema"
 )
 
 var errNotNumber = errors.New("this is not a number")
+
+// The values of --decimal.
+const (
+	decimalPoint = "point"
+	decimalComma = "comma"
+)
+
+var decimalMarks = [...]string{decimalPoint, decimalComma}
 
 var truths = map[string]string{"true": "1", "false": "0", "yes": "1", "no": "0", "t": "1", "f": "0", "y": "1", "n": "0"}
 
@@ -21,11 +29,15 @@ func numeral(mark, group string) *regexp.Regexp {
 	return regexp.MustCompile(`^([-+−]?)(\d*|[1-9]\d{0,2}(?:` + group + `\d{3})+|[1-9]\d?(?:` + group + `\d\d)+` + group + `\d{3})(?:[` + mark + `](\d*))?([eE][-+]?\d+)?$`)
 }
 
-var numerals = map[string]*regexp.Regexp{"point": numeral(".", ","), "comma": numeral(",", ".")}
+var numerals = map[string]*regexp.Regexp{decimalPoint: numeral(".", ","), decimalComma: numeral(",", ".")}
+
+func isNumber(written string) bool {
+	return plainNumber(written, decimalPoint) != "" || plainNumber(written, decimalComma) != ""
+}
 
 // plainNumber spells a number as MySQL reads it, or gives "" if it is none under that decimal mark.
 func plainNumber(written, decimal string) string {
-	if digits, points := countDigits(written); digits && (points == 0 || points == 1 && decimal == "point") {
+	if digits, points := countDigits(written); digits && (points == 0 || points == 1 && decimal == decimalPoint) {
 		return written
 	}
 	parts := numerals[decimal].FindStringSubmatch(written)
@@ -62,10 +74,11 @@ func (v *converter) number(written string, how form, to *schema.Type) (plain str
 	if digits, points := countDigits(written); digits && points == 0 {
 		return written, nil
 	}
+	written = withUsualSigns(written)
 	whole := to.Kind() == schema.KindInt || to.Kind() == schema.KindUint
 	switch {
 	case how == literal:
-		plain = plainNumber(written, "point")
+		plain = plainNumber(written, decimalPoint)
 	case v.Decimal != "":
 		plain = plainNumber(written, v.Decimal)
 	default:
@@ -76,28 +89,44 @@ func (v *converter) number(written string, how form, to *schema.Type) (plain str
 	if plain == "" {
 		return v.otherNumber(written, whole)
 	}
-	if whole {
-		if f, _ := strconv.ParseFloat(plain, 64); f != math.Trunc(f) {
-			return "", fmt.Errorf("%s takes only whole numbers", to)
-		}
+	switch {
+	case whole && figureOf(plain).scale() > 0:
+		return "", fmt.Errorf("%s takes only whole numbers", to)
+	case to.Base == schema.Decimal && !v.Round && figureOf(plain).scale() > to.Scale && figureOf(withoutNoise(plain)).scale() > to.Scale:
+		return "", errRounds(to)
 	}
 	return plain, nil
 }
 
+// withUsualSigns narrows full-width digits, and respells the negatives of accountants: (12.5) and 12.5-.
+func withUsualSigns(written string) string {
+	if digits, _ := countDigits(written); digits {
+		return written
+	}
+	written = width.Fold.String(written)
+	if strings.HasPrefix(written, "(") && strings.HasSuffix(written, ")") {
+		return "-" + written[1:len(written)-1]
+	}
+	if size, negative := strings.CutSuffix(written, "-"); negative {
+		return "-" + size
+	}
+	return written
+}
+
 func (v *converter) learnDecimal(written string, whole bool) (string, error) {
-	byPoint, byComma := plainNumber(written, "point"), plainNumber(written, "comma")
+	byPoint, byComma := plainNumber(written, decimalPoint), plainNumber(written, decimalComma)
 	switch {
 	case byPoint == byComma:
 	case byComma == "":
-		v.Decimal = "point"
+		v.Decimal = decimalPoint
 	case byPoint == "":
-		v.Decimal = "comma"
+		v.Decimal = decimalComma
 		return byComma, nil
 	default:
 		open := &doubt{message: fmt.Sprintf("this may be %s or %s; give --decimal point or --decimal comma", byPoint, byComma), choice: &v.Decimal}
-		// With nothing to show otherwise, 1.234 is what it is in most files.
-		if strings.Contains(written, ".") && !whole && !v.shape.semicolons {
-			open.usual = "point"
+		// Where commas part the fields, as they do in JSON, they are not the decimal mark.
+		if strings.Contains(written, ".") && !whole && (v.shape.delimiter == ',' || v.shape.delimiter == 0 && !v.shape.inSheet) {
+			open.usual = decimalPoint
 		}
 		return "", open
 	}
@@ -108,7 +137,10 @@ func (v *converter) otherNumber(written string, whole bool) (string, error) {
 	if truth, known := truths[strings.ToLower(written)]; known && whole {
 		return truth, nil
 	}
-	if plainNumber(written, "point")+plainNumber(written, "comma") != "" {
+	if isMissing(written) || strings.EqualFold(strings.TrimLeft(strings.TrimSuffix(written, "inity"), "+-"), "inf") {
+		return "", fmt.Errorf("%w that MySQL has; give --null %s to load it as NULL", errNotNumber, written)
+	}
+	if isNumber(written) {
 		return "", fmt.Errorf("this is not a number with a decimal %s, as the file's others are; --decimal says which it has", v.Decimal)
 	}
 	return "", errNotNumber

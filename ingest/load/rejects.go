@@ -16,11 +16,11 @@ type badRow struct {
 	Reason string  `json:"reason"`
 	Row    string  `json:"row"`
 
-	source *source
+	part *part
 }
 
 func (b *badRow) Error() string {
-	place := b.source.place(b.Line)
+	place := b.part.place(b.Line)
 	if b.Column != "" {
 		place += ", column " + b.Column
 	}

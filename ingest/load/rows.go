@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"kintsugi/ingest/transfer"
 	"kintsugi/schema"
@@ -23,11 +24,13 @@ const (
 const (
 	ignored = -1 - iota
 	unnamed
+	rowNumbers
 )
 
 // rowMaker turns the records of one file into rows of a table.
 type rowMaker struct {
 	converter
+	part    *part
 	file    reader
 	table   *schema.Table
 	columns columnIndex
@@ -43,22 +46,25 @@ type rowMaker struct {
 	defaults []byte
 }
 
-// eachRow visits a file's good rows, and hands over its bad ones. It returns notes on what it passed over.
-func (j *job) eachRow(ctx context.Context, s *source, table *schema.Table, reject func(*badRow) error,
-	visit func(row transfer.Row, line int64) error) (notes []string, err error) {
-	err = j.read(ctx, s, table, func(file reader) error {
+// rowVisitor takes a good row, and its place.
+type rowVisitor func(row transfer.Row, p *part, line int64) error
+
+// eachRow visits a source's good rows, and hands over its bad ones. It returns notes on what it passed over.
+func (j *job) eachRow(ctx context.Context, s *source, table *schema.Table, reject func(*badRow) error, visit rowVisitor) ([]string, error) {
+	var notes []string
+	err := j.read(ctx, s, table, func(p *part, file reader) error {
 		m := &rowMaker{
-			converter: j.newConverter(file.layout()), file: file, table: table, columns: indexColumns(table),
+			converter: j.newConverter(file.layout()), part: p, file: file, table: table, columns: indexColumns(table),
 			values: make([]schema.Value, len(table.Columns)), defaults: make([]byte, len(table.Columns)),
 		}
-		err := m.run(s, reject, visit)
-		notes = m.notes()
+		err := m.run(reject, visit)
+		notes = append(notes, p.notes()...)
 		return err
 	})
 	return notes, err
 }
 
-func (m *rowMaker) run(s *source, reject func(*badRow) error, visit func(transfer.Row, int64) error) error {
+func (m *rowMaker) run(reject func(*badRow) error, visit rowVisitor) error {
 	if err := m.checkHeader(); err != nil {
 		return err
 	}
@@ -70,13 +76,13 @@ func (m *rowMaker) run(s *source, reject func(*badRow) error, visit func(transfe
 			return err
 		}
 		row, bad, err := m.makeRow()
-		switch r := m.current; {
+		switch {
 		case err != nil:
 			return err
 		case bad == nil:
-			err = visit(row, r.line)
-		case !m.repeatsHeader(r):
-			bad.source, bad.File, bad.Row = s, s.name, m.spell(r)
+			err = visit(row, m.part, m.current.line)
+		default:
+			bad.part, bad.File, bad.Row = m.part, m.part.name, m.spell(m.current)
 			err = reject(bad)
 		}
 		if err != nil {
@@ -108,25 +114,42 @@ func (m *rowMaker) readRecord() (r *record, err error) {
 // bind finds the columns of the fields that are new.
 func (m *rowMaker) bind() error {
 	for _, f := range m.shape.fields[len(m.places):] {
-		place := m.columns.find(f.name)
-		switch {
-		case place >= 0:
-		case f.name == "-" || m.IgnoreExtra:
-			place = ignored
-		case f.name == "":
-			place = unnamed
-		default:
-			return fmt.Errorf("table %s has no column %.100q; its columns are %s. Give --ignore-extra to leave the field out, or name the fields with --columns",
-				m.table.Name, f.name, columnNames(m.table))
+		place, err := m.placeOf(f)
+		if err != nil {
+			return err
 		}
 		m.places = append(m.places, place)
 	}
 	return nil
 }
 
+func (m *rowMaker) placeOf(f field) (int, error) {
+	place := -1
+	if f.role != unwanted && f.role != nameless {
+		place = m.columns.find(f.name)
+	}
+	switch {
+	case place >= 0:
+		return place, nil
+	case f.role == unwanted, m.IgnoreExtra:
+		return ignored, nil
+	case f.role == folderKey:
+		m.part.passOver("folders' keys that match no column", 1)
+		return ignored, nil
+	case f.role == nameless:
+		return unnamed, nil
+	case f.role == rowLabels:
+		return rowNumbers, nil
+	case !utf8.ValidString(f.name):
+		return 0, errNotUTF8
+	}
+	return 0, fmt.Errorf("table %s has no column %.100q; its columns are %s. "+
+		"Give --ignore-extra to leave the field out, or name the fields with --columns", m.table.Name, f.name, columnNames(m.table))
+}
+
 // checkHeader refuses at once a file of which no row could be loaded. JSON has no header, and passes.
 func (m *rowMaker) checkHeader() error {
-	if err := m.bind(); err != nil || len(m.places) == 0 {
+	if err := m.bind(); err != nil || m.shape.inJSON {
 		return err
 	}
 	for ordinal, column := range m.table.Columns {
@@ -158,7 +181,7 @@ func (m *rowMaker) makeRow() (transfer.Row, *badRow, error) {
 			if bad.Column = fmt.Sprint(at + 1); m.places[at] >= 0 {
 				bad.Column = m.table.Columns[m.places[at]].Name
 			}
-			if c := r.cells[at]; c.form != null {
+			if c := r.cells[at]; c.form != null && c.form != wideDecimal {
 				bad.Value = &c.text
 			}
 		}
@@ -184,9 +207,11 @@ func (m *rowMaker) convertAll(r *record) (row transfer.Row, at int, err error) {
 	}
 	for i, c := range r.cells {
 		switch place := m.places[i]; {
-		case place == ignored, c.form == absent, place == unnamed && !c.filled():
-		case place == unnamed:
-			return row, i, errors.New("the header gives this field no name; give --ignore-extra to leave it out")
+		case place == ignored, c.form == absent, place < 0 && !c.filled():
+		case place == rowNumbers && strings.Trim(c.text, "0123456789") == "":
+			m.part.passOver("row numbers in a field without a name", 1)
+		case place < 0:
+			return row, i, errors.New("the header gives this field no name; name it, or give --ignore-extra to leave it out")
 		case m.defaults[place] == 0:
 			return row, i, errors.New("the row has two values for this column")
 		default:
@@ -239,13 +264,6 @@ func (m *rowMaker) settle(r *record, open *doubt) bool {
 	return *open.choice != ""
 }
 
-// repeatsHeader reports the header of a further file or page within this one.
-func (m *rowMaker) repeatsHeader(r *record) bool {
-	return r.fault == "" && slices.EqualFunc(r.cells, m.shape.fields, func(c cell, f field) bool {
-		return (c.form == bare || c.form == quoted) && strings.Trim(c.text, " \ufeff") == f.name
-	})
-}
-
 // spell gives a record as it was written, or else as a JSON object.
 func (m *rowMaker) spell(r *record) string {
 	if r.raw != nil {
@@ -259,14 +277,4 @@ func (m *rowMaker) spell(r *record) string {
 	}
 	spelled, _ := json.Marshal(object) // Texts always encode.
 	return string(spelled)
-}
-
-func (m *rowMaker) notes() (notes []string) {
-	if n := m.shape.titleLines; n > 0 {
-		notes = append(notes, fmt.Sprintf("lines above the header, passed over: %d", n))
-	}
-	if n := m.shape.emptyRows; n > 0 {
-		notes = append(notes, fmt.Sprintf("rows of empty fields, passed over: %d", n))
-	}
-	return notes
 }

@@ -2,21 +2,15 @@ package load
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
-
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"kintsugi/schema"
+	"slices"
+	"strings"
 )
 
 // headBytes is how much of a file is looked at to find its form.
@@ -28,15 +22,62 @@ type source struct {
 	// stream is set for what can be read only once.
 	stream         io.Reader
 	size, position int64
-	// byRow says that the file has no lines.
-	byRow bool
 }
 
-func (s *source) place(line int64) string {
-	if s.byRow {
-		return fmt.Sprintf("%s, row %d", s.name, line)
+// part is one table's worth of a source: the file itself, a file of an archive, or a sheet.
+type part struct {
+	name string
+	// path has the folders whose names may hold values.
+	path string
+	// byRow says that it has no lines.
+	byRow bool
+	// passed counts what was passed over, by its description.
+	passed map[string]int64
+}
+
+// within is a part inside this one.
+func (p *part) within(kind, name string) *part {
+	return &part{name: fmt.Sprintf("%s, %s %s", p.name, kind, name), path: p.path}
+}
+
+func (p *part) place(line int64) string {
+	if p.byRow {
+		return fmt.Sprintf("%s, row %d", p.name, line)
 	}
-	return fmt.Sprintf("%s, line %d", s.name, line)
+	return fmt.Sprintf("%s, line %d", p.name, line)
+}
+
+func (p *part) passOver(what string, count int64) {
+	if p.passed == nil {
+		p.passed = map[string]int64{}
+	}
+	p.passed[what] += count
+}
+
+func (p *part) notes() (notes []string) {
+	for _, what := range slices.Sorted(maps.Keys(p.passed)) {
+		if count := p.passed[what]; count > 0 {
+			notes = append(notes, fmt.Sprintf("%s: %s, passed over: %d", p.name, what, count))
+		}
+	}
+	return notes
+}
+
+// partError is a failure whose message names its part.
+type partError struct{ error }
+
+func (e partError) Unwrap() error { return e.error }
+
+// named has an error name this part, unless it names one inside it.
+func (p *part) named(err error) error {
+	if _, done := errors.AsType[partError](err); done || err == nil {
+		return err
+	}
+	if bad, ok := errors.AsType[*badRow](err); ok {
+		bad.part = p
+		return partError{err}
+	}
+	return partError{fmt.Errorf("%s: %w", p.name, err)}
 }
 
 // findSources expands globs. A file that is named twice is read once.
@@ -45,7 +86,9 @@ func findSources(patterns []string, stdin io.Reader) (sources []*source, err err
 	for _, pattern := range patterns {
 		paths := []string{pattern}
 		if _, err := os.Stat(pattern); err != nil && pattern != "-" {
-			if paths, _ = filepath.Glob(pattern); paths == nil {
+			paths, _ = filepath.Glob(pattern)
+			paths = slices.DeleteFunc(paths, isBookkeeping)
+			if len(paths) == 0 {
 				return nil, fmt.Errorf("no file matches %s", pattern)
 			}
 		}
@@ -62,6 +105,12 @@ func findSources(patterns []string, stdin io.Reader) (sources []*source, err err
 		}
 	}
 	return sources, nil
+}
+
+// isBookkeeping reports the files that Spark, macOS and Excel leave beside the data.
+func isBookkeeping(path string) bool {
+	base := filepath.Base(path)
+	return strings.HasPrefix(base, ".") || strings.HasPrefix(base, "~$") || base == "_SUCCESS"
 }
 
 func fileSource(name string) (s *source, err error) {
@@ -129,91 +178,4 @@ func peek(in io.Reader) (*bufio.Reader, []byte, error) {
 		err = nil
 	}
 	return buffered, head, err
-}
-
-// read opens a source as what its first bytes say that it is. The table is nil where there is none yet.
-func (j *job) read(ctx context.Context, s *source, table *schema.Table, use func(reader) error) error {
-	raw := s.stream
-	if raw == nil {
-		file, err := os.Open(s.path)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-		raw = file
-	}
-	s.position = 0
-	r, err := j.open(ctx, s, counting{ctx, raw, s}, table)
-	if err == nil {
-		err = use(r)
-		if closer, ok := r.(io.Closer); ok {
-			err = errors.Join(err, closer.Close())
-		}
-	}
-	if bad, ok := errors.AsType[*badRow](err); ok || err == nil {
-		if ok {
-			bad.source = s
-		}
-		return err
-	}
-	return fmt.Errorf("%s: %w", s.name, err)
-}
-
-func (j *job) open(ctx context.Context, s *source, raw io.Reader, table *schema.Table) (reader, error) {
-	in, head, err := peek(raw)
-	opens := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	inPlace := s.stream == nil
-	if err == nil && opens("\x1f\x8b") {
-		var unzipped *gzip.Reader
-		if unzipped, err = gzip.NewReader(in); err == nil {
-			in, head, err = peek(unzipped)
-		}
-		inPlace = false
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case opens("PAR1\x15"):
-		return j.openParquet(ctx, s, in, inPlace)
-	case opens("ARROW1\x00"), opens("\xff\xff\xff\xff"):
-		return j.openArrow(ctx, s, in, opens("ARROW1"), inPlace)
-	case opens("PK\x03\x04"), opens("\xd0\xcf\x11\xe0"):
-		return nil, errors.New("it is a spreadsheet or a zip archive; save it as CSV, or unpack it")
-	}
-	return j.openText(in, table)
-}
-
-// jsonStart looks past remarks, so that they are reported as lines that are no JSON, and not as a missing header.
-var jsonStart = regexp.MustCompile(`^\s*((#|//|\x60).*\n\s*)*(\{|\[\s*[{\]])`)
-
-func (j *job) openText(raw io.Reader, table *schema.Table) (reader, error) {
-	// UTF-8 is left as it is: its decoder would replace bad bytes unseen.
-	var decoder transform.Transformer = transform.Nop
-	if encoding, err := htmlindex.Get(j.Encoding); err == nil && encoding != unicode.UTF8 {
-		decoder = encoding.NewDecoder()
-	}
-	in, head, err := peek(transform.NewReader(raw, unicode.BOMOverride(decoder)))
-	if err == nil && bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n') {
-		in, head, err = peek(returnsAsFeeds{in})
-	}
-	switch firstLine, _, _ := bytes.Cut(head, []byte("\n")); {
-	case err != nil:
-		return nil, err
-	case len(bytes.TrimSpace(head)) == 0:
-		return nil, errors.New("it is empty")
-	case bytes.ContainsRune(firstLine, 0):
-		return nil, errors.New("it is not UTF-8 text, Parquet, Arrow or gzip; for text in UTF-16, give --encoding utf-16le")
-	case jsonStart.Match(head) && j.Delimiter == "":
-		return newJSONReader(in, head), nil
-	}
-	return j.openDelimited(in, table)
-}
-
-// returnsAsFeeds reads a file whose lines end in a carriage return alone.
-type returnsAsFeeds struct{ in io.Reader }
-
-func (r returnsAsFeeds) Read(p []byte) (int, error) {
-	n, err := r.in.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	return n, err
 }
