@@ -29,7 +29,7 @@ func (s *statement) explain(ctx context.Context, node *sqlparser.ExplainStmt) (*
 	if node.Type == sqlparser.AnalyzeType || s.Parsed.Analyzes {
 		describe = s.describeRun
 	}
-	described, err := describe(ctx, s.capped(query))
+	described, err := describe(ctx, s.counted(query))
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,10 @@ type Result struct {
 	Unchanged uint64
 	// Generated says that AUTO_INCREMENT gave out InsertID.
 	Generated bool
+
+	// skipped is the offset of a query's LIMIT, and counted is set under SQL_CALC_FOUND_ROWS.
+	skipped int64
+	counted *countedRows
 }
 
 var textType = schema.Type{Base: schema.MediumText, Collation: schema.DefaultCollation}

@@ -117,8 +117,7 @@ func given(params []*algebra.Const) []*algebra.Const {
 func (s *statement) execute(ctx context.Context) (*Result, error) {
 	switch node := s.Parsed.AST.(type) {
 	case sqlparser.TableStatement:
-		s.ForClient = true
-		return s.run(ctx, s.capped(node), s.oversight.report)
+		return s.query(ctx, node)
 	case *sqlparser.ExplainStmt:
 		return s.explain(ctx, node)
 	case *sqlparser.CallProc:

@@ -58,8 +58,10 @@ type binder struct {
 	*Statement
 	ctx context.Context
 	// wide gives, for an expression over an average, the same with the average's hidden digits.
-	wide  map[algebra.Expr]wideValue
-	depth int
+	wide map[algebra.Expr]wideValue
+	// fullScale marks the decimal user variables, and what is computed from them.
+	fullScale map[algebra.Expr]bool
+	depth     int
 	// views lists those that are being expanded.
 	views []string
 	// readsForeign says that some table has a foreign column.
@@ -80,7 +82,7 @@ func (b *binder) descend() error {
 func newBinder(ctx context.Context, s *Statement) *binder {
 	own := *s
 	own.Env = s.Env.ForStatement()
-	return &binder{Statement: &own, ctx: ctx, wide: map[algebra.Expr]wideValue{}}
+	return &binder{Statement: &own, ctx: ctx, wide: map[algebra.Expr]wideValue{}, fullScale: map[algebra.Expr]bool{}}
 }
 
 // NewEnv reads the settings that functions depend on, and fixes the statement's clock.
@@ -100,6 +102,9 @@ func NewEnv(session Session, now time.Time) (*functions.Env, error) {
 // Select binds a query. Without a LIMIT of its own it returns at most rowCap rows, unless that is algebra.NoLimit.
 func (s *Statement) Select(ctx context.Context, query sqlparser.TableStatement, rowCap int64) (*Query, error) {
 	b := newBinder(ctx, s)
+	if err := b.checkInto(query); err != nil {
+		return nil, err
+	}
 	r, err := b.query(query, &scope{})
 	if err != nil {
 		return nil, err
@@ -114,7 +119,7 @@ func (s *Statement) Select(ctx context.Context, query sqlparser.TableStatement, 
 }
 
 func (b *binder) hasLimit(query sqlparser.TableStatement) bool {
-	inner := b.parenthesized(query)
+	inner := b.Parsed.Parenthesized(query)
 	return query.GetLimit() != nil || inner != nil && b.hasLimit(inner)
 }
 
@@ -125,6 +130,7 @@ func (s *Statement) Scalar(ctx context.Context, e sqlparser.Expr) (*Query, error
 	if err != nil {
 		return nil, err
 	}
+	bound = b.stored(bound)
 	item := algebra.Define("value", bound)
 	rel := &algebra.Project{Input: algebra.OneRow(), Items: []algebra.Item{item}}
 	return &Query{Rel: rel, Columns: []*algebra.Column{item.Col}, Fields: []Field{{Type: bound.Type()}}}, b.checkForeign(rel)

@@ -13,8 +13,10 @@ var (
 	errNoTables          = schema.Code{Number: 1096, State: "HY000"}
 	errNoSystemTable     = schema.Code{Number: 1109, State: "42S02"}
 	errGroupFunction     = schema.Code{Number: 1111, State: "HY000"}
+	errRowWidth          = schema.Code{Number: 1136, State: "21S01"}
 	errNotAggregated     = schema.Code{Number: 1140, State: "42000"}
 	errUnionWidth        = schema.Code{Number: 1222, State: "21000"}
+	errMisplacedOption   = schema.Code{Number: 1234, State: "42000"}
 	errOperandColumns    = schema.Code{Number: 1241, State: "21000"}
 	errIllegalReference  = schema.Code{Number: 1247, State: "42S22"}
 	errDerivedAlias      = schema.Code{Number: 1248, State: "42000"}
@@ -23,6 +25,7 @@ var (
 	errInvalidText       = schema.Code{Number: 1300, State: "HY000"}
 	errNoSuchFunction    = schema.Code{Number: 1305, State: "42000"}
 	errColumnList        = schema.Code{Number: 1353, State: "HY000"}
+	errNoDefault         = schema.Code{Number: 1364, State: "HY000"}
 	errIllegalValue      = schema.Code{Number: 1367, State: "22007"}
 	errTooBigScale       = schema.Code{Number: 1425, State: "42000"}
 	errTooBigPrecision   = schema.Code{Number: 1426, State: "42000"}
@@ -43,9 +46,15 @@ var (
 	errRangeKey          = schema.Code{Number: 3587, State: "HY000"}
 	errRangeTemporal     = schema.Code{Number: 3588, State: "HY000"}
 	errRangeNumeric      = schema.Code{Number: 3589, State: "HY000"}
+	errWindowTwice       = schema.Code{Number: 3591, State: "HY000"}
+	errWindowPosition    = schema.Code{Number: 3592, State: "HY000"}
 	errWindowContext     = schema.Code{Number: 3593, State: "HY000"}
 	errWindowAlias       = schema.Code{Number: 3594, State: "HY000"}
 	errGroupingArgument  = schema.Code{Number: 3602, State: "HY000"}
+	errComputedDefault   = schema.Code{Number: 3773, State: "HY000"}
+	errEmptyRow          = schema.Code{Number: 3942, State: "HY000"}
+	errNoTimestamp       = schema.Code{Number: 3998, State: "HY000"}
+	errManyWindows       = schema.Code{Number: 4158, State: "HY000"}
 )
 
 func unsupported(what, remedy string) error {

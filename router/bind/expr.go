@@ -50,6 +50,9 @@ func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Exp
 }
 
 func (b *binder) node(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
+	if name, operands := parse.Construct(e); name != "" {
+		return b.construct(name, operands, s)
+	}
 	switch e := e.(type) {
 	case *sqlparser.ColName:
 		return b.column(e, s)
@@ -73,9 +76,6 @@ func (b *binder) node(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
 		between, err := b.function("between", s, e.Left, e.From, e.To)
 		return negated(!e.IsBetween, between, err)
 	case *sqlparser.BinaryExpr:
-		if left, right, ok := parse.Concatenation(e); ok {
-			return b.function("concat", s, left, right)
-		}
 		return b.function(binaryOperators[e.Operator], s, e.Left, e.Right)
 	case *sqlparser.UnaryExpr:
 		return b.unary(e, s)
@@ -122,7 +122,11 @@ func (b *binder) function(name string, s *scope, args ...sqlparser.Expr) (algebr
 	if err != nil {
 		return nil, err
 	}
-	return b.apply(name, bound...)
+	result, err := b.apply(name, bound...)
+	if err != nil {
+		return nil, err
+	}
+	return b.atFullScale(name, bound, result)
 }
 
 func negated(negate bool, cond algebra.Expr, err error) (algebra.Expr, error) {
@@ -142,6 +146,9 @@ func (b *binder) namedFunction(call *sqlparser.FuncExpr, s *scope) (algebra.Expr
 			return b.function(name, s, call.Exprs...)
 		}
 		if info := b.Session.Info(name); info != nil && len(call.Exprs) == 0 {
+			if name == "found_rows" && info.Value.IsNull() {
+				return nil, unsupported("FOUND_ROWS() after a query whose rows were all skipped, or not all read", "use SQL_CALC_FOUND_ROWS")
+			}
 			return info, nil
 		}
 	}
@@ -242,11 +249,4 @@ func (b *binder) parameter(e *sqlparser.Argument) (algebra.Expr, error) {
 		return nil, schema.ErrArguments.Errorf("the statement has more parameters than the %d given", len(b.Params))
 	}
 	return b.Params[n-1], nil
-}
-
-func (b *binder) variable(e *sqlparser.Variable) (algebra.Expr, error) {
-	if e.Scope == sqlparser.VariableScope {
-		return b.Session.User(e.Name.Lowered()), nil
-	}
-	return b.Session.System(e.Name.Lowered(), e.Scope == sqlparser.GlobalScope)
 }

@@ -13,4 +13,14 @@ type Field struct {
 	// Table and Ordinal name the stored column behind the field. Table is nil for a computed one.
 	Table   *schema.Table
 	Ordinal int
+	// Assigns lists the user variables that get the field's value in the last row. Such fields come last, and are not shown.
+	Assigns []string
+}
+
+// Shown leaves out the fields that only feed user variables.
+func Shown(fields []Field) []Field {
+	for len(fields) > 0 && fields[len(fields)-1].Assigns != nil {
+		fields = fields[:len(fields)-1]
+	}
+	return fields
 }

@@ -17,6 +17,8 @@ type selectItem struct {
 	ast     sqlparser.Expr
 	column  *named
 	aliased bool
+	// assigns lists the variables of @name := value.
+	assigns []string
 	value   algebra.Expr
 	// binding keeps an item from being resolved through its own name.
 	binding bool
@@ -28,9 +30,6 @@ func (i *selectItem) sameAs(other *selectItem) bool {
 	}
 	return i.ast != nil && sqlparser.Equals.Expr(i.ast, other.ast)
 }
-
-// maxLabel is the number of bytes of an expression's text that MySQL keeps as its name.
-const maxLabel = 255
 
 func (b *binder) selectItems(query *sqlparser.Select, s *scope) ([]*selectItem, error) {
 	var items []*selectItem
@@ -50,7 +49,8 @@ func (b *binder) selectItems(query *sqlparser.Select, s *scope) ([]*selectItem, 
 			}
 		case *sqlparser.AliasedExpr:
 			item := &selectItem{ast: written.Expr, aliased: !written.As.IsEmpty()}
-			if ref, ok := written.Expr.(*sqlparser.ColName); ok {
+			item.assigns = b.assignedBy(query, i)
+			if ref, ok := written.Expr.(*sqlparser.ColName); ok && item.assigns == nil {
 				// An ambiguous or unknown name is reported when the item is bound.
 				if item.column, _ = s.find(ref, fieldList); item.column != nil {
 					item.Field = item.column.Field
@@ -59,7 +59,7 @@ func (b *binder) selectItems(query *sqlparser.Select, s *scope) ([]*selectItem, 
 					item.Name = ref.Name.String()
 				}
 			} else if i < len(labels) {
-				item.Name = strings.ToValidUTF8(labels[i][:min(len(labels[i]), maxLabel)], "")
+				item.Name = strings.ToValidUTF8(labels[i], "")
 			}
 			if item.aliased {
 				item.Name = strings.TrimLeft(written.As.String(), " ")
@@ -130,7 +130,11 @@ func (b *binder) itemValue(item *selectItem, s *scope) (algebra.Expr, error) {
 	}
 	item.binding = true
 	defer func() { item.binding = false }()
-	return b.expr(item.ast, s)
+	value, err := b.expr(item.ast, s)
+	if err != nil || item.assigns == nil {
+		return value, err
+	}
+	return b.assignedValue(value)
 }
 
 // ungroupedItem binds a select item for use as a group key.
@@ -149,7 +153,7 @@ func (blk *block) selects(value algebra.Expr) bool {
 // itemSpelled finds the select item that is written just like an expression.
 func (blk *block) itemSpelled(e sqlparser.Expr) *selectItem {
 	for _, item := range blk.items {
-		if item.ast != nil && sqlparser.Equals.Expr(item.ast, e) {
+		if item.ast != nil && item.assigns == nil && sqlparser.Equals.Expr(item.ast, e) {
 			return item
 		}
 	}

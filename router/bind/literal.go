@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"encoding/hex"
 	"math"
 	"math/big"
@@ -113,6 +114,11 @@ func (b *binder) cast(e sqlparser.Expr, to *sqlparser.ConvertType, s *scope) (al
 	t, err := castType(to)
 	if err != nil {
 		return nil, err
+	}
+	if to.Charset.Binary && t.Kind() == schema.KindText {
+		if t.Collation, err = schema.CollationNamed(cmp.Or(t.Collation, b.Env.Collation).Charset() + "_bin"); err != nil {
+			return nil, err
+		}
 	}
 	if wide := b.wide[value]; wide.exact != nil && t.Kind().Exact() {
 		value = wide.exact

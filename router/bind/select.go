@@ -28,16 +28,19 @@ func (b *binder) query(query sqlparser.TableStatement, outer *scope) (*relation,
 	var r *relation
 	switch query := query.(type) {
 	case *sqlparser.Select:
-		if err := checkOptions(query.Into, query.Lock, query.SQLCalcFoundRows); err != nil {
+		if err := checkOptions(query.Lock, query.SQLCalcFoundRows); err != nil {
 			return nil, err
 		}
-		inner := b.parenthesized(query)
+		inner := b.Parsed.Parenthesized(query)
 		if inner == nil {
 			return b.selectBlock(query, s)
 		}
+		if whole := absorbed(inner, query); whole != nil {
+			return b.query(whole, s)
+		}
 		r, err = b.query(inner, s)
 	case *sqlparser.Union:
-		if err := checkOptions(query.Into, query.Lock, false); err != nil {
+		if err := checkOptions(query.Lock, false); err != nil {
 			return nil, err
 		}
 		r, err = b.combine(b.operands(query), s)
@@ -50,31 +53,26 @@ func (b *binder) query(query sqlparser.TableStatement, outer *scope) (*relation,
 	return b.orderResult(r, query, s)
 }
 
-func checkOptions(into *sqlparser.SelectInto, lock sqlparser.Lock, countsRows bool) error {
+func checkOptions(lock sqlparser.Lock, countsRows bool) error {
 	switch {
-	case into != nil:
-		return unsupported("SELECT ... INTO", "use SET @name = (SELECT ...), or save the result in the client")
 	case lock != sqlparser.NoLock:
 		return unsupported("a locking read", "drop FOR UPDATE or FOR SHARE")
 	case countsRows:
-		return unsupported("SQL_CALC_FOUND_ROWS", "run a second query with COUNT(*)")
+		return errMisplacedOption.Errorf("Incorrect usage/placement of 'SQL_CALC_FOUND_ROWS'")
 	}
 	return nil
 }
 
-// parenthesized returns the query for which the front end's stand-in stands, or nil.
-func (b *binder) parenthesized(query sqlparser.TableStatement) sqlparser.TableStatement {
-	if !b.Parsed.NotesOn(query).Parenthesized {
+// absorbed moves the ORDER BY and LIMIT that follow (SELECT ...) inside, as MySQL does where
+// that SELECT has neither. They can then read its tables. It returns nil for any other query.
+func absorbed(inner sqlparser.TableStatement, outer *sqlparser.Select) *sqlparser.Select {
+	block, ok := inner.(*sqlparser.Select)
+	if !ok || block.OrderBy != nil || block.Limit != nil {
 		return nil
 	}
-	var inner sqlparser.TableStatement
-	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) {
-		if derived, ok := node.(*sqlparser.DerivedTable); ok && inner == nil {
-			inner = derived.Select
-		}
-		return inner == nil, nil
-	}, query.(*sqlparser.Select).From[0])
-	return inner
+	whole := *block
+	whole.OrderBy, whole.Limit = outer.OrderBy, outer.Limit
+	return &whole
 }
 
 // selectBlock binds one SELECT, in the order in which its clauses apply.
@@ -82,6 +80,9 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	s := outer.nested()
 	blk := s.block
 	blk.clause, blk.windowSpecs = onClause, query.Windows
+	if err := blk.checkWindows(); err != nil {
+		return nil, err
+	}
 	from, err := b.from(query.From, s, names{})
 	if err != nil {
 		return nil, err
@@ -110,6 +111,9 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 		}
 	}
 	aggregated := blk.aggregated()
+	if err := b.checkAssignments(query, len(s.sources) == 0 || aggregated && len(blk.groups) == 0); err != nil {
+		return nil, err
+	}
 	blk.clause = orderClause
 	keys, err := b.orderBy(query.OrderBy, s)
 	switch {
@@ -192,6 +196,9 @@ func columnType(t schema.Type) schema.Type {
 func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, distinct bool) (*relation, error) {
 	out, r := newOutputs(rel), &relation{wide: algebra.Renaming{}}
 	for _, item := range s.block.items {
+		if b.depth == 1 && b.Parsed.Into != nil {
+			item.value = b.stored(item.value)
+		}
 		column := out.column(item.Name, item.value)
 		item.Type = column.T
 		if wide := b.wide[item.value]; wide.double != nil && !distinct {
@@ -199,8 +206,16 @@ func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, disti
 		}
 		if text := b.shownItem(item.value, s.block, distinct); text != nil {
 			column = out.column(item.Name, text)
+		} else if text := b.paddedItem(item); text != nil {
+			column = out.column(item.Name, text)
 		}
 		r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, item.Field)
+	}
+	for _, item := range s.block.items {
+		if item.assigns != nil {
+			column := out.column(item.Name, b.stored(item.value))
+			r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, Field{Type: column.T, Assigns: item.assigns})
+		}
 	}
 	if distinct {
 		var err error

@@ -198,6 +198,14 @@ func (b *binder) match(left, right *relation, kind algebra.JoinKind, distinct bo
 
 // values binds a table value constructor.
 func (b *binder) values(statement *sqlparser.ValuesStatement, s *scope) (*relation, error) {
+	for i, row := range statement.Rows {
+		if len(row) == 0 {
+			return nil, errEmptyRow.Errorf("Each row of a VALUES clause must have at least one column")
+		}
+		if len(row) != len(statement.Rows[0]) {
+			return nil, errRowWidth.Errorf("Column count doesn't match value count at row %d", i+1)
+		}
+	}
 	rows, err := each(statement.Rows, func(row sqlparser.ValTuple) (*relation, error) {
 		values, err := b.exprs(row, s.nested())
 		project, fields := &algebra.Project{Input: algebra.OneRow()}, make([]Field, len(values))

@@ -38,11 +38,8 @@ func (b *binder) specialSyntax(e sqlparser.Expr, s *scope) (algebra.Expr, error)
 			return b.function(name, s, args...)
 		}
 	}
-	switch e := e.(type) {
-	case *sqlparser.JSONValueExpr:
-		return b.jsonValue(e, s)
-	case *sqlparser.AssignmentExpr:
-		return nil, unsupported("assigning a variable inside a query", "use SET, or a window function")
+	if value, ok := e.(*sqlparser.JSONValueExpr); ok {
+		return b.jsonValue(value, s)
 	}
 	const shown = 60
 	text := sqlparser.String(e)
@@ -150,8 +147,6 @@ func jsonCall(e sqlparser.Expr) (string, []sqlparser.Expr) {
 		return "json_overlaps", present(e.JSONDoc1, e.JSONDoc2)
 	case *sqlparser.JSONSearchExpr:
 		return "json_search", append(present(e.JSONDoc, e.OneOrAll, e.SearchStr, e.EscapeChar), e.PathList...)
-	case *sqlparser.MemberOfExpr:
-		return "member of", present(e.Value, e.JSONArr)
 	case *sqlparser.JSONAttributesExpr:
 		return e.Type.ToString(), present(e.JSONDoc, e.Path)
 	case *sqlparser.JSONValueModifierExpr:

@@ -33,6 +33,9 @@ func (b *binder) over(name string, args []sqlparser.Expr, over *sqlparser.OverCl
 	if err != nil {
 		return w, err
 	}
+	if err := checkNoPositions(spec, "<unnamed window>"); err != nil {
+		return w, err
+	}
 	blk.clause = windowClause
 	if w.Partition, err = b.exprs(spec.PartitionClause, s); err != nil {
 		return w, err
@@ -46,6 +49,48 @@ func (b *binder) over(name string, args []sqlparser.Expr, over *sqlparser.OverCl
 	}
 	w.Frame, err = b.frame(spec.FrameClause, w.OrderBy)
 	return w, err
+}
+
+// checkWindows checks the definitions of a WINDOW clause, whether or not a call uses them.
+func (blk *block) checkWindows() error {
+	defined := map[string]bool{}
+	for _, clause := range blk.windowSpecs {
+		for _, window := range clause.Windows {
+			if defined[window.Name.Lowered()] {
+				return errWindowTwice.Errorf("Window '%s' is defined twice.", window.Name.String())
+			}
+			defined[window.Name.Lowered()] = true
+			if len(defined) > maxWindows {
+				return errManyWindows.Errorf("Too many windows in SELECT: %d. Maximum allowed is %d.", len(defined), maxWindows)
+			}
+		}
+	}
+	for _, clause := range blk.windowSpecs {
+		for _, window := range clause.Windows {
+			if _, err := blk.namedWindow(window.Name, nil); err != nil {
+				return err
+			}
+			if err := checkNoPositions(window.WindowSpec, window.Name.String()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// maxWindows is MySQL's bound on the windows of one SELECT.
+const maxWindows = 127
+
+// checkNoPositions refuses a number as a window's key, which would look like the position of a select item.
+func checkNoPositions(spec *sqlparser.WindowSpecification, window string) error {
+	ordered := algebra.Map(spec.OrderClause, func(key *sqlparser.Order) sqlparser.Expr { return key.Expr })
+	for _, key := range slices.Concat(spec.PartitionClause, ordered) {
+		if literal, ok := key.(*sqlparser.Literal); ok && literal.Type == sqlparser.IntVal {
+			return errWindowPosition.Errorf(
+				"Window '%s': ORDER BY or PARTITION BY uses legacy position indication which is not supported, use expression.", window)
+		}
+	}
+	return nil
 }
 
 // namedWindow resolves a window of the WINDOW clause. Path lists those that inherit from it.

@@ -8,6 +8,7 @@ import (
 
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 
+	"kintsugi/router/parse"
 	"kintsugi/router/plan"
 	"kintsugi/schema"
 )
@@ -135,7 +136,7 @@ func (s *session) defaultValue(column schema.Column) (value schema.Value, comput
 	case !strings.HasPrefix(spelled, "'"):
 		return textOrNull(spelled), strings.HasPrefix(spelled, "CURRENT_TIMESTAMP")
 	}
-	_, unquoted := tokenSource().NewStringTokenizer(spelled).Scan()
+	unquoted := parse.Unquote(spelled)
 	if column.Type.Kind() == schema.KindBytes && unquoted != "" {
 		unquoted, _, _ = strings.Cut(unquoted, "\x00")
 		unquoted = fmt.Sprintf("0x%X", unquoted)

@@ -7,6 +7,7 @@ import (
 
 	"vitess.io/vitess/go/mysql/collations/charset"
 
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -145,12 +146,12 @@ func (s *settings) assignCharset(name string, value schema.Value) (handled bool,
 		if s.setConnection(collation); name == "names" {
 			s.setNames(collation)
 		}
-	case namesCollation, "collation_connection":
+	case parse.NamesCollation, "collation_connection":
 		collation, err := connectionCollation(word, schema.CollationNamed)
 		if err != nil {
 			return true, err
 		}
-		if name == namesCollation {
+		if name == parse.NamesCollation {
 			if collation.Charset() != s.connection.Charset() {
 				return true, codeCharsetMismatch.Errorf("COLLATION '%s' is not valid for CHARACTER SET '%s'", collation, s.connection.Charset())
 			}

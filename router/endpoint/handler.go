@@ -59,7 +59,7 @@ func (handler) ComResetConnection(c *mysql.Conn) error {
 	return s.report(s.reset())
 }
 
-func (handler) WarningCount(*mysql.Conn) uint16 { return 0 }
+func (handler) WarningCount(c *mysql.Conn) uint16 { return uint16(sessionOf(c).warningCount.Load()) }
 
 func (handler) ComQuery(_ context.Context, c *mysql.Conn, query string, send mysql.ResultSpoolFn) error {
 	_, err := sessionOf(c).query(query, false, send)
@@ -112,9 +112,6 @@ func (handler) ComPrepare(_ context.Context, c *mysql.Conn, _ string, data *mysq
 
 func (s *session) prepare(ctx context.Context, text string, data *mysql.PrepareData) ([]*querypb.Field, error) {
 	open := s.conn.PrepareData
-	if len(open) > maxPrepared {
-		return nil, codeManyPrepared.Errorf("Can't create more than %d prepared statements on one connection; close some", maxPrepared)
-	}
 	// The listener closes statements without a word.
 	if len(s.prepared) > 2*len(open) {
 		maps.DeleteFunc(s.prepared, func(id uint32, _ *statement) bool { return open[id] == nil })
@@ -126,7 +123,7 @@ func (s *session) prepare(ctx context.Context, text string, data *mysql.PrepareD
 	if st.Params > math.MaxUint16-7 { // Past that, the listener miscounts the bytes of the NULL bitmap.
 		return nil, codeManyParameters.Errorf("Prepared statement contains too many placeholders")
 	}
-	fields, err := s.describe(ctx, st)
+	fields, err := s.checkPrepared(ctx, st)
 	if err != nil {
 		return nil, err
 	}

@@ -126,8 +126,12 @@ func (c client) exec(statements ...string) {
 }
 
 // ask prints a statement's labels and rows, one a line, or its error number and SQLSTATE.
-func (c client) ask(query string, args ...any) (answer string, err error) {
-	rows, err := c.QueryContext(c.t.Context(), query, args...)
+func (c client) ask(query string, args ...any) (string, error) {
+	return c.printed(c.QueryContext(c.t.Context(), query, args...))
+}
+
+func (client) printed(rows *sql.Rows, err error) (string, error) {
+	var answer string
 	if err == nil {
 		answer, err = printRows(rows)
 	}

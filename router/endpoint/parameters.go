@@ -24,7 +24,7 @@ func (s *session) parameters(data *mysql.PrepareData) ([]*algebra.Const, error) 
 	for i, declared := range data.ParamsType {
 		bound := data.BindVars["v"+strconv.Itoa(i+1)]
 		if bound.GetType() == sqltypes.Null {
-			params[i] = algebra.NullConst(schema.Type{Coercibility: schema.Ignorable})
+			params[i] = nullParameter()
 		} else if params[i] = s.parameter(querypb.Type(declared), string(bound.Value)); params[i] == nil {
 			return nil, schema.ErrArguments.Errorf("Incorrect arguments to EXECUTE: parameter %d is not a valid %s", i+1, querypb.Type(declared))
 		}
@@ -54,9 +54,17 @@ func (s *session) parameter(declared querypb.Type, value string) *algebra.Const 
 	// The listener calls the BLOB types Text. Some drivers send bytes as a string.
 	decoded := s.client.toUTF8(value)
 	if declared == sqltypes.Text || declared == sqltypes.Bit || !utf8.ValidString(decoded) {
-		return algebra.NewConst(schema.BytesValue(value), schema.Type{Base: schema.VarBinary, Length: len(value), Coercibility: schema.Coercible})
+		return bytesParameter(value)
 	}
 	return algebra.TextConst(decoded, s.connection)
+}
+
+func nullParameter() *algebra.Const {
+	return algebra.NullConst(schema.Type{Coercibility: schema.Ignorable})
+}
+
+func bytesParameter(value string) *algebra.Const {
+	return algebra.NewConst(schema.BytesValue(value), schema.Type{Base: schema.VarBinary, Length: len(value), Coercibility: schema.Coercible})
 }
 
 func decimalParameter(value string) *algebra.Const {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -77,7 +78,8 @@ func (s *session) newRowWriter(result *router.Result, out *reply) rowWriter {
 
 // sendRows takes the next batch only when the client has taken the last.
 func (s *session) sendRows(ctx context.Context, result *router.Result, out *reply) error {
-	s.rowCount = -1
+	s.rowCount, s.foundRows = -1, schema.Value{}
+	rows := s.assigning(result)
 	closeRows := result.Rows.Close
 	if out.cursor {
 		s.cursorReads.Store(true)
@@ -99,13 +101,20 @@ func (s *session) sendRows(ctx context.Context, result *router.Result, out *repl
 	count := int64(0)
 	for size, ended := 0, false; !ended; release() {
 		for len(held) == 0 || size < holdBack {
-			batch, err := result.Rows.Next()
+			batch, err := rows.Next()
 			if ended = err == io.EOF; ended { //nolint:errorlint // A wrapped EOF is a lost connection.
 				break
 			} else if err != nil {
 				return err
 			}
 			held, size, count = append(held, batch), size+backends.Size(batch), count+batch.NumRows()
+		}
+		// Once a cursor has started, the session belongs to the commands that follow.
+		if ended && (!out.cursor || !out.started) {
+			s.noteFoundRows(result, count)
+			maps.Copy(s.userVariables, rows.values)
+		} else if out.cursor && len(rows.values) > 0 {
+			return errCursorAssigns
 		}
 		if ended && out.cursor {
 			closeRows() // The shards need not wait for the client to fetch.
@@ -115,9 +124,6 @@ func (s *session) sendRows(ctx context.Context, result *router.Result, out *repl
 				return err
 			}
 		}
-	}
-	if !out.cursor {
-		s.foundRows = count
 	}
 	return w.finish()
 }

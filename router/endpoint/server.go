@@ -23,12 +23,13 @@ import (
 	wirelog "github.com/dolthub/vitess/go/vt/log"
 
 	"kintsugi/router"
+	"kintsugi/router/parse"
 	"kintsugi/shardmap"
 )
 
 const (
 	// Drivers choose their statements by the version, and all of them know 8.x.
-	version = "8.4.0-kintsugi"
+	version = parse.Version + "-kintsugi"
 	// closeGrace is how long a client has to read its last packet when the server closes.
 	closeGrace = time.Second
 )

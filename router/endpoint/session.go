@@ -25,6 +25,8 @@ type session struct {
 	transaction   transaction
 	tableLocks    *ingest.TableLocks
 	prepared      map[uint32]*statement
+	// namedStatements has those of PREPARE, by their names in lower case.
+	namedStatements map[string]*statement
 	// status has the flags that follow from the settings.
 	status uint16
 	// sendsFiles says that the running command may ask the client for a file.
@@ -34,9 +36,11 @@ type session struct {
 
 	// What the last statement left behind.
 	conditions   []condition
+	warningCount atomic.Int32
 	lastInsertID uint64
 	rowCount     int64
-	foundRows    int64
+	// foundRows is NULL where it is not known.
+	foundRows schema.Value
 }
 
 // reset leaves only the account and the database as they were.
@@ -47,8 +51,9 @@ func (s *session) reset() error {
 	}
 	s.userVariables, s.prepared = map[string]*algebra.Const{}, map[uint32]*statement{}
 	s.letGo()
+	s.namedStatements = map[string]*statement{}
 	s.conditions = nil
-	s.lastInsertID, s.rowCount, s.foundRows = 0, 0, 0
+	s.lastInsertID, s.rowCount, s.foundRows = 0, 0, schema.IntValue(0)
 	s.adopt(fresh)
 	return nil
 }
@@ -120,6 +125,10 @@ func (s *session) User(name string) *algebra.Const {
 	if value, ok := s.userVariables[name]; ok {
 		return value
 	}
+	return unsetVariable()
+}
+
+func unsetVariable() *algebra.Const {
 	return algebra.NullConst(schema.Type{Base: schema.VarBinary, Coercibility: schema.Ignorable})
 }
 
@@ -142,7 +151,7 @@ func (s *session) Info(name string) *algebra.Const {
 	case "row_count":
 		return algebra.NewConst(schema.IntValue(s.rowCount), schema.Type{Base: schema.BigInt})
 	case "found_rows":
-		return algebra.NewConst(schema.IntValue(s.foundRows), schema.Type{Base: schema.BigInt})
+		return algebra.NewConst(s.foundRows, schema.Type{Base: schema.BigInt})
 	}
 	return nil
 }

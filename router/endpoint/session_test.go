@@ -34,6 +34,7 @@ func TestSettingsBehaveAsMySQLs(t *testing.T) {
 	pair.agree(t,
 		"SET @i = 1, @d = 1.50, @f := 1e0 / 3, @s = 'É', @b = x'41', @t = DATE '2020-01-02', @n = NULL, @q = (SELECT MAX(id) FROM t)",
 		"SELECT @i / 2, @d, @f, @s = 'e', @b = 'a', @t, @n, @q, @never", "SET @i = 5, @old = @i", "SELECT @I, @old",
+		"SELECT id INTO @i FROM t WHERE id = 9", "SHOW WARNINGS",
 		"SELECT nothing", "SHOW COUNT(*) ERRORS", "SELECT 1", "SHOW WARNINGS", "SELEC 1", "", "/* nothing */", "SELECT ?",
 		"SELECT 1; SET @a = ';'; SELECT @a;", "SELECT 1; SELECT nothing; SET @a = 2", "SELECT @a",
 		"USE nowhere", "USE information_schema", "SELECT DATABASE()", "CREATE DATABASE $db", "CREATE DATABASE IF NOT EXISTS $db",
@@ -43,6 +44,7 @@ func TestSettingsBehaveAsMySQLs(t *testing.T) {
 		"START TRANSACTION READ ONLY", "INSERT INTO t (id) VALUES (3)", "ROLLBACK",
 		"SET SESSION TRANSACTION READ ONLY", "INSERT INTO t (id) VALUES (3)", "DROP TABLE t", "SET SESSION TRANSACTION READ WRITE",
 		"BEGIN", "CREATE TABLE u (a INT)", "INSERT INTO u VALUES (1), (2)", "SELECT ROW_COUNT()", "ROLLBACK", "SELECT COUNT(*) FROM u",
+		"SET ROLE NONE", "SET ROLE DEFAULT", "SET ROLE ALL", "SET ROLE nobody", "SELECT CURRENT_ROLE()",
 		"LOCK TABLES t READ /*!32311 LOCAL */", "UNLOCK TABLES",
 	)
 }
@@ -76,7 +78,7 @@ func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 		"SET div_precision_increment = 8", "SET lc_time_names = 'de_DE'", "SET default_week_format = 1", "SET sql_auto_is_null = 1", "SET timestamp = 1",
 		"SET sql_mode = 'ANSI'", "SET sql_mode = 'NO_UNSIGNED_SUBTRACTION'", "SET NAMES gbk", "SET NAMES binary",
 		"CREATE USER u IDENTIFIED BY 'p'", "GRANT ALL ON *.* TO u", "CREATE DATABASE other", "DROP DATABASE shop", "CALL p()",
-		"CREATE PROCEDURE p() SELECT 1", "PREPARE p FROM 'SELECT 1'", "FLUSH PRIVILEGES", "SHOW BINARY LOGS",
+		"CREATE PROCEDURE p() SELECT 1", "FLUSH PRIVILEGES", "SHOW BINARY LOGS",
 		"SELECT 1 INTO OUTFILE '" + t.TempDir() + "/out'",
 	} {
 		c.want(statement, "error 1235 42000")

@@ -7,11 +7,13 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -41,7 +43,7 @@ func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, pa
 			if err != nil {
 				return err
 			}
-			assigned[name] = s.asUserVariable(value)
+			assigned[name] = asUserVariable(value, s.connection)
 			continue
 		}
 		if scope != sqlparser.NoScope && scope != sqlparser.SessionScope && scope != sqlparser.NextTxScope {
@@ -50,6 +52,9 @@ func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, pa
 		value, err := s.settingValue(ctx, st, name, item.Expr, params)
 		if err != nil {
 			return err
+		}
+		if name == parse.NamedRole {
+			return s.setRole(value.Value.Text())
 		}
 		target := &next
 		if scope == sqlparser.NextTxScope {
@@ -76,6 +81,45 @@ func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, pa
 	return nil
 }
 
+// hintable are the honoured variables that a SET_VAR hint can set.
+var hintable = []string{
+	"cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
+	"max_execution_time", "sql_mode", "sql_select_limit", "time_zone",
+}
+
+// hintedSettings are the session's settings with the SET_VAR hints of a statement. Of two for one variable, the first counts.
+func (s *session) hintedSettings(st *statement) (settings, error) {
+	next := s.settings
+	if st.Settings == nil {
+		return next, nil
+	}
+	next.changed = maps.Clone(s.changed)
+	for _, hint := range slices.Backward(st.Settings) {
+		if harmless.MatchString(hint.Name) {
+			continue
+		}
+		if !slices.Contains(hintable, hint.Name) {
+			return next, schema.ErrUnsupported.Errorf("SET_VAR(%s) is not supported; the hint can set %s", hint.Name, strings.Join(hintable, ", "))
+		}
+		value := systemConst(text(hint.Value))
+		if n, err := strconv.ParseUint(hint.Value, 10, 64); err == nil {
+			value = unsignedConst(n)
+		}
+		if err := next.assign(hint.Name, value); err != nil {
+			return next, err
+		}
+	}
+	return next, nil
+}
+
+// setRole takes NONE, DEFAULT and ALL, which all mean no role, as no account is granted one.
+func (s *session) setRole(named string) error {
+	if named == "" {
+		return nil
+	}
+	return codeRoleNotGranted.Errorf("`%s`@`%%` is not granted to %s", named, s.who())
+}
+
 // settingValue evaluates what is assigned to a system variable, where a bare word is a string.
 func (s *session) settingValue(ctx context.Context, st *statement, name string, e sqlparser.Expr, params []*algebra.Const) (*algebra.Const, error) {
 	switch e := e.(type) {
@@ -94,11 +138,11 @@ func (s *session) settingValue(ctx context.Context, st *statement, name string, 
 }
 
 // asUserVariable converts a value to one of the few types that a user variable can have.
-func (s *session) asUserVariable(c *algebra.Const) *algebra.Const {
+func asUserVariable(c *algebra.Const, connection schema.Collation) *algebra.Const {
 	value, t := c.Value, schema.Type{Base: schema.BigInt, Unsigned: c.T.Unsigned}
 	switch kind := c.T.Kind(); kind {
 	case schema.KindNull:
-		return s.User("")
+		return unsetVariable()
 	case schema.KindInt:
 		if t.Unsigned && !value.IsNull() {
 			value = schema.UintValue(value.Uint())
@@ -116,7 +160,7 @@ func (s *session) asUserVariable(c *algebra.Const) *algebra.Const {
 		if kind == schema.KindJSON {
 			t.Collation = schema.JSONCollation
 		} else if kind.Temporal() {
-			t.Collation = s.connection
+			t.Collation = connection
 		}
 		if !value.IsNull() {
 			value = text(schema.Format(value, c.T))

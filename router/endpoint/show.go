@@ -8,6 +8,7 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -50,7 +51,7 @@ func (s *session) list(ctx context.Context, st *statement) (listing, *sqlparser.
 	if describe, ok := st.AST.(*sqlparser.ExplainTab); ok {
 		pattern := describe.Wild
 		if strings.HasPrefix(pattern, "'") {
-			_, pattern = tokenSource().NewStringTokenizer(pattern).Scan()
+			pattern = parse.Unquote(pattern)
 		}
 		l, err := s.listOfTable(&sqlparser.ShowBasic{Command: sqlparser.Column, Tbl: describe.Table})
 		return l, when(pattern != "", &sqlparser.ShowFilter{Like: pattern}), err
@@ -188,7 +189,7 @@ func (s *session) listCreate(ctx context.Context, st *statement, show *sqlparser
 		return l, nil
 	case sqlparser.CreateDb:
 		database, err := s.resolveDatabase(show.Op.Name.String())
-		definition := s.createDatabaseText(database, strings.HasSuffix(firstWords(st.text, 4), " IF"))
+		definition := s.createDatabaseText(database, strings.HasSuffix(parse.FirstWords(st.text, 4), " IF"))
 		return textListing([]string{"Database", "Create Database"}, row{text(database), text(definition)}), err
 	}
 	return listing{}, refusal(st.text)

@@ -20,6 +20,8 @@ import (
 type statement struct {
 	*parse.Parsed
 	text string
+	// database was the default one when the statement was read. A prepared statement keeps it.
+	database string
 }
 
 // condition is a row of SHOW WARNINGS.
@@ -37,8 +39,15 @@ func (s *session) parse(raw string) (*statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := parseAny(text, s.mode)
-	return &statement{parsed, text}, err
+	return s.parseUTF8(text)
+}
+
+func (s *session) parseUTF8(text string) (*statement, error) {
+	parsed, err := parse.Statement(text, s.mode)
+	if err != nil && unparsedKinds.MatchString(parse.FirstWords(text, 2)) {
+		return nil, refusal(text)
+	}
+	return &statement{parsed, text, s.database}, err
 }
 
 // run does one command's work under a context that KILL, a closed socket and Close all end.
@@ -53,6 +62,7 @@ func (s *session) run(out *reply, work func(context.Context) error) error {
 		s.process.holds.Store(s.holds())
 		s.process.end()
 	}
+	s.warningCount.Store(0)
 
 	err := s.renewAccount()
 	if s.server.Draining() && !s.holds() {
@@ -85,27 +95,58 @@ func (s *session) answer(ctx context.Context, st *statement, params []*algebra.C
 	if st.Params != len(params) {
 		return codeSyntax.Errorf("You have an error in your SQL syntax; a ? may stand only in a prepared statement")
 	}
+	if execute, ok := st.AST.(*sqlparser.ExecuteStmt); ok {
+		prepared, params, err := s.executed(execute)
+		if err != nil {
+			return err
+		}
+		return s.answer(ctx, prepared, params, out)
+	}
 	if s.transaction.snapshot && s.cursorReads.Load() {
 		return errCursorOpen
 	}
 	s.process.update(func() { s.process.statement = st.text })
+	hinted, err := s.hintedSettings(st)
+	if err != nil {
+		return err
+	}
 	_, isQuery := st.AST.(sqlparser.TableStatement)
-	if limit := s.value("max_execution_time").Int(); limit > 0 && isQuery {
+	if limit := hinted.value("max_execution_time").Int(); limit > 0 && isQuery {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(limit)*time.Millisecond, errTimeout)
 		defer cancel()
 	}
-	result, err := s.execute(ctx, st, params)
+	result, err := s.executeUnder(ctx, hinted, st, params)
 	if s.publishStatus(); err != nil {
 		return causeOf(ctx, err)
 	}
 	if !showsConditions(st.AST) {
 		s.conditions = nil
 	}
+	if !st.ShowsRows() {
+		if result, err = s.consume(st, result); err != nil {
+			return causeOf(ctx, err)
+		}
+	}
 	if result.Rows == nil {
 		return s.sendOutcome(st, result, out)
 	}
 	return causeOf(ctx, s.sendRows(ctx, result, out))
+}
+
+// executeUnder runs a statement under its own default database and settings.
+func (s *session) executeUnder(ctx context.Context, hinted settings, st *statement, params []*algebra.Const) (*router.Result, error) {
+	if st.database != s.database {
+		current := s.database
+		s.database = st.database
+		defer func() { s.database = current }()
+	}
+	if st.Settings != nil && router.Takes(st.Parsed) {
+		current := s.settings
+		s.settings = hinted
+		defer func() { s.settings = current }()
+	}
+	return s.execute(ctx, st, params)
 }
 
 func (s *session) execute(ctx context.Context, st *statement, params []*algebra.Const) (*router.Result, error) {
@@ -123,6 +164,10 @@ func (s *session) execute(ctx context.Context, st *statement, params []*algebra.
 	case *sqlparser.Begin, *sqlparser.Commit, *sqlparser.Rollback, *sqlparser.Savepoint, *sqlparser.SRollback,
 		*sqlparser.Release, *sqlparser.LockTables, *sqlparser.UnlockTables:
 		return done, s.transact(ctx, node)
+	case *sqlparser.PrepareStmt:
+		return done, s.prepareNamed(ctx, st, node)
+	case *sqlparser.DeallocateStmt:
+		return done, s.deallocate(node.Name)
 	case *sqlparser.Kill:
 		return done, s.kill(node)
 	case *sqlparser.CreateDatabase:

@@ -11,6 +11,7 @@ import (
 
 	"kintsugi/backends"
 	"kintsugi/router"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -226,7 +227,7 @@ func (s *session) admitWrite(st *statement) error {
 	}
 	switch {
 	case !s.admin():
-		return codeCommandDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", firstWords(st.text, 1), s.who())
+		return codeCommandDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", parse.FirstWords(st.text, 1), s.who())
 	case readOnly:
 		return codeReadOnly.Errorf("Cannot execute statement in a READ ONLY transaction.")
 	case s.transaction.locked:

@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"encoding/hex"
 	"strconv"
 	"strings"
 
@@ -29,19 +28,19 @@ type LoadTarget struct {
 
 // loadReader walks the tokens of a LOAD DATA. After a mistake it stays at that token.
 type loadReader struct {
-	*respelling
-	at     int
+	*source
+	place  int
 	failed bool
 }
 
 // take passes over the words if they come next.
 func (r *loadReader) take(words ...string) bool {
 	for i, word := range words {
-		if r.failed || !r.isWord(r.at+i, word) {
+		if r.failed || r.word(r.place+i) != word {
 			return false
 		}
 	}
-	r.at += len(words)
+	r.place += len(words)
 	return true
 }
 
@@ -49,27 +48,25 @@ func (r *loadReader) need(words ...string) { r.failed = !r.take(words...) }
 
 // next reads a token's value, if it is of the kind. Kind 0 admits any name.
 func (r *loadReader) next(kind int) string {
-	if r.failed = r.failed || r.kind(r.at) == 0 || kind != 0 && r.kind(r.at) != kind || kind == 0 && r.tokens[r.at].value == ""; r.failed {
+	if r.failed = r.failed || r.kind(r.place) == 0 || kind != 0 && r.kind(r.place) != kind || kind == 0 && r.tokens[r.place].value == ""; r.failed {
 		return ""
 	}
-	r.at++
-	return r.tokens[r.at-1].value
+	r.place++
+	return r.tokens[r.place-1].value
 }
 
 func (r *loadReader) mark() string {
-	kind := r.kind(r.at)
-	if kind != sqlparser.HEX && kind != sqlparser.HEXNUM {
-		return r.next(sqlparser.STRING)
+	if raw, ok := r.binaryString(r.place); ok && !r.failed {
+		r.place++
+		return raw
 	}
-	raw, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(r.next(kind)), "0x"))
-	r.failed = r.failed || err != nil
-	return string(raw)
+	return r.next(sqlparser.STRING)
 }
 
 // marks reads clauses such as TERMINATED BY ',' in any order.
 func (r *loadReader) marks(into map[string]*string) {
-	start := r.at
-	defer func() { r.failed = r.failed || r.at == start }()
+	start := r.place
+	defer func() { r.failed = r.failed || r.place == start }()
 	for found := true; found; {
 		found = r.take("optionally")
 		for word, mark := range into {
@@ -80,8 +77,8 @@ func (r *loadReader) marks(into map[string]*string) {
 	}
 }
 
-func (r *respelling) loadData() (*Parsed, error) {
-	in, load := &loadReader{respelling: r}, &LoadData{FieldEnd: "\t", Escape: `\`, LineEnd: "\n"}
+func (s *source) loadData() (*Parsed, error) {
+	in, load := &loadReader{source: s}, &LoadData{FieldEnd: "\t", Escape: `\`, LineEnd: "\n"}
 	in.need("load", "data")
 	_ = in.take("low_priority") || in.take("concurrent")
 	load.Local = in.take("local")
@@ -107,7 +104,7 @@ func (r *respelling) loadData() (*Parsed, error) {
 	}
 	if in.take("(") && !in.take(")") {
 		for more := true; more; more = in.take(",") {
-			variable := in.kind(in.at) == sqlparser.AT_ID
+			variable := in.kind(in.place) == sqlparser.AT_ID
 			load.Targets = append(load.Targets, LoadTarget{in.next(0), variable})
 		}
 		in.need(")")
@@ -115,19 +112,19 @@ func (r *respelling) loadData() (*Parsed, error) {
 	parsed := &Parsed{}
 	if in.take("set") {
 		var err error
-		if parsed, err = Statement("UPDATE t SET "+r.sql[r.tokens[in.at-1].end:], r.mode); err != nil {
+		if parsed, err = Statement("UPDATE t SET "+s.sql[s.tokens[in.place-1].end:], s.mode); err != nil {
 			return nil, err
 		}
 		update, ok := parsed.AST.(*sqlparser.Update)
 		if in.failed = !ok || update.Where != nil; !in.failed {
-			load.Set, in.at = update.Exprs, len(r.tokens)
+			load.Set, in.place = update.Exprs, len(s.tokens)
 		}
 	}
-	if in.take(";"); in.at < len(r.tokens) {
-		return nil, syntaxError(r.sql, r.tokens[in.at].start)
+	if in.take(";"); in.place < len(s.tokens) {
+		return nil, syntaxError(s.sql, s.tokens[in.place].start)
 	}
 	if in.failed {
-		return nil, syntaxError(r.sql, len(r.sql))
+		return nil, syntaxError(s.sql, len(s.sql))
 	}
 	parsed.AST, parsed.Load = &sqlparser.Load{}, load
 	return parsed, nil

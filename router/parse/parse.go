@@ -1,11 +1,13 @@
-// Package parse reads a statement with Vitess's grammar, behind a front end that supplies what the
-// grammar lacks: INTERSECT and EXCEPT, GROUPING, the quoting modes, and the text of select items.
+// Package parse reads a statement as MySQL does, with Vitess's parser behind a front end.
+//
+// The scanner cuts the text into tokens by MySQL's rules. The rules of respell.go then edit the tokens
+// wherever Vitess's grammar lacks a construct or reads it in another way, and the parser gets the edited text.
+// What the tree cannot hold is kept in Parsed, in the Notes of a SELECT, or as a marked Construct.
 package parse
 
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
@@ -14,34 +16,15 @@ import (
 )
 
 var (
-	errSyntax = schema.Code{Number: 1064, State: "42000"}
+	// ErrSyntax refuses a text that is no statement.
+	ErrSyntax = schema.Code{Number: 1064, State: "42000"}
 	errEmpty  = schema.Code{Number: 1065, State: "42000"}
 	// ErrTooDeep refuses a statement that is nested past a stated limit.
 	ErrTooDeep = schema.Code{Number: 1473, State: "HY000"}
 )
 
-// The version decides which /*!NNNNN ... */ comments count as code.
-var grammar, _ = sqlparser.New(sqlparser.Options{MySQLServerVersion: "8.4.0"})
-
-// SetOperator joins two queries.
-type SetOperator uint8
-
-// The set operators. The syntax tree holds each as a sqlparser.Union, nested to the left.
-const (
-	Union SetOperator = iota
-	Intersect
-	Except
-)
-
-// Notes is what the syntax tree does not say about a SELECT.
-type Notes struct {
-	// Labels names each select item by its text.
-	Labels []string
-	// Operator is the set operator to the left of the SELECT, if there is one.
-	Operator SetOperator
-	// Parenthesized marks a SELECT * FROM (query) that stands for just (query).
-	Parenthesized bool
-}
+// The grammar never sees a version comment, so its own version does not matter.
+var grammar, _ = sqlparser.New(sqlparser.Options{MySQLServerVersion: Version})
 
 // Parsed is a statement that has been read.
 type Parsed struct {
@@ -55,10 +38,19 @@ type Parsed struct {
 	// MoreTables lists those of an ANALYZE TABLE after the first.
 	MoreTables sqlparser.TableNames
 	// Load is the body of a LOAD DATA.
-	Load  *LoadData
+	Load *LoadData
+	// Into lists the variables of a SELECT ... INTO, in lower case.
+	Into []string
+	// Discards marks a DO, whose tree is the SELECT of its expressions.
+	Discards bool
+	// CountsRows marks a query with SQL_CALC_FOUND_ROWS.
+	CountsRows bool
+	// Settings lists the SET_VAR hints.
+	Settings []Setting
+
 	notes []Notes
 	// source is nil for a bulk INSERT.
-	source *respelling
+	source *source
 }
 
 // Statement reads one statement.
@@ -76,42 +68,59 @@ func readStatement(sql string, mode Mode) (*Parsed, error) {
 			return &Parsed{AST: ast}, nil
 		}
 	}
-	r, err := tokenize(sql, mode)
-	if err != nil {
+	s, err := tokenize(sql, mode)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.is(0, "load", "data"):
+		return s.loadData()
+	case s.is(0, "show", "pipelines") && s.find(2, never) == 2:
+		return &Parsed{AST: &sqlparser.Show{}}, nil // The grammar has no node for it, so it is the one SHOW with nothing inside.
+	case strings.Trim(sql, " \t\r\n;") == "":
+		return nil, errEmpty.Errorf("Query was empty")
+	}
+	for s.is(len(s.tokens)-1, ";") {
+		s.tokens = s.tokens[:len(s.tokens)-1]
+	}
+	parsed := &Parsed{Params: s.params, source: s}
+	r := &respeller{source: s, parsed: parsed}
+	if err := r.respell(); err != nil {
 		return nil, err
 	}
-	if r.isWord(0, "load") && r.isWord(1, "data") {
-		return r.loadData()
+	if parsed.AST, err = s.parse(); err != nil {
+		return nil, err
 	}
-	r.rewrite()
-	restore := r.respellDDL()
-	text, ends := r.text()
-	ast, err := grammar.ParseStrictDDL(text)
-	if errors.Is(err, sqlparser.ErrEmpty) {
-		if strings.Trim(sql, " \t\r\n;") == "" {
-			return nil, errEmpty.Errorf("Query was empty")
-		}
-		return &Parsed{AST: &sqlparser.CommentOnly{}}, nil
+	if r.restore != nil {
+		r.restore()
 	}
-	if place, ok := errors.AsType[sqlparser.PositionedErr](err); ok {
-		offset := len(sql)
-		if i, _ := slices.BinarySearch(ends, place.Pos-1); i < len(ends) {
-			offset = r.tokens[i].start
-		}
-		return nil, syntaxError(sql, offset)
-	}
-	if err != nil {
-		return nil, errSyntax.Errorf("You have an error in your SQL syntax: %v", err)
-	}
-	parsed := &Parsed{AST: ast, Params: r.params, Analyzes: r.analyzes, notes: r.notes, source: r}
-	restore(parsed)
+	parsed.takeRowCount(parsed.AST)
 	return parsed, nil
 }
 
-// isPlainInsert spots bulk data, which is not worth a second pass by the front end:
-// outside its strings it has no parameter, no comment, no other quote and no query.
+// parse runs the parser over the edited tokens, and places its error in the original text.
+func (s *source) parse() (sqlparser.Statement, error) {
+	text, ends := s.text()
+	ast, err := grammar.ParseStrictDDL(text)
+	if errors.Is(err, sqlparser.ErrEmpty) {
+		return &sqlparser.CommentOnly{}, nil
+	}
+	if place, ok := errors.AsType[sqlparser.PositionedErr](err); ok {
+		if missing := s.missingClause(); missing != nil {
+			return nil, missing
+		}
+		i, _ := slices.BinarySearch(ends, place.Pos-1)
+		return nil, syntaxError(s.sql, s.at(i).start)
+	}
+	if err != nil {
+		return nil, ErrSyntax.Errorf("You have an error in your SQL syntax: %v", err)
+	}
+	return ast, nil
+}
+
+// isPlainInsert spots bulk data, which is not worth a list of tokens: outside its strings it has no parameter,
+// no comment, no other quote, no variable, and none of the words that the grammar would misread in silence.
 func isPlainInsert(sql string, mode Mode) bool {
-	const bulk, verb, query = 1 << 16, "insert ", "select"
+	const bulk, verb = 1 << 16, "insert "
 	if len(sql) < bulk || mode != (Mode{}) || !strings.EqualFold(sql[:len(verb)], verb) {
 		return false
 	}
@@ -126,51 +135,35 @@ func isPlainInsert(sql string, mode Mode) bool {
 			}
 		case c == '\'' || c == '`':
 			quote = c
-		case c == '?' || c == '/' || c == '"' || c == '#' || c == '{' || c == ':' || c == '-' && strings.HasPrefix(sql[i:], "--"),
-			c|' ' == 's' && strings.EqualFold(sql[i:min(i+len(query), len(sql))], query):
+		case c == '?' || c == '/' || c == '"' || c == '#' || c == '{' || c == ':' || c == '@' || c == '-' && strings.HasPrefix(sql[i:], "--"):
 			return false
+		case c >= 'A' && isNameByte(c):
+			start := i
+			for i+1 < len(sql) && isNameByte(sql[i+1]) {
+				i++
+			}
+			if isMisread(sql[start:i+1], strings.HasPrefix(sql[i+1:], "(")) {
+				return false
+			}
 		}
 	}
 	return true
 }
 
+// isMisread reports whether a word of an INSERT needs the front end even if the grammar takes the statement.
+func isMisread(word string, isCalled bool) bool {
+	if word == "NULL" {
+		return false
+	}
+	word = strings.ToLower(word)
+	return word == "select" || word == "interval" || word == "member" || plainNames[word] || functionNames[word] && !isCalled
+}
+
 func syntaxError(sql string, offset int) error {
 	const shown = 80
 	near := strings.ToValidUTF8(sql[offset:min(offset+shown, len(sql))], "")
-	return errSyntax.Errorf("You have an error in your SQL syntax near '%s' at line %d", near, 1+strings.Count(sql[:offset], "\n"))
+	return ErrSyntax.Errorf("You have an error in your SQL syntax near '%s' at line %d", near, 1+strings.Count(sql[:offset], "\n"))
 }
-
-// NotesOn returns what the front end noted about a SELECT of this statement.
-func (p *Parsed) NotesOn(query sqlparser.TableStatement) Notes {
-	if s, ok := query.(*sqlparser.Select); ok && s.Comments != nil {
-		for _, comment := range s.Comments.GetComments() {
-			n, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(comment, notePrefix), "*/"))
-			if err == nil && n < len(p.notes) {
-				return p.notes[n]
-			}
-		}
-	}
-	return Notes{}
-}
-
-// Under PIPES_AS_CONCAT, a || b is respelled as a ^ @concatMark ^ b, which binds as tightly.
-const concatMark = "kintsugi concat"
-
-// Concatenation returns the operands of an expression that was written with || under PIPES_AS_CONCAT.
-func Concatenation(e *sqlparser.BinaryExpr) (left, right sqlparser.Expr, ok bool) {
-	if inner, ok := e.Left.(*sqlparser.BinaryExpr); ok && e.Operator == sqlparser.BitXorOp {
-		if mark, ok := inner.Right.(*sqlparser.Variable); ok && mark.Name.String() == concatMark {
-			return inner.Left, e.Right, true
-		}
-	}
-	return nil, nil, false
-}
-
-// yearMark stands as a character set for the type YEAR, to which the grammar has no cast.
-const yearMark = "kintsugi_year"
-
-// IsYear reports whether the type of a cast was written as YEAR.
-func IsYear(to *sqlparser.ConvertType) bool { return to.Charset.Name == yearMark }
 
 // Expression reads one scalar expression.
 func Expression(sql string) (sqlparser.Expr, *Parsed, error) {

@@ -1,121 +1,202 @@
 package parse
 
 import (
-	"regexp"
+	"slices"
 	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 )
 
-// Mode holds the parts of sql_mode that change how a statement is read.
-type Mode struct {
-	ansiQuotes, pipesAsConcat, noBackslashEscapes bool
-}
-
-// ModeOf reads the value of sql_mode.
-func ModeOf(sqlMode string) Mode {
-	var mode Mode
-	for word := range strings.SplitSeq(strings.ToUpper(sqlMode), ",") {
-		mode.ansiQuotes = mode.ansiQuotes || word == "ANSI_QUOTES" || word == "ANSI"
-		mode.pipesAsConcat = mode.pipesAsConcat || word == "PIPES_AS_CONCAT" || word == "ANSI"
-		mode.noBackslashEscapes = mode.noBackslashEscapes || word == "NO_BACKSLASH_ESCAPES"
-	}
-	return mode
-}
-
-// token is a word of the statement, with what the front end writes around it or in its place.
-type token struct {
-	kind       int
-	start, end int
-	// value is the text of a string or a name, without its quotes.
-	value                  string
-	before, instead, after string
-}
-
-// scanner reads tokens as Vitess does, except for the quotes whose meaning sql_mode changes.
-type scanner struct {
+// source is a statement as a list of tokens.
+type source struct {
 	sql    string
 	mode   Mode
-	vitess *sqlparser.Tokenizer
+	tokens []token
+	hidden []span
+	// closing gives the partner of each opening bracket: a parenthesis, a brace, a CASE or an INTERVAL.
+	closing map[int]int
+	params  int
 }
 
-func newScanner(sql string, mode Mode) *scanner {
-	return &scanner{sql: sql, mode: mode, vitess: grammar.NewStringTokenizer(sql)}
-}
+// maxNesting bounds brackets, and with them the recursion of every later step.
+const maxNesting = 1000
 
-// The tokenizer passes over the brackets of a versioned comment in silence.
-var versionBracket = regexp.MustCompile(`^(/\*!\d*|\*/)\s*`)
-
-// next returns the next token that is not a comment. Its kind is 0 at the end.
-func (s *scanner) next() token {
-	for {
-		rest := strings.TrimLeft(s.sql[s.vitess.Pos:], " \t\r\n")
-		start := len(s.sql) - len(rest)
+func tokenize(sql string, mode Mode) (*source, error) {
+	s := &source{sql: sql, mode: mode, closing: map[int]int{}}
+	scan := newScanner(sql, mode)
+	var open []int
+	for t := scan.next(); t.kind != 0; t = scan.next() {
+		s.tokens = append(s.tokens, t)
+		var matches bool
+		open, matches = s.pair(open, len(s.tokens)-1)
 		switch {
-		case strings.HasPrefix(rest, "//"):
-			// Vitess would drop the rest of the line as a comment.
-			return token{kind: sqlparser.LEX_ERROR, start: start, end: start}
-		case strings.HasPrefix(rest, "{"), strings.HasPrefix(rest, "}"):
-			// The braces of an ODBC escape group as parentheses do.
-			s.vitess.Pos = start + 1
-			parenthesis := "()"[strings.IndexByte("{}", rest[0])]
-			return token{kind: int(parenthesis), start: start, end: start + 1, instead: string(parenthesis)}
-		case strings.HasPrefix(rest, `"`) && s.mode.ansiQuotes:
-			return s.quoted(start, sqlparser.ID)
-		case s.mode.noBackslashEscapes && (strings.HasPrefix(rest, `"`) || strings.HasPrefix(rest, "'")):
-			return s.quoted(start, sqlparser.STRING)
+		case t.kind == sqlparser.LEX_ERROR || !matches:
+			return nil, syntaxError(sql, t.start)
+		case len(open) > maxNesting:
+			return nil, ErrTooDeep.Errorf("the statement nests more than %d parentheses; split it into steps", maxNesting)
+		case t.kind == sqlparser.VALUE_ARG:
+			s.params++
 		}
-		kind, value := s.vitess.Scan()
-		if kind == sqlparser.COMMENT {
-			continue
-		}
-		end := min(s.vitess.Pos, len(s.sql))
-		for end-start > 2 && (s.sql[start] == '/' || s.sql[start] == '*') {
-			bracket := versionBracket.FindString(s.sql[start:end])
-			if bracket == "" {
-				break
-			}
-			start += len(bracket)
-		}
-		return token{kind: kind, start: start, end: end, value: value}
 	}
+	if slices.ContainsFunc(open, s.isParenthesis) {
+		return nil, syntaxError(sql, len(sql))
+	}
+	s.hidden = scan.hidden
+	return s, nil
 }
 
-// quoted reads text in which only a doubled quote is special, and respells it for the default mode.
-func (s *scanner) quoted(start, kind int) token {
-	quote := s.sql[start : start+1]
-	end := start + 1
+var intervalUnits = wordSet(`microsecond second minute hour day week month quarter year
+	second_microsecond minute_microsecond minute_second hour_microsecond hour_second hour_minute
+	day_microsecond day_second day_minute day_hour year_month
+	sql_tsi_second sql_tsi_minute sql_tsi_hour sql_tsi_day sql_tsi_week sql_tsi_month sql_tsi_quarter sql_tsi_year`)
+
+// pair updates the stack of open brackets for the token at i. It reports false for a parenthesis without a partner.
+func (s *source) pair(open []int, i int) (_ []int, matches bool) {
+	innermost := func(depth int) string {
+		if depth >= len(open) {
+			return ""
+		}
+		return s.word(open[len(open)-1-depth])
+	}
+	switch word := s.word(i); {
+	case word == "(" || word == "{" || word == "case" || word == "interval":
+		return append(open, i), true
+	case word == "," && innermost(0) == "(" && innermost(1) == "interval" && s.is(open[len(open)-1]-1, "interval"):
+		return slices.Delete(open, len(open)-2, len(open)-1), true // The function INTERVAL(a, b) has no unit.
+	case word == ")" || word == "}":
+		for innermost(0) == "case" || innermost(0) == "interval" {
+			open = open[:len(open)-1]
+		}
+		if pair := innermost(0) + word; pair != "()" && pair != "{}" {
+			return nil, false
+		}
+	case innermost(0) == "case" && word == "end" && s.endsOperand(i-1):
+	case innermost(0) == "interval" && intervalUnits[word] && s.endsOperand(i-1):
+	default:
+		return open, true
+	}
+	s.closing[open[len(open)-1]] = i
+	return open[:len(open)-1], true
+}
+
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+// at returns the token at i, or past either end one that is empty.
+func (s *source) at(i int) *token {
+	if i < 0 || i >= len(s.tokens) {
+		return &token{start: len(s.sql), end: len(s.sql)}
+	}
+	return &s.tokens[i]
+}
+
+func (s *source) kind(i int) int    { return s.at(i).kind }
+func (s *source) word(i int) string { return s.at(i).word }
+
+func (s *source) written(i int) string { return s.sql[s.at(i).start:s.at(i).end] }
+
+// is reports whether these words stand in a row from i on.
+func (s *source) is(i int, words ...string) bool {
+	for n, word := range words {
+		if s.word(i+n) != word {
+			return false
+		}
+	}
+	return true
+}
+
+// isAny reports whether the token at i is one of the words.
+func (s *source) isAny(i int, words ...string) bool { return slices.Contains(words, s.word(i)) }
+
+func (s *source) isParenthesis(i int) bool { return s.isAny(i, "(", "{") }
+
+// isWord reports whether the token at i is a keyword or a name, quoted or not.
+func (s *source) isWord(i int) bool {
+	return s.kind(i) == sqlparser.ID || s.word(i) != "" && isNameByte(s.word(i)[0])
+}
+
+// after returns the place after the token at i, or after the bracket that it opens.
+func (s *source) after(i int) int { return max(i, s.closing[i]) + 1 }
+
+// find returns the first place from i on that passes a test, without looking into brackets.
+// It stops at the end of the enclosing parentheses or of the statement.
+func (s *source) find(i int, test func(int) bool) int {
+	for s.kind(i) != 0 && !s.isAny(i, ")", "}", ";") && !test(i) {
+		i = s.after(i)
+	}
+	return i
+}
+
+// items cuts a list at its commas, and gives each item's tokens. The list starts at i, and goes on until ends says so.
+func (s *source) items(i int, ends func(int) bool) []span {
+	var items []span
 	for {
-		n := strings.Index(s.sql[end:], quote)
-		if n < 0 {
-			return token{kind: sqlparser.LEX_ERROR, start: start, end: start}
+		end := s.find(i, func(j int) bool { return s.is(j, ",") || ends(j) })
+		items = append(items, span{i, end})
+		if !s.is(end, ",") {
+			return items
 		}
-		if end += n + 1; !strings.HasPrefix(s.sql[end:], quote) {
-			break
-		}
-		end++
+		i = end + 1
 	}
-	s.vitess.Pos = end
-	t := token{kind: kind, start: start, end: end, value: strings.ReplaceAll(s.sql[start+1:end-1], quote+quote, quote)}
-	if kind == sqlparser.ID {
-		t.instead = "`" + strings.ReplaceAll(t.value, "`", "``") + "`"
-	} else {
-		t.instead = sqlparser.String(sqlparser.NewStrLiteral(t.value))
-	}
-	return t
 }
 
-// Split cuts the first statement off a text that may hold several. The rest is "" where only space follows.
-func Split(sql string, mode Mode) (first, rest string) {
-	if !strings.Contains(sql, ";") {
-		return sql, ""
+func never(int) bool { return false }
+
+var (
+	binaryOperators = wordSet(`+ - * / % div mod ^ & | << >> = <=> <> != < <= > >= is not in between like escape regexp rlike member sounds`)
+	// beforeOperands lists the reserved words that an expression or a name can follow.
+	beforeOperands = wordSet(`select all distinct distinctrow high_priority straight_join sql_small_result sql_big_result sql_calc_found_rows
+		from in join on where by having set as into case when then else and or xor not div mod is between like regexp rlike
+		binary interval collate over both leading trailing for table exists`)
+)
+
+// endsOperand reports whether an expression can end with the token at i.
+func (s *source) endsOperand(i int) bool {
+	if s.isWord(i) {
+		return !beforeOperands[s.word(i)]
 	}
-	for s := newScanner(sql, mode); ; {
-		switch t := s.next(); t.kind {
-		case 0, sqlparser.LEX_ERROR:
-			return sql, ""
-		case ';':
-			return sql[:t.start], strings.TrimSpace(sql[t.end:])
+	return s.kind(i) != 0 && (s.word(i) == "" || s.isAny(i, ")", "}", "?"))
+}
+
+// expressionEnd returns the place after the expression that starts at i, and whose operands only these operators join.
+func (s *source) expressionEnd(i int, operators map[string]bool) int {
+	operand, awaitsAnd := i, 0
+	return s.find(i, func(j int) bool {
+		switch {
+		case j == operand || !s.endsOperand(j-1) || s.continuesOperand(j):
+			return false
+		case s.is(j, "and") && awaitsAnd > 0:
+			awaitsAnd--
+			return false
+		case s.is(j, "between"):
+			awaitsAnd++
 		}
+		operand = j + 1
+		return !operators[s.word(j)]
+	})
+}
+
+// continuesOperand reports whether the token at i belongs to the same operand as the one before it.
+func (s *source) continuesOperand(i int) bool {
+	switch s.kind(i) {
+	case sqlparser.STRING:
+		return s.isString(i-1) || s.isIntroducer(i-1) || s.isAny(i-1, "date", "time", "timestamp")
+	case sqlparser.HEX, sqlparser.HEXNUM, sqlparser.BITNUM, sqlparser.BIT_LITERAL:
+		return s.isIntroducer(i - 1)
 	}
+	return s.isAny(i, "(", ".", "->", "->>", "collate", "over") || s.is(i, "respect", "nulls") || s.is(i-1, "respect", "nulls")
+}
+
+func (s *source) isString(i int) bool {
+	return s.kind(i) == sqlparser.STRING || s.kind(i) == sqlparser.NCHAR_STRING
+}
+
+// isIntroducer matches the name of a character set before a literal, such as _latin1.
+func (s *source) isIntroducer(i int) bool {
+	return s.kind(i) != sqlparser.ID && strings.HasPrefix(s.word(i), "_")
 }

@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"slices"
 	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
@@ -9,21 +8,23 @@ import (
 
 // ViewQuery is the query of a CREATE VIEW or an ALTER VIEW, without comments, and spelled for the default sql_mode.
 func (p *Parsed) ViewQuery() string {
-	r := p.source
-	first := slices.IndexFunc(r.tokens, func(t token) bool { return t.kind == sqlparser.AS }) + 1
+	s, _ := tokenize(p.source.sql, p.source.mode) // It has been read before.
+	r := &respeller{source: s}
+	first := s.find(0, func(i int) bool { return s.is(i, "as") }) + 1
+	end := s.find(first, func(i int) bool { return s.is(i, "with") && (s.is(i+1, "check") || s.is(i+2, "check")) })
 	var out strings.Builder
-	for i := first; r.kind(i) != 0 && r.kind(i) != ';'; i++ {
-		t := r.tokens[i]
-		if i > first && t.start > r.tokens[i-1].end {
+	for i := first; i < end; i++ {
+		if s.isAny(i, "||", "^", "like") && !s.isReplaced(i) {
+			rules[s.word(i)](r, i)
+		}
+		if i > first && s.at(i).start > s.at(i-1).end {
 			out.WriteByte(' ')
 		}
-		switch written := r.sql[t.start:t.end]; {
-		case t.kind == sqlparser.WITH && (r.isWord(i+1, "check") || r.isWord(i+2, "check")):
-			return strings.TrimSpace(out.String())
-		case t.instead != "" && (written == "||" || written[0] == '"' || written[0] == '\''):
-			out.WriteString(t.instead)
-		default:
-			out.WriteString(written)
+		// The rest stays as it was written, since it names the columns.
+		if s.isString(i) || strings.HasPrefix(s.written(i), `"`) {
+			s.write(&out, i, s.spelling(i))
+		} else {
+			s.write(&out, i, s.written(i))
 		}
 	}
 	return out.String()
@@ -34,7 +35,8 @@ func ReadsSession(query sqlparser.SQLNode) (found bool) {
 	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) {
 		switch node := node.(type) {
 		case *sqlparser.Variable:
-			found = found || node.Name.String() != concatMark
+			_, isMark := markOf(node.Name)
+			found = found || !isMark
 		case *sqlparser.Argument:
 			found = true
 		}

@@ -1,0 +1,66 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/schema"
+)
+
+func (b *binder) variable(e *sqlparser.Variable) (algebra.Expr, error) {
+	if e.Scope != sqlparser.VariableScope {
+		return b.Session.System(e.Name.Lowered(), e.Scope == sqlparser.GlobalScope)
+	}
+	value := *b.Session.User(e.Name.Lowered())
+	if value.T.Kind() == schema.KindDecimal {
+		b.fullScale[&value] = true
+	}
+	return &value, nil
+}
+
+// atFullScale follows MySQL, where a decimal user variable has 30 digits after the point. Too few would be left before it
+// here, so a result keeps a smaller scale and is padded when it is shown. Only a quotient has more digits that count.
+func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Expr) (algebra.Expr, error) {
+	isFull := func(e algebra.Expr) bool { return b.fullScale[e] }
+	if result.Type().Kind() != schema.KindDecimal || !slices.ContainsFunc(args, isFull) {
+		return result, nil
+	}
+	switch {
+	case name == "/" && isFull(args[0]):
+		const word = 9 // MySQL cuts a quotient after a whole number of such words.
+		words := func(digits int) int { return (digits + word - 1) / word }
+		dividend, divisor := args[0].Type().Scale, args[1].Type().Scale
+		scale := word * max(words(dividend)+words(divisor), words(dividend+divisor+quotientDigits))
+		quotient, err := functions.Quotient(args[0], args[1], min(scale, schema.MaxScale), true)
+		if err != nil {
+			return nil, err
+		}
+		result = quotient
+	case !slices.Contains([]string{"+", "-", "*", "%", "negate", "abs", "coalesce", "ifnull", "greatest", "least"}, name):
+		return result, nil
+	}
+	b.fullScale[result] = true
+	return result, nil
+}
+
+// paddedItem is the text of a select item that is computed from a decimal user variable, or nil for any other.
+func (b *binder) paddedItem(item *selectItem) algebra.Expr {
+	_, isVariable := item.ast.(*sqlparser.Variable)
+	if !b.fullScale[item.value] || isVariable || !b.ForClient || b.depth > 1 || algebra.Volatile(item.value) {
+		return nil
+	}
+	scale := item.value.Type().Scale
+	padding := strings.Repeat("0", schema.MaxScale-scale)
+	if scale == 0 {
+		padding = "." + padding
+	}
+	text, err := b.call("concat", item.value, algebra.TextConst(padding, b.Env.Collation))
+	if err != nil {
+		return nil
+	}
+	return text
+}
