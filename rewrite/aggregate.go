@@ -100,7 +100,7 @@ func (q *queryPrinter) window(window *algebra.Window) *block {
 		b.bindings[call.Col] = Binding{Value: p.aggregateCall(call.Agg, " OVER ("+p.windowSpec(call)+")")}
 	}
 	b.phase, b.columns = windowed, window.Columns()
-	if q.typesJSON(algebra.TypesOf(b.columns)...) {
+	if q.wrapsOutput(algebra.TypesOf(b.columns)...) {
 		return q.derived(b)
 	}
 	return b

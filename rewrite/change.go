@@ -15,8 +15,8 @@ func SelectStored(engine schema.Engine, t *schema.Table) string {
 	items := make([]string, len(t.Columns))
 	for ordinal := range items {
 		items[ordinal] = StoredColumn(engine, t, ordinal, "").Value
-		if p := (exprPrinter{engine: engine, typedJSON: true}); p.typesJSON(t.Columns[ordinal].Type) {
-			items[ordinal] = WithJSONTypes(items[ordinal])
+		if p := (exprPrinter{engine: engine, typedJSON: true}); p.wrapsOutput(t.Columns[ordinal].Type) {
+			items[ordinal] = p.output(items[ordinal], t.Columns[ordinal].Type)
 		}
 	}
 	return "SELECT " + strings.Join(items, ", ") + " FROM " + StoredTable(engine, t)

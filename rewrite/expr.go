@@ -4,6 +4,7 @@ package rewrite
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"kintsugi/algebra"
@@ -188,10 +189,28 @@ func (p *exprPrinter) output(sql string, t schema.Type) string {
 	if p.engine == schema.DuckDB {
 		return castTo(sql, p.TypeName(t))
 	}
-	if p.typesJSON(t) {
+	switch {
+	case !p.wrapsOutput(t):
+		return algebra.Bare(sql)
+	case t.Kind() == schema.KindJSON:
 		return WithJSONTypes(sql)
 	}
-	return algebra.Bare(sql)
+	return guardCharset(sql, t.Collation)
+}
+
+// wrapsOutput reports whether MySQL must send a value of any of the types through SQL that repeats it.
+func (p *exprPrinter) wrapsOutput(types ...schema.Type) bool {
+	return p.engine == schema.MySQL && slices.ContainsFunc(types, func(t schema.Type) bool {
+		return t.Kind() == schema.KindJSON && p.typedJSON || t.Kind() == schema.KindText && t.Collation != 0 && !t.Collation.MapsOneToOne()
+	})
+}
+
+// guardCharset fails a statement whose text would not be the same after its trip through UTF-8.
+// UUID_TO_BIN serves as an error that quotes its argument.
+func guardCharset(sql string, collation schema.Collation) string {
+	const same = "CAST(CONVERT(CONVERT(%[1]s USING utf8mb4) USING %[2]s) AS BINARY) <=> CAST(%[1]s AS BINARY)"
+	const fail = "UUID_TO_BIN(CONCAT('%[2]s text has no exact Unicode form; read it by CONVERT(... USING utf8mb4): ', HEX(%[1]s)))"
+	return fmt.Sprintf("IF("+same+" OR "+fail+" IS NULL, %[1]s, NULL)", sql, collation.Charset())
 }
 
 // castTo casts an operand, unless it is such a cast already.

@@ -4,7 +4,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 
 	"kintsugi/schema"
@@ -17,11 +16,6 @@ func WithJSONTypes(document string) string {
 		"FROM JSON_TABLE(JSON_EXTRACT(%[1]s, '$**.*', '$**[*]'), '$[*]' COLUMNS (part JSON PATH '$')) AS j)"
 	const types = "IF(JSON_TYPE(%[1]s) IN ('OBJECT', 'ARRAY'), COALESCE(" + parts + ", ''), JSON_TYPE(%[1]s))"
 	return fmt.Sprintf(`IF(%[1]s IS NULL, NULL, COALESCE(CONCAT(%[1]s, '\n', `+types+`), '\n'))`, document)
-}
-
-// typesJSON reports whether a value of any of the types would be read by WithJSONTypes.
-func (p *exprPrinter) typesJSON(types ...schema.Type) bool {
-	return p.typedJSON && p.engine == schema.MySQL && slices.ContainsFunc(types, func(t schema.Type) bool { return t.Kind() == schema.KindJSON })
 }
 
 // mysqlJSON spells a JSON constant. MySQL reads no decimal or date from JSON text, so a document with one is built from SQL values.

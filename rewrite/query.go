@@ -180,7 +180,7 @@ func (q *queryPrinter) project(b *block, items []algebra.Item) *block {
 	// Without GROUP BY, a SELECT that shows no aggregate would return a row for each row.
 	if b.phase > joining && b.ungrouped && !slices.ContainsFunc(items, func(item algebra.Item) bool { return len(algebra.Reads(item.Expr)) > 0 }) {
 		b = q.derived(b)
-	} else if computes && q.typesJSON(algebra.TypesOf(algebra.ColumnsOf(items))...) {
+	} else if computes && q.wrapsOutput(algebra.TypesOf(algebra.ColumnsOf(items))...) {
 		b = q.upTo(b, joining, true)
 	} else if computes {
 		b = q.upTo(b, windowed, true)

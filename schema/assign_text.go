@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"vitess.io/vitess/go/mysql/collations/charset"
 )
 
 // ByteLimit bounds the bytes of a TEXT or BLOB type. It is 0 for any other.
@@ -29,7 +27,7 @@ func (b Base) ByteLimit() int64 {
 // bytesOf spells a value as a binary string: text is in its own character set.
 func bytesOf(v Value, from Type) string {
 	switch {
-	case v.kind == KindText && from.Collation != 0 && from.Collation.Charset() == "latin1":
+	case v.kind == KindText && from.Collation != 0 && !from.Collation.StoresUTF8():
 		encoded, _ := from.Collation.Encode(v.text)
 		return string(encoded)
 	case isString(v):
@@ -71,19 +69,26 @@ func assignBytes(v Value, from, to Type) (Value, error) {
 }
 
 // textOf spells a value as UTF-8. Bytes are taken to be in the column's character set.
-func textOf(v Value, from, to Type) string {
-	switch {
-	case v.kind == KindText:
-		return v.text
-	case (v.kind == KindBytes || from.Base == Bit) && to.Collation.Charset() == "latin1":
-		decoded, _ := charset.Convert(nil, charset.Charset_utf8mb4{}, []byte(Format(v, from)), charset.Charset_latin1{})
-		return string(decoded)
+func textOf(v Value, from, to Type) (string, error) {
+	if v.kind == KindText {
+		return v.text, nil
 	}
-	return Format(v, from)
+	raw := Format(v, from)
+	if v.kind != KindBytes && from.Base != Bit || to.Collation.StoresUTF8() {
+		return raw, nil
+	}
+	text, valid := to.Collation.Decode(raw)
+	if !valid {
+		return "", errIncorrectValue("string", printableBytes(raw))
+	}
+	return text, nil
 }
 
 func assignText(v Value, from, to Type) (Value, error) {
-	text := textOf(v, from, to)
+	text, err := textOf(v, from, to)
+	if err != nil {
+		return Value{}, err
+	}
 	if v.kind == KindFloat {
 		text = floatInWidth(v, from, to)
 	}
@@ -106,16 +111,15 @@ func fittingPrefix(text string, to Type) (int, error) {
 	if room == 0 {
 		room, countsBytes = int64(to.Length), false
 	}
-	at := 0
+	at, narrowASCII := 0, !countsBytes || to.Collation == 0 || to.Collation.StoresUTF8()
 	for at < len(text) && room > 0 {
-		if text[at] < utf8.RuneSelf {
+		if text[at] < utf8.RuneSelf && narrowASCII {
 			at, room = at+1, room-1
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(text[at:])
-		var encoded [utf8.UTFMax]byte
-		width := to.Collation.Tables().Charset().EncodeRune(encoded[:], r)
-		if size == 1 || width <= 0 {
+		width := to.Collation.EncodedWidth(r)
+		if r == utf8.RuneError && size == 1 || width == 0 {
 			return 0, errIncorrectValue("string", printableBytes(text[at:]))
 		}
 		if !countsBytes {
@@ -190,7 +194,11 @@ func writtenMember(v Value, text string) (uint64, bool) {
 }
 
 func assignEnum(v Value, from, to Type) (Value, error) {
-	text := strings.TrimRight(textOf(v, from, to), " ")
+	text, err := textOf(v, from, to)
+	if err != nil {
+		return Value{}, err
+	}
+	text = strings.TrimRight(text, " ")
 	if i := memberIndex(text, to); i >= 0 && !v.kind.Numeric() {
 		return TextValue(to.Members[i]), nil
 	}
@@ -202,7 +210,10 @@ func assignEnum(v Value, from, to Type) (Value, error) {
 }
 
 func assignSet(v Value, from, to Type) (Value, error) {
-	text := textOf(v, from, to)
+	text, err := textOf(v, from, to)
+	if err != nil {
+		return Value{}, err
+	}
 	mask, ok := memberMask(strings.TrimRight(text, " "), to)
 	if !ok || v.kind.Numeric() {
 		mask, ok = writtenMember(v, text)

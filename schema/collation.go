@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"vitess.io/vitess/go/mysql/collations"
-	"vitess.io/vitess/go/mysql/collations/charset"
 	"vitess.io/vitess/go/mysql/collations/colldata"
 )
 
@@ -25,9 +24,6 @@ const (
 
 var environment = collations.MySQL8()
 
-// Text travels as UTF-8, so a character set must convert to it and back without loss.
-var characterSets = []string{"utf8mb4", "utf8mb3", "latin1", "ascii"}
-
 // CollationNamed finds a collation of a supported character set.
 func CollationNamed(name string) (Collation, error) {
 	lower := strings.ToLower(name)
@@ -38,31 +34,16 @@ func CollationNamed(name string) (Collation, error) {
 	if id == collations.Unknown {
 		return 0, Code{1273, "HY000"}.Errorf("Unknown collation: '%s'", name)
 	}
-	if !known || colldata.Lookup(id) == nil || !slices.Contains(characterSets, Collation(id).Charset()) {
-		return 0, ErrUnsupported.Errorf("collation %s is not supported; use one of the character sets %s", name, strings.Join(characterSets, ", "))
+	if !known || colldata.Lookup(id) == nil || slices.Contains(missingCharsets, Collation(id).Charset()) {
+		return 0, ErrUnsupported.Errorf("collation %s is not supported; use one of utf8mb4, such as %s", name, DefaultCollation)
 	}
 	return Collation(id), nil
-}
-
-// CharsetCollation is the default collation of a supported character set.
-func CharsetCollation(name string) (Collation, error) {
-	lower := strings.ToLower(name)
-	if lower == "utf8" {
-		lower = "utf8mb3"
-	}
-	if !slices.Contains(characterSets, lower) {
-		return 0, ErrUnsupported.Errorf("character set %s is not supported; use one of %s", name, strings.Join(characterSets, ", "))
-	}
-	return Collation(environment.DefaultCollationForCharset(lower)), nil
 }
 
 // Tables gives the collation's comparison tables, which expect text in its own character set: see Encode.
 func (c Collation) Tables() colldata.Collation { return colldata.Lookup(collations.ID(c)) }
 
 func (c Collation) String() string { return environment.LookupName(collations.ID(c)) }
-
-// Charset names the collation's character set.
-func (c Collation) Charset() string { return c.Tables().Charset().Name() }
 
 // MarshalText stores a collation by name.
 func (c Collation) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
@@ -77,12 +58,6 @@ func (c *Collation) UnmarshalText(name []byte) (err error) {
 
 // Pads reports whether comparisons ignore trailing spaces.
 func (c Collation) Pads() bool { return !strings.Contains(c.String(), "_0900_") }
-
-// Encode converts UTF-8 into the collation's character set. A character that the set lacks becomes '?'.
-func (c Collation) Encode(text string) (encoded []byte, lossless bool) {
-	encoded, err := charset.ConvertFromUTF8(nil, c.Tables().Charset(), []byte(text))
-	return encoded, err == nil
-}
 
 // Compare orders two texts.
 func (c Collation) Compare(a, b string) int {
@@ -107,7 +82,8 @@ func (c Collation) AppendWeight(dst []byte, text string) []byte {
 	if !c.Pads() {
 		return append(dst, weights...)
 	}
-	return appendPaddedWeight(dst, weights, c.Tables().WeightString(nil, []byte(" "), 0))
+	space, _ := c.Encode(" ")
+	return appendPaddedWeight(dst, weights, c.Tables().WeightString(nil, space, 0))
 }
 
 // appendPaddedWeight makes a text compare as if endless spaces followed it. Each space says

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"vitess.io/vitess/go/mysql/collations/charset"
-
 	"kintsugi/algebra"
 	"kintsugi/schema"
 )
@@ -111,7 +109,7 @@ func castToString(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error
 	}
 	length := printedLength(from)
 	if to.Kind() == schema.KindBytes && from.Kind() == schema.KindText {
-		length *= from.Collation.Tables().Charset().MaxWidth()
+		length *= from.Collation.MaxWidth()
 	}
 	whole := nullLike(stringOfLength(length, to.Collation), e)
 	whole.Coercibility = to.Coercibility
@@ -136,8 +134,11 @@ func castToString(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error
 
 // holdsAllOf reports whether one collation's character set has every character of another's.
 func holdsAllOf(wide, narrow schema.Collation) bool {
-	to, from := wide.Charset(), narrow.Charset()
-	return to == from || to == "utf8mb4" || from == "ascii" || to == "utf8mb3" && from == "latin1"
+	supplementary := func(c schema.Collation) bool { return c.Tables().Charset().SupportsSupplementaryChars() }
+	if wide.Charset() == narrow.Charset() || narrow.Charset() == "ascii" {
+		return true
+	}
+	return wide.IsUnicode() && (supplementary(wide) || !supplementary(narrow))
 }
 
 // integerValue reads 64 bits as a value of an integer type.
@@ -226,28 +227,25 @@ func toFloat(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 	return schema.FloatValue(float64(float32(f))), nil
 }
 
-// toText gives NULL for bytes that are not valid in the character set, and '?' for a character that it lacks.
+// toText gives NULL for bytes that are not valid Unicode, and '?' for a character that the set lacks.
 func toText(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	from, to := call.Args[0].Type(), call.T.Collation
 	raw := schema.Format(args[0], from)
-	if from.Kind() == schema.KindText {
+	switch {
+	case from.Kind() == schema.KindText:
 		encoded, _ := to.Encode(raw)
 		raw = string(encoded)
+	case from.Kind() != schema.KindBytes && from.Base != schema.Bit:
+		return schema.TextValue(raw), nil
 	}
-	if text, valid := decodeText(raw, to); valid {
+	switch text, valid := to.Decode(raw); {
+	case valid:
 		return schema.TextValue(text), nil
+	case to.IsUnicode():
+		return schema.Value{}, nil
 	}
-	return schema.Value{}, nil
-}
-
-// decodeText reads bytes in a collation's character set.
-func decodeText(raw string, collation schema.Collation) (text string, valid bool) {
-	from := collation.Tables().Charset()
-	if !charset.Validate(from, []byte(raw)) {
-		return "", false
-	}
-	decoded, err := charset.Convert(nil, charset.Charset_utf8mb4{}, []byte(raw), from)
-	return string(decoded), err == nil
+	return schema.Value{}, schema.ErrUnsupported.Errorf("the bytes %.32X are not supported in %s, as they have no Unicode characters of their own; "+
+		"keep them as BINARY", raw, to.Charset())
 }
 
 func toBytes(call *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -156,7 +156,7 @@ func toBytesOnMySQL(p algebra.Printer, call *algebra.Call) string {
 }
 
 func toBytesForm(p algebra.Printer, call *algebra.Call) string {
-	if from := call.Args[0].Type(); from.Kind() != schema.KindText || from.Collation.Charset() == "latin1" {
+	if from := call.Args[0].Type(); from.Kind() != schema.KindText || !from.Collation.StoresUTF8() {
 		return ""
 	}
 	if p.Engine() == schema.Postgres {

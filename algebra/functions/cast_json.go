@@ -118,6 +118,8 @@ func documentOf(v schema.Value, t schema.Type) (*schema.Document, error) {
 		return schema.JSONDouble(v.Float()), nil
 	case kind.Exact():
 		return schema.JSONExact(schema.Format(v, signedType), exactSubtype(t)), nil
+	case isWideText(t):
+		return nil, errWideTextInJSON
 	case kind == schema.KindText:
 		return jsonString(v.Text()), nil
 	}
@@ -126,6 +128,11 @@ func documentOf(v schema.Value, t schema.Type) (*schema.Document, error) {
 	d.SetTypeName(strings.ToUpper(t.Base.String()))
 	return d, nil
 }
+
+// MySQL puts the bytes of such text into a document unconverted, which makes a string that is not valid.
+var errWideTextInJSON = schema.ErrUnsupported.Errorf("ucs2, utf16 or utf32 text as a JSON value is not supported; use CONVERT(... USING utf8mb4)")
+
+func isWideText(t schema.Type) bool { return t.Kind() == schema.KindText && t.Collation.MinWidth() > 1 }
 
 func exactSubtype(t schema.Type) schema.JSONSubtype {
 	switch {
@@ -140,6 +147,9 @@ func exactSubtype(t schema.Type) schema.JSONSubtype {
 func jsonString(s string) *schema.Document { return &schema.Document{Type: schema.JSONString, Text: s} }
 
 func toJSONOnMySQL(p algebra.Printer, call *algebra.Call) string {
+	if isWideText(call.Args[0].Type()) {
+		return ""
+	}
 	if call.Args[0].Type().Kind() == schema.KindText {
 		return expand(p, "CAST(JSON_QUOTE({0}) AS JSON)", call.Args...)
 	}
@@ -153,7 +163,7 @@ func jsonValuesOnMySQL(format string) algebra.Form {
 		printed := printEach(call.Args, p.Value)
 		for i, arg := range call.Args {
 			switch t := arg.Type(); {
-			case t.Base == schema.Bit, t.Base == schema.Timestamp, t.Kind() == schema.KindBytes:
+			case t.Base == schema.Bit, t.Base == schema.Timestamp, t.Kind() == schema.KindBytes, isWideText(t):
 				return ""
 			case t.Base == schema.Bool:
 				printed[i] = "(" + printed[i] + " <> 0)"

@@ -94,10 +94,9 @@ func (d derivation) String() string {
 
 // absorbs reports whether text of another character set is converted to this one where they meet.
 func (d derivation) absorbs(other derivation) bool {
-	mine, theirs := d.collation.Charset(), other.collation.Charset()
-	unicode := strings.HasPrefix(mine, "utf8")
+	mine, unicode := d.collation.Charset(), d.collation.IsUnicode()
 	if d.strength == other.strength {
-		return unicode && theirs != "utf8mb4" || other.ascii && !d.ascii
+		return mine == "utf8mb4" || mine == "utf32" || unicode && !other.collation.IsUnicode() || other.ascii && !d.ascii
 	}
 	return d.strength < other.strength && (unicode || other.ascii || other.strength >= schema.SystemConstant)
 }
@@ -180,7 +179,7 @@ func inCollation(env *Env, e algebra.Expr, to derivation) (algebra.Expr, error) 
 			return nil, errCannotConvert.Errorf("Cannot convert string %+q from %s to %s", c.Value.Text(), t.Collation.Charset(), to.collation.Charset())
 		}
 	case t.Kind() == schema.KindBytes && constant && !c.Value.IsNull():
-		if _, valid := decodeText(c.Value.Text(), to.collation); !valid {
+		if _, valid := to.collation.Decode(c.Value.Text()); !valid {
 			return nil, errCannotConvert.Errorf("Cannot convert string %+q from binary to %s", c.Value.Text(), to.collation.Charset())
 		}
 	}

@@ -90,6 +90,9 @@ func misreadsJSON(constant, column algebra.Expr) bool {
 
 // jsonOperand makes a JSON scalar of a value. Text becomes a string, and is not parsed.
 func jsonOperand(env *Env, e algebra.Expr) (algebra.Expr, error) {
+	if isWideText(e.Type()) {
+		return nil, errWideTextInJSON
+	}
 	if e.Type().Kind() == schema.KindText {
 		var err error
 		if e, err = Call(env, "json_quote", e); err != nil {

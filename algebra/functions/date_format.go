@@ -228,7 +228,7 @@ const calendarSpecifiers = "WaDjUuVvXxw"
 
 func dateFormatOnMySQL(p algebra.Printer, call *algebra.Call) string {
 	// MySQL copies the format's bytes into text of the connection's character set.
-	if charset := call.Args[1].Type().Collation.Charset(); charset == "latin1" {
+	if !call.Args[1].Type().Collation.StoresUTF8() {
 		return ""
 	}
 	return temporalCall(p, call)

@@ -15,7 +15,6 @@ func init() {
 	}
 	defineStrings(
 		builder("json_array", "*v", evalJSONArray),
-		builder("json_object", "*pv", evalJSONObject),
 		builder("json_set", "jpv*pv", modifying(putting(true, true))),
 		builder("json_insert", "jpv*pv", modifying(putting(true, false))),
 		builder("json_replace", "jpv*pv", modifying(putting(false, true))),
@@ -25,6 +24,17 @@ func init() {
 		stringFunction{name: "json_merge_preserve", aliases: []string{"json_merge"}, params: "jj*j", result: documentResult, eval: evalMergePreserve},
 		stringFunction{name: "json_remove", params: "jp*p", result: documentResult, eval: evalJSONRemove},
 	)
+	define(firstBind(builder("json_object", "*pv", evalJSONObject).entry(), refuseDoubleKeys))
+}
+
+// refuseDoubleKeys refuses all constant ones. MySQL refuses 1e0 and takes 1e0 + 0, which are alike once they are folded.
+func refuseDoubleKeys(_ *Env, args []algebra.Expr) ([]algebra.Expr, error) {
+	for pair := range slices.Chunk(args, 2) {
+		if key, constant := constantValue(pair[0]); constant && key.Kind() == schema.KindFloat {
+			return nil, schema.ErrUnsupported.Errorf("a DOUBLE constant as the key of a JSON object is not supported; write it as a string")
+		}
+	}
+	return args, nil
 }
 
 func evalJSONArray(call *algebra.Call, args []schema.Value) (schema.Value, error) {

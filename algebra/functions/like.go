@@ -163,8 +163,9 @@ var likeLetters memo[letterSource, *likeLetter]
 
 func letterOf(r rune, collation schema.Collation) *likeLetter {
 	letter, _ := likeLetters.get(letterSource{r, collation}, 0, func() (*likeLetter, error) {
-		escaped, _ := collation.Encode(`\` + string(r))
-		l := &likeLetter{tables: collation.Tables(), matcher: collation.Tables().Wildcard(escaped, 0, 0, 0)}
+		const escape = '!' // The backslash would not do in sjis, where it takes two bytes.
+		escaped, _ := collation.Encode(string([]rune{escape, r}))
+		l := &likeLetter{tables: collation.Tables(), matcher: collation.Tables().Wildcard(escaped, 0, 0, escape)}
 		buffer := make([]byte, utf8.UTFMax)
 		for c := range l.ascii {
 			l.ascii[c] = l.lookUp(buffer, rune(c))

@@ -39,8 +39,8 @@ func likeForm(p algebra.Printer, call *algebra.Call) string {
 	case len(pattern.steps) > maxClassSteps:
 		return ""
 	}
-	sql := classLikeForm(p, subject, pattern.steps, pattern.classes(change))
-	if bounds := weightRange(p, call.Args[0], pattern.steps); bounds != "" {
+	sql := classLikeForm(p, subject, change, pattern)
+	if bounds := weightRange(p, call.Args[0], pattern.steps); bounds != "" && sql != "" {
 		return "(" + bounds + " AND " + sql + ")"
 	}
 	return sql
@@ -121,13 +121,14 @@ func (c letterCase) pairs() [][2]rune {
 	return pairs
 }
 
-func classLikeForm(p algebra.Printer, subject algebra.Expr, steps []rune, classes []runeClass) string {
+func classLikeForm(p algebra.Printer, subject algebra.Expr, change letterCase, pattern *likePattern) string {
 	const never = "length({0}) < 0"
+	steps, classes := pattern.steps, pattern.classes(change)
 	expression, possible := likeExpression(p.Engine(), steps, classes)
 	if !possible {
 		return expand(p, "("+never+")", subject)
 	}
-	match := regexpMatch(p, bytewiseSubject(p), "{2}")
+	match := regexpMatch(p, change.keptPart(p, bytewiseSubject(p)), "{2}")
 	lowered, ok := lowerCaseSteps(steps, classes)
 	if ok && repeatable(subject) {
 		onASCII := plainLike(p, "lower("+bytewiseSubject(p)+")", lowered)

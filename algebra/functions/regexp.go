@@ -105,7 +105,7 @@ func regexpText(v schema.Value) string {
 	if v.Kind() != schema.KindBytes {
 		return v.Text()
 	}
-	text, _ := decodeText(v.Text(), latin1)
+	text, _ := latin1.Decode(v.Text())
 	return text
 }
 
@@ -117,7 +117,7 @@ func regexpResult(call *algebra.Call, text string) (schema.Value, error) {
 		}
 		raw, _ := collation.Encode(text)
 		if text = string(raw); call.T.Kind() == schema.KindText {
-			text, _ = decodeText(text, collation)
+			text, _ = collation.Decode(text)
 		}
 	}
 	return stringResult(call, text)

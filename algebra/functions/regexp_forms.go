@@ -58,7 +58,10 @@ type regexpTranslator struct {
 func (t *regexpTranslator) translate(pattern string) (string, bool) {
 	// ICU's $ also matches before a last line break, but not inside one.
 	const end, mostRepeats = "(?:\r\n|[\n-\r\u0085\u2028\u2029])?$", 200
-	depth, repeats, repeatable, anchored := 0, 1, false, false
+	repeats, repeatable, anchored := 1, false, false
+	// groups holds where each open group starts in the pattern, and closed is the group that the last token ended.
+	var groups []int
+	closed := ""
 	for rest := pattern; rest != ""; {
 		token := regexpToken.FindStringSubmatch(rest)
 		if token == nil {
@@ -81,24 +84,31 @@ func (t *regexpTranslator) translate(pattern string) (string, bool) {
 			low, _ := strconv.Atoi(token[4])
 			high, _ := strconv.Atoi(token[5])
 			repeats *= max(low, high, 1)
-			t.failed = t.failed || !repeatable || repeats > mostRepeats
+			t.failed = t.failed || !repeatable || repeats > mostRepeats || mayBacktrackWithoutEnd(closed, repetition)
 			t.text.WriteString(repetition)
 		case token[0][0] == '(':
-			depth++
+			groups = append(groups, len(pattern)-len(rest))
 			t.text.WriteString("(?:")
 		case token[0] == "$":
-			anchored, t.failed = true, t.failed || depth > 0 || rest != "" && rest[0] != '|'
+			anchored, t.failed = true, t.failed || len(groups) > 0 || rest != "" && rest[0] != '|'
 			t.text.WriteString(end)
 		default:
-			if token[0] == ")" {
-				depth--
-			}
 			t.text.WriteString(token[0])
+		}
+		closed = ""
+		if last := len(groups) - 1; token[0] == ")" && last >= 0 {
+			closed, groups = pattern[groups[last]:len(pattern)-len(rest)], groups[:last]
 		}
 		repeatable = set != "" || literal != "" || token[0] == ")"
 	}
 	t.flush()
 	return t.text.String(), !t.failed && (!anchored || !t.hasReturn)
+}
+
+// mayBacktrackWithoutEnd recognizes a repeated group with a choice inside. MySQL may need exponential time for one and
+// give up, so it is left to Go, which counts its steps in the same way.
+func mayBacktrackWithoutEnd(group, repetition string) bool {
+	return repetition != "?" && strings.ContainsAny(group, "*+?{|")
 }
 
 // ligatures lists the characters that ICU folds to two ASCII letters.

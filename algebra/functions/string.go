@@ -157,7 +157,7 @@ func characterWidth(t schema.Type) int {
 	if t.Collation == 0 {
 		return 1
 	}
-	return t.Collation.Tables().Charset().MaxWidth()
+	return t.Collation.MaxWidth()
 }
 
 func lengthOf(e algebra.Expr) int { return printedLength(e.Type()) }
@@ -267,10 +267,13 @@ func splitAfter(v schema.Value, n int) (head, tail string) {
 
 // storedLength counts the bytes that a string takes in the character set of its type.
 func storedLength(s string, t schema.Type) int {
-	if t.Collation != 0 && characterWidth(t) == 1 {
-		return utf8.RuneCountInString(s)
+	switch {
+	case t.Collation == 0 || t.Collation.StoresUTF8():
+		return len(s)
+	case t.Collation.MinWidth() == t.Collation.MaxWidth():
+		return utf8.RuneCountInString(s) * t.Collation.MinWidth()
 	}
-	return len(s)
+	return len(storedBytes(s, t))
 }
 
 // inConnectionCollation is NAME(arguments) for a function whose text MySQL gives the shard connection's collation.

@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -65,7 +66,7 @@ func (c letterCase) mapping() func(rune) rune {
 		case characterWidth(schema.Type{Collation: c.collation}) == 1:
 			return c.singleByteMapping(), nil
 		}
-		return c.unicodeMapping(), nil
+		return c.heldMapping(), nil
 	})
 	return mapping
 }
@@ -92,6 +93,26 @@ func (c letterCase) singleByteMapping() func(rune) rune {
 			return to
 		}
 		return r
+	}
+}
+
+// heldMapping is unicodeMapping for the letters whose other case the character set has.
+// It gives utf8.RuneError for the Roman numerals that MySQL changes into a second code of the same character.
+func (c letterCase) heldMapping() func(rune) rune {
+	mapping := c.unicodeMapping()
+	if c.collation.IsUnicode() {
+		return mapping
+	}
+	hasSecondCodes := c.collation.Charset() == "cp932" || c.collation.Charset() == "eucjpms" && c.upper
+	return func(r rune) rune {
+		switch changed := mapping(r); {
+		case changed == r || c.collation.EncodedWidth(changed) == 0:
+			return r
+		case hasSecondCodes && unicode.IsNumber(r):
+			return utf8.RuneError
+		default:
+			return changed
+		}
 	}
 }
 
@@ -132,11 +153,19 @@ func evalChangeCase(call *algebra.Call, args []schema.Value) (schema.Value, erro
 		return args[0], nil
 	}
 	s, mapping := args[0].Text(), change.mapping()
+	if !change.inPlace() {
+		text := strings.Map(mapping, s)
+		if !change.collation.IsUnicode() && strings.ContainsRune(text, utf8.RuneError) {
+			return schema.Value{}, schema.ErrUnsupported.Errorf("changing the case of a Roman numeral in %s is not supported; convert it to utf8mb4",
+				change.collation.Charset())
+		}
+		return stringResult(call, text)
+	}
 	changed := make([]byte, 0, len(s))
 	for i, r := range s {
 		before := len(changed)
 		changed = utf8.AppendRune(changed, mapping(r))
-		if len(changed) > i+utf8.RuneLen(r) && !change.turkish() {
+		if len(changed) > i+utf8.RuneLen(r) {
 			if len(changed) > len(s) {
 				changed = changed[:before]
 			}
@@ -144,6 +173,34 @@ func evalChangeCase(call *algebra.Call, args []schema.Value) (schema.Value, erro
 		}
 	}
 	return stringResult(call, string(changed))
+}
+
+// inPlace reports whether MySQL changes the text within its own bytes, where a letter may find no room.
+func (c letterCase) inPlace() bool {
+	return c.collation != 0 && c.collation.StoresUTF8() && !c.turkish()
+}
+
+// keptPart is the template of as much of a subject as evalChangeCase keeps, for a form that looks through the change.
+// Whether a letter that shrinks has made room for one that grows takes counting, so such a row fails the statement.
+func (c letterCase) keptPart(p algebra.Printer, subject string) string {
+	if !c.inPlace() {
+		return subject
+	}
+	var growing, shrinking string
+	for _, pair := range c.pairs() {
+		if growth := utf8.RuneLen(pair[1]) - utf8.RuneLen(pair[0]); growth > 0 {
+			growing += string(pair[0])
+		} else if growth < 0 {
+			shrinking += string(pair[0])
+		}
+	}
+	if growing == "" {
+		return subject
+	}
+	const complaint = "'a change of case that both shortens and lengthens a text cannot run on a shard; SET kintsugi_pushdown = off'"
+	failure := byEngine(p, "CAST(CAST("+complaint+" || left("+subject+", 0) AS INTEGER) AS TEXT)", "error("+complaint+")")
+	return fmt.Sprintf(`(CASE WHEN %s THEN %s ELSE regexp_replace(%s, '([%[4]s]).+|[%[4]s]$', '\1', 's') END)`,
+		regexpMatch(p, subject, "'^[^"+growing+"]*["+shrinking+"].*["+growing+"]'"), failure, subject, growing)
 }
 
 // changeCaseForm has nothing for Unicode on PostgreSQL, whose case pairs depend on its locale and
@@ -156,7 +213,7 @@ func changeCaseForm(p algebra.Printer, call *algebra.Call) string {
 		return p.Value(call.Args[0])
 	case change.collation.Charset() == "ascii":
 		return expand(p, onASCII, call.Args...)
-	case change.turkish():
+	case change.mapping()('I') > unicode.MaxASCII, change.mapping()('i') > unicode.MaxASCII:
 		return ""
 	}
 	return asciiShortCut(p, call, onASCII)

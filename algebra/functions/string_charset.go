@@ -152,6 +152,9 @@ func evalSoundex(call *algebra.Call, args []schema.Value) (schema.Value, error) 
 		code := byte('0')
 		if 'A' <= r && r <= 'Z' {
 			code = codes[r-'A']
+		} else if sound == nil && r >= utf8.RuneSelf && hasOwnLetters(call.T.Collation) {
+			return schema.Value{}, schema.ErrUnsupported.Errorf("SOUNDEX of %q in %s is not supported; convert the text to utf8mb4",
+				r, call.T.Collation.Charset())
 		} else if !soundsAsLetter(r, call.T) {
 			continue
 		}
@@ -166,6 +169,9 @@ func evalSoundex(call *algebra.Call, args []schema.Value) (schema.Value, error) 
 	}
 	return stringResult(call, string(sound)+strings.Repeat("0", max(4-len(sound), 0)))
 }
+
+// hasOwnLetters recognizes the sets of one byte whose table of letters only MySQL has.
+func hasOwnLetters(c schema.Collation) bool { return c != 0 && c.MaxWidth() == 1 && !c.MapsOneToOne() }
 
 // soundsAsLetter reports whether a character outside A to Z may begin a sound.
 func soundsAsLetter(r rune, t schema.Type) bool {

@@ -1,11 +1,14 @@
 package functions
 
 import (
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"hash/crc32"
 	"slices"
 	"strconv"
@@ -29,6 +32,8 @@ func init() {
 			return nullLike(schema.Type{Base: schema.BigInt, Unsigned: true, Length: 10}, args...)
 		}},
 		stringFunction{name: "sha2", params: "bi", result: generated(digestLength), eval: evalSHA2, mysql: inConnectionCollation, native: sha2Form},
+		classicDigest("md5", nil, md5.New, template("md5({0})")),
+		classicDigest("sha1", []string{"sha"}, sha1.New, sha1Form),
 	)
 	define(firstBind(stringFunction{name: "hex", params: "v", result: generated(hexLength), eval: evalHex, mysql: inConnectionCollation, native: hexForm}.entry(), hexArguments))
 }
@@ -111,6 +116,23 @@ func evalFromBase64(call *algebra.Call, args []schema.Value) (schema.Value, erro
 	text := slices.DeleteFunc([]byte(args[0].Text()), func(b byte) bool { return strings.IndexByte(whitespace+"\xa0", b) >= 0 })
 	raw, err := base64.StdEncoding.AppendDecode(nil, text)
 	return decodedResult(call, raw, err == nil)
+}
+
+// classicDigest is a hash function of MySQL 8. A MySQL shard never runs it, as 9.6 needs a component for that.
+func classicDigest(name string, aliases []string, newHash func() hash.Hash, native algebra.Form) stringFunction {
+	return stringFunction{
+		name: name, aliases: aliases, params: "b", result: generated(fixedLength(2 * newHash().Size())), native: native,
+		mysql: func(algebra.Printer, *algebra.Call) string { return "" },
+		eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+			digest := newHash()
+			digest.Write([]byte(args[0].Text()))
+			return stringResult(call, hex.EncodeToString(digest.Sum(nil)))
+		},
+	}
+}
+
+func sha1Form(p algebra.Printer, call *algebra.Call) string {
+	return expand(p, byEngine(p, "", "sha1({0})"), call.Args...)
 }
 
 func digestLength(args []algebra.Expr) int {

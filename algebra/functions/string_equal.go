@@ -87,7 +87,7 @@ func textAmong(p algebra.Printer, args []algebra.Expr, texts []string) string {
 		inGo := p.Fallback(&algebra.Call{Fn: &table["in"].Function, Args: args, T: boolType})
 		return "(" + e.shortCuts(p, x) + " ELSE " + inGo + " <> 0 END)"
 	}
-	return "(" + e.shortCuts(p, x) + e.exact(p, x) + " END)"
+	return "(" + e.shortCuts(p, x) + e.exact(p, change.keptPart(p, x)) + " END)"
 }
 
 func uncollated(e algebra.Expr) algebra.Expr {

@@ -42,8 +42,9 @@ func locateForm(p algebra.Printer, call *algebra.Call) string {
 	if expression == "" {
 		return ""
 	}
+	kept := change.keptPart(p, x)
 	// Where nothing matches, nothing is cut off, and the remainder is 0.
-	return sql + expand(p, "(length(regexp_replace("+x+", {1}, '')) + 1) % (length({0}) + 1) END)", subject, plainText(expression+".*"))
+	return sql + expand(p, "(length(regexp_replace("+kept+", {1}, '')) + 1) % (length("+kept+") + 1) END)", subject, plainText(expression+".*"))
 }
 
 // beginning spells a regular expression for the texts whose weights begin with the letters, or "" past a limit of size.

@@ -20,12 +20,9 @@ func init() {
 			}},
 		stringFunction{name: "locate", aliases: []string{"position"}, params: "ts?i", result: counted(11), eval: evalLocate, native: onText(locateForm)},
 		stringFunction{name: "find_in_set", params: "==", result: counted(3), eval: evalFindInSet},
-		stringFunction{name: "strcmp", params: "==", result: counted(2), native: strcmpForm,
-			eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
-				return countResult(schema.Compare(args[0], args[1], call.Args[0].Type().Collation))
-			}},
 	)
 	define(
+		firstBind(stringFunction{name: "strcmp", params: "==", result: counted(2), eval: evalStrcmp, native: strcmpForm}.entry(), strcmpArguments),
 		&entry{Function: algebra.Function{Name: "instr"}, minArgs: 2, maxArgs: 2,
 			bind: func(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
 				return Call(env, "locate", args[1], args[0])
@@ -41,20 +38,26 @@ func evalByteLength(unit int) func(*algebra.Call, []schema.Value) (schema.Value,
 	}
 }
 
-// byteCounter names the engine's function that counts a string's bytes in its MySQL character set.
+// byteCounter names the engine's function that counts a string's bytes in its MySQL character set, if it has one.
 func byteCounter(p algebra.Printer, t schema.Type) string {
 	switch {
 	case t.Kind() == schema.KindBytes:
 		return "octet_length"
 	case characterWidth(t) == 1:
 		return "length"
+	case !t.Collation.StoresUTF8():
+		return ""
 	}
 	return byEngine(p, "octet_length", "strlen")
 }
 
 func byteLengthForm(format string) algebra.Form {
 	return func(p algebra.Printer, call *algebra.Call) string {
-		return expand(p, fmt.Sprintf(format, byteCounter(p, call.Args[0].Type())), call.Args...)
+		counter := byteCounter(p, call.Args[0].Type())
+		if counter == "" {
+			return ""
+		}
+		return expand(p, fmt.Sprintf(format, counter), call.Args...)
 	}
 }
 
@@ -142,6 +145,21 @@ func searchKeys(p algebra.Printer, args []algebra.Expr) []string {
 	return keys
 }
 
+// strcmpArguments refuses a constant that = could not compare with a date, as MySQL does before it compares their text.
+func strcmpArguments(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
+	for i, arg := range args {
+		if other := args[1-i]; arg.Type().Kind().Temporal() && isConst(other) && isString(other.Type()) {
+			_, err := Call(env, "=", args...)
+			return args, err
+		}
+	}
+	return args, nil
+}
+
+func evalStrcmp(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	return countResult(schema.Compare(args[0], args[1], call.Args[0].Type().Collation))
+}
+
 func strcmpForm(p algebra.Printer, call *algebra.Call) string {
 	keys := searchKeys(p, call.Args)
 	if keys == nil || p.Engine() == schema.DuckDB && call.Args[0].Type().Collation != schema.BytewiseText {
@@ -151,20 +169,21 @@ func strcmpForm(p algebra.Printer, call *algebra.Call) string {
 }
 
 // fieldArguments compares as strings where all arguments are strings, exactly where all are exact
-// numbers, and otherwise as doubles.
+// numbers, and otherwise as doubles. Integers compare by their 64 bits, so -1 finds 2^64 - 1.
 func fieldArguments(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
 	hasNumber := slices.ContainsFunc(args, func(e algebra.Expr) bool { return e.Type().Kind().Numeric() })
-	hasInexact := slices.ContainsFunc(args, func(e algebra.Expr) bool {
-		return !e.Type().Kind().Exact() && e.Type().Kind() != schema.KindNull
-	})
+	hasInexact := slices.ContainsFunc(args, func(e algebra.Expr) bool { return !e.Type().Kind().Exact() })
+	hasDecimal := slices.ContainsFunc(args, func(e algebra.Expr) bool { return e.Type().Kind() == schema.KindDecimal })
 	switch {
 	case !hasNumber:
 		texts, _, err := comparableText(env, "field", args...)
 		return texts, err
 	case hasInexact:
 		return convertEach(env, args, asDouble)
+	case hasDecimal:
+		return args, nil
 	}
-	return args, nil
+	return convertEach(env, args, asWrappedInt)
 }
 
 func evalField(call *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"kintsugi/algebra"
 	"kintsugi/schema"
@@ -203,11 +202,13 @@ func CutBytes(e algebra.Expr, limit int64) algebra.Expr {
 
 func evalCutBytes(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	s, limit := args[0].Text(), countOf(args[1])
-	if limit >= len(s) || characterWidth(call.T) == 1 {
+	if storedLength(s, call.T) <= limit || characterWidth(call.T) == 1 {
 		return evalLeft(call, args)
 	}
-	for limit > 0 && !utf8.RuneStart(s[limit]) {
-		limit--
+	for at, r := range s {
+		if limit -= call.T.Collation.EncodedWidth(r); limit < 0 {
+			return stringResult(call, s[:at])
+		}
 	}
-	return stringResult(call, s[:max(limit, 0)])
+	return args[0], nil
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"vitess.io/vitess/go/mysql/collations/charset"
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
@@ -99,11 +98,14 @@ func (b *binder) introduced(e *sqlparser.IntroducerExpr) (algebra.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := charset.Convert(nil, charset.Charset_utf8mb4{}, []byte(raw), collation.Tables().Charset())
-	if err != nil || !utf8.Valid(text) {
+	text, valid := collation.Decode(raw)
+	if !valid && !collation.MapsOneToOne() {
+		return nil, unsupported("a string of "+name+" with a code that has no Unicode character of its own", "write it as _binary")
+	}
+	if !valid {
 		return nil, errInvalidText.Errorf("Invalid %s character string: '%X'", name, raw)
 	}
-	return algebra.TextConst(string(text), collation), nil
+	return algebra.TextConst(text, collation), nil
 }
 
 func (b *binder) cast(e sqlparser.Expr, to *sqlparser.ConvertType, s *scope) (algebra.Expr, error) {

@@ -24,7 +24,7 @@ func encodingNamed(name string) (encoding, error) {
 	if strings.EqualFold(name, "binary") {
 		return binaryEncoding, nil
 	}
-	collation, err := schema.CharsetCollation(name)
+	collation, err := connectionCollation(name, schema.CharsetCollation)
 	return encoding(collation), err
 }
 
@@ -42,14 +42,14 @@ func (e encoding) width() int {
 	if !e.converts() {
 		return 1
 	}
-	return schema.Collation(e).Tables().Charset().MaxWidth()
+	return schema.Collation(e).MaxWidth()
 }
 
 // holdsUTF8 reports whether any UTF-8 text may be sent as it is.
-func (e encoding) holdsUTF8() bool { return !e.converts() || e.width() == utf8.UTFMax }
+func (e encoding) holdsUTF8() bool { return !e.converts() || e.name() == "utf8mb4" }
 
 func (e encoding) fromUTF8(text string) string {
-	if isASCII(text) || e.holdsUTF8() {
+	if e.holdsUTF8() || isASCII(text) && (e.width() == 1 || schema.Collation(e).StoresUTF8()) {
 		return text
 	}
 	encoded, _ := schema.Collation(e).Encode(text)
@@ -69,7 +69,7 @@ func (e encoding) toUTF8(text string) string {
 }
 
 // introducedBytes finds a string with a character set of its own, such as _binary'…', that is not all ASCII.
-var introducedBytes = regexp.MustCompile(`(?is)\b_(binary|utf8\w*|latin1)\s*` +
+var introducedBytes = regexp.MustCompile(`(?is)\b_(binary|u[tcj]\w+|(latin|cp|koi|gb|euc|mac)\w+|sjis|greek|hebrew|\w+8|keybcs2)\s*` +
 	`('(\\.|''|[^'\\])*\\?[^\x00-\x7f]|"(\\.|""|[^"\\])*\\?[^\x00-\x7f])`)
 
 func (e encoding) decodeStatement(text string) (string, error) {
@@ -109,7 +109,12 @@ func connectionCollation(name string, find func(string) (schema.Collation, error
 		return 0, schema.ErrUnsupported.Errorf("binary is not supported as the connection's character set; " +
 			"use utf8mb4, and SET character_set_results = binary to receive text unconverted")
 	}
-	return find(name)
+	collation, err := find(name)
+	if err == nil && !collation.StoresUTF8() && collation.Charset() != "latin1" {
+		return 0, schema.ErrUnsupported.Errorf("%s is not supported as the connection's character set; use utf8mb4, utf8mb3, latin1 or ascii",
+			collation.Charset())
+	}
+	return collation, err
 }
 
 func (s *settings) setNames(collation schema.Collation) {

@@ -42,6 +42,7 @@ To regenerate this page:
 Each of these is an error that names a remedy.
 
 - A decimal value holds at most 38 digits.
+- ` + "`JSON_OBJECT`" + ` takes no DOUBLE constant as a key.
 - There are no zero dates, and no dates with a zero month or day.
 - ` + "`RAND(n)`" + ` takes a column as its seed, but no constant.
 - ` + "`GREATEST` and `LEAST`" + ` of a date take only other dates, or what spells one.
@@ -101,7 +102,7 @@ func mark(cases []placed, engine schema.Engine) string {
 }
 
 // listedUnder gives the section for a family that is a way of testing, and not a kind of function.
-var listedUnder = map[string]string{"filters": "strings", "jumbles": "strings"}
+var listedUnder = map[string]string{"filters": "strings", "jumbles": "strings", "charsets": "strings"}
 
 func functionsPage(t *testing.T, s *servers) string {
 	// A function is listed under the family that has the most cases of it.

@@ -29,11 +29,8 @@ func init() {
 		of("json_search", "$f($typed, 'all', '%')"),
 		of("json_value", spelled("JSON_VALUE($typed, '$[0]' RETURNING …)", "SIGNED", "DECIMAL(30,10)", "CHAR", "DATE", "DATETIME", "TIME(1)")...),
 	)
-	differs(`^JSON_OBJECT\((\(?-?[\d.]+e|\$double)`, "a DOUBLE constant as a key of `JSON_OBJECT`", "an error", "its text")
-	differs(`^JSON_UNQUOTE\(JSON_EXTRACT\(\$nul.* '\$.a'`, "`->>` of a value that holds `\\u0000`", "text with a NUL", "an error on PostgreSQL")
 	family("json",
 		of("json_object", "JSON_OBJECT($double, 1)"),
-		of("json_unquote", "JSON_UNQUOTE(JSON_EXTRACT($nul, '$.a'))"),
 		of("json_extract,json_length,json_keys", "$f($document, $anypath)", "$f('[1]', $badpath)", "$f($jsontext, '$.a')"),
 		of("json_extract", "JSON_EXTRACT($document, $path, '$.*')", "JSON_EXTRACT($int, '$')", "JSON_EXTRACT($document, '$.a') = 1"),
 		of("json_extract", spelled("JSON_EXTRACT($document, '…')", "$", "$.a", `$."b c"[1]`, "$.ab.a[last]", "$[0].a", "$[last-1][0]", "$.z")...).onPostgres(),

@@ -8,9 +8,8 @@ func init() {
 	values("matchtype", "VARCHAR(9)", "''", "'c'", "'ci'", "'ic'", "'m'", "'n'", "'mu'", "'x'")
 	values("replacement", "VARCHAR(40)", "''", "'[$0]'", "'$2$1'", "'$10'", `'\\$\\n\\u0041\\'`, "'$'", "'$3'", "'${first}'", "'${none}'")
 	values("place", "INT", "0", "1", "2", "4", "5", "-1")
-	differs(`REGEXP '\(a\*\)\*b'`, "a plain pattern that needs more than 320,000 steps", "a timeout", "the answer, where PostgreSQL or DuckDB runs the pattern")
 	family("regexp",
-		of("regexp_like", "REPEAT('a', 40) REGEXP '(a*)*b'"),
+		of("regexp_like", "REPEAT('a', 40) REGEXP '(a*)*b'", "REPEAT('a', 40) REGEXP '(a|a)+b'"),
 		of("regexp_like", "$subject REGEXP $pattern", "$subject NOT RLIKE 'b'", "REGEXP_LIKE($subject, $pattern, $matchtype)", "$stringy REGEXP 'a|1'",
 			"$rawword REGEXP _binary'A'", "'a' REGEXP $faulty", "NULL REGEXP $faultier", "$collated REGEXP 'a'",
 			"REPEAT('a', 700) REGEXP '.*b'", "REPEAT('a', 40) REGEXP '(a*)*(?=b)'"),

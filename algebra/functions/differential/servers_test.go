@@ -52,6 +52,7 @@ func startServers(t testing.TB) *servers {
 	s.reference, err = database.DB.Conn(t.Context())
 	must(t, err)
 	t.Cleanup(func() { must(t, s.reference.Close()) })
+	installClassicHashing(t, s.reference)
 	embedded, err := duck.Open(t.TempDir(), &backends.Budget{})
 	must(t, err)
 	t.Cleanup(func() { must(t, embedded.Close()) })
@@ -68,6 +69,14 @@ func startServers(t testing.TB) *servers {
 		t.Cleanup(s.shards[engine].Release)
 	}
 	return s
+}
+
+// installClassicHashing gives the server MD5 and SHA1, which MySQL 9.6 keeps in a component.
+func installClassicHashing(t testing.TB, server *sql.Conn) {
+	if _, err := server.ExecContext(t.Context(), "DO MD5('')"); err != nil {
+		_, err = server.ExecContext(t.Context(), "INSTALL COMPONENT 'file://component_classic_hashing'")
+		must(t, err)
+	}
 }
 
 func (s *servers) onReference(t *testing.T, statement string) {

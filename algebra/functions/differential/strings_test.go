@@ -59,19 +59,18 @@ func init() {
 		of("is_uuid,uuid_to_bin", "$f($uuid)"),
 		of("bin_to_uuid", "BIN_TO_UUID(UUID_TO_BIN($uuid, 1), $tiny)", "BIN_TO_UUID($rawword)"),
 	)
-	values("growing", "TEXT", "'Ⱥbc'")
+	values("growing", "TEXT", "'Ⱥbc'", "'aȺ'", `'aȾ\n'`, "'Ⱥİc'", "'aɐbc'", "'aɐ'", "'ébc'")
 	family("strings",
-		of("lower", "LOWER($growing)", "LOWER($growing) LIKE '%c'"),
+		of("lower,upper", "$f($growing)", "$f('İȺbc')"),
+		of("lower,upper", "$f($growing) LIKE '%c'", "$f($growing) LIKE 'a_'", "$f($growing) IN ('a', 'ⱥ', 'aⱯ')", "LOCATE('c', $f($growing))").onPostgres(),
 		of("substring,char", "$f($phrase, $numeral)"),
+		of("substring", "$f('abc', '18446744073709551616')", "$f('abc', $ubig)", "$f('abc', 1, $ubig)", "$f('abc', CONCAT($numeral))", "$f('abc', $huge)"),
 		of("hex,char", "$f($float)"),
-		of("field", "FIELD($ubig, 1, $int)"),
-		of("strcmp", "STRCMP($needle, $date)"),
+		of("field", "FIELD($ubig, 1, $int)", "FIELD($ubig, 1.0, $int)", "FIELD($big, NULL, 9007199254740992)"),
+		of("strcmp", "STRCMP($needle, $date)", "STRCMP($datetime, 'x')", "STRCMP('2024-2-29', $date)", "STRCMP('x', $time)"),
+		of("md5,sha1,sha", "$f($collated)", "$f($rawword)", "$f(CONCAT($money))"),
 	)
-	differs(`^LOWER\(\$growing\S* LIKE`, "`LOWER(c)` or `UPPER(c)` compared with a constant, where a letter such as Ⱥ takes more bytes in its other case",
-		"drops the text after the letter", "compares the whole text")
-	differs(`^SUBSTRING\(.*'18446744073709551616'|^(HEX|CHAR)\(\$float\[3e38|^FIELD\(\S*18446744073709551615`,
-		"a number past 2^63 in SUBSTRING, HEX, CHAR or FIELD", "wraps it or not, by function", "converts it as a cast does, and compares it exactly")
-	differs(`^STRCMP\(.*(DATE'|\$date)`, "`STRCMP('x', date)`", "an error", "compares them as text")
+	differs(`^(HEX|CHAR)\(\$float\[3e38`, "a FLOAT column past 2^63 in HEX or CHAR", "the least BIGINT", "the greatest")
 	family("filters",
 		of("like", "$phrase LIKE $likeness", "$stringy LIKE $likeness", "$phrase LIKE $likeness ESCAPE 'a'"),
 		of("like", spelled("$collated LIKE '…'", "", "a", "%", "s%", "PROMO%", "%SSE", "%special%requests%", "stra_e", "_", "%é%", "1_", "%.%", "k")...).pushed(),
