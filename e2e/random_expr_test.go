@@ -172,6 +172,11 @@ func (g *generator) expr(t sort, s *scope, depth int) string {
 }
 
 func (g *generator) bareExpr(t sort, s *scope, depth int) string {
+	if t == condition && g.chance(4) {
+		if test := g.withTwins(pick(g.Rand, twinConditions...), s); test != "" {
+			return test
+		}
+	}
 	switch {
 	case t != condition && s.windows && g.chance(35):
 		return g.window(t, s)
@@ -202,6 +207,10 @@ func (g *generator) aggregate(t sort, s *scope) string {
 	switch {
 	case t == member:
 		return g.leaf(t, s)
+	case t == integer && g.chance(15):
+		if call := g.withTwins(pick(g.Rand, twinAggregates...), rows); call != "" {
+			return call
+		}
 	case t == decimal && s.outer != nil && g.chance(15):
 		if own := g.column(rows, func(c column) bool { return c.sort == integer }, ""); own != "" {
 			return "SUM(" + own + " + " + g.expr(integer, s.outer.plain(), 0) + ")"

@@ -318,6 +318,9 @@ func (g *generator) groupKeys(s *scope) (keys []column) {
 		}
 		keys = append(keys, key)
 	}
+	if g.chance(20) {
+		keys = append(keys, g.twins(s.rows.columns)...)
+	}
 	if len(keys) == 0 {
 		keys = []column{{sql: "(" + s.rows.columns[0].sql + " IS NULL)"}}
 	}
