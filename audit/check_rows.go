@@ -89,7 +89,7 @@ func (c *checker) checkParts(ctx context.Context, t placed) error {
 func (c *checker) checkRule(ctx context.Context, t placed) error {
 	var rows, misplaced int64
 	var example string
-	err := scan(ctx, c.cluster, t.Table, t.Shards, []int{t.Key}, func(shard int, row []schema.Value) error {
+	err := scanKeys(ctx, c.cluster, t, func(shard int, row []schema.Value) error {
 		rows++
 		if homes := t.Holding(row[0]); !slices.Contains(homes, shard) {
 			if misplaced++; example == "" {
@@ -138,7 +138,7 @@ func (c *checker) tallyGroup(ctx context.Context, group []placed) (tally, error)
 	defer l.close()
 	source := l.newSource()
 	for _, t := range group {
-		if err := scan(ctx, c.cluster, t.Table, t.Shards, []int{t.Key}, func(shard int, row []schema.Value) error {
+		if err := scanKeys(ctx, c.cluster, t, func(shard int, row []schema.Value) error {
 			return l.addKey(ctx, source, shard, t.keyColumn(), row[0])
 		}); err != nil {
 			return tally{}, err

@@ -14,6 +14,9 @@ import (
 
 // checkStructure tests a table's definition and privileges on each of its shards, and reports whether its rows can be read.
 func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) {
+	for _, column := range t.Unreadable {
+		c.report(Warning, t.subject(), "its column %s cannot be read: %s", column.Name, column.Reason)
+	}
 	down := c.down(t.Shards)
 	readable = len(down) == 0
 	for _, number := range t.Shards {
@@ -30,7 +33,7 @@ func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) 
 			continue
 		}
 		if err := visit(ctx, shard, func(conn backends.Conn) error {
-			if err := conn.Exec(ctx, selectSQL(shard.Engine(), t.Table, upTo(len(t.Columns)))+" WHERE 1 = 0"); err != nil {
+			if err := conn.Exec(ctx, rewrite.SelectStored(shard.Engine(), t.Table)+" WHERE 1 = 0"); err != nil {
 				return err
 			}
 			if c.writable(t.Table) {
@@ -53,6 +56,9 @@ func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) 
 func driftOf(engine schema.Engine, table *schema.Table, listing map[string]*schema.Table) (differences []string) {
 	name := rewrite.StoredName(engine, table)
 	found := listing[name]
+	if folded := listing[strings.ToLower(name)]; found == nil && folded != nil && folded.AnyCaseName {
+		found = folded
+	}
 	switch {
 	case table.Adopted, found == nil && rewrite.IsStandIn(name): // No listing shows a stand-in.
 		return nil
@@ -72,7 +78,8 @@ func driftOf(engine schema.Engine, table *schema.Table, listing map[string]*sche
 		}
 	}
 	for _, column := range found.Columns {
-		if !slices.ContainsFunc(fields, func(f rewrite.Field) bool { return strings.EqualFold(f.Name, column.Name) }) {
+		// A server may give an invisible primary key to a table that has none.
+		if !column.Invisible && !slices.ContainsFunc(fields, func(f rewrite.Field) bool { return strings.EqualFold(f.Name, column.Name) }) {
 			differences = append(differences, "column "+column.Name+" was added")
 		}
 	}

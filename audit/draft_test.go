@@ -56,7 +56,7 @@ func TestDraftFindsEachPlacement(t *testing.T) {
 		})
 	}
 	f[1].Exec(t, "UPDATE prices SET name = 'CAFÉ 9' WHERE id = 9", "CREATE TABLE \"odd: name\n#${X}\" (id INT)")
-	f[2].Exec(t, "ALTER TABLE altered DROP COLUMN price")
+	f[2].Exec(t, "ALTER TABLE altered MODIFY price DOUBLE")
 	for _, shard := range f {
 		shard.Exec(t, "CREATE VIEW totals AS SELECT COUNT(*) AS n FROM accounts")
 	}
@@ -75,7 +75,7 @@ func TestDraftFindsEachPlacement(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", name, got, placement)
 		}
 	}
-	for _, says := range []string{"CHECK: The copies differ in 2 row versions, such as the one with id = 9", "column price is missing on s3", "CHECK: It is a view"} {
+	for _, says := range []string{"CHECK: The copies differ in 2 row versions, such as the one with id = 9", "double on", "CHECK: It is a view"} {
 		if !strings.Contains(d.Text, says) || len(topology.Tables) != len(want) {
 			t.Errorf("no %q in\n%s", says, d.Text)
 		}

@@ -96,8 +96,13 @@ func (p *proposer) readCandidates(ctx context.Context, l *ledger, table *schema.
 	if len(candidates) == 0 {
 		return nil, nil
 	}
+	unfit := map[*candidate]bool{}
 	if err := scan(ctx, p.cluster, table, upTo(shards), ordinals, func(shard int, row []schema.Value) error {
 		for i, c := range candidates {
+			if isUnfit(c.column(), row[i]) {
+				unfit[c] = true
+				continue
+			}
 			c.observe(shard, row[i])
 			if err := l.addKey(ctx, c.source, shard, c.column(), row[i]); err != nil {
 				return err
@@ -111,7 +116,7 @@ func (p *proposer) readCandidates(ctx context.Context, l *ledger, table *schema.
 		if c.keys, err = l.tally(ctx, c.source); err != nil {
 			return nil, err
 		}
-		if c.keys.split == 0 && c.keys.keys > 0 {
+		if c.keys.split == 0 && c.keys.keys > 0 && !unfit[c] {
 			closed = append(closed, c)
 		}
 	}

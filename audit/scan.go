@@ -15,6 +15,7 @@ import (
 )
 
 // scan streams some columns of a table from one snapshot of its shards. A row is valid only during its visit.
+// A value that its type cannot hold, such as PostgreSQL's NaN or infinity, comes as its text.
 func scan(ctx context.Context, cluster *backends.Cluster, table *schema.Table, shards, ordinals []int,
 	visit func(shard int, row []schema.Value) error,
 ) error {
@@ -30,21 +31,17 @@ func scan(ctx context.Context, cluster *backends.Cluster, table *schema.Table, s
 	if err := beginTogether(ctx, cluster, conns); err != nil {
 		return err
 	}
-	types, row := make([]schema.Type, len(ordinals)), make([]schema.Value, len(ordinals))
-	for i, ordinal := range ordinals {
-		types[i] = table.Columns[ordinal].Type
-	}
 	for i, shard := range shards {
-		rows, err := conns[i].Query(ctx, selectSQL(cluster.Shards[shard].Engine(), table, ordinals), types)
+		query := newScanQuery(cluster.Shards[shard].Engine(), table, ordinals)
+		rows, err := conns[i].Query(ctx, query.sql, query.types)
 		if err != nil {
 			return err
 		}
+		var row []schema.Value
 		err = backends.Each(rows, func(batch arrow.RecordBatch) error {
 			for n := range int(batch.NumRows()) {
-				for column, t := range types {
-					row[column] = backends.Cell(batch.Column(column), n, t.Kind())
-				}
-				if err := visit(shard, row); err != nil {
+				row = backends.Row(row, batch, n, query.types)
+				if err := visit(shard, query.merge(row)); err != nil {
 					return err
 				}
 			}
@@ -57,6 +54,56 @@ func scan(ctx context.Context, cluster *backends.Cluster, table *schema.Table, s
 	return nil
 }
 
+// scanQuery reads some columns, and after them the text of each value that its type cannot hold.
+type scanQuery struct {
+	sql   string
+	types []schema.Type
+	// unfit gives, for each of those texts, the position of its column.
+	unfit []int
+}
+
+func newScanQuery(engine schema.Engine, table *schema.Table, ordinals []int) (q scanQuery) {
+	var values, texts []string
+	for i, ordinal := range ordinals {
+		column := rewrite.StoredColumn(engine, table, ordinal, "")
+		values, q.types = append(values, column.OrNull()), append(q.types, table.Columns[ordinal].Type)
+		if text := column.UnfitText(); text != "" {
+			texts, q.unfit = append(texts, text), append(q.unfit, i)
+		}
+	}
+	for range texts {
+		q.types = append(q.types, schema.Type{Base: schema.LongText})
+	}
+	q.sql = "SELECT " + strings.Join(append(values, texts...), ", ") + " FROM " + rewrite.StoredTable(engine, table)
+	return q
+}
+
+// merge puts each text in the place of its value.
+func (q scanQuery) merge(row []schema.Value) []schema.Value {
+	width := len(row) - len(q.unfit)
+	for i, column := range q.unfit {
+		if text := row[width+i]; !text.IsNull() {
+			row[column] = text
+		}
+	}
+	return row[:width]
+}
+
+// isUnfit reports a scanned value that its column's type cannot hold.
+func isUnfit(column schema.Column, v schema.Value) bool {
+	return v.Kind() == schema.KindText && column.Type.Kind() != schema.KindText
+}
+
+// scanKeys is scan for a table's shard key. No placement has a shard for an unfit value.
+func scanKeys(ctx context.Context, cluster *backends.Cluster, t placed, visit func(shard int, row []schema.Value) error) error {
+	return scan(ctx, cluster, t.Table, t.Shards, []int{t.Key}, func(shard int, row []schema.Value) error {
+		if key := t.Columns[t.Key]; isUnfit(key, row[0]) {
+			return schema.ErrOutOfRange.Errorf("its key %s holds %s, which MySQL cannot; place the table by another column", key.Name, row[0].Text())
+		}
+		return visit(shard, row)
+	})
+}
+
 // beginTogether keeps a write through the router from showing in some copies of a table and not in others.
 func beginTogether(ctx context.Context, cluster *backends.Cluster, conns []backends.Conn) error {
 	cluster.Gate.RLock()
@@ -67,14 +114,6 @@ func beginTogether(ctx context.Context, cluster *backends.Cluster, conns []backe
 		}
 	}
 	return nil
-}
-
-func selectSQL(engine schema.Engine, table *schema.Table, ordinals []int) string {
-	columns := make([]string, len(ordinals))
-	for i, ordinal := range ordinals {
-		columns[i] = rewrite.StoredColumn(engine, table, ordinal, "").Value
-	}
-	return "SELECT " + strings.Join(columns, ", ") + " FROM " + rewrite.StoredTable(engine, table)
 }
 
 // visit lends the work a connection to a shard.

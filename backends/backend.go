@@ -46,6 +46,8 @@ type Conn interface {
 	Exec(ctx context.Context, sql string) error
 	// Affected counts the rows that the last Exec inserted or deleted.
 	Affected() int64
+	// FailsLate reports whether wrong rows may be known as such only at their end. A reader must then read on to it.
+	FailsLate() bool
 	// Fill adds rows to a table by the engine's bulk route. The batches hold the table's columns
 	// in order, and Fill closes them. Outside a transaction it adds all of the rows or none.
 	Fill(ctx context.Context, table *schema.Table, rows Batches) error

@@ -146,6 +146,11 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 
 func (c *conn) Affected() int64 { return c.session.Affected() }
 
+func (c *conn) FailsLate() bool {
+	session, may := c.session.(interface{ FailsLate() bool })
+	return may && session.FailsLate()
+}
+
 func (c *conn) Tables(ctx context.Context) (tables []*schema.Table, err error) {
 	err = c.run(ctx, func() (err error) {
 		tables, err = c.session.Tables()

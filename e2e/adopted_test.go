@@ -81,7 +81,7 @@ func oneLine(db *sql.DB, query string) (string, error) {
 func (c client) gives(query, want string) {
 	c.t.Helper()
 	if got, err := oneLine(c.db, query); err != nil || got != want {
-		c.t.Errorf("%s\n got: %.500s (%v)\nwant: %s", query, got, err, want)
+		c.t.Errorf("%s\n got: %.500s (%v)\nwant: %.500s", query, got, err, want)
 	}
 }
 
@@ -148,12 +148,13 @@ func TestAdoptedPostgresValuesThatMySQLLacks(t *testing.T) {
 	c, shards := adoptPair(t, schema.Postgres, `CREATE TABLE t (id int PRIMARY KEY, took interval, ip inet, f float8, n numeric(8,2), free numeric, d date);
 		INSERT INTO t VALUES (#, '#00 minutes', '10.0.0.#', #, #, #.5, '2024-01-0#'), (1#, NULL, NULL, 'NaN', 'NaN', 'Infinity', 'infinity');
 		CREATE TABLE late (at timestamptz); INSERT INTO late VALUES ('2100-01-01 00:00+00')`,
-		"t: {scattered: true}", "late: {scattered: true}")
+		"t: {together: id, group: ids, writable: true}", "late: {scattered: true}")
 	c.refuses("t.took has PostgreSQL's type interval", "SELECT SUM(took) FROM t", "SELECT AVG(COALESCE(took, '0')) FROM t",
 		"SELECT id FROM t WHERE took > '01:00:00'", "SELECT id FROM t WHERE took", "SELECT TIME_TO_SEC(took) FROM t", "SELECT HOUR(took) FROM t",
 		"SELECT ROUND(took) FROM t", "SELECT CAST(took AS SIGNED) FROM t", "SELECT d + INTERVAL took SECOND FROM t", "SELECT DISTINCT took FROM t",
 		"WITH w AS (SELECT took x FROM t UNION ALL SELECT '1') SELECT MAX(a.x) FROM w a, w b", "SELECT 1 + (SELECT took FROM t WHERE id = 1)",
-		"SELECT RANK() OVER (ORDER BY took) FROM t", "SELECT id FROM t WHERE took IN (SELECT took FROM t)", "SELECT GREATEST(took, '1') FROM t")
+		"SELECT RANK() OVER (ORDER BY took) FROM t", "SELECT id FROM t WHERE took IN (SELECT took FROM t)", "SELECT GREATEST(took, '1') FROM t",
+		"UPDATE t SET f = took + 0 WHERE id = 1", "DELETE FROM t WHERE took < '1'")
 	c.refuses("cannot be ordered", "SELECT id FROM t ORDER BY ip", "SELECT id FROM t WHERE ip BETWEEN '10.0.0.1' AND '10.0.0.9'")
 	c.gives("SELECT MAX(CONCAT(took)), MIN(CAST(took AS CHAR)), COUNT(took), SUM(took LIKE '01:%'), MAX(LENGTH(took)) FROM t", "03:20:00 01:40:00 2 1 8")
 	c.gives("SELECT ip, INET_ATON(ip) FROM t WHERE ip = '10.0.0.2'", "10.0.0.2 167772162")
@@ -233,7 +234,7 @@ func TestAdoptedTablesReloadedUnderASnapshot(t *testing.T) {
 func TestAdoptedServerSettingsChangeNoAnswer(t *testing.T) {
 	odd := testenv.PrivateWith(t, schema.MySQL, "--max-allowed-packet=1M", "--max-sort-length=16", "--sql-require-primary-key=ON",
 		"--log-bin=binlog", "--binlog-format=STATEMENT", "--explicit-defaults-for-timestamp=OFF", "--default-tmp-storage-engine=MEMORY")
-	shards := []*testenv.Database{odd.NewDatabase(t), newDatabases(t, schema.MySQL, 1)[0]}
+	shards := append(newDatabases(t, schema.MySQL, 1), odd.NewDatabase(t))
 	for i, shard := range shards {
 		shard.Exec(t, fmt.Sprintf(`CREATE TABLE pages (id INT PRIMARY KEY, body MEDIUMTEXT); INSERT INTO pages VALUES (%[1]d, REPEAT('x', 600000));
 			CREATE TABLE files (id INT PRIMARY KEY, path VARCHAR(200) COLLATE utf8mb4_general_ci); SET cte_max_recursion_depth = 20000;
@@ -243,6 +244,9 @@ func TestAdoptedServerSettingsChangeNoAnswer(t *testing.T) {
 	c := adopt(t, []string{shards[0].URL, shards[1].URL}, "pages: {modulo: id}", "files: {modulo: id}")
 	c.gives("SELECT id FROM files ORDER BY path LIMIT 3", "19999, 19998, 19997")
 	c.gives("SELECT LENGTH(CONCAT(body, body)) FROM pages ORDER BY id", "1200000, 1200000")
+	shards[1].Exec(t, "INSERT INTO pages SELECT id, REPEAT('y', 524000) FROM files WHERE id IN (3, 5)")
+	// The limit is reached long before that shard's rows end.
+	c.gives("SELECT CONCAT(body, body) FROM pages ORDER BY id LIMIT 2", strings.Repeat("x", 1200000)+", "+strings.Repeat("x", 1200000))
 	c.exec("SET kintsugi_join = 'broadcast'")
 	c.gives("SELECT COUNT(*) FROM files a JOIN files b ON a.path = b.path", "20000")
 	c.exec("CREATE TABLE copies (id INT PRIMARY KEY, path VARCHAR(200), at TIMESTAMP NOT NULL)",

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/klauspost/compress/s2"
@@ -17,14 +18,35 @@ import (
 // redoFormat numbers the rows of redo. Format 1 names no format, and has no expected rows.
 const redoFormat = 2
 
-// partBytes bounds the changes in one row of redo, well under MySQL's max_allowed_packet.
-const partBytes = 2 << 20
+const (
+	// partBytes bounds the changes that are encoded together.
+	partBytes = 2 << 20
+	// pieceBytes bounds one row of redo, so that in hexadecimal it fits a max_allowed_packet of 1 MB.
+	pieceBytes = 480 << 10
+)
+
+// A longer body takes several rows, each of which starts with one of these. No whole body does: S2 opens with a length above 0.
+const (
+	innerPiece = "\x00\x01"
+	lastPiece  = "\x00\x00"
+)
+
+// pieces cuts a body into rows.
+func pieces(body string) (rows []string) {
+	if len(body) <= pieceBytes {
+		return []string{body}
+	}
+	for ; len(body) > pieceBytes; body = body[pieceBytes:] {
+		rows = append(rows, innerPiece+body[:pieceBytes])
+	}
+	return append(rows, lastPiece+body)
+}
 
 var redoTable = &schema.Table{Name: redoName, Adopted: true, Columns: []schema.Column{
 	{Name: "id", Type: textType}, {Name: "part", Type: numberType}, {Name: "body", Type: blobType},
 }}
 
-// partHeader is the first line of a row of redo. The changes' rows follow as Arrow streams, and S2 compresses the whole.
+// partHeader is the first line of a body of redo. The changes' rows follow as Arrow streams, and S2 compresses the whole.
 type partHeader struct {
 	Format  int                      `json:"format"`
 	Tables  map[string]*schema.Table `json:"tables"`
@@ -37,7 +59,7 @@ func (l *link) storeRedo(ctx context.Context, id string, parts int64, changes []
 		return parts, nil
 	}
 	redo := backends.NewBuilder(redoTable.Types())
-	for ; len(changes) > 0; parts++ {
+	for len(changes) > 0 {
 		n := 0
 		for size := 0; n < len(changes) && size < partBytes; n++ {
 			size += changes[n].size
@@ -46,7 +68,10 @@ func (l *link) storeRedo(ctx context.Context, id string, parts int64, changes []
 		if err != nil {
 			return 0, err
 		}
-		redo.AppendRow([]schema.Value{schema.TextValue(id), schema.IntValue(parts), schema.BytesValue(backends.Borrow(body))})
+		for _, piece := range pieces(backends.Borrow(body)) {
+			redo.AppendRow([]schema.Value{schema.TextValue(id), schema.IntValue(parts), schema.BytesValue(piece)})
+			parts++
+		}
 		changes = changes[n:]
 	}
 	return parts, l.use(func(conn backends.Conn) error { return conn.Fill(ctx, redoTable, backends.BatchesOf(redo.Flush())) })
@@ -119,6 +144,7 @@ func (l *link) replayVerified(ctx context.Context, r *record) error {
 // eachPart visits the changes in a record's redo that were not taken back.
 func (l *link) eachPart(ctx context.Context, r *record, visit func([]*change) error) error {
 	id := r.ID
+	var body []byte
 	for part := range r.Parts {
 		rows, err := l.rows(ctx, fmt.Sprintf("SELECT body FROM %s AND part = %d", l.redoOf(id), part), blobType)
 		if err != nil {
@@ -127,7 +153,13 @@ func (l *link) eachPart(ctx context.Context, r *record, visit func([]*change) er
 		if len(rows) == 0 {
 			return fmt.Errorf("shard %s: part %d of write %s is missing from %s; restore the shards from a backup", l.shard.Name, part, id, redoName)
 		}
-		changes, err := decodePart([]byte(rows[0][0].Text()))
+		piece, continues := strings.CutPrefix(rows[0][0].Text(), innerPiece)
+		if continues {
+			body = append(body, piece...)
+			continue
+		}
+		changes, err := decodePart(append(body, strings.TrimPrefix(piece, lastPiece)...))
+		body = nil
 		if err != nil {
 			return fmt.Errorf("shard %s: part %d of write %s in %s cannot be read: %w", l.shard.Name, part, id, redoName, err)
 		}

@@ -162,9 +162,9 @@ func TestAdoption(t *testing.T) {
 	r := open(t, testenv.ClusterOf(t, []string{c.Shards[0].URL, c.Shards[1].URL}, listing).Path)
 	c.Shards[0].Exec(t, "ALTER TABLE accounts ADD note TEXT")
 	r.Tick(t.Context())
-	wantError(t, r.Catalog().Faults()["accounts"], "shards s1 and s2 disagree", "note")
+	wantEqual(t, r.Catalog().Tables()[0].Unreadable[0].Name, "note")
 	c.Shards[1].Exec(t, "ALTER TABLE accounts ADD note TEXT")
-	for r.Catalog().Faults()["accounts"] != nil {
+	for len(r.Catalog().Tables()[0].Unreadable) > 0 {
 		check(t, r.Refresh(t.Context()))
 		pause()
 	}

@@ -173,6 +173,7 @@ func (r *run) stream(ctx context.Context, stage *algebra.Stage) (backends.Batche
 	if err != nil {
 		return nil, err
 	}
+	failsLate := slices.ContainsFunc(r.shards[stage], func(shard int) bool { return r.links.links[shard].FailsLate() })
 	var rows backends.Batches
 	switch exchange := stage.Exchange; {
 	case len(tasks) == 1:
@@ -186,6 +187,7 @@ func (r *run) stream(ctx context.Context, stage *algebra.Stage) (backends.Batche
 	}
 	// Interrupting a shard may end its transaction, which later stages or statements still read.
 	drains := stage.Exchange.Name != "" || r.Snapshots != nil
+	drains = drains || failsLate
 	return cut(rows, stage.Exchange.Offset, stage.Exchange.Limit, drains), nil
 }
 

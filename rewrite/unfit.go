@@ -69,16 +69,28 @@ func (b Binding) Unchecked() string {
 	return b.unchecked
 }
 
-// OrNull is the value, or NULL where reading it would fail. It is for estimates.
+// OrNull is the value, or NULL where reading it would fail.
 func (b Binding) OrNull() string {
 	if b.checks == nil {
 		return b.Value
 	}
-	fits := b.checks.finite
-	if b.checks.exact != "" {
-		fits += " AND " + b.checks.exact
+	return "(CASE WHEN " + b.fits() + " THEN " + b.unchecked + " END)"
+}
+
+// UnfitText is the text of a value that reading would fail at, and NULL for any other. It is "" where all values fit.
+func (b Binding) UnfitText() string {
+	if b.checks == nil {
+		return ""
 	}
-	return "(CASE WHEN " + strings.ReplaceAll(fits, "$", b.unchecked) + " THEN " + b.unchecked + " END)"
+	return "(CASE WHEN NOT (" + b.fits() + ") THEN CAST(" + b.unchecked + " AS TEXT) END)"
+}
+
+func (b Binding) fits() string {
+	condition := b.checks.finite
+	if b.checks.exact != "" {
+		condition += " AND " + b.checks.exact
+	}
+	return strings.ReplaceAll(condition, "$", b.unchecked)
 }
 
 // checksOn returns nil unless the expression is a column that has checks.

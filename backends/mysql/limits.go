@@ -19,6 +19,9 @@ func (s *session) checkLength(sql string) error {
 		len(sql), s.maxPacket)
 }
 
+// FailsLate is as for a backends.Conn.
+func (s *session) FailsLate() bool { return 0 < s.maxPacket && s.maxPacket < usualPacket }
+
 // wholeRows is a result from a server with a small max_allowed_packet. That turns a longer
 // computed value into NULL, and says so only in a warning.
 type wholeRows struct {

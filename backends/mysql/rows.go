@@ -25,7 +25,7 @@ func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) 
 		return nil, err
 	}
 	rows, err := s.query(sql, types)
-	if err == nil && 0 < s.maxPacket && s.maxPacket < usualPacket {
+	if err == nil && s.FailsLate() {
 		return wholeRows{rows, s}, nil
 	}
 	return rows, err

@@ -39,9 +39,34 @@ func (b *binder) checkForeign(r algebra.Rel) error {
 	if !b.readsForeign {
 		return nil
 	}
-	f := &foreignUses{origins: map[*algebra.Column]*foreignColumn{}, results: map[*algebra.Shared][]*algebra.Column{}}
+	f := newForeignUses()
 	f.rel(r)
 	return f.err
+}
+
+// checkForeignOver does the same for an expression over rows.
+func checkForeignOver(e algebra.Expr, rows []Row) error {
+	f := newForeignUses()
+	for _, row := range rows {
+		for ordinal, value := range row.Values {
+			if column, ok := value.(*algebra.Column); ok && row.Table != nil {
+				f.read(column, row.Table, ordinal)
+			}
+		}
+	}
+	f.expr(e)
+	return f.err
+}
+
+func newForeignUses() *foreignUses {
+	return &foreignUses{origins: map[*algebra.Column]*foreignColumn{}, results: map[*algebra.Shared][]*algebra.Column{}}
+}
+
+// read notes that a column holds one of a table's.
+func (f *foreignUses) read(column *algebra.Column, t *schema.Table, ordinal int) {
+	if stored := t.Columns[ordinal]; stored.Foreign != nil {
+		f.origins[column] = &foreignColumn{stored.Foreign, t.Name + "." + stored.Name}
+	}
 }
 
 func (f *foreignUses) refuse(c *foreignColumn, use string) {
@@ -99,9 +124,7 @@ func (f *foreignUses) rel(r algebra.Rel) {
 	switch r := r.(type) {
 	case *algebra.Scan:
 		for i, ordinal := range r.Ordinals {
-			if column := r.Table.Columns[ordinal]; column.Foreign != nil {
-				f.origins[r.Cols[i]] = &foreignColumn{column.Foreign, r.Table.Name + "." + column.Name}
-			}
+			f.read(r.Cols[i], r.Table, ordinal)
 		}
 	case *algebra.Project:
 		for _, item := range r.Items {

@@ -103,6 +103,8 @@ type Row struct {
 	Alias  string
 	Names  []string
 	Values []algebra.Expr
+	// Table, where set, has the columns that the values stand for.
+	Table *schema.Table
 	// Qualified says that its names are not in reach without the alias.
 	Qualified bool
 }
@@ -120,5 +122,9 @@ func (s *Statement) Over(ctx context.Context, e sqlparser.Expr, rows ...Row) (al
 		}
 	}
 	place.block.clause = whereClause // It admits no aggregate.
-	return newBinder(ctx, s).expr(e, place)
+	bound, err := newBinder(ctx, s).expr(e, place)
+	if err != nil {
+		return nil, err
+	}
+	return bound, checkForeignOver(bound, rows)
 }

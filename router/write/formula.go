@@ -24,7 +24,7 @@ type frame struct {
 
 // add lets expressions read the next values as a table's columns. It returns them as the session sees them.
 func (f *frame) add(alias string, table *schema.Table, qualified bool) (bind.Row, error) {
-	row := bind.Row{Alias: alias, Qualified: qualified}
+	row := bind.Row{Alias: alias, Table: table, Qualified: qualified}
 	for _, column := range table.Columns {
 		stored := &algebra.Column{Name: column.Name, T: column.Type}
 		var seen algebra.Expr = stored
