@@ -3,6 +3,7 @@ package shardmap
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"kintsugi/schema"
 )
@@ -18,6 +19,8 @@ type Pipeline struct {
 	// Generation is raised to have every table copied again.
 	Generation int
 	ChunkRows  int
+	// MaxLag is how far the tables may be behind the source and still be read. It is 0 for no limit.
+	MaxLag time.Duration
 	// InvalidAsNull reads a value that Kintsugi cannot hold, such as a zero date, as NULL.
 	InvalidAsNull bool
 	Mappings      []Mapping

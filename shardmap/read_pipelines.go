@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"kintsugi/schema"
 )
@@ -15,6 +16,9 @@ const (
 	lookupExample    = "{customer_key: {in: dim_customer, by: {customer_id: customer_id}}}"
 	sourceForms      = "mysql://user:password@host:port/database or postgres://user:password@host:port/database"
 	defaultChunkRows = 50_000
+	defaultMaxLag    = 5 * time.Minute
+	// A shorter limit would refuse reads of a healthy pipeline's tables.
+	leastMaxLag = 2 * time.Second
 )
 
 // A pipeline's name is part of its replication slot's, which PostgreSQL restricts.
@@ -45,7 +49,7 @@ func (t *Topology) readPipelines(n *node) error {
 }
 
 func readPipeline(n *node) (p Pipeline, err error) {
-	fields, err := n.fields("a pipeline", "name", "source", "time_zone", "generation", "chunk_rows", "invalid_as_null", "tables")
+	fields, err := n.fields("a pipeline", "name", "source", "time_zone", "generation", "chunk_rows", "max_lag", "invalid_as_null", "tables")
 	if err != nil {
 		return p, err
 	}
@@ -76,6 +80,7 @@ func readPipeline(n *node) (p Pipeline, err error) {
 	}
 	p.Generation = r.number("generation", fields["generation"], 1, 1_000_000_000)
 	p.ChunkRows = r.number("chunk_rows", fields["chunk_rows"], defaultChunkRows, 10_000_000)
+	p.MaxLag = r.lag(fields["max_lag"])
 	if p.InvalidAsNull, err = fields["invalid_as_null"].flag(r.what + ": invalid_as_null"); err != nil || r.err != nil {
 		return p, cmp.Or(r.err, err)
 	}
@@ -160,6 +165,18 @@ func (r *termReader) number(name string, n *node, fallback, most int) int {
 		r.note(n.errorf("%s: %s must be a whole number from 1 to %d", r.what, name, most))
 	}
 	return number
+}
+
+// lag is 0 for off.
+func (r *termReader) lag(n *node) (limit time.Duration) {
+	if n == nil {
+		return defaultMaxLag
+	}
+	text := r.term("max_lag", n).Text
+	if !strings.EqualFold(text, "off") && (!span("max_lag", &limit).take(text) || limit < leastMaxLag) {
+		r.note(n.errorf("%s: max_lag must be a time with its unit, such as 30s or 2h, from %s to a year, or off", r.what, leastMaxLag))
+	}
+	return limit
 }
 
 // names reads a list of columns, or one column.

@@ -39,6 +39,7 @@ func TestMistakesInPipelines(t *testing.T) {
 		opening:                                                             "pipeline eu has no tables",
 		opening + "time_zone: Mars/Base":                                    `6:14: pipeline eu: time_zone "Mars/Base" is unknown`,
 		opening + "generation: 0":                                           "6:15: pipeline eu: generation must be a whole number from 1",
+		opening + "max_lag: 5":                                              "max_lag must be a time with its unit",
 		opening + "tables: {from: t}":                                       "tables must be a list",
 		opening + "tables: [{to: t}]":                                       "a table has no from",
 		opening + "tables: [{from: t, filter: x}]":                          `6:22: pipeline eu: a table: unknown key "filter"`,

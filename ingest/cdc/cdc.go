@@ -6,7 +6,8 @@
 //
 // Each batch, of a chunk or of whole source transactions, commits with the pipeline's progress. After any failure
 // the pipeline forgets all else, and starts again from the progress that is stored. So no change counts twice,
-// and none is skipped: a change that cannot be followed fails again until its cause is gone.
+// and none is skipped: where the log lacks one the table is copied again, and one that cannot be applied fails
+// until its cause is gone. Meanwhile, and while the pipeline is far behind, its tables refuse reads.
 package cdc
 
 import (
@@ -16,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"kintsugi/algebra"
@@ -64,6 +66,8 @@ func (s Status) Lag() (lag time.Duration, known bool) {
 // Pipelines is those of one topology.
 type Pipelines struct {
 	all []*pipeline
+	// feeding lists, by table, those that write to it.
+	feeding map[string][]*pipeline
 }
 
 type pipeline struct {
@@ -71,18 +75,29 @@ type pipeline struct {
 	topology *shardmap.Topology
 	store    *ingest.Store
 	bind     mapping.Binder
+	siblings *Pipelines
+
+	view      view
+	startedAt atomic.Pointer[time.Time]
 
 	mu     sync.Mutex
 	status Status
 }
 
-// New starts nothing.
+// New has the store guard the pipelines' tables. It starts nothing.
 func New(topology *shardmap.Topology, store *ingest.Store, bind mapping.Binder) *Pipelines {
-	ps := &Pipelines{}
-	for i, p := range topology.Pipelines {
-		status := Status{Name: p.Name, Engine: p.Engine, State: Idle}
-		ps.all = append(ps.all, &pipeline{Pipeline: &topology.Pipelines[i], topology: topology, store: store, bind: bind, status: status})
+	ps := &Pipelines{feeding: map[string][]*pipeline{}}
+	for i, spec := range topology.Pipelines {
+		p := &pipeline{Pipeline: &topology.Pipelines[i], topology: topology, store: store, bind: bind, siblings: ps}
+		p.status = Status{Name: spec.Name, Engine: spec.Engine, State: Idle}
+		ps.all = append(ps.all, p)
+		for _, m := range spec.Mappings {
+			if table := m.To.Text; !slices.Contains(ps.feeding[table], p) {
+				ps.feeding[table] = append(ps.feeding[table], p)
+			}
+		}
 	}
+	store.Guard(ps.guard)
 	return ps
 }
 
@@ -91,6 +106,7 @@ func (ps *Pipelines) Start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	for _, p := range ps.all {
+		p.startedAt.Store(new(time.Now()))
 		p.enter(Starting)
 		running.Go(func() { p.run(ctx) })
 	}
@@ -142,8 +158,16 @@ func (p *pipeline) run(ctx context.Context) {
 		if s.advanced {
 			pause = shortestPause
 		}
-		wait := pause
+		wait, rest := pause, max(pause, min(time.Since(began), longestRest))
+		missed, isGap := errors.AsType[*gap](err)
 		switch {
+		case isGap:
+			p.note(missed)
+			p.enter(CatchingUp)
+			// A cause that keeps coming back must not keep the source busy with copies.
+			if missed.feed.Phase != published {
+				wait = rest
+			}
 		case errors.Is(err, errHeld):
 			p.update(func(s *Status) { s.AsOf, s.Position = time.Time{}, "" })
 			p.enter(Standby)
@@ -153,7 +177,7 @@ func (p *pipeline) run(ctx context.Context) {
 			p.fail(Retrying, err)
 		default:
 			if p.fail(Stopped, err); !s.advanced {
-				wait = max(pause, min(time.Since(began), longestRest))
+				wait = rest
 			}
 		}
 		select {
@@ -169,6 +193,12 @@ func lasts(err error) bool {
 	_, stops := errors.AsType[*source.Stop](err)
 	refusal, refused := errors.AsType[*schema.Error](err)
 	return stops || refused && slices.ContainsFunc([]string{"22", "23", "42"}, func(class string) bool { return strings.HasPrefix(refusal.Code.State, class) })
+}
+
+// note tells of a fault that the pipeline makes up for by itself.
+func (p *pipeline) note(err error) {
+	slog.Warn("pipeline", "name", p.Name, "cause", err)
+	p.update(func(s *Status) { s.LastError, s.LastErrorAt = err.Error(), time.Now() })
 }
 
 func (p *pipeline) fail(state State, err error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/source"
 )
@@ -15,6 +16,10 @@ const (
 	batchWait  = 50 * time.Millisecond
 	// idleInterval is how often a position is stored with no changes, so that the source may drop the log before it.
 	idleInterval = 5 * time.Second
+	// copyTurn is how long a copy may keep the published tables waiting.
+	copyTurn = 20 * time.Second
+	// pollInterval is how often a pipeline looks at the router's catalog, or at a pipeline that it waits for.
+	pollInterval = 100 * time.Millisecond
 )
 
 // applier gathers segments into batches that end where the source committed.
@@ -29,7 +34,7 @@ type applier struct {
 	within bool
 }
 
-// follow applies the log. It returns nil once it has reached the present for a feed that waits to be copied.
+// follow applies the log. It returns nil once it has reached the present for a feed that is to be copied.
 func (s *session) follow(ctx context.Context) error {
 	reading, stop := context.WithCancel(ctx)
 	r := newReader(reading, s.progress.Feeds)
@@ -38,7 +43,9 @@ func (s *session) follow(ctx context.Context) error {
 		defer close(r.queue)
 		failure = s.source.Follow(reading, s.tables, position, r)
 	}(s.progress.Position)
-	a := &applier{session: s, batch: s.plan.Begin(), due: time.NewTimer(idleInterval)}
+	a := &applier{session: s, batch: s.plan.Begin(), due: time.NewTimer(s.interval(idleInterval))}
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
 	defer func() {
 		a.batch.Close()
 		for stop(); ; {
@@ -47,8 +54,15 @@ func (s *session) follow(ctx context.Context) error {
 			}
 		}
 	}()
+	var catalog *ingest.Catalog
 	for overdue := false; ; {
 		select {
+		case <-poll.C:
+			latest := s.store.Catalog()
+			if latest != catalog && s.plan.Outdated() {
+				return source.ErrAltered
+			}
+			catalog = latest
 		case <-a.due.C:
 			overdue = true
 		case next, open := <-r.queue:
@@ -61,7 +75,7 @@ func (s *session) follow(ctx context.Context) error {
 				return err
 			}
 		}
-		if !a.within && (a.bytes >= batchBytes || overdue && (len(r.queue) == 0 || a.bytes == 0)) {
+		if a.mayCommit() && (a.bytes >= batchBytes || overdue && (len(r.queue) == 0 || a.bytes == 0)) {
 			if err := a.flush(ctx); err != nil {
 				return err
 			}
@@ -70,7 +84,13 @@ func (s *session) follow(ctx context.Context) error {
 	}
 }
 
+// mayCommit keeps the log that overlaps a copy in one batch, where only its end shows whether two rows had one key.
+func (a *applier) mayCommit() bool { return !a.within && !a.progress.checksKeys(catchingUp) }
+
 func (a *applier) take(ctx context.Context, next segment) (arrived bool, err error) {
+	if err := a.yieldToDimensions(ctx, next); err != nil {
+		return false, err
+	}
 	if next.mark == nil {
 		// A large transaction gets a batch of its own, so that the ones before it need not wait.
 		if err := a.flushWhole(ctx); err != nil {
@@ -92,13 +112,15 @@ func (a *applier) reach(ctx context.Context, mark source.Mark) (arrived bool, er
 	if p.Position = mark.Position; !mark.AsOf.IsZero() {
 		p.AsOf = max(p.AsOf, mark.AsOf.UnixMicro())
 	}
-	if mark.Passed && p.has(waiting, catchingUp) {
+	if mark.Passed && (p.Stopped || p.has(waiting, stale, emptying, copying, catchingUp)) {
 		if err := a.flush(ctx); err != nil {
 			return false, err
 		}
-		arrived = p.has(waiting)
 		p.move(catchingUp, published)
-		p.move(waiting, copying)
+		p.beginCopies()
+		arrived = p.has(emptying, copying)
+		// What stopped a copy may be met again.
+		p.Stopped = p.Stopped && arrived
 		if err := a.publish(ctx); err != nil || arrived {
 			return arrived, err
 		}
@@ -112,7 +134,7 @@ func (a *applier) reach(ctx context.Context, mark source.Mark) (arrived bool, er
 }
 
 func (a *applier) flushWhole(ctx context.Context) error {
-	if a.within || a.bytes == 0 {
+	if !a.mayCommit() || a.bytes == 0 {
 		return nil
 	}
 	return a.flush(ctx)
@@ -123,12 +145,12 @@ func (a *applier) flush(ctx context.Context) error {
 		return err
 	}
 	a.batch.Close()
-	if a.progress.has(waiting, copying, catchingUp) {
+	if a.progress.has(waiting, stale, emptying, copying, catchingUp) {
 		a.enter(CatchingUp)
 	} else if a.bytes > 0 {
 		a.enter(Streaming)
 	}
 	a.batch, a.bytes, a.changes = a.plan.Begin(), 0, 0
-	a.due.Reset(idleInterval)
+	a.due.Reset(a.interval(idleInterval))
 	return nil
 }

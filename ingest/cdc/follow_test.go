@@ -54,7 +54,7 @@ func TestCopyResumesAndIsWithheldUntilTheLogHasPassed(t *testing.T) {
 		w.change("UPDATE items SET n = 100000 WHERE id = 151")
 		w.run("chunk_rows: 40\ntables: [{from: items}]")
 		w.reaches(cdc.Stopped, "id = 151", "Out of range value for column 'n'")
-		if _, err := w.db.Exec("SELECT COUNT(*) FROM items"); err == nil || !strings.Contains(err.Error(), "is being filled by pipeline shop") {
+		if _, err := w.db.Exec("SELECT COUNT(*) FROM items"); err == nil || !strings.Contains(err.Error(), "pipeline shop") {
 			w.Errorf("reading half of a copy: %v", err)
 		}
 		w.pause()
@@ -136,8 +136,7 @@ func TestUnchangedToastValues(t *testing.T) {
 	w.pause()
 	w.change("ALTER TABLE notes REPLICA IDENTITY DEFAULT", "UPDATE notes SET n = 2", "ALTER TABLE notes REPLICA IDENTITY FULL")
 	w.resume()
-	w.reaches(cdc.Stopped, "column body has no value in the log", "generation")
-	w.run("generation: 2\ntables: [{from: notes}]")
+	w.reaches(cdc.Streaming, "column body has no value in the log")
 	w.mirrors(all)
 }
 

@@ -170,6 +170,27 @@ func (w *world) shows(query string, want ...string) {
 	})
 }
 
+// refuses waits until a query of the router fails with these words.
+func (w *world) refuses(query, says string) {
+	w.Helper()
+	w.eventually(func() string {
+		if got, err := testenv.Lines(w.Context(), w.db, query); err == nil || !strings.Contains(err.Error(), says) {
+			return fmt.Sprintf("%s\ngot  %q (%v)\nwant an error with %q", query, got, err, says)
+		}
+		return ""
+	})
+}
+
+// behindItsBack changes the source while the pipeline is not running.
+func (w *world) behindItsBack(statements ...string) {
+	w.Helper()
+	w.pause()
+	const readers = "SELECT slot_name FROM pg_replication_slots WHERE active AND database = current_database()"
+	w.eventually(func() string { return strings.Join(w.lines(w.source.DB, w.either("SELECT ''", readers)), "") })
+	w.change(statements...)
+	w.resume()
+}
+
 func (w *world) lines(db *sql.DB, query string) []string {
 	w.Helper()
 	lines, err := testenv.Lines(w.Context(), db, query)

@@ -25,8 +25,10 @@ type progress struct {
 	Started  bool   `json:"started"`
 	Position string `json:"position"`
 	// AsOf is in microseconds, or 0.
-	AsOf  int64   `json:"as_of"`
-	Feeds []*feed `json:"feeds"`
+	AsOf int64 `json:"as_of"`
+	// Stopped says that the pipeline has met a failure that lasts, and has not caught up since.
+	Stopped bool    `json:"stopped,omitempty"`
+	Feeds   []*feed `json:"feeds"`
 }
 
 // phase is how far a mapping has come. They follow each other in this order.
@@ -34,7 +36,9 @@ type phase string
 
 const (
 	// waiting lets the log reach the present, since what lies before may be in a shape that the mapping cannot read.
-	waiting    phase = "waiting"
+	waiting phase = "waiting"
+	// stale waits too, with rows that the log cannot bring up to date. It leads to emptying, and waiting straight to copying.
+	stale      phase = "stale"
 	emptying   phase = "emptying"
 	copying    phase = "copying"
 	catchingUp phase = "catching up"
@@ -52,6 +56,9 @@ type feed struct {
 	First  bool          `json:"first,omitempty"`
 	Again  bool          `json:"again,omitempty"`
 	Cursor source.Cursor `json:"cursor,omitempty"`
+	// Fingerprint is that of the source's table, and Layout that of the router's.
+	Fingerprint source.Fingerprint `json:"fingerprint,omitempty"`
+	Layout      string             `json:"layout,omitempty"`
 
 	mapping *mapping.Mapping
 }
@@ -63,8 +70,16 @@ func (f *feed) mode() mapping.Mode {
 	return mapping.Mode{At: f.At, First: f.First, Again: f.Again, RemovalsOnly: f.Phase == waiting}
 }
 
-// follows reports whether the log matters to the feed. It does not while none of its rows is in the table.
-func (f *feed) follows() bool { return f.Phase != waiting || f.Again }
+// follows reports whether the log matters to the feed. It does not while the table has none of its rows, or none that will stay.
+func (f *feed) follows() bool { return f.Phase != stale && (f.Phase != waiting || f.Again) }
+
+// discard has the feed's rows removed and copied anew.
+func (f *feed) discard() {
+	if f.Phase == published {
+		f.At, f.First = time.Now().UnixMicro(), false
+	}
+	f.Phase, f.Again, f.Cursor = stale, false, nil
+}
 
 func decodeProgress(stored []byte) (*progress, error) {
 	if stored == nil {
@@ -86,8 +101,9 @@ func (p *progress) encode() []byte {
 	return stored
 }
 
-func (p *progress) feedOf(m *mapping.Mapping) *feed {
-	at := slices.IndexFunc(p.Feeds, func(f *feed) bool { return f.From == m.From.Name && f.To == m.To })
+// feedOf returns nil where there is none.
+func (p *progress) feedOf(from, to string) *feed {
+	at := slices.IndexFunc(p.Feeds, func(f *feed) bool { return f.From == from && f.To == to })
 	if at < 0 {
 		return nil
 	}
@@ -107,37 +123,16 @@ func (p *progress) move(from, to phase) {
 	}
 }
 
-// reconcile settles what is left to do for each mapping, from what it was when its progress was stored.
-func (p *progress) reconcile(mappings []*mapping.Mapping) error {
-	now := time.Now().UnixMicro()
-	feeds := make([]*feed, len(mappings))
-	for i, m := range mappings {
-		old := p.feedOf(m)
-		f := &feed{From: m.From.Name, To: m.To, Shape: m.Shape(), Phase: waiting, At: now, First: true, mapping: m}
-		feeds[i] = f
-		if old == nil || old.Shape.Target != f.Shape.Target || !old.follows() {
-			continue
-		}
-		if at := slices.IndexFunc(old.Shape.Implicit, m.Defaults); at >= 0 {
-			return source.Stopf(`source table %s no longer has column %s, which filled that of table %s; give it an expression under columns, even just "NULL", or drop it`,
-				f.From, old.Shape.Implicit[at], f.To)
-		}
-		if f.First = old.First && old.Phase != published; old.Phase != published {
-			f.At = old.At
-		}
-		switch {
-		case !p.Started || old.Phase == emptying:
-			f.Phase = emptying
-		case old.Shape.Source != f.Shape.Source:
-			return source.Stopf("source table %s has been replaced, or has been out of the log for a while; %s", f.From, source.CopyAgain)
-		case old.Shape.Key != f.Shape.Key:
-			return source.Stopf("the key of table %s is computed otherwise than when it was filled; put that back, or %s", f.To, source.CopyAgain)
-		case old.Shape.Values != f.Shape.Values:
-			f.Again = true
-		default:
-			f.Phase, f.At, f.First, f.Again, f.Cursor = old.Phase, old.At, old.First, old.Again, old.Cursor
-		}
-	}
-	p.Feeds = feeds
-	return nil
+// beginCopies is for the moment at which the position has reached the present.
+func (p *progress) beginCopies() {
+	p.move(waiting, copying)
+	p.move(stale, emptying)
+}
+
+// forgetLog has every table copied again, from a new position.
+func (p *progress) forgetLog() { p.Started, p.Position, p.AsOf = false, "", 0 }
+
+// checksKeys reports whether a feed in one of these phases looks out for another source row under its keys.
+func (p *progress) checksKeys(phases ...phase) bool {
+	return slices.ContainsFunc(p.Feeds, func(f *feed) bool { return f.mapping.MayCollide() && slices.Contains(phases, f.Phase) })
 }

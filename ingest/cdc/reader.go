@@ -2,7 +2,9 @@ package cdc
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -23,7 +25,9 @@ type segment struct {
 	ops     []mapping.Op
 	bytes   int
 	changes int64
-	mark    *source.Mark
+	// committed is when the source committed the transaction.
+	committed time.Time
+	mark      *source.Mark
 }
 
 func (s *segment) weight() int64 { return int64(min(s.bytes+segmentOverhead, queueBytes)) }
@@ -55,15 +59,19 @@ func (r *reader) Change(change *source.Change) (err error) {
 		switch {
 		case f.mapping.From != change.Table:
 		case change.Kind != source.Unlogged:
-			if r.current.ops, err = f.mapping.Changed(r.current.ops, change, f.mode()); err != nil {
+			r.current.ops, err = f.mapping.Changed(r.current.ops, change, f.mode())
+			if errors.Is(err, source.ErrAbsent) {
+				return &gap{feed: *f, cause: err.Error()}
+			} else if err != nil {
 				return err
 			}
-		case change.Columns == nil, f.Phase != waiting && slices.ContainsFunc(change.Columns, f.mapping.Reads):
-			return source.Stopf("the log does not have the changes to source table %s: %s; %s", f.From, change.Cause, source.CopyAgain)
+		case change.Columns == nil, slices.ContainsFunc(change.Columns, f.mapping.Reads):
+			return &gap{feed: *f, cause: change.Cause}
 		}
 	}
 	if change.Kind != source.Unlogged {
 		r.current.changes++
+		r.current.committed = change.Committed
 	}
 	for i := before; i < len(r.current.ops); i++ {
 		r.current.bytes += r.current.ops[i].Size()

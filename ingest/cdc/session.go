@@ -1,8 +1,11 @@
 package cdc
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -27,12 +30,46 @@ type session struct {
 }
 
 func (s *session) run(ctx context.Context) (err error) {
-	if s.lease, err = s.store.Lease(ctx, "pipeline "+s.Name); schema.HasCode(err, ingest.ErrLockTimeout) {
+	if s.lease, err = s.store.Lease(ctx, s.leaseName()); schema.HasCode(err, ingest.ErrLockTimeout) {
 		return errHeld
 	} else if err != nil {
 		return err
 	}
 	defer s.lease.Release()
+	defer s.letGo()
+	err = s.feed(ctx)
+	if missed, ok := errors.AsType[*gap](err); ok {
+		return cmp.Or(s.amend(ctx, func(p *progress) { p.feedOf(missed.feed.From, missed.feed.To).discard() }), err)
+	}
+	if lasts(err) {
+		// Other routers learn of it in this way. Failing that, they go by the lag.
+		_ = s.amend(ctx, func(p *progress) { p.Stopped = true })
+	}
+	return err
+}
+
+// amend edits the progress that is stored, since the session's own may be ahead of the tables.
+func (s *session) amend(ctx context.Context, edit func(*progress)) error {
+	stored, err := s.storedProgress(ctx)
+	if err != nil {
+		return err
+	}
+	if stored.Engine == "" {
+		// Nothing is stored yet, so no table can be read.
+		return nil
+	}
+	edit(stored)
+	w := s.store.Begin()
+	w.Advance(s.lease, stored.encode())
+	if err := w.Commit(ctx); err != nil {
+		return err
+	}
+	s.show(stored)
+	return nil
+}
+
+// feed copies and follows until something fails.
+func (s *session) feed(ctx context.Context) (err error) {
 	if err := s.load(); err != nil {
 		return err
 	}
@@ -45,16 +82,16 @@ func (s *session) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer s.source.Close()
-	if err := s.prepare(ctx); err != nil {
-		return err
-	}
+	err = s.prepare(ctx)
 	for err == nil {
-		if !s.progress.has(waiting) {
-			err = s.copyAll(ctx)
-		}
+		err = s.copyAll(ctx)
 		if err == nil {
 			err = s.follow(ctx)
 		}
+	}
+	if lasts(err) && s.progress.Stopped {
+		// The next try does the same, if this fails.
+		_ = s.source.Relieve(ctx)
 	}
 	return err
 }
@@ -63,11 +100,13 @@ func (s *session) load() (err error) {
 	if s.progress, err = decodeProgress(s.lease.Position()); err != nil {
 		return err
 	}
+	s.show(s.progress)
 	switch p := s.progress; {
 	case p.Generation > s.Generation:
 		return source.Stopf("the topology gives it generation %d, and its tables were filled under %d; write generation: %[2]d", s.Generation, p.Generation)
 	case p.Generation < s.Generation:
-		p.Generation, p.Engine, p.Started, p.Position, p.AsOf = s.Generation, s.Engine.String(), false, "", 0
+		p.Generation, p.Engine = s.Generation, s.Engine.String()
+		p.forgetLog()
 	case p.Engine != s.Engine.String():
 		return source.Stopf("its source was a %s database; name that one again, or %s", p.Engine, source.CopyAgain)
 	}
@@ -78,7 +117,11 @@ func (s *session) load() (err error) {
 // prepare binds the mappings, withholds the tables that are to be copied, and makes sure of the log.
 func (s *session) prepare(ctx context.Context) error {
 	if s.progress.Started {
-		if err := s.source.Check(ctx, s.progress.Position); err != nil {
+		err := s.source.Check(ctx, s.progress.Position)
+		if errors.Is(err, source.ErrLogLost) {
+			s.note(err)
+			s.progress.forgetLog()
+		} else if err != nil {
 			return err
 		}
 		s.source.Acknowledge(s.progress.Position)
@@ -89,25 +132,25 @@ func (s *session) prepare(ctx context.Context) error {
 	if err := s.enlist(ctx); err != nil {
 		return err
 	}
-	before := s.progress.Feeds
-	if err := s.progress.reconcile(s.plan.Mappings); err != nil {
+	if err := s.reconcile(ctx); err != nil {
 		return err
 	}
 	for _, f := range s.progress.Feeds {
-		// A table that cannot be emptied should at least stay readable.
-		if _, err := f.mapping.Empty(f.mode()); err != nil && f.Phase == emptying {
+		// A table that cannot be emptied stops the pipeline before anything is changed.
+		if _, err := f.mapping.Empty(f.mode()); err != nil && f.Phase == stale {
 			return err
 		}
 	}
-	if err := s.publish(ctx, before...); err != nil || s.progress.Started {
+	if err := s.publish(ctx); err != nil || s.progress.Started {
 		return err
 	}
+	began := time.Now()
 	position, err := s.source.Start(ctx)
 	if err != nil {
 		return err
 	}
-	s.progress.Started, s.progress.Position = true, position
-	s.progress.move(waiting, copying)
+	s.progress.Started, s.progress.Position, s.progress.AsOf = true, position, began.UnixMicro()
+	s.progress.beginCopies()
 	return s.publish(ctx)
 }
 
@@ -136,30 +179,51 @@ func (s *session) enlist(ctx context.Context) error {
 	return s.compile(ctx)
 }
 
-// publish stores the progress, and has just those tables withheld that it has not finished. Former feeds' tables are freed too.
-func (s *session) publish(ctx context.Context, former ...*feed) error {
+// publish stores the progress, claims the feeds' rows, and has just those tables withheld that it has not finished.
+func (s *session) publish(ctx context.Context) error {
 	w := s.store.Begin()
 	defer w.Close()
-	changes := map[string]bool{}
-	for _, f := range slices.Concat(former, s.progress.Feeds) {
-		unfinished := slices.ContainsFunc(s.progress.Feeds, func(other *feed) bool { return other.To == f.To && other.Phase != published })
-		if unfinished != s.store.Catalog().Withholds(f.To, s.Name) {
-			changes[f.To] = unfinished
-		}
+	unfinished := map[string]bool{}
+	for _, f := range s.progress.Feeds {
+		unfinished[f.To] = unfinished[f.To] || f.Phase != published
 	}
-	if err := w.Lock(ctx, slices.Collect(maps.Keys(changes))...); err != nil {
+	if err := w.Lock(ctx, slices.Collect(maps.Keys(unfinished))...); err != nil {
 		return err
 	}
 	if s.plan.Outdated() {
 		return source.ErrAltered
 	}
-	for table, withheld := range changes {
+	for table, withheld := range unfinished {
+		if err := s.claim(ctx, w, table); err != nil {
+			return err
+		}
+		if withheld == s.store.Catalog().Withholds(table, s.Name) {
+			continue
+		}
 		if err := w.Withhold(ctx, table, s.Name, withheld); err != nil {
 			return err
 		}
 	}
 	w.Advance(s.lease, s.progress.encode())
-	return w.Commit(ctx)
+	if err := w.Commit(ctx); err != nil {
+		return err
+	}
+	s.show(s.progress)
+	return nil
+}
+
+func (s *session) claim(ctx context.Context, w *ingest.Write, table string) error {
+	claims := s.store.Catalog().Claims(table)
+	for _, f := range s.progress.Feeds {
+		// The earlier claims are needed until their rows are gone.
+		if f.To == table && f.Phase != stale && f.Phase != emptying {
+			claims = f.mapping.Claim(claims)
+		}
+	}
+	if reflect.DeepEqual(claims, s.store.Catalog().Claims(table)) {
+		return nil
+	}
+	return w.SetClaims(ctx, table, claims)
 }
 
 // commit stores the progress with a batch, and only then tells the source.
@@ -167,6 +231,7 @@ func (s *session) commit(ctx context.Context, batch *mapping.Batch, copied, chan
 	if err := batch.Commit(ctx, s.lease, s.progress.encode()); err != nil {
 		return err
 	}
+	s.show(s.progress)
 	s.source.Acknowledge(s.progress.Position)
 	s.advanced = s.advanced || copied+changes > 0
 	s.report(copied, changes)
@@ -182,13 +247,23 @@ func (s *session) report(copied, changes int64) {
 	})
 }
 
+// copyAll makes way for the log now and then, so that the tables which are published do not fall far behind.
 func (s *session) copyAll(ctx context.Context) error {
+	// A chunk that met rows from the log could not tell them from another source's.
+	takesTurns := s.progress.has(published) && !s.progress.checksKeys(emptying, copying)
+	turnEnds := time.Now().Add(s.interval(copyTurn))
 	for _, f := range s.progress.Feeds {
 		for f.Phase == emptying || f.Phase == copying {
+			if err := s.awaitDimensions(ctx, f.mapping.LooksUpBehind(), s.progress.AsOf); err != nil {
+				return err
+			}
 			if err := s.copyChunk(ctx, f); err != nil {
 				return err
 			}
 			s.enter(Copying)
+			if takesTurns && time.Now().After(turnEnds) {
+				return nil
+			}
 		}
 	}
 	return nil
@@ -198,9 +273,9 @@ func (s *session) copyChunk(ctx context.Context, f *feed) (err error) {
 	batch, m, mode := s.plan.Begin(), f.mapping, f.mode()
 	defer batch.Close()
 	if f.Phase == emptying {
-		op, err := m.Empty(mode)
+		ops, err := m.Discard(mode)
 		if err == nil {
-			err = batch.Add(ctx, op)
+			err = batch.Add(ctx, ops...)
 		}
 		if err != nil {
 			return err

@@ -16,13 +16,17 @@ p ENUM('x','é') CHARACTER SET latin1, q SET('a','b','c'), r DATE, s DATETIME(6)
 	w.exec("CREATE TABLE t (" + columns + ")")
 	w.change(`INSERT INTO t VALUES (1, 2024, 255, -32768, 16777215, 4294967295, 18446744073709551615, -9223372036854775808, -12345678901234567890.0123456789,
 1.1, 1e-300, 0xFFFFFFFFFFFFFFFE, 'ü  ', 'Straße €', '😀', 0x6100, 0x00FF00, 'é', 'c,a', '1000-01-01', '9999-12-31 23:59:59.999999', '2038-01-19 03:14:07.123', '-838:59:58.01',
-JSON_OBJECT('b', 1.25, 'aa', JSON_ARRAY(1e0, 1e19, 18446744073709551615, -70000, NULL, TRUE, 'é"\n<😀'), 'day', DATE '2024-02-29')),
+JSON_OBJECT('b', 1.25, 'aa', JSON_ARRAY(1e0, 1e19, 18446744073709551615, -70000, NULL, TRUE, 'é"\n<😀'), 'day', DATE '2024-02-29',
+'exact', JSON_ARRAY(12345678901.123456789, -0.50, 0.000, 1000000000000000000.000000001, CAST(7 AS UNSIGNED), 5000000000, 0x00FF, REPEAT(0xAB, 60)),
+'times', JSON_ARRAY(TIME '-00:00:00.5', TIME '-838:59:59', TIME '100:30:00', TIMESTAMP '2024-03-01 10:20:30.5'),
+'large', JSON_ARRAY(REPEAT('x', 70000), -70000, 4000000000, FALSE))),
 (2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '', '', '', '', '', 'x', '', '1969-12-31', '1969-12-31 23:59:59.5', '1970-01-01 00:00:01', '00:00:00', 'null');
 INSERT INTO t (id) VALUES (3)`)
 	w.run("tables: [{from: t}]")
-	w.mirrors("SELECT * FROM t ORDER BY id")
+	const all = "SELECT *, JSON_TYPE(doc->'$.day'), JSON_TYPE(doc->'$.exact[1]'), JSON_TYPE(doc->'$.exact[4]') FROM t ORDER BY id"
+	w.mirrors(all)
 	w.change("UPDATE t SET id = id + 10")
-	w.mirrors("SELECT * FROM t ORDER BY id")
+	w.mirrors(all)
 }
 
 func TestCopyByKeysOfEveryOrder(t *testing.T) {
@@ -47,11 +51,11 @@ m TIMESTAMPTZ, n TIME, o JSONB, p JSON, q mood, r INT[], s INTERVAL`)
 	w.exec(`CREATE TABLE t (id CHAR(36) PRIMARY KEY, a BOOLEAN, b SMALLINT, c BIGINT, d DECIMAL(6,2), e DECIMAL(30,3), twice DECIMAL(30,4), f FLOAT, g DOUBLE, h DECIMAL(10,2),
 i VARCHAR(5), j BLOB, k DATE, l DATETIME(6), m TIMESTAMP(6), n TIME(1), o JSON, p JSON, q VARCHAR(5), r TEXT, s TEXT)`)
 	w.change(`INSERT INTO t VALUES (gen_random_uuid(), true, -1, 9223372036854775807, 1.5, 12345678901234567890.1235, 1.1, 1e-300, -1234.5, 'é ', '\x41ff', '0044-03-15',
-'1969-12-31 23:59:59.5', '2024-06-01 12:00:00.25+02', '24:00', '{"bb": 1, "a": [1.5, null]}', '{"z":1,  "a":"é"}', 'glad', '{1,2}', '1 day')`)
+'1969-12-31 23:59:59.5', '2024-06-01 12:00:00.25+02', '24:00', '{"bb": 1, "a": [1.5, null, 12345678901.123456789]}', '{"z":1,  "a":"é"}', 'glad', '{1,2}', '1 day')`)
 	w.run(`tables: [{from: t, where: e IS NOT NULL, columns: {twice: "CAST(e AS DECIMAL(30,4)) * 2"}}]`)
 	const all = "SELECT a, b, c, d, e, twice, f, g, h, i, HEX(j), k, l, m, n, o, p, q, r, s FROM t"
 	const rest = ` 9223372036854775807 1.50 12345678901234567890.124 24691357802469135780.2470 1.1 1e-300 -1234.50 é 41FF 0044-03-15 1969-12-31 23:59:59.500000 ` +
-		`2024-06-01 10:00:00.250000 24:00:00.0 {"a": [1.5, null], "bb": 1} {"a": "é", "z": 1} glad {1,2} 1 day`
+		`2024-06-01 10:00:00.250000 24:00:00.0 {"a": [1.5, null, 12345678901.123456789], "bb": 1} {"a": "é", "z": 1} glad {1,2} 1 day`
 	w.shows(all, "1 -1"+rest)
 	w.change("UPDATE t SET a = false, id = gen_random_uuid()")
 	w.shows(all, "0 -1"+rest)
@@ -97,7 +101,7 @@ func TestValuesThatCannotBeHeld(t *testing.T) {
 		w.shows("SELECT * FROM t", "1 NULL")
 		w.change("INSERT INTO t VALUES (2, '2024-01-01', NULL)", lenient+"INSERT INTO t VALUES (3, "+invalid+", NULL), (4, "+w.either("'2024-02-00'", "'0001-01-01 BC'")+", NULL)")
 		w.reaches(cdc.Stopped, "row id = 3: column day has "+invalid, "invalid_as_null: true")
-		w.shows("SELECT id FROM t ORDER BY 1", "1", "2")
+		w.refuses("SELECT id FROM t", "pipeline shop has stopped")
 		w.run("invalid_as_null: true\ntables: [{from: t}]")
 		w.shows("SELECT * FROM t ORDER BY 1", "1 NULL", "2 2024-01-01", "3 NULL", "4 NULL")
 	})

@@ -47,7 +47,7 @@ var postgresTypes = []Type{
 	plain("price", Exact, "-999999.99 | 0 | 0.1").into("DECIMAL(8,2)"),
 	plain("money", Exact, "'-92233720368547758.08' | '0' | '-0.01' | '1234.5'").into("DECIMAL(19,2)").printed("CAST(%s AS numeric)"),
 	plain("real", Single, "0 | 0.1 | -1.5 | 16777216 | 1.17549e-38 | 3.40282e30").into("FLOAT").unfit(oddFloats),
-	plain("double precision", Double, "0 | 0.1 | -1.5 | 0.30000000000000004 | 1e15 | 1e-300 | 1e300").unfit(oddFloats),
+	plain("double precision", Double, "0 | 0.1 | -1.5 | 0.30000000000000004 | 1e15 | 1e-300 | 1e300").into("DOUBLE").unfit(oddFloats),
 
 	bytewise("text", "LONGTEXT", postgresTexts+" | repeat('xy', 40000)"),
 	bytewise("varchar(9)", "VARCHAR(9)", postgresTexts),

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -22,6 +21,8 @@ type server struct {
 	backend  backends.Backend
 	address  *url.URL
 	database string
+	// parents names the other databases from which a foreign key cascades into a table that was described.
+	parents map[string]bool
 }
 
 // Open does not connect yet.
@@ -34,7 +35,7 @@ func Open(text string) (source.Source, error) {
 	if err != nil {
 		return nil, &source.Stop{Cause: err}
 	}
-	return &server{backend, address, strings.TrimPrefix(address.Path, "/")}, nil
+	return &server{backend, address, strings.TrimPrefix(address.Path, "/"), map[string]bool{}}, nil
 }
 
 func (s *server) Close() { _ = s.backend.Close() }
@@ -44,6 +45,9 @@ func (s *server) Enlist(context.Context, []*source.Table) error { return nil }
 
 // Acknowledge has nobody to tell: MySQL keeps its log for a fixed time.
 func (s *server) Acknowledge(string) {}
+
+// Relieve has nothing to give up, for the same reason.
+func (s *server) Relieve(context.Context) error { return nil }
 
 var textType = schema.Type{Base: schema.LongText, Collation: schema.DefaultCollation}
 
@@ -75,7 +79,7 @@ func (s *server) query(ctx context.Context, sql string, types []schema.Type, vis
 func (s *server) show(ctx context.Context, sql string) (map[string]string, error) {
 	values := map[string]string{}
 	return values, s.query(ctx, sql, []schema.Type{textType, textType}, func(row []schema.Value) error {
-		values[row[0].Text()] = row[1].Text()
+		values[strings.Clone(row[0].Text())] = strings.Clone(row[1].Text())
 		return nil
 	})
 }
@@ -96,7 +100,7 @@ const fullImages = "SET PERSIST binlog_row_image = FULL"
 
 func (s *server) settings(ctx context.Context) (map[string]string, error) {
 	settings, err := s.show(ctx, `SHOW GLOBAL VARIABLES WHERE Variable_name LIKE 'binlog%' OR Variable_name IN
-('log_bin', 'gtid_mode', 'log_replica_updates', 'innodb_native_foreign_keys', 'lower_case_table_names')`)
+('log_bin', 'gtid_mode', 'log_replica_updates', 'innodb_native_foreign_keys', 'lower_case_table_names', 'version')`)
 	if err != nil {
 		return nil, err
 	}
@@ -109,54 +113,6 @@ func (s *server) settings(ctx context.Context) (map[string]string, error) {
 		return nil, source.Stopf("the source has no gtid_mode or no binlog_row_metadata; use MySQL 8.0 or later")
 	}
 	return settings, nil
-}
-
-func (s *server) Describe(ctx context.Context, names []string) ([]*source.Table, error) {
-	settings, err := s.settings(ctx)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := s.backend.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Release()
-	all, err := conn.Tables(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var tables []*source.Table
-	for _, name := range names {
-		at := slices.IndexFunc(all, func(t *schema.Table) bool { return t.Name == name })
-		if at < 0 {
-			return nil, source.Stopf("the source has no table %s that this account may read; check the name's spelling and letter case, and GRANT SELECT on it", name)
-		}
-		if err := followable(all[at], settings); err != nil {
-			return nil, err
-		}
-		t := &source.Table{Table: *all[at], Identity: s.database + "." + name, Logged: make([]source.Logged, len(all[at].Columns)), FullImages: fullImages}
-		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return !index.Unique })
-		tables = append(tables, t)
-	}
-	return tables, nil
-}
-
-func followable(t *schema.Table, settings map[string]string) error {
-	switch {
-	case t.View:
-		return source.Stopf("%s is a view, whose changes are not in the log; map the tables behind it", t.Name)
-	case t.Fault != "":
-		return source.Stopf("source table %s: %s", t.Name, t.Fault)
-	case settings["innodb_native_foreign_keys"] == "OFF":
-		return nil
-	}
-	for _, key := range t.ForeignKeys {
-		if action := key.OnDelete + " " + key.OnUpdate; strings.Contains(action, "CASCADE") || strings.Contains(action, "SET") {
-			return source.Stopf("source table %s: foreign key %s changes rows that this server leaves out of its log; "+
-				"make it RESTRICT, or run MySQL 9.6 or later without innodb_native_foreign_keys", t.Name, key.Name)
-		}
-	}
-	return nil
 }
 
 // gtids reads one of the server's GTID sets.
@@ -203,17 +159,22 @@ func (s *server) Check(ctx context.Context, position string) error {
 	case !executed.Contain(applied):
 		return source.Stopf("the source lacks transactions that were applied, so it is another server or was restored; name the right one, or %s", source.CopyAgain)
 	case !applied.Contain(purged):
-		return source.Stopf("the source has purged binary logs that were not read yet; lengthen its binlog_expire_logs_seconds, then %s", source.CopyAgain)
+		return fmt.Errorf("all tables are copied again, as %w: it has purged files that were not read yet; lengthen its binlog_expire_logs_seconds",
+			source.ErrLogLost)
 	}
 	return nil
 }
 
-// encryption gives the log's connection TLS where the URL gave it to the others.
+// encryption is that of the source's other connections.
 func (s *server) encryption(ctx context.Context) (*tls.Config, error) {
+	encryption, err := mysql.TLSOf(s.address)
+	if err != nil || !encryption.Optional {
+		return encryption.Config, err
+	}
+	// The library cannot go on without TLS, so it is told whether the server offers any.
 	status, err := s.show(ctx, "SHOW SESSION STATUS LIKE 'Ssl_cipher'")
 	if err != nil || status["Ssl_cipher"] == "" {
 		return nil, err
 	}
-	lenient := slices.Contains([]string{"", "preferred", "skip-verify"}, strings.ToLower(s.address.Query().Get("tls")))
-	return &tls.Config{ServerName: s.address.Hostname(), InsecureSkipVerify: lenient}, nil
+	return encryption.Config, nil
 }

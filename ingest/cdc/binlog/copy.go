@@ -25,6 +25,9 @@ func (s *server) Copy(ctx context.Context, t *source.Table, key []int, after sou
 			continue
 		}
 		item, typ := rewrite.StoredColumn(schema.MySQL, &t.Table, column, "").Value, t.Columns[column].Type
+		if typ.Kind() == schema.KindJSON {
+			item = rewrite.WithJSONTypes(item)
+		}
 		if travelsAsText(typ) {
 			item, typ = "CAST("+item+" AS CHAR)", textType
 		}

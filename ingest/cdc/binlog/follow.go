@@ -35,10 +35,15 @@ type follower struct {
 	tables  []*source.Table
 	handler source.Handler
 	// foldsCase says that the server ignores the letter case of names.
-	foldsCase bool
+	foldsCase, logsCascades bool
 	// done is the set of transactions that were passed on. Head is nil once it has been passed.
 	done, head *protocol.MysqlGTIDSet
 	layouts    map[uint64]*layout
+	// probe is what the source had committed at probedAt, until done has reached it. That dates the log by the router's clock.
+	probe    *protocol.MysqlGTIDSet
+	probedAt time.Time
+	// prepared has the XA transactions that wait for their decision, by id.
+	prepared map[string]*undecided
 	// failure is kept here because the library wraps the errors that it is given.
 	failure error
 	transaction
@@ -47,24 +52,29 @@ type follower struct {
 // transaction is the one whose events are being read.
 type transaction struct {
 	gtid *replication.GTIDEvent
-	// begun marks one of several statements, and twoPhase one that is logged before it is decided.
-	begun, twoPhase bool
-	changed         []*source.Table
+	// begun marks one of several statements.
+	begun     bool
+	changed   []*source.Table
+	undecided *undecided
 }
 
 func (s *server) Follow(ctx context.Context, tables []*source.Table, position string, handler source.Handler) (err error) {
-	f := &follower{server: s, ctx: ctx, tables: tables, handler: handler, layouts: map[uint64]*layout{}}
+	f := &follower{server: s, ctx: ctx, tables: tables, handler: handler, layouts: map[uint64]*layout{}, prepared: map[string]*undecided{}}
 	if f.done, err = parseGTIDs(position); err != nil {
 		return err
 	}
-	if f.head, err = s.gtids(ctx, "gtid_executed"); err != nil {
+	if err := f.takeProbe(); err != nil {
+		return err
+	}
+	f.head = f.probe
+	if err := f.unaltered(tables); err != nil {
 		return err
 	}
 	settings, err := s.settings(ctx)
 	if err != nil {
 		return err
 	}
-	f.foldsCase = settings["lower_case_table_names"] != "0"
+	f.foldsCase, f.logsCascades = settings["lower_case_table_names"] != "0", logsCascades(settings)
 	config, err := f.config()
 	if err != nil {
 		return err
@@ -150,9 +160,9 @@ func (f *follower) handle(event *replication.BinlogEvent) error {
 	case *replication.FormatDescriptionEvent:
 		clear(f.layouts) // A server that has restarted numbers its tables anew.
 	case *replication.TableMapEvent:
-		return f.mapTable(e)
+		f.mapTable(e)
 	case *replication.RowsEvent:
-		return f.rows(event.Header.EventType, e)
+		return f.rows(event.Header, e)
 	case *replication.QueryEvent:
 		return f.statement(string(e.Schema), string(e.Query))
 	case *replication.XIDEvent:
@@ -164,7 +174,7 @@ func (f *follower) handle(event *replication.BinlogEvent) error {
 	}
 	switch event.Header.EventType {
 	case replication.XA_PREPARE_LOG_EVENT:
-		return f.commit()
+		return f.prepare(event.RawData[replication.EventHeaderSize:])
 	case replication.INCIDENT_EVENT:
 		return f.unlogged(f.tables, "the source has noted that its log lacks some changes")
 	case replication.HEARTBEAT_EVENT, replication.HEARTBEAT_LOG_EVENT_V2:
@@ -193,7 +203,21 @@ func (f *follower) commit() error {
 	f.done.AddGTID(uuid.UUID(f.gtid.SID), f.gtid.GNO)
 	mark := source.Mark{Position: f.done.String(), AsOf: f.committed(), Passed: f.passed()}
 	f.transaction = transaction{}
+	if f.probe == nil && time.Since(f.probedAt) > heartbeat {
+		if err := f.takeProbe(); err != nil {
+			return err
+		}
+	}
+	if f.probe != nil && f.done.Contain(f.probe) {
+		f.probe, mark.AsOf = nil, f.probedAt
+	}
 	return f.handler.Mark(mark)
+}
+
+func (f *follower) takeProbe() (err error) {
+	f.probedAt = time.Now()
+	f.probe, err = f.gtids(f.ctx, "gtid_executed")
+	return err
 }
 
 func (f *follower) sameName(a, b string) bool {
@@ -209,39 +233,35 @@ func (f *follower) find(database, name string) *source.Table {
 	return f.tables[at]
 }
 
-func (f *follower) mapTable(e *replication.TableMapEvent) error {
+func (f *follower) mapTable(e *replication.TableMapEvent) {
 	const mostLayouts = 10_000
 	t := f.find(string(e.Schema), string(e.Table))
 	if t == nil {
-		return nil
+		return
 	}
 	if f.layouts[e.TableID] == nil {
-		l, err := newLayout(t, e)
-		if err != nil {
-			return err
-		}
 		// A table gets a new number whenever the server opens it again.
 		if len(f.layouts) >= mostLayouts {
 			maps.DeleteFunc(f.layouts, func(id uint64, _ *layout) bool { return id+mostLayouts/2 < e.TableID })
 		}
-		f.layouts[e.TableID] = l
+		f.layouts[e.TableID] = newLayout(t, e)
 	}
 	// The library prints JSON with losses. A BLOB is laid out alike, and comes as it is.
 	e.ColumnType = bytes.ReplaceAll(e.ColumnType, []byte{protocol.MYSQL_TYPE_JSON}, []byte{protocol.MYSQL_TYPE_BLOB})
-	return nil
 }
 
-func (f *follower) rows(form replication.EventType, e *replication.RowsEvent) error {
+func (f *follower) rows(header *replication.EventHeader, e *replication.RowsEvent) error {
 	l := f.layouts[e.TableID]
 	switch {
 	case l == nil:
 		return nil
-	case f.twoPhase:
-		return f.unlogged([]*source.Table{l.table}, "an XA transaction changed it, and its rows are logged before it is decided")
 	case !slices.Contains(f.changed, l.table):
 		f.changed = append(f.changed, l.table)
 	}
-	if form == replication.PARTIAL_UPDATE_ROWS_EVENT {
+	if f.undecided != nil {
+		f.undecided.bytes += int(header.EventSize)
+	}
+	if header.EventType == replication.PARTIAL_UPDATE_ROWS_EVENT {
 		return f.unlogged([]*source.Table{l.table}, "a session with binlog_row_value_options = PARTIAL_JSON changed it")
 	}
 	for i := 0; i < len(e.Rows); i++ {
@@ -255,7 +275,7 @@ func (f *follower) rows(form replication.EventType, e *replication.RowsEvent) er
 			i++
 			change.Kind, change.Before, change.After = source.Update, row, l.row(e.Rows[i], e.SkippedColumns[i])
 		}
-		if err := f.handler.Change(&change); err != nil {
+		if err := f.emit(&change); err != nil {
 			return err
 		}
 	}
@@ -281,7 +301,7 @@ func (f *follower) compressed(payload *replication.TransactionPayloadEvent) erro
 
 func (f *follower) unlogged(tables []*source.Table, cause string, columns ...string) error {
 	for _, t := range tables {
-		if err := f.handler.Change(&source.Change{Table: t, Kind: source.Unlogged, Cause: cause, Columns: columns}); err != nil {
+		if err := f.emit(&source.Change{Table: t, Kind: source.Unlogged, Cause: cause, Columns: columns}); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package binlog
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,9 +19,17 @@ var grammar, _ = sqlparser.New(sqlparser.Options{MySQLServerVersion: "8.4.0"})
 // statement takes an event that holds SQL: the bounds of a transaction, DDL, or a change whose rows were not logged.
 func (f *follower) statement(database, sql string) error {
 	switch opens := func(words string) bool { return strings.HasPrefix(sql, words) }; {
-	case sql == "BEGIN", opens("XA START"):
-		f.begun, f.twoPhase = true, sql != "BEGIN"
+	case sql == "BEGIN":
+		f.begun = true
 		return nil
+	case opens("XA START "):
+		f.begun, f.undecided = true, &undecided{id: strings.TrimPrefix(sql, "XA START ")}
+		return nil
+	case opens("XA COMMIT "):
+		return f.decide(strings.TrimPrefix(sql, "XA COMMIT "))
+	case opens("XA ROLLBACK "):
+		delete(f.prepared, strings.TrimPrefix(sql, "XA ROLLBACK "))
+		return f.commit()
 	case sql == "COMMIT":
 		return f.commit()
 	case opens("SAVEPOINT"), opens("XA END"):
@@ -36,7 +45,7 @@ func (f *follower) statement(database, sql string) error {
 	// The grammar lacks the form in which CREATE TABLE ... SELECT is logged before its rows.
 	if _, isDDL := parsed.(sqlparser.DDLStatement); f.begun && !isDDL && !strings.HasPrefix(sql, "CREATE TABLE") {
 		// A trigger or a view may carry the change to a table that the statement does not name.
-		if f.sameName(database, f.database) || mentions(sql, f.database) {
+		if f.concerns(database, sql) {
 			return f.unlogged(f.tables, "a session with another binlog_format than ROW changed its database")
 		}
 		return nil
@@ -51,7 +60,9 @@ func mentions(sql, name string) bool {
 	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(name) + `($|\W)`).MatchString(sql)
 }
 
-var reshapes = regexp.MustCompile(`(?is)^(\s|/\*.*?\*/|(--|#)[^\n]*\n)*((ALTER|DROP|RENAME)\s+TABLE|TRUNCATE)`)
+const spacing = `(\s|/\*.*?\*/|/\*!\d*|(--|#)[^\n]*\n)*`
+
+var reshapes = regexp.MustCompile(`(?is)^` + spacing + `((ALTER|DROP|RENAME)` + spacing + `TABLE|TRUNCATE)`)
 
 // define passes on what DDL does to the tables. The statement is nil where the grammar cannot read it.
 func (f *follower) define(database, sql string, parsed sqlparser.Statement) error {
@@ -71,60 +82,68 @@ func (f *follower) define(database, sql string, parsed sqlparser.Statement) erro
 		}
 	case *sqlparser.DropDatabase:
 		if f.sameName(s.DBName.String(), f.database) {
-			return f.unlogged(f.tables, cause)
+			return f.replaced(f.tables, cause)
 		}
 	case *sqlparser.DropTable:
 		if !s.Temp {
-			return f.unlogged(followed(s.FromTables...), cause)
+			return f.replaced(followed(s.FromTables...), cause)
 		}
 	case *sqlparser.RenameTable:
-		return f.unlogged(followed(s.AffectedTables()...), cause)
+		return f.replaced(followed(s.AffectedTables()...), cause)
 	case *sqlparser.AlterTable:
 		if s.PartitionSpec != nil && s.PartitionSpec.Action == sqlparser.ExchangeAction {
 			return f.unlogged(followed(s.Table, s.PartitionSpec.TableName), cause)
 		}
-		return f.alter(followed(s.AffectedTables()...), s, cause)
+		return f.alter(followed(s.AffectedTables()...), s, sql, cause)
 	case nil:
-		if reshapes.MatchString(sql) && (f.sameName(database, f.database) || mentions(sql, f.database)) {
+		if reshapes.MatchString(sql) && f.concerns(database, sql) {
 			named := slices.DeleteFunc(slices.Clone(f.tables), func(t *source.Table) bool { return !mentions(sql, t.Name) })
-			return f.unlogged(named, cause+", which Kintsugi cannot read")
+			return f.replaced(named, cause+", which Kintsugi cannot read")
 		}
 	}
 	return nil
 }
 
-func (f *follower) alter(tables []*source.Table, s *sqlparser.AlterTable, cause string) error {
-	if tables == nil {
-		return nil
+var addsCascade = regexp.MustCompile(`(?i)` + cascades)
+
+func (f *follower) alter(tables []*source.Table, s *sqlparser.AlterTable, sql, cause string) error {
+	// A cascade that has been taken back since may have changed rows meanwhile.
+	if movesRows(s) || !f.logsCascades && addsCascade.MatchString(sql) {
+		return f.replaced(tables, cause)
 	}
-	movesRows := s.PartitionSpec != nil && slices.Contains(
-		[]sqlparser.PartitionSpecAction{sqlparser.DropAction, sqlparser.TruncateAction, sqlparser.DiscardAction, sqlparser.ImportAction}, s.PartitionSpec.Action)
-	// replaced lists the names that no longer stand for the values that they did.
-	var replaced []string
-	for _, option := range s.AlterOptions {
-		switch o := option.(type) {
-		case *sqlparser.RenameTableName, *sqlparser.TablespaceOperation:
-			movesRows = true
-		case *sqlparser.DropColumn:
-			replaced = append(replaced, o.Name.Name.String())
-		case *sqlparser.RenameColumn:
-			replaced = append(replaced, o.OldName.Name.String())
-		case *sqlparser.ChangeColumn:
-			if !o.OldColumn.Name.Equal(o.NewColDefinition.Name) || o.NewColDefinition.Type.Options.As != nil {
-				replaced = append(replaced, o.OldColumn.Name.String())
-			}
-		case *sqlparser.ModifyColumn:
-			if o.NewColDefinition.Type.Options.As != nil {
-				replaced = append(replaced, o.NewColDefinition.Name.String())
-			}
-		}
-	}
-	if movesRows {
-		return f.unlogged(tables, cause)
-	}
-	err := source.Unaltered(tables, func(names []string) ([]*source.Table, error) { return f.Describe(f.ctx, names) })
-	if err != nil || replaced == nil {
+	if err := f.unaltered(tables); err != nil {
 		return err
 	}
-	return f.unlogged(tables, cause, replaced...)
+	for _, t := range tables {
+		columns := rewritten(s, t)
+		if columns == nil {
+			continue
+		}
+		if err := f.unlogged([]*source.Table{t}, cause, columns...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replaced is for DDL after which the tables may have other rows, and other columns.
+func (f *follower) replaced(tables []*source.Table, cause string) error {
+	if err := f.unlogged(tables, cause); err != nil {
+		return err
+	}
+	return f.unaltered(tables)
+}
+
+func (f *follower) unaltered(tables []*source.Table) error {
+	if len(tables) == 0 {
+		return nil
+	}
+	return source.Unaltered(tables, func(names []string) ([]*source.Table, error) { return f.Describe(f.ctx, names) })
+}
+
+// concerns reports whether a statement runs in, or names, the source's database or one that cascades into it.
+func (f *follower) concerns(database, sql string) bool {
+	return slices.ContainsFunc(append(slices.Collect(maps.Keys(f.parents)), f.database), func(name string) bool {
+		return f.sameName(database, name) || mentions(sql, name)
+	})
 }

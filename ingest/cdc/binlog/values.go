@@ -9,7 +9,6 @@ import (
 
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
-	stored "vitess.io/vitess/go/mysql/binlog"
 	"vitess.io/vitess/go/mysql/collations/charset"
 
 	"kintsugi/backends"
@@ -26,7 +25,7 @@ type layout struct {
 // loggedColumn reads one column of the description from the log's rows.
 type loggedColumn struct {
 	ordinal int
-	// place is -1 for a column that the table did not have yet.
+	// place is -1 for a column that the table did not have yet, or not in a form that can be read.
 	place    int
 	typ      *schema.Type
 	wire     byte
@@ -38,11 +37,9 @@ type loggedColumn struct {
 	isSet  bool
 }
 
-func newLayout(t *source.Table, e *replication.TableMapEvent) (*layout, error) {
+func newLayout(t *source.Table, e *replication.TableMapEvent) *layout {
+	// A log that was written before binlog_row_metadata was set has no names, so all of its values are absent.
 	names := e.ColumnNameString()
-	if names == nil {
-		return nil, source.Stopf("the log has changes of table %s without its columns' names; run SET PERSIST binlog_row_metadata = FULL, then %s", t.Name, source.CopyAgain)
-	}
 	unsigned, collations, labelCollations, enums, sets := e.UnsignedMap(), e.CollationMap(), e.EnumSetCollationMap(), e.EnumStrValueMap(), e.SetStrValueMap()
 	// MySQL gives YEAR a sign bit that the library does not count, which shifts the bits of later columns.
 	year := slices.Index(e.ColumnType, protocol.MYSQL_TYPE_YEAR)
@@ -62,6 +59,10 @@ func newLayout(t *source.Table, e *replication.TableMapEvent) (*layout, error) {
 				if set := collation.Charset(); !strings.HasPrefix(set.Name(), "utf8") && set.Name() != "binary" {
 					c.charset = set
 				}
+			} else if cmp.Or(collations[c.place], labelCollations[c.place]) != 0 {
+				// The column has since been converted from a character set that cannot be read.
+				l.columns = append(l.columns, loggedColumn{ordinal: ordinal, place: -1})
+				continue
 			}
 			for _, label := range slices.Concat(enums[c.place], sets[c.place]) {
 				text, _ := c.decodeText(label)
@@ -70,7 +71,7 @@ func newLayout(t *source.Table, e *replication.TableMapEvent) (*layout, error) {
 		}
 		l.columns = append(l.columns, c)
 	}
-	return l, nil
+	return l
 }
 
 func (l *layout) row(cells []any, skipped []int) source.Row {
@@ -153,11 +154,7 @@ func (c *loggedColumn) decodeText(raw string) (string, error) {
 func (c *loggedColumn) text(raw string) (schema.Value, error) {
 	switch {
 	case c.wire == protocol.MYSQL_TYPE_JSON:
-		document, err := stored.ParseBinaryJSON([]byte(raw))
-		if err != nil {
-			return schema.Value{}, err
-		}
-		return fromText(string(document.MarshalTo(nil)), c.typ)
+		return binaryJSON([]byte(raw))
 	case travelsAsText(*c.typ):
 		return fromText(raw, c.typ)
 	case c.typ.Base == schema.Binary:
@@ -175,7 +172,7 @@ func (c *loggedColumn) text(raw string) (schema.Value, error) {
 func fromText(text string, t *schema.Type) (schema.Value, error) {
 	switch t.Kind() {
 	case schema.KindJSON:
-		return schema.ParseJSON(text)
+		return schema.TypedJSON(strings.Clone(text))
 	case schema.KindDecimal:
 		v, err := backends.TargetOf(*t).Number([]byte(text))
 		if errors.Is(err, schema.ErrTooManyDigits) {

@@ -2,7 +2,6 @@ package mapping
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -23,10 +22,11 @@ type Batch struct {
 	plan  *Plan
 	write *ingest.Write
 	// locked says that the write has every table that it will use.
-	locked  bool
-	pending map[*target]*queue
-	bytes   int
-	members map[*target]*members
+	locked      bool
+	pending     map[*target]*queue
+	bytes       int
+	members     map[*target]*members
+	occupancies map[*target]*occupancy
 	// defaults holds the bound default of each column that has needed one.
 	defaults  map[*schema.Column]algebra.Expr
 	workspace backends.Workspace
@@ -41,6 +41,7 @@ type queue struct {
 // Begin starts a batch. It takes no lock until it grows large or commits.
 func (p *Plan) Begin() *Batch {
 	b := &Batch{plan: p, write: p.store.Begin(), pending: map[*target]*queue{}, members: map[*target]*members{}, defaults: map[*schema.Column]algebra.Expr{}}
+	b.occupancies = map[*target]*occupancy{}
 	b.write.Mark() // Swapping in a shadow table would hold up readers.
 	return b
 }
@@ -78,6 +79,10 @@ func (b *Batch) enqueue(op *Op) {
 		b.pending[t] = q
 	}
 	b.bytes += op.Size()
+	if op.mapping.mayCollide {
+		o := b.occupancyOf(t)
+		o.unchecked = append(o.unchecked, *op)
+	}
 	// A dimension keeps the row that it loses, and one with history the state after each transaction.
 	if at, seen := q.latest[op.key]; seen && (t.dimension == 0 || op.kind == put && (t.dimension == 1 || q.ops[at].at == op.at)) {
 		q.ops[at] = *op
@@ -96,6 +101,11 @@ func (b *Batch) Commit(ctx context.Context, lease *ingest.Lease, position []byte
 	}
 	if err := b.flush(ctx, used); err != nil {
 		return err
+	}
+	for _, o := range b.occupancies {
+		if err := o.settle(); err != nil {
+			return err
+		}
 	}
 	b.write.Advance(lease, position)
 	return b.write.Commit(ctx)
@@ -120,6 +130,11 @@ func (b *Batch) lock(ctx context.Context, targets []*target) error {
 func (b *Batch) flush(ctx context.Context, used []*target) error {
 	if err := b.lock(ctx, used); err != nil {
 		return err
+	}
+	for _, o := range b.occupancies {
+		if err := o.check(ctx, b); err != nil {
+			return err
+		}
 	}
 	for _, t := range b.plan.targets {
 		q := b.pending[t]
@@ -273,17 +288,20 @@ func (b *Batch) empty(ctx context.Context, op *Op) error {
 	if err := b.flush(ctx, b.plan.targets); err != nil {
 		return err
 	}
-	m, t := op.mapping, op.mapping.target
+	m, t, rows := op.mapping, op.mapping.target, op.removes
+	b.occupancyOf(t).empty(op)
 	switch {
 	case t.dimension > 0:
 		return b.membersOf(t).each(ctx, func(row []schema.Value) error {
-			if slices.ContainsFunc(m.own, func(c int) bool { return schema.Compare(row[c], m.ownRow[c], t.table.Columns[c].Type.Collation) != 0 }) {
+			if !rows.marks(t, row) {
 				return nil
 			}
 			return b.Add(ctx, Op{mapping: m, kind: remove, row: row, key: t.encode(row), at: op.at, first: op.first})
 		})
-	case m.own == nil:
+	case rows.columns == nil:
 		return b.write.Clear(t.table)
 	}
-	return inBatches(t.table.Types(), [][]schema.Value{m.ownRow}, m.own, func(batch arrow.RecordBatch) error { return b.write.DeleteBy(ctx, t.table, m.own, batch) })
+	return inBatches(t.table.Types(), [][]schema.Value{rows.row}, rows.columns, func(batch arrow.RecordBatch) error {
+		return b.write.DeleteBy(ctx, t.table, rows.columns, batch)
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"kintsugi/algebra"
-	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -63,6 +62,9 @@ func (m *Mapping) checkImages() error {
 	for _, column := range m.reads {
 		var lacks string
 		switch logged := m.From.Logged[column]; {
+		case logged.Never:
+			return fmt.Errorf("table %s reads column %s of %s, which is generated, and the source's log leaves it out; "+
+				"compute it under columns as the source does, by %s", m.To, m.From.Columns[column].Name, m.From.Name, logged.Generated)
 		case logged.NoOld && slices.Contains(old, column):
 			lacks = "the value that it had before a change"
 		case logged.NoUnchanged:
@@ -73,36 +75,6 @@ func (m *Mapping) checkImages() error {
 		return fmt.Errorf("table %s reads column %s of %s, and the source's log leaves out %s; on the source, run %s",
 			m.To, m.From.Columns[column].Name, m.From.Name, lacks, m.From.FullImages)
 	}
-	return nil
-}
-
-// findOwnRows notes the mapping's constants, and whether each other mapping into its table differs in one of them.
-func (p *Plan) findOwnRows(m *Mapping, spec *shardmap.Mapping) error {
-	m.ownRow = m.target.newRow()
-	for _, a := range slices.Concat(m.key, m.values) {
-		if len(a.reads) > 0 {
-			continue
-		}
-		if err := a.fill(m.ownRow, source.Row{}); err != nil {
-			return spec.To.Errorf("%w", err)
-		}
-		if !m.ownRow[a.ordinal].IsNull() {
-			m.own = append(m.own, a.ordinal)
-		}
-	}
-	rowless, err := p.newFrame(&source.Table{})
-	if err != nil {
-		return err
-	}
-	differs := func(given shardmap.Assignment) bool {
-		ordinal, theirs := m.target.table.Ordinal(given.Column.Text), m.target.newRow()
-		c, err := rowless.compile(given.Value, false)
-		return err == nil && slices.Contains(m.own, ordinal) && assignment{c, m.target.table, ordinal}.fill(theirs, source.Row{}) == nil &&
-			schema.Compare(theirs[ordinal], m.ownRow[ordinal], m.target.table.Columns[ordinal].Type.Collation) != 0
-	}
-	m.mingled = slices.ContainsFunc(p.topology.Feeds(m.To), func(other *shardmap.Mapping) bool {
-		return other != spec && !slices.ContainsFunc(other.Columns, differs)
-	})
 	return nil
 }
 
@@ -155,6 +127,14 @@ func (m *Mapping) Shape() Shape {
 	}
 	return Shape{Source: m.From.Identity, Target: m.target.origin, Key: digest(key), Values: digest(values), Implicit: m.implicit}
 }
+
+// Layout changes when a table gains or loses a column, or a column its scale.
+func Layout(t *schema.Table) string {
+	return digest(algebra.Map(t.Columns, func(c schema.Column) string { return fmt.Sprint(c.Name, " ", c.Type.Scale) }))
+}
+
+// Layout is that of the mapping's table.
+func (m *Mapping) Layout() string { return Layout(m.target.table) }
 
 func digest(parts []string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", slices.Sorted(slices.Values(parts))))

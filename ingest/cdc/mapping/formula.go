@@ -142,12 +142,12 @@ func (c *formula) compute(row source.Row) (schema.Value, error) {
 }
 
 func (f *frame) explain(column int, fault error) error {
-	remedy := source.CopyAgain
+	remedy := "leave the column out"
 	switch {
 	case errors.Is(fault, source.ErrInvalid):
 		remedy = "give the pipeline invalid_as_null: true, or leave the column out"
 	case errors.Is(fault, source.ErrAbsent):
-		remedy = "run " + f.table.FullImages + " on the source, then " + remedy
+		remedy = "the source logs whole rows after " + f.table.FullImages
 	}
 	return fmt.Errorf("column %s has %w; %s", f.table.Columns[column].Name, fault, remedy)
 }

@@ -31,6 +31,10 @@ type Op struct {
 	// at is when the op takes effect, in microseconds. First marks one of the mapping's first copy.
 	at    int64
 	first bool
+	// fresh marks a put under a key that its source row did not have before. Replayed says that the copy may have had it already.
+	fresh, replayed bool
+	// removes marks the rows for empty.
+	removes *marker
 }
 
 // want is the dimension's row that a look-up asks for. Its row is nil where the key has a NULL.
@@ -67,19 +71,12 @@ type Mode struct {
 	Again bool
 	// RemovalsOnly is for a log that may lack what the mapping now reads. A copy is to follow.
 	RemovalsOnly bool
+	// replayed is for the log that overlaps a copy.
+	replayed bool
 }
 
 func (m *Mapping) newOp(kind opKind, mode Mode) Op {
-	return Op{mapping: m, kind: kind, row: m.target.newRow(), at: mode.At, first: mode.First}
-}
-
-// Empty removes the rows that the mapping has written.
-func (m *Mapping) Empty(mode Mode) (Op, error) {
-	if m.mingled {
-		return Op{}, source.Stopf("the rows of source table %s must be removed from table %s, where they cannot be told from another source's; "+
-			`give each source its own constant in some column, such as region: "'eu'", and TRUNCATE %[2]s on the router to have it filled again`, m.From.Name, m.To)
-	}
-	return m.newOp(empty, mode), nil
+	return Op{mapping: m, kind: kind, row: m.target.newRow(), at: mode.At, first: mode.First, replayed: mode.replayed}
 }
 
 // Copied appends the ops for a row that the copy has read.
@@ -93,7 +90,8 @@ func (m *Mapping) Copied(ops []Op, row source.Row, mode Mode) ([]Op, error) {
 
 // Changed appends the ops for a change in the log.
 func (m *Mapping) Changed(ops []Op, change *source.Change, mode Mode) ([]Op, error) {
-	if mode.At == 0 {
+	mode.replayed = mode.At != 0
+	if !mode.replayed {
 		mode.At = change.Committed.UnixMicro()
 	}
 	differs := func(column int) bool { return change.Before.Values[column] != change.After.Values[column] }
@@ -131,6 +129,7 @@ func (m *Mapping) replace(ops []Op, change *source.Change, mode Mode) ([]Op, err
 		ops = append(ops, before)
 	}
 	if has && !mode.RemovalsOnly {
+		after.fresh = !had || before.key != after.key
 		ops = append(ops, after)
 	}
 	return ops, nil

@@ -5,9 +5,9 @@
 package mapping
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
@@ -46,10 +46,16 @@ type Mapping struct {
 	// implicit names the columns that are filled from the source's of the same name, unasked.
 	implicit []string
 	reads    []int
-	// own lists the columns whose constant values, in ownRow, mark this mapping's rows. Mingled says that they do not suffice.
-	own     []int
-	ownRow  []schema.Value
+	// own marks this mapping's rows. Mingled says that it does not tell them from another mapping's.
+	own     marker
 	mingled bool
+	// claim stands for those rows in the catalog, and leftovers for the ones that it takes over.
+	claim     ingest.Claim
+	leftovers []leftover
+	// mayCollide says that a key of this mapping's may be that of another source row too.
+	mayCollide bool
+	// behind names the dimensions with history that it looks up in, and that only other pipelines feed.
+	behind []string
 }
 
 // lookup gives a column the surrogate key of a dimension's row.
@@ -113,6 +119,10 @@ func (p *Plan) compile(spec *shardmap.Mapping, from *source.Table) (m *Mapping, 
 			return nil, err
 		}
 		m.lookups = append(m.lookups, l)
+		fedHere := slices.ContainsFunc(p.pipeline.Mappings, func(other shardmap.Mapping) bool { return other.To.Text == given.In.Text })
+		if l.in.dimension == 2 && !fedHere {
+			m.behind = append(m.behind, given.In.Text)
+		}
 	}
 	if err := m.compileColumns(spec); err != nil {
 		return nil, err
@@ -121,8 +131,17 @@ func (p *Plan) compile(spec *shardmap.Mapping, from *source.Table) (m *Mapping, 
 		m.reads = append(m.reads, c.reads...)
 	}
 	m.reads = slices.Compact(slices.Sorted(slices.Values(m.reads)))
-	return m, cmp.Or(m.checkKey(spec), m.checkImages(), p.findOwnRows(m, spec))
+	if err := m.checkKey(spec); err != nil {
+		return nil, err
+	}
+	if err := m.checkImages(); err != nil {
+		return nil, err
+	}
+	return m, p.findOwnRows(m, spec)
 }
+
+// LooksUpBehind names the dimensions with history that the mapping looks up in, and that only other pipelines feed.
+func (m *Mapping) LooksUpBehind() []string { return m.behind }
 
 func (m *Mapping) formulas() (all []*formula) {
 	assignments := slices.Concat(m.key, m.values)
@@ -133,8 +152,8 @@ func (m *Mapping) formulas() (all []*formula) {
 	return slices.DeleteFunc(append(all, m.filter), func(c *formula) bool { return c == nil })
 }
 
-// claim notes that the mapping fills a column.
-func (m *Mapping) claim(name shardmap.Term) (int, error) {
+// fills notes that the mapping fills a column.
+func (m *Mapping) fills(name shardmap.Term) (int, error) {
 	ordinal, err := m.target.ordinal(name)
 	switch {
 	case err != nil:
@@ -156,7 +175,7 @@ func (m *Mapping) assign(t *target, ordinal int, value shardmap.Term) (assignmen
 func (m *Mapping) compileColumns(spec *shardmap.Mapping) error {
 	t := m.target
 	for _, given := range spec.Columns {
-		ordinal, err := m.claim(given.Column)
+		ordinal, err := m.fills(given.Column)
 		if err != nil {
 			return err
 		}
@@ -167,8 +186,11 @@ func (m *Mapping) compileColumns(spec *shardmap.Mapping) error {
 		m.values = append(m.values, a)
 	}
 	for ordinal, column := range t.table.Columns {
+		unreadable := slices.IndexFunc(m.From.Unreadable, func(c schema.UnreadableColumn) bool { return strings.EqualFold(c.Name, column.Name) })
 		switch namesake := m.From.Ordinal(column.Name); {
 		case slices.Contains(m.given, ordinal) || t.manages(ordinal):
+		case unreadable >= 0:
+			return spec.From.Errorf("source table %s: column %s: %s", m.From.Name, column.Name, m.From.Unreadable[unreadable].Reason)
 		case namesake >= 0:
 			name := m.From.Columns[namesake].Name
 			m.values = append(m.values, assignment{m.formulaOf(name, m.seen[name], column.Type.Base == schema.Timestamp), t.table, ordinal})
@@ -192,7 +214,7 @@ func (m *Mapping) compileColumns(spec *shardmap.Mapping) error {
 
 func (p *Plan) compileLookup(m *Mapping, spec shardmap.Lookup) (l *lookup, err error) {
 	l = &lookup{}
-	if l.ordinal, err = m.claim(spec.Column); err != nil {
+	if l.ordinal, err = m.fills(spec.Column); err != nil {
 		return nil, err
 	}
 	if l.in, err = p.target(spec.In, algebra.Map(spec.By, func(a shardmap.Assignment) shardmap.Term { return a.Column })); err != nil {

@@ -24,7 +24,10 @@ import (
 const (
 	heartbeat = 250 * time.Millisecond
 	// DDL is not in the log, so the tables are described again this often, and whenever the log describes one.
-	surveyInterval = 5 * time.Second
+	surveyInterval = time.Second
+	// A survey is followed by a pause of at least this many times its length, to spare the source.
+	surveyRest            = 20
+	longestSurveyInterval = 5 * time.Second
 	// silence is how long the source may send nothing before it counts as lost.
 	silence      = 2 * time.Minute
 	queryTimeout = 20 * time.Second
@@ -36,7 +39,10 @@ type follower struct {
 	stream  *pgconn.PgConn
 	tables  []*source.Table
 	handler source.Handler
-	layouts map[uint32]*layout
+	// layouts goes by oid. A child table has two if both it and its parent are mapped.
+	layouts map[uint32][]*layout
+	// keys has those that checkKeys has yet to look for.
+	keys map[*layout][][]string
 	// reached is where the last transaction ended. Head is where the log ended at the start.
 	reached, head pglogrepl.LSN
 	// committed is zero between transactions.
@@ -54,19 +60,23 @@ type probe struct {
 
 // layout is a table as the log shows it at one place, which may be older than its description.
 type layout struct {
-	table *source.Table
-	types []string
+	table    *source.Table
+	relation *relation
+	// oid is that of the member whose rows these are.
+	oid string
 	// places has, for each column of the description, its place in the log's rows or -1.
 	places     []int
 	identifies []bool
 }
 
 func (s *server) Follow(ctx context.Context, tables []*source.Table, position string, handler source.Handler) (err error) {
-	f := &follower{server: s, tables: tables, handler: handler, layouts: map[uint32]*layout{}}
+	f := &follower{server: s, tables: tables, handler: handler, layouts: map[uint32][]*layout{}, keys: map[*layout][][]string{}}
 	for _, t := range tables {
 		r := s.relations[t.Name]
-		oid, _ := strconv.ParseUint(r.oid, 10, 32)
-		f.layouts[uint32(oid)] = &layout{table: t, types: r.types}
+		for _, m := range r.logged() {
+			oid, _ := strconv.ParseUint(m.oid, 10, 32)
+			f.layouts[uint32(oid)] = append(f.layouts[uint32(oid)], &layout{table: t, relation: r, oid: m.oid})
+		}
 	}
 	if f.reached, err = pglogrepl.ParseLSN(position); err != nil {
 		return err
@@ -75,7 +85,13 @@ func (s *server) Follow(ctx context.Context, tables []*source.Table, position st
 	if _, err := s.query(ctx, "SELECT set_config('synchronous_commit', 'local', true), pg_logical_emit_message(true, 'kintsugi', '')"); err != nil {
 		return err
 	}
+	began := time.Now()
 	if f.head, err = f.end(ctx); err != nil {
+		return err
+	}
+	f.probe.Store(&probe{f.head, began})
+	// No table may be published that was altered during its copy.
+	if err := f.survey(ctx, tables...); err != nil {
 		return err
 	}
 	replicating := maps.Clone(parameters)
@@ -111,12 +127,16 @@ func (f *follower) start(ctx context.Context) error {
 	})
 }
 
-func (f *follower) end(ctx context.Context) (pglogrepl.LSN, error) {
+func (f *follower) ask(ctx context.Context, sql string, arguments ...string) ([][]string, error) {
 	f.turn.Lock()
 	defer f.turn.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	rows, err := f.query(ctx, "SELECT pg_current_wal_flush_lsn()")
+	return f.query(ctx, sql, arguments...)
+}
+
+func (f *follower) end(ctx context.Context) (pglogrepl.LSN, error) {
+	rows, err := f.ask(ctx, "SELECT pg_current_wal_flush_lsn()")
 	if err != nil {
 		return 0, err
 	}
@@ -148,7 +168,7 @@ func (f *follower) report(ctx context.Context) error {
 
 // watch looks for what the log does not say: where it ends, and DDL.
 func (f *follower) watch(ended, ctx context.Context) error {
-	for surveyed := time.Now(); ; {
+	for due := time.Now().Add(surveyInterval); ; {
 		if at := time.Now(); f.probe.Load() == nil {
 			lsn, err := f.end(ctx)
 			if err != nil {
@@ -156,11 +176,11 @@ func (f *follower) watch(ended, ctx context.Context) error {
 			}
 			f.probe.Store(&probe{lsn, at})
 		}
-		if time.Since(surveyed) > surveyInterval {
+		if began := time.Now(); began.After(due) {
 			if err := f.survey(ctx, f.tables...); err != nil {
 				return err
 			}
-			surveyed = time.Now()
+			due = time.Now().Add(min(max(surveyInterval, surveyRest*time.Since(began)), longestSurveyInterval))
 		}
 		select {
 		case <-ended.Done():
@@ -213,18 +233,21 @@ func (f *follower) receive(ctx context.Context, data []byte) error {
 	case *pglogrepl.BeginMessage:
 		f.committed = m.CommitTime
 	case *pglogrepl.CommitMessage:
+		if err := f.checkKeys(ctx); err != nil {
+			return err
+		}
 		return f.mark(m.TransactionEndLSN)
 	case *pglogrepl.RelationMessage:
 		return f.mapTable(ctx, m)
 	case *pglogrepl.InsertMessage:
-		return f.change(m.RelationID, source.Insert, 0, nil, m.Tuple)
+		return f.change(ctx, m.RelationID, source.Insert, 0, nil, m.Tuple)
 	case *pglogrepl.UpdateMessage:
-		return f.change(m.RelationID, source.Update, m.OldTupleType, m.OldTuple, m.NewTuple)
+		return f.change(ctx, m.RelationID, source.Update, m.OldTupleType, m.OldTuple, m.NewTuple)
 	case *pglogrepl.DeleteMessage:
-		return f.change(m.RelationID, source.Delete, m.OldTupleType, m.OldTuple, nil)
+		return f.change(ctx, m.RelationID, source.Delete, m.OldTupleType, m.OldTuple, nil)
 	case *pglogrepl.TruncateMessage:
 		for _, id := range m.RelationIDs {
-			if err := f.change(id, source.Truncate, 0, nil, nil); err != nil {
+			if err := f.change(ctx, id, source.Truncate, 0, nil, nil); err != nil {
 				return err
 			}
 		}
@@ -245,24 +268,43 @@ func (f *follower) mark(lsn pglogrepl.LSN) error {
 }
 
 func (f *follower) mapTable(ctx context.Context, m *pglogrepl.RelationMessage) error {
-	l := f.layouts[m.RelationID]
-	if l == nil {
-		return nil
+	for _, l := range f.layouts[m.RelationID] {
+		l.places, l.identifies = nil, nil
+		for _, column := range l.table.Columns {
+			place := slices.IndexFunc(m.Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == column.Name })
+			l.places, l.identifies = append(l.places, place), append(l.identifies, place >= 0 && m.Columns[place].Flags&1 != 0)
+		}
+		if err := f.survey(ctx, l.table); err != nil {
+			return err
+		}
 	}
-	l.places, l.identifies = nil, nil
-	for _, column := range l.table.Columns {
-		place := slices.IndexFunc(m.Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == column.Name })
-		l.places, l.identifies = append(l.places, place), append(l.identifies, place >= 0 && m.Columns[place].Flags&1 != 0)
-	}
-	return f.survey(ctx, l.table)
+	return nil
 }
 
-func (f *follower) change(id uint32, kind source.Kind, oldForm uint8, before, after *pglogrepl.TupleData) error {
-	l := f.layouts[id]
-	if l == nil {
-		return nil
+func (f *follower) change(ctx context.Context, id uint32, kind source.Kind, oldForm uint8, before, after *pglogrepl.TupleData) error {
+	for _, l := range f.layouts[id] {
+		change := l.change(kind, oldForm, before, after)
+		change.Committed = f.committed
+		if err := f.handler.Change(change); err != nil {
+			return err
+		}
+		if kind == source.Update && before == nil {
+			continue
+		}
+		for _, tuple := range []*pglogrepl.TupleData{before, after} {
+			if err := f.noteKey(ctx, l, tuple); err != nil {
+				return err
+			}
+		}
 	}
-	change := source.Change{Table: l.table, Kind: kind, Committed: f.committed}
+	return nil
+}
+
+func (l *layout) change(kind source.Kind, oldForm uint8, before, after *pglogrepl.TupleData) *source.Change {
+	if kind == source.Truncate && l.relation.isInherited() {
+		return &source.Change{Table: l.table, Kind: source.Unlogged, Cause: "it or a table that inherits from it was truncated"}
+	}
+	change := &source.Change{Table: l.table, Kind: kind}
 	switch {
 	case before != nil:
 		change.Before = l.row(before, oldForm == pglogrepl.UpdateMessageTupleTypeKey, nil)
@@ -273,7 +315,7 @@ func (f *follower) change(id uint32, kind source.Kind, oldForm uint8, before, af
 	if after != nil {
 		change.After = l.row(after, false, &change.Before)
 	}
-	return f.handler.Change(&change)
+	return change
 }
 
 // row takes a large value that an update left alone from the row as it was.
@@ -289,7 +331,7 @@ func (l *layout) row(tuple *pglogrepl.TupleData, identityOnly bool, before *sour
 			case cell.DataType == pglogrepl.TupleDataTypeNull:
 				fault = nil
 			case cell.DataType == pglogrepl.TupleDataTypeText:
-				v, fault = decode(cell.Data, l.types[column], &l.table.Columns[column])
+				v, fault = decode(cell.Data, l.relation.types[column], &l.table.Columns[column])
 			case before != nil && before.Values != nil:
 				v, fault = before.Values[column], before.Faults[column]
 			}

@@ -14,8 +14,6 @@ import (
 
 	"kintsugi/backends/postgres"
 	"kintsugi/ingest/cdc/source"
-	"kintsugi/rewrite"
-	"kintsugi/schema"
 )
 
 // With row security off, a policy makes the copy fail where it would have hidden rows that the log shows.
@@ -25,7 +23,7 @@ type server struct {
 	url, publication, slot string
 	conn                   *pgconn.PgConn
 	// relations has, by name in the topology, the tables that were last described.
-	relations    map[string]relation
+	relations    map[string]*relation
 	acknowledged atomic.Uint64
 }
 
@@ -36,7 +34,7 @@ func Open(ctx context.Context, url, pipeline, id string) (source.Source, error) 
 		return nil, err
 	}
 	name := "kintsugi_" + pipeline
-	return &server{url: url, publication: name, slot: name + "_" + id, conn: conn, relations: map[string]relation{}}, nil
+	return &server{url: url, publication: name, slot: name + "_" + id, conn: conn, relations: map[string]*relation{}}, nil
 }
 
 func (s *server) Close() { disconnect(s.conn) }
@@ -75,26 +73,6 @@ func hasState(err error, state string) bool {
 	return ok && refusal.Code == state
 }
 
-// Enlist is called only for tables with a replica identity: publishing one without would break its application's updates.
-func (s *server) Enlist(ctx context.Context, tables []*source.Table) error {
-	var names []string
-	for _, t := range tables {
-		names = append(names, s.relations[t.Name].from)
-	}
-	found, err := s.query(ctx, "SELECT 1 FROM pg_publication WHERE pubname = $1", s.publication)
-	if err != nil {
-		return err
-	}
-	sql := fmt.Sprintf("CREATE PUBLICATION %s FOR TABLE %s WITH (publish_via_partition_root = true)", s.publication, strings.Join(names, ", "))
-	if len(found) > 0 {
-		sql = fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE %s", s.publication, strings.Join(names, ", "))
-	}
-	if _, err = s.query(ctx, sql); hasState(err, denied) {
-		return source.Stopf("this account may not publish the source's tables; as their owner, run %s", sql)
-	}
-	return err
-}
-
 // Start makes the slot anew, which waits for the transactions that are running.
 func (s *server) Start(ctx context.Context) (string, error) {
 	_, err := s.query(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1", s.slot)
@@ -125,15 +103,32 @@ FROM pg_replication_slots WHERE slot_name = $1 AND database = current_database()
 	case err != nil:
 		return err
 	case len(rows) == 0:
-		return source.Stopf("the source has no replication slot %s, so it is another server or the slot was dropped; name the right server, or %s", s.slot, source.CopyAgain)
+		return s.explainMissingSlot(ctx)
 	case rows[0][0] == "lost":
-		return source.Stopf("the source has removed log that slot %s had not read; raise its max_slot_wal_keep_size, then %s", s.slot, source.CopyAgain)
+		return logLost("it has removed what slot %s had not read; raise its max_slot_wal_keep_size", s.slot)
 	case rows[0][1] == "t":
-		return source.Stopf("replication slot %s was moved past changes that the tables lack; %s", s.slot, source.CopyAgain)
+		return logLost("replication slot %s was moved past changes that the tables lack", s.slot)
 	case rows[0][2] == "t":
 		return source.Stopf("the source lacks transactions that were applied, so it was restored; %s", source.CopyAgain)
 	}
 	return nil
+}
+
+// explainMissingSlot takes the publication as the sign of the same database: a standby that was promoted has that, and no slot.
+func (s *server) explainMissingSlot(ctx context.Context) error {
+	p, err := s.findPublication(ctx)
+	switch {
+	case err != nil:
+		return err
+	case p.exists:
+		return logLost("it has no replication slot %s", s.slot)
+	}
+	return source.Stopf("the source has neither replication slot %s nor its publication, so it may be another database; "+
+		"name the right one, or %s", s.slot, source.CopyAgain)
+}
+
+func logLost(format, slot string) error {
+	return fmt.Errorf("all tables are copied again, as %w: "+format, source.ErrLogLost, slot)
 }
 
 func (s *server) Acknowledge(position string) {
@@ -142,23 +137,44 @@ func (s *server) Acknowledge(position string) {
 	}
 }
 
+// Relieve leaves the matter to max_slot_wal_keep_size where that is set. By default a slot keeps log until the disk is full.
+func (s *server) Relieve(ctx context.Context) error {
+	_, err := s.query(ctx, `SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
+WHERE slot_name = $1 AND NOT active AND current_setting('max_slot_wal_keep_size') = '-1'
+AND pg_current_wal_lsn() - restart_lsn > 4 * pg_size_bytes(current_setting('max_wal_size'))`, s.slot)
+	return err
+}
+
+func (s *server) readyCopy(ctx context.Context, t *source.Table, r *relation) error {
+	if err := s.awaitEarlyWriters(ctx, r); err != nil || !r.isInherited() {
+		return err
+	}
+	return s.checkDistinct(ctx, t, r)
+}
+
 // Copy asks for text, as the log gives it.
 func (s *server) Copy(ctx context.Context, t *source.Table, key []int, after source.Cursor, limit int, visit func(source.Row) error) (source.Cursor, error) {
-	var order, places, items []string
-	for i, column := range key {
-		order, places = append(order, rewrite.Identifier(schema.Postgres, t.Columns[column].Name)), append(places, fmt.Sprint("$", i+1))
+	r := s.relations[t.Name]
+	if after == nil {
+		if err := s.readyCopy(ctx, t, r); err != nil {
+			return nil, err
+		}
+	}
+	var places []string
+	for i := range key {
+		places = append(places, fmt.Sprint("$", i+1))
 	}
 	var read []int
 	for column, wanted := range t.Read {
 		if wanted {
-			read, items = append(read, column), append(items, rewrite.Identifier(schema.Postgres, t.Columns[column].Name))
+			read = append(read, column)
 		}
 	}
-	r, sorted, beyond := s.relations[t.Name], strings.Join(order, ", "), "TRUE"
+	sorted, beyond := columnList(t, key), "TRUE"
 	if after != nil {
 		beyond = "(" + sorted + ") > (" + strings.Join(places, ", ") + ")"
 	}
-	sql := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s ORDER BY %[1]s LIMIT %[5]d", sorted, strings.Join(items, ", "), r.from, beyond, limit)
+	sql := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s ORDER BY %[1]s LIMIT %[5]d", sorted, columnList(t, read), r.root().name, beyond, limit)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	rows := s.conn.ExecParams(ctx, sql, after, nil, nil, nil)

@@ -3,6 +3,8 @@ package pgoutput
 import (
 	"bytes"
 	"encoding/hex"
+	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -48,7 +50,41 @@ func parse(text []byte, typeName string, column *schema.Column) (schema.Value, e
 	case kind.Temporal():
 		return source.Temporal(backends.Borrow(text), kind)
 	case kind == schema.KindJSON:
-		return schema.ParseJSON(string(text))
+		return exactJSON(string(text))
 	}
 	return schema.TextValue(string(text)), nil
+}
+
+// longNumber finds more digits than every DOUBLE holds.
+var longNumber = regexp.MustCompile(`[0-9.]{16}`)
+
+// exactJSON keeps as a decimal each number that MySQL's parser would round to a DOUBLE.
+func exactJSON(text string) (schema.Value, error) {
+	d, err := schema.ParseDocument(text)
+	if err != nil {
+		return schema.Value{}, err
+	}
+	if longNumber.MatchString(text) {
+		spelled, err := schema.JSONValue(text).Document()
+		if err != nil {
+			return schema.Value{}, err
+		}
+		restoreDigits(d, spelled)
+	}
+	return d.Value()
+}
+
+func restoreDigits(d, spelled *schema.Document) {
+	for i, item := range d.Items {
+		restoreDigits(item, spelled.Items[i])
+	}
+	const mostDigits = 65
+	if d.Type != schema.JSONNumber || spelled.Subtype != 0 || len(spelled.Text) > mostDigits || strings.ContainsAny(spelled.Text, "eE") {
+		return
+	}
+	rounded, _ := new(big.Rat).SetString(d.Text)
+	exact, _ := new(big.Rat).SetString(spelled.Text)
+	if rounded.Cmp(exact) != 0 {
+		*d = *schema.JSONExact(spelled.Text, schema.JSONDecimal)
+	}
 }

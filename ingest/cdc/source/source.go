@@ -3,6 +3,7 @@ package source
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -14,11 +15,14 @@ import (
 type Source interface {
 	// Describe checks that the server is set up to be followed, and describes the tables of these names, in order.
 	Describe(ctx context.Context, names []string) ([]*Table, error)
+	// Compare gives the fingerprint of a table's read columns, as they were last described. It also says
+	// what has changed their values, unseen by the log, since an earlier fingerprint, which may be nil.
+	Compare(ctx context.Context, table *Table, earlier Fingerprint) (now Fingerprint, missed string, err error)
 	// Enlist has the log carry the changes of tables that have no Identity yet.
 	Enlist(ctx context.Context, tables []*Table) error
 	// Start has the log kept from now on. Every change before the position that it returns is visible to Copy.
 	Start(ctx context.Context) (position string, err error)
-	// Check fails if the log after a position cannot be had.
+	// Check fails if the log after a position cannot be had: with ErrLogLost, if the source is the same and has only let it go.
 	Check(ctx context.Context, position string) error
 	// Copy visits at most limit rows, in the order of a unique key, that come after a cursor, which is nil at first.
 	// It returns the next cursor, or nil if no rows are left.
@@ -27,8 +31,13 @@ type Source interface {
 	Follow(ctx context.Context, tables []*Table, position string, handler Handler) error
 	// Acknowledge says that the log up to a position will never be asked for again.
 	Acknowledge(position string)
+	// Relieve gives up the log that a stopped pipeline holds back, if that endangers the source's disk.
+	Relieve(ctx context.Context) error
 	Close()
 }
+
+// Fingerprint is what a source notes of a table's definition. Only that source reads it.
+type Fingerprint = json.RawMessage
 
 // Cursor holds the key of the last row that was copied, as its source spells it.
 type Cursor [][]byte
@@ -39,7 +48,9 @@ type Table struct {
 	// Identity differs if the log may have missed changes, as when the table was dropped and made again.
 	// It is empty until the table is enlisted.
 	Identity string
-	Logged   []Logged
+	// Version differs after a change to the definition that the other fields do not show.
+	Version string
+	Logged  []Logged
 	// FullImages is the statement that has the log carry whole rows.
 	FullImages string
 	// Read marks the columns whose values are wanted. The pipeline sets it.
@@ -52,6 +63,9 @@ type Logged struct {
 	Identity string
 	// NoOld says that the log leaves out the value that a row had, and NoUnchanged a large one that an update keeps.
 	NoOld, NoUnchanged bool
+	// Generated is the expression of a generated column. Never says that the log has none of its values.
+	Generated string
+	Never     bool
 }
 
 // Row has a value for each column that is read. The values belong to the row.
@@ -128,6 +142,9 @@ type Handler interface {
 // ErrAltered ends Follow when a table no longer is as it was described.
 var ErrAltered = errors.New("a table was altered")
 
+// ErrLogLost says that the source no longer has log that the pipeline has not read.
+var ErrLogLost = errors.New("the source no longer has the log")
+
 // Stop is a failure that lasts until a person acts. Any other may pass by itself.
 type Stop struct{ Cause error }
 
@@ -137,5 +154,5 @@ func (s *Stop) Unwrap() error { return s.Cause }
 // Stopf makes a Stop. Its message gives the remedy.
 func Stopf(format string, args ...any) error { return &Stop{fmt.Errorf(format, args...)} }
 
-// CopyAgain is the remedy for changes that the log cannot give.
+// CopyAgain is the remedy where the pipeline cannot tell that a new copy is what its owner wants.
 const CopyAgain = "raise the pipeline's generation in the topology and restart the router, to copy its tables again"

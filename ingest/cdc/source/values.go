@@ -34,7 +34,8 @@ func Unaltered(tables []*Table, describe func(names []string) ([]*Table, error))
 	}
 	now, err := describe(names)
 	if err == nil && !slices.EqualFunc(tables, now, func(a, b *Table) bool {
-		return a.Identity == b.Identity && slices.Equal(a.Logged, b.Logged) && reflect.DeepEqual(a.Columns, b.Columns) && reflect.DeepEqual(a.Indexes, b.Indexes)
+		return a.Identity == b.Identity && a.Version == b.Version && slices.Equal(a.Logged, b.Logged) &&
+			reflect.DeepEqual(a.Columns, b.Columns) && reflect.DeepEqual(a.Indexes, b.Indexes)
 	}) {
 		return ErrAltered
 	}

@@ -1,0 +1,120 @@
+package binlog
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"kintsugi/ingest/cdc/source"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+func (s *server) Describe(ctx context.Context, names []string) ([]*source.Table, error) {
+	settings, err := s.settings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkFilters(ctx, settings["version"]); err != nil {
+		return nil, err
+	}
+	all, err := s.allTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var tables []*source.Table
+	for _, name := range names {
+		at := slices.IndexFunc(all, func(t *schema.Table) bool { return t.Name == name })
+		switch {
+		case at < 0:
+			return nil, source.Stopf("the source has no table %s that this account may read; "+
+				"check the name's spelling and letter case, and GRANT SELECT on it", name)
+		case all[at].View:
+			return nil, source.Stopf("%s is a view, whose changes are not in the log; map the tables behind it", name)
+		case all[at].Fault != "":
+			return nil, source.Stopf("source table %s: %s", name, all[at].Fault)
+		}
+		t := &source.Table{Table: *all[at], Identity: s.database + "." + name, FullImages: fullImages}
+		t.Logged = make([]source.Logged, len(t.Columns))
+		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return !index.Unique })
+		if err := s.readDefinition(ctx, t, logsCascades(settings)); err != nil {
+			return nil, err
+		}
+		tables = append(tables, t)
+	}
+	return tables, nil
+}
+
+func (s *server) allTables(ctx context.Context) ([]*schema.Table, error) {
+	conn, err := s.backend.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Release()
+	return conn.Tables(ctx)
+}
+
+func logsCascades(settings map[string]string) bool {
+	return settings["innodb_native_foreign_keys"] == "OFF"
+}
+
+// checkFilters refuses a database that the log leaves out. Only an account with REPLICATION CLIENT can see that.
+func (s *server) checkFilters(ctx context.Context, version string) error {
+	const denied = 1227
+	show := "SHOW BINARY LOG STATUS"
+	if strings.HasPrefix(version, "8.0.") || strings.HasPrefix(version, "8.1.") {
+		show = "SHOW MASTER STATUS"
+	}
+	err := s.query(ctx, show, slices.Repeat([]schema.Type{textType}, 5), func(row []schema.Value) error {
+		only, ignored := row[2].Text(), row[3].Text()
+		lists := func(list string) bool { return slices.Contains(strings.Split(list, ","), s.database) }
+		if only != "" && !lists(only) || only == "" && lists(ignored) {
+			return source.Stopf("the source's log leaves out database %s; change its binlog-do-db and binlog-ignore-db, then %s",
+				s.database, source.CopyAgain)
+		}
+		return nil
+	})
+	if refusal, ok := errors.AsType[*schema.Error](err); ok && refusal.Code.Number == denied {
+		return nil
+	}
+	return err
+}
+
+const identifier = "(`(?:[^`]|``)+`|[^` .]+)"
+
+var (
+	cascadingKey = regexp.MustCompile(`(?m)^  CONSTRAINT ` + identifier + ` FOREIGN KEY .* REFERENCES (?:` + identifier + `\.)?.* ` + cascades)
+	generated    = regexp.MustCompile(`(?m)^  ` + identifier + ` .* GENERATED ALWAYS AS (\(.*\)) (?:VIRTUAL|STORED)`)
+)
+
+const cascades = `ON\s+(?:DELETE|UPDATE)\s+(?:CASCADE|SET)`
+
+func unquote(name string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(name, "`"), "`"), "``", "`")
+}
+
+// readDefinition uses SHOW CREATE TABLE, since information_schema hides a key's actions from an account that may only read.
+func (s *server) readDefinition(ctx context.Context, t *source.Table, cascadesLogged bool) error {
+	shown, err := s.show(ctx, "SHOW CREATE TABLE "+rewrite.Identifier(schema.MySQL, t.Name))
+	if err != nil {
+		return err
+	}
+	definition := shown[t.Name]
+	for _, key := range cascadingKey.FindAllStringSubmatch(definition, -1) {
+		if !cascadesLogged {
+			return source.Stopf("source table %s: foreign key %s changes rows that this server leaves out of its log; "+
+				"make it RESTRICT, or run MySQL 9.6 or later without innodb_native_foreign_keys", t.Name, unquote(key[1]))
+		}
+		if key[2] != "" {
+			s.parents[unquote(key[2])] = true
+		}
+	}
+	for _, column := range generated.FindAllStringSubmatch(definition, -1) {
+		if ordinal := t.Ordinal(unquote(column[1])); ordinal >= 0 {
+			t.Logged[ordinal].Generated = column[2]
+		}
+	}
+	return nil
+}

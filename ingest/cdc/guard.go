@@ -1,0 +1,146 @@
+package cdc
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"kintsugi/ingest"
+	"kintsugi/ingest/cdc/mapping"
+)
+
+const (
+	// viewLife is how long a router that does not hold a pipeline goes by the progress that it has read.
+	viewLife = time.Second
+	// startGrace is how long after its start a pipeline may keep a reader waiting while it catches up.
+	startGrace = 3 * time.Second
+)
+
+// view is the committed progress, as far as this router knows it.
+type view struct {
+	mu sync.Mutex
+	// progress is never changed in place. It is nil until it has been read.
+	progress *progress
+	readAt   time.Time
+	// held says that this router commits the progress, so it need not be read.
+	held bool
+}
+
+func (p *pipeline) leaseName() string { return "pipeline " + p.Name }
+
+func (p *pipeline) storedProgress(ctx context.Context) (*progress, error) {
+	stored, err := p.store.Position(ctx, p.leaseName())
+	if err != nil {
+		return nil, err
+	}
+	return decodeProgress(stored)
+}
+
+// show passes on to readers the progress that the holder of the lease has committed.
+func (p *pipeline) show(committed *progress) {
+	shown := *committed
+	shown.Feeds = nil
+	for _, f := range committed.Feeds {
+		shown.Feeds = append(shown.Feeds, new(*f))
+	}
+	p.view.mu.Lock()
+	defer p.view.mu.Unlock()
+	p.view.progress, p.view.readAt, p.view.held = &shown, time.Now(), true
+}
+
+func (p *pipeline) letGo() {
+	p.view.mu.Lock()
+	defer p.view.mu.Unlock()
+	p.view.held = false
+}
+
+// observe gives the committed progress. While the first shard is down it gives the last that is known, whose lag grows.
+func (p *pipeline) observe(ctx context.Context) (progress, error) {
+	v := &p.view
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.held && time.Since(v.readAt) > viewLife {
+		stored, err := p.storedProgress(ctx)
+		if err == nil {
+			v.progress = stored
+		} else if v.progress == nil || lasts(err) {
+			return progress{}, err
+		}
+		v.readAt = time.Now()
+	}
+	seen, status := *v.progress, p.update(func(*Status) {})
+	if !status.AsOf.IsZero() {
+		seen.AsOf = max(seen.AsOf, status.AsOf.UnixMicro())
+	}
+	return seen, nil
+}
+
+// guard is an ingest.ReadGuard. A table is read only while each pipeline that feeds it is in step with its source.
+func (ps *Pipelines) guard(ctx context.Context, table string) error {
+	for _, p := range ps.feeding[table] {
+		if p.store.Catalog().Origin(table) == "" {
+			// It is adopted, so no pipeline has ever written to it.
+			return nil
+		}
+		if err := p.admit(ctx, table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) admit(ctx context.Context, table string) error {
+	for {
+		seen, err := p.observe(ctx)
+		if err != nil {
+			return err
+		}
+		if err := p.refusal(&seen, table); err != nil {
+			return err
+		}
+		lag := time.Since(time.UnixMicro(seen.AsOf))
+		if p.MaxLag == 0 || lag <= p.MaxLag {
+			return nil
+		}
+		if started := p.startedAt.Load(); started == nil || time.Since(*started) > startGrace {
+			return ingest.ErrWithheld.Errorf("table %s may be %s behind its source, and pipeline %s has max_lag: %s; see SHOW PIPELINES",
+				table, lag.Round(time.Second), p.Name, p.MaxLag)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// refusal leaves the cause of a stop to SHOW PIPELINES, as it may name the source or hold its values.
+func (p *pipeline) refusal(seen *progress, table string) error {
+	if seen.Stopped || p.update(func(*Status) {}).State == Stopped {
+		return ingest.ErrWithheld.Errorf("table %s is not up to date, as pipeline %s has stopped; SHOW PIPELINES gives the cause and the remedy",
+			table, p.Name)
+	}
+	catalog := p.store.Catalog()
+	now, _, err := catalog.Table(table)
+	if now == nil {
+		return err
+	}
+	for _, m := range p.Mappings {
+		if m.To.Text != table {
+			continue
+		}
+		f := seen.feedOf(m.From.Text, table)
+		if f == nil || f.Phase != published || f.Shape.Target != catalog.Origin(table) || f.Layout != "" && f.Layout != mapping.Layout(now) {
+			return ingest.BeingFilled(table, p.Name)
+		}
+	}
+	return nil
+}
+
+// interval shortens a wait of the pipeline's own, so that it cannot make the tables lag past their limit.
+func (p *pipeline) interval(usual time.Duration) time.Duration {
+	if p.MaxLag == 0 {
+		return usual
+	}
+	return min(usual, p.MaxLag/4)
+}
