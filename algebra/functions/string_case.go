@@ -181,7 +181,7 @@ func (c letterCase) inPlace() bool {
 }
 
 // keptPart is the template of as much of a subject as evalChangeCase keeps, for a form that looks through the change.
-// Whether a letter that shrinks has made room for one that grows takes counting, so such a row fails the statement.
+// Whether a letter that shrinks has made room for one that grows takes counting, which is left to Go.
 func (c letterCase) keptPart(p algebra.Printer, subject string) string {
 	if !c.inPlace() {
 		return subject
@@ -197,10 +197,21 @@ func (c letterCase) keptPart(p algebra.Printer, subject string) string {
 	if growing == "" {
 		return subject
 	}
-	const complaint = "'a change of case that both shortens and lengthens a text cannot run on a shard; SET kintsugi_pushdown = off'"
-	failure := byEngine(p, "CAST(CAST("+complaint+" || left("+subject+", 0) AS INTEGER) AS TEXT)", "error("+complaint+")")
 	return fmt.Sprintf(`(CASE WHEN %s THEN %s ELSE regexp_replace(%s, '([%[4]s]).+|[%[4]s]$', '\1', 's') END)`,
-		regexpMatch(p, subject, "'^[^"+growing+"]*["+shrinking+"].*["+growing+"]'"), failure, subject, growing)
+		regexpMatch(p, subject, "'^[^"+growing+"]*["+shrinking+"].*["+growing+"]'"), c.inGo(p, subject), subject, growing)
+}
+
+// inGo is the template of the change as Go computes it. PostgreSQL cannot call Go, so there it fails the statement.
+func (c letterCase) inGo(p algebra.Printer, subject string) string {
+	const complaint = "'LOWER or UPPER both shortens and lengthens a text, which PostgreSQL cannot follow; set kintsugi_pushdown to off'"
+	if p.Engine() == schema.Postgres {
+		return "CAST(CAST(" + complaint + " || left(" + subject + ", 0) AS INTEGER) AS TEXT)"
+	}
+	name, t := "lower", schema.TextType(0, c.collation)
+	if c.upper {
+		name = "upper"
+	}
+	return p.Fallback(&algebra.Call{Fn: &table[name].Function, Args: []algebra.Expr{printedAs(subject, t)}, T: t})
 }
 
 // changeCaseForm has nothing for Unicode on PostgreSQL, whose case pairs depend on its locale and

@@ -30,3 +30,12 @@ SELECT HEX(GROUP_CONCAT(wide ORDER BY id)) FROM orders WHERE id < 3
 SELECT JSON_ARRAY(wide) FROM orders -- refused: CONVERT(... USING utf8mb4)
 SELECT CONVERT(X'81' USING cp1250) -- refused: no Unicode characters of their own
 SET NAMES utf16 -- refused: not supported as the connection's character set
+DROP TABLE orders
+
+-- What PostgreSQL cannot compute is an error there.
+CREATE TABLE orders (id INT PRIMARY KEY, name TEXT, doc JSON)
+INSERT INTO orders WITH RECURSIVE s (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < 30) SELECT i, IF(i % 2, 'İȺbc', 'İȺȺbc'), JSON_ARRAY('a\0') FROM s
+SELECT id FROM orders WHERE LOWER(name) LIKE '%c' -- refused: kintsugi_pushdown
+SELECT id FROM orders WHERE doc->>'$[0]' = 'a' -- refused: Unicode escape
+-- The router computes it, as it does whatever follows a LIMIT.
+SELECT id FROM (SELECT * FROM orders ORDER BY id LIMIT 30) o WHERE LOWER(name) LIKE '%c' AND LENGTH(doc->>'$[0]') = 2
