@@ -99,7 +99,7 @@ func (b *binder) introduced(e *sqlparser.IntroducerExpr) (algebra.Expr, error) {
 		return nil, err
 	}
 	text, valid := collation.Decode(raw)
-	if !valid && !collation.MapsOneToOne() {
+	if !valid && !collation.StoresUTF8() {
 		return nil, unsupported("a string of "+name+" with a code that has no Unicode character of its own", "write it as _binary")
 	}
 	if !valid {

@@ -44,3 +44,10 @@ func (s *source) missingClauseAt(i int) error {
 
 // cube refuses GROUP BY CUBE, which the grammar would take for a call.
 func (r *respeller) cube(i int) { r.err = r.missingClauseAt(i - 2) }
+
+// wideIntroducer refuses strings side by side in a wide character set. MySQL converts all but the first, and Vitess joins their bytes.
+func (r *respeller) wideIntroducer(i int) {
+	if r.isString(i+1) && r.isString(i+2) {
+		r.err = unsupported("a second string after "+r.word(i), "use CONCAT")
+	}
+}

@@ -49,7 +49,11 @@ var rules = map[string]rule{
 	"into": (*respeller).into,
 
 	// refuse.go
-	"cube": (*respeller).cube,
+	"cube":     (*respeller).cube,
+	"_ucs2":    (*respeller).wideIntroducer,
+	"_utf16":   (*respeller).wideIntroducer,
+	"_utf16le": (*respeller).wideIntroducer,
+	"_utf32":   (*respeller).wideIntroducer,
 
 	// join.go
 	"join":          (*respeller).join,
