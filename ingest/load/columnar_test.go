@@ -38,17 +38,21 @@ func TestTypedColumnsKeepTheirValues(t *testing.T) {
 	const long = "1234567890123456789012345678901234567890.5"
 	nan := arrowStream(t, arrow.PrimitiveTypes.Float32, `["NaN", 1.2345678]`)
 	checkCreations(t, map[string]creation{
-		"NaN":              {nan, Options{}, "give --null NaN"},
-		"NaN as NULL":      {nan, Options{Null: []string{"NaN"}}, "x double [[NULL] [1.2345678]]"},
-		"nanoseconds":      {arrowStream(t, &arrow.TimestampType{Unit: arrow.Nanosecond}, fine), Options{}, "00:00:00.123456789]]"},
-		"with a zone":      {arrowStream(t, &arrow.TimestampType{Unit: arrow.Nanosecond, TimeZone: "UTC"}, fine), Options{}, "00:00:00.123456789"},
-		"a fine time":      {arrowStream(t, arrow.FixedWidthTypes.Time64ns, `["10:00:00.123456789"]`), Options{}, "[[10:00:00.123456789]]"},
-		"a fine duration":  {arrowStream(t, arrow.FixedWidthTypes.Duration_ns, `[1123456789]`), Options{}, "[[00:00:01.123456789]]"},
-		"a duration":       {arrowStream(t, arrow.FixedWidthTypes.Duration_ms, `[-90000120]`), Options{}, "[[-25:00:00.12]]"},
-		"a long fraction":  {arrowStream(t, &arrow.Decimal128Type{Precision: 38, Scale: 35}, `["1.5"]`), Options{}, "x double [[1.5]]"},
-		"a wide decimal":   {arrowStream(t, &arrow.Decimal256Type{Precision: 50, Scale: 1}, `["`+long+`"]`), Options{}, long},
-		"nested durations": {arrowStream(t, arrow.ListOf(arrow.FixedWidthTypes.Duration_ns), `[[1]]`), Options{}, "cannot be read exactly"},
-		"nested decimals": {arrowStream(t, arrow.ListOf(&arrow.Decimal128Type{Precision: 30, Scale: 2}), `[["12345678901234567890.12"]]`), Options{},
+		"NaN":         {nan, Options{}, "give --null NaN"},
+		"NaN as NULL": {nan, Options{Null: []string{"NaN"}}, "x double [[NULL] [1.2345678]]"},
+		"nanoseconds": {arrowStream(t, &arrow.TimestampType{Unit: arrow.Nanosecond}, fine), Options{}, "00:00:00.123456789]]"},
+		"with a zone": {arrowStream(t, &arrow.TimestampType{Unit: arrow.Nanosecond, TimeZone: "UTC"}, fine), Options{},
+			"00:00:00.123456789"},
+		"a fine time": {arrowStream(t, arrow.FixedWidthTypes.Time64ns, `["10:00:00.123456789"]`), Options{},
+			"[[10:00:00.123456789]]"},
+		"a fine duration": {arrowStream(t, arrow.FixedWidthTypes.Duration_ns, `[1123456789]`), Options{}, "[[00:00:01.123456789]]"},
+		"a duration":      {arrowStream(t, arrow.FixedWidthTypes.Duration_ms, `[-90000120]`), Options{}, "[[-25:00:00.12]]"},
+		"a long fraction": {arrowStream(t, &arrow.Decimal128Type{Precision: 38, Scale: 35}, `["1.5"]`), Options{}, "x double [[1.5]]"},
+		"a wide decimal":  {arrowStream(t, &arrow.Decimal256Type{Precision: 50, Scale: 1}, `["`+long+`"]`), Options{}, long},
+		"nested durations": {arrowStream(t, arrow.ListOf(arrow.FixedWidthTypes.Duration_ns), `[[1]]`), Options{},
+			"cannot be read exactly"},
+		"nested decimals": {arrowStream(t, arrow.ListOf(&arrow.Decimal128Type{Precision: 30, Scale: 2}), `[["12345678901234567890.12"]]`),
+			Options{},
 			"12345678901234567890.12"},
 	})
 }
@@ -70,6 +74,7 @@ func TestAParquetDecimalIsNotReadAsADouble(t *testing.T) {
 	const digits38, digits50 = "\x15\x02\x15\x4c", "\x15\x02\x15\x64"
 	checkCreations(t, map[string]creation{
 		"38 digits": {string(file), Options{}, "x decimal(38,1) [[1.5]]"},
-		"50 digits": {strings.ReplaceAll(string(file), digits38, digits50), Options{}, "row 1, column x: the file declares a decimal of more than 38"},
+		"50 digits": {strings.ReplaceAll(string(file), digits38, digits50), Options{},
+			"row 1, column x: the file declares a decimal of more than 38"},
 	})
 }

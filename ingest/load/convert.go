@@ -121,7 +121,7 @@ func (v *converter) readJSONString(content string) (schema.Value, error) {
 	case err != nil, !strings.ContainsAny(document.Text()[:1], "[{"), v.JSONStrings == "text":
 		return schema.TextValue(string(schema.AppendJSONString(nil, content))), nil
 	case v.JSONStrings == "":
-		return schema.Value{}, &doubt{message: "this may be a string or the document in it; give --json-strings text or --json-strings parse"}
+		return schema.Value{}, &doubt{message: "this may be a string or the document in it; give --json-strings text or parse"}
 	}
 	return document, nil
 }
@@ -139,7 +139,7 @@ func (v *converter) isNullWord(written string) bool {
 // doubtOfEscapes finds a backslash that mysql or psql may have written.
 func (v *converter) doubtOfEscapes(c cell) error {
 	if v.shape.mayEscape && strings.Contains(c.text, `\`) && onlyEscapes(c.text) {
-		return &doubt{message: "the backslash may start an escape, as mysql and COPY write them; give --backslash escape or --backslash text"}
+		return &doubt{message: "the backslash may start an escape, as mysql and COPY write them; give --backslash escape or text"}
 	}
 	return nil
 }
@@ -180,7 +180,7 @@ func (v *converter) readString(c cell, to *schema.Type) (schema.Value, error) {
 	switch {
 	case !v.guarded(c):
 	case v.Apostrophe == "":
-		return schema.Value{}, &doubt{message: "the apostrophe may have been added for spreadsheets; give --apostrophe drop or --apostrophe keep"}
+		return schema.Value{}, &doubt{message: "the apostrophe may have been added for spreadsheets; give --apostrophe drop or keep"}
 	case v.Apostrophe == "drop":
 		c.text = c.text[1:]
 	}

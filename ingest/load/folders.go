@@ -60,7 +60,9 @@ func unescapeFolder(name string) string {
 // addFields finds places for the fields that the file has gained.
 func (f *folderReader) addFields() {
 	for _, own := range f.file.layout().fields[len(f.slots):] {
-		slot := slices.IndexFunc(f.shape.fields, func(key field) bool { return key.role == folderKey && strings.EqualFold(key.name, own.name) })
+		slot := slices.IndexFunc(f.shape.fields, func(key field) bool {
+			return key.role == folderKey && strings.EqualFold(key.name, own.name)
+		})
 		if slot < 0 {
 			slot = len(f.shape.fields)
 			f.shape.fields = append(f.shape.fields, own)

@@ -55,7 +55,8 @@ func (o *opener) openDelimited(p *part, in *bufio.Reader) error {
 	}
 	if o.Columns == nil && best.delimiter != '\t' {
 		names := best.records[best.header].cells[1:]
-		best.padded = best.padded || len(names) > 0 && !slices.ContainsFunc(names, func(c cell) bool { return !strings.HasPrefix(c.text, " ") })
+		unpadded := slices.ContainsFunc(names, func(c cell) bool { return !strings.HasPrefix(c.text, " ") })
+		best.padded = best.padded || len(names) > 0 && !unpadded
 	}
 	return o.openGrid(p, best, best.split(in, before))
 }
@@ -110,8 +111,8 @@ func (o *opener) linesAbove(h *head) (int64, error) {
 	case h.score == 0 && o.table == nil:
 		return 0, errors.New("it has no header; name its fields with --columns")
 	case h.score == 0:
-		return 0, fmt.Errorf("no line at its start names a column of table %s (%s); give --columns for a file without a header, or --delimiter",
-			o.table.Name, columnNames(o.table))
+		return 0, fmt.Errorf("no line at its start names a column of table %s (%s); "+
+			"give --columns for a file without a header, or --delimiter", o.table.Name, columnNames(o.table))
 	case h.doubt != "":
 		return 0, &badRow{Line: h.records[h.header].line, Reason: h.doubt + "; give --header with the number of the header's line, " +
 			"or name the fields with --columns and pass over lines with --skip"}
@@ -190,7 +191,11 @@ func (h *head) inferHeader(given bool) {
 	}
 	width := usualWidth(h.records[h.header:])
 	if !given && h.doubt == "" {
+		first := h.header
 		h.passTitles(width)
+		if h.header > first && !h.standsOut(h.header) {
+			h.doubt = "this line may be the header, or a row under it"
+		}
 		h.refuseValues()
 	}
 	// A delimiter that parts nothing counts only where no other does better. One that parts the header like the rows is best.
@@ -237,6 +242,11 @@ func (h *head) passTitles(width int) {
 	if full > h.header && (h.namesColumns(full) || h.gapBefore(full) && !slices.ContainsFunc(h.records[full].cells, cell.isValue)) {
 		h.header = full
 	}
+}
+
+// standsOut reports that a record below a title is plainly the header. Excel takes a line such as sep=; for no row.
+func (h *head) standsOut(i int) bool {
+	return h.gapBefore(i) || h.namesColumns(i) || bytes.HasPrefix(bytes.TrimLeft(h.records[i-1].raw, `"`), []byte("sep="))
 }
 
 // labelsRows reports a header that names all fields but the first.

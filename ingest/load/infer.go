@@ -116,7 +116,8 @@ func (in *inference) table() (*schema.Table, error) {
 	for _, name := range in.Text {
 		s := in.surveyNamed(name)
 		if s == nil {
-			return nil, fmt.Errorf("--text %q is none of the columns %s", name, listed(in.surveys, func(s *survey) string { return s.name }))
+			columns := listed(in.surveys, func(s *survey) string { return s.name })
+			return nil, fmt.Errorf("--text %q is none of the columns %s", name, columns)
 		}
 		s.declared = longText
 	}

@@ -228,11 +228,13 @@ func checkCreations(t *testing.T, cases map[string]creation) {
 func TestCodesThatLookLikeNumbers(t *testing.T) {
 	const lists = "n,ids\n1,\"4,5\"\n2,\"6,20\"\n"
 	checkCreations(t, map[string]creation{
-		"addresses":        {"ip;x\n172.116.200.101;1,5\n", Options{Decimal: "comma"}, "ip varchar(255), x decimal(18,1) [[172.116.200.101 1.5]]"},
-		"seats":            {"seat\n14E2\n77\n", Options{}, "[[14E2] [77]]"},
-		"measures":         {"x\n14E2\n7.5\n", Options{}, "x double [[1400] [7.5]]"},
-		"a long mantissa":  {"x\n1.00000000000000000001e+2\n", Options{}, "x decimal(38,18) [[100.000000000000000001]]"},
-		"lists":            {lists, Options{}, `line 3, column ids, value "6,20": this may be a number, or a list or a code; give --decimal comma`},
+		"addresses": {"ip;x\n172.116.200.101;1,5\n", Options{Decimal: "comma"},
+			"ip varchar(255), x decimal(18,1) [[172.116.200.101 1.5]]"},
+		"seats":           {"seat\n14E2\n77\n", Options{}, "[[14E2] [77]]"},
+		"measures":        {"x\n14E2\n7.5\n", Options{}, "x double [[1400] [7.5]]"},
+		"a long mantissa": {"x\n1.00000000000000000001e+2\n", Options{}, "x decimal(38,18) [[100.000000000000000001]]"},
+		"lists": {lists, Options{},
+			`line 3, column ids, value "6,20": this may be a number, or a list or a code; give --decimal comma`},
 		"lists as text":    {lists, Options{Text: []string{"IDs"}}, "[[1 4,5] [2 6,20]]"},
 		"lists as numbers": {lists, Options{Decimal: "comma"}, "[[1 4.50] [2 6.20]]"},
 		"lists by prices":  {"ids,price\n\"101,102\",2.5\n", Options{}, `or --text "ids"`},
@@ -243,6 +245,7 @@ func TestCodesThatLookLikeNumbers(t *testing.T) {
 		"a stray word":     {"a,x\np,1\nq,2\nr,n/a\n", Options{}, `f, line 4: column x is text, since "n/a"`},
 		"day numbers":      {"paid_on\n45300\n", Options{}, "which may be a spreadsheet's day numbers"},
 		"no good row":      {"// list\n[\n{\n", Options{}, "f, line 1: the line is not a JSON object"},
+		"short years":      {"d\n1/2/24\n", Options{}, "if it has dates with years of two digits, give --dates"},
 		"nanoseconds":      {"t\n2024-01-01 00:00:00.123456789\n", Options{}, "t varchar(255)"},
 		"rounded":          {"t\n2024-01-01 00:00:00.123456789\n", Options{Round: true}, "[[2024-01-01 00:00:00.123457]]"},
 		"JSON strings":     {`{"a":"true","b":"2024-01-01"}` + "\n" + `{"b":"NULL"}`, Options{}, "a varchar(255), b varchar(255)"},

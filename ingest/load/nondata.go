@@ -11,7 +11,8 @@ import (
 // summedRows is how far sums are kept. A report is short, and a long file should not pay for them.
 const summedRows = 10_000
 
-const totalWord = `(?:(?:grand |sub-? ?)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|totale|totaal|totalt|summa|итого|合計|合计|总计)`
+const totalWord = `(?:(?:grand |sub-? ?)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|` +
+	`totale|totaal|totalt|summa|итого|合計|合计|总计)`
 
 var (
 	totalLabel = regexp.MustCompile(`(?i)^` + totalWord + `\s*:?$`)

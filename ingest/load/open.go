@@ -9,9 +9,11 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"kintsugi/schema"
@@ -133,10 +135,11 @@ func (o *opener) openText(p *part, raw io.Reader, head []byte) error {
 	// UTF-8 is left as it is: its decoder would replace bad bytes unseen.
 	var decoder transform.Transformer = transform.Nop
 	if encoding, err := htmlindex.Get(o.Encoding); err == nil && encoding != unicode.UTF8 {
-		decoder = encoding.NewDecoder()
+		replaced := runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
+		decoder = transform.Chain(encoding.NewDecoder(), runes.If(replaced, undecodable{}, nil))
 	}
 	in, head, err := peek(transform.NewReader(raw, unicode.BOMOverride(decoder)))
-	if err == nil && bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n') {
+	if err == nil && endsLinesWithReturns(head) {
 		in, head, err = peek(returnsAsFeeds{in})
 	}
 	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
@@ -154,6 +157,33 @@ func (o *opener) openText(p *part, raw io.Reader, head []byte) error {
 		return o.hand(p, newJSONReader(in, head))
 	}
 	return o.openDelimited(p, in)
+}
+
+// endsLinesWithReturns goes by the first line's end that is outside quotes. Such a file may still have line feeds within its fields.
+func endsLinesWithReturns(head []byte) bool {
+	inQuotes := false
+	for i, b := range head {
+		switch {
+		case b == '"':
+			inQuotes = !inQuotes
+		case b == '\n' && !inQuotes:
+			return false
+		case b == '\r' && !inQuotes:
+			return !bytes.HasPrefix(bytes.TrimLeft(head[i:], "\r"), []byte("\n"))
+		}
+	}
+	return !bytes.ContainsRune(head, '\n')
+}
+
+// undecodable fails at the sign that a decoder puts for bytes which its encoding lacks.
+type undecodable struct{ transform.NopResetter }
+
+// Transform is part of transform.Transformer.
+func (undecodable) Transform(_, signs []byte, _ bool) (written, read int, err error) {
+	if len(signs) == 0 {
+		return 0, 0, nil
+	}
+	return 0, 0, errors.New("it has bytes that are no text in the encoding that --encoding names; give another")
 }
 
 // returnsAsFeeds reads a file whose lines end in a carriage return alone.

@@ -116,7 +116,8 @@ func (p *parquetReader) wideColumns(ctx context.Context, file string) (map[int]b
 
 func (p *parquetReader) start(ctx context.Context, file string) error {
 	from := " FROM read_parquet(" + file + ", hive_partitioning = false)"
-	columns, err := p.describe(ctx, "SELECT column_name, column_type, (SELECT CAST(count(*) AS VARCHAR)"+from+") FROM (DESCRIBE"+from+")", 3)
+	count := "(SELECT CAST(count(*) AS VARCHAR)" + from + ")"
+	columns, err := p.describe(ctx, "SELECT column_name, column_type, "+count+" FROM (DESCRIBE"+from+")", 3)
 	if err != nil {
 		return err
 	}

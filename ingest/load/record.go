@@ -115,10 +115,10 @@ const (
 
 var noValue = map[form]error{
 	sheetError:   errors.New("the cell shows an error; mend it, or give that text to --null"),
-	noResult:     errors.New("the workbook has no computed result of this formula; open it in a spreadsheet program, recalculate and save it"),
+	noResult:     errors.New("the workbook has no computed result of this formula; recalculate it in a spreadsheet program, and save it"),
 	mergedNumber: errors.New("the cell is merged with a number above it, which may count once or for each row; unmerge the cells"),
 	noSuchDay:    errors.New("the cell is formatted as a date or a time, and its number is none"),
-	wideDecimal:  errors.New("the file declares a decimal of more than 38 digits, which cannot be read exactly; export it narrower, or as text"),
+	wideDecimal:  errors.New("the file declares a decimal of more than 38 digits, which cannot be read exactly; export it as text"),
 }
 
 func (c cell) filled() bool { return c.form >= sheetError || strings.TrimSpace(c.text) != "" }

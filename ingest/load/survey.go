@@ -47,6 +47,8 @@ type survey struct {
 	clockDigits int
 	// tooFine says that a time has more such digits than MySQL keeps, and shifted that one has an offset from UTC.
 	tooFine, shifted bool
+	// shortYear says that the values stopped being dates at one whose year has two digits.
+	shortYear bool
 	// numbers has the readings under each of decimalMarks.
 	numbers [len(decimalMarks)]numberSurvey
 
@@ -121,7 +123,9 @@ func (s *survey) seeDate(written string, v *converter) bool {
 	// No value settles the order of another here, so each gets a converter of its own.
 	alone := converter{Options: Options{Dates: v.givenDates}, givenDates: v.givenDates}
 	spelled, err := alone.day(day)
-	if open, ok := errors.AsType[*doubt](err); ok && open.choice != nil {
+	open, inDoubt := errors.AsType[*doubt](err)
+	s.shortYear = inDoubt && open.choice == nil && !strings.Contains(day, ".")
+	if inDoubt && open.choice != nil {
 		alone.Dates = dayFirst
 		spelled, err = alone.day(day)
 	}
@@ -209,9 +213,11 @@ func (s *survey) note(typ schema.Type, zone *time.Location) string {
 		return fmt.Sprintf("column %s has numbers, which may be a spreadsheet's day numbers; if so, %s", s.name, formatAsDates)
 	case isText && s.tooFine && (s.dates || s.times):
 		return fmt.Sprintf("column %s is text, since its times are finer than a microsecond; --round makes them times", s.name)
+	case isText && s.shortYear:
+		return fmt.Sprintf("column %s is text; if it has dates with years of two digits, give --dates dmy, mdy or ymd", s.name)
 	case isText && s.stray.found() && 2*s.plain >= s.values:
-		return fmt.Sprintf("%s: column %s is text, since %.100q is no number or date like its others; if that stands for no value, give it to --null",
-			s.stray.part.place(s.stray.line), s.name, s.stray.text)
+		return fmt.Sprintf("%s: column %s is text, since %.100q is no number or date like its others; "+
+			"if that stands for no value, give it to --null", s.stray.part.place(s.stray.line), s.name, s.stray.text)
 	}
 	return ""
 }

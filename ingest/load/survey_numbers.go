@@ -215,6 +215,6 @@ func (style numberStyle) check(s *survey) error {
 			flags = append(flags, fmt.Sprintf("--decimal %s to read %s", mark, plainNumber(strings.TrimSpace(value.text), mark)))
 		}
 	}
-	return &badRow{part: value.part, Line: value.line, Column: s.name, Value: &value.text,
-		Reason: fmt.Sprintf("this may be a number, or a list or a code; give %s, or --text %q to keep it", strings.Join(flags, ", "), s.name)}
+	reason := fmt.Sprintf("this may be a number, or a list or a code; give %s, or --text %q to keep it", strings.Join(flags, ", "), s.name)
+	return &badRow{part: value.part, Line: value.line, Column: s.name, Value: &value.text, Reason: reason}
 }
