@@ -100,6 +100,9 @@ func (r *rule) fitRange(shards int) bool {
 		}
 	}
 	for shard := range shards {
+		if highs[shard].IsOddDate() || shard > 0 && lows[shard].IsOddDate() {
+			return false
+		}
 		if lows[shard].IsNull() || shard > 0 && schema.Compare(highs[shard-1], lows[shard], 0) >= 0 {
 			return false
 		}

@@ -193,8 +193,8 @@ func TestOddMySQLColumns(t *testing.T) {
 	s.wantText(table, "00007|\x00\x00\x00\x00\x01\x01"+strings.Repeat("\x00", 19)+"|2024-01-01")
 	for _, day := range []string{"0000-00-00", "2024-01-00", "2023-02-30"} {
 		s.run("SET sql_mode = 'ALLOW_INVALID_DATES'", "UPDATE t SET day = '"+day+"'")
-		_, err := s.scan(table)
-		wantError(t, err, 1292, day)
+		s.run("UPDATE t SET place = NULL")
+		s.wantText(table, "00007|NULL|"+day)
 	}
 }
 

@@ -128,6 +128,9 @@ func reconcileColumn(found []Found, merged schema.Column) (schema.Column, error)
 		if column.Name != merged.Name {
 			native.Name = column.Name
 		}
+		if kind := merged.Type.Kind(); f.Engine == schema.MySQL && (kind == schema.KindDate || kind == schema.KindDateTime) {
+			merged.Type.OddDates = true
+		}
 		if native != (schema.Native{}) {
 			merged.Native = with(merged.Native, f.Engine, native)
 		}

@@ -24,14 +24,16 @@ const (
 type Target struct {
 	Kind  schema.Kind
 	Scale int
+	// OddDates lets in the dates that are not in the calendar.
+	OddDates bool
 }
 
 // TargetOf is the form of a type's values.
 func TargetOf(t schema.Type) Target {
 	if t.Kind() == schema.KindDecimal {
-		return Target{schema.KindDecimal, t.Scale}
+		return Target{Kind: schema.KindDecimal, Scale: t.Scale}
 	}
-	return Target{Kind: t.Kind()}
+	return Target{Kind: t.Kind(), OddDates: t.OddDates}
 }
 
 // Targets pairs a result's columns with the types that were expected of it.
@@ -137,7 +139,10 @@ func (t Target) fitInstant(v schema.Value) (schema.Value, error) {
 		}
 	}
 	switch {
-	case day < firstDay || day > lastDay:
+	case v.IsOddDate() && !t.OddDates:
+		return v, ErrBadValue.Errorf("the date '%s' is not in the calendar, and only the column of an adopted MySQL table may hold such a date; "+
+			"filter out those rows, or guard the expression with CASE", schema.Format(v, schema.Type{}))
+	case !v.IsOddDate() && (day < firstDay || day > lastDay):
 		return v, ErrBadValue.Errorf("a date lies outside the years 0000 to 9999, which MySQL cannot hold; filter such rows out")
 	case v.Kind() == t.Kind:
 		return v, nil

@@ -187,7 +187,8 @@ func (e *estate) addUnfitValues(table *randomtable.Table) {
 			for _, database := range both {
 				database.Exec(e, table.Insert(row))
 			}
-			e.probe(table, c, true)
+			// The zero date has no room in the router's tables, but any query can read it.
+			e.probe(table, c, strings.Trim(value, "'0-: ") != "")
 			others := *table
 			others.Columns = slices.Delete(slices.Clone(table.Columns), i, i+1)
 			e.readTable(&others)

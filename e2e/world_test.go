@@ -47,11 +47,13 @@ const dsnOptions = "?collation=utf8mb4_0900_ai_ci&time_zone=%27%2B00%3A00%27"
 
 func (w *world) reference(t testing.TB) *site {
 	t.Helper()
-	return w.site(t, "MySQL", func() *site {
-		d := testenv.MySQL(t).NewDatabase(lasting{t})
-		d.Exec(t, "CREATE USER IF NOT EXISTS judge", "GRANT ALL ON "+d.Name+".* TO judge")
-		return &site{DSN: fmt.Sprintf("judge@tcp(127.0.0.1:%d)/%s%s", d.Server.Port, d.Name, dsnOptions)}
-	})
+	return w.site(t, "MySQL", func() *site { return judgeOf(t, testenv.MySQL(t).NewDatabase(lasting{t})) })
+}
+
+func judgeOf(t testing.TB, d *testenv.Database) *site {
+	t.Helper()
+	d.Exec(t, "CREATE USER IF NOT EXISTS judge", "GRANT ALL ON "+d.Name+".* TO judge")
+	return &site{name: "MySQL", DSN: fmt.Sprintf("judge@tcp(127.0.0.1:%d)/%s%s", d.Server.Port, d.Name, dsnOptions)}
 }
 
 func (w *world) cluster(t testing.TB, layout string) *site {
@@ -85,7 +87,11 @@ func (w *world) site(t testing.TB, name string, start func() *site) *site {
 // startCluster serves empty shards until the test ends.
 func startCluster(t testing.TB, layout, placements string) *site {
 	t.Helper()
-	cluster := testenv.NewCluster(t, layout, placements)
+	return serve(t, layout, testenv.NewCluster(t, layout, placements))
+}
+
+func serve(t testing.TB, layout string, cluster *testenv.Cluster) *site {
+	t.Helper()
 	topology := must(shardmap.Load(cluster.Path))(t)
 	r := must(router.Open(context.Background(), topology))(t)
 	t.Cleanup(func() { _ = r.Close() })

@@ -108,7 +108,11 @@ func (o *ordered) enqueue(c *cursor) {
 	c.key = c.key[:0]
 	for _, key := range o.order {
 		t, start := &o.types[key.Column], len(c.key)
-		c.key = schema.AppendKey(c.key, backends.Cell(c.batch.Column(key.Column), c.row, t.Kind()), t.Collation)
+		v := backends.Cell(c.batch.Column(key.Column), c.row, t.Kind())
+		if t.OddDates && !v.IsNull() {
+			v = schema.TimeValue(v.DateRank())
+		}
+		c.key = schema.AppendKey(c.key, v, t.Collation)
 		for i := start; key.Desc && i < len(c.key); i++ {
 			c.key[i] = ^c.key[i]
 		}

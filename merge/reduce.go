@@ -98,7 +98,7 @@ func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) 
 	first, last := keys[0], keys[len(keys)-1]
 	within := functions.And(functions.Must(">=", value, constant(first)), functions.Must("<=", value, constant(last)))
 	kind := f.keyType.Kind()
-	counted := (kind == schema.KindInt || kind == schema.KindDate) && kind == value.Type().Kind()
+	counted := (kind == schema.KindInt || kind == schema.KindDate) && kind == value.Type().Kind() && !first.IsOddDate()
 	switch {
 	case counted && f.Method == algebra.ReduceAuto && uint64(last.Int()-first.Int()) < uint64(len(keys))*5/4:
 	case counted && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > mostListed[engine]):

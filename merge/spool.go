@@ -42,6 +42,9 @@ func newSpool(stage *algebra.Stage, engine *workspace, budget *backends.Budget) 
 
 func (s *spool) fill(ctx context.Context, rows backends.Batches, check func() error) error {
 	err := backends.Each(rows, func(batch arrow.RecordBatch) error {
+		if err := refusePartialDates(batch, s.types); err != nil {
+			return err
+		}
 		batch.Retain()
 		size := sizeOf(batch)
 		s.held, s.rows, s.bytes = append(s.held, batch), s.rows+batch.NumRows(), s.bytes+size
@@ -56,6 +59,21 @@ func (s *spool) fill(ctx context.Context, rows backends.Batches, check func() er
 		return s.spill(ctx)
 	}
 	return err
+}
+
+// refusePartialDates keeps a date such as 2024-02-00 from the engines, which would put it in the wrong order.
+func refusePartialDates(batch arrow.RecordBatch, types []schema.Type) error {
+	for i, t := range types {
+		if !t.OddDates {
+			continue
+		}
+		for row := range int(batch.NumRows()) {
+			if v := backends.Cell(batch.Column(i), row, t.Kind()); v.IsPartialDate() {
+				return schema.ErrPartialDate(v)
+			}
+		}
+	}
+	return nil
 }
 
 func (s *spool) spill(ctx context.Context) error {

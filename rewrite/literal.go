@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kintsugi/algebra/functions"
 	"kintsugi/schema"
 )
 
@@ -46,10 +47,10 @@ func workingType(engine schema.Engine, t schema.Type) string {
 }
 
 // Literal prints a value in its working form. It reports false for what the engine cannot
-// hold: on PostgreSQL, text with a NUL in it and dates in the year 0.
+// hold: on PostgreSQL, text with a NUL in it and dates before the year 1; on MySQL, odd dates.
 func Literal(engine schema.Engine, v schema.Value, t schema.Type) (string, bool) {
 	if engine == schema.MySQL {
-		return mysqlLiteral(v, t), true
+		return mysqlLiteral(v, t), !v.IsOddDate()
 	}
 	cast := func(sql string) string { return "CAST(" + sql + " AS " + workingType(engine, t) + ")" }
 	switch v.Kind() {
@@ -73,6 +74,9 @@ func Literal(engine schema.Engine, v schema.Value, t schema.Type) (string, bool)
 		}
 		return "unhex('" + hex.EncodeToString([]byte(v.Text())) + "')", true
 	case schema.KindDate, schema.KindDateTime:
+		if v.IsOddDate() {
+			return cast(functions.ZeroDateOnDuckDB), engine == schema.DuckDB && v.IsZeroDate()
+		}
 		return workingType(engine, t) + " '" + schema.Format(v, t) + "'", engine != schema.Postgres || v.Clock().Year() > 0
 	}
 	return quoteText(engine, v.Text()), engine != schema.Postgres || !strings.Contains(v.Text(), "\x00")

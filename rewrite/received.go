@@ -3,6 +3,7 @@ package rewrite
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,6 +76,9 @@ func NewInline(engine schema.Engine, table *schema.Table) *Inline {
 
 // Add reports false for a row that the engine cannot hold.
 func (in *Inline) Add(row []schema.Value) bool {
+	if slices.ContainsFunc(row, schema.Value.IsOddDate) {
+		return false
+	}
 	if in.rows++; in.engine == schema.MySQL {
 		in.texts[0] = append(in.mysqlRow(append(in.texts[0], "ROW("...), row), "),"...)
 		return true

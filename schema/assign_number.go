@@ -251,7 +251,8 @@ func (s Storing) assignYear(v Value, from Type) (Value, error) {
 	case KindTime:
 		v = IntValue(int64(s.today().Clock().Year()))
 	case KindDate, KindDateTime:
-		v = IntValue(int64(v.Clock().Year()))
+		year, _, _ := v.DateParts()
+		v = IntValue(int64(year))
 	case KindFloat:
 		if v.Float() < 0 || v.Float() > last {
 			return Value{}, errValueOutOfRange

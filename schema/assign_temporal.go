@@ -72,7 +72,7 @@ func (s Storing) readDateTime(v Value) (micros int64, zoned, ok bool) {
 	case v.kind == KindTime:
 		return s.today().micros() + v.Int(), false, true
 	case v.kind.Temporal():
-		return v.micros(), false, true
+		return v.micros(), false, !v.IsOddDate()
 	case v.kind.Numeric():
 		v, info, ok = NumberDateTime(v)
 	default:

@@ -20,7 +20,7 @@ func AppendFormat(dst []byte, v Value, t Type) []byte {
 	}
 	switch v.kind {
 	case KindInt:
-		if t.Base == Year && v.Int() == 0 {
+		if t.Base == Year && !t.Numeral && v.Int() == 0 {
 			return appendPadded(dst, v.Int(), 4)
 		}
 		return strconv.AppendInt(dst, v.Int(), 10)
@@ -105,7 +105,7 @@ func appendFloat(dst []byte, f float64, single bool) []byte {
 }
 
 func appendDate(dst []byte, v Value) []byte {
-	year, month, day := v.Clock().Date()
+	year, month, day := v.DateParts()
 	if year >= 1000 && year <= 9999 {
 		dst = append(dst, '0'+byte(year/1000), '0'+byte(year/100%10), '0'+byte(year/10%10), '0'+byte(year%10))
 	} else {

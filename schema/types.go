@@ -168,6 +168,8 @@ type Type struct {
 	// Numeral marks the result of YEAR(), which is shown as a YEAR and compares as a plain number.
 	Numeral bool    `json:"-"`
 	Display Display `json:"display,omitzero"`
+	// OddDates marks a date that comes from an adopted MySQL table, and so may be zero or partial: see OddDate.
+	OddDates bool `json:"odd_dates,omitempty"`
 	// Members lists the labels of an ENUM or a SET. Their values are held as text.
 	Members []string `json:"members,omitempty"`
 }

@@ -120,7 +120,7 @@ func (v Value) Unscaled() decimal128.Num {
 	return decimal128.New(v.high, v.low)
 }
 
-// Clock is a date or a datetime as a time in UTC.
+// Clock is a date or a datetime as a time in UTC. It has no meaning for an odd date.
 func (v Value) Clock() time.Time { return time.UnixMicro(v.micros()).UTC() }
 
 func (v Value) micros() int64 {
@@ -146,6 +146,8 @@ func Compare(a, b Value, collation Collation) int {
 		return x.Mul(x, Pow10(b.Scale())).Cmp(y.Mul(y, Pow10(a.Scale())))
 	case a.kind == KindFloat:
 		return cmp.Compare(a.Float(), b.Float())
+	case a.IsOddDate() || b.IsOddDate():
+		return cmp.Compare(a.DateRank(), b.DateRank())
 	case a.kind.Temporal():
 		return cmp.Compare(a.micros(), b.micros())
 	case a.kind == KindText:

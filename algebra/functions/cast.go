@@ -43,6 +43,10 @@ func Cast(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 		return castArms(env, e, to)
 	case to.Kind() == schema.KindJSON:
 		return castJSON(env, e, to)
+	case to.Kind().Temporal() && from.Base == schema.Bit:
+		return nil, schema.ErrUnsupported.Errorf("a BIT value has no one meaning as a date or a time; cast it to UNSIGNED first")
+	case to.Kind() == schema.KindTime && from.Kind() == schema.KindUint:
+		return castTemporal(env, castNumber(e, signedType), to)
 	case to.Kind().Temporal() || to.Base == schema.Year:
 		return castTemporal(env, e, to)
 	case !to.Kind().Numeric():
@@ -52,7 +56,7 @@ func Cast(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 	case from.Kind().Temporal():
 		return castTemporal(env, e, to)
 	}
-	return castNumber(numberBehind(e), to), nil
+	return castNumber(numberBehind(env.digitsBehind(e, to)), to), nil
 }
 
 // castNumber converts a number or a string to a number.
@@ -71,7 +75,7 @@ func castNumber(e algebra.Expr, to schema.Type) algebra.Expr {
 		name = "to float"
 	case to.Base == schema.Double:
 		name = "to double"
-	case isFloat(from) && !isColumn(e) && !isConst(e):
+	case isFloat(from) && !isColumn(e) && !isFloatLiteral(e):
 		name = "to fitting integer"
 	case to.Length == 0 && from.Kind().Exact() && (!to.Unsigned || from.Unsigned) && wholeDigits(from) < safeDigits:
 		to.Length = wholeDigits(from) + min(from.Scale, 1)
@@ -81,6 +85,12 @@ func castNumber(e algebra.Expr, to schema.Type) algebra.Expr {
 		return e
 	}
 	return table[name].call(to, e)
+}
+
+// isFloatLiteral leaves out a negative constant, which MySQL computes from a literal.
+func isFloatLiteral(e algebra.Expr) bool {
+	c, ok := e.(*algebra.Const)
+	return ok && c.Value.Float() >= 0
 }
 
 // safeDigits is how many digits a BIGINT holds, whatever they are.
@@ -158,6 +168,10 @@ func toInteger(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	case schema.KindDecimal:
 		n = fractionOf(v).at(0, halfAwayFromZero)
 	case schema.KindFloat:
+		if call.Args[0].Type().Base == schema.Float && v.Float() >= math.MaxInt64 {
+			// MySQL does not check the range of a FLOAT column, and gets the processor's mark of an overflow.
+			return integerValue(1<<63, call.T), nil
+		}
 		n, _ = big.NewFloat(math.RoundToEven(v.Float())).Int(nil)
 	default:
 		return integerValue(leadingInteger(v.Text()), call.T), nil

@@ -43,8 +43,12 @@ func toIntegerForm(p algebra.Printer, call *algebra.Call) string {
 	case from.Kind() == schema.KindDecimal && p.Engine() == schema.DuckDB && from.Scale > safeDigits:
 		return ""
 	}
+	beyond := "9223372036854775807"
+	if from.Base == schema.Float {
+		beyond = "-9223372036854775808"
+	}
 	// Both engines round as MySQL does: a decimal half away from zero, and a double half to even.
-	return expand(p, "(CASE WHEN {0} >= 9223372036854775807 THEN 9223372036854775807"+
+	return expand(p, "(CASE WHEN {0} >= 9223372036854775807 THEN "+beyond+
 		" WHEN {0} <= -9223372036854775808 THEN -9223372036854775808 ELSE CAST({0} AS BIGINT) END)", e)
 }
 

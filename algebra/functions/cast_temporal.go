@@ -99,6 +99,8 @@ func castTemporal(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error
 		return e, nil
 	case to.Kind() == schema.KindTime:
 		return table["to time"].call(to.Nullable(), withWrittenZone(env, e)...), nil
+	case from.Base == schema.Timestamp && from.OddDates && env.AllowsZeroDate:
+		return sameDate(env, e, to)
 	case from.Kind() == schema.KindTime:
 		today, err := env.today()
 		if err != nil {
@@ -252,6 +254,11 @@ func mysqlScaled(p algebra.Printer, e algebra.Expr) string {
 }
 
 func temporalTextOnMySQL(p algebra.Printer, call *algebra.Call) string {
+	if t := call.Args[0].Type(); t.OddDates {
+		// A cast could make NULL of the zero date.
+		printed := expand(p, "DATE_FORMAT({0}, {1})", call.Args[0], keywordConst(temporalLayout(t)))
+		return collatedSQL(fmt.Sprintf("LEFT(%s, %d)", printed, printedLength(t)), call.T.Collation)
+	}
 	return collatedSQL(mysqlScaled(p, call.Args[0]), call.T.Collation)
 }
 

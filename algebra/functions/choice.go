@@ -16,9 +16,9 @@ type choice struct {
 	readsArm bool
 }
 
-// ForStatement is a copy of the Env that remembers the choices of one statement while that is bound.
+// ForStatement is a copy of the Env that remembers how the expressions of one statement were written, while that is bound.
 func (env Env) ForStatement() *Env {
-	env.choices = map[algebra.Expr]choice{}
+	env.choices, env.dateTexts = map[algebra.Expr]choice{}, map[algebra.Expr]dateText{}
 	return &env
 }
 
@@ -72,8 +72,14 @@ func (env *Env) castsByArm(e algebra.Expr, to schema.Type) bool {
 	if isString(to) {
 		return PrintsByArm(env, e)
 	}
-	return isFloat(to) && isString(e.Type()) && env.anyArm(e, func(arm algebra.Expr) bool {
-		return !isString(arm.Type()) || env.dateBehind(arm) != nil
+	if to.Kind().Numeric() && to.Base != schema.Year && e.Type().Kind() == schema.KindDateTime {
+		// A DATE among datetimes has no digits for a time, unless COALESCE is asked for an integer.
+		written, _ := env.choiceOf(e)
+		arms := env.armsOf(e)
+		return (written.readsArm || hasFraction(to)) && !anyOf(arms, isTime) && anyOf(arms, func(t schema.Type) bool { return t.Kind() == schema.KindDate })
+	}
+	return hasFraction(to) && isString(e.Type()) && env.anyArm(e, func(arm algebra.Expr) bool {
+		return !isString(arm.Type()) || env.readsAsDigits(arm, to)
 	})
 }
 
@@ -96,6 +102,34 @@ func castArms(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 	return choose(nullLike(to, arms...), interleaved(written.conds, arms)...), nil
 }
 
+// byArm applies a function to each arm of a choice, and of the choices within it. Its results have the type t.
+func (env *Env) byArm(e algebra.Expr, t schema.Type, apply func(arm algebra.Expr) algebra.Expr) algebra.Expr {
+	written, found := env.choiceOf(e)
+	switch {
+	case isNullConst(e):
+		return algebra.NullConst(t)
+	case !found:
+		return apply(e)
+	}
+	arms := algebra.Map(written.arms, func(arm algebra.Expr) algebra.Expr { return env.byArm(arm, t, apply) })
+	return choose(t, interleaved(written.conds, arms)...)
+}
+
+// armsOf lists what byArm visits.
+func (env *Env) armsOf(e algebra.Expr) (arms []algebra.Expr) {
+	written, found := env.choiceOf(e)
+	switch {
+	case isNullConst(e):
+		return nil
+	case !found:
+		return []algebra.Expr{e}
+	}
+	for _, arm := range written.arms {
+		arms = append(arms, env.armsOf(arm)...)
+	}
+	return arms
+}
+
 // interleaved lists the arguments of a CASE: each condition and its arm, and then the last arm.
 func interleaved(conds, arms []algebra.Expr) []algebra.Expr {
 	var args []algebra.Expr
@@ -104,5 +138,3 @@ func interleaved(conds, arms []algebra.Expr) []algebra.Expr {
 	}
 	return append(args, arms[len(conds)])
 }
-
-func (env *Env) dateBehind(algebra.Expr) algebra.Expr { return nil }

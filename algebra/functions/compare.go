@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"slices"
 	"strings"
 
 	"kintsugi/algebra"
@@ -96,8 +97,14 @@ func comparisonKeys(p algebra.Printer, args []algebra.Expr, equalityOnly bool) [
 	if plain || t.Kind() == schema.KindJSON && p.Engine() == schema.MySQL {
 		return printEach(args, p.Value)
 	}
+	if p.Engine() == schema.MySQL && hasDate(t) && slices.ContainsFunc(args, mayBeZeroInZone) {
+		return printEach(args, func(e algebra.Expr) string { return dateDigitsOnMySQL(p, e) })
+	}
 	keys := make([]string, len(args))
 	for i, arg := range args {
+		if keys[i] = zeroDateKey(p, arg); keys[i] != "" {
+			continue
+		}
 		var ok bool
 		if keys[i], ok = p.Key(arg); !ok {
 			return nil

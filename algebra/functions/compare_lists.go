@@ -46,7 +46,11 @@ func bindIn(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 	if len(args) == 2 {
 		return Call(env, "=", args...)
 	}
-	var err error
+	err := checkTimesListed("IN", args)
+	if err != nil {
+		return nil, err
+	}
+	args = sameBits(args)
 	if allOf(args, isString) {
 		if args, _, err = comparableText(env, " IN ", args...); err != nil {
 			return nil, err
@@ -84,6 +88,36 @@ func bindIn(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 		conds = append(conds, self.call(nullLike(boolType, list...), list...))
 	}
 	return Or(conds...), nil
+}
+
+// checkTimesListed refuses a time among other types, unless the list is all text, or all constants that fit a TIME column.
+func checkTimesListed(operation string, args []algebra.Expr) error {
+	if !anyOf(args, isTime) {
+		return nil
+	}
+	fit := algebra.Map(args, func(e algebra.Expr) algebra.Expr { return fitted(e, args[0]) })
+	hasNumber := anyOf(args, func(t schema.Type) bool { return t.Kind().Numeric() })
+	partlyFits := operation == "BETWEEN" && !slices.Equal(fit, args)
+	if anyOf(args, hasDate) || (hasNumber || partlyFits) && !allOf(fit, isTime) {
+		return errNoOneReading(operation + " over a time and other types")
+	}
+	return nil
+}
+
+// sameBits follows an IN list of integers that are not all constants, in which MySQL holds -1 equal to 2^64 - 1.
+func sameBits(args []algebra.Expr) []algebra.Expr {
+	mayBeHuge := func(t schema.Type) bool { return t.Kind() == schema.KindUint }
+	mayBeNegative := func(e algebra.Expr) bool { return isInteger(e.Type()) && !isUnsigned(e.Type()) && !nonNegative(e) }
+	varies := slices.ContainsFunc(args[1:], func(e algebra.Expr) bool { return !isConst(e) })
+	if !varies || !allOf(args, isInteger) || !anyOf(args, mayBeHuge) || !slices.ContainsFunc(args, mayBeNegative) {
+		return args
+	}
+	return algebra.Map(args, func(e algebra.Expr) algebra.Expr {
+		if mayBeHuge(e.Type()) {
+			return castNumber(e, signedType)
+		}
+		return e
+	})
 }
 
 func evalIn(call *algebra.Call, args []schema.Value) (schema.Value, error) {
@@ -125,6 +159,14 @@ func inForm(p algebra.Printer, call *algebra.Call) string {
 // betweenOperands applies the one type in which BETWEEN compares all three values.
 func betweenOperands(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
 	x := args[0]
+	if err := checkTimesListed("BETWEEN", args); err != nil {
+		return nil, err
+	}
+	for _, bound := range args[1:] {
+		if v, _ := constantValue(bound); isColumn(x) && x.Type().Kind() == schema.KindUint && v.Kind() == schema.KindFloat && v.Float() >= 1<<63 {
+			return nil, schema.ErrUnsupported.Errorf("BETWEEN of a BIGINT UNSIGNED and a float past 2^63 has no one meaning; write the bound in digits")
+		}
+	}
 	args = []algebra.Expr{x, fitted(args[1], x), fitted(args[2], x)}
 	numeric := anyOf(args, func(t schema.Type) bool { return t.Kind().Numeric() })
 	switch {

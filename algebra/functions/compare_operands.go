@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"fmt"
 	"math"
 	"strings"
 
@@ -19,6 +20,8 @@ type comparison struct {
 }
 
 func isString(t schema.Type) bool { return t.Kind() == schema.KindText || t.Kind() == schema.KindBytes }
+
+func isTime(t schema.Type) bool { return t.Kind() == schema.KindTime }
 
 func hasDate(t schema.Type) bool {
 	return t.Kind() == schema.KindDate || t.Kind() == schema.KindDateTime
@@ -41,7 +44,16 @@ func (c comparison) operands(a, b algebra.Expr) (x, y algebra.Expr, err error) {
 	case s.Kind() == schema.KindJSON || t.Kind() == schema.KindJSON:
 		return c.both(a, b, jsonOperand)
 	}
+	if s.Kind().Numeric() || t.Kind().Numeric() {
+		a, b = c.env.digitsBehind(a, doubleType), c.env.digitsBehind(b, doubleType)
+	}
 	if c.fitsColumn {
+		if err := checkFit(a, b); err != nil {
+			return nil, nil, err
+		}
+		if err := checkFit(b, a); err != nil {
+			return nil, nil, err
+		}
 		a, b = fitted(a, b), fitted(b, a)
 		s, t = a.Type(), b.Type()
 	}
@@ -53,10 +65,10 @@ func (c comparison) operands(a, b algebra.Expr) (x, y algebra.Expr, err error) {
 	case t.Base == schema.Year && hasDate(s) && !c.listed:
 		return a, table["makedate"].call(dateType, b, algebra.IntConst(1)), nil
 	case s.Kind() == schema.KindDate && !isConst(a) && isString(t) && !isConst(b) && !c.listed:
-		y, err = c.readDate(b, dateType)
+		y, err = c.readDate(b, s.Nullable())
 		return a, y, err
 	case t.Kind() == schema.KindDate && !isConst(b) && isString(s) && !isConst(a) && !c.listed:
-		x, err = c.readDate(a, dateType)
+		x, err = c.readDate(a, t.Nullable())
 		return x, b, err
 	case hasDate(s) && !t.Kind().Numeric() || hasDate(t) && !s.Kind().Numeric():
 		if x, err = c.dateOperand(a, t); err != nil {
@@ -174,11 +186,40 @@ func fitted(e, column algebra.Expr) algebra.Expr {
 			return algebra.NewConst(schema.TimeValue(schema.RoundTime(span.Int(), t.Scale)), schema.Type{Base: schema.Time, Scale: t.Scale})
 		}
 	case hasDate(t) && !text:
-		if instant, _, ok := schema.NumberDateTime(v); ok {
+		instant, info, ok := schema.NumberDateTime(v)
+		if ok {
 			return dateConst(instant, t)
+		}
+		if info.AllZero && t.OddDates {
+			return zeroDateConst(t.Kind())
 		}
 	}
 	return e
+}
+
+// checkFit refuses a constant that MySQL would cut to fit the column, in a way that varies with the operator and the clause.
+func checkFit(e, column algebra.Expr) error {
+	v, constant := constantValue(e)
+	if !constant || !isColumn(column) {
+		return nil
+	}
+	cut := false
+	switch t := column.Type(); {
+	case hasDate(t) && v.Kind().Numeric():
+		instant, info, ok := schema.NumberDateTime(v)
+		const leastFullDate, greatestDate = 1000_00_00, 9999_99_99
+		losesTime := ok && t.Kind() == schema.KindDate && timeOfDay(instant) != 0
+		noSuchDay := !ok && !info.ZeroPart && floatOf(v) >= leastFullDate && floatOf(v) <= greatestDate
+		cut = losesTime || noSuchDay
+	case t.Base == schema.Year && !t.Numeral && isString(e.Type()):
+		cut = floatOf(v) != 0 && numericPrefix(v.Text()) != strings.TrimSpace(v.Text())
+	case t.Base == schema.Year:
+		cut = v.Kind() == schema.KindTime
+	}
+	if cut {
+		return errNoOneReading(fmt.Sprintf("a %s compared with %.40s", strings.ToUpper(column.Type().Base.String()), schema.Format(v, e.Type())))
+	}
+	return nil
 }
 
 func storedYear(v schema.Value, text bool) (year int64, ok bool) {
@@ -197,7 +238,10 @@ func storedYear(v schema.Value, text bool) (year int64, ok bool) {
 
 // dateConst gives a date or a datetime the kind of what it meets, where that loses nothing.
 func dateConst(v schema.Value, other schema.Type) *algebra.Const {
-	micros := v.Clock().UnixMicro()
+	if v.IsZeroDate() {
+		return zeroDateConst(other.Kind())
+	}
+	micros := microsOf(v)
 	if other.Kind() == schema.KindDate && micros%schema.MicrosPerDay == 0 {
 		return algebra.NewConst(schema.DateValue(micros/schema.MicrosPerDay), schema.Type{Base: schema.Date})
 	}
@@ -209,7 +253,13 @@ func dateConst(v schema.Value, other schema.Type) *algebra.Const {
 }
 
 // beforeAllDates stands for text that is no date, which MySQL compares as the zero date.
-var beforeAllDates = schema.DateTimeValue(schema.Civil{Month: 1, Day: 1}.Micros())
+// Where the other operand cannot be that, the first day of the calendar does as well, and MySQL has a literal for it.
+func beforeAllDates(other schema.Type) *algebra.Const {
+	if other.OddDates {
+		return zeroDateConst(other.Kind())
+	}
+	return dateConst(schema.DateTimeValue(schema.MinDateTime), other)
+}
 
 func (c comparison) dateOperand(e algebra.Expr, other schema.Type) (algebra.Expr, error) {
 	t, precise := e.Type(), schema.Type{Base: schema.DateTime, Scale: schema.MaxTemporalScale}
@@ -220,20 +270,27 @@ func (c comparison) dateOperand(e algebra.Expr, other schema.Type) (algebra.Expr
 	case ok && hasDate(t):
 		return dateConst(constant.Value, other), nil
 	case hasDate(t):
-		return e, nil
+		return c.env.comparedDate(e), nil
 	case ok && isString(t):
 		zone, err := schema.ParseZone(c.env.zoneName())
 		if err != nil {
 			return nil, err
 		}
-		if v, _ := readDateTime(constant.Value, zone); !v.IsNull() {
+		v, info := readDateTime(constant.Value, zone)
+		if info.Zoned && !v.IsNull() && !c.env.InFilter && !c.listed {
+			// Outside a filter MySQL drops the offset.
+			text := strings.TrimRight(constant.Value.Text(), whitespace)
+			v, _ = readDateTime(schema.TextValue(text[:len(text)-len("+00:00")]), zone)
+		}
+		if !v.IsNull() {
 			return dateConst(v, other), nil
 		}
-		if c.listed {
-			return dateConst(beforeAllDates, other), nil
+		if c.listed || info.AllZero && c.env.AllowsZeroDate {
+			return beforeAllDates(other), nil
 		}
 		return nil, schema.Code{Number: 1525, State: "HY000"}.Errorf("Incorrect %s value: '%s'", strings.ToUpper(other.Base.String()), constant.Value.Text())
 	}
+	precise.OddDates = other.OddDates
 	return c.readDate(e, precise)
 }
 
@@ -243,6 +300,6 @@ func (c comparison) readDate(e algebra.Expr, to schema.Type) (algebra.Expr, erro
 	if err != nil || e.Type().Kind() == schema.KindTime {
 		return converted, err
 	}
-	invalid := choose(to, table["is not null"].call(nullLike(boolType), e), dateConst(beforeAllDates, to), algebra.NullConst(to))
+	invalid := choose(to, table["is not null"].call(nullLike(boolType), e), beforeAllDates(to), algebra.NullConst(to))
 	return firstPresent(to, []algebra.Expr{converted, invalid}), nil
 }

@@ -28,9 +28,11 @@ func onColumn(operator string, e, bound algebra.Expr) algebra.Expr {
 	column := call.Args[0]
 	switch name := call.Fn.Name; {
 	case name == "year" && v.Kind() == schema.KindInt && v.Int() >= 1 && v.Int() < 9999:
-		return inDays(operator, column, daysFromCivil(int(v.Int()), 1, 1), daysFromCivil(int(v.Int())+1, 1, 1))
+		return inDays(operator, column, daysFromCivil(int(v.Int()), 1, 1), daysFromCivil(int(v.Int())+1, 1, 1), true)
+	case name == "same date" && v.Kind() == schema.KindDate && call.T.Kind() == schema.KindDate && v.Int() >= firstDay && v.Int() < lastDay:
+		return inDays(operator, column, v.Int(), v.Int()+1, false)
 	case name == "to date" && v.Kind() == schema.KindDate && v.Int() >= firstDay && v.Int() < lastDay:
-		return inDays(operator, column, v.Int(), v.Int()+1)
+		return unknownAtZero(inDays(operator, column, v.Int(), v.Int()+1, false), column)
 	case name == "in zone":
 		zoneName, _ := constantValue(call.Args[1])
 		zone, _ := zoneNamed(zoneName)
@@ -45,8 +47,17 @@ func onColumn(operator string, e, bound algebra.Expr) algebra.Expr {
 }
 
 // inDays compares a column with the span of days from first up to end, taken as one value.
-func inDays(operator string, column algebra.Expr, first, end int64) algebra.Expr {
+func inDays(operator string, column algebra.Expr, first, end int64, wholeYear bool) algebra.Expr {
 	with := func(operator string, day int64) algebra.Expr {
+		if t := column.Type(); t.OddDates && t.Base != schema.Timestamp && (wholeYear || day == end) {
+			// 2024-00-00 lies before the first day of its year, so the bound is the last moment of the day before.
+			step := schema.ScaleUnit(t.Scale)
+			if t.Kind() == schema.KindDate {
+				step = schema.MicrosPerDay
+			}
+			last := dateConst(schema.DateTimeValue(day*schema.MicrosPerDay-step), t)
+			return compared(map[string]string{">=": ">", "<": "<="}[operator], column, last)
+		}
 		return compared(operator, column, dateConst(schema.DateValue(day), column.Type()))
 	}
 	switch operator {

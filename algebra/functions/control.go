@@ -89,12 +89,29 @@ func caseForm(p algebra.Printer, call *algebra.Call) string {
 }
 
 func bindCoalesce(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
-	args, t, err := unify(env, self.Name, args)
+	written := choice{arms: args}
+	for _, arm := range args[:len(args)-1] {
+		written.conds = append(written.conds, table["is not null"].call(nullLike(boolType), arm))
+	}
+	args, t, err := unify(env, self.Name, bitsAsNumbers(args))
 	if err != nil {
 		return nil, err
 	}
 	t.NotNull = anyOf(args, func(t schema.Type) bool { return t.NotNull })
-	return firstPresent(t, args), nil
+	return env.remember(firstPresent(t, args), written), nil
+}
+
+// bitsAsNumbers follows COALESCE, GREATEST and LEAST, which give the digits of BIT values and not their bytes.
+func bitsAsNumbers(args []algebra.Expr) []algebra.Expr {
+	if !allOf(args, func(t schema.Type) bool { return t.Base == schema.Bit }) {
+		return args
+	}
+	return algebra.Map(args, func(e algebra.Expr) algebra.Expr {
+		if isNullConst(e) {
+			return e
+		}
+		return castNumber(e, unsignedType)
+	})
 }
 
 // firstPresent is COALESCE over converted arguments, without those that can never be its value.
@@ -139,7 +156,12 @@ func bindNullIf(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
 		return nil, err
 	}
 	value := args[0]
-	if value.Type().Kind().Temporal() {
+	// MySQL returns the constant as the column would store it, which for a date is its inner encoding.
+	refitted := fitted(value, args[1]).Type().Kind() != value.Type().Kind()
+	if refitted || isConst(value) && value.Type().Kind().Temporal() && isColumn(args[1]) && args[1].Type().Base == schema.BigInt {
+		return nil, errNoOneReading("NULLIF of a constant and a column of another type")
+	}
+	if value.Type().Kind().Temporal() || value.Type().Base == schema.Year {
 		if value, err = asText(env, value); err != nil {
 			return nil, err
 		}
@@ -179,11 +201,23 @@ func bindExtreme(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, erro
 			return comparableText(env, name, args...)
 		}
 	}
-	args, t, err := convert(env, self.Name, args)
+	converted, t, err := convert(env, self.Name, bitsAsNumbers(args))
 	if err != nil {
 		return nil, err
 	}
-	return self.call(t, args...), nil
+	best := self.call(t, converted...)
+	if !isString(t) || !anyOf(args, isTime) {
+		return best, nil
+	}
+	// A time that wins over text is still read as a time where a number is wanted.
+	written := choice{readsArm: true}
+	for i, arg := range args {
+		if isTime(arg.Type()) {
+			written.conds, written.arms = append(written.conds, compared("=", best, converted[i])), append(written.arms, arg)
+		}
+	}
+	written.arms = append(written.arms, Stored(best))
+	return env.remember(best, written), nil
 }
 
 // bindExtremeDate compares dates with other values as datetimes, and gives text in the format of the dates.
@@ -202,7 +236,7 @@ func bindExtremeDate(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, 
 			return nil, schema.ErrUnsupported.Errorf("%s of a date and a number has no one meaning; cast one to the other's type", strings.ToUpper(self.Name))
 		}
 		if shown.Kind() == schema.KindDateTime {
-			shown.Scale = max(shown.Scale, secondsScale(e.Type()))
+			shown.Scale = max(shown.Scale, writtenScale(e, readDateTime))
 		}
 		// MySQL reads what is no date as a zero date.
 		date, err := asDateTime(env, e)
@@ -218,11 +252,14 @@ func bindExtremeDate(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, 
 	if err != nil {
 		return nil, err
 	}
-	if best, err = Cast(env, best, shown); err != nil {
+	if best, err = sameDate(env, best, shown); err != nil {
 		return nil, err
 	}
 	text.Length = 0
-	return Cast(env, best, text)
+	if best, err = Cast(env, best, text); err != nil {
+		return nil, err
+	}
+	return env.markDateText(best, digitsInAllNumbers), nil
 }
 
 // extremeForm tests for NULL first, which both engines would skip.

@@ -35,7 +35,7 @@ func asDouble(env *Env, e algebra.Expr) (algebra.Expr, error) { return Cast(env,
 // constant's digits, or else one that leaves room for any BIGINT.
 func asDecimal(env *Env, e algebra.Expr) (algebra.Expr, error) {
 	const inexactScale = 18
-	e = numberBehind(e)
+	e = numberBehind(env.digitsBehind(e, doubleType))
 	t := e.Type()
 	switch {
 	case t.Kind() == schema.KindDecimal:

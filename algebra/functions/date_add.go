@@ -41,7 +41,8 @@ func bindDateAdd(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, erro
 	switch {
 	case !from.Kind().Temporal():
 		bound := withWrittenZone(env, e)
-		return self.call(looseTextType(env), append([]algebra.Expr{e, in.count, keywordConst(in.unit.name)}, bound[1:]...)...), nil
+		text := self.call(looseTextType(env), append([]algebra.Expr{e, in.count, keywordConst(in.unit.name)}, bound[1:]...)...)
+		return env.markDateText(text, digitsInFractions), nil
 	case from.Kind() == schema.KindDate && !in.unit.hasTime():
 		t = dateType
 	case from.Kind() == schema.KindTime && !in.hasDays:

@@ -171,9 +171,13 @@ func bindExtract(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, erro
 
 // extract writes the parts side by side as one number, with a time's sign.
 func extract(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
-	v, _ := readEither(args[1], zoneArgument(args, 2), true)
+	v, info := readEither(args[1], zoneArgument(args, 2), true)
 	if v.IsNull() {
 		return v, nil
+	}
+	// MySQL takes a date that is oddly written for a time, if the unit is one of the clock.
+	if text := args[1].Text(); v.Kind() == schema.KindDate && (info.Leftover || strings.ContainsAny(text, "/.")) {
+		return schema.Value{}, errNoOneReading(fmt.Sprintf("EXTRACT(%s FROM '%.40s')", args[0].Text(), text))
 	}
 	var n int64
 	for _, unit := range unitParts[args[0].Text()] {

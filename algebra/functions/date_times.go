@@ -2,6 +2,8 @@ package functions
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"kintsugi/algebra"
 	"kintsugi/schema"
@@ -13,6 +15,7 @@ func init() {
 		temporalFunction("subtime", addTime, addTimeOnMySQL, addTimeForm).boundBy(2, 2, bindAddTime),
 		temporalFunction("timestamp", nil, nil, nil).boundBy(1, 2, bindTimestamp),
 		temporalFunction("timediff", timeDiff, timeDiffOnMySQL, timeDiffForm).boundBy(2, 2, bindTimeDiff),
+		temporalFunction("time only", timeOnly, nil, nil),
 		temporalFunction("maketime", makeTime, temporalCall, makeTimeForm).boundBy(3, 3, bindToTime(asInt, asInt, asSeconds)),
 		temporalFunction("sec_to_time", secondsToTime, secondsToTimeOnMySQL, secondsToTimeForm).boundBy(1, 1, bindToTime(asSeconds)),
 		temporalFunction("time_to_sec", timeToSeconds, temporalCall, timeToSecondsForm).typed(countType(7), asClock),
@@ -32,7 +35,7 @@ func bindAddTime(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, erro
 	case !from.Kind().Temporal():
 		t = looseTextType(env)
 	}
-	return self.call(t, withWrittenZone(env, args[0], span)...), nil
+	return env.markDateText(self.call(t, withWrittenZone(env, args[0], span)...), digitsInFractions), nil
 }
 
 func bindTimestamp(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
@@ -93,9 +96,15 @@ func addTimeForm(c *calendar, call *algebra.Call) string {
 
 // bindTimeDiff lets a TIME decide how the other argument is read, as MySQL does.
 func bindTimeDiff(env *Env, self *entry, args []algebra.Expr) (_ algebra.Expr, err error) {
+	args = slices.Clone(args)
 	t := timeType(max(writtenScale(args[0], readTime), writtenScale(args[1], readTime)))
 	first, second := args[0].Type().Kind(), args[1].Type().Kind()
 	switch {
+	case first.Numeric() && second != schema.KindNull, second.Numeric() && !first.Temporal() && first != schema.KindNull:
+		return nil, errNoOneReading("TIMEDIFF of a number")
+	case second == schema.KindTime && isWritten(args[0]):
+		args[0] = table["time only"].call(args[0].Type(), args[0])
+		args, err = convertEach(env, args, asTime)
 	case first == schema.KindTime, second == schema.KindTime && !first.Temporal():
 		args, err = convertEach(env, args, asTime)
 	case first == schema.KindDateTime && second == schema.KindTime:
@@ -107,8 +116,16 @@ func bindTimeDiff(env *Env, self *entry, args []algebra.Expr) (_ algebra.Expr, e
 	return self.call(t, withWrittenZone(env, args...)...), nil
 }
 
+// timeOnly passes on text that can only be read as a time.
+func timeOnly(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+	if v, _ := readEither(args[0], time.UTC, false); v.Kind() != schema.KindTime {
+		return schema.Value{}, errNoOneReading(fmt.Sprintf("TIMEDIFF of '%.40s' and a time", args[0].Text()))
+	}
+	return args[0], nil
+}
+
 // timeDiff is NULL unless both values are of one kind.
-func timeDiff(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
+func timeDiff(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	zone := zoneArgument(args, 2)
 	later, laterInfo := readEither(args[0], zone, false)
 	earlier, earlierInfo := readEither(args[1], zone, false)
@@ -116,6 +133,9 @@ func timeDiff(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 		if earlier, earlierInfo = readDateTime(args[1], zone); !earlier.IsNull() && !earlierInfo.HasTime {
 			earlier = schema.DateValue(daysOf(earlier))
 		}
+	}
+	if second, _ := readEither(args[1], zone, false); isWritten(call.Args[0]) && second.Kind() == schema.KindTime && later.Kind() != schema.KindTime {
+		return timeOnly(call, args)
 	}
 	if later.Kind() == schema.KindTime {
 		earlier, earlierInfo = readTime(args[1], zone)

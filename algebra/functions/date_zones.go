@@ -260,22 +260,40 @@ func (c *calendar) fromZone(m moment, zone *time.Location) moment {
 // convertible is the condition that a zone's clock time is an instant in MySQL's range.
 func (c *calendar) convertible(m moment, zone *time.Location) string {
 	first, end := schema.ToZone(firstInstant, zone), schema.ToZone(endOfInstants, zone)
-	return m.sql + " BETWEEN " + c.literal(first, dateTimeType(0)) + " AND " + c.literal(end-1, dateTimeType(0))
+	inRange := m.sql + " BETWEEN " + c.literal(first, dateTimeType(0)) + " AND " + c.literal(end-1, dateTimeType(0))
+	if c.meetsOddDates(m) {
+		return inRange + " AND " + inCalendarOnMySQL(m)
+	}
+	return inRange
 }
 
+func (c *calendar) meetsOddDates(m moment) bool { return c.Engine() == schema.MySQL && m.t.OddDates }
+
 func inZoneForm(c *calendar, call *algebra.Call) string {
-	return c.toZone(c.momentOften(call.Args[0]), c.zone(call, 1)).sql
+	m := c.momentOften(call.Args[0])
+	local := c.toZone(m, c.zone(call, 1)).sql
+	if c.meetsOddDates(m) {
+		return "COALESCE(" + local + ", " + m.sql + ")"
+	}
+	return local
 }
 
 func convertZoneForm(c *calendar, call *algebra.Call) string {
 	m, from, to := c.momentOften(call.Args[0]), c.zone(call, 1), c.zone(call, 2)
-	return caseSQL(c.convertible(m, from), c.toZone(c.fromZone(m, from), to).sql, m.sql)
+	converted := c.toZone(c.fromZone(m, from), to).sql
+	if c.meetsOddDates(m) {
+		return caseSQL(c.convertible(m, from), converted, inCalendarOnMySQL(m), m.sql)
+	}
+	return caseSQL(c.convertible(m, from), converted, m.sql)
 }
 
 func unixTimestampForm(c *calendar, call *algebra.Call) string {
 	e, zone := call.Args[0], c.zone(call, 1)
 	if !e.Type().Kind().Temporal() {
 		return ""
+	}
+	if c.Engine() == schema.MySQL && zone == time.UTC && e.Type().OddDates {
+		return "UNIX_TIMESTAMP(" + unwrapped(c.Value(e)) + ")"
 	}
 	if c.Engine() == schema.MySQL && zone == time.UTC {
 		return "UNIX_TIMESTAMP(" + mysqlScaled(c, e) + ")"
@@ -297,7 +315,11 @@ func unixTimestampForm(c *calendar, call *algebra.Call) string {
 	if c.Engine() != schema.MySQL {
 		zero = castSQL(zero, c.TypeName(call.T))
 	}
-	return caseSQL(c.convertible(m, zone), seconds, m.sql+" IS NOT NULL", zero)
+	present := m.sql + " IS NOT NULL"
+	if c.meetsOddDates(m) {
+		present = "YEAR(" + m.sql + ") IS NOT NULL" // MySQL holds that DATE() of the zero date IS NULL.
+	}
+	return caseSQL(c.convertible(m, zone), seconds, present, zero)
 }
 
 func fromUnixTimeForm(c *calendar, call *algebra.Call) string {

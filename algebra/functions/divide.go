@@ -3,6 +3,7 @@ package functions
 import (
 	"math"
 	"math/big"
+	"slices"
 
 	"kintsugi/algebra"
 	"kintsugi/schema"
@@ -26,10 +27,7 @@ func init() {
 		&entry{minArgs: 2, maxArgs: 2, bind: bindDivide,
 			Function: algebra.Function{Name: "/", Strict: true, Eval: evalDivide, Forms: forms(divideOnMySQL, divideForm, divideForm)}},
 		&entry{minArgs: 2, maxArgs: 2, bind: bindDiv,
-			Function: algebra.Function{Name: "div", Strict: true, Forms: forms(operatorOnMySQL, divForm, divForm),
-				Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
-					return exactQuotient(args, call.T, towardZero)
-				}}},
+			Function: algebra.Function{Name: "div", Strict: true, Eval: evalDiv, Forms: forms(operatorOnMySQL, divForm, divForm)}},
 		&entry{aliases: []string{"mod"}, minArgs: 2, maxArgs: 2, bind: bindModulo,
 			Function: algebra.Function{Name: "%", Strict: true, Eval: evalModulo, Forms: forms(operatorOnMySQL, moduloForm, moduloForm)}},
 	)
@@ -66,16 +64,48 @@ func bindDivide(env *Env, self *entry, written []algebra.Expr) (algebra.Expr, er
 	a, b, t := args[0].Type(), args[1].Type(), withPlacesOf(doubleType, extraQuotientDigits, written...)
 	if isExact(a) {
 		t = schema.DecimalType(a.Digits()+b.Scale+extraQuotientDigits, a.Scale+extraQuotientDigits)
+		if cutsByArm(env, written, t) {
+			return env.byArm(written[0], t, func(dividend algebra.Expr) algebra.Expr {
+				return env.byArm(written[1], t, func(divisor algebra.Expr) algebra.Expr { return quotientOfArms(dividend, divisor, t) })
+			}), nil
+		}
 	}
 	return self.call(t, args...), nil
 }
 
-// divisionRounding follows MySQL, which computes a quotient in words of nine digits and then
-// rounds it. Where the words end at the result's last digit, nothing is left to round by.
-func divisionRounding(call *algebra.Call) rounding {
+// computedPlaces is how many places of a quotient MySQL computes, in words of nine digits, before it rounds.
+func computedPlaces(dividend, divisor algebra.Expr) int {
 	words := func(digits int) int { return (digits + 8) / 9 }
-	a, b := call.Args[0].Type().Scale, call.Args[1].Type().Scale
-	if 9*max(words(a)+words(b), words(a+b+extraQuotientDigits)) == call.T.Scale {
+	a, b := dividend.Type().Scale, divisor.Type().Scale
+	return 9 * max(words(a)+words(b), words(a+b+extraQuotientDigits))
+}
+
+// cutsByArm reports whether an operand is a choice with an arm whose fewer places leave the quotient fewer to round by.
+func cutsByArm(env *Env, operands []algebra.Expr, t schema.Type) bool {
+	dividends, divisors := env.armsOf(operands[0]), env.armsOf(operands[1])
+	if !allOf(dividends, isExact) || !allOf(divisors, isExact) || slices.ContainsFunc(operands, algebra.Volatile) {
+		return false
+	}
+	byType := min(computedPlaces(operands[0], operands[1]), t.Scale+1)
+	for _, dividend := range dividends {
+		if slices.ContainsFunc(divisors, func(divisor algebra.Expr) bool { return computedPlaces(dividend, divisor) < byType }) {
+			return true
+		}
+	}
+	return false
+}
+
+func quotientOfArms(dividend, divisor algebra.Expr, t schema.Type) algebra.Expr {
+	places := computedPlaces(dividend, divisor)
+	if places > t.Scale {
+		return table["rounded quotient"].call(t, dividend, divisor)
+	}
+	return castNumber(table["cut quotient"].call(schema.DecimalType(wholeDigits(t)+places, places), dividend, divisor), t)
+}
+
+// divisionRounding cuts a quotient whose computed places end at the result's last digit, as nothing is left to round by.
+func divisionRounding(call *algebra.Call) rounding {
+	if computedPlaces(call.Args[0], call.Args[1]) == call.T.Scale {
 		return towardZero
 	}
 	return halfAwayFromZero
@@ -94,7 +124,7 @@ func evalDivide(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 // bindDiv leaves floats and strings as they are, as DIV reads their digits as decimals.
 func bindDiv(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 	args, err := convertEach(env, args, func(env *Env, e algebra.Expr) (algebra.Expr, error) {
-		if e = numberBehind(e); isString(e.Type()) {
+		if e = numberBehind(env.digitsBehind(e, doubleType)); isString(e.Type()) {
 			return e, nil
 		}
 		return asNumber(env, e)
@@ -107,6 +137,15 @@ func bindDiv(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
 		digits = wholeDigits(args[0].Type()) + args[1].Type().Scale
 	}
 	return self.call(integerType(digits, anyOf(args, isUnsigned)), args...), nil
+}
+
+// evalDiv follows MySQL, which divides integers without their signs, and so cannot give the least BIGINT.
+func evalDiv(call *algebra.Call, args []schema.Value) (schema.Value, error) {
+	quotient, err := exactQuotient(args, call.T, towardZero)
+	if allOf(call.Args, isInteger) && quotient == schema.IntValue(math.MinInt64) {
+		return schema.Value{}, schema.ErrOutOfRange.Errorf("BIGINT value is out of range in '%d DIV 1'", args[0].Int())
+	}
+	return quotient, err
 }
 
 func bindModulo(env *Env, self *entry, written []algebra.Expr) (algebra.Expr, error) {

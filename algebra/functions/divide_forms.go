@@ -145,7 +145,12 @@ func divForm(p algebra.Printer, call *algebra.Call) string {
 	case !allOf(call.Args, isExact) || divisor == "" || foldsEarly(p, call):
 		return ""
 	case call.T.Kind() == schema.KindInt && allOf(call.Args, isInteger):
-		return "(" + asBigInt(p, a) + symbol + divisor + ")"
+		quotient := "(" + asBigInt(p, a) + symbol + divisor + ")"
+		if v, constant := constantValue(b); a.Type().Digits() > safeDigits && (!constant || v.Int() == 1) {
+			// The least BIGINT must fail, as it does when it is negated.
+			return "(-(-" + quotient + "))"
+		}
+		return quotient
 	case p.Engine() == schema.Postgres:
 		return narrowed(p, "div("+p.Value(a)+", "+divisor+")", call.T)
 	case allOf(call.Args, isInteger):

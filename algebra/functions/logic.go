@@ -166,10 +166,18 @@ func nullTest(name string, null bool, aliases ...string) *entry {
 			return self.call(nullLike(boolType), args...), nil
 		},
 		Function: algebra.Function{
-			Name: name, Predicate: true, Forms: everywhere(template("({0} " + strings.ToUpper(name) + ")")),
+			Name: name, Predicate: true, Forms: everywhere(nullTestForm),
 			Eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 				return schema.BoolValue(args[0].IsNull() == null), nil
 			},
 		},
 	}
+}
+
+func nullTestForm(p algebra.Printer, call *algebra.Call) string {
+	// In some places MySQL's IS NULL also finds the zero date. The binder has said where it should.
+	if p.Engine() == schema.MySQL && call.Fn.Name == "is null" && call.Args[0].Type().OddDates {
+		return expand(p, "({0} <=> NULL)", call.Args...)
+	}
+	return expand(p, "({0} "+strings.ToUpper(call.Fn.Name)+")", call.Args...)
 }

@@ -22,7 +22,7 @@ func Store(e algebra.Expr, to schema.Type, column string) algebra.Expr {
 	from := e.Type()
 	to.NotNull = from.NotNull
 	sameKind := from.Kind() == to.Kind() && from.Scale == to.Scale && from.Collation == to.Collation
-	if sameKind && (to.Base == schema.BigInt || to.Base == from.Base && from.Length <= to.Length) {
+	if sameKind && (to.OddDates || !from.OddDates) && (to.Base == schema.BigInt || to.Base == from.Base && from.Length <= to.Length) {
 		return e
 	}
 	return table["store"].call(to, e, algebra.TextConst(column, schema.DefaultCollation))

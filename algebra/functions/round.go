@@ -3,6 +3,7 @@ package functions
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"kintsugi/algebra"
@@ -94,7 +95,7 @@ func toWhole(name string, mode rounding, float func(float64) float64) *entry {
 			from := e.Type()
 			t := sameSize(from, isUnsigned(from))
 			if digits := wholeDigits(from) + min(from.Scale, 1); from.Kind() == schema.KindDecimal {
-				if t = schema.DecimalType(digits, 0); digits <= safeDigits {
+				if t = schema.DecimalType(digits, 0); digits <= safeDigits && !hasWideInteger(e) {
 					t = countType(digits)
 				}
 			}
@@ -110,6 +111,26 @@ func toWhole(name string, mode rounding, float func(float64) float64) *entry {
 			},
 		},
 	}
+}
+
+// hasWideInteger reports whether a number takes its digits from a function to which MySQL allows all of a BIGINT's.
+func hasWideInteger(e algebra.Expr) bool {
+	call, ok := e.(*algebra.Call)
+	if !ok {
+		return false
+	}
+	switch call.Fn.Name {
+	case "sign", "floor", "ceil", "round", "truncate", "to integer":
+		return isInteger(call.T) || hasWideInteger(call.Args[0])
+	case "/", "div", "negate", "abs":
+		return hasWideInteger(call.Args[0])
+	case "+", "-", "*", "%", "case", "coalesce", "greatest", "least":
+		return slices.ContainsFunc(call.Args, hasWideInteger)
+	case "to decimal":
+		// An arm is converted to the type of its choice, which has room for it.
+		return wholeDigits(call.T) >= wholeDigits(call.Args[0].Type()) && hasWideInteger(call.Args[0])
+	}
+	return false
 }
 
 func orBucket(form algebra.Form) algebra.Form {

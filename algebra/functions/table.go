@@ -25,11 +25,14 @@ type Env struct {
 	Statement context.Context
 	// InFilter is set for WHERE, HAVING and an inner join's ON, where MySQL fits a constant to the column that it meets.
 	InFilter bool
+	// AllowsZeroDate says that sql_mode lacks NO_ZERO_DATE, so that '0000-00-00' may meet a date, and a cast keeps a zero TIMESTAMP.
+	AllowsZeroDate bool
 
 	// exactFloats compares floats bit for bit, whatever their Display.
 	exactFloats bool
-	// choices is nil until ForStatement.
-	choices map[algebra.Expr]choice
+	// choices and dateTexts are nil until ForStatement.
+	choices   map[algebra.Expr]choice
+	dateTexts map[algebra.Expr]dateText
 }
 
 // entry is one row of the table.
@@ -62,6 +65,7 @@ func define(entries ...*entry) {
 
 // call applies the entry to arguments that are already converted.
 func (e *entry) call(t schema.Type, args ...algebra.Expr) algebra.Expr {
+	t.OddDates = hasDate(t) && anyOf(args, hasOddDates)
 	return Fold(&algebra.Call{Fn: &e.Function, Args: args, T: t.Computed()})
 }
 

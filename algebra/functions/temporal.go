@@ -31,9 +31,14 @@ func temporalTextType(env *Env, length int) schema.Type {
 }
 
 const zeroDateMessage = "a date here is zero, has a zero month or day, or falls before the year 1, " +
-	"and Kintsugi holds no such date; filter out those rows, or guard the expression with CASE"
+	"and Kintsugi cannot compute this with such a date; filter out those rows, or guard the expression with CASE"
 
 var errZeroDate = schema.ErrUnsupported.Errorf(zeroDateMessage)
+
+// errNoOneReading refuses a mix of types that MySQL reads in a way that varies with the other operands.
+func errNoOneReading(what string) error {
+	return schema.ErrUnsupported.Errorf("%s has no one meaning; cast the operands to one type, such as DATE, DATETIME or TIME", what)
+}
 
 type (
 	temporalEval       = func(call *algebra.Call, args []schema.Value) (schema.Value, error)
@@ -44,7 +49,7 @@ type (
 // temporalFunction makes an internal entry that is NULL for a NULL argument.
 func temporalFunction(name string, eval temporalEval, mysql algebra.Form, native calendarForm) *entry {
 	return &entry{internal: true, Function: algebra.Function{
-		Name: name, Strict: true, Eval: eval, Forms: forms(mysql, native.form(), native.form()),
+		Name: name, Strict: true, Eval: withOddDates(eval), Forms: forms(mysql, native.form(), besideZeroDates(native.form())),
 	}}
 }
 

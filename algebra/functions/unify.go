@@ -39,7 +39,7 @@ func unify(env *Env, operation string, exprs []algebra.Expr) ([]algebra.Expr, sc
 			// The type only decides how the value is shown: it is not rounded to a FLOAT.
 			return asDouble(env, e)
 		}
-		return Cast(env, e, t)
+		return sameDate(env, e, t)
 	})
 	return converted, nullLike(t, converted...), err
 }
@@ -52,6 +52,7 @@ func commonTemporal(exprs []algebra.Expr) schema.Type {
 		}
 		t.Scale = max(t.Scale, e.Type().Scale)
 	}
+	t.OddDates = anyOf(exprs, hasOddDates)
 	return t
 }
 

@@ -6,7 +6,6 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"io"
-	"time"
 
 	"kintsugi/backends"
 	"kintsugi/schema"
@@ -84,12 +83,11 @@ func decode(text []byte, target backends.Target) (schema.Value, error) {
 	case schema.KindInt, schema.KindUint, schema.KindDecimal, schema.KindFloat:
 		return target.Number(text)
 	case schema.KindDate, schema.KindDateTime:
-		micros, ok := parseInstant(text)
+		v, ok := parseInstant(text)
 		if !ok {
-			return schema.Value{}, backends.ErrBadValue.Errorf(
-				"the date '%.40s' is not in the calendar, and Kintsugi has no zero dates; set it to NULL on the shard, or filter such rows out", text)
+			return schema.Value{}, backends.ErrBadValue.Errorf("Incorrect date value: '%.40s'", text)
 		}
-		return target.Fit(schema.DateTimeValue(micros))
+		return target.Fit(v)
 	case schema.KindTime:
 		clock, negative := bytes.CutPrefix(text, []byte("-"))
 		micros, ok := parseClock(clock)
@@ -107,20 +105,25 @@ func decode(text []byte, target backends.Target) (schema.Value, error) {
 }
 
 // parseInstant reads a date, with or without a time, in the one spelling that a server sends.
-func parseInstant(text []byte) (micros int64, ok bool) {
+func parseInstant(text []byte) (v schema.Value, ok bool) {
 	if len(text) < len("2006-01-02") {
-		return 0, false
+		return v, false
 	}
-	year, month, day := digits(text[:4]), digits(text[5:7]), digits(text[8:10])
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	if year < 0 || month < 1 || month > 12 || date.Day() != day {
-		return 0, false
+	c := schema.Civil{Year: digits(text[:4]), Month: digits(text[5:7]), Day: digits(text[8:10])}
+	if min(c.Year, c.Month, c.Day) < 0 || c.Month > 12 || c.Day > 31 {
+		return v, false
 	}
-	if len(text) == len("2006-01-02") {
-		return date.UnixMicro(), true
+	var sinceMidnight int64
+	if len(text) > len("2006-01-02") {
+		sinceMidnight, ok = parseClock(text[11:])
+		if !ok {
+			return v, false
+		}
 	}
-	micros, ok = parseClock(text[11:])
-	return date.UnixMicro() + micros, ok
+	if c.Month == 0 || c.Day == 0 || !c.InRange() {
+		return schema.DateTimeValue(schema.OddDate(schema.KindDateTime, c).Int() + sinceMidnight), true
+	}
+	return schema.DateTimeValue(c.Micros() + sinceMidnight), true
 }
 
 func parseClock(text []byte) (micros int64, ok bool) {

@@ -103,7 +103,7 @@ func cannotHold(v *schema.Value) bool {
 	case schema.KindText, schema.KindJSON:
 		return strings.IndexByte(v.Text(), 0) >= 0
 	case schema.KindDate, schema.KindDateTime:
-		return v.Int() < 0 && v.Clock().Year() == 0
+		return v.Int() < 0 && v.Clock().Year() <= 0
 	}
 	return false
 }

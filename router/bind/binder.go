@@ -95,8 +95,13 @@ func NewEnv(session Session, now time.Time) (*functions.Env, error) {
 	if err != nil {
 		return nil, err
 	}
+	mode, err := session.System("sql_mode", false)
+	if err != nil {
+		return nil, err
+	}
+	allowsZeroDate := !strings.Contains(mode.Value.Text(), "NO_ZERO_DATE")
 	collation, err := schema.CollationNamed(name.Value.Text())
-	return &functions.Env{Now: now, Zone: zone.Value.Text(), Collation: collation}, err
+	return &functions.Env{Now: now, Zone: zone.Value.Text(), Collation: collation, AllowsZeroDate: allowsZeroDate}, err
 }
 
 // Select binds a query. Without a LIMIT of its own it returns at most rowCap rows, unless that is algebra.NoLimit.

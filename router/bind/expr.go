@@ -46,6 +46,9 @@ func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Exp
 	if err != nil {
 		return nil, err
 	}
+	if in == whereClause {
+		cond = s.findingZeroDates(cond)
+	}
 	return algebra.Conjuncts(cond), nil
 }
 

@@ -124,10 +124,13 @@ func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
 
 func (r *relation) asTable(database, alias string) *tables {
 	_, united := r.Rel.(*algebra.Union)
-	t := &source{database: database, alias: alias, merged: database == "" && !united && !groupsRows(r.Rel)}
+	grouped := groupsRows(r.Rel)
+	t := &source{database: database, alias: alias, merged: database == "" && !united && !grouped, grouped: grouped}
+	stored := r.stored != nil || united || grouped
 	for i, field := range r.Fields {
 		field.Alias = alias
-		t.columns = append(t.columns, &named{Field: field, value: r.Columns[i], invisible: r.stored != nil && r.stored.Columns[i].Invisible})
+		invisible := r.stored != nil && r.stored.Columns[i].Invisible
+		t.columns = append(t.columns, &named{Field: field, value: r.Columns[i], invisible: invisible, required: stored && r.Columns[i].T.NotNull})
 	}
 	if r.stored != nil {
 		for _, column := range r.stored.Unreadable {

@@ -18,6 +18,8 @@ type named struct {
 	invisible bool
 	// fault, where set, is the error of any use. Such a column has no value.
 	fault error
+	// required marks a NOT NULL column of a table that MySQL stores, for good or for the statement.
+	required bool
 }
 
 // source is a table of a FROM clause.
@@ -26,6 +28,8 @@ type source struct {
 	columns         []*named
 	// merged marks a derived table that only selects, filters and joins.
 	merged bool
+	// grouped marks a derived table or a view that groups, numbers or cuts its rows.
+	grouped bool
 }
 
 // names is what a FROM clause, or a part of one, lets a query refer to.

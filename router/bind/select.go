@@ -201,6 +201,9 @@ func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, disti
 		}
 		column := out.column(item.Name, item.value)
 		item.Type = column.T
+		if storesItem(item.value, s.block, distinct) && s.block.level == nil || s.readsStored(item.value) {
+			item.Type = storedYear(item.Type)
+		}
 		if wide := b.wide[item.value]; wide.double != nil && !distinct {
 			r.wide[column] = out.column(item.Name, wide.exact)
 		}

@@ -82,8 +82,11 @@ func (c *wireColumn) appendBinary(out []byte, v schema.Value) []byte {
 
 // appendBinaryInstant leaves out the trailing parts that are zero, as MySQL does.
 func appendBinaryInstant(out []byte, v schema.Value) []byte {
+	if v.IsZeroDate() {
+		return append(out, 0)
+	}
 	start := len(out)
-	year, month, day := v.Clock().Date()
+	year, month, day := v.DateParts()
 	out = append(binary.LittleEndian.AppendUint16(append(out, 0), uint16(year)), byte(month), byte(day))
 	if micros := (v.Int()%schema.MicrosPerDay + schema.MicrosPerDay) % schema.MicrosPerDay; v.Kind() == schema.KindDateTime && micros != 0 {
 		out = appendBinaryClock(out, micros)

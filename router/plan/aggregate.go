@@ -146,7 +146,7 @@ func (p *planner) groupInPart(h halves, input option, columns *profile) (option,
 	})
 	later := algebra.Exprs(&algebra.Aggregate{Groups: rest})
 	inputs := algebra.Reads(later...)
-	if len(inputs) == 0 || slices.ContainsFunc(later, pinned) {
+	if len(inputs) == 0 || slices.ContainsFunc(later, pinned) || slices.ContainsFunc(later, computedFromOddDates) {
 		return option{}, nil, false
 	}
 	pushed, _ = split(pushed, func(key algebra.Item) bool { return !slices.Contains(inputs, key.Col) })
@@ -155,6 +155,13 @@ func (p *planner) groupInPart(h halves, input option, columns *profile) (option,
 	o.rel = only(o.rel, slices.Concat(algebra.ColumnsOf(pushed), inputs, (&algebra.Aggregate{Aggs: finer.Aggs}).Columns()))
 	defined := definitionsOf(rest)
 	return o, algebra.MapExprs(h.final, defined.inline).(*algebra.Aggregate), ok
+}
+
+// computedFromOddDates finds a key that may not be replaced by the columns that it reads.
+// MySQL makes the zero date of 2024-02-00 when it groups by it, and the year would be lost.
+func computedFromOddDates(key algebra.Expr) bool {
+	_, computed := key.(*algebra.Call)
+	return computed && slices.ContainsFunc(algebra.Reads(key), func(c *algebra.Column) bool { return c.T.OddDates })
 }
 
 // exactKeys are partial keys that put rows together only if nothing can tell these columns of theirs apart.
@@ -211,6 +218,9 @@ type earlyGrouping struct {
 // earlyGroupingOf returns nil where some aggregate needs every row.
 func earlyGroupingOf(group *algebra.Aggregate) *earlyGrouping {
 	if slices.ContainsFunc(algebra.Exprs(group), pinned) {
+		return nil
+	}
+	if slices.ContainsFunc(group.Groups, func(key algebra.Item) bool { return computedFromOddDates(key.Expr) }) {
 		return nil
 	}
 	early := &earlyGrouping{final: &algebra.Aggregate{Groups: group.Groups}}

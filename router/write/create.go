@@ -80,7 +80,7 @@ func (j *job) createLike(ctx context.Context, name string, like sqlparser.TableN
 // ownColumn is a column without what only an adopted one has.
 func ownColumn(column schema.Column) schema.Column {
 	column.Native, column.MixedCollation, column.FreeScale, column.NativeDefault = nil, false, false, false
-	column.Foreign, column.Generated = nil, false
+	column.Foreign, column.Generated, column.Type.OddDates = nil, false, false
 	return column
 }
 
@@ -145,7 +145,7 @@ func selectedColumn(field bind.Field) schema.Column {
 // storableType is the column type that MySQL gives an expression. A DECIMAL is cut to the digits that a value can have.
 func storableType(t schema.Type) schema.Type {
 	const intDigits, longestVarChar = 8, 512
-	t.Coercibility = schema.Implicit
+	t.Coercibility, t.OddDates = schema.Implicit, false
 	switch {
 	case t.Base == schema.Null:
 		return schema.Type{Base: schema.VarBinary}

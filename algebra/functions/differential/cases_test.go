@@ -21,6 +21,8 @@ var exhaustive = flag.Bool("exhaustive", false, "try every combination of values
 type pool struct {
 	name, columnType string
 	literals         []string
+	// old marks a pool with the zero date, which only an adopted MySQL table holds, and PostgreSQL is never sent.
+	old bool
 }
 
 var (
@@ -34,7 +36,7 @@ func values(name, columnType string, literals ...string) {
 	if pools[name] != nil {
 		panic("two pools are named " + name)
 	}
-	pools[name] = &pool{name, columnType, append([]string{"NULL"}, literals...)}
+	pools[name] = &pool{name: name, columnType: columnType, literals: append([]string{"NULL"}, literals...)}
 }
 
 // union declares $name to stand for each of several pools in turn.

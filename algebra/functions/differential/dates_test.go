@@ -55,6 +55,11 @@ func init() {
 			spelled("CONVERT_TZ(FROM_UNIXTIME($epoch) - INTERVAL $tiny WEEK + INTERVAL $mode HOUR, '…', '+01:00')", zones...))...),
 		of("from_unixtime", "FROM_UNIXTIME($epoch)", "FROM_UNIXTIME($money)", "FROM_UNIXTIME($epoch, '%Y-%m')").pushed(),
 		of("from_unixtime", "FROM_UNIXTIME($number)", "FROM_UNIXTIME($numeral)"),
+		of("greatest,least", "$f($dated, '2023-06-01')", "$f($dated, '2023-06-01') + 0", "CAST($f($dated, '2023-06-01') AS SIGNED)", "$f($date, '2023-06-01') = 20230601",
+			"$f($date, '2023-06-01') DIV 100", "$f($time, '10:00:00') + 0"),
+		of("date_add", "($written + INTERVAL 1 DAY) + 0", "CAST($written + INTERVAL 1 DAY AS SIGNED)", "ADDTIME($written, '1:00:00') + 0",
+			"IF($tiny, $date, 'x') + 0", "CAST(IF($tiny, $date, 'x') AS DECIMAL(12,1))", "NULLIF($date, '2024-02-29') + 0", "COALESCE($date, 'x') + 0",
+			"IF($tiny, $date, $datetime) + 0", "CAST(COALESCE($date, $instant) AS SIGNED)"),
 		of("sysdate", "SYSDATE() > '2024-01-01'"),
 	)
 	for _, zone := range []string{"Europe/Paris", "-05:30"} {

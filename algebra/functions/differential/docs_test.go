@@ -21,7 +21,7 @@ const docsPath = "../../../docs/functions.md"
 
 const introduction = `# Functions
 
-Every function here gives MySQL 9.6's answer on any layout, but for the [known differences](#known-differences).
+Every function here gives MySQL 9.6's answer on any layout, or one of the errors under [Limits](#limits).
 The tables say where it runs. What a server shard cannot compute exactly runs at the router, so more rows travel.
 
 | mark | on MySQL or PostgreSQL | on DuckDB (embedded shards and the router) |
@@ -42,8 +42,11 @@ To regenerate this page:
 Each of these is an error that names a remedy.
 
 - A decimal value holds at most 38 digits.
+- PostgreSQL cannot turn the text of a week before the year 1000 back into a date.
 - ` + "`JSON_OBJECT`" + ` takes no DOUBLE constant as a key.
-- There are no zero dates, and no dates with a zero month or day.
+- A function reads the zero date of an [adopted table](types.md#old-values), but cannot make one from a number or another date.
+- Some mixes of types have no one meaning in MySQL, and need a cast: a time in a list or a range of dates or numbers, a difference of times given as numbers, a date against a number such as 20230230, and a BIT as a date.
+- ` + "`NULLIF`" + ` of a constant and a column needs both to be of one type.
 - ` + "`RAND(n)`" + ` takes a column as its seed, but no constant.
 - ` + "`GREATEST` and `LEAST`" + ` of a date take only other dates, or what spells one.
 `
@@ -130,10 +133,6 @@ func functionsPage(t *testing.T, s *servers) string {
 				page += fmt.Sprintf("| `%s` | %s |\n", cell(strings.ToUpper(name)), strings.Join(marks, " | "))
 			}
 		}
-	}
-	page += "\n## Known differences\n\n| case | MySQL | Kintsugi |\n| --- | --- | --- |\n"
-	for _, d := range differences {
-		page += fmt.Sprintf("| %s | %s | %s |\n", cell(d.example), cell(d.onMySQL), cell(d.here))
 	}
 	return page
 }

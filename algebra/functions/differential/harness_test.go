@@ -70,7 +70,7 @@ func (r *run) all(function string) {
 	for _, template := range r.templates {
 		answered := false
 		for _, s := range shapesOf(template, function) {
-			for _, v := range s.variants() {
+			for _, v := range r.variantsOf(s) {
 				tr := r.evaluate(v)
 				answered = answered || slices.ContainsFunc(tr.inGo, func(o outcome) bool { return !refused(o) })
 				key := fmt.Sprint(algebra.Map(v.columns(), func(p *pool) string { return p.name }))
@@ -85,6 +85,16 @@ func (r *run) all(function string) {
 		r.check(batches[key])
 	}
 }
+
+// variantsOf tries the zero date in columns alone, as it has no literal.
+func (r *run) variantsOf(s shape) []variant {
+	if slices.ContainsFunc(s.pools, isOld) {
+		return []variant{s.overColumns()}
+	}
+	return s.variants()
+}
+
+func isOld(p *pool) bool { return p.old }
 
 // check runs trials that read the same columns on every server.
 func (r *run) check(trials []*trial) {
@@ -108,9 +118,6 @@ func (r *run) fault(tr *trial, row int, place, format string, args ...any) {
 	var digits []int
 	if row >= 0 {
 		digits = digitsOf(row, tr.columns())
-	}
-	if isKnownDifference(tr.describe(digits)) {
-		return
 	}
 	if r.faults[place+tr.template]++; r.faults[place+tr.template] > shown {
 		return
@@ -195,7 +202,7 @@ func (r *run) agree(got, want outcome, t schema.Type) bool {
 		f, _ := strconv.ParseFloat(got.text, 64)
 		got.text = schema.Format(schema.FloatValue(f), schema.Type{Base: t.Base})
 	}
-	if t.Base == schema.Year && want.text == "0" {
+	if t.Base == schema.Year && !t.Numeral && want.text == "0" {
 		// The driver reads a YEAR as a number, and so drops its padding.
 		want.text = "0000"
 	}
@@ -315,6 +322,9 @@ func (r *run) compare(tr *trial, place string, outcomes []outcome, sql string) {
 			// DuckDB may meet the limit of 38 digits on the way to a result that Go can hold.
 			continue
 		}
+		if place == schema.Postgres.String() && got.err != nil && strings.Contains(got.err.Error(), "a week before the year 1000") {
+			continue
+		}
 		// A form that shares a fault of Go's is reported once, under Go.
 		if got.known && want.known && !r.agree(got, want, t) && (sql == "" || !r.agree(got, tr.inGo[row], t)) {
 			r.fault(tr, row, place, "got %s, want %s%.400s", got, want, sql)
@@ -338,6 +348,9 @@ func (s *servers) bindings(engine schema.Engine, v variant, inputs []*algebra.Co
 }
 
 func (r *run) onEngine(engine schema.Engine, trials []*trial) {
+	if engine == schema.Postgres && slices.ContainsFunc(trials[0].columns(), isOld) {
+		return
+	}
 	forms := map[*trial]string{}
 	trials = slices.DeleteFunc(slices.Clone(trials), func(tr *trial) bool {
 		if _, folded := tr.expr.(*algebra.Const); folded || tr.expr == nil {

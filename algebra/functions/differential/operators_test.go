@@ -4,6 +4,7 @@ func init() {
 	family("arithmetic",
 		of("+,-,*,/,div,%", "$number $f $number", "$odd $f $int", "$money $f $odd"),
 		of("+,-,*,/", "$everyday $f $everyday").pushed(),
+		of("/", "$rate / COALESCE($int, 0.5)", "IF($tiny, $int, 2.500000) / 3", "2.00000 / IF($tiny, 3, 0.7)"),
 		of("mod", "MOD($int, $money)"),
 		of("negate", "-$anything", "- -$number"),
 	)

@@ -99,6 +99,10 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 		tuples[id] = fmt.Sprintf("(%d, %s)", id, literal)
 	}
 	s.onReference(t, "CREATE TABLE "+name+" (id BIGINT PRIMARY KEY, v "+p.columnType+" NULL) COLLATE utf8mb4_0900_ai_ci")
+	if p.old {
+		s.onReference(t, "SET sql_mode = ''")
+		defer s.onReference(t, "SET sql_mode = DEFAULT")
+	}
 	s.onReference(t, "INSERT /*+ SET_VAR(time_zone = '+00:00') */ INTO "+name+" VALUES "+strings.Join(tuples, ", "))
 	tables, err := s.shards[schema.MySQL].Tables(t.Context())
 	must(t, err)
@@ -108,6 +112,7 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 			stored.table, table.Adopted = table, false
 		}
 	}
+	stored.table.Columns[1].Type.OddDates = p.old
 	types := stored.table.Types()
 	rows, err := s.onShard(t, schema.MySQL, rewrite.SelectStored(schema.MySQL, stored.table)+" ORDER BY id", types)
 	must(t, err)
@@ -115,6 +120,9 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 		stored.values = append(stored.values, row[1])
 	}
 	for _, engine := range []schema.Engine{schema.Postgres, schema.DuckDB} {
+		if p.old && engine == schema.Postgres {
+			continue
+		}
 		statements, err := rewrite.CreateTable(engine, stored.table)
 		must(t, err)
 		for _, statement := range statements {

@@ -70,7 +70,6 @@ func init() {
 		of("strcmp", "STRCMP($needle, $date)", "STRCMP($datetime, 'x')", "STRCMP('2024-2-29', $date)", "STRCMP('x', $time)"),
 		of("md5,sha1,sha", "$f($collated)", "$f($rawword)", "$f(CONCAT($money))"),
 	)
-	differs(`^(HEX|CHAR)\(\$float\[3e38`, "a FLOAT column past 2^63 in HEX or CHAR", "the least BIGINT", "the greatest")
 	family("filters",
 		of("like", "$phrase LIKE $likeness", "$stringy LIKE $likeness", "$phrase LIKE $likeness ESCAPE 'a'"),
 		of("like", spelled("$collated LIKE '…'", "", "a", "%", "s%", "PROMO%", "%SSE", "%special%requests%", "stra_e", "_", "%é%", "1_", "%.%", "k")...).pushed(),
