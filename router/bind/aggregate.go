@@ -53,7 +53,10 @@ func (b *binder) aggregateCall(call sqlparser.AggrFunc, s *scope) (algebra.Expr,
 		return nil, err
 	}
 	result := a.build(call)
-	return result, a.err
+	if a.err != nil {
+		return nil, a.err
+	}
+	return b.atFullScale(call.AggrName(), a.args, result)
 }
 
 // overGroup binds the arguments, and gives the call to the innermost query whose columns they read.

@@ -59,7 +59,7 @@ type binder struct {
 	ctx context.Context
 	// wide gives, for an expression over an average, the same with the average's hidden digits.
 	wide map[algebra.Expr]wideValue
-	// fullScale marks the decimal user variables, and what is computed from them.
+	// fullScale marks the decimal user variables and parameters, and what is computed from them.
 	fullScale map[algebra.Expr]bool
 	depth     int
 	// views lists those that are being expanded.

@@ -64,6 +64,9 @@ func (b *binder) defaultOf(operand sqlparser.Expr, s *scope) (algebra.Expr, erro
 	if !ok {
 		return nil, parse.ErrSyntax.Errorf("You have an error in your SQL syntax: DEFAULT() takes the name of a column")
 	}
+	if _, isInsert := b.Parsed.AST.(*sqlparser.Insert); isInsert && s.block.input == nil {
+		return nil, unsupported("DEFAULT(column) in an INSERT", "write DEFAULT alone")
+	}
 	for level := s; level != nil; level = level.outer {
 		switch found, err := level.find(ref, s.block.clause); {
 		case err != nil:

@@ -26,7 +26,11 @@ func (b *binder) expr(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.block.regroup(bound), nil
+	grouped := s.block.regroup(bound)
+	if b.fullScale[bound] {
+		b.fullScale[grouped] = true
+	}
+	return grouped, nil
 }
 
 func (b *binder) condition(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
@@ -251,5 +255,5 @@ func (b *binder) parameter(e *sqlparser.Argument) (algebra.Expr, error) {
 	if err != nil || n < 1 || n > len(b.Params) {
 		return nil, schema.ErrArguments.Errorf("the statement has more parameters than the %d given", len(b.Params))
 	}
-	return b.Params[n-1], nil
+	return b.given(b.Params[n-1]), nil
 }

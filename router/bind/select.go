@@ -196,7 +196,7 @@ func columnType(t schema.Type) schema.Type {
 func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, distinct bool) (*relation, error) {
 	out, r := newOutputs(rel), &relation{wide: algebra.Renaming{}}
 	for _, item := range s.block.items {
-		if b.depth == 1 && b.Parsed.Into != nil {
+		if b.depth == 1 && b.Parsed.Into != nil && !distinct {
 			item.value = b.stored(item.value)
 		}
 		column := out.column(item.Name, item.value)
@@ -209,14 +209,18 @@ func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, disti
 		}
 		if text := b.shownItem(item.value, s.block, distinct); text != nil {
 			column = out.column(item.Name, text)
-		} else if text := b.paddedItem(item); text != nil {
+		} else if text := b.paddedItem(item, s.block); text != nil {
 			column = out.column(item.Name, text)
 		}
 		r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, item.Field)
 	}
 	for _, item := range s.block.items {
 		if item.assigns != nil {
-			column := out.column(item.Name, b.stored(item.value))
+			value := item.value
+			if !distinct { // DISTINCT compares, and so keeps, only the digits that are shown.
+				value = b.stored(value)
+			}
+			column := out.column(item.Name, value)
 			r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, Field{Type: column.T, Assigns: item.assigns})
 		}
 	}

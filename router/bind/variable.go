@@ -15,15 +15,19 @@ func (b *binder) variable(e *sqlparser.Variable) (algebra.Expr, error) {
 	if e.Scope != sqlparser.VariableScope {
 		return b.Session.System(e.Name.Lowered(), e.Scope == sqlparser.GlobalScope)
 	}
-	value := *b.Session.User(e.Name.Lowered())
-	if value.T.Kind() == schema.KindDecimal {
-		b.fullScale[&value] = true
-	}
-	return &value, nil
+	return b.given(b.Session.User(e.Name.Lowered())), nil
 }
 
-// atFullScale follows MySQL, where a decimal user variable has 30 digits after the point. Too few would be left before it
-// here, so a result keeps a smaller scale and is padded when it is shown. Only a quotient has more digits that count.
+// given is the value of a user variable or a parameter.
+func (b *binder) given(value *algebra.Const) algebra.Expr {
+	if value.T.Kind() == schema.KindDecimal {
+		b.fullScale[value] = true
+	}
+	return value
+}
+
+// atFullScale follows MySQL, where a decimal user variable or parameter has 30 digits after the point. Too few would be left
+// before it here, so a result keeps a smaller scale and is padded when it is shown. Only a quotient has more digits that count.
 func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Expr) (algebra.Expr, error) {
 	isFull := func(e algebra.Expr) bool { return b.fullScale[e] }
 	if result.Type().Kind() != schema.KindDecimal || !slices.ContainsFunc(args, isFull) {
@@ -31,6 +35,7 @@ func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Ex
 	}
 	switch {
 	case name == "/" && isFull(args[0]):
+		args, _ = b.widened(args, false)
 		const word = 9 // MySQL cuts a quotient after a whole number of such words.
 		words := func(digits int) int { return (digits + word - 1) / word }
 		dividend, divisor := args[0].Type().Scale, args[1].Type().Scale
@@ -40,17 +45,24 @@ func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Ex
 			return nil, err
 		}
 		result = quotient
-	case !slices.Contains([]string{"+", "-", "*", "%", "negate", "abs", "coalesce", "ifnull", "greatest", "least"}, name):
+	case !slices.Contains(keepScale, name):
 		return result, nil
+	case b.wide[result].exact != nil:
+		result = b.wide[result].exact // An average's hidden digits all fit.
 	}
 	b.fullScale[result] = true
 	return result, nil
 }
 
-// paddedItem is the text of a select item that is computed from a decimal user variable, or nil for any other.
-func (b *binder) paddedItem(item *selectItem) algebra.Expr {
+// keepScale lists the functions whose result has the largest scale of their arguments.
+var keepScale = []string{"+", "-", "*", "%", "negate", "abs", "coalesce", "ifnull", "greatest", "least", "sum", "avg", "min", "max"}
+
+// paddedItem is the text of a select item that is computed from such a decimal, or nil for any other.
+func (b *binder) paddedItem(item *selectItem, blk *block) algebra.Expr {
 	_, isVariable := item.ast.(*sqlparser.Variable)
-	if !b.fullScale[item.value] || isVariable || !b.ForClient || b.depth > 1 || algebra.Volatile(item.value) {
+	_, isParameter := item.ast.(*sqlparser.Argument)
+	isFull := b.fullScale[item.value] || len(b.fullScale) > 0 && b.fullScale[blk.ungroup(item.value)]
+	if !isFull || isVariable || isParameter || !b.ForClient || b.depth > 1 || algebra.Volatile(item.value) {
 		return nil
 	}
 	scale := item.value.Type().Scale

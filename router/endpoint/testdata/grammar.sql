@@ -117,6 +117,7 @@ SELECT CONCAT('a' AS b) -- fails
 SELECT $db.nothing(1)
 SELECT DEFAULT(g), DEFAULT(t.d), DEFAULT(s), DEFAULT(j), DEFAULT(at), DEFAULT(e), DEFAULT(made), DEFAULT(y), DEFAULT(bits) FROM t WHERE id < 3
 SELECT DEFAULT(x.k), (SELECT DEFAULT(k)) FROM (SELECT g k FROM t) x
+INSERT INTO u VALUES (1, DEFAULT(n)) -- refused: INSERT
 SELECT DEFAULT(day) FROM t
 SELECT DEFAULT(two) FROM t
 SELECT DEFAULT(nothing) FROM t
@@ -242,6 +243,8 @@ SELECT AVG(id + id DIV 3), SUM(d) / 3, AVG(id) * 2, PI() INTO @a, @b, @c, @d FRO
 SELECT @a, @b, @c, @d
 SET @a = 9.50
 SELECT @a, @a * 2, @a + 1, -@a, @a / 3 * 3, 10 / @a, d * @a, CONCAT(@a), COALESCE(@a, 1), ROUND(@a / 7, 8) FROM t ORDER BY id
+SELECT SUM(d * @a), AVG(d * @a), MAX(@a), @a / AVG(d), AVG(d) / @a, AVG(d) * @a FROM t WHERE id < 4
+SELECT g * @a x, COUNT(*) FROM t GROUP BY x ORDER BY x
 SET @a = 1 / 3, @b = (SELECT AVG(g) FROM t), @c = 2 / 3 * 2, @d = ROUND(1 / 3, 2)
 SELECT @a, @b, @c, @d
 SELECT e, y, bits, j, at INTO @a, @b, @c, @d, @e FROM t WHERE id = 1
@@ -266,6 +269,8 @@ SELECT @a := f, @b := day, @c := j, @d := e, @e := y, @f := bits, @g := NULL FRO
 SELECT @a, @b, @c, @d, @e, @f, @g
 SELECT @a := AVG(g), @b := 2 / 3 FROM t
 SELECT @a, @b
+SELECT DISTINCT @a := AVG(d) FROM t GROUP BY g ORDER BY 1
+SELECT @a
 SELECT @a := @a + 1 FROM t -- refused: also reads
 SELECT @a := 1, @a -- refused: also reads
 SELECT @a := 1, @a := 2 -- refused: twice
@@ -320,6 +325,8 @@ PREPARE p FROM 'SELECT id, ? FROM t WHERE id = ? OR s = ? OR d = ? ORDER BY id'
 EXECUTE P USING @name, @one, @name, @d
 EXECUTE p USING @never, @never, @never, @d
 EXECUTE p USING @one
+PREPARE q FROM 'SELECT ?, ? + 1, ? / 3, d * ?, CONCAT(?) FROM t ORDER BY id'
+EXECUTE q USING @d, @d, @d, @d, @d
 PREPARE q FROM @sql
 EXECUTE q USING @one, @one
 USE information_schema
