@@ -229,3 +229,13 @@ func TestShardsThatDisagreeAreNamed(t *testing.T) {
 		wantError(t, err, 1105, "s1", "s2", "table t", want)
 	}
 }
+
+func TestAFoldedNameIsTheSameTable(t *testing.T) {
+	folded, kept := keyed("orders", bigint), keyed("Orders", bigint)
+	folded.AnyCaseName = true
+	table := adopt(t, backends.Found{Shard: "s1", Table: folded}, backends.Found{Shard: "s2", Table: kept},
+		backends.Found{Shard: "s3", Engine: schema.Postgres, Table: keyed("orders", bigint)})
+	if got := rewrite.StoredName(schema.MySQL, table) + " " + rewrite.StoredName(schema.Postgres, table); got != "Orders orders" {
+		t.Errorf("got %s", got)
+	}
+}
