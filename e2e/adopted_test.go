@@ -131,6 +131,14 @@ func TestAdoptedColumnsThatCannotBeRead(t *testing.T) {
 	c.refuses("column name of table old", "SELECT name FROM old", "SELECT * FROM old")
 }
 
+func TestAdoptedLabelsThatTheCatalogMisspells(t *testing.T) {
+	c, _ := adoptPair(t, schema.MySQL, `CREATE TABLE t (mood ENUM('z😀', 'a😁'), asks ENUM('why?', 'how?')); INSERT INTO t VALUES (#, #)`,
+		"t: {scattered: true}")
+	c.gives("SELECT mood, asks + 0 FROM t ORDER BY asks", "z😀 1, a😁 2")
+	c.gives("SELECT asks FROM t WHERE mood = 'a😁'", "how?")
+	c.refuses("does not show the position", "SELECT mood FROM t ORDER BY mood", "SELECT SUM(mood) FROM t")
+}
+
 func TestAdoptedTablesWithoutTransactionsTakeNoWrite(t *testing.T) {
 	c, _ := adoptPair(t, schema.MySQL, "CREATE TABLE t (id INT PRIMARY KEY) ENGINE = MyISAM; INSERT INTO t VALUES (#)",
 		"t: {scattered: true, writable: true}")

@@ -27,6 +27,11 @@ func SortValue(e algebra.Expr) algebra.Expr {
 
 func memberNumber(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 	t := call.Args[0].Type()
+	if mayLackLabels(t) {
+		if err := checkLabels(args[0].Text(), t); err != nil {
+			return schema.Value{}, err
+		}
+	}
 	if t.Base == schema.Enum {
 		return schema.IntValue(int64(slices.Index(t.Members, args[0].Text()) + 1)), nil
 	}
@@ -39,10 +44,29 @@ func memberNumber(call *algebra.Call, args []schema.Value) (schema.Value, error)
 	return integerValue(mask, call.T), nil
 }
 
+// mayLackLabels reports a type whose labels may be misspelled: MySQL's catalog shows a question mark for an emoji.
+func mayLackLabels(t schema.Type) bool {
+	return slices.ContainsFunc(t.Members, func(label string) bool { return strings.Contains(label, "?") })
+}
+
+func checkLabels(value string, t schema.Type) error {
+	labels := []string{value}
+	if t.Base == schema.Set {
+		labels = strings.Split(value, ",")
+	}
+	for _, label := range labels {
+		if label != "" && !slices.Contains(t.Members, label) {
+			return schema.ErrUnsupported.Errorf("the shard's catalog does not show the position of '%s' in %s; "+
+				"write CONCAT(column) to sort by the labels", label, t)
+		}
+	}
+	return nil
+}
+
 // memberNumberForm works from the label, because an ENUM that has passed through an exchange is plain text.
 func memberNumberForm(p algebra.Printer, call *algebra.Call) string {
 	e, t := call.Args[0], call.Args[0].Type()
-	if !repeatable(e) {
+	if !repeatable(e) || mayLackLabels(t) {
 		return ""
 	}
 	value := p.Value(e)
