@@ -98,7 +98,8 @@ func isUnfit(column schema.Column, v schema.Value) bool {
 func scanKeys(ctx context.Context, cluster *backends.Cluster, t placed, visit func(shard int, row []schema.Value) error) error {
 	return scan(ctx, cluster, t.Table, t.Shards, []int{t.Key}, func(shard int, row []schema.Value) error {
 		if key := t.Columns[t.Key]; isUnfit(key, row[0]) {
-			return schema.ErrOutOfRange.Errorf("its key %s holds %s, which MySQL cannot; place the table by another column", key.Name, row[0].Text())
+			return schema.ErrOutOfRange.Errorf("its key %s holds %s, which MySQL cannot; place the table by another column",
+				key.Name, row[0].Text())
 		}
 		return visit(shard, row)
 	})

@@ -16,7 +16,8 @@ import (
 
 var adoptedSeeds = flag.Int("adopted.seeds", 1, "how many random schemas of each engine to adopt")
 
-// TestRandomAdoptedSchemas deals the rows of tables of every type to two shards, and holds the router against one database that has them all.
+// TestRandomAdoptedSchemas deals the rows of tables of every type to two shards,
+// and holds the router against one database that has them all.
 func TestRandomAdoptedSchemas(t *testing.T) {
 	for _, engine := range []schema.Engine{schema.MySQL, schema.Postgres} {
 		for seed := range uint64(*adoptedSeeds) {
@@ -174,7 +175,8 @@ func (e *estate) compare(c randomtable.Column, theirs, ours string, mayFail bool
 }
 
 func isClearRefusal(err error, c randomtable.Column) bool {
-	return slices.ContainsFunc([]string{c.Name, "out of range", "digits", "date"}, func(word string) bool { return strings.Contains(err.Error(), word) })
+	causes := []string{c.Name, "out of range", "digits", "date"}
+	return slices.ContainsFunc(causes, func(word string) bool { return strings.Contains(err.Error(), word) })
 }
 
 // addUnfitValues gives each column in turn the values that the router's own tables have no room for. They cost no other column.

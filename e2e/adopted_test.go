@@ -153,22 +153,28 @@ func TestAdoptedTablesWithoutTransactionsTakeNoWrite(t *testing.T) {
 }
 
 func TestAdoptedPostgresValuesThatMySQLLacks(t *testing.T) {
-	c, shards := adoptPair(t, schema.Postgres, `CREATE TABLE t (id int PRIMARY KEY, took interval, ip inet, f float8, n numeric(8,2), free numeric, d date);
+	c, shards := adoptPair(t, schema.Postgres, `CREATE TABLE t (id int PRIMARY KEY, took interval, ip inet,
+		f float8, n numeric(8,2), free numeric, d date);
 		INSERT INTO t VALUES (#, '#00 minutes', '10.0.0.#', #, #, #.5, '2024-01-0#'), (1#, NULL, NULL, 'NaN', 'NaN', 'Infinity', 'infinity');
 		CREATE TABLE late (at timestamptz); INSERT INTO late VALUES ('2100-01-01 00:00+00')`,
 		"t: {together: id, group: ids, writable: true}", "late: {scattered: true}")
 	c.refuses("t.took has PostgreSQL's type interval", "SELECT SUM(took) FROM t", "SELECT AVG(COALESCE(took, '0')) FROM t",
-		"SELECT id FROM t WHERE took > '01:00:00'", "SELECT id FROM t WHERE took", "SELECT TIME_TO_SEC(took) FROM t", "SELECT HOUR(took) FROM t",
-		"SELECT ROUND(took) FROM t", "SELECT CAST(took AS SIGNED) FROM t", "SELECT d + INTERVAL took SECOND FROM t", "SELECT DISTINCT took FROM t",
+		"SELECT id FROM t WHERE took > '01:00:00'", "SELECT id FROM t WHERE took", "SELECT TIME_TO_SEC(took) FROM t",
+		"SELECT HOUR(took) FROM t",
+		"SELECT ROUND(took) FROM t", "SELECT CAST(took AS SIGNED) FROM t", "SELECT d + INTERVAL took SECOND FROM t",
+		"SELECT DISTINCT took FROM t",
 		"WITH w AS (SELECT took x FROM t UNION ALL SELECT '1') SELECT MAX(a.x) FROM w a, w b", "SELECT 1 + (SELECT took FROM t WHERE id = 1)",
-		"SELECT RANK() OVER (ORDER BY took) FROM t", "SELECT id FROM t WHERE took IN (SELECT took FROM t)", "SELECT GREATEST(took, '1') FROM t",
+		"SELECT RANK() OVER (ORDER BY took) FROM t", "SELECT id FROM t WHERE took IN (SELECT took FROM t)",
+		"SELECT GREATEST(took, '1') FROM t",
 		"UPDATE t SET f = took + 0 WHERE id = 1", "DELETE FROM t WHERE took < '1'")
 	c.refuses("cannot be ordered", "SELECT id FROM t ORDER BY ip", "SELECT id FROM t WHERE ip BETWEEN '10.0.0.1' AND '10.0.0.9'")
-	c.gives("SELECT MAX(CONCAT(took)), MIN(CAST(took AS CHAR)), COUNT(took), SUM(took LIKE '01:%'), MAX(LENGTH(took)) FROM t", "03:20:00 01:40:00 2 1 8")
+	c.gives("SELECT MAX(CONCAT(took)), MIN(CAST(took AS CHAR)), COUNT(took), SUM(took LIKE '01:%'), MAX(LENGTH(took)) FROM t",
+		"03:20:00 01:40:00 2 1 8")
 	c.gives("SELECT ip, INET_ATON(ip) FROM t WHERE ip = '10.0.0.2'", "10.0.0.2 167772162")
 
 	c.refuses("is out of range: MySQL has no NaN", "SELECT SUM(CAST(f AS SIGNED)) FROM t", "SELECT CAST(MAX(n) AS SIGNED) FROM t",
-		"SELECT SUM(SIGN(free)) FROM t", "SELECT COUNT(DISTINCT YEAR(d)) FROM t", "SELECT COUNT(*) FROM t GROUP BY id HAVING SIGN(SUM(f)) = 1",
+		"SELECT SUM(SIGN(free)) FROM t", "SELECT COUNT(DISTINCT YEAR(d)) FROM t",
+		"SELECT COUNT(*) FROM t GROUP BY id HAVING SIGN(SUM(f)) = 1",
 		"SELECT SUM(LENGTH(f)) FROM t", "SELECT d FROM t")
 	c.gives("SELECT COUNT(f), COUNT(n), COUNT(free), COUNT(d), SUM(d IS NULL), SUM(d > '2024-01-01') FROM t", "4 4 4 4 0 3")
 	c.gives("SELECT SUM(f), SUM(n), SUM(free), MAX(d) FROM t WHERE d < '9999-01-01'", "3 3.00 4.0 2024-01-02")
@@ -244,7 +250,8 @@ func TestAdoptedServerSettingsChangeNoAnswer(t *testing.T) {
 		"--log-bin=binlog", "--binlog-format=STATEMENT", "--explicit-defaults-for-timestamp=OFF", "--default-tmp-storage-engine=MEMORY")
 	shards := append(newDatabases(t, schema.MySQL, 1), odd.NewDatabase(t))
 	for i, shard := range shards {
-		shard.Exec(t, fmt.Sprintf(`CREATE TABLE pages (id INT PRIMARY KEY, body MEDIUMTEXT); INSERT INTO pages VALUES (%[1]d, REPEAT('x', 600000));
+		shard.Exec(t, fmt.Sprintf(`CREATE TABLE pages (id INT PRIMARY KEY, body MEDIUMTEXT);
+			INSERT INTO pages VALUES (%[1]d, REPEAT('x', 600000));
 			CREATE TABLE files (id INT PRIMARY KEY, path VARCHAR(200) COLLATE utf8mb4_general_ci); SET cte_max_recursion_depth = 20000;
 			INSERT INTO files WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 9999)
 			SELECT 2 * i + %[1]d, CONCAT('reports/quarterly/finance/', 90000 - 2 * i - %[1]d, SHA2(i, 512)) FROM n`, i))

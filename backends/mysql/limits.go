@@ -67,8 +67,8 @@ func (s *session) checkWarnings() error {
 		suspect = suspect || backends.Cell(listed.Column(1), row, schema.KindInt).Int() == overflowed
 	}
 	if suspect {
-		return backends.ErrPacket.Errorf("a computed value may be longer than the server's max_allowed_packet of %d; raise that setting to 64M",
-			s.maxPacket)
+		return backends.ErrPacket.Errorf("a computed value may be longer than the server's max_allowed_packet of %d; "+
+			"raise that setting to 64M", s.maxPacket)
 	}
 	return nil
 }
