@@ -46,7 +46,8 @@ func (w *world) followRandomSchema(random *rand.Rand) {
 	w.run("chunk_rows: 17\ntables: [" + strings.Join(mappings, ", ") + "]")
 	w.holdsAll(tables, "by copy")
 	for _, t := range tables {
-		w.change(t.Insert(t.Rows(random, 101, rows)...), "DELETE FROM "+t.Name+" WHERE id < 4", "UPDATE "+t.Name+" SET id = id + 1000 WHERE id < 9")
+		w.change(t.Insert(t.Rows(random, 101, rows)...))
+		w.change("DELETE FROM "+t.Name+" WHERE id < 4", "UPDATE "+t.Name+" SET id = id + 1000 WHERE id < 9")
 		for _, row := range t.Rows(random, 10, 4) {
 			w.change(t.Update(row))
 		}
@@ -55,6 +56,29 @@ func (w *world) followRandomSchema(random *rand.Rand) {
 	if s := w.status(); s.Copied != int64(rows*len(tables)) {
 		w.Errorf("a second copy has stood in for the log: %+v", s)
 	}
+}
+
+func TestEveryUnfitValueAsNull(t *testing.T) {
+	onEachSource(t, func(w *world) {
+		table := &randomtable.Table{Name: "t", Engine: w.source.Server.Engine}
+		var names []string
+		for _, typ := range randomtable.Types(table.Engine) {
+			// A bare numeric is read as it is, and only its target has no room.
+			if typ.Unfit != nil && typ.Declared != "numeric" {
+				typ.Values = typ.Unfit
+				names = append(names, fmt.Sprint("c", len(names)))
+				table.Columns = append(table.Columns, randomtable.Column{Type: typ, Name: names[len(names)-1]})
+			}
+		}
+		random := rand.New(rand.NewPCG(1, 0))
+		w.change(table.Create(), table.Insert(table.Rows(random, 1, 5)...))
+		w.exec(table.CreateTarget())
+		w.run("invalid_as_null: true\n" + plain)
+		nulls := "SELECT COUNT(*) FROM t WHERE " + strings.Join(names, " IS NULL AND ") + " IS NULL"
+		w.shows(nulls, "5")
+		w.change(table.Insert(table.Rows(random, 11, 5)...))
+		w.shows(nulls, "10")
+	})
 }
 
 func (w *world) holdsAll(tables []*randomtable.Table, how string) {

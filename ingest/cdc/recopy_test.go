@@ -50,7 +50,8 @@ func TestChangesThatTheLogLacks(t *testing.T) {
 
 func TestMySQLAltersThatRewriteValues(t *testing.T) {
 	w := newWorld(t, schema.MySQL, "e", "")
-	w.change(`CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(5), e ENUM('a', 'b'), d DECIMAL(6,3), unread DECIMAL(6,3), twice DECIMAL(7,3) AS (unread * 2));
+	w.change(`CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(5), e ENUM('a', 'b'), d DECIMAL(6,3),
+unread DECIMAL(6,3), twice DECIMAL(7,3) AS (unread * 2));
 INSERT INTO t (id, s, e, d, unread) VALUES (1, 'Ж ', 'b', 1.234, 1.234)`)
 	w.exec("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(9), e VARCHAR(9), d DECIMAL(9,3), twice DECIMAL(7,3))")
 	w.run(plain)
@@ -77,7 +78,8 @@ func TestCascadesFromAnotherDatabase(t *testing.T) {
 	other := w.source.Server.NewDatabase(t)
 	other.Exec(t, "CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent VALUES (1), (2), (3)")
 	w.mirror()
-	w.change("INSERT INTO t VALUES (2, 2), (3, 3)", "ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES "+other.Name+".parent (id) ON DELETE CASCADE")
+	w.change("INSERT INTO t VALUES (2, 2), (3, 3)",
+		"ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES "+other.Name+".parent (id) ON DELETE CASCADE")
 	other.Exec(t, "DELETE FROM parent WHERE id = 1")
 	w.shows("SELECT id FROM t ORDER BY 1", "2", "3")
 	other.Exec(t, "SET binlog_format = STATEMENT; DELETE FROM parent WHERE id = 2; SET binlog_format = ROW")
@@ -97,7 +99,8 @@ func TestColumnThatCannotBeRead(t *testing.T) {
 func TestPartitionsThatComeAndGo(t *testing.T) {
 	w := newWorld(t, schema.Postgres, "e", "")
 	w.change(`CREATE TYPE stage AS ENUM ('open', 'sent'); CREATE TABLE t (id INT PRIMARY KEY, s stage) PARTITION BY LIST (id);
-CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1); CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2); INSERT INTO t VALUES (1, 'open'), (2, 'sent')`)
+CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1); CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2);
+INSERT INTO t VALUES (1, 'open'), (2, 'sent')`)
 	w.exec("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(9))")
 	w.run(plain)
 	const all = "SELECT id, s FROM t ORDER BY id"
@@ -120,8 +123,8 @@ CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1); CREATE TABLE t2 PARTITION OF t
 
 func TestInheritedTables(t *testing.T) {
 	w := newWorld(t, schema.Postgres, "e", "")
-	w.change(`CREATE TABLE t (id INT PRIMARY KEY, n INT); CREATE TABLE child (extra INT, n INT, id INT PRIMARY KEY); ALTER TABLE child INHERIT t;
-INSERT INTO t VALUES (1, 1); INSERT INTO child VALUES (0, 20, 2)`)
+	w.change(`CREATE TABLE t (id INT PRIMARY KEY, n INT); CREATE TABLE child (extra INT, n INT, id INT PRIMARY KEY);
+ALTER TABLE child INHERIT t; INSERT INTO t VALUES (1, 1); INSERT INTO child VALUES (0, 20, 2)`)
 	w.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT)")
 	w.run(plain)
 	const all = "SELECT id, n FROM t ORDER BY id"
@@ -222,7 +225,8 @@ CREATE TABLE orders (id INT PRIMARY KEY, customer_id INT, placed TIMESTAMP(6))`)
 since DATETIME(6), upto DATETIME(6), KEY (id))`, "CREATE TABLE sales (id INT PRIMARY KEY, customer_key INT)")
 	w.open("pipelines:\n" +
 		pipeline("crm", w.source.URL, "tables: [{from: customers, to: dim_customer, key: id, dimension: 2, valid_from: since, valid_to: upto}]") +
-		pipeline("shop", w.source.URL, "tables: [{from: orders, to: sales, lookups: {customer_key: {in: dim_customer, by: {id: customer_id}, at: placed}}}]"))
+		pipeline("shop", w.source.URL, "tables: [{from: orders, to: sales, "+
+			"lookups: {customer_key: {in: dim_customer, by: {id: customer_id}, at: placed}}}]"))
 	w.resume()
 	const cities = "SELECT city FROM sales JOIN dim_customer USING (customer_key)"
 	w.shows(cities)

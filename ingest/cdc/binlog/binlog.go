@@ -159,8 +159,8 @@ func (s *server) Check(ctx context.Context, position string) error {
 	case !executed.Contain(applied):
 		return source.Stopf("the source lacks transactions that were applied, so it is another server or was restored; name the right one, or %s", source.CopyAgain)
 	case !applied.Contain(purged):
-		return fmt.Errorf("all tables are copied again, as %w: it has purged files that were not read yet; lengthen its binlog_expire_logs_seconds",
-			source.ErrLogLost)
+		return fmt.Errorf("all tables are copied again, as %w: it has purged files that were not read yet; "+
+			"lengthen its binlog_expire_logs_seconds", source.ErrLogLost)
 	}
 	return nil
 }
