@@ -33,6 +33,8 @@ type Stage struct {
 	// TypedJSON says that the SQL types inside the stage's documents matter to what follows.
 	// MySQL's text of a document does not show them, and asking for them is slow.
 	TypedJSON bool
+	// Refusal, where set, is the statement's error if the stage gives any row.
+	Refusal error
 	// Rows is the planner's estimate.
 	Rows float64
 }

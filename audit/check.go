@@ -38,17 +38,26 @@ type checker struct {
 	// listings has each shard's own account of its tables, or nil where it gave none.
 	listings []map[string]*schema.Table
 	findings []Finding
+	// verdicts has an entry for each table whose rows were tested.
+	verdicts map[string]shardmap.Breach
 }
 
-// Check reports on every shard and table of a running router.
+// Check reports on every shard and table of a running router, which from then on relies on no placement that was found broken.
 func Check(ctx context.Context, topology *shardmap.Topology, cluster *backends.Cluster, store *ingest.Store) ([]Finding, error) {
-	c := &checker{topology: topology, cluster: cluster}
+	c := &checker{topology: topology, cluster: cluster, verdicts: map[string]shardmap.Breach{}}
 	c.checkShards(ctx)
 	if err := store.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	c.checkTables(ctx, store.Catalog())
-	return c.findings, context.Cause(ctx)
+	catalog := store.Catalog()
+	c.checkTables(ctx, catalog)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err := store.RecordBreaches(ctx, catalog, c.verdicts); err != nil {
+		c.report(Error, "catalog", "the verdicts on the placements could not be stored, so a router that starts later will not know them: %v", err)
+	}
+	return c.findings, nil
 }
 
 // CheckAlone is Check where no router runs. It also reports what would keep one from starting.
@@ -117,26 +126,37 @@ func (c *checker) checkTables(ctx context.Context, catalog *ingest.Catalog) {
 		}
 		c.report(level, "table "+name, "%v", faults[name])
 	}
-	groups, writes := map[string][]placed{}, false
+	var tested []placed
+	groups, partial, writes := map[string][]placed{}, map[string]bool{}, false
 	for _, table := range catalog.Tables() {
 		seen(table.Name)
 		_, layout, err := catalog.Table(table.Name)
 		if err != nil {
 			continue // It is among the faults.
 		}
-		t := placed{table, layout}
+		t := placed{table, layout.Stated()}
 		writes = writes || c.writable(table)
 		if !c.checkStructure(ctx, t) {
+			partial[t.Rule] = true
 			continue
 		}
+		c.verdicts[t.Name] = shardmap.Breach{}
 		if err := c.checkRows(ctx, t); err != nil {
 			c.report(Error, t.subject(), "%v", err)
-		} else if t.ruleIsUnknown() {
-			groups[layout.Rule] = append(groups[layout.Rule], t)
+			c.leaveUntested(t)
+			continue
+		}
+		tested = append(tested, t)
+		if t.ruleIsUnknown() {
+			groups[t.Rule] = append(groups[t.Rule], t)
 		}
 	}
+	c.checkIDs(ctx, tested, catalog.Tables())
 	for _, rule := range slices.Sorted(maps.Keys(groups)) {
 		c.checkGroup(ctx, groups[rule])
+		if partial[rule] {
+			c.leaveUntested(groups[rule]...)
+		}
 	}
 	if len(c.down(upTo(len(c.listings)))) == 0 {
 		for _, name := range slices.Sorted(maps.Keys(absent)) {
@@ -145,6 +165,24 @@ func (c *checker) checkTables(ctx context.Context, catalog *ingest.Catalog) {
 	}
 	if writes || len(absent) > 0 {
 		c.checkMayCreate(ctx, writes)
+	}
+}
+
+// misplace notes that rows break the placements of some tables.
+func (c *checker) misplace(tables ...placed) {
+	for _, t := range tables {
+		verdict := c.verdicts[t.Name]
+		verdict.Misplaced = true
+		c.verdicts[t.Name] = verdict
+	}
+}
+
+// leaveUntested lets an earlier verdict stand, unless this check has found something itself.
+func (c *checker) leaveUntested(tables ...placed) {
+	for _, t := range tables {
+		if !c.verdicts[t.Name].Found() {
+			delete(c.verdicts, t.Name)
+		}
 	}
 }
 

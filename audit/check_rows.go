@@ -32,6 +32,7 @@ func (c *checker) checkCopies(ctx context.Context, t placed) error {
 	case err != nil:
 		return err
 	case rows.uneven > 0:
+		c.misplace(t)
 		c.report(Error, t.subject(), "its copies differ in %s, such as the one with %s; make the copies equal, or change the placement",
 			count(rows.uneven, "row version"), rows.unevenExample)
 	default:
@@ -76,7 +77,13 @@ func (c *checker) checkParts(ctx context.Context, t placed) error {
 	switch {
 	case err != nil:
 		return err
-	case rows.mostlyCopies(), rows.split > 0 && primaryKey(t.Table) != nil:
+	case len(t.LocalIDs) > 0:
+		c.report(OK, t.subject(), "%s, with ids that are local to each shard", count(rows.entries, "row"))
+	case rows.mostlyCopies() && t.PrimaryKey() != nil && !c.deniesLocalIDs(t):
+		c.misplace(t)
+		c.report(Error, t.subject(), "most rows are on several shards, such as %s; place it by {replicated: true}, "+
+			"or add local: [] if each of them counts", rows.splitExample)
+	case rows.mostlyCopies(), rows.split > 0 && t.PrimaryKey() != nil:
 		c.report(Warning, t.subject(), "several shards have the same %s, such as %s, and each copy counts; "+
 			"remove the copies, or place it by {replicated: true}", count(rows.split, "row"), rows.splitExample)
 	default:
@@ -89,7 +96,7 @@ func (c *checker) checkParts(ctx context.Context, t placed) error {
 func (c *checker) checkRule(ctx context.Context, t placed) error {
 	var rows, misplaced int64
 	var example string
-	err := scanKeys(ctx, c.cluster, t, func(shard int, row []schema.Value) error {
+	err := scanKeys(ctx, c.cluster, tableColumn{t.Table, t.Key}, func(shard int, row []schema.Value) error {
 		rows++
 		if homes := t.Holding(row[0]); !slices.Contains(homes, shard) {
 			if misplaced++; example == "" {
@@ -102,6 +109,7 @@ func (c *checker) checkRule(ctx context.Context, t placed) error {
 	case err != nil:
 		return err
 	case misplaced > 0:
+		c.misplace(t)
 		c.report(Error, t.subject(), "%d of %s misplaced, such as %s; move them, or change the placement", misplaced, count(rows, "row"), example)
 	default:
 		c.report(OK, t.subject(), "%s, placed by %s on %s", count(rows, "row"), t.Spread, t.keyColumn().Name)
@@ -111,38 +119,23 @@ func (c *checker) checkRule(ctx context.Context, t placed) error {
 
 // checkGroup tests that equal keys share a shard, within and between tables.
 func (c *checker) checkGroup(ctx context.Context, group []placed) {
-	names := make([]string, len(group))
+	names, columns := make([]string, len(group)), make([]tableColumn, len(group))
 	for i, t := range group {
-		names[i] = t.Name
+		names[i], columns[i] = t.Name, tableColumn{t.Table, t.Key}
 	}
 	subject := group[0].subject()
 	if len(group) > 1 {
 		subject = "tables " + strings.Join(names, ", ")
 	}
-	switch keys, err := c.tallyGroup(ctx, group); {
+	switch keys, err := tallyColumns(ctx, c.cluster, columns...); {
 	case err != nil:
 		c.report(Error, subject, "%v", err)
+		c.leaveUntested(group...)
 	case keys.split > 0:
+		c.misplace(group...)
 		c.report(Error, subject, "%d of %s on several shards, such as %s; move those rows together, or change the placement",
 			keys.split, count(keys.keys, "key"), keys.splitExample)
 	default:
 		c.report(OK, subject, "%s, each on one shard", count(keys.keys, "key"))
 	}
-}
-
-func (c *checker) tallyGroup(ctx context.Context, group []placed) (tally, error) {
-	l, err := newLedger(ctx, c.cluster)
-	if err != nil {
-		return tally{}, err
-	}
-	defer l.close()
-	source := l.newSource()
-	for _, t := range group {
-		if err := scanKeys(ctx, c.cluster, t, func(shard int, row []schema.Value) error {
-			return l.addKey(ctx, source, shard, t.keyColumn(), row[0])
-		}); err != nil {
-			return tally{}, err
-		}
-	}
-	return l.tally(ctx, source)
 }

@@ -36,6 +36,7 @@ INSERT INTO tags VALUES ('n5'); INSERT INTO clicks VALUES (1); INSERT INTO setti
 		`error tables bills, tenants: 1 of 301 keys on several shards, such as code = "t1" on s1, s2`,
 		`error table tags: its copies differ in 1 row version, such as the one with name = "n5"`,
 		"warning table clicks: several shards have the same 1 row, such as id = 1 on s1, s2",
+		"error table clicks: 1 of 300 ids on several shards, such as id = 1 on s1, s2",
 		"warning table settings: it is placed on s1, so its rows on s2 are never read")
 }
 

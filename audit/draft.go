@@ -58,8 +58,9 @@ func heading(urls []string, database string) string {
 	for i, address := range urls {
 		fmt.Fprintf(&shards, "  - {name: s%d, url: %q}\n", i+1, address)
 	}
-	return fmt.Sprintf(`# Written by kintsugi init. The placements follow from the rows as they were then.
-# The router trusts them: confirm that the application keeps to them, and test them again with kintsugi check.
+	return fmt.Sprintf(`# Written by kintsugi init, from the rows as they were then.
+# The router relies on no placement that is marked as a guess. Correct those that the application does not keep to.
+# Then kintsugi check --confirm tests them all, and removes the marks.
 version: 1
 listen: %s
 http: %s
@@ -124,6 +125,10 @@ func (p *Proposal) entry() string {
 	spelled.Key = scalar(spelled.Key)
 	if spelled.Group != "" {
 		spelled.Group = scalar(spelled.Group)
+	}
+	spelled.Local = slices.Clone(spelled.Local)
+	for i, name := range spelled.Local {
+		spelled.Local[i] = scalar(name)
 	}
 	// A key of the file is never expanded.
 	return lines + "  " + quoted(p.Table) + ": " + spelled.String() + "\n"

@@ -68,19 +68,20 @@ func TestDraftFindsEachPlacement(t *testing.T) {
 		"contacts": "{together: employer, group: companies}", "notes": "{together: company_id, group: companies_2}",
 		"events": "{range: day, bounds: [2023-01-01, 2024-01-01]}", "tickets": "{range: id, bounds: [5000, 10000]}",
 		"clicks": "{scattered: true}", "few": "{scattered: true}", "unused": "{scattered: true}",
-		"totals": "{replicated: true}", "products": "{replicated: true}", "prices": "{replicated: true}", "odd: name\n#${X}": "{shard: s2}",
+		"products": "{replicated: true}", "prices": "{replicated: true}", "odd: name\n#${X}": "{shard: s2}",
 	}
 	for name, placement := range want {
-		if got, listed := topology.Tables[name]; !listed || got.String() != placement {
+		if got, listed := topology.Tables[name]; !listed || got.String() != strings.TrimSuffix(placement, "}")+", guess: true}" {
 			t.Errorf("%s: got %s, want %s", name, got, placement)
 		}
 	}
-	for _, says := range []string{"CHECK: The copies differ in 2 row versions, such as the one with id = 9", "double on", "CHECK: It is a view"} {
+	for _, says := range []string{"CHECK: The copies differ in 2 row versions, such as the one with id = 9",
+		"double on", "Left out: view totals is computed by each shard"} {
 		if !strings.Contains(d.Text, says) || len(topology.Tables) != len(want) {
 			t.Errorf("no %q in\n%s", says, d.Text)
 		}
 	}
-	expect(t, check(t, topology), "error table prices: its copies differ", "warning table altered")
+	expect(t, check(t, topology), "error table prices: its copies differ", "warning table altered", "warning table totals")
 }
 
 func TestDraftOfOneDatabase(t *testing.T) {

@@ -120,6 +120,24 @@ func (l *ledger) example(shown, shards schema.Value) string {
 	return shown.Text() + " on " + strings.Join(names, ", ")
 }
 
+// tallyColumns says how the values of some columns, taken together, lie over all shards.
+func tallyColumns(ctx context.Context, cluster *backends.Cluster, columns ...tableColumn) (tally, error) {
+	l, err := newLedger(ctx, cluster)
+	if err != nil {
+		return tally{}, err
+	}
+	defer l.close()
+	source := l.newSource()
+	for _, c := range columns {
+		if err := scanKeys(ctx, cluster, c, func(shard int, row []schema.Value) error {
+			return l.addKey(ctx, source, shard, c.table.Columns[c.ordinal], row[0])
+		}); err != nil {
+			return tally{}, err
+		}
+	}
+	return l.tally(ctx, source)
+}
+
 // compareRows tallies a table's whole rows over all shards. Text must match to the byte.
 func compareRows(ctx context.Context, cluster *backends.Cluster, table *schema.Table) (tally, error) {
 	l, err := newLedger(ctx, cluster)
@@ -127,7 +145,7 @@ func compareRows(ctx context.Context, cluster *backends.Cluster, table *schema.T
 		return tally{}, err
 	}
 	defer l.close()
-	label := primaryKey(table)
+	label := table.PrimaryKey()
 	if label == nil {
 		label = []int{0}
 	}

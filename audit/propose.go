@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,11 +22,14 @@ type Proposal struct {
 	Placement *shardmap.Placement
 	// Reason is what the rows showed. Doubt, if any, is what the user must settle.
 	Reason, Doubt string
+	localReasons  []string
 }
 
 type proposer struct {
 	cluster   *backends.Cluster
 	proposals map[string]*Proposal
+	// tables lists those that can be read, wherever they lie.
+	tables []*schema.Table
 }
 
 // propose reads every table on a topology's shards, and gives a proposal for each, in order of name.
@@ -37,7 +39,7 @@ func propose(ctx context.Context, topology *shardmap.Topology) (_ []*Proposal, e
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, closeCluster()) }()
-	p := &proposer{cluster, map[string]*Proposal{}}
+	p := &proposer{cluster: cluster, proposals: map[string]*Proposal{}}
 	spread, err := p.discover(ctx, *topology)
 	if err != nil {
 		return nil, err
@@ -48,13 +50,24 @@ func propose(ctx context.Context, topology *shardmap.Topology) (_ []*Proposal, e
 			parted = append(parted, table)
 		}
 	}
-	if err := cmp.Or(ctx.Err(), p.findKeys(ctx, parted)); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	for _, table := range spread {
-		if proposal := p.proposals[table.Name]; table.View && proposal.Placement != nil {
-			proposal.Doubt = strings.TrimSpace(proposal.Doubt + " It is a view, which each shard computes from its own rows: a total in it is one shard's.")
+	spread = slices.DeleteFunc(spread, func(table *schema.Table) bool { return p.proposals[table.Name].Placement == nil })
+	if err := p.findLocalIDs(ctx, spread); err != nil {
+		return nil, err
+	}
+	if err := p.findKeys(ctx, parted); err != nil {
+		return nil, err
+	}
+	for _, proposal := range p.proposals {
+		if proposal.Placement != nil {
+			proposal.Placement.Guess = len(cluster.Shards) > 1
+			proposal.Reason = strings.TrimSpace(proposal.Reason + " " + strings.Join(proposal.localReasons, " "))
 		}
+	}
+	if err := p.vetViews(ctx, *topology); err != nil {
+		return nil, err
 	}
 	return slices.SortedFunc(maps.Values(p.proposals), func(a, b *Proposal) int { return strings.Compare(a.Table, b.Table) }), nil
 }
@@ -88,7 +101,8 @@ func (p *proposer) discover(ctx context.Context, trial shardmap.Topology) (sprea
 	}
 	trial.Tables = map[string]shardmap.Placement{}
 	for _, name := range names {
-		trial.Tables[name] = shardmap.Placement{Spread: shardmap.Scattered}
+		// Where every table is replicated, no view is refused for its definition.
+		trial.Tables[name] = shardmap.Placement{Spread: shardmap.Replicated}
 		if shards := holders[strings.ToLower(name)]; len(shards) == 1 {
 			trial.Tables[name] = shardmap.Placement{Spread: shardmap.Pinned, Shard: shards[0]}
 		}
@@ -96,6 +110,7 @@ func (p *proposer) discover(ctx context.Context, trial shardmap.Topology) (sprea
 	if catalog, err = readCatalog(ctx, &trial, p.cluster); err != nil {
 		return nil, err
 	}
+	p.tables = catalog.Tables()
 	slices.Sort(names)
 	for _, name := range names {
 		proposal, placement := &Proposal{Table: name}, trial.Tables[name]
@@ -147,10 +162,10 @@ func (p *proposer) weighCopies(ctx context.Context, table *schema.Table) (parted
 	case rows.uneven == 0:
 		proposal.Placement.Spread = shardmap.Replicated
 		proposal.Reason = fmt.Sprintf("Every shard has the same %s.", count(rows.entries/int64(len(p.cluster.Shards)), "row"))
-	case rows.mostlyCopies() && primaryKey(table) != nil:
+	case rows.mostlyCopies() && table.PrimaryKey() != nil:
 		proposal.Placement.Spread = shardmap.Replicated
 		proposal.Reason = "Most rows are on several shards."
-		proposal.Doubt = fmt.Sprintf("The copies differ in %s, such as the one with %s. Make them equal: a query reads any one copy.",
+		proposal.Doubt = fmt.Sprintf("The copies differ in %s, such as the one with %s. Make them equal, or else write {scattered: true}.",
 			count(rows.uneven, "row version"), rows.unevenExample)
 	default:
 		proposal.Reason = fmt.Sprintf("No column accounts for where its %s lie.", count(rows.entries, "row"))

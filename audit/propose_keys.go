@@ -87,10 +87,10 @@ func (p *proposer) readCandidates(ctx context.Context, l *ledger, table *schema.
 	var candidates []*candidate
 	var ordinals []int
 	for ordinal := range table.Columns {
-		if mayBeKey(table, ordinal) {
+		if mayBeKey(table, ordinal) && !slices.Contains(p.proposals[table.Name].Placement.Local, table.Columns[ordinal].Name) {
 			ordinals = append(ordinals, ordinal)
 			candidates = append(candidates, &candidate{table: table, ordinal: ordinal, source: l.newSource(),
-				topic: p.topicOf(table, ordinal), lows: make([]schema.Value, shards), highs: make([]schema.Value, shards)})
+				topic: topicOf(table, ordinal, tableNames(p.tables)), lows: make([]schema.Value, shards), highs: make([]schema.Value, shards)})
 		}
 	}
 	if len(candidates) == 0 {
@@ -159,7 +159,7 @@ func mayBeKey(table *schema.Table, ordinal int) bool {
 }
 
 // topicOf names the table that a column refers to, by a foreign key or by its name, or else what the name says.
-func (p *proposer) topicOf(table *schema.Table, ordinal int) string {
+func topicOf(table *schema.Table, ordinal int, tableNames []string) string {
 	name := table.Columns[ordinal].Name
 	for _, key := range table.ForeignKeys {
 		if len(key.Columns) == 1 && key.Columns[0] == ordinal {
@@ -167,15 +167,15 @@ func (p *proposer) topicOf(table *schema.Table, ordinal int) string {
 		}
 	}
 	parts := identifier.FindStringSubmatch(name)
-	if parts == nil && !slices.Equal(primaryKey(table), []int{ordinal}) {
+	if parts == nil && !slices.Equal(table.PrimaryKey(), []int{ordinal}) {
 		return strings.ToLower(name)
 	}
 	if parts == nil || parts[1]+parts[2] == "" {
 		return strings.ToLower(table.Name)
 	}
 	thing := strings.ToLower(parts[1] + parts[2])
-	for _, other := range slices.Sorted(maps.Keys(p.proposals)) {
-		if other = strings.ToLower(other); slices.Contains([]string{thing, thing + "s", thing + "es", strings.TrimSuffix(thing, "y") + "ies"}, other) {
+	for _, other := range tableNames {
+		if slices.Contains([]string{thing, thing + "s", thing + "es", strings.TrimSuffix(thing, "y") + "ies"}, other) {
 			return other
 		}
 	}

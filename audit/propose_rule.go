@@ -152,7 +152,7 @@ func (r *rule) propose(c *candidate, proposal *Proposal) {
 	if len(r.members) > 1 {
 		keys += fmt.Sprintf(" of these %d tables", len(r.members))
 	}
-	placement := &shardmap.Placement{Key: key}
+	placement := &shardmap.Placement{Key: key, Local: proposal.Placement.Local}
 	proposal.Placement = placement
 	switch r.strength {
 	case byModulo:
@@ -164,6 +164,7 @@ func (r *rule) propose(c *candidate, proposal *Proposal) {
 	default:
 		placement.Spread, placement.Bounds = shardmap.Range, r.bounds
 		proposal.Reason = fmt.Sprintf("The %s ascend from shard to shard.", keys)
-		proposal.Doubt = "Compare the bounds with the application's. The rows show only that they lie between " + strings.Join(r.gaps, "; ") + "."
+		proposal.Doubt = strings.TrimSpace(proposal.Doubt + " Compare the bounds with the application's. " +
+			"The rows show only that they lie between " + strings.Join(r.gaps, "; ") + ".")
 	}
 }

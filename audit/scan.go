@@ -1,5 +1,5 @@
 // Package audit tests placements against the rows on the shards. Check holds a topology to them,
-// and NewDraft finds a topology that fits them. Neither changes a shard.
+// and NewDraft finds a topology that fits them. Neither changes a user's table.
 package audit
 
 import (
@@ -94,10 +94,10 @@ func isUnfit(column schema.Column, v schema.Value) bool {
 	return v.Kind() == schema.KindText && column.Type.Kind() != schema.KindText
 }
 
-// scanKeys is scan for a table's shard key. No placement has a shard for an unfit value.
-func scanKeys(ctx context.Context, cluster *backends.Cluster, t placed, visit func(shard int, row []schema.Value) error) error {
-	return scan(ctx, cluster, t.Table, t.Shards, []int{t.Key}, func(shard int, row []schema.Value) error {
-		if key := t.Columns[t.Key]; isUnfit(key, row[0]) {
+// scanKeys is scan for a key, on all shards. No placement has a shard for an unfit value.
+func scanKeys(ctx context.Context, cluster *backends.Cluster, c tableColumn, visit func(shard int, row []schema.Value) error) error {
+	return scan(ctx, cluster, c.table, upTo(len(cluster.Shards)), []int{c.ordinal}, func(shard int, row []schema.Value) error {
+		if key := c.table.Columns[c.ordinal]; isUnfit(key, row[0]) {
 			return schema.ErrOutOfRange.Errorf("its key %s holds %s, which MySQL cannot; place the table by another column",
 				key.Name, row[0].Text())
 		}
@@ -164,15 +164,6 @@ func upTo(n int) []int {
 		numbers[i] = i
 	}
 	return numbers
-}
-
-func primaryKey(table *schema.Table) []int {
-	for _, index := range table.Indexes {
-		if index.Primary {
-			return index.Columns
-		}
-	}
-	return nil
 }
 
 // spell shows a column's value in a message.

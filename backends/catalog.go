@@ -38,6 +38,7 @@ func ReadCatalog(session Session, list string, queries ...CatalogQuery) ([]*sche
 			}
 		}
 	}
+	expandViews(byName)
 	var tables []*schema.Table
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		tables = append(tables, finish(byName[name]))

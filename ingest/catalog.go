@@ -24,6 +24,12 @@ type served struct {
 	table     *schema.Table
 	layout    *shardmap.Layout
 	placement shardmap.Placement
+	// trusted is as much of the layout as a query may rely on.
+	trusted *shardmap.Layout
+	// breach is what the last check found wrong with the placement.
+	breach shardmap.Breach
+	// copies has each shard's description of an adopted table.
+	copies []backends.Found
 	// entry is nil for an adopted table.
 	entry *entry
 	// fault bars every use of the table, and doubt only reads.
@@ -40,7 +46,7 @@ func (c *Catalog) Table(name string) (*schema.Table, *shardmap.Layout, error) {
 	case t.doubt != nil:
 		return nil, nil, t.doubt
 	default:
-		return t.table, t.layout, nil
+		return t.table, t.trusted, nil
 	}
 }
 
@@ -98,6 +104,7 @@ func (s *Store) publish() {
 		}
 		c.tables[name] = t
 	}
+	s.weighPlacements(c)
 	for _, t := range c.tables {
 		if t.fault != nil {
 			continue
@@ -174,6 +181,10 @@ func (s *Store) reconcile(t *served, copies []backends.Found) (err error) {
 		at := slices.IndexFunc(copies, func(f backends.Found) bool { return f.Shard == sh.Name })
 		switch {
 		case t.placement.Spread == shardmap.Pinned && !strings.EqualFold(t.placement.Shard, sh.Name):
+			if t.placement.Guess && at >= 0 {
+				return shardmap.ErrDoubt.Errorf("table %s: shard %s has it too, and its placement %s is only a guess; correct it in the topology",
+					name, sh.Name, t.placement)
+			}
 		case at >= 0:
 			holders = append(holders, copies[at])
 		case sh.surveyed:
@@ -201,11 +212,7 @@ func (s *Store) reconcile(t *served, copies []backends.Found) (err error) {
 	}
 	if t.placement.Spread == shardmap.Replicated {
 		table.Rows /= int64(len(holders))
-	} else if len(t.layout.Shards) > 1 {
-		for i, index := range table.Indexes {
-			table.Indexes[i].Local = index.Local || index.Unique && !slices.Contains(index.Columns, t.layout.Key)
-		}
 	}
-	t.table = table
+	t.table, t.copies = table, holders
 	return nil
 }

@@ -38,6 +38,9 @@ func (w *Write) Insert(ctx context.Context, table *schema.Table, rows arrow.Reco
 	if err != nil {
 		return err
 	}
+	if err := t.refuseRows(); err != nil {
+		return err
+	}
 	if t.entry == nil && t.layout.Spread == shardmap.Hash {
 		return schema.ErrUnsupported.Errorf("table %s was filled by another program's hash, so Kintsugi cannot tell which shard a row belongs on; "+
 			"write to the shards directly, or place it by range or modulo", table.Name)
@@ -168,6 +171,9 @@ func (w *Write) checkDeletable(t *target) error {
 func (w *Write) byKey(ctx context.Context, table *schema.Table, c change, rows arrow.RecordBatch) error {
 	t, err := w.target(table)
 	if err != nil {
+		return err
+	}
+	if err := t.refuseRows(); err != nil {
 		return err
 	}
 	if c.Key == nil {

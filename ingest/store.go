@@ -30,6 +30,7 @@ type Store struct {
 	mu         sync.Mutex
 	document   *document
 	statistics map[string]datedStatistics
+	breaches   breaches
 	// doubts and running go by the ids of writes. Running lists this router's own.
 	doubts  map[string]doubt
 	running map[string]bool
@@ -78,6 +79,9 @@ func Open(ctx context.Context, topology *shardmap.Topology, cluster *backends.Cl
 	}
 	for number, backend := range cluster.Shards {
 		s.shards = append(s.shards, &shard{Shard: backend, number: number, engine: backend.Engine(), surveying: make(chan struct{}, 1)})
+	}
+	if err := s.loadBreaches(); err != nil {
+		return nil, err
 	}
 	s.publish()
 	if err := s.start(ctx); err != nil {

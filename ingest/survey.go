@@ -79,7 +79,10 @@ func (s *Store) survey(ctx context.Context, sh *shard, interval time.Duration) e
 		if list && interval > 0 {
 			position, unchanged = s.unchanged(limited, l)
 		}
-		return s.inspect(limited, l, list && !unchanged, position)
+		if err := s.inspect(limited, l, list && !unchanged, position); err != nil {
+			return err
+		}
+		return s.fetchBreaches(limited, l)
 	})
 	if err != nil && ctx.Err() == nil {
 		s.mu.Lock()

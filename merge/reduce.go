@@ -111,7 +111,7 @@ func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) 
 
 // filtered prints a stage with its reductions filled in. One that the dialect declines is left out.
 func filtered(stage *algebra.Stage, engine schema.Engine, shard int, filters []*filter) (_ algebra.Fragment, methods []string) {
-	if len(filters) == 0 {
+	if len(filters) == 0 && stage.Fragments[engine].SQL != "" {
 		return stage.Fragments[engine], nil
 	}
 	fragment, err := rewrite.OnShard(engine, withFilters(stage.Root, filters, func(f *filter, value algebra.Expr) algebra.Expr {

@@ -110,11 +110,14 @@ func (r *run) runEarlierStages(ctx context.Context) error {
 					return context.Cause(ctx)
 				}
 			}
-			err := r.fill(ctx, stage)
-			if err == nil {
-				close(r.spools[stage].full)
+			if err := r.fill(ctx, stage); err != nil {
+				return err
 			}
-			return err
+			if stage.Refusal != nil && r.spools[stage].rows > 0 {
+				return stage.Refusal
+			}
+			close(r.spools[stage].full)
+			return nil
 		}))
 	}
 	return group.Wait()

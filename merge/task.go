@@ -24,9 +24,10 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 	}
 	parcels := map[*algebra.Stage]*parcel{}
 	var tasks []task
-	// Shards of one engine get the same SQL, unless each has its own keys.
+	// Shards of one engine get the same SQL, unless each has its own keys or its own name.
 	var printed [len(schema.Engines)]func() (algebra.Fragment, []string)
-	apart := slices.ContainsFunc(filters, func(f *filter) bool { return f.byShard != nil })
+	named := algebra.NamesShard(stage.Root)
+	apart := named || slices.ContainsFunc(filters, func(f *filter) bool { return f.byShard != nil })
 	for _, shard := range r.shards[stage] {
 		if slices.ContainsFunc(filters, func(f *filter) bool { return f.excludes(shard) }) {
 			continue
@@ -43,7 +44,12 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 			continue
 		}
 		if printed[l.engine] == nil || apart {
-			printed[l.engine] = sync.OnceValues(func() (algebra.Fragment, []string) { return filtered(stage, l.engine, shard, filters) })
+			printed[l.engine] = sync.OnceValues(func() (algebra.Fragment, []string) {
+				if named {
+					return filtered(r.stageOn(shard, stage), l.engine, shard, filters)
+				}
+				return filtered(stage, l.engine, shard, filters)
+			})
 		}
 		fragment := printed[l.engine]
 		tasks = append(tasks, func(ctx context.Context) (backends.Batches, error) {
@@ -52,6 +58,14 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 		})
 	}
 	return tasks, nil
+}
+
+// stageOn fills in a shard's name, and leaves the stage to be printed again.
+func (r *run) stageOn(shard int, stage *algebra.Stage) *algebra.Stage {
+	own := *stage
+	own.Root = algebra.OnShard(stage.Root, r.cluster.Shards[shard].Name)
+	clear(own.Fragments[:])
+	return &own
 }
 
 // givesRows reports whether a tree may yield rows that matter, where only some of its inputs have any.

@@ -94,6 +94,10 @@ func (q *queryPrinter) rel(rel algebra.Rel) *block {
 }
 
 func (q *queryPrinter) scan(scan *algebra.Scan) *block {
+	if scan.ShardColumn() != nil {
+		// This only shows in EXPLAIN. The stage is printed again for each shard, with its name.
+		return q.rel(algebra.OnShard(scan, "<shard>"))
+	}
 	alias := q.newAlias()
 	b := table(alias, scan.Cols, func() string { return StoredTable(q.engine, scan.Table) + " AS " + alias })
 	for i, column := range scan.Cols {

@@ -25,6 +25,8 @@ type Table struct {
 	Temporary bool `json:"-"`
 	// View marks an adopted view.
 	View bool `json:"view,omitempty"`
+	// Definition is what an adopted view does. It is nil where the shard does not show that.
+	Definition *Definition `json:"-"`
 	// Fault says why a table that was found on a shard cannot be served.
 	Fault string `json:"fault,omitempty"`
 	// Unreadable lists the columns of an adopted table that are left out of Columns.
@@ -40,6 +42,16 @@ type UnreadableColumn struct {
 	Name, Reason string
 	// Invisible says that SELECT * does not ask for it.
 	Invisible bool
+}
+
+// PrimaryKey lists the columns of the primary key. It is nil where there is none.
+func (t *Table) PrimaryKey() []int {
+	for _, index := range t.Indexes {
+		if index.Primary {
+			return index.Columns
+		}
+	}
+	return nil
 }
 
 // Column is one column of a Table.
@@ -89,6 +101,8 @@ type Index struct {
 	// Local marks a unique key that each shard enforces only among its own rows, or under
 	// another collation than the column's. The planner does not rely on it.
 	Local bool `json:"local,omitempty"`
+	// WithinShard marks a Local key that does hold among the rows of each shard.
+	WithinShard bool `json:"-"`
 }
 
 // ForeignKey is a declared reference. It is shown to clients and not enforced.

@@ -13,3 +13,19 @@ type View struct {
 
 // AsTable describes the view to those who list tables.
 func (v *View) AsTable() *Table { return &Table{Name: v.Name, Columns: v.Columns, View: true} }
+
+// Definition is as much of the query behind a shard's own view as tells whether its rows lie like a table's.
+type Definition struct {
+	// Hidden says that the account may not see the query. Groups is then set unless the server shows that it does not group.
+	Hidden bool
+	// Reads names a table each time that the query, or a view behind it, reads one.
+	Reads []string
+	// Groups is set by an aggregate, a window, DISTINCT, and a set operator other than UNION ALL.
+	Groups bool
+	// Limits is set by LIMIT, OFFSET and a window over all rows.
+	Limits bool
+	// Joins is set by a join and by a subquery.
+	Joins bool
+	// Nests is set by an outer join, a subquery, a union and a stored function. With those, a row may stand for no one row of a table.
+	Nests bool
+}

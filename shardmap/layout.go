@@ -3,12 +3,23 @@ package shardmap
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"sort"
+	"strings"
 
 	"kintsugi/schema"
 )
+
+// ShardColumn is the hidden column that names the shard on which a row lies. No shard stores it.
+var ShardColumn = schema.Column{
+	Name: "_shard",
+	Type: schema.Type{Base: schema.VarChar, Length: 63, Collation: schema.BytewiseText, Coercibility: schema.Implicit, NotNull: true},
+}
+
+// ShardOrdinal stands for ShardColumn among the ordinals of a table's columns.
+const ShardOrdinal = math.MaxInt32
 
 // Layout is a placement resolved against a table's columns. Shards are numbered from 0, in the topology's order.
 type Layout struct {
@@ -22,7 +33,14 @@ type Layout struct {
 	// StrayNulls says that rows with a NULL key may lie on any shard, as in an adopted table.
 	// Joins on the key are still local, but a group of NULL keys is not.
 	StrayNulls bool
+	// LocalIDs has the ordinals of the columns whose values mean something only on their own shard.
+	LocalIDs []int
+	// ShardNames names all of the topology's shards.
+	ShardNames []string
+	// Doubt is empty for a layout that holds as it was stated.
+	Doubt Doubt
 
+	stated  *Layout
 	table   string
 	keyType schema.Type
 	// prunes says that a key tells where the rows lie that are stored already.
@@ -31,24 +49,24 @@ type Layout struct {
 	bounds  []schema.Value
 }
 
-// Resolve applies a placement to a table.
+// Resolve applies a placement to a table, as it is stated. Queries go by Layout.Trusted.
 func (t *Topology) Resolve(table *schema.Table, p Placement, buckets Buckets) (*Layout, error) {
 	key, err := p.keyColumn(table)
 	if err != nil {
 		return nil, err
 	}
 	l := &Layout{Spread: p.Spread, Key: key, table: table.Name}
-	if p.Spread == Pinned {
-		shard := t.shardNamed(p.Shard)
-		if shard < 0 {
-			return nil, p.Errorf(table.Name, "it lies on shard %s, and the topology lists only %s; put that shard back", p.Shard, t.shardNames())
-		}
-		l.Shards = []int{shard}
-		return l, nil
+	if l.LocalIDs, err = p.localColumns(table); err != nil {
+		return nil, err
 	}
-	l.Shards = make([]int, len(t.Shards))
-	for shard := range l.Shards {
-		l.Shards[shard] = shard
+	for number, shard := range t.Shards {
+		l.ShardNames = append(l.ShardNames, shard.Name)
+		if p.Spread != Pinned || strings.EqualFold(shard.Name, p.Shard) {
+			l.Shards = append(l.Shards, number)
+		}
+	}
+	if len(l.Shards) == 0 {
+		return nil, p.Errorf(table.Name, "it lies on shard %s, and the topology lists only %s; put that shard back", p.Shard, t.shardNames())
 	}
 	if key < 0 {
 		return l, nil
@@ -61,6 +79,18 @@ func (t *Topology) Resolve(table *schema.Table, p Placement, buckets Buckets) (*
 	}
 	l.Rule = rule + " on " + l.keyType.KeyFamily()
 	return l, nil
+}
+
+// AsParts is the layout of a table that has rows of its own on each of the same shards.
+func (l *Layout) AsParts() *Layout {
+	return &Layout{Spread: Scattered, Shards: l.Shards, Key: -1, ShardNames: l.ShardNames, table: l.table}
+}
+
+// ByShard lays the same rows out by ShardColumn. An outer join may make that NULL on any shard.
+func (l *Layout) ByShard() *Layout {
+	by := l.AsParts()
+	by.Key, by.keyType, by.StrayNulls, by.prunes = ShardOrdinal, ShardColumn.Type, true, true
+	return by
 }
 
 // setRule readies the layout to find a key's shard, and describes how it does.
@@ -130,6 +160,9 @@ func (l *Layout) place(key schema.Value) int {
 		return l.buckets.shardOf(key, l.keyType.Collation)
 	case key.IsNull():
 		return 0
+	case l.Key == ShardOrdinal:
+		// A name that no shard has equals no row's, so any shard will do.
+		return max(slices.Index(l.ShardNames, key.Text()), 0)
 	case l.Spread == Range:
 		return sort.Search(len(l.bounds), func(i int) bool { return schema.Compare(l.bounds[i], key, l.keyType.Collation) > 0 })
 	}

@@ -56,6 +56,12 @@ type Placement struct {
 	Group string `json:"group,omitempty"`
 	// Shard names the home of a Pinned table.
 	Shard string `json:"shard,omitempty"`
+	// Local names the columns whose ids mean something only on their own shard. Where it is empty
+	// and not nil, the user has said that there are none, even if keys repeat.
+	Local []string `json:"local,omitzero"`
+	// Guess marks a placement that init proposed and nobody has confirmed. The mark is on guessLine.
+	Guess     bool `json:"guess,omitempty"`
+	guessLine int
 	// Writable allows writes to an adopted table.
 	Writable bool `json:"writable,omitempty"`
 	// Scales gives the digits after the point of PostgreSQL's bare numeric columns, by lower-case name.
@@ -67,17 +73,26 @@ type Placement struct {
 
 // String spells where the rows lie, as the topology file would.
 func (p Placement) String() string {
+	var keys []string
 	switch {
 	case p.Spread == Range:
-		return fmt.Sprintf("{range: %s, bounds: [%s]}", p.Key, strings.Join(p.Bounds, ", "))
+		keys = append(keys, "range: "+p.Key, "bounds: ["+strings.Join(p.Bounds, ", ")+"]")
 	case p.Group != "":
-		return fmt.Sprintf("{together: %s, group: %s}", p.Key, p.Group)
+		keys = append(keys, "together: "+p.Key, "group: "+p.Group)
 	case p.Spread.keyed():
-		return fmt.Sprintf("{%s: %s}", p.Spread, p.Key)
+		keys = append(keys, p.Spread.String()+": "+p.Key)
 	case p.Spread == Pinned:
-		return fmt.Sprintf("{shard: %s}", p.Shard)
+		keys = append(keys, "shard: "+p.Shard)
+	case p.Local == nil:
+		keys = append(keys, p.Spread.String()+": true")
 	}
-	return fmt.Sprintf("{%s: true}", p.Spread)
+	if p.Local != nil {
+		keys = append(keys, "local: ["+strings.Join(p.Local, ", ")+"]")
+	}
+	if p.Guess {
+		keys = append(keys, "guess: true")
+	}
+	return "{" + strings.Join(keys, ", ") + "}"
 }
 
 // PlacesLike reports whether two placements put every row of a table on the same shards.
@@ -100,12 +115,17 @@ var errKeyWithoutShardKey = schema.Code{Number: 1503, State: "HY000"}
 func (t *Topology) PlacementFor(table *schema.Table) (Placement, error) {
 	p, listed := t.Listed(table.Name)
 	switch {
+	case listed && !table.Adopted && len(p.Local) > 0:
+		return p, p.Errorf(table.Name, "the ids of a table that Kintsugi creates hold over all shards; remove local")
 	case listed:
+		p.Guess = p.Guess && table.Adopted // Kintsugi itself places the rows of its own tables.
 		return p, p.checkKeys(table)
 	case !table.Adopted:
 		return t.defaultPlacement(table), nil
 	case len(t.Shards) == 1:
 		return Placement{Spread: Pinned, Shard: t.Shards[0].Name}, nil
+	case table.View:
+		return p, p.Errorf(table.Name, "it is a view that each shard computes from its own rows, and the topology does not list it; %s", viewRemedy)
 	}
 	return p, p.Errorf(table.Name, "it exists on the shards, but the topology does not say how its rows lie; "+
 		"list it under tables, with {replicated: true} if each shard has a copy, or {scattered: true} if each has a part")
@@ -164,13 +184,9 @@ func (p Placement) keyColumn(table *schema.Table) (int, error) {
 	if !p.Spread.keyed() {
 		return -1, nil
 	}
-	column := table.Ordinal(p.Key)
-	if column < 0 {
-		names := make([]string, len(table.Columns))
-		for i, c := range table.Columns {
-			names[i] = c.Name
-		}
-		return 0, p.Errorf(table.Name, "%s column %q does not exist; its columns are %s", p.Spread, p.Key, strings.Join(names, ", "))
+	column, err := p.ordinal(table, p.Spread.String(), p.Key)
+	if err != nil {
+		return 0, err
 	}
 	switch t := table.Columns[column].Type; {
 	case t.Kind() == schema.KindJSON:
@@ -179,6 +195,30 @@ func (p Placement) keyColumn(table *schema.Table) (int, error) {
 		return 0, p.Errorf(table.Name, "modulo needs an integer, and column %s is %s; use together or hash", p.Key, t)
 	}
 	return column, nil
+}
+
+// localColumns gives the ordinals of the local ids.
+func (p Placement) localColumns(table *schema.Table) (ordinals []int, err error) {
+	for _, name := range p.Local {
+		ordinal, err := p.ordinal(table, "local", name)
+		if err != nil {
+			return nil, err
+		}
+		ordinals = append(ordinals, ordinal)
+	}
+	return ordinals, nil
+}
+
+// ordinal finds a column that one of the placement's keys names.
+func (p Placement) ordinal(table *schema.Table, key, name string) (int, error) {
+	if ordinal := table.Ordinal(name); ordinal >= 0 {
+		return ordinal, nil
+	}
+	names := make([]string, len(table.Columns))
+	for i, c := range table.Columns {
+		names[i] = c.Name
+	}
+	return 0, p.Errorf(table.Name, "%s column %q does not exist; its columns are %s", key, name, strings.Join(names, ", "))
 }
 
 func holdsIntegers(t schema.Type) bool { return t.Kind().Exact() && t.Scale == 0 }

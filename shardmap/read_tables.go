@@ -8,7 +8,7 @@ import (
 )
 
 const placementForms = "{hash: COLUMN}, {range: COLUMN, bounds: [...]}, {modulo: COLUMN}, {together: COLUMN}, " +
-	"{replicated: true}, {scattered: true} or {shard: NAME}"
+	"{local: [COLUMN, ...]}, {replicated: true}, {scattered: true} or {shard: NAME}"
 
 func (t *Topology) readTables(n *node) error {
 	entries, err := n.named("tables", "{orders: {hash: id}}")
@@ -28,7 +28,7 @@ func (t *Topology) readPlacement(what string, n *node) (p Placement, err error) 
 	if n.shape != mapping {
 		return p, n.errorf("%s has no placement; write %s", what, placementForms)
 	}
-	fields, err := n.fields(what, append(spreadNames[:], "bounds", "group", "writable", "scales")...)
+	fields, err := n.fields(what, append(spreadNames[:], "bounds", "group", "local", "guess", "writable", "scales")...)
 	if err != nil {
 		return p, err
 	}
@@ -60,6 +60,15 @@ func (t *Topology) readPlacement(what string, n *node) (p Placement, err error) 
 	if p.Writable, err = fields["writable"].flag(what + ": writable"); err != nil {
 		return p, err
 	}
+	if p.Guess, err = fields["guess"].flag(what + ": guess"); err != nil {
+		return p, err
+	}
+	if p.Guess {
+		p.guessLine = fields["guess"].line
+	}
+	if err := p.readLocal(what, fields["local"]); err != nil {
+		return p, err
+	}
 	p.Scales, err = readScales(what, fields["scales"])
 	return p, err
 }
@@ -80,6 +89,9 @@ func readSpread(what string, n *node, fields map[string]*node) (spread Spread, v
 			return 0, nil, fields[name].errorf("%s has two placements, %s and %s; keep one", what, spread, name)
 		}
 		spread, value = Spread(s), fields[name]
+	}
+	if value == nil && fields["local"] != nil {
+		return Scattered, fields["local"], nil
 	}
 	if value == nil {
 		return 0, nil, n.errorf("%s has no placement; write %s", what, placementForms)
@@ -121,6 +133,34 @@ func (p *Placement) readBounds(what string, n *node, shardCount int) error {
 			return err
 		}
 		p.Bounds, p.boundsAt = append(p.Bounds, bound), append(p.boundsAt, item.position)
+	}
+	return nil
+}
+
+func (p *Placement) readLocal(what string, n *node) error {
+	if n == nil {
+		return nil
+	}
+	if p.Spread == Replicated {
+		return n.errorf("%s: the ids of a replicated table are the same on every shard; remove local or replicated", what)
+	}
+	items := []*node{n}
+	if n.shape == list {
+		items = n.items
+	}
+	p.Local = []string{}
+	for _, item := range items {
+		column, err := item.word(what + ": local column")
+		switch {
+		case err != nil:
+			return err
+		case strings.EqualFold(column, p.Key):
+			return item.errorf("%s: %s is the shard key, so its values hold over all shards; remove it from local", what, column)
+		case p.Writable:
+			return n.errorf("%s: a local id does not say which shard's row is meant, so the table cannot be writable; "+
+				"write to the shards directly", what)
+		}
+		p.Local = append(p.Local, column)
 	}
 	return nil
 }

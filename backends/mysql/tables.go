@@ -37,6 +37,7 @@ func (s *session) Tables() ([]*schema.Table, error) {
 	return backends.ReadCatalog(s, listTables,
 		backends.CatalogQuery{SQL: listOptions, Columns: 4, Visit: addOptions},
 		backends.CatalogQuery{SQL: listColumns, Columns: 11, Visit: addColumn},
+		backends.CatalogQuery{SQL: listViews, Columns: 4, Visit: addDefinition},
 		backends.CatalogQuery{SQL: listIndexes, Columns: 4, Visit: backends.AddIndexPart},
 		backends.CatalogQuery{SQL: listForeignKeys, Columns: 7, Visit: backends.AddForeignKeyPart})
 }

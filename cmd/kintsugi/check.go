@@ -15,6 +15,7 @@ import (
 
 func checkCommand() *cobra.Command {
 	var path string
+	var confirm bool
 	cmd := &cobra.Command{
 		Use:   "check --topology FILE",
 		Short: "Test the shards' reachability, privileges, schemas and rows against a topology",
@@ -37,11 +38,36 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printFindings(cmd.OutOrStdout(), findings)
+			if err := printFindings(cmd.OutOrStdout(), findings); err != nil {
+				if confirm {
+					return fmt.Errorf("%w; no guess was confirmed", err)
+				}
+				return err
+			}
+			return settleGuesses(cmd.OutOrStdout(), topology, path, confirm)
 		},
 	}
 	cmd.Flags().StringVar(&path, "topology", defaultTopology, "the topology `FILE`")
+	cmd.Flags().BoolVar(&confirm, "confirm", false,
+		"if there is no error, declare the placements that init guessed, so that routers rely on them")
 	return cmd
+}
+
+// settleGuesses confirms the guesses of a topology that has passed, or says how to.
+func settleGuesses(out io.Writer, topology *shardmap.Topology, path string, confirm bool) error {
+	guesses := len(topology.Guesses())
+	if guesses == 0 {
+		return nil
+	}
+	note := "Guessed placements: %d. Until kintsugi check --confirm declares them in %s, queries are slower, and some are refused.\n"
+	if confirm {
+		if err := topology.Confirm(path); err != nil {
+			return err
+		}
+		note = "Confirmed placements: %d. Start or restart the router with %s.\n"
+	}
+	_, err := fmt.Fprintf(out, note, guesses, path)
+	return err
 }
 
 func checkThroughRouter(ctx context.Context, topology *shardmap.Topology) (findings []audit.Finding, err error) {

@@ -20,12 +20,13 @@ func TestInitThenServe(t *testing.T) {
 		}
 		args = append(args, shard.ReadOnlyURL(t))
 	}
-	contains(t, succeeds(t, kintsugi(t, args...)), "{modulo: id}", "{replicated: true}", "export S1_PASSWORD")
+	contains(t, succeeds(t, kintsugi(t, args...)), "{modulo: id, guess: true}", "{replicated: true, guess: true}", "export S1_PASSWORD")
 	fails(t, kintsugi(t, args...), "written.yaml exists")
 
 	t.Setenv("S1_PASSWORD", testenv.Password)
 	rewriteFile(t, c.Path, shardmap.DefaultListen, c.Listen, shardmap.DefaultHTTP, c.HTTP)
-	contains(t, succeeds(t, kintsugi(t, "check", "--topology", c.Path)), "table accounts: 40 rows", "errors: 0, warnings: 0")
+	contains(t, succeeds(t, kintsugi(t, "check", "--topology", c.Path)),
+		"table accounts: 40 rows", "errors: 0, warnings: 0", "Guessed placements: 2")
 	serving(t, c)
 	answers(t, query(t, c, "SELECT COUNT(*) AS n FROM accounts a JOIN plans p ON p.id = a.plan_id"), "n\n40\n")
 }

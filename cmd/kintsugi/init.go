@@ -77,6 +77,7 @@ func summarize(draft *audit.Draft, path string) string {
 	if len(draft.Variables) > 0 {
 		fmt.Fprintf(&out, "It holds no password: export %s. ", strings.Join(draft.Variables, ", "))
 	}
-	fmt.Fprintf(&out, "Read it, then run:\n\n  kintsugi serve --topology %s\n", path)
+	out.WriteString("Read it and correct any wrong guess, then run:\n\n")
+	fmt.Fprintf(&out, "  kintsugi check --confirm --topology %s\n  kintsugi serve --topology %[1]s\n", path)
 	return out.String()
 }

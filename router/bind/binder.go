@@ -52,6 +52,8 @@ type relation struct {
 	wide algebra.Renaming
 	// stored is set for a table itself, as opposed to a query of it.
 	stored *schema.Table
+	// shard is the hidden column of a stored table that names each row's shard.
+	shard *algebra.Column
 }
 
 type binder struct {

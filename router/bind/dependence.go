@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"maps"
 	"slices"
 
 	"kintsugi/algebra"
@@ -9,6 +10,9 @@ import (
 // dependence says that rows which agree on some columns agree on others.
 type dependence struct {
 	from, to []*algebra.Column
+	// fromGroups marks a key that only each shard enforces. It holds where the planner groups by it: that adds
+	// the shard to a local id, and proves a doubted key unique.
+	fromGroups bool
 }
 
 // determined lists the columns that have one value in each group, by the rules of ONLY_FULL_GROUP_BY.
@@ -17,10 +21,17 @@ func (blk *block) determined() algebra.ColumnSet {
 	if blk.level != nil {
 		return known
 	}
-	for _, group := range blk.groups {
-		known[group.Col] = true
-	}
 	rules := dependences(blk.input)
+	// A constant may equal a local id on every shard, so only the groups' own keys lead to a single row of it.
+	grouped := algebra.SetOf(algebra.ColumnsOf(blk.groups)...)
+	follow(grouped, slices.DeleteFunc(slices.Clone(rules), func(rule dependence) bool { return len(rule.from) == 0 }))
+	maps.Copy(known, grouped)
+	follow(known, slices.DeleteFunc(rules, func(rule dependence) bool { return rule.fromGroups }))
+	return known
+}
+
+// follow adds to a set all the columns that depend on it.
+func follow(known algebra.ColumnSet, rules []dependence) {
 	for grew := true; grew; {
 		grew = false
 		for _, rule := range rules {
@@ -32,7 +43,6 @@ func (blk *block) determined() algebra.ColumnSet {
 			}
 		}
 	}
-	return known
 }
 
 func dependences(r algebra.Rel) []dependence {
@@ -46,8 +56,14 @@ func dependences(r algebra.Rel) []dependence {
 	case *algebra.Scan:
 		for _, index := range r.Table.Indexes {
 			nullable := slices.ContainsFunc(index.Columns, func(i int) bool { return !r.Table.Columns[i].Type.NotNull })
-			if index.Unique && !index.Local && !nullable {
-				rules = append(rules, dependence{algebra.Map(index.Columns, func(i int) *algebra.Column { return r.Cols[i] }), r.Cols})
+			if nullable {
+				continue
+			}
+			if key := r.UniqueKey(index); key != nil {
+				rules = append(rules, dependence{from: key, to: r.Cols})
+			}
+			if index.WithinShard && (r.Layout.HasLocalID(index.Columns) || index.Primary && len(r.Layout.Doubt.Keys) > 0) {
+				rules = append(rules, dependence{r.ColumnsAt(index.Columns...), r.Cols, true})
 			}
 		}
 	case *algebra.Reuse:
@@ -57,7 +73,7 @@ func dependences(r algebra.Rel) []dependence {
 				renaming[column] = r.Cols[i]
 			}
 			for _, rule := range dependences(r.Source.Input) {
-				rules = append(rules, dependence{algebra.Map(rule.from, renaming.Of), algebra.Map(rule.to, renaming.Of)})
+				rules = append(rules, dependence{algebra.Map(rule.from, renaming.Of), algebra.Map(rule.to, renaming.Of), rule.fromGroups})
 			}
 		}
 	case *algebra.Filter:
@@ -66,7 +82,7 @@ func dependences(r algebra.Rel) []dependence {
 		rules = append(rules, definitions(r.Items)...)
 	case *algebra.Aggregate:
 		if r.Level == nil {
-			rules = append(append(rules, definitions(r.Groups)...), dependence{algebra.ColumnsOf(r.Groups), r.Columns()})
+			rules = append(append(rules, definitions(r.Groups)...), dependence{from: algebra.ColumnsOf(r.Groups), to: r.Columns()})
 		}
 	case *algebra.Join:
 		rules = append(rules, joinDependences(r)...)
@@ -98,7 +114,7 @@ func equalities(conds []algebra.Expr) []dependence {
 				other := equal.Args[1-i]
 				_, isCall := other.(*algebra.Call)
 				if column, ok := side.(*algebra.Column); ok && !isCall {
-					rules = append(rules, dependence{algebra.Reads(other), []*algebra.Column{column}})
+					rules = append(rules, dependence{from: algebra.Reads(other), to: []*algebra.Column{column}})
 				}
 			}
 		}
@@ -110,10 +126,10 @@ func definitions(items []algebra.Item) []dependence {
 	var rules []dependence
 	for _, item := range items {
 		if !algebra.Volatile(item.Expr) {
-			rules = append(rules, dependence{algebra.Reads(item.Expr), []*algebra.Column{item.Col}})
+			rules = append(rules, dependence{from: algebra.Reads(item.Expr), to: []*algebra.Column{item.Col}})
 		}
 		if source, renames := item.Expr.(*algebra.Column); renames {
-			rules = append(rules, dependence{[]*algebra.Column{item.Col}, []*algebra.Column{source}})
+			rules = append(rules, dependence{from: []*algebra.Column{item.Col}, to: []*algebra.Column{source}})
 		}
 	}
 	return rules

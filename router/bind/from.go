@@ -125,7 +125,7 @@ func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
 func (r *relation) asTable(database, alias string) *tables {
 	_, united := r.Rel.(*algebra.Union)
 	grouped := groupsRows(r.Rel)
-	t := &source{database: database, alias: alias, merged: database == "" && !united && !grouped, grouped: grouped}
+	t := &source{database: database, alias: alias, merged: database == "" && !united && !grouped, grouped: grouped, shard: r.shard}
 	stored := r.stored != nil || united || grouped
 	for i, field := range r.Fields {
 		field.Alias = alias
@@ -230,7 +230,7 @@ func (b *binder) storedTable(database, name string) (*relation, error) {
 	if r.Rel = scan; shifted {
 		r.Rel, r.Columns = &algebra.Project{Input: scan, Items: items}, algebra.ColumnsOf(items)
 	}
-	return r, nil
+	return r.withShardColumn(scan), nil
 }
 
 func (b *binder) join(join *sqlparser.JoinTableExpr, s *scope, outside names) (*tables, error) {

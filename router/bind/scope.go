@@ -30,6 +30,8 @@ type source struct {
 	merged bool
 	// grouped marks a derived table or a view that groups, numbers or cuts its rows.
 	grouped bool
+	// shard is as in relation.
+	shard *algebra.Column
 }
 
 // names is what a FROM clause, or a part of one, lets a query refer to.
@@ -96,6 +98,9 @@ func (n names) find(ref *sqlparser.ColName, in clause) (*named, error) {
 	}
 	if found != nil && found.fault != nil {
 		return nil, found.fault
+	}
+	if found == nil {
+		return n.findShard(ref, in)
 	}
 	return found, nil
 }

@@ -78,6 +78,9 @@ func Describe(p *algebra.Plan, shards []string) *Description {
 			s.RepeatSQL = stage.Loop.Fragment.SQL
 		}
 		s.heading = fmt.Sprintf("stage %d  on %s%s", s.Stage, describePlace(s, len(shards)), describeExchange(stage))
+		if stage.Refusal != nil {
+			s.heading += "; tests a placement, and any row fails the query"
+		}
 		d.Stages = append(d.Stages, s)
 	}
 	return d

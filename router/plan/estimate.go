@@ -162,7 +162,9 @@ func scanProfile(scan *algebra.Scan) *profile {
 	}
 	for i, column := range scan.Cols {
 		c := columnProfile{distinct: min(shape.rows, guessedDistinct), width: typicalWidth(column.T), table: shape}
-		if stats != nil {
+		if scan.Ordinals[i] == shardmap.ShardOrdinal {
+			c.distinct, c.width = float64(len(scan.Layout.Shards)), float64(len(scan.Layout.ShardNames[0]))
+		} else if stats != nil {
 			known := stats.Columns[scan.Ordinals[i]]
 			c.distinct, c.nulls, c.width, c.sample = max(known.Distinct, 1), known.NullShare, known.Width, known.Sample
 			for _, hot := range known.Hot {

@@ -28,7 +28,7 @@ func LookupOf(plan *algebra.Plan) *Lookup {
 		}
 		l.above = append(l.above, r)
 	}
-	if l.scan == nil {
+	if l.scan == nil || l.scan.ShardColumn() != nil {
 		return nil
 	}
 	return l

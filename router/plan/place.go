@@ -29,6 +29,20 @@ type place struct {
 	// layout, where set, puts each row on a shard by any one of the keys.
 	layout *shardmap.Layout
 	keys   []*algebra.Column
+	// names has the columns that name the very shard on which each row lies.
+	names []shardName
+}
+
+// shardName is a table's hidden column, for as long as its rows have not moved.
+type shardName struct {
+	column *algebra.Column
+	layout *shardmap.Layout
+	// filled says that an outer join may have made it NULL, on any shard.
+	filled bool
+}
+
+func (at place) namedBy(column *algebra.Column) bool {
+	return slices.ContainsFunc(at.names, func(name shardName) bool { return name.column == column })
 }
 
 func placeOf(scan *algebra.Scan) place {
@@ -39,6 +53,9 @@ func placeOf(scan *algebra.Scan) place {
 	at := place{spread: parts, shards: layout.Shards}
 	if i := slices.Index(scan.Ordinals, layout.Key); i >= 0 {
 		at.layout, at.keys = layout, []*algebra.Column{scan.Cols[i]}
+	}
+	if column := scan.ShardColumn(); column != nil {
+		at.names = []shardName{{column: column, layout: layout.ByShard()}}
 	}
 	return at
 }
@@ -61,7 +78,10 @@ func (p *planner) everywhere(at place) bool {
 
 // groupsMeet reports whether rows that agree in the expressions share a shard.
 func (at place) groupsMeet(exprs []algebra.Expr) bool {
-	return at.together() || slices.ContainsFunc(at.keys, func(key *algebra.Column) bool {
+	named := slices.ContainsFunc(at.names, func(name shardName) bool {
+		return slices.Contains(exprs, algebra.Expr(name.column)) && !name.filled
+	})
+	return at.together() || named || slices.ContainsFunc(at.keys, func(key *algebra.Column) bool {
 		return slices.Contains(exprs, algebra.Expr(key)) && !at.layout.StrayNulls
 	})
 }
@@ -69,11 +89,18 @@ func (at place) groupsMeet(exprs []algebra.Expr) bool {
 // through keeps the keys that items pass on.
 func (at place) through(items []algebra.Item) place {
 	var keys []*algebra.Column
+	var names []shardName
 	for _, item := range items {
 		if source, ok := item.Expr.(*algebra.Column); ok && slices.Contains(at.keys, source) {
 			keys = append(keys, item.Col)
 		}
+		for _, name := range at.names {
+			if item.Expr == algebra.Expr(name.column) {
+				names = append(names, shardName{item.Col, name.layout, name.filled})
+			}
+		}
 	}
+	at.names = names
 	if at.keys = keys; keys == nil {
 		at.layout = nil
 	}
@@ -81,7 +108,7 @@ func (at place) through(items []algebra.Item) place {
 }
 
 func (at place) equal(other place) bool {
-	return at.spread == other.spread && at.once == other.once && slices.Equal(at.shards, other.shards) &&
+	return at.spread == other.spread && at.once == other.once && slices.Equal(at.shards, other.shards) && len(at.names) == len(other.names) &&
 		(at.layout == nil) == (other.layout == nil) && (at.layout == nil || at.layout.Rule == other.layout.Rule && at.keys[0] == other.keys[0])
 }
 
@@ -109,6 +136,9 @@ func either(a, b []int) []int {
 func (at place) pruned(conds []algebra.Expr) place {
 	for _, key := range at.keys {
 		at.shards = narrowed(at.shards, holding(at.layout, key, conds))
+	}
+	for _, name := range at.names {
+		at.shards = narrowed(at.shards, holding(name.layout, name.column, conds))
 	}
 	return at
 }

@@ -65,7 +65,12 @@ func Build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 
 func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, options Options) (*algebra.Plan, error) {
 	p := newPlanner(ctx, options)
-	last := p.result(p.normalize(inlineShared(rel), result), result)
+	rel, doubtedKeys, err := scopeIDs(inlineShared(rel))
+	if err != nil {
+		return nil, err
+	}
+	last := p.result(p.normalize(rel, result), result)
+	proofs := p.proofs(last, doubtedKeys)
 	if err := ctx.Err(); err != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -75,7 +80,7 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 	if options.Learn != nil {
 		*options.Learn = p.learned
 	}
-	stages, err := p.finish(last)
+	stages, err := p.finish(proofs, last)
 	if err != nil {
 		return nil, err
 	}

@@ -61,6 +61,9 @@ func sampleOf(r algebra.Rel) *sample {
 	if scan, ok := r.(*algebra.Scan); ok && statisticsOf(scan.Table) != nil {
 		s.columns = make(map[*algebra.Column]schema.ColumnStatistics, len(scan.Cols))
 		for i, column := range scan.Cols {
+			if column == scan.ShardColumn() {
+				continue
+			}
 			s.columns[column] = scan.Table.Stats.Columns[scan.Ordinals[i]]
 			s.size = max(s.size, len(s.columns[column].Sample))
 		}

@@ -81,8 +81,8 @@ func (p *planner) result(r algebra.Rel, columns []*algebra.Column) *algebra.Stag
 	return newStage(o, gathered)
 }
 
-// inOrder lists a stage after all that it needs.
-func inOrder(last *algebra.Stage) (stages []*algebra.Stage) {
+// inOrder lists each of some stages after all that it needs.
+func inOrder(ends ...*algebra.Stage) (stages []*algebra.Stage) {
 	seen := map[*algebra.Stage]bool{}
 	var visit func(*algebra.Stage)
 	visit = func(stage *algebra.Stage) {
@@ -94,16 +94,18 @@ func inOrder(last *algebra.Stage) (stages []*algebra.Stage) {
 			stages = append(stages, stage)
 		}
 	}
-	visit(last)
+	for _, end := range ends {
+		visit(end)
+	}
 	return stages
 }
 
 // finish puts the stages in order, names their exchanges and prints them.
-func (p *planner) finish(last *algebra.Stage) ([]*algebra.Stage, error) {
+func (p *planner) finish(proofs []*algebra.Stage, last *algebra.Stage) ([]*algebra.Stage, error) {
 	if p.InSlices {
 		sliceJoins(inOrder(last))
 	}
-	stages := inOrder(last)
+	stages := inOrder(append(proofs, last)...)
 	prefix := exchangePrefix(stages)
 	p.askForJSONTypes(stages)
 	for i, stage := range stages {

@@ -182,6 +182,10 @@ func (st *step) local(l, r *path) {
 		if st.kind == algebra.Inner {
 			at.keys = slices.Concat(at.keys, other.keys)
 		}
+		for _, name := range other.names {
+			name.filled = name.filled || st.kind != algebra.Inner
+			at.names = append(slices.Clip(at.names), name)
+		}
 	case at.together() && other.together() && len(common(at.shards, other.shards)) > 0:
 		at = place{spread: copies, shards: common(at.shards, other.shards), once: at.once || other.once}
 	default:
@@ -193,6 +197,10 @@ func (st *step) local(l, r *path) {
 func (st *step) dropsLeft() bool { return st.kind == algebra.Inner || st.kind == algebra.Semi }
 
 func (st *step) colocated(left, right place) bool {
+	onOneShard := func(pair keyPair) bool { return left.namedBy(pair.left) && right.namedBy(pair.right) }
+	if left.spread == parts && right.spread == parts && slices.ContainsFunc(st.pairs, onOneShard) {
+		return true
+	}
 	return left.layout != nil && right.layout != nil && left.layout.Rule == right.layout.Rule &&
 		slices.ContainsFunc(st.pairs, func(pair keyPair) bool { return st.keyedBy(left, pair.left) && st.keyedBy(right, pair.right) })
 }

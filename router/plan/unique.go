@@ -27,10 +27,8 @@ func unique(r algebra.Rel, fixed algebra.ColumnSet) bool {
 	switch r := r.(type) {
 	case *algebra.Scan:
 		return slices.ContainsFunc(r.Table.Indexes, func(index schema.Index) bool {
-			return index.Unique && !index.Local && all(index.Columns, func(ordinal int) bool {
-				i := slices.Index(r.Ordinals, ordinal)
-				return i >= 0 && fixed[r.Cols[i]]
-			})
+			key := r.UniqueKey(index)
+			return key != nil && all(key, fixed.Has)
 		})
 	case *algebra.Values:
 		return len(r.Rows) <= 1

@@ -92,6 +92,7 @@ func isSelfContained(stage *algebra.Stage, sources []*schema.Table) bool {
 		return sorts || slices.ContainsFunc(algebra.Exprs(r), algebra.Volatile)
 	}
 	return len(stage.Shards) > 0 && !stage.AnyOne && stage.Loop == nil && !algebra.ContainsRel(stage.Root, unsteady) &&
+		!algebra.NamesShard(stage.Root) &&
 		stage.Exchange.Limit == algebra.NoLimit && stage.Exchange.Offset == 0 &&
 		!slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.Adopted })
 }

@@ -1,0 +1,66 @@
+package algebra
+
+import (
+	"slices"
+
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// ColumnsAt finds the scan's columns for some ordinals. It returns nil unless the scan reads them all.
+func (r *Scan) ColumnsAt(ordinals ...int) []*Column {
+	var columns []*Column
+	for _, ordinal := range ordinals {
+		at := slices.Index(r.Ordinals, ordinal)
+		if at < 0 {
+			return nil
+		}
+		columns = append(columns, r.Cols[at])
+	}
+	return columns
+}
+
+// ShardColumn is the column that names each row's shard, or nil where the scan does not read it.
+func (r *Scan) ShardColumn() *Column {
+	if at := slices.Index(r.Ordinals, shardmap.ShardOrdinal); at >= 0 {
+		return r.Cols[at]
+	}
+	return nil
+}
+
+// UniqueKey lists the columns that an index makes unique over all shards: its own, or those and the shard's name.
+// It returns nil where there are none, or the scan does not read them.
+func (r *Scan) UniqueKey(index schema.Index) []*Column {
+	switch {
+	case index.Unique && !index.Local:
+		return r.ColumnsAt(index.Columns...)
+	case index.WithinShard:
+		return r.ColumnsAt(append(slices.Clip(index.Columns), shardmap.ShardOrdinal)...)
+	}
+	return nil
+}
+
+// OnShard is a tree as the named shard runs it, where the name of each row's shard is a constant.
+func OnShard(r Rel, name string) Rel {
+	scan, ok := r.(*Scan)
+	if !ok {
+		return MapInputs(r, func(input Rel) Rel { return OnShard(input, name) })
+	}
+	at := slices.Index(scan.Ordinals, shardmap.ShardOrdinal)
+	if at < 0 {
+		return scan
+	}
+	stored, items := *scan, Passing(scan.Cols)
+	stored.Cols = slices.Delete(slices.Clone(scan.Cols), at, at+1)
+	stored.Ordinals = slices.Delete(slices.Clone(scan.Ordinals), at, at+1)
+	items[at].Expr = NewConst(schema.TextValue(name), shardmap.ShardColumn.Type)
+	return &Project{Input: &stored, Items: items}
+}
+
+// NamesShard reports whether a tree reads the name of a row's shard, so that each shard needs its own SQL.
+func NamesShard(r Rel) bool {
+	if scan, ok := r.(*Scan); ok {
+		return scan.ShardColumn() != nil
+	}
+	return slices.ContainsFunc(Inputs(r), NamesShard)
+}

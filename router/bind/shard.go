@@ -1,0 +1,43 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/shardmap"
+)
+
+// withShardColumn has a stored table also give the name of each row's shard. The rows of a replicated one lie on no one shard.
+func (r *relation) withShardColumn(scan *algebra.Scan) *relation {
+	if scan.Layout.Spread == shardmap.Replicated {
+		return r
+	}
+	r.shard = &algebra.Column{Name: shardmap.ShardColumn.Name, T: shardmap.ShardColumn.Type}
+	scan.Cols = append(slices.Clip(scan.Cols), r.shard)
+	scan.Ordinals = append(scan.Ordinals, shardmap.ShardOrdinal)
+	if project, ok := r.Rel.(*algebra.Project); ok {
+		project.Items = append(project.Items, algebra.Item{Col: r.shard, Expr: r.shard})
+	}
+	return r
+}
+
+// findShard resolves the hidden column, which any real one of its name hides. It returns nil for another name.
+func (n names) findShard(ref *sqlparser.ColName, in clause) (*named, error) {
+	if !strings.EqualFold(ref.Name.String(), shardmap.ShardColumn.Name) {
+		return nil, nil
+	}
+	var found *named
+	for _, t := range n.sources {
+		if t.shard == nil || !ref.Qualifier.IsEmpty() && !t.isNamed(ref.Qualifier) {
+			continue
+		}
+		if found != nil {
+			return nil, ambiguous(ref, in)
+		}
+		found = &named{Field: Field{Name: t.shard.Name}, value: t.shard}
+	}
+	return found, nil
+}
