@@ -106,10 +106,14 @@ func TestOldValuesReadAsOnTheirOwnServer(t *testing.T) {
 		t.Errorf("prepared: got %v (%v), want %v", got.rows, got.err, want.rows)
 	}
 
-	refused := routed.ask("SELECT RANK() OVER (ORDER BY born) FROM members")
-	if refused.errorNumber() != int(schema.ErrUnsupported.Number) || !strings.Contains(refused.err.Error(), "is not in the calendar") {
-		t.Errorf("ranking partial dates at the router: got %v, %v", refused.rows, refused.err)
+	refuses := func(query, reason string) {
+		got := routed.ask(query)
+		if got.errorNumber() != int(schema.ErrUnsupported.Number) || !strings.Contains(got.err.Error(), reason) {
+			t.Errorf("%s: got %v, %v", query, got.rows, got.err)
+		}
 	}
+	refuses("SELECT RANK() OVER (ORDER BY born) FROM members", "is not in the calendar")
+	refuses("SELECT COUNT(*) OVER (ORDER BY joined RANGE INTERVAL 1 DAY PRECEDING) FROM members", "a date here is zero")
 	if stored := routed.ask("INSERT INTO days SELECT id + 10, joined FROM members"); stored.errorNumber() != 1292 {
 		t.Errorf("storing a zero date: got %v, want error 1292", stored.err)
 	}
@@ -127,6 +131,9 @@ func TestOldValuesReadAsOnTheirOwnServer(t *testing.T) {
 		c.exec("SET time_zone = '+02:00', sql_mode = ''")
 	}
 	agree("in another zone and mode", "SELECT id, changed, DATE(changed) FROM members WHERE joined <> '0000-00-00' OR seen = '0000-00-00 00:00:00'")
+	agree("in another mode", "SELECT id, DATE(CONCAT(day)), STR_TO_DATE(CONCAT(day), '%Y-%m-%d'), CAST('x' AS DATE) FROM days")
+	refuses("SELECT CAST(CONCAT(joined) AS DATE) FROM members", "under this sql_mode")
+	refuses("SELECT STR_TO_DATE('2024-05', '%Y-%m')", "under this sql_mode")
 
 	for _, c := range []client{judge, routed} {
 		c.exec("SET sql_mode = DEFAULT",

@@ -27,7 +27,7 @@ func init() {
 		temporalFunction("temporal text", temporalText, temporalTextOnMySQL, temporalTextForm),
 		temporalFunction("temporal number", temporalNumber, temporalNumberOnMySQL, temporalNumberForm),
 		temporalFunction("date", nil, nil, nil).boundBy(1, 1, func(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
-			return nullable(asDate(env, args[0]))
+			return nullable(WrittenCast(env, args[0], dateType))
 		}),
 		temporalFunction("time", nil, nil, nil).boundBy(1, 1, func(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
 			return nullable(asTime(env, args[0]))

@@ -22,6 +22,9 @@ func bindStrToDate(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, er
 	if layout, ok := constantValue(args[1]); ok {
 		t = layoutType(layout.Text())
 	}
+	if env.AllowsZeroDate && hasDate(t) {
+		self = table["lenient str_to_date"]
+	}
 	return self.call(t, args...), nil
 }
 
@@ -63,6 +66,9 @@ func strToDate(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 		return schema.TimeValue(r.Micros()), nil
 	}
 	if r.Year == 0 || r.Month == 0 || r.Day == 0 {
+		if call.Fn.Name == "lenient str_to_date" {
+			return schema.Value{}, errLenientDate
+		}
 		return schema.Value{}, nil
 	}
 	return temporalValue(r.Micros(), call.T), nil

@@ -39,7 +39,11 @@ func bindAddTime(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, erro
 }
 
 func bindTimestamp(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
-	e, err := asDateTime(env, args[0])
+	e := args[0]
+	var err error
+	if e.Type().Kind() != schema.KindDateTime {
+		e, err = WrittenCast(env, e, dateTimeType(writtenScale(e, readDateTime)))
+	}
 	switch {
 	case err != nil:
 		return nil, err

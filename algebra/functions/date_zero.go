@@ -17,6 +17,7 @@ var ZeroDateOnDuckDB = plusSQL("DATE '1970-01-01'", schema.ZeroDate(schema.KindD
 func init() {
 	define(
 		temporalFunction("same date", toDateTime, sameDateOnMySQL, toDateTimeForm),
+		temporalFunction("framed date", toDateTime, template("{0}"), toDateTimeForm),
 		temporalFunction("calendar date", toDateTime, template("({0} + INTERVAL 0 DAY)"), toDateTimeForm),
 	)
 }
@@ -43,6 +44,14 @@ func (env *Env) comparedDate(e algebra.Expr) algebra.Expr {
 		return e
 	}
 	return table["calendar date"].call(e.Type(), e)
+}
+
+// FramedDate is the key of a window whose frame is an interval. No interval leads to or from the zero date, so that is refused.
+func FramedDate(key algebra.Expr) algebra.Expr {
+	if !key.Type().OddDates {
+		return key
+	}
+	return table["framed date"].call(key.Type(), key)
 }
 
 // unknownAtZero makes a condition NULL for the zero TIMESTAMP, in a shape that an index can still answer.

@@ -133,7 +133,7 @@ func (b *binder) cast(e sqlparser.Expr, to *sqlparser.ConvertType, s *scope) (al
 			return nil, err
 		}
 	}
-	return functions.Cast(b.Env, value, t)
+	return functions.WrittenCast(b.Env, value, t)
 }
 
 func castType(to *sqlparser.ConvertType) (t schema.Type, err error) {

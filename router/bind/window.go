@@ -48,6 +48,9 @@ func (b *binder) over(name string, args []sqlparser.Expr, over *sqlparser.OverCl
 		w.OrderBy = append(w.OrderBy, algebra.SortKey{Expr: functions.SortValue(e), Desc: key.Direction == sqlparser.DescOrder})
 	}
 	w.Frame, err = b.frame(spec.FrameClause, w.OrderBy)
+	if err == nil && w.Frame != nil && w.Frame.Start.Unit+w.Frame.End.Unit != "" {
+		w.OrderBy[0].Expr = functions.FramedDate(w.OrderBy[0].Expr)
+	}
 	return w, err
 }
 
