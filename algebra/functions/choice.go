@@ -76,7 +76,8 @@ func (env *Env) castsByArm(e algebra.Expr, to schema.Type) bool {
 		// A DATE among datetimes has no digits for a time, unless COALESCE is asked for an integer.
 		written, _ := env.choiceOf(e)
 		arms := env.armsOf(e)
-		return (written.readsArm || hasFraction(to)) && !anyOf(arms, isTime) && anyOf(arms, func(t schema.Type) bool { return t.Kind() == schema.KindDate })
+		hasDay := anyOf(arms, func(t schema.Type) bool { return t.Kind() == schema.KindDate })
+		return hasDay && !anyOf(arms, isTime) && (written.readsArm || hasFraction(to))
 	}
 	return hasFraction(to) && isString(e.Type()) && env.anyArm(e, func(arm algebra.Expr) bool {
 		return !isString(arm.Type()) || env.readsAsDigits(arm, to)

@@ -164,7 +164,8 @@ func betweenOperands(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
 	}
 	for _, bound := range args[1:] {
 		if v, _ := constantValue(bound); isColumn(x) && x.Type().Kind() == schema.KindUint && v.Kind() == schema.KindFloat && v.Float() >= 1<<63 {
-			return nil, schema.ErrUnsupported.Errorf("BETWEEN of a BIGINT UNSIGNED and a float past 2^63 has no one meaning; write the bound in digits")
+			return nil, schema.ErrUnsupported.Errorf(
+				"BETWEEN of a BIGINT UNSIGNED and a float past 2^63 has no one meaning; write the bound in digits")
 		}
 	}
 	args = []algebra.Expr{x, fitted(args[1], x), fitted(args[2], x)}

@@ -138,7 +138,8 @@ func timeDiff(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 			earlier = schema.DateValue(daysOf(earlier))
 		}
 	}
-	if second, _ := readEither(args[1], zone, false); isWritten(call.Args[0]) && second.Kind() == schema.KindTime && later.Kind() != schema.KindTime {
+	second, _ := readEither(args[1], zone, false)
+	if isWritten(call.Args[0]) && second.Kind() == schema.KindTime && later.Kind() != schema.KindTime {
 		return timeOnly(call, args)
 	}
 	if later.Kind() == schema.KindTime {

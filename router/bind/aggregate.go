@@ -255,7 +255,8 @@ func (a *aggregation) groupConcat(call *sqlparser.GroupConcatExpr) algebra.Expr 
 		// MySQL finds the distinct values in a tree, and so returns them in order.
 		a.order = algebra.Map(a.args, func(e algebra.Expr) algebra.SortKey { return algebra.SortKey{Expr: functions.SortValue(e)} })
 	}
-	return functions.CutBytes(a.concat(a.call("concat", algebra.Map(a.args, functions.Stored)...), separator), int64(min(limit.Value.Uint(), endless)))
+	text := a.call("concat", algebra.Map(a.args, functions.Stored)...)
+	return functions.CutBytes(a.concat(text, separator), int64(min(limit.Value.Uint(), endless)))
 }
 
 func (a *aggregation) concat(text algebra.Expr, separator string) algebra.Expr {
