@@ -33,6 +33,7 @@ func expandViews(tables map[string]*schema.Table) {
 			whole.Limits = whole.Limits || inner.Limits
 			whole.Joins = whole.Joins || inner.Joins
 			whole.Nests = whole.Nests || inner.Nests
+			whole.Unites = whole.Unites || inner.Unites
 		}
 		view.Definition = &whole
 	}

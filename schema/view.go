@@ -28,4 +28,6 @@ type Definition struct {
 	Joins bool
 	// Nests is set by an outer join, a subquery, a union and a stored function. With those, a row may stand for no one row of a table.
 	Nests bool
+	// Unites is set by a union, and by a right or a full join. With those, a table other than the first gives rows by itself.
+	Unites bool
 }

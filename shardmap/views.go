@@ -105,8 +105,11 @@ func (p Placement) contradiction(view *schema.Table, layoutOf func(string) *Layo
 		return errors.New("it aggregates or de-duplicates them")
 	}
 	// A query that starts from copies may keep their rows, where one that starts from parts only looks them up.
-	if first := firstRead(d, layoutOf); d.Nests && len(parted) > 0 && first != nil && first.Spread == Replicated {
-		return fmt.Errorf("its outer join, subquery or union may give rows of %s on each", first.table)
+	for i, name := range d.Reads {
+		source := layoutOf(name)
+		if d.Nests && len(parted) > 0 && (i == 0 || d.Unites) && source != nil && source.Spread == Replicated {
+			return fmt.Errorf("its outer join, subquery or union may give rows of %s on each", name)
+		}
 	}
 	for _, other := range parted[min(1, len(parted)):] {
 		if d.Joins && !parted[0].mayJoinLocally(other) {
@@ -114,13 +117,6 @@ func (p Placement) contradiction(view *schema.Table, layoutOf func(string) *Layo
 		}
 	}
 	return nil
-}
-
-func firstRead(d *schema.Definition, layoutOf func(string) *Layout) *Layout {
-	if len(d.Reads) == 0 {
-		return nil
-	}
-	return layoutOf(d.Reads[0])
 }
 
 func (l *Layout) mayJoinLocally(other *Layout) bool {

@@ -47,9 +47,10 @@ func addDefinition(view *schema.Table, row []string) {
 		case *sqlparser.WindowSpecification:
 			d.Limits = d.Limits || node.Name.IsEmpty() && len(node.PartitionClause) == 0
 		case *sqlparser.Union:
-			d.Groups, d.Nests = d.Groups || node.Distinct, true
+			d.Groups, d.Nests, d.Unites = d.Groups || node.Distinct, true, true
 		case *sqlparser.JoinTableExpr:
 			d.Joins, d.Nests = true, d.Nests || !node.Join.IsInner()
+			d.Unites = d.Unites || node.Join == sqlparser.RightJoinType
 		case *sqlparser.Subquery:
 			d.Joins, d.Nests = true, true
 		case *sqlparser.With:

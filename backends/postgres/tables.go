@@ -88,7 +88,7 @@ func (s *session) Tables() ([]*schema.Table, error) {
 		backends.CatalogQuery{SQL: listRemote, Columns: 1, Visit: func(t *schema.Table, _ []string) {
 			t.Unwritable = "its rows lie in a foreign table, which cannot take part in an atomic write; write to the server that holds them"
 		}},
-		backends.CatalogQuery{SQL: listViews, Columns: 6, Visit: addDefinition},
+		backends.CatalogQuery{SQL: listViews, Columns: 7, Visit: addDefinition},
 		backends.CatalogQuery{SQL: listIndexes, Columns: 4, Visit: backends.AddIndexPart},
 		backends.CatalogQuery{SQL: listForeignKeys, Columns: 7, Visit: backends.AddForeignKeyPart})
 	if err != nil {

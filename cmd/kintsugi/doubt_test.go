@@ -112,6 +112,9 @@ func TestViewsThatAreNotTheirShardsRowsTogether(t *testing.T) {
 		{"SELECT COUNT(*) AS n FROM bills", "replicated: true", "none has all of bills"},
 		{"SELECT p.code FROM plans p LEFT JOIN bills b ON b.plan = p.code", "scattered: true, guess: true", "outer join"},
 		{"SELECT p.code FROM plans p LEFT JOIN bills b ON b.plan = p.code", "scattered: true", "outer join"},
+		{"SELECT p.code FROM bills b RIGHT JOIN plans p ON b.plan = p.code", "scattered: true", "rows of plans on each"},
+		{"SELECT plan FROM bills UNION ALL SELECT code FROM plans", "scattered: true", "rows of plans on each"},
+		{"SELECT p.code FROM bills b LEFT JOIN plans p ON b.plan = p.code", "scattered: true", "3"},
 	}
 	for _, layout := range []string{"mm", "pp"} {
 		tables := "tables:\n  plans: {replicated: true}\n  bills: {range: id, bounds: [100]}\n  items: {range: bill_id, bounds: [100]}\n"
