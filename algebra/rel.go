@@ -13,7 +13,7 @@ type Rel interface {
 	Columns() []*Column
 }
 
-// Scan reads a table. Cols[i] is its column Ordinals[i].
+// Scan reads a table. Cols[i] is its column Ordinals[i], or for shardmap.ShardOrdinal the name of the row's shard.
 type Scan struct {
 	Table    *schema.Table
 	Layout   *shardmap.Layout

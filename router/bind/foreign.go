@@ -124,7 +124,9 @@ func (f *foreignUses) rel(r algebra.Rel) {
 	switch r := r.(type) {
 	case *algebra.Scan:
 		for i, ordinal := range r.Ordinals {
-			f.read(r.Cols[i], r.Table, ordinal)
+			if r.Cols[i] != r.ShardColumn() {
+				f.read(r.Cols[i], r.Table, ordinal)
+			}
 		}
 	case *algebra.Project:
 		for _, item := range r.Items {
