@@ -3,15 +3,13 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
-)
 
-const snapshots = "../rewrite/testdata"
+	"kintsugi/testenv/fake"
+)
 
 // shop has the tables of the plan snapshots, and two more: refunds stays empty, and devices has the rarer types.
 // Its routers start with no statistics; those of analyzedShop have them.
@@ -20,16 +18,12 @@ var (
 	analyzedShop = &world{placements: shopPlacements, script: shopScript, analyzed: true}
 )
 
-func snapshotFile(t testing.TB, name string) string {
-	return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(snapshots, name)))(t)))
+func shopPlacements(testing.TB) string {
+	return fake.Placements + "  refunds: {hash: order_id}\n  devices: {hash: customer_id}"
 }
 
-func shopPlacements(t testing.TB) string {
-	return snapshotFile(t, "topology.yaml") + "\n  refunds: {hash: order_id}\n  devices: {hash: customer_id}"
-}
-
-func shopScript(t testing.TB) []string {
-	script := append(strings.Split(strings.TrimSuffix(snapshotFile(t, "schema.sql"), ";"), ";\n"),
+func shopScript(testing.TB) []string {
+	script := append(strings.Split(strings.TrimSuffix(fake.Schema, ";\n"), ";\n"),
 		"CREATE TABLE refunds (order_id BIGINT NOT NULL, reason VARCHAR(30), paid DECIMAL(9,2) NOT NULL, PRIMARY KEY (order_id))",
 		`CREATE TABLE devices (customer_id INT UNSIGNED, serial BIGINT UNSIGNED NOT NULL, label VARCHAR(20) COLLATE utf8mb4_bin,
 			model CHAR(8), active TINYINT(1), rate DECIMAL(12,5), seen DATETIME(3), uptime TIME, token VARBINARY(8))`)

@@ -5,10 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"kintsugi/testenv/fake"
 )
 
-// eachCase runs a subtest for each query in files of the snapshots' format: comment lines, SET lines,
-// the query, and perhaps a plan below "----". A blank line ends a case.
+// eachCase runs a subtest for each query in some files. A case has comment lines, SET lines
+// and the query. A blank line ends a case.
 func eachCase(t *testing.T, pattern string, test func(t *testing.T, query string, settings []string)) {
 	paths := must(filepath.Glob(pattern))(t)
 	if len(paths) == 0 {
@@ -16,7 +18,6 @@ func eachCase(t *testing.T, pattern string, test func(t *testing.T, query string
 	}
 	for _, path := range paths {
 		for text := range strings.SplitSeq(string(must(os.ReadFile(path))(t)), "\n\n") {
-			text, _, _ = strings.Cut(text, "\n----")
 			var comments, settings, query []string
 			for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
 				if comment, ok := strings.CutPrefix(line, "-- "); ok {
@@ -36,9 +37,13 @@ func eachCase(t *testing.T, pattern string, test func(t *testing.T, query string
 }
 
 func TestSnapshotQueriesGetMySQLsAnswers(t *testing.T) {
-	eachCase(t, filepath.Join(snapshots, "*.txt"), func(t *testing.T, query string, settings []string) {
-		shop.agree(t, query, settings...)
-	})
+	for _, c := range fake.ReadCases(t, "../rewrite/testdata/*.txt") {
+		var settings []string
+		for name, value := range fake.SessionOf(&c) {
+			settings = append(settings, "SET "+name+" = '"+value+"'")
+		}
+		t.Run(filepath.Base(c.Pos), func(t *testing.T) { shop.agree(t, c.Input, settings...) })
+	}
 }
 
 // Each of these once got a wrong answer.

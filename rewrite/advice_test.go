@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kintsugi/schema"
+	"kintsugi/testenv/fake"
 )
 
 var leadHint = regexp.MustCompile(`JOIN_PREFIX\((t\d+)\)`)
@@ -24,43 +25,28 @@ func survey(table *schema.Table, distinct map[string]float64) {
 }
 
 func TestMySQLStartsFromTheDimensionThatKeepsTheFewestFacts(t *testing.T) {
-	c := loadCatalog(t)
-	facts := c.tables["order_lines"]
+	c := fake.NewCatalog(t)
+	facts := c.Tables["order_lines"]
 	for _, name := range []string{"product_id", "quantity"} {
 		ordinal := slices.IndexFunc(facts.Columns, func(column schema.Column) bool { return column.Name == name })
 		facts.Indexes = append(facts.Indexes, schema.Index{Name: name, Columns: []int{ordinal}})
 	}
 	const star = "SELECT COUNT(*) FROM order_lines l JOIN products a ON a.id = l.product_id JOIN products b ON b.id = l.quantity WHERE "
-	if plan := c.explain(t, star+"a.part_of = 7"); leadHint.MatchString(plan) {
+	if plan := explain(t, c, nil, star+"a.part_of = 7"); leadHint.MatchString(plan) {
 		t.Errorf("a table was named without statistics:\n%s", plan)
 	}
 	survey(facts, map[string]float64{"product_id": 5000, "quantity": 5000})
-	survey(c.tables["products"], map[string]float64{"part_of": 1000, "price": 3})
+	survey(c.Tables["products"], map[string]float64{"part_of": 1000, "price": 3})
 	for _, filters := range []string{"a.part_of = 7 AND b.price = 2", "a.price = 2 AND b.part_of = 7"} {
-		plan := c.explain(t, star+filters)
+		plan := explain(t, c, nil, star+filters)
 		hints := leadHint.FindAllStringSubmatch(plan, -1)
 		if len(hints) != 1 || !strings.Contains(plan, hints[0][1]+".`part_of` = 7") {
 			t.Errorf("%s: MySQL alone should be told to start from the filter on part_of:\n%s", filters, plan)
 		}
 	}
 	for _, filters := range []string{"a.price = 2 AND b.price = 2", "l.order_id = 5 AND a.part_of = 7"} {
-		if plan := c.explain(t, star+filters); leadHint.MatchString(plan) {
+		if plan := explain(t, c, nil, star+filters); leadHint.MatchString(plan) {
 			t.Errorf("%s: the facts are the better start:\n%s", filters, plan)
-		}
-	}
-}
-
-func TestPostgresReadsVeryManyGroupsInTheOrderOfTheKey(t *testing.T) {
-	c := loadCatalog(t)
-	for _, tc := range []struct {
-		key    string
-		groups float64
-		sorted int
-	}{{"order_id", 2_000_000, 1}, {"order_id", 1000, 0}, {"product_id", 2_000_000, 0}} {
-		survey(c.tables["order_lines"], map[string]float64{tc.key: tc.groups})
-		plan := c.explain(t, "SELECT "+tc.key+", SUM(quantity) FROM order_lines GROUP BY 1")
-		if strings.Count(plan, "ORDER BY") != tc.sorted || strings.Count(plan, `"order_lines" AS t1 ORDER BY 1)`) != tc.sorted {
-			t.Errorf("%.0f groups by %s: want %d dialects to sort them:\n%s", tc.groups, tc.key, tc.sorted, plan)
 		}
 	}
 }

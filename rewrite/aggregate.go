@@ -13,11 +13,7 @@ func (q *queryPrinter) aggregate(group *algebra.Aggregate) *block {
 	if group.Level != nil {
 		q.decline("a rollup")
 	}
-	input := group.Input
-	if q.engine == schema.Postgres && groupsByStoredOrder(group) {
-		input = &algebra.Sort{Input: input, Keys: []algebra.SortKey{{Expr: group.Groups[0].Expr}}, Limit: algebra.NoLimit}
-	}
-	b := q.upTo(q.rel(input), joining, true)
+	b := q.upTo(q.rel(group.Input), joining, true)
 	keys := group.Groups
 	if slices.ContainsFunc(keys, func(key algebra.Item) bool { return len(algebra.Reads(key.Expr)) == 0 || algebra.Volatile(key.Expr) }) {
 		// GROUP BY would take a constant for a position, and compute a random value twice.
@@ -36,22 +32,6 @@ func (q *queryPrinter) aggregate(group *algebra.Aggregate) *block {
 	}
 	b.phase, b.ungrouped, b.columns, b.bindings = grouped, len(keys) == 0, group.Columns(), bindings
 	return b
-}
-
-// groupsByStoredOrder reports whether a whole table falls into very many groups by the start of its primary key.
-// PostgreSQL underestimates such groups, and hashes them onto disk in twice the time that it takes to read them in order.
-func groupsByStoredOrder(group *algebra.Aggregate) bool {
-	const manyGroups = 500_000
-	scan, whole := group.Input.(*algebra.Scan)
-	if !whole || len(group.Groups) != 1 || scan.Table.Stats == nil || len(scan.Table.Stats.Columns) != len(scan.Table.Columns) {
-		return false
-	}
-	key, _ := group.Groups[0].Expr.(*algebra.Column)
-	at := slices.Index(scan.Cols, key)
-	if at < 0 || key.T.Kind() != schema.KindInt || scan.Table.Stats.Columns[scan.Ordinals[at]].Distinct < manyGroups {
-		return false
-	}
-	return slices.ContainsFunc(scan.Table.Indexes, func(index schema.Index) bool { return index.Primary && index.Columns[0] == scan.Ordinals[at] })
 }
 
 // groupKey prints what GROUP BY lists for a key, and what the key's column then reads.

@@ -3,13 +3,12 @@ package rewrite_test
 import (
 	"testing"
 
-	"kintsugi/schema"
+	"kintsugi/testenv/fake"
 )
 
 // BenchmarkPlanning times the way from a statement's text to its stages' SQL.
 func BenchmarkPlanning(b *testing.B) {
-	c := loadCatalog(b)
-	s := session{"time_zone": "+00:00", "collation_connection": schema.DefaultCollation.String()}
+	c := fake.NewCatalog(b)
 	for name, sql := range map[string]string{
 		"point":    "SELECT id, customer_id, status, total FROM orders WHERE id = 77",
 		"grouping": "SELECT status, AVG(total) FROM orders WHERE placed >= '2024-01-01' GROUP BY status ORDER BY status",
@@ -21,7 +20,7 @@ func BenchmarkPlanning(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				must(c.plan(b.Context(), s, sql))(b)
+				must(c.Plan(b.Context(), nil, sql))(b)
 			}
 		})
 	}

@@ -4,24 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"path/filepath"
-	"regexp"
 	"runtime"
-	"strings"
 	"testing"
 
 	"kintsugi/schema"
+	"kintsugi/testenv/fake"
 	"kintsugi/testenv/large"
 )
 
-var plainSession = session{"time_zone": "+00:00", "collation_connection": schema.DefaultCollation.String(), "sql_mode": "ONLY_FULL_GROUP_BY"}
-
 // planningWork is the bytes that planning allocates, which follow its time and need no clock.
-func planningWork(t *testing.T, c *catalog, sql string) float64 {
+func planningWork(t *testing.T, c *fake.Catalog, sql string) float64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	must(c.plan(t.Context(), plainSession, sql))(t)
+	must(c.Plan(t.Context(), nil, sql))(t)
 	runtime.ReadMemStats(&after)
 	return float64(after.TotalAlloc - before.TotalAlloc)
 }
@@ -29,7 +24,7 @@ func planningWork(t *testing.T, c *catalog, sql string) float64 {
 func TestPlanningGrowsGently(t *testing.T) {
 	// Twice the size may take eight times as much: each of n nested queries is printed with those inside it.
 	const mostGrowth, mostBytes = 8, 1 << 30
-	c := loadCatalog(t)
+	c := fake.NewCatalog(t)
 	for _, shape := range large.Shapes {
 		t.Run(shape.Name, func(t *testing.T) {
 			// Starting small lets a runaway fail before it takes the machine's memory.
@@ -47,9 +42,9 @@ func TestPlanningGrowsGently(t *testing.T) {
 }
 
 func TestQueriesPastALimitAreRefused(t *testing.T) {
-	c := loadCatalog(t)
+	c := fake.NewCatalog(t)
 	for sql, number := range large.PastLimits {
-		_, err := c.plan(t.Context(), plainSession, sql)
+		_, err := c.Plan(t.Context(), nil, sql)
 		if refusal, ok := errors.AsType[*schema.Error](err); !ok || refusal.Code.Number != number {
 			t.Errorf("%.100s...: got %v, want error %d", sql, err, number)
 		}
@@ -57,34 +52,31 @@ func TestQueriesPastALimitAreRefused(t *testing.T) {
 }
 
 func BenchmarkLargeQueries(b *testing.B) {
-	c := loadCatalog(b)
+	c := fake.NewCatalog(b)
 	for _, shape := range large.Shapes {
 		for _, size := range []int{shape.Size / 2, shape.Size} {
 			b.Run(fmt.Sprintf("%s/%d", shape.Name, size), func(b *testing.B) {
 				sql := shape.Query(size)
 				for b.Loop() {
-					must(c.plan(b.Context(), plainSession, sql))(b)
+					must(c.Plan(b.Context(), nil, sql))(b)
 				}
 			})
 		}
 	}
 }
 
-var settingLines = regexp.MustCompile(`(?m)^(SET|--) .*\n`)
-
 // FuzzPlanning wants a plan or one of MySQL's errors for any text: no panic, and no plan that fails to print.
 func FuzzPlanning(f *testing.F) {
-	c := loadCatalog(f)
-	for _, path := range must(filepath.Glob("testdata/*.txt"))(f) {
-		for i, recorded := range casesIn(f, path) {
-			input, _, _ := strings.Cut(recorded, "\n----")
-			f.Add(settingLines.ReplaceAllString(input, ""), uint8(i))
-		}
+	c := fake.NewCatalog(f)
+	for i, recorded := range fake.ReadCases(f, "testdata/*.txt") {
+		f.Add(recorded.Input, uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, sql string, settings uint8) {
-		s := session{"kintsugi_join": []string{"auto", "broadcast", "shuffle", "router"}[settings%4], "kintsugi_reduce": []string{"auto", "keys"}[settings/4%2]}
-		maps.Copy(s, plainSession)
-		if _, err := c.plan(context.Background(), s, sql); err != nil && !errors.Is(err, errNoQuery) {
+		s := fake.Session{
+			"kintsugi_join":   []string{"auto", "broadcast", "shuffle", "router"}[settings%4],
+			"kintsugi_reduce": []string{"auto", "keys"}[settings/4%2],
+		}
+		if _, err := c.Plan(context.Background(), s, sql); err != nil && !errors.Is(err, fake.ErrNoQuery) {
 			if _, coded := errors.AsType[*schema.Error](err); !coded {
 				t.Errorf("%q: %v", sql, err)
 			}

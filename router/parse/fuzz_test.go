@@ -16,7 +16,11 @@ func TestDamagedStatementsAreReadOrRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	spaced := strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ", "§", "next").Replace(string(corpus) + strings.Join(places, "\n"))
+	places, err := os.ReadFile("../endpoint/testdata/names.sql")
+	if err != nil {
+		t.Fatal(err)
+	}
+	spaced := strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ", "§", "next").Replace(string(corpus) + string(places))
 	lines, words := strings.Split(spaced, "\n"), strings.Fields(spaced)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 30000 {

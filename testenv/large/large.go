@@ -1,4 +1,4 @@
-// Package large makes very large queries over the tables of rewrite/testdata/schema.sql, for tests and benchmarks.
+// Package large makes very large queries over the tables of testenv/fake/schema.sql, for tests and benchmarks.
 package large
 
 import (

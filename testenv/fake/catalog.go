@@ -1,0 +1,116 @@
+// Package fake stands in for a cluster, so that the steps from a statement's text to its rows can be tested without a server.
+package fake
+
+import (
+	_ "embed" // for the schema and its placements
+	"strings"
+	"testing"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/router/parse"
+	"kintsugi/router/write"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+var (
+	// Schema has a CREATE TABLE on each line. The end-to-end tests make the same tables on real servers.
+	//go:embed schema.sql
+	Schema string
+	// Placements is the part of a topology file that places those tables. It ends inside the list of tables.
+	//go:embed topology.yaml
+	Placements string
+)
+
+const shards = `version: 1
+shards:
+  - {name: s1, url: "mysql://app@127.0.0.1/one"}
+  - {name: s2, url: "postgres://app@127.0.0.1/two"}
+  - {name: s3, url: "embedded:"}
+  - {name: s4, url: "mysql://app@127.0.0.1/four"}
+`
+
+// These tables belong to an application. Each shard counts the ids of tickets and replies by itself.
+const (
+	adoptedSchema = `CREATE TABLE tickets (id INT NOT NULL, subject VARCHAR(40) NOT NULL, PRIMARY KEY (id));
+CREATE TABLE replies (id INT NOT NULL, ticket_id INT NOT NULL, PRIMARY KEY (id));
+CREATE TABLE countries (id INT NOT NULL, tax INT NOT NULL, PRIMARY KEY (id));
+`
+	adoptedPlacements = `  tickets: {local: [id]}
+  replies: {local: [id, ticket_id]}
+  countries: {replicated: true, guess: true}
+`
+)
+
+// tableRows has the sizes for which queries are planned.
+var tableRows = map[string]int64{
+	"customers": 50_000, "orders": 2_000_000, "order_lines": 8_000_000, "returns": 20_000, "products": 5000,
+	"regions": 30, "visits": 5_000_000, "coupons": 3000, "accounts": 60_000, "clicks": 900_000,
+	"tickets": 10_000, "replies": 40_000, "countries": 200,
+}
+
+// Catalog has the tables of a shop, on four shards: MySQL, PostgreSQL, an embedded one and MySQL again.
+type Catalog struct {
+	// Tables may be changed by a test, to add an index or statistics.
+	Tables   map[string]*schema.Table
+	layouts  map[string]*shardmap.Layout
+	topology *shardmap.Topology
+}
+
+// NewCatalog makes a catalog whose tables have sizes, and no other statistics.
+func NewCatalog(t testing.TB) *Catalog {
+	t.Helper()
+	topology, err := shardmap.Parse("topology.yaml", []byte(shards+Placements+adoptedPlacements), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := &Catalog{Tables: map[string]*schema.Table{}, layouts: map[string]*shardmap.Layout{}, topology: topology}
+	for line := range strings.Lines(Schema + adoptedSchema) {
+		if err := c.add(line, strings.Contains(adoptedSchema, line)); err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+	}
+	return c
+}
+
+func (c *Catalog) add(definition string, adopted bool) error {
+	parsed, err := parse.Statement(definition, parse.Mode{})
+	if err != nil {
+		return err
+	}
+	table, err := write.Define(parsed.AST.(*sqlparser.CreateTable))
+	if err != nil {
+		return err
+	}
+	table.Rows, table.Adopted = tableRows[table.Name], adopted
+	placement, err := c.topology.PlacementFor(table)
+	if err != nil {
+		return err
+	}
+	layout, err := c.topology.Resolve(table, placement, shardmap.NewBuckets(len(c.topology.Shards)))
+	if err != nil {
+		return err
+	}
+	layout = layout.Trusted(table, placement, shardmap.Breach{})
+	if adopted {
+		table = layout.Scoped(table)
+	}
+	c.Tables[table.Name], c.layouts[table.Name] = table, layout
+	return nil
+}
+
+// Table implements bind.Catalog.
+func (c *Catalog) Table(name string) (*schema.Table, *shardmap.Layout, error) {
+	return c.Tables[name], c.layouts[name], nil
+}
+
+// ShardNames lists the shards in order.
+func (c *Catalog) ShardNames() []string {
+	return algebra.Map(c.topology.Shards, func(s shardmap.Shard) string { return s.Name })
+}
+
+func (c *Catalog) engines() []schema.Engine {
+	return algebra.Map(c.topology.Shards, func(s shardmap.Shard) schema.Engine { return s.Engine })
+}
