@@ -18,8 +18,10 @@ type Backend interface {
 	// Connect takes a connection from the pool.
 	Connect(ctx context.Context) (Conn, error)
 	// Reserve takes a connection for a writer, from a pool of its own, so that a writer may wait for a reader.
-	// It reads what is committed. The server ends it after WriterTimeout of silence, and Release frees its locks.
+	// It reads what is committed. The server ends it after WriterTimeout of silence, which frees its locks.
 	Reserve(ctx context.Context) (Conn, error)
+	// Aside takes one like it from a third, small pool. That is for work which waits for nobody, and so always comes back soon.
+	Aside(ctx context.Context) (Conn, error)
 	Close() error
 }
 
@@ -34,7 +36,15 @@ const (
 	Write
 	// Scratch is a Snapshot that may also fill temporary tables.
 	Scratch
+	// ImpatientWrite is a Write in which a statement that has waited BriefLockWait for a row fails with error 1205.
+	ImpatientWrite
 )
+
+// BriefLockWait is longer than PostgreSQL takes to find a deadlock by itself.
+const BriefLockWait = 2 * time.Second
+
+// Writes reports whether the transaction may change the database.
+func (a Access) Writes() bool { return a == Write || a == ImpatientWrite }
 
 // Conn is one connection, for one goroutine at a time. When a context ends, the work that it
 // started stops on the server too. A failure that MySQL has a number for is a *schema.Error.
@@ -59,6 +69,10 @@ type Conn interface {
 	Commit(ctx context.Context) error
 	// Rollback ends the open transaction, if there is one.
 	Rollback()
+	// RollbackTo goes back to a savepoint, which also ends the failure of a statement since.
+	RollbackTo(ctx context.Context, savepoint string) error
+	// BeforeRelease sets a statement that frees the locks which outlast a transaction.
+	BeforeRelease(sql string)
 	// Release rolls back what is open, and returns the connection to the pool.
 	Release()
 }

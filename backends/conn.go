@@ -32,6 +32,8 @@ type conn struct {
 	// failure is what doomed the open transaction.
 	failure error
 	reading *stream
+	// cleanup is run before the session goes back to the pool.
+	cleanup string
 }
 
 // watch stops the session's work if the context ends before stop is called.
@@ -102,7 +104,7 @@ func (c *conn) failed(ctx context.Context, err error) error {
 	if err = c.pool.guard.explain(err); ctx.Err() != nil {
 		err = interrupted(ctx)
 	}
-	if c.open && c.access == Write {
+	if c.open && c.access.Writes() {
 		c.failure = err
 	}
 	c.resume()
@@ -110,7 +112,7 @@ func (c *conn) failed(ctx context.Context, err error) error {
 }
 
 func (c *conn) resume() {
-	if c.open && c.access != Write {
+	if c.open && !c.access.Writes() {
 		c.failure = c.tidy(c.session.Resume)
 	}
 }
@@ -213,13 +215,22 @@ func (c *conn) Rollback() {
 	}
 }
 
+func (c *conn) RollbackTo(ctx context.Context, savepoint string) error {
+	if c.open {
+		c.failure = nil
+	}
+	return c.Exec(ctx, "ROLLBACK TO SAVEPOINT "+savepoint)
+}
+
+func (c *conn) BeforeRelease(sql string) { c.cleanup = sql }
+
 func (c *conn) Release() {
 	if c.session == nil {
 		return
 	}
 	c.Rollback()
-	if c.pool.farewell != "" && c.failure == nil && !c.session.Broken() {
-		c.failure = c.tidy(func() error { return c.session.Exec(c.pool.farewell) })
+	if c.cleanup != "" && c.failure == nil && !c.session.Broken() {
+		c.failure = c.tidy(func() error { return c.session.Exec(c.cleanup) })
 	}
 	c.pool.put(c, c.failure == nil && !c.session.Broken())
 	c.session = nil

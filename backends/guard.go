@@ -50,7 +50,7 @@ type loan struct {
 func (p *Pool) Guard(name string, silence, wait time.Duration) {
 	g := &guard{name: name, timeout: silence, wait: wait, dial: p.dial, loans: map[*conn]loan{}}
 	g.ctx, g.stop = context.WithCancel(context.Background())
-	p.guard, p.writers.guard = g, g
+	p.guard, p.writers.guard, p.helpers.guard = g, g, g
 }
 
 // lend notes a connection's present session. It fails while the server is silent.
@@ -185,7 +185,7 @@ type Usage struct {
 // Usage says how the pool is used now.
 func (p *Pool) Usage() Usage {
 	u := Usage{Size: cap(p.lent), Silent: p.guard != nil && p.guard.silent.Load()}
-	for _, pool := range []*Pool{p, p.writers} {
+	for _, pool := range []*Pool{p, p.writers, p.helpers} {
 		pool.mu.Lock()
 		u.Lent, u.Idle, u.Waiting = u.Lent+len(pool.lent), u.Idle+len(pool.idle), u.Waiting+int(pool.waiting.Load())
 		pool.mu.Unlock()

@@ -57,6 +57,14 @@ func (b namedBackend) Reserve(ctx context.Context) (Conn, error) {
 	return namedConn{c, b.shardName}, nil
 }
 
+func (b namedBackend) Aside(ctx context.Context) (Conn, error) {
+	c, err := b.Backend.Aside(ctx)
+	if err != nil {
+		return nil, b.blame(err)
+	}
+	return namedConn{c, b.shardName}, nil
+}
+
 type namedConn struct {
 	Conn
 	shardName
@@ -86,6 +94,10 @@ func (c namedConn) Begin(ctx context.Context, access Access) error {
 }
 
 func (c namedConn) Commit(ctx context.Context) error { return c.blame(c.Conn.Commit(ctx)) }
+
+func (c namedConn) RollbackTo(ctx context.Context, savepoint string) error {
+	return c.blame(c.Conn.RollbackTo(ctx, savepoint))
+}
 
 type namedBatches struct {
 	Batches

@@ -76,11 +76,10 @@ type Pool struct {
 	engine schema.Engine
 	dial   func(context.Context) (Session, error)
 	lent   chan struct{}
-	// writers is the pool that Reserve lends from, and farewell what its connections run when they come back.
-	writers  *Pool
-	farewell string
-	guard    *guard
-	waiting  atomic.Int32
+	// writers is the pool that Reserve lends from, and helpers the one for Aside.
+	writers, helpers *Pool
+	guard            *guard
+	waiting          atomic.Int32
 
 	mu     sync.Mutex
 	idle   []Session
@@ -93,36 +92,36 @@ type Pool struct {
 
 // NewPool makes a pool, which dials only when it is asked for a connection.
 func NewPool(engine schema.Engine, size int, dial func(context.Context) (Session, error)) *Pool {
-	habits := writerHabits[engine]
-	writers := &Pool{engine: engine, lent: make(chan struct{}, size), farewell: habits.farewell}
+	writers := &Pool{engine: engine, lent: make(chan struct{}, size)}
 	writers.dial = func(ctx context.Context) (Session, error) {
 		session, err := dial(ctx)
-		if err != nil || habits.greeting == "" {
+		if err != nil || writerSettings[engine] == "" {
 			return session, err
 		}
 		defer watch(ctx, session)()
-		if err := session.Exec(fmt.Sprintf(habits.greeting, int(WriterTimeout.Seconds()))); err != nil {
+		if err := session.Exec(fmt.Sprintf(writerSettings[engine], int(WriterTimeout.Seconds()))); err != nil {
 			session.Close()
 			return nil, err
 		}
 		return session, nil
 	}
-	return &Pool{engine: engine, dial: dial, lent: make(chan struct{}, size), writers: writers}
+	helpers := &Pool{engine: engine, dial: writers.dial, lent: make(chan struct{}, size/4+1)}
+	return &Pool{engine: engine, dial: dial, lent: make(chan struct{}, size), writers: writers, helpers: helpers}
 }
 
 // WriterTimeout is how long a server keeps the locks of a writer that has fallen silent.
 const WriterTimeout = 30 * time.Second
 
-var writerHabits = map[schema.Engine]struct{ greeting, farewell string }{
-	schema.MySQL: {"SET SESSION transaction_isolation = 'READ-COMMITTED', wait_timeout = %d", "DO RELEASE_ALL_LOCKS()"},
-	schema.Postgres: {
-		"SET idle_session_timeout = '%[1]ds'; SET idle_in_transaction_session_timeout = '%[1]ds'",
-		"SELECT pg_advisory_unlock_all()",
-	},
+var writerSettings = map[schema.Engine]string{
+	schema.MySQL:    "SET SESSION transaction_isolation = 'READ-COMMITTED', wait_timeout = %d",
+	schema.Postgres: "SET idle_session_timeout = '%[1]ds'; SET idle_in_transaction_session_timeout = '%[1]ds'",
 }
 
 // Reserve implements Backend.
 func (p *Pool) Reserve(ctx context.Context) (Conn, error) { return p.writers.Connect(ctx) }
+
+// Aside implements Backend.
+func (p *Pool) Aside(ctx context.Context) (Conn, error) { return p.helpers.Connect(ctx) }
 
 // Engine implements Backend.
 func (p *Pool) Engine() schema.Engine { return p.engine }
@@ -217,5 +216,5 @@ func (p *Pool) Close() error {
 		return nil
 	}
 	p.guard.close()
-	return p.writers.Close()
+	return errors.Join(p.writers.Close(), p.helpers.Close())
 }

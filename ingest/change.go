@@ -30,8 +30,6 @@ type change struct {
 	Key []int  `json:"key,omitempty"`
 	Set []int  `json:"set,omitempty"`
 	SQL string `json:"sql,omitempty"`
-	// AtMost, unless it is 0, is how many rows the SQL may change.
-	AtMost int64 `json:"at_most,omitempty"`
 	// In stored redo, Table names one of the part's tables, and Bytes measures the rows.
 	Table string `json:"table"`
 	Bytes int    `json:"bytes,omitempty"`
@@ -39,7 +37,7 @@ type change struct {
 	rows  arrow.RecordBatch
 	size  int
 	tally *Tally
-	// table is where the change goes. It is settled from the target when the change leaves the write's memory.
+	// table is where the change goes: the target, or its shadow.
 	target *target
 	table  *schema.Table
 }
@@ -69,7 +67,7 @@ func (l *link) apply(ctx context.Context, changes []*change) error {
 
 // joins reports whether two changes can be made as one.
 func (c *change) joins(next *change) bool {
-	return (c.Kind == inserting || c.Kind == deleting) && c.Kind == next.Kind && c.table == next.table && slices.Equal(c.Key, next.Key)
+	return (c.Kind == inserting || c.Kind == deleting) && c.Kind == next.Kind && c.table.Name == next.table.Name && slices.Equal(c.Key, next.Key)
 }
 
 // applyAlike makes changes that join.
@@ -105,10 +103,6 @@ func (l *link) applyAlike(ctx context.Context, changes []*change) error {
 	return l.use(func(conn backends.Conn) error {
 		if err := conn.Exec(ctx, c.SQL); err != nil {
 			return err
-		}
-		if c.AtMost > 0 && conn.Affected() > c.AtMost {
-			return backends.ErrDeadlock.Errorf("the application has written rows to table %s that an earlier DELETE of this transaction "+
-				"would remove; try restarting transaction", c.table.Name)
 		}
 		if c.tally != nil {
 			c.tally.Add(conn.Affected())

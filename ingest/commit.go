@@ -21,6 +21,7 @@ func (w *Write) Commit(ctx context.Context) error {
 	if err := cmp.Or(w.awaitSpill(), w.failure); err != nil {
 		return err
 	}
+	w.marks = nil
 	if err := w.lockForCommit(ctx); err != nil {
 		return err
 	}
@@ -34,6 +35,9 @@ func (w *Write) Commit(ctx context.Context) error {
 			return err
 		}
 		defer admit()
+		if err := w.giveNotice(ctx, shares); err != nil {
+			return err
+		}
 	}
 	catalog, err := w.nextCatalog(ctx)
 	if err != nil {
@@ -44,26 +48,47 @@ func (w *Write) Commit(ctx context.Context) error {
 		records[part.number], err = w.prepare(ctx, part, catalog)
 		return err
 	})
-	if err = cmp.Or(w.unshadowed(err), context.Cause(ctx)); err != nil {
+	if err = cmp.Or(w.checkTargets(), w.unshadowed(err), w.checkNoDoubt(), context.Cause(ctx)); err != nil {
 		return err
+	}
+	// In ascending order, since two commits to the same table both count in the same rows.
+	for _, part := range shares {
+		if err := w.hold.links[part.number].countCommit(ctx, records[part.number]); err != nil {
+			return err
+		}
 	}
 	return w.decide(context.WithoutCancel(ctx), shares, records)
 }
 
 func (w *Write) lockForCommit(ctx context.Context) error {
+	if err := w.lockChanges(ctx); err != nil {
+		return err
+	}
 	if len(w.tables)+len(w.views)+len(w.positions) > 0 {
 		w.shares[0].joined = true
 	}
-	needed := slices.DeleteFunc(slices.Clone(w.shares), func(part *share) bool { return !part.joined && !w.keepsCounter(part) })
-	if err := w.lock(ctx, w.names(), needed); err != nil {
+	if err := w.lock(ctx, w.exclusiveNames(), w.joined()); err != nil {
 		return err
 	}
-	for _, part := range needed {
-		if part.unreached != nil {
-			return part.unreached
+	if err := w.saveCounters(ctx); err != nil {
+		return err
+	}
+	for _, part := range w.joined() {
+		if err := w.connect(ctx, part); err != nil {
+			return err
 		}
 	}
-	return w.saveCounters(ctx)
+	return nil
+}
+
+// checkNoDoubt stands in, on an embedded shard, for the look that admit takes at a server's records.
+func (w *Write) checkNoDoubt() error {
+	for name := range w.targets {
+		if !w.hasAlone(name) && w.store.doubtAbout(name) != nil {
+			return beingRecovered(name)
+		}
+	}
+	return nil
 }
 
 // nextCatalog applies the write's edits to the authority's catalog, which stays locked. It is nil without any.
@@ -73,7 +98,7 @@ func (w *Write) nextCatalog(ctx context.Context) (*document, error) {
 	}
 	// The other shards' copies are locked too, as a stale one may be being renewed.
 	for _, part := range w.joined() {
-		if _, err := w.hold.lock(ctx, part.shard, []string{catalogLock}, lockTimeout); err != nil {
+		if _, err := w.hold.lock(ctx, part.shard, []string{catalogLock}, LockTimeout); err != nil {
 			return nil, err
 		}
 	}
@@ -95,7 +120,7 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 	l, r := w.hold.links[part.number], w.record(part, ready)
 	r.Catalog = catalog
 	direct, logged := part.takeHeld()
-	logged = standing(logged, w.undone)
+	part.held = logged
 	if err := l.apply(ctx, direct); err != nil {
 		return nil, err
 	}
@@ -112,19 +137,15 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 			return nil, err
 		}
 	}
-	spilled := *r
+	if part.embedded() && (r.Parts > 0 || part.number != r.Shards[0] || part.commits.since(part.beganAt, part.tables)) {
+		w.abandonTransaction(part) // Its snapshot would lack the redo, or rows that are to be changed.
+	}
 	if len(r.Shards) > 1 || catalog != nil || l.stepsFollow(r) {
-		if err := l.apart(ctx, func(l *link) error { return l.storeAhead(ctx, part, r, logged) }); err != nil {
+		if err := w.storeAhead(ctx, part, r); err != nil {
 			return nil, err
 		}
 	}
-	if err := l.begin(ctx); err != nil {
-		return nil, err
-	}
-	if err := l.replay(ctx, &spilled); err != nil {
-		return nil, err
-	}
-	if err := l.apply(ctx, logged); err != nil {
+	if err := w.applyAll(ctx, part); err != nil {
 		return nil, err
 	}
 	if len(r.Shards) > 1 && len(logged)+int(r.Parts) > 0 {
@@ -146,17 +167,45 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 	return r, err
 }
 
+// applyAll makes the changes that a shard's transaction lacks, and then takes its permits.
+func (w *Write) applyAll(ctx context.Context, part *share) error {
+	if err := w.begin(ctx, part); err != nil {
+		return err
+	}
+	err := w.applyUpTo(ctx, part, w.serial)
+	if err == nil {
+		return w.admit(ctx, part)
+	}
+	if len(w.sharedOn(part)) > 0 && !isTransient(err) {
+		// Another router may have changed the table, which checkTargets then says.
+		w.abandonTransaction(part)
+		_ = w.store.look(ctx, w.hold.links[part.number])
+	}
+	return err
+}
+
 // storeAhead stores what recovery would need to do a shard's part. The decider needs nothing: its commit is the decision.
-func (l *link) storeAhead(ctx context.Context, part *share, r *record, changes []*change) error {
-	if err := l.ensureMeta(ctx); err != nil || part.number == r.Shards[0] {
+func (w *Write) storeAhead(ctx context.Context, part *share, r *record) error {
+	l := w.hold.links[part.number]
+	if !part.hasMeta.Load() {
+		if err := l.apart(ctx, func(l *link) error { return l.ensureMeta(ctx) }); err != nil {
+			return err
+		}
+	}
+	if part.number == r.Shards[0] {
+		return nil
+	}
+	if err := w.markAlive(ctx, part, r); err != nil {
 		return err
 	}
 	part.recorded = true
-	return l.transact(ctx, func() (err error) {
-		if r.Parts, err = l.storeRedo(ctx, r.ID, r.Parts, changes); err != nil {
-			return err
-		}
-		return l.putRecord(ctx, r)
+	return l.apart(ctx, func(l *link) error {
+		return l.transact(ctx, func() (err error) {
+			if r.Parts, err = l.storeRedo(ctx, r.ID, r.Parts, part.held); err != nil {
+				return err
+			}
+			return l.putRecord(ctx, r)
+		})
 	})
 }
 
@@ -203,7 +252,12 @@ func (w *Write) decide(ctx context.Context, shares []*share, records []*record) 
 func (w *Write) commitEach(ctx context.Context, shares []*share, r *record) (stands bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
-	commit := func(part *share) error { return w.hold.links[part.number].commit(ctx) }
+	commit := func(part *share) error {
+		if part.embedded() {
+			defer part.commits.add(r.Tables)
+		}
+		return w.hold.links[part.number].commit(ctx)
+	}
 	if len(shares) == 1 {
 		err = commit(shares[0])
 		return err == nil, err
@@ -230,8 +284,19 @@ func (w *Write) tidy(ctx context.Context, decider *link, r *record) {
 		_ = w.hold.links[t.layout.Shards[0]].remove(ctx, kindCounter, t.entry.ID)
 		w.store.mu.Lock()
 		delete(w.store.statistics, t.entry.ID)
+		delete(w.store.allocators, t.entry.ID)
 		w.store.mu.Unlock()
 	}
+	if r.Catalog == nil || w.store.onlyRouter() {
+		return
+	}
+	_ = together(w.joined(), func(part *share) error {
+		l := w.hold.links[part.number]
+		for _, t := range w.retired {
+			_ = l.removeVersions(ctx, t.entry.ID, len(w.shares))
+		}
+		return w.store.look(ctx, l) // It spares the next query a second run.
+	})
 }
 
 // adoptCatalog serves a catalog that has been decided. It does nothing for nil.

@@ -11,11 +11,15 @@ import (
 	"kintsugi/schema"
 )
 
-// counter is a write's view of a table's AUTO_INCREMENT. The table's first shard stores the highest value given out.
+// mostReserved bounds the AUTO_INCREMENT values that a statement reserves at once, beyond those that it is known to need.
+const mostReserved = 1 << 16
+
+// counter is a write's use of a table's AUTO_INCREMENT.
 type counter struct {
-	// highest is the highest value that the write knows of. Stored is what the shard has, once it has been read.
-	highest, stored uint64
-	read            bool
+	// highest is the highest value that the write has given out or seen. Saved is the highest that the allocator knows it to have.
+	highest, saved uint64
+	// The values from next to last are reserved. Step is how many to reserve when they run out.
+	next, last, step uint64
 }
 
 // AutoColumn is the ordinal of a table's AUTO_INCREMENT column, or -1.
@@ -39,77 +43,85 @@ func (c *counter) see(v schema.Value) {
 	}
 }
 
-// NextID locks a table, and gives out the next value of its AUTO_INCREMENT column that is above another, which may be NULL.
-func (w *Write) NextID(ctx context.Context, table *schema.Table, above schema.Value) (uint64, error) {
+// NextID gives out the next value of a table's AUTO_INCREMENT column that is above another, which may be NULL.
+// Expected is how many the statement may still need, if it knows: those are then consecutive, as in MySQL.
+func (w *Write) NextID(ctx context.Context, table *schema.Table, above schema.Value, expected uint64) (uint64, error) {
+	if table.Adopted {
+		return 0, schema.ErrUnsupported.Errorf("table %s is adopted, so its application gives out the values of column '%s'; "+
+			"supply them in the statement", table.Name, table.Columns[AutoColumn(table)].Name)
+	}
 	t := w.targets[table.Name]
-	if t == nil || !t.counter.read {
-		if table.Adopted {
-			return 0, schema.ErrUnsupported.Errorf("table %s is adopted, so its application gives out the values of column '%s'; supply them in the statement",
-				table.Name, table.Columns[AutoColumn(table)].Name)
-		}
+	if t == nil {
 		var err error
-		if t, err = w.readable(ctx, table); err != nil {
-			return 0, err
-		}
-		if err := w.readCounter(ctx, t); err != nil {
+		if t, err = w.target(table); err != nil {
 			return 0, err
 		}
 	}
-	if t.counter.see(above); t.counter.highest == math.MaxUint64 {
-		return 0, schema.Code{Number: 1467, State: "HY000"}.Errorf("Failed to read auto-increment value from storage engine")
+	c := &t.counter
+	c.see(above)
+	if c.highest == math.MaxUint64 {
+		return 0, errNoMoreIDs
 	}
-	t.counter.highest++
-	return t.counter.highest, nil
+	c.next = max(c.next, c.highest+1)
+	if c.next > c.last {
+		c.step = max(expected, min(2*c.step, mostReserved), 1)
+		if err := w.reserveIDs(ctx, t); err != nil {
+			return 0, err
+		}
+	}
+	c.highest = c.next
+	return c.highest, nil
 }
 
-func (w *Write) readCounter(ctx context.Context, t *target) error {
-	if t.counter.read {
+func (w *Write) reserveIDs(ctx context.Context, t *target) (err error) {
+	c, floor := &t.counter, max(t.counter.highest, max(t.entry.FirstID, 1)-1)
+	if w.isMaking(t) {
+		c.next, c.last = floor+1, math.MaxUint64
 		return nil
 	}
-	l, err := w.link(t.layout.Shards[0])
-	if err != nil {
-		return err
-	}
-	var stored uint64
-	if _, err := get(ctx, l, kindCounter, t.entry.ID, &stored); err != nil {
-		return err
-	}
-	stored = max(stored, max(t.entry.FirstID, 1)-1)
-	t.counter = counter{highest: max(stored, t.counter.highest), stored: stored, read: true}
-	return nil
+	c.next, c.last, err = w.store.allocatorOf(&t.served).reserve(ctx, floor, c.step)
+	c.saved = max(c.saved, c.last)
+	return err
 }
 
-func (w *Write) keepsCounter(part *share) bool {
-	for _, t := range w.targets {
-		if t.counter.highest > 0 && t.layout.Shards[0] == part.number {
-			return true
-		}
-	}
-	return false
+// isMaking reports whether a table gets its counter from this write, so that nobody else can use it yet.
+func (w *Write) isMaking(t *target) bool {
+	return w.tables[t.table.Name] != nil && w.store.Catalog().entry(t.table.Name).ID != t.entry.ID
 }
 
-// saveCounters runs before the commit, so a write that fails leaves a gap, as it does in MySQL.
+// saveCounters runs before the rows are stored, so a write that fails leaves a gap, as it does in MySQL.
 func (w *Write) saveCounters(ctx context.Context) error {
 	for name, t := range w.targets {
-		if t.counter.highest == 0 {
+		c := &t.counter
+		if c.highest == 0 {
 			continue
 		}
-		if made := w.tables[name]; made != nil {
-			made.FirstID = max(made.FirstID, t.counter.highest, t.counter.highest+1)
+		if w.isMaking(t) {
+			w.tables[name].FirstID = max(t.entry.FirstID, c.highest, c.highest+1)
 			continue
 		}
-		if err := w.readCounter(ctx, t); err != nil {
+		var err error
+		switch {
+		case c.highest > c.saved:
+			_, _, err = w.store.allocatorOf(&t.served).reserve(ctx, c.highest, 0)
+		case c.highest < c.last:
+			err = w.store.allocatorOf(&t.served).giveBack(ctx, c.highest, c.last)
+		}
+		if err != nil {
 			return err
 		}
-		if t.counter.highest > t.counter.stored {
-			l := w.hold.links[t.layout.Shards[0]]
-			if l.open {
-				w.shares[l.shard.number].joined = true // The counter is stored only if this transaction commits.
-			}
-			if err := put(ctx, l, kindCounter, t.entry.ID, 1, t.counter.highest); err != nil {
-				return err
-			}
-		}
+		*c = counter{highest: c.highest, saved: c.highest}
 	}
 	return nil
+}
+
+// lastID is the highest value that a table has given out. The write has the table alone.
+func (w *Write) lastID(ctx context.Context, t *served) (uint64, error) {
+	l, err := w.link(t.layout.Shards[0])
+	if err != nil {
+		return 0, err
+	}
+	var stored uint64
+	_, err = get(ctx, l, kindCounter, t.entry.ID, &stored)
+	return max(stored, max(t.entry.FirstID, 1)-1), err
 }

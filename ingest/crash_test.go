@@ -208,6 +208,7 @@ func TestServerStopsBetweenCommits(t *testing.T) {
 	for _, server := range []*testenv.Server{testenv.PrivateMySQL(t), testenv.PrivatePostgres(t)} {
 		r := open(t, testenv.ClusterOf(t, []string{"embedded:", server.NewDatabase(t).URL}, "").Path)
 		a := r.create(pairs(t, "a"))
+		check(t, r.insert(a, 51, 100, "gets the permit"))
 		r.faults.instead = server.Stop
 		r.faults.arm(afterDecision, true)
 		check(t, r.insert(a, 1, 50, "stands"))
@@ -217,6 +218,6 @@ func TestServerStopsBetweenCommits(t *testing.T) {
 		for r.Catalog().Faults()["a"] != nil {
 			pause()
 		}
-		wantEqual(t, len(r.stored("a")), 50)
+		wantEqual(t, len(r.stored("a")), 100)
 	}
 }

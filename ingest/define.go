@@ -69,7 +69,7 @@ func (w *Write) enter(e *entry) (*target, error) {
 	}
 	table := *e.Table
 	table.Stats, table.Rows = nil, 0
-	e.Table = &table
+	table.Epoch, e.Table = 0, &table
 	w.store.mu.Lock()
 	buckets := w.store.document.bucketsFor(len(w.shares))
 	w.store.mu.Unlock()
@@ -306,11 +306,11 @@ func (w *Write) rebuild(ctx context.Context, old *served, e *entry, insert func(
 	if _, err := w.checkUnreferenced(ctx, old, errDropReferenced, "rebuild"); err != nil {
 		return nil, err
 	}
-	before := &target{served: *old}
-	if err := w.readCounter(ctx, before); err != nil {
+	last, err := w.lastID(ctx, old)
+	if err != nil {
 		return nil, err
 	}
-	e.ID, e.FirstID = newID(), max(e.FirstID, before.counter.highest+1)
+	e.ID, e.FirstID = newID(), max(e.FirstID, last+1)
 	t, err := w.enter(e)
 	if err == nil {
 		err = w.shadow(ctx, t)

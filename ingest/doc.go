@@ -13,16 +13,16 @@
 // A batch holds all of the table's columns, in the layout of backends.ArrowSchema, with values that
 // schema.Assign has passed; package router/write adds defaults and conversion. A Write holds a bounded
 // amount in memory, and moves the rest to the shards as it goes; many rows for an empty table go to a
-// shadow table that is swapped in. Reads do not see a Write before its Commit, not even its own Find.
-// One that decides its changes by what it reads calls Lock first.
+// shadow table that is swapped in. Nobody else sees a Write before its Commit, and it sees its own
+// changes after Flush. One that decides its changes by what it reads calls Lock first, or LockRows after.
 //
 // A pipeline takes a Lease, reads its Position, and passes the next one to Write.Advance, which stores
 // it in the same commit as the changes. After any failed Commit it releases the lease and starts over.
 //
 // # The protocol
 //
-//  1. Lock the tables on each shard, in ascending order. A lock belongs to the connection that will
-//     commit, so a writer that has lost its lock cannot commit there.
+//  1. Lock the tables on each shard, or share them by their permits. Either belongs to the connection that
+//     will commit, so a writer that has lost it cannot commit there.
 //  2. On each shard but the lowest, which is the decider, store the changes as redo, with a record.
 //  3. In an open transaction on each shard, make the changes and delete the redo and the record.
 //     On the decider, write the record instead, marked as decided.

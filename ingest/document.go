@@ -50,6 +50,13 @@ func (d *document) edited(shards []string, tables map[string]*entry, views map[s
 	if next.Cluster == "" {
 		next.Cluster = newID()
 	}
+	for _, e := range tables {
+		if e != nil && e.Table.Epoch == 0 {
+			table := *e.Table
+			table.Epoch = next.Version
+			e.Table = &table
+		}
+	}
 	next.Shards, next.Buckets = shards, d.bucketsFor(len(shards))
 	next.Tables, next.Views = overlay(d.Tables, tables), overlay(d.Views, views)
 	return &next

@@ -16,7 +16,7 @@ func HoldAtMost(t *testing.T, bytes int) {
 func (s *Store) Tick(ctx context.Context) {
 	for _, sh := range s.shards {
 		if s.survey(ctx, sh, 0) == nil {
-			s.recoverOn(ctx, sh)
+			s.recoverOn(ctx, sh, 0)
 			s.sendCatalog(ctx, sh)
 		}
 	}

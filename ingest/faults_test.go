@@ -104,11 +104,20 @@ func (s faultyShard) Reserve(ctx context.Context) (backends.Conn, error) {
 	return &faultyConn{Conn: conn, shard: s}, err
 }
 
+func (s faultyShard) Aside(ctx context.Context) (backends.Conn, error) {
+	if err := s.faults.pass(s.Name, false); err != nil {
+		return nil, err
+	}
+	conn, err := s.Shard.Aside(ctx)
+	return &faultyConn{Conn: conn, shard: s, aside: true}, err
+}
+
 // faultyConn counts only the steps that can leave a trace: those outside a transaction, and commits.
 type faultyConn struct {
 	backends.Conn
 	shard faultyShard
 	open  bool
+	aside bool
 }
 
 func (c *faultyConn) step(counts bool, work func() error) error {
@@ -143,7 +152,9 @@ func (c *faultyConn) Begin(ctx context.Context, access backends.Access) error {
 
 func (c *faultyConn) Commit(ctx context.Context) error {
 	c.open = false
-	defer c.shard.faults.committed(c.shard.Name)
+	if !c.aside {
+		defer c.shard.faults.committed(c.shard.Name)
+	}
 	return c.step(true, func() error { return c.Conn.Commit(ctx) })
 }
 

@@ -5,18 +5,20 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
+	"strconv"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"kintsugi/backends"
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
 const (
-	// lockTimeout is MySQL's own innodb_lock_wait_timeout.
-	lockTimeout = 50 * time.Second
+	// LockTimeout is how long a statement waits for a lock: MySQL's own innodb_lock_wait_timeout.
+	LockTimeout = 50 * time.Second
 	// catalogLock is the name under which the catalog itself is locked. No table can have it.
 	catalogLock = ReservedPrefix + "catalog"
 )
@@ -33,58 +35,13 @@ type lockKey struct {
 	name  string
 }
 
-// localLocks queues this router's writers, so that they wait without a connection. It is all that an embedded shard needs.
-type localLocks struct {
-	mu     sync.Mutex
-	queues map[lockKey]*lockQueue
-}
-
-type lockQueue struct {
-	turn  chan struct{}
-	users int
-}
-
-func (l *localLocks) take(ctx context.Context, key lockKey, wait bool) error {
-	l.mu.Lock()
-	if l.queues == nil {
-		l.queues = map[lockKey]*lockQueue{}
-	}
-	queue := l.queues[key]
-	if queue == nil {
-		queue = &lockQueue{turn: make(chan struct{}, 1)}
-		l.queues[key] = queue
-	} else if !wait {
-		l.mu.Unlock()
-		return busy(key.name)
-	}
-	queue.users++
-	l.mu.Unlock()
-	select {
-	case queue.turn <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		l.leave(key, false)
-		return context.Cause(ctx)
-	}
-}
-
-func (l *localLocks) leave(key lockKey, holding bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	queue := l.queues[key]
-	if holding {
-		<-queue.turn
-	}
-	if queue.users--; queue.users == 0 {
-		delete(l.queues, key)
-	}
-}
-
-// hold is one writer's connections, with the locks on them.
+// hold is one writer's connections and locks.
 type hold struct {
 	store *Store
+	owner lockOwner
 	// links has a connection, or nil, for each shard.
 	links []*link
+	// held has the names that are locked on the shards, for as long as the connections last.
 	held  map[lockKey]bool
 	beats []func()
 }
@@ -93,29 +50,57 @@ func (s *Store) newHold() *hold {
 	return &hold{store: s, links: make([]*link, len(s.shards)), held: map[lockKey]bool{}}
 }
 
-// lock takes the names on one shard, waiting at most so long. Callers go through the shards in ascending order.
+// connect takes a writer's connection to a shard, unless the hold has one.
+func (h *hold) connect(ctx context.Context, sh *shard) (*link, error) {
+	if h.links[sh.number] == nil {
+		conn, err := sh.Reserve(ctx)
+		if err != nil {
+			return nil, err
+		}
+		h.links[sh.number] = &link{shard: sh, conn: conn}
+		h.beats = append(h.beats, h.links[sh.number].keepAlive())
+	}
+	return h.links[sh.number], nil
+}
+
+// lockInRouter keeps this router's other writers off some names.
+func (h *hold) lockInRouter(ctx context.Context, names []string, wait time.Duration) error {
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if _, err := h.store.locks.acquire(ctx, &h.owner, resource{name: name}, exclusive, wait); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lock keeps every other writer off some names on one shard, waiting at most so long.
+// Callers go through the shards in ascending order.
 func (h *hold) lock(ctx context.Context, sh *shard, names []string, wait time.Duration) (*link, error) {
 	names = h.lacking(sh, names)
 	if len(names) == 0 {
 		return h.links[sh.number], nil
 	}
-	if wait > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, wait, busy(names[0]))
-		defer cancel()
+	if err := h.lockInRouter(ctx, names, wait); err != nil {
+		return nil, err
 	}
-	taken, err := h.takeLocally(ctx, sh, names, wait > 0)
-	if err == nil {
-		err = h.takeOnShard(ctx, sh, names, wait > 0)
+	l, err := h.connect(ctx, sh)
+	if err != nil {
+		return nil, err
 	}
-	for _, key := range taken {
-		if err == nil {
-			h.held[key] = true
-		} else {
-			h.store.locks.leave(key, true)
+	ctx, cancel := context.WithTimeoutCause(ctx, max(wait, backends.BriefLockWait), busy(names[0]))
+	defer cancel()
+	for _, name := range names {
+		if err := l.lock(ctx, name, wait > 0); err != nil {
+			return l, err
 		}
 	}
-	return h.links[sh.number], err
+	if err := l.withdrawPermits(ctx, names); err != nil {
+		return l, err
+	}
+	for _, name := range names {
+		h.held[lockKey{sh.number, name}] = true
+	}
+	return l, nil
 }
 
 // lacking lists, in order, the names that are not yet held on a shard.
@@ -125,91 +110,57 @@ func (h *hold) lacking(sh *shard, names []string) []string {
 	return slices.Compact(names)
 }
 
-func (h *hold) takeLocally(ctx context.Context, sh *shard, names []string, wait bool) (taken []lockKey, err error) {
-	for _, name := range names {
-		key := lockKey{sh.number, name}
-		if err := h.store.locks.take(ctx, key, wait); err != nil {
-			return taken, err
-		}
-		taken = append(taken, key)
-	}
-	return taken, nil
+// lockNumber stands for a name among a server's advisory locks. It is above 1.
+func lockNumber(name string) int64 {
+	sum := sha256.Sum256([]byte(ReservedPrefix + name))
+	return int64(binary.BigEndian.Uint64(sum[:])>>1) | 2
 }
-
-func (h *hold) takeOnShard(ctx context.Context, sh *shard, names []string, wait bool) error {
-	if h.links[sh.number] == nil {
-		conn, err := sh.Reserve(ctx)
-		if err != nil {
-			return err
-		}
-		h.links[sh.number] = &link{shard: sh, conn: conn}
-		h.beats = append(h.beats, h.links[sh.number].keepAlive())
-	}
-	for _, name := range names {
-		if err := h.links[sh.number].lock(ctx, name, wait); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// lockStatements are an engine's ways with a lock that lasts as long as the connection. Each takes the lock's number,
-// and gives 1 for success. An embedded shard needs none.
-var lockStatements = map[schema.Engine]struct{ await, try, free string }{
-	schema.MySQL: {
-		await: "SELECT GET_LOCK(" + mysqlLockName + ", -1)",
-		try:   "SELECT GET_LOCK(" + mysqlLockName + ", 0)",
-		free:  "SELECT RELEASE_LOCK(" + mysqlLockName + ")",
-	},
-	schema.Postgres: {
-		await: "SELECT 1 FROM pg_advisory_lock(%d)",
-		try:   "SELECT CAST(pg_try_advisory_lock(%d) AS INTEGER)",
-		free:  "SELECT CAST(pg_advisory_unlock(%d) AS INTEGER)",
-	},
-}
-
-// mysqlLockName has the database in it, since all databases of a server share its locks.
-const mysqlLockName = "CONCAT_WS(' ', 'kintsugi', LEFT(SHA2(DATABASE(), 256), 32), %d)"
 
 func (l *link) lock(ctx context.Context, name string, wait bool) error {
+	locks := rewrite.LocksOf(l.shard.engine)
 	if wait {
-		return l.onLock(ctx, lockStatements[l.shard.engine].await, name)
+		return l.takeLock(ctx, locks.Await, name)
 	}
-	return l.onLock(ctx, lockStatements[l.shard.engine].try, name)
+	return l.takeLock(ctx, locks.Try, name)
 }
 
-func (l *link) onLock(ctx context.Context, statement, name string) error {
-	if statement == "" {
-		return nil
+// takeLock runs a lock's statement, and sees to it that the connection's locks end when it is released.
+func (l *link) takeLock(ctx context.Context, statement rewrite.LockCall, name string) error {
+	if statement.OutlastsTransaction {
+		l.conn.BeforeRelease(rewrite.LocksOf(l.shard.engine).FreeAll)
 	}
-	sum := sha256.Sum256([]byte(ReservedPrefix + name))
-	rows, err := l.rows(ctx, fmt.Sprintf(statement, binary.BigEndian.Uint64(sum[:])>>1), numberType)
-	if err == nil && rows[0][0].Int() != 1 {
-		return errors.Join(context.Cause(ctx), busy(name))
+	done, err := l.callLock(ctx, statement, name)
+	if err == nil && !done {
+		return errors.Join(context.Cause(ctx), busy(strings.TrimPrefix(name, ReservedPrefix)))
 	}
 	return err
+}
+
+// callLock reports whether the call has succeeded. One that the engine has no need of always does.
+func (l *link) callLock(ctx context.Context, call rewrite.LockCall, name string) (bool, error) {
+	if call.SQL == "" {
+		return true, nil
+	}
+	rows, err := l.rows(ctx, "SELECT "+call.On(strconv.FormatInt(lockNumber(name), 10)), numberType)
+	return err == nil && rows[0][0].Int() == 1, err
 }
 
 // keepAlive tells the server that the writer lives, until stop is called. A failure shows at the connection's next use.
 func (l *link) keepAlive() (stop func()) {
 	const interval = backends.WriterTimeout / 4
-	ctx, cancel := context.WithCancel(context.Background())
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(interval):
-			}
-			patient, done := context.WithTimeout(context.Background(), backends.WriterTimeout)
-			if l.mu.TryLock() {
-				_ = l.conn.Exec(patient, "SELECT 1")
-				l.mu.Unlock()
-			}
-			done()
+	var timer atomic.Pointer[time.Timer]
+	timer.Store(time.AfterFunc(interval, func() {
+		ctx, cancel := context.WithTimeout(context.Background(), backends.WriterTimeout)
+		defer cancel()
+		if l.mu.TryLock() {
+			_ = l.conn.Exec(ctx, "SELECT 1")
+			l.mu.Unlock()
 		}
-	}()
-	return cancel
+		if running := timer.Load(); running != nil {
+			running.Reset(interval)
+		}
+	}))
+	return func() { timer.Swap(nil).Stop() }
 }
 
 // connected lists the links in ascending order of shard.
@@ -227,27 +178,27 @@ func (h *hold) release() {
 		l.shard.stirred.Store(true)
 		return nil
 	})
-	for key := range h.held {
-		h.store.locks.leave(key, true)
-	}
+	h.store.locks.release(&h.owner, nil)
 	h.beats = nil
 	clear(h.links)
 	clear(h.held)
 }
 
-// releaseAllBut frees the locks that are not to be kept. If it cannot, it frees all.
-func (h *hold) releaseAllBut(ctx context.Context, kept map[lockKey]bool) {
+// releaseAllBut frees the locks on all but some names. If it cannot, it frees all.
+func (h *hold) releaseAllBut(ctx context.Context, kept []string) {
 	for key := range h.held {
-		l := h.links[key.shard]
-		l.shard.stirred.Store(true)
-		if kept[key] {
+		if slices.Contains(kept, key.name) {
 			continue
 		}
-		if l.onLock(ctx, lockStatements[l.shard.engine].free, key.name) != nil {
+		l := h.links[key.shard]
+		if _, err := l.callLock(ctx, rewrite.LocksOf(l.shard.engine).Free, key.name); err != nil {
 			h.release()
 			return
 		}
-		h.store.locks.leave(key, true)
 		delete(h.held, key)
 	}
+	for _, l := range h.connected() {
+		l.shard.stirred.Store(true)
+	}
+	h.store.locks.release(&h.owner, func(of resource) bool { return of.row == 0 && slices.Contains(kept, of.name) })
 }

@@ -123,7 +123,9 @@ func pairs(t testing.TB, name string) *schema.Table {
 func (r *rig) create(table *schema.Table) *schema.Table {
 	r.t.Helper()
 	check(r.t, r.write(func(ctx context.Context, w *ingest.Write) error { return w.Create(ctx, table, 0) }))
-	return table
+	made, _, err := r.Catalog().Table(table.Name)
+	check(r.t, err)
+	return made
 }
 
 // rows has the ids from first to last, all with one name.

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
@@ -33,6 +35,8 @@ const (
 	kindStatistics = "statistics"
 	kindCounter    = "counter"
 	kindPosition   = "position"
+	kindPermit     = "permit"
+	kindVersion    = "version"
 )
 
 var (
@@ -53,7 +57,7 @@ type link struct {
 // apart does work that commits by itself. While the link holds row locks, that takes another connection.
 func (l *link) apart(ctx context.Context, work func(*link) error) error {
 	if l.open {
-		return l.shard.visit(ctx, work)
+		return l.shard.aside(ctx, work)
 	}
 	return work(l)
 }
@@ -101,7 +105,7 @@ func (l *link) rows(ctx context.Context, sql string, types ...schema.Type) (rows
 
 // transact commits the work, or else rolls it back.
 func (l *link) transact(ctx context.Context, work func() error) error {
-	err := l.begin(ctx)
+	err := l.begin(ctx, backends.Write)
 	if err == nil {
 		err = work()
 	}
@@ -113,11 +117,11 @@ func (l *link) transact(ctx context.Context, work func() error) error {
 }
 
 // begin opens a transaction, unless one is open.
-func (l *link) begin(ctx context.Context) error {
+func (l *link) begin(ctx context.Context, access backends.Access) error {
 	if l.open {
 		return nil
 	}
-	err := l.use(func(conn backends.Conn) error { return conn.Begin(ctx, backends.Write) })
+	err := l.use(func(conn backends.Conn) error { return conn.Begin(ctx, access) })
 	l.open = err == nil
 	return err
 }
@@ -199,6 +203,11 @@ func (l *link) rowOf(kind, name string) string {
 	return " " + l.name(metaName) + " WHERE kind = " + l.quote(kind) + " AND name = " + l.quote(name)
 }
 
+// rowsOf follows FROM, and ends in a condition.
+func (l *link) rowsOf(kind string, names []string) string {
+	return l.name(metaName) + " WHERE kind = " + l.quote(kind) + " AND name IN (" + strings.Join(algebra.Map(names, l.quote), ", ") + ")"
+}
+
 // get reads a row of the meta table into body. The version is 0 where there is no such row.
 func get[Body any](ctx context.Context, l *link, kind, name string, body *Body) (version int64, err error) {
 	if found, err := l.hasMeta(ctx); !found {
@@ -232,21 +241,53 @@ func decode[Body any](l *link, kind, text string, body *Body) error {
 	return nil
 }
 
-// put adds or replaces a row of the meta table. Its version is above 0.
-func put[Body any](ctx context.Context, l *link, kind, name string, version int64, body Body) error {
+func encode[Body any](body Body) (string, error) {
 	value, err := json.Marshal(body)
 	if err != nil {
-		return err
+		return "", err
 	}
 	text, err := json.Marshal(envelope{formatVersion, value})
+	return string(text), err
+}
+
+// emptyBody is that of a row whose version says all.
+var emptyBody, _ = encode(struct{}{})
+
+// put adds or replaces a row of the meta table. Its version is above 0.
+func put[Body any](ctx context.Context, l *link, kind, name string, version int64, body Body) error {
+	row, err := spellMetaRow(l, kind, name, version, body)
 	if err != nil {
 		return err
 	}
-	row := fmt.Sprintf(" INTO %s VALUES (%s, %s, %d, %s)", l.name(metaName), l.quote(kind), l.quote(name), version, l.quote(string(text)))
 	if l.shard.engine == schema.MySQL {
 		return l.exec(ctx, "REPLACE"+row)
 	}
-	return l.exec(ctx, "INSERT"+row+" ON CONFLICT (kind, name) DO UPDATE SET version = excluded.version, body = excluded.body")
+	return l.exec(ctx, "INSERT"+row+l.onConflict("version = excluded.version, body = excluded.body"))
+}
+
+// addIfAbsent neither changes a row that is there, nor waits for those who share a lock on it.
+func addIfAbsent[Body any](ctx context.Context, l *link, kind, name string, version int64, body Body) error {
+	row, err := spellMetaRow(l, kind, name, version, body)
+	if err != nil {
+		return err
+	}
+	if l.shard.engine == schema.MySQL {
+		return l.exec(ctx, "INSERT IGNORE"+row)
+	}
+	return l.exec(ctx, "INSERT"+row+" ON CONFLICT DO NOTHING")
+}
+
+func spellMetaRow[Body any](l *link, kind, name string, version int64, body Body) (string, error) {
+	text, err := encode(body)
+	return fmt.Sprintf(" INTO %s VALUES (%s, %s, %d, %s)", l.name(metaName), l.quote(kind), l.quote(name), version, l.quote(text)), err
+}
+
+// onConflict ends an INSERT into the meta table with what to assign to a row that is there.
+func (l *link) onConflict(assignments string) string {
+	if l.shard.engine == schema.MySQL {
+		return " ON DUPLICATE KEY UPDATE " + assignments
+	}
+	return " ON CONFLICT (kind, name) DO UPDATE SET " + assignments
 }
 
 func (l *link) remove(ctx context.Context, kind, name string) error {
@@ -255,12 +296,15 @@ func (l *link) remove(ctx context.Context, kind, name string) error {
 
 // digest is what a shard's meta table says at a glance.
 type digest struct {
+	// at is a time before the shard was asked.
+	at         time.Time
 	catalog    int64
 	records    []*record
 	statistics map[string]int64
 }
 
 func (l *link) digest(ctx context.Context, kinds ...string) (d digest, err error) {
+	d.at = time.Now()
 	if found, err := l.hasMeta(ctx); !found {
 		return d, err
 	}

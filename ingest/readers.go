@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"kintsugi/algebra"
 	"kintsugi/schema"
 )
 
@@ -45,7 +46,7 @@ func (r *readers) await(ctx context.Context, counts *map[string]int, names []str
 		r.mu.Unlock()
 		if !limited {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, lockTimeout, busy(names[at]))
+			ctx, cancel = context.WithTimeoutCause(ctx, LockTimeout, busy(names[at]))
 			defer cancel()
 		}
 		select {
@@ -98,8 +99,11 @@ func (r *readers) doubts(names []string) (total int) {
 
 // Reading is a query's use of some tables. DDL on them waits for it.
 type Reading struct {
-	store  *Store
-	names  []string
+	store *Store
+	names []string
+	// tables has the tables as the query knows them, and before has each shard's observation from before it began.
+	tables map[string]*served
+	before []*observation
 	doubts int
 	done   sync.Once
 }
@@ -111,7 +115,7 @@ func (s *Store) Read(ctx context.Context, tables []*schema.Table) (*Reading, err
 
 // read does not wait for the tables that the reader itself has locked.
 func (s *Store) read(ctx context.Context, tables []*schema.Table, locked []string) (*Reading, error) {
-	r := &Reading{store: s}
+	r := &Reading{store: s, tables: make(map[string]*served, len(tables))}
 	for _, table := range tables {
 		if err := s.Withheld(ctx, table.Name); err != nil {
 			return nil, err
@@ -124,9 +128,13 @@ func (s *Store) read(ctx context.Context, tables []*schema.Table, locked []strin
 		return nil, err
 	}
 	r.doubts = s.readers.doubts(r.names)
+	s.awaitDDL(ctx, tables)
+	r.before = algebra.Map(s.shards, func(sh *shard) *observation { return sh.observation.Load() })
+	catalog := s.Catalog()
 	for _, table := range tables {
-		now, _, err := s.Catalog().Table(table.Name)
-		if err == nil && (now == nil || !table.Adopted && !sameShape(now, table)) {
+		now, _, err := catalog.Table(table.Name)
+		r.tables[table.Name] = catalog.tables[table.Name]
+		if err == nil && (now == nil || !table.Adopted && (now.Epoch != table.Epoch || !sameShape(now, table))) {
 			err = changed(table.Name)
 		}
 		if err != nil {

@@ -32,6 +32,13 @@ type record struct {
 	Tables  []string `json:"tables"`
 	Defines []string `json:"defines,omitempty"`
 
+	// Notice tells other routers' readers that the tables which it defines are about to be replaced.
+	Notice bool `json:"notice,omitempty"`
+	// Marked says that its writer shows by a lock that it lives.
+	Marked bool `json:"marked,omitempty"`
+	// Versions lists the tables for which the commit is counted.
+	Versions []string `json:"versions,omitempty"`
+
 	Undo    []string  `json:"undo,omitempty"`
 	Parts   int64     `json:"parts,omitempty"`
 	Undone  []span    `json:"undone,omitempty"`
@@ -42,12 +49,13 @@ type record struct {
 func (w *Write) record(part *share, at state) *record {
 	r := &record{
 		ID: w.id, State: at, Names: w.store.shardNames(), Place: part.number, Shards: []int{part.number},
-		Tables: w.names(), Defines: w.defines, Undo: part.undo,
+		Tables: w.names(), Defines: w.defines, Undo: part.undo, Notice: w.notice,
 	}
 	if at == preparing {
 		return r
 	}
 	r.Shards, r.Parts, r.Undone, r.Steps = nil, part.parts, w.undone, part.steps
+	r.Versions = w.versionKeys()
 	for _, other := range w.joined() {
 		r.Shards = append(r.Shards, other.number)
 	}
@@ -60,16 +68,45 @@ func (w *Write) note(ctx context.Context, part *share, at state) error {
 	if err != nil {
 		return err
 	}
+	r := w.record(part, at)
+	if err := w.markAlive(ctx, part, r); err != nil {
+		return err
+	}
 	return l.apart(ctx, func(l *link) error {
 		if err := l.ensureMeta(ctx); err != nil {
 			return err
 		}
 		part.recorded = true
-		return l.putRecord(ctx, w.record(part, at))
+		return l.putRecord(ctx, r)
 	})
 }
 
+// markAlive comes before a record is stored, unless the locks on its tables show by themselves that the writer lives.
+func (w *Write) markAlive(ctx context.Context, part *share, r *record) error {
+	l := w.hold.links[part.number]
+	if part.embedded() || !l.open && len(w.sharedOn(part)) == 0 {
+		return nil
+	}
+	if err := w.begin(ctx, part); err != nil {
+		return err
+	}
+	r.Marked = true
+	return l.markAlive(ctx, w.id)
+}
+
+// firstOf finds one of the record's tables among some.
+func (r *record) firstOf(names []string) (name string, found bool) {
+	at := slices.IndexFunc(r.Tables, func(name string) bool { return slices.Contains(names, name) })
+	if at < 0 {
+		return "", false
+	}
+	return r.Tables[at], true
+}
+
 func (l *link) putRecord(ctx context.Context, r *record) error {
+	if r.Marked && r.State == ready {
+		return put(ctx, l, kindWrite, r.ID, lockNumber(ReservedPrefix+r.ID), r)
+	}
 	return put(ctx, l, kindWrite, r.ID, 1, r)
 }
 
@@ -103,11 +140,14 @@ func (l *link) conclude(ctx context.Context, r *record, stored bool) error {
 	return nil
 }
 
+// onlyAwaitsRemoval reports whether the record's own shard has nothing left to do. Its writer may well be alive.
+func (r *record) onlyAwaitsRemoval() bool { return r.State == decided && len(r.Defines) == 0 }
+
 func (r *record) decidesForOthers() bool { return len(r.Shards) > 1 && r.Place == r.Shards[0] }
 
 // applied is what is left of a record after conclude.
 func (l *link) applied(r *record) *record {
-	left := &record{ID: r.ID, State: decided, Names: r.Names, Place: r.Place, Shards: r.Shards, Tables: r.Tables, Defines: r.Defines}
+	left := &record{ID: r.ID, State: decided, Names: r.Names, Place: r.Place, Shards: r.Shards, Tables: r.Tables, Defines: r.Defines, Notice: r.Notice}
 	if l.stepsFollow(r) {
 		left.Steps = r.Steps
 	}

@@ -56,20 +56,44 @@ func (s *Store) clearDoubt(id string) {
 	}
 }
 
-// recoverOn finishes the writes that a shard's last survey showed, and those in doubt that it decides, if their writers are gone.
-func (s *Store) recoverOn(ctx context.Context, sh *shard) {
+// doubtAbout gives the record of a write to a table that is in doubt, or nil.
+func (s *Store) doubtAbout(name string) *record {
 	s.mu.Lock()
-	records := slices.Clone(sh.records)
+	defer s.mu.Unlock()
 	for _, d := range s.doubts {
-		if d.record.Shards[0] == sh.number {
-			records = append(records, d.record)
+		if slices.Contains(d.record.Tables, name) {
+			return d.record
 		}
 	}
-	records = slices.DeleteFunc(records, func(r *record) bool { return s.running[r.ID] })
+	return nil
+}
+
+// recoverOn finishes the writes that a shard's last survey showed, and those in doubt that it decides, if their writers are gone.
+// Recovery stops a table's writers, and most records are those of live commits. So it first gives these some time to end.
+func (s *Store) recoverOn(ctx context.Context, sh *shard, grace time.Duration) {
+	s.mu.Lock()
+	records := slices.DeleteFunc(slices.Clone(sh.records), func(r *record) bool { return s.running[r.ID] })
+	var doubted []*record
+	for _, d := range s.doubts {
+		if d.record.Shards[0] == sh.number && !s.running[d.record.ID] {
+			doubted = append(doubted, d.record)
+		}
+	}
 	s.mu.Unlock()
-	for _, r := range records {
+	if len(records) > 0 && sleep(ctx, grace) != nil {
+		return
+	}
+	records = slices.DeleteFunc(records, func(r *record) bool {
+		abandoned := false
+		err := sh.aside(ctx, func(l *link) (err error) {
+			abandoned, err = l.isAbandoned(ctx, r)
+			return err
+		})
+		return err == nil && !abandoned
+	})
+	for _, r := range slices.Concat(records, doubted) {
 		var wait time.Duration
-		if r.State == decided {
+		if r.State == decided || r.State == ready && r.Marked {
 			wait = recoveryWait
 		}
 		_, _ = s.recover(ctx, r, wait, nil) // A failure that matters leaves the tables in doubt, with the cause.
@@ -94,7 +118,7 @@ func (s *Store) recover(ctx context.Context, seen *record, wait time.Duration, a
 		case err == nil:
 		case number != seen.Shards[0]:
 			unreached = cmp.Or(unreached, err)
-		case seen.State == preparing, seen.State == ready && schema.HasCode(err, ErrLockTimeout):
+		case seen.State == preparing, seen.State == ready && !seen.Marked && schema.HasCode(err, ErrLockTimeout):
 			return false, err
 		case schema.HasCode(err, ErrLockTimeout) && s.inDoubt(seen.ID):
 			return false, err // Another is trying, and the known cause says more.
@@ -162,8 +186,12 @@ func (l *link) complete(ctx context.Context, r *record, replay func(context.Cont
 		if err := replay(ctx, r); err != nil {
 			return err
 		}
+		if err := l.countCommit(ctx, r); err != nil {
+			return err
+		}
 		return l.conclude(ctx, r, true)
 	})
+	l.shard.commits.add(r.Tables)
 	if err != nil {
 		return err
 	}

@@ -130,22 +130,22 @@ func decodePart(body []byte) ([]*change, error) {
 
 // replay makes the changes in a record's redo.
 func (l *link) replay(ctx context.Context, r *record) error {
-	return l.eachPart(ctx, r, func(changes []*change) error { return l.apply(ctx, changes) })
+	return l.eachPart(ctx, r, 0, func(changes []*change) error { return l.apply(ctx, changes) })
 }
 
 // replayVerified first makes sure that no application has changed the rows. The write's own changes would hide that.
 func (l *link) replayVerified(ctx context.Context, r *record) error {
-	if err := l.eachPart(ctx, r, func(changes []*change) error { return l.verify(ctx, changes) }); err != nil {
+	if err := l.eachPart(ctx, r, 0, func(changes []*change) error { return l.verify(ctx, changes) }); err != nil {
 		return err
 	}
 	return l.replay(ctx, r)
 }
 
-// eachPart visits the changes in a record's redo that were not taken back.
-func (l *link) eachPart(ctx context.Context, r *record, visit func([]*change) error) error {
+// eachPart visits the changes in a record's redo that were not taken back, from one part on.
+func (l *link) eachPart(ctx context.Context, r *record, first int64, visit func([]*change) error) error {
 	id := r.ID
 	var body []byte
-	for part := range r.Parts {
+	for part := first; part < r.Parts; part++ {
 		rows, err := l.rows(ctx, fmt.Sprintf("SELECT body FROM %s AND part = %d", l.redoOf(id), part), blobType)
 		if err != nil {
 			return err

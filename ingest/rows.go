@@ -46,6 +46,7 @@ func (w *Write) Insert(ctx context.Context, table *schema.Table, rows arrow.Reco
 			"write to the shards directly, or place it by range or modulo", table.Name)
 	}
 	t.counter.observe(table, rows)
+	w.lockLater(t, t.everyKey(), rows)
 	layout, dealt := t.layout, int(w.store.dealt.Add(uint64(rows.NumRows()))%(1<<31))
 	return w.route(ctx, t, change{Kind: inserting}, rows, func(key schema.Value) ([]int, error) {
 		var at int
@@ -126,7 +127,7 @@ func (w *Write) DeleteWhere(table *schema.Table, conditions map[schema.Engine]st
 	})
 }
 
-// Tally counts the rows that a statement has changed on all shards. It is complete after Commit.
+// Tally counts the rows that a statement has changed on all shards. It is complete after Flush or Commit.
 type Tally struct{ atomic.Int64 }
 
 // Run has some shards, or with nil all of the table's, change it by a statement in their own dialect, which is given
@@ -140,7 +141,8 @@ func (w *Write) Run(table *schema.Table, shards []int, tally *Tally, statement f
 	if shards == nil {
 		shards = t.layout.Shards
 	}
-	t.spilled = true // From here on, no shadow may take the table's place.
+	t.spilled = true // From here on, no shadow may take the table's place, and no Delta describes it.
+	w.lockLater(t, nil, nil)
 	w.serial++
 	for _, shard := range shards {
 		engine := w.shares[shard].engine
@@ -186,19 +188,42 @@ func (w *Write) byKey(ctx context.Context, table *schema.Table, c change, rows a
 		if err := w.checkDeletable(t); err != nil {
 			return err
 		}
-		columns := slices.Clone(rows.Columns())
+		columns, kept := slices.Clone(rows.Columns()), slices.Concat(c.Key, RowKey(table, t.layout))
 		for ordinal, column := range columns {
-			if !slices.Contains(c.Key, ordinal) {
+			if !slices.Contains(kept, ordinal) {
 				columns[ordinal] = array.MakeArrayOfNull(memory.DefaultAllocator, column.DataType(), column.Len())
 			}
 		}
 		rows = array.NewRecordBatch(rows.Schema(), columns, rows.NumRows())
 	}
+	w.lockLater(t, [][]int{c.Key}, rows)
 	return w.route(ctx, t, c, rows, holders(t.layout, c.Key))
 }
 
+// lockLater leaves some rows, or with none the whole table, to lockChanges.
+func (w *Write) lockLater(t *target, keys [][]int, rows arrow.RecordBatch) {
+	if w.hasAlone(t.table.Name) {
+		return
+	}
+	if rows != nil {
+		rows.Retain()
+	}
+	t.unlocked = append(t.unlocked, keyed{keys, rows})
+}
+
+// shardPicker gives the shards for a value of the shard key.
+type shardPicker func(schema.Value) ([]int, error)
+
+// oneHolder is holders, with only one of the copies of a replicated table.
+func oneHolder(layout *shardmap.Layout, columns []int) shardPicker {
+	if layout.Spread == shardmap.Replicated {
+		return func(schema.Value) ([]int, error) { return layout.Shards[:1], nil }
+	}
+	return holders(layout, columns)
+}
+
 // holders tells which shards may have the rows with some values in these columns.
-func holders(layout *shardmap.Layout, columns []int) func(schema.Value) ([]int, error) {
+func holders(layout *shardmap.Layout, columns []int) shardPicker {
 	if !slices.Contains(columns, layout.Key) {
 		return func(schema.Value) ([]int, error) { return layout.Shards, nil }
 	}
@@ -206,7 +231,7 @@ func holders(layout *shardmap.Layout, columns []int) func(schema.Value) ([]int, 
 }
 
 // split deals a batch's rows out by their shard keys. A shard with no rows gets nil.
-func (w *Write) split(t *served, rows arrow.RecordBatch, shardsOf func(schema.Value) ([]int, error)) ([]arrow.RecordBatch, error) {
+func (w *Write) split(t *served, rows arrow.RecordBatch, shardsOf shardPicker) ([]arrow.RecordBatch, error) {
 	types, picked := t.table.Types(), make([][]int, len(w.shares))
 	for row := range int(rows.NumRows()) {
 		var key schema.Value
@@ -235,7 +260,7 @@ func (w *Write) split(t *served, rows arrow.RecordBatch, shardsOf func(schema.Va
 	return batches, nil
 }
 
-func (w *Write) route(ctx context.Context, t *target, c change, rows arrow.RecordBatch, shardsOf func(schema.Value) ([]int, error)) error {
+func (w *Write) route(ctx context.Context, t *target, c change, rows arrow.RecordBatch, shardsOf shardPicker) error {
 	batches, err := w.split(&t.served, rows, shardsOf)
 	if err != nil {
 		return err
@@ -259,52 +284,17 @@ func (w *Write) route(ctx context.Context, t *target, c change, rows arrow.Recor
 
 func (w *Write) keep(t *target, shard int, c *change, size int) {
 	const overhead = 512
-	c.Serial, c.target, c.size = w.serial, t, size+overhead
+	c.Serial, c.target, c.table, c.size = w.serial, t, t.table, size+overhead
 	part := w.shares[shard]
 	part.held, part.joined = append(part.held, c), true
+	part.first, part.last = cmp.Or(part.first, c.Serial), c.Serial
+	part.use(t.table.Name)
 	t.firstChange = cmp.Or(t.firstChange, c.Serial)
 	t.bytes += c.size
 	w.heldBytes += c.size
 }
 
-// Find locks a table, and reads the committed rows that agree with one of the batch's in some columns, which an index should cover.
-// It locks an adopted table's rows too, but not the absence of one: that is the business of the shard's unique key.
-func (w *Write) Find(ctx context.Context, table *schema.Table, columns []int, rows arrow.RecordBatch) ([][]schema.Value, error) {
-	t, err := w.readable(ctx, table)
-	if err != nil {
-		return nil, err
-	}
-	shardsOf := holders(t.layout, columns)
-	if t.layout.Spread == shardmap.Replicated {
-		shardsOf = func(schema.Value) ([]int, error) { return t.layout.Shards[:1], nil }
-	}
-	batches, err := w.split(&t.served, rows, shardsOf)
-	if err != nil {
-		return nil, err
-	}
-	found := make([][][]schema.Value, len(batches))
-	if table.Adopted {
-		err = w.takingRowLocks(ctx, table, shardsWithRows(batches), func(ctx context.Context, l *link) (err error) {
-			found[l.shard.number], err = l.lockRows(ctx, table, Image{Key: columns, Columns: everyColumn(table), Rows: batches[l.shard.number]})
-			return err
-		})
-		return slices.Concat(found...), err
-	}
-	err = together(shardsWithRows(batches), func(shard int) error {
-		l, err := w.link(shard)
-		if err != nil {
-			return err
-		}
-		return eachMatch(l.shard.engine, table, columns, batches[shard:shard+1], func(condition string) error {
-			some, err := l.rows(ctx, rewrite.ByIndex(l.shard.engine, table, rewrite.SelectStored(l.shard.engine, table)+" WHERE "+condition), table.Types()...)
-			found[shard] = append(found[shard], some...)
-			return err
-		})
-	})
-	return slices.Concat(found...), err
-}
-
-// Scan locks a table, and visits its committed rows as they are stored. The visitor may add changes to the write.
+// Scan locks a table, and visits its rows as they are stored. Unless the write has flushed changes to it, the visitor may add some.
 func (w *Write) Scan(ctx context.Context, table *schema.Table, visit func(arrow.RecordBatch) error) error {
 	t, err := w.readable(ctx, table)
 	if err != nil {
@@ -322,14 +312,22 @@ func (w *Write) scan(ctx context.Context, t *served, visit func(arrow.RecordBatc
 		if _, err := w.link(shard); err != nil {
 			return err
 		}
-		err := w.shares[shard].visit(ctx, func(l *link) error {
-			rows, err := l.conn.Query(ctx, rewrite.SelectStored(l.shard.engine, t.table), t.table.Types())
-			if err != nil {
-				return err
-			}
-			defer rows.Close()
-			return backends.Each(rows, visit)
-		})
+		read := func(l *link) error {
+			return l.use(func(conn backends.Conn) error {
+				rows, err := conn.Query(ctx, rewrite.SelectStored(l.shard.engine, t.table), t.table.Types())
+				if err != nil {
+					return err
+				}
+				defer rows.Close()
+				return backends.Each(rows, visit)
+			})
+		}
+		var err error
+		if w.Changes(t.table.Name) {
+			err = w.onShards(ctx, []int{shard}, []string{t.table.Name}, read)
+		} else {
+			err = w.shares[shard].visit(ctx, read)
+		}
 		if err != nil {
 			return err
 		}

@@ -83,11 +83,14 @@ func (s *Store) Settle(ctx context.Context, table string, remedy Remedy) ([]Pend
 	doubts := slices.Collect(maps.Values(s.doubts))
 	s.mu.Unlock()
 	at := slices.IndexFunc(doubts, func(d doubt) bool { return slices.Contains(d.record.Tables, table) })
+	if at < 0 && remedy == Discard {
+		return nil, s.resetVersions(ctx, table)
+	}
 	if at < 0 {
 		return nil, schema.ErrArguments.Errorf("no write to table %s is in doubt; CALL kintsugi_check() names the tables that have one", table)
 	}
 	attempt := &settlement{remedy: remedy}
-	_, err := s.recover(ctx, doubts[at].record, lockTimeout, attempt)
+	_, err := s.recover(ctx, doubts[at].record, LockTimeout, attempt)
 	_, stuck := errors.AsType[*obstacle](err)
 	if err != nil && (remedy != ListOnly || !stuck) {
 		return nil, ErrInDoubt.Errorf("table %s is still in doubt: %v", table, err)
@@ -129,7 +132,7 @@ func (l *link) listPending(ctx context.Context, r *record) (pending []Pending, e
 		}
 		pending = append(pending, Pending{Shard: l.shard.Name, Table: table, Action: string(action), Detail: detail()})
 	}
-	err = l.eachPart(ctx, r, func(changes []*change) error {
+	err = l.eachPart(ctx, r, 0, func(changes []*change) error {
 		for _, c := range changes {
 			if c.Kind == running {
 				add(c.table.Name, running, func() string { return c.SQL })

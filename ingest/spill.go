@@ -25,9 +25,25 @@ func (w *Write) holdLimit() int {
 	return holdBytes
 }
 
+// spill is one move of a shard's changes to its redo.
+type spill struct {
+	firstPart int64
+	// last is the serial number of its last change.
+	last int64
+}
+
 // spill starts to move the held changes to the shards, and returns once the move before it has ended.
 func (w *Write) spill(ctx context.Context) error {
-	if err := cmp.Or(w.awaitSpill(), w.Lock(ctx, w.names()...)); err != nil {
+	if err := w.awaitSpill(); err != nil {
+		return err
+	}
+	// A client's transaction may already share its tables with others, and would deadlock with one that has grown as large.
+	if !w.marked {
+		if err := w.Lock(ctx, w.names()...); err != nil {
+			return err
+		}
+	}
+	if err := w.lockChanges(ctx); err != nil {
 		return err
 	}
 	for _, t := range w.targets {
@@ -48,7 +64,7 @@ func (w *Write) spill(ctx context.Context) error {
 		if len(part.held) == 0 {
 			continue
 		}
-		l, err := w.link(part.number)
+		err := w.connect(ctx, part)
 		if err == nil && !part.recorded {
 			err = w.note(ctx, part, preparing)
 		}
@@ -56,7 +72,8 @@ func (w *Write) spill(ctx context.Context) error {
 			return err
 		}
 		direct, logged := part.takeHeld()
-		moves = append(moves, move{part, l, direct, logged})
+		part.spills = append(part.spills, spill{firstPart: part.parts, last: part.last})
+		moves = append(moves, move{part, w.hold.links[part.number], direct, logged})
 	}
 	done := make(chan error, 1)
 	w.heldBytes, w.spilling = 0, done
@@ -89,10 +106,10 @@ func (w *Write) awaitSpill() error {
 // takeHeld parts the held changes into those for tables that nobody reads yet, and those that need redo.
 func (part *share) takeHeld() (direct, logged []*change) {
 	for _, c := range part.held {
-		if c.table = c.target.direct; c.table != nil {
-			direct = append(direct, c)
+		if c.target.direct != nil {
+			c.table, direct = c.target.direct, append(direct, c)
 		} else {
-			c.table, logged = c.target.table, append(logged, c)
+			logged = append(logged, c)
 		}
 	}
 	part.held = nil
@@ -110,6 +127,9 @@ func (w *Write) shadowIfEmpty(ctx context.Context, t *target) error {
 			return err
 		}
 	}
+	if w.shares[0].unreached != nil {
+		return nil // The swap is noted in the catalog.
+	}
 	// What others have put on the table would go with it.
 	dependents, err := w.dependents(ctx, &t.served)
 	if err != nil || len(dependents) > 0 {
@@ -118,6 +138,9 @@ func (w *Write) shadowIfEmpty(ctx context.Context, t *target) error {
 	if err := w.shadow(ctx, t); err != nil {
 		return err
 	}
+	e, table := *cmp.Or(w.tables[t.table.Name], t.entry), *t.entry.Table
+	table.Epoch, e.Table = 0, &table
+	w.tables[table.Name] = &e
 	w.dropLater(&t.served)
 	w.moveLater(t.layout.Shards, t.direct, t.table)
 	return nil

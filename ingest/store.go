@@ -18,7 +18,7 @@ type Store struct {
 	cluster  *backends.Cluster
 	shards   []*shard
 	catalog  atomic.Pointer[Catalog]
-	locks    localLocks
+	locks    lockManager
 	readers  readers
 	guard    ReadGuard
 	// dealt counts the rows of scattered tables, which go to the shards in turn.
@@ -34,6 +34,8 @@ type Store struct {
 	// doubts and running go by the ids of writes. Running lists this router's own.
 	doubts  map[string]doubt
 	running map[string]bool
+	// allocators goes by the ids of tables.
+	allocators map[string]*allocator
 }
 
 // shard is a backend, with what is known of it.
@@ -48,6 +50,10 @@ type shard struct {
 	founding sync.Mutex
 	// surveying is held by the one survey that runs.
 	surveying chan struct{}
+	// observing is held by the one who renews the observation.
+	observing   chan struct{}
+	observation atomic.Pointer[observation]
+	commits     commitLog
 
 	// The rest is guarded by Store.mu.
 	surveyed bool
@@ -76,9 +82,11 @@ func Open(ctx context.Context, topology *shardmap.Topology, cluster *backends.Cl
 	s := &Store{
 		topology: topology, cluster: cluster, document: &document{},
 		statistics: map[string]datedStatistics{}, doubts: map[string]doubt{}, running: map[string]bool{},
+		allocators: map[string]*allocator{},
 	}
 	for number, backend := range cluster.Shards {
-		s.shards = append(s.shards, &shard{Shard: backend, number: number, engine: backend.Engine(), surveying: make(chan struct{}, 1)})
+		s.shards = append(s.shards, &shard{Shard: backend, number: number, engine: backend.Engine(), surveying: make(chan struct{}, 1),
+			observing: make(chan struct{}, 1)})
 	}
 	if err := s.loadBreaches(); err != nil {
 		return nil, err
@@ -102,7 +110,7 @@ func (s *Store) start(ctx context.Context) error {
 		return err
 	}
 	for _, sh := range s.shards {
-		s.recoverOn(ctx, sh)
+		s.recoverOn(ctx, sh, 0)
 	}
 	return ctx.Err()
 }
@@ -164,6 +172,18 @@ func together[T any](items []T, work func(T) error) error {
 		}
 	}
 	return nil
+}
+
+func (sh *shard) embedded() bool { return sh.engine == schema.DuckDB }
+
+// aside lends the work a connection that no client can hold. The work must not wait for one either.
+func (sh *shard) aside(ctx context.Context, work func(*link) error) error {
+	conn, err := sh.Aside(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	return work(&link{shard: sh, conn: conn})
 }
 
 // visit lends the work a reader's connection.

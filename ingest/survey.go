@@ -55,7 +55,7 @@ func (s *Store) watch(ctx context.Context, sh *shard) {
 		case <-ticker.C:
 		}
 		if !s.settled(sh) && s.survey(ctx, sh, listInterval) == nil {
-			s.recoverOn(ctx, sh)
+			s.recoverOn(ctx, sh, watchInterval/2)
 			s.sendCatalog(ctx, sh)
 		}
 	}
@@ -171,6 +171,7 @@ func (s *Store) learn(ctx context.Context, l *link, d digest) error {
 	known := d.catalog == sh.version && sh.misfit == nil && sh.down == nil
 	s.mu.Unlock()
 	if known && len(d.records) == 0 {
+		sh.observed(d)
 		return nil
 	}
 	held := &document{}
@@ -202,6 +203,7 @@ func (s *Store) learn(ctx context.Context, l *link, d digest) error {
 		sh.version = held.Version
 		s.accept(held)
 	}
+	sh.observed(d)
 	return nil
 }
 

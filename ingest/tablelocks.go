@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"kintsugi/schema"
@@ -21,15 +20,15 @@ type Access interface {
 type TableLocks struct {
 	store *Store
 	hold  *hold
-	held  map[lockKey]bool
+	names []string
 	// alone names the tables that nobody else may read. Admit lets them again.
 	alone []string
 	admit func()
 }
 
 // LockTables locks some tables against writers, and others against readers too.
-func (s *Store) LockTables(ctx context.Context, shared, alone []string) (*TableLocks, error) {
-	w, names := s.Begin(), slices.Concat(shared, alone)
+func (s *Store) LockTables(ctx context.Context, readable, alone []string) (*TableLocks, error) {
+	w, names := s.Begin(), slices.Concat(readable, alone)
 	defer w.Close()
 	if err := w.Lock(ctx, names...); err != nil {
 		return nil, err
@@ -43,7 +42,7 @@ func (s *Store) LockTables(ctx context.Context, shared, alone []string) (*TableL
 	if err != nil {
 		return nil, err
 	}
-	w.under = &TableLocks{store: s, hold: w.hold, held: maps.Clone(w.hold.held), alone: alone, admit: admit}
+	w.under = &TableLocks{store: s, hold: w.hold, names: names, alone: alone, admit: admit}
 	return w.under, nil
 }
 
@@ -71,9 +70,10 @@ func (w *Write) checkLockable(name string) error {
 func (l *TableLocks) Begin() *Write {
 	w := l.store.Begin()
 	w.hold, w.under = l.hold, l
-	for key := range l.held {
-		if !l.hold.held[key] {
-			w.failure = errLocksLost.Errorf("the lock on table %s was lost with a shard's connection; run UNLOCK TABLES", key.name)
+	w.locked = slices.Clone(l.names)
+	for _, name := range l.names {
+		if l.store.locks.mode(&l.hold.owner, name) != exclusive {
+			w.failure = errLocksLost.Errorf("the lock on table %s was lost with a shard's connection; run UNLOCK TABLES", name)
 		}
 	}
 	return w

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"kintsugi/backends"
 	"kintsugi/schema"
@@ -24,14 +25,21 @@ type Write struct {
 	// shares has each shard's part of the work.
 	shares  []*share
 	targets map[string]*target
-	locked  []string
+	// locked lists the names that the write has alone.
+	locked []string
 	// failure is what has spoiled the write, or says that it is over.
 	failure error
 
 	// serial numbers the changes, and undone lists the runs of them that were taken back.
 	serial int64
 	undone []span
+	// flushed is the serial number up to which the shards' transactions are to have the changes.
+	flushed int64
+	// marks lists those that the write may go back to. Marked says that it has had one.
+	marks  []Mark
 	marked bool
+	// impatient is set by Impatient, and notice by giveNotice.
+	impatient, notice bool
 
 	heldBytes int
 	streams   bool
@@ -54,7 +62,18 @@ type share struct {
 	*shard
 	// unreached is why the shard could not be locked.
 	unreached error
-	held      []*change
+	// blocked says that the last wait for a lock or a connection there has run out.
+	blocked bool
+	// tables lists those whose rows the write has changed or locked there, and permits those whose permits it has.
+	tables, permits []string
+	// held has the changes that are in memory, and spills says where the earlier ones are in the redo.
+	held   []*change
+	spills []spill
+	// first and last are the serial numbers of its changes. The open transaction has those up to applied.
+	first, last, applied int64
+	savepoints           []savepoint
+	// beganAt is where the shard's commitLog stood when that transaction began.
+	beganAt uint64
 	// parts counts the rows of redo on the shard. Recorded says that a record is there too.
 	parts    int64
 	recorded bool
@@ -65,6 +84,12 @@ type share struct {
 	trials []string
 }
 
+func (part *share) use(table string) {
+	if !slices.Contains(part.tables, table) {
+		part.tables = append(part.tables, table)
+	}
+}
+
 // target is a table that a write changes.
 type target struct {
 	served
@@ -73,6 +98,8 @@ type target struct {
 	bytes  int
 	// firstChange is the serial number of the first change that stands, or 0.
 	firstChange int64
+	// unlocked has the rows of the changes that lockChanges has not seen. One without rows stands for the whole table.
+	unlocked []keyed
 	// deletable says that checkNoCascade has passed.
 	deletable bool
 	// spilled says that some of its changes have left memory.
@@ -143,75 +170,102 @@ func (w *Write) target(table *schema.Table) (*target, error) {
 	return w.targets[table.Name], nil
 }
 
-// Changes reports whether the write has changes for a table.
-func (w *Write) Changes(name string) bool {
-	return w.targets[name] != nil && w.targets[name].firstChange > 0
-}
-
 // Lock keeps other writers, of any router, off the tables or views of these names until the write ends, and
 // brings the catalog up to date. A shard that is down fails the write only if it turns out to be needed.
 func (w *Write) Lock(ctx context.Context, names ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if err := w.lock(ctx, names, w.shares); err != nil {
+		return err
+	}
 	for _, name := range names {
-		if !slices.Contains(w.locked, name) {
+		if !w.hasAlone(name) {
 			w.locked = append(w.locked, name)
 		}
 	}
-	return w.lock(ctx, names, w.shares)
+	return nil
 }
 
 func (w *Write) lock(ctx context.Context, names []string, shares []*share) error {
 	for {
-		fresh := len(w.hold.held) == 0
-		left, err := w.lockEach(ctx, names, shares)
+		fresh := w.HoldsNothing()
+		left, err := w.lockEach(ctx, names, shares, fresh)
 		if err != nil || left == nil {
 			return cmp.Or(err, w.checkTargets())
 		}
-		// Recovery takes locks of its own, in order, so it cannot run under these.
-		if !fresh {
-			w.failure = backends.ErrDeadlock.Errorf("table %s is being recovered from a write that was cut off; try restarting transaction", left.Tables[0])
-			return w.failure
-		}
-		w.hold.release()
-		if _, err := w.store.recover(ctx, left, lockTimeout, nil); err != nil {
-			return doubt{cause: err}.about(left.Tables[0])
+		if err := w.recoverFirst(ctx, left, left.Tables[0], fresh); err != nil {
+			return err
 		}
 	}
 }
 
+// recoverFirst deals with a write to a table that was cut off. Recovery takes locks of its own, in order,
+// so it cannot run under any that this write must keep.
+func (w *Write) recoverFirst(ctx context.Context, left *record, table string, fresh bool) error {
+	if !fresh {
+		w.failure = beingRecovered(table)
+		return w.failure
+	}
+	w.hold.release()
+	if _, err := w.store.recover(ctx, left, LockTimeout, nil); err != nil {
+		return doubt{cause: err}.about(table)
+	}
+	return nil
+}
+
 // lockEach stops at the record of another write to these tables, whose writer must be gone.
-func (w *Write) lockEach(ctx context.Context, names []string, shares []*share) (*record, error) {
+func (w *Write) lockEach(ctx context.Context, names []string, shares []*share, fresh bool) (*record, error) {
+	if w.failure != nil {
+		return nil, w.failure
+	}
+	if err := w.hold.lockInRouter(ctx, names, LockTimeout); err != nil {
+		return nil, w.spoilOnDeadlock(err)
+	}
+	wait := LockTimeout
+	if w.impatient && !fresh {
+		wait = backends.BriefLockWait
+	}
 	for _, part := range shares {
-		if w.failure != nil {
-			return nil, w.failure
-		}
 		if part.unreached != nil || len(w.hold.lacking(part.shard, names)) == 0 {
 			continue
 		}
-		l, err := w.hold.lock(ctx, part.shard, names, lockTimeout)
-		var d digest
-		if err == nil {
-			d, err = l.digest(ctx, kindCatalog, kindWrite)
-		}
-		if err == nil {
-			err = w.store.learn(ctx, l, d)
-		}
-		if schema.HasCode(err, schema.ErrShardDown) {
+		records, err := w.lockOn(ctx, part, names, wait)
+		part.blocked = schema.HasCode(err, ErrLockTimeout)
+		if schema.HasCode(err, schema.ErrShardDown) && part.applied == 0 {
 			part.unreached = err
 			continue
 		}
 		if err != nil {
-			if l != nil && !schema.HasCode(err, ErrLockTimeout) {
+			if !part.blocked {
 				w.failure = err
 			}
 			return nil, err
 		}
-		for _, r := range d.records {
-			if r.ID != w.id && slices.ContainsFunc(r.Tables, func(name string) bool { return slices.Contains(names, name) }) {
+		for _, r := range records {
+			if _, concerned := r.firstOf(names); concerned && r.ID != w.id && (fresh || !r.onlyAwaitsRemoval()) {
 				return r, nil
 			}
 		}
 	}
 	return nil, nil
+}
+
+func (w *Write) lockOn(ctx context.Context, part *share, names []string, wait time.Duration) ([]*record, error) {
+	if l := w.hold.links[part.number]; l != nil && l.open {
+		if err := w.keepSavepoints(ctx, part); err != nil {
+			return nil, err
+		}
+	}
+	l, err := w.hold.lock(ctx, part.shard, names, wait)
+	if err != nil {
+		return nil, err
+	}
+	d, err := l.digest(ctx, kindCatalog, kindWrite)
+	if err != nil {
+		return nil, err
+	}
+	return d.records, w.store.learn(ctx, l, d)
 }
 
 // checkTargets fails if a table was altered, or replaced, after the write took its description.
@@ -221,7 +275,7 @@ func (w *Write) checkTargets() error {
 			continue
 		}
 		now, err := w.store.served(name)
-		if err == nil && (!sameShape(now.table, t.table) || !now.placement.PlacesLike(t.placement)) {
+		if err == nil && (!sameShape(now.table, t.table) || !now.placement.PlacesLike(t.placement) || t.lostCounter(now)) {
 			err = changed(name)
 		}
 		if err != nil {
@@ -233,45 +287,29 @@ func (w *Write) checkTargets() error {
 	return nil
 }
 
+// lostCounter reports whether the write's AUTO_INCREMENT values are from before the table was emptied or rebuilt.
+func (t *target) lostCounter(now *served) bool {
+	return t.counter.saved > 0 && now.entry.ID != t.entry.ID
+}
+
 // names lists all that the write must have locked.
 func (w *Write) names() []string {
-	names := slices.Concat(w.defines, w.locked, slices.Collect(maps.Keys(w.targets)), slices.Collect(maps.Keys(w.views)))
-	for lease := range w.positions {
-		names = append(names, lease.lockName()+" position")
-	}
+	names := slices.Concat(w.exclusiveNames(), slices.Collect(maps.Keys(w.targets)))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
+// exclusiveNames lists those that it must have alone.
+func (w *Write) exclusiveNames() []string {
+	names := slices.Concat(w.defines, w.locked, slices.Collect(maps.Keys(w.views)))
+	for lease := range w.positions {
+		names = append(names, lease.lockName()+" position")
+	}
+	return names
+}
+
 // link is the connection to a shard that the write has tried to lock.
 func (w *Write) link(shard int) (*link, error) { return w.hold.links[shard], w.shares[shard].unreached }
-
-// Mark is a point in a write to which it can go back.
-type Mark int64
-
-// span is the changes after one serial number, up to another.
-type span struct {
-	After int64 `json:"after"`
-	Last  int64 `json:"last"`
-}
-
-// Mark notes the present point. A write that may go back uses no shadow table.
-func (w *Write) Mark() Mark {
-	w.marked = true
-	return Mark(w.serial)
-}
-
-// RollBackTo takes back the changes to rows since a mark.
-func (w *Write) RollBackTo(mark Mark) {
-	if int64(mark) < w.serial {
-		w.undone = append(w.undone, span{int64(mark), w.serial})
-	}
-	for _, t := range w.targets {
-		if t.firstChange > int64(mark) {
-			t.firstChange = 0
-		}
-	}
-}
 
 // Err is why the write can no longer commit, or nil.
 func (w *Write) Err() error { return w.failure }
@@ -295,7 +333,7 @@ func (w *Write) Close() {
 		return l.discard(ctx, w.record(part, preparing))
 	})
 	if w.under != nil {
-		w.hold.releaseAllBut(ctx, w.under.held)
+		w.hold.releaseAllBut(ctx, w.under.names)
 	} else {
 		w.hold.release()
 	}

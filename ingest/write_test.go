@@ -72,7 +72,7 @@ func TestTwoRouters(t *testing.T) {
 			return fmt.Errorf("found %v: %w", found, err)
 		}
 		n, _ := strconv.Atoi(found[0][1].Text())
-		id, err := w.NextID(ctx, log, schema.Value{})
+		id, err := w.NextID(ctx, log, schema.Value{}, 1)
 		return errors.Join(err, w.Upsert(ctx, counters, rows(counters, 1, 2, strconv.Itoa(n+1))), w.Insert(ctx, log, rows(log, int(id), int(id), "")))
 	}
 	var group sync.WaitGroup

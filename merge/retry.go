@@ -57,7 +57,7 @@ func persist(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan,
 		if err == nil {
 			return rows, nil
 		}
-		if schema.HasCode(err, backends.ErrReplaced) && settings.Snapshots == nil && past.replacements < mostReplacements {
+		if schema.HasCode(err, backends.ErrReplaced) && !r.outdated && settings.Snapshots == nil && past.replacements < mostReplacements {
 			past.replacements++
 			r.release()
 			r = nil
@@ -160,6 +160,9 @@ func (r *run) mend(ctx context.Context, shard int) bool {
 	}
 	err = l.Begin(ctx, r.links.access)
 	if r.cluster.Gate.RUnlock(); err != nil {
+		return false
+	}
+	if one, other, err := r.links.disagreement(ctx, r.Witness); err != nil || one != other {
 		return false
 	}
 	for _, stage := range stale {

@@ -26,6 +26,8 @@ var ErrCannotSend = errors.New("the rows cannot be sent to the shard")
 type Settings struct {
 	// Snapshots, where set, is read in place of new ones.
 	Snapshots *Snapshots
+	// Witness, where set, guards against what other routers do.
+	Witness Witness
 	// Insist sends a broadcast however far it outgrows its estimate.
 	Insist bool
 	// Report, where set, is filled in as the stages run.
@@ -46,6 +48,8 @@ type run struct {
 	spools map[*algebra.Stage]*spool
 	engine *workspace
 	past   *history
+	// outdated says that the plan itself is of no more use.
+	outdated bool
 	// statement ends only when the client gives up, and not when some rows are no longer wanted.
 	statement context.Context
 }
@@ -69,6 +73,11 @@ func (r *run) start(ctx context.Context) (_ backends.Batches, err error) {
 		rows, err = holdBack(rows)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := r.confirm(ctx); err != nil {
+		rows.Close()
+		r.outdated = true
 		return nil, err
 	}
 	return newResult(rows, last.Types(), r.plan.Result, r.release)

@@ -32,6 +32,8 @@ type link struct {
 	// tables lists the temporary tables that the statement has made.
 	tables  []*schema.Table
 	replica bool
+	// sharedCommits is what the Witness has found in the snapshot.
+	sharedCommits []uint64
 }
 
 // newLink has no connection yet.
@@ -56,7 +58,7 @@ func lostOr(shard int, err error) error {
 }
 
 // Hold opens a snapshot of every shard, for several statements to read in turn.
-func Hold(ctx context.Context, cluster *backends.Cluster) (*Snapshots, error) {
+func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness) (*Snapshots, error) {
 	shards := make([]int, len(cluster.Shards))
 	for i := range shards {
 		shards[i] = i
@@ -69,7 +71,7 @@ func Hold(ctx context.Context, cluster *backends.Cluster) (*Snapshots, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, s.begin(ctx, cluster, backends.Scratch)
+	return s, s.beginWhole(ctx, cluster, backends.Scratch, witness)
 }
 
 // connect takes the connections in ascending order, so that two statements never wait for each other's.
@@ -147,7 +149,7 @@ func (r *run) connect(ctx context.Context) (*Snapshots, error) {
 	if err != nil || reads == 0 || reads == 1 && access == backends.Snapshot && !s.links[shards[0]].replica {
 		return s, err
 	}
-	return s, s.begin(ctx, r.cluster, access)
+	return s, s.beginWhole(ctx, r.cluster, access, r.Witness)
 }
 
 // rotation spreads over the shards the stages that any of them can run.

@@ -12,11 +12,19 @@ import (
 
 // SelectStored reads all of a table's columns, as they are stored.
 func SelectStored(engine schema.Engine, t *schema.Table) string {
-	items := make([]string, len(t.Columns))
-	for ordinal := range items {
-		items[ordinal] = StoredColumn(engine, t, ordinal, "").Value
+	columns := make([]int, len(t.Columns))
+	for ordinal := range columns {
+		columns[ordinal] = ordinal
+	}
+	return selectColumns(engine, t, columns)
+}
+
+func selectColumns(engine schema.Engine, t *schema.Table, columns []int) string {
+	items := make([]string, len(columns))
+	for i, ordinal := range columns {
+		items[i] = StoredColumn(engine, t, ordinal, "").Value
 		if p := (exprPrinter{engine: engine, typedJSON: true}); p.wrapsOutput(t.Columns[ordinal].Type) {
-			items[ordinal] = p.output(items[ordinal], t.Columns[ordinal].Type)
+			items[i] = p.output(items[i], t.Columns[ordinal].Type)
 		}
 	}
 	return "SELECT " + strings.Join(items, ", ") + " FROM " + StoredTable(engine, t)

@@ -2,9 +2,7 @@ package rewrite
 
 import (
 	"fmt"
-	"strings"
 
-	"kintsugi/algebra"
 	"kintsugi/schema"
 )
 
@@ -63,16 +61,13 @@ func Dependents(engine schema.Engine, t *schema.Table) string {
 // CheckDeferred has a transaction fail now where it would fail at its COMMIT.
 func CheckDeferred(engine schema.Engine) []string { return guardsOf[engine].checkDeferred }
 
-// SelectLocking reads some columns of the rows that meet a condition from MatchKeys, and locks those rows.
-func SelectLocking(engine schema.Engine, t *schema.Table, columns []int, condition string) string {
-	items := algebra.Map(columns, func(ordinal int) string { return StoredColumn(engine, t, ordinal, "").Value })
-	query := "SELECT " + strings.Join(items, ", ") + " FROM " + StoredTable(engine, t) + " WHERE " + condition
-	return ByIndex(engine, t, query) + guardsOf[engine].lockRows
-}
-
-// CountLocking counts the rows that meet a condition, and locks them.
-func CountLocking(engine schema.Engine, t *schema.Table, condition string) string {
-	return "SELECT COUNT(*) FROM (SELECT 1 FROM " + StoredTable(engine, t) + " WHERE " + condition + guardsOf[engine].lockRows + ") AS locked"
+// SelectByKey reads some columns of the rows that meet a condition from MatchKeys, and may lock those rows.
+func SelectByKey(engine schema.Engine, t *schema.Table, columns []int, condition string, lock bool) string {
+	query := ByIndex(engine, t, selectColumns(engine, t, columns)+" WHERE "+condition)
+	if lock {
+		query += guardsOf[engine].lockRows
+	}
+	return query
 }
 
 // DeleteAll empties the table of a stored name within a transaction, and takes no row from another table.

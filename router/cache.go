@@ -65,7 +65,7 @@ func (s *statement) cacheKey(options plan.Options) cacheKey {
 	mode, modeErr := s.Session.System("sql_mode", false)
 	rowCap, capErr := s.Session.System("sql_select_limit", false)
 	_, isQuery := s.Parsed.AST.(sqlparser.TableStatement)
-	if !isQuery || !s.ForClient || modeErr != nil || capErr != nil || options.KeepAtRouter {
+	if !isQuery || !s.ForClient || modeErr != nil || capErr != nil || options.KeepAtRouter || s.Overlays != nil {
 		return cacheKey{}
 	}
 	return cacheKey{s.Parsed.Shape(), s.Session.Database(), s.Env.Zone, s.Env.Collation, mode.Value, rowCap.Value, options.ScansOnly, options.Join, options.Reduce}

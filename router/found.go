@@ -14,6 +14,9 @@ import (
 
 // query runs a client's query, and notes what FOUND_ROWS() needs.
 func (s *statement) query(ctx context.Context, query sqlparser.TableStatement) (*Result, error) {
+	if err := s.lockRows(ctx, query); err != nil {
+		return nil, err
+	}
 	s.ForClient = s.Parsed.ShowsRows()
 	skipped, err := s.Skipped(ctx, query)
 	if err != nil {

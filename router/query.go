@@ -79,19 +79,27 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 	return options, err
 }
 
+// mostRefreshes bounds the new plans for a query whose tables keep being replaced.
+const mostRefreshes = 3
+
 // run starts a query. It plans again if rows cannot be sent to a shard, if a join outgrows the memory, or if a table has changed meanwhile.
 func (s *statement) run(ctx context.Context, bound binding, report *merge.Report) (*Result, error) {
 	options, err := s.planOptions()
 	if err != nil {
 		return nil, err
 	}
-	for mayRefresh := true; ; {
+	for refreshes := 0; ; {
 		stages, fields, err := s.plan(ctx, bound, options)
 		if err != nil {
 			return nil, err
 		}
 		if err := s.admit(ctx, stages); err != nil {
 			return nil, err
+		}
+		if len(stages.Stages) > 1 {
+			for _, table := range stages.Tables() {
+				s.stats.Use(table)
+			}
 		}
 		rows, err := s.start(ctx, stages, s.settings(options, report))
 		switch {
@@ -106,52 +114,14 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 			options.InSlices = true
 		case schema.HasCode(err, backends.ErrSubqueryRows) && !options.CountEachTime:
 			options.CountEachTime = true
-		case mayRefresh && (outdated(err) && s.refreshed(ctx) || schema.HasCode(err, ingest.ErrInDoubt)):
-			mayRefresh = false
+		case errors.Is(err, errOverlaid):
+		case refreshes < mostRefreshes && schema.HasCode(err, ingest.ErrChanged):
+			s.Catalog = s.store.Catalog()
+			refreshes++
+		case refreshes == 0 && (outdated(err) && s.refreshed(ctx) || schema.HasCode(err, ingest.ErrInDoubt)):
+			refreshes++
 		default:
 			return nil, err
 		}
 	}
-}
-
-func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings merge.Settings) (backends.Batches, error) {
-	tables := stages.Tables()
-	if len(stages.Stages) > 1 {
-		for _, table := range tables {
-			s.stats.Use(table)
-		}
-	}
-	held, err := s.heldFor(tables)
-	if err != nil {
-		return nil, err
-	}
-	if settings.Snapshots = held; held != nil {
-		return merge.Run(ctx, s.cluster, stages, settings)
-	}
-	reading, err := s.access().Read(ctx, tables)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := merge.Run(ctx, s.cluster, stages, settings)
-	if err != nil {
-		reading.Done()
-		return nil, err
-	}
-	rows = readRows{rows, reading}
-	if err := reading.Check(); err != nil {
-		rows.Close()
-		return nil, err
-	}
-	return rows, nil
-}
-
-// readRows keeps DDL off a query's tables until its rows are closed.
-type readRows struct {
-	backends.Batches
-	reading *ingest.Reading
-}
-
-func (r readRows) Close() {
-	r.Batches.Close()
-	r.reading.Done()
 }

@@ -4,6 +4,7 @@ package router
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -36,6 +37,8 @@ type Router struct {
 	queue        *admit.Queue
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
+	// snapshots counts the transactions that hold one.
+	snapshots atomic.Int64
 }
 
 // Open reaches the shards and reads the catalog.
@@ -99,6 +102,8 @@ type statement struct {
 	bind.Statement
 	// oversight is nil for a statement that is only described, or an expression of one.
 	oversight *oversight
+	// locksOwnRows says that a locking read is served by row locks.
+	locksOwnRows bool
 }
 
 // newStatement takes nil params for a statement that is only to be described.

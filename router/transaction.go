@@ -15,6 +15,8 @@ import (
 // Client is what a connection adds to its statements. The zero value reads every table, and commits each write.
 type Client struct {
 	Transaction *Transaction
+	// Join gives the transaction in which a table is to be read, or nil. It may begin one. Locking says that the read takes locks.
+	Join func(locking bool) (*Transaction, error)
 	// Locks is set between LOCK TABLES with WRITE and UNLOCK TABLES.
 	Locks *ingest.TableLocks
 	// Admit refuses a table or a view that the account may not read.
@@ -49,10 +51,21 @@ func clientOf(session bind.Session) Client {
 	return Client{}
 }
 
+// Isolation says how far a transaction is kept from the others.
+type Isolation = write.Isolation
+
+// The isolation levels. READ UNCOMMITTED allows all that ReadCommitted does.
+const (
+	ReadCommitted  = write.ReadCommitted
+	RepeatableRead = write.RepeatableRead
+	Serializable   = write.Serializable
+)
+
 // Transaction is some statements of one client, whose writes take effect together. It must end by Commit or Rollback.
 type Transaction struct {
-	router *Router
-	// write is nil until the first change to rows.
+	router    *Router
+	isolation Isolation
+	// write is nil until the first change or lock.
 	write    *ingest.Write
 	affected uint64
 
@@ -65,10 +78,27 @@ type Transaction struct {
 }
 
 // Begin starts a transaction, which holds nothing yet.
-func (r *Router) Begin() *Transaction { return &Transaction{router: r} }
+func (r *Router) Begin(isolation Isolation) *Transaction {
+	return &Transaction{router: r, isolation: isolation}
+}
 
-// Hold makes every later query of the transaction see the rows as they are now.
-func (t *Transaction) Hold(ctx context.Context) error {
+var errResourceLimit = schema.Code{Number: 1226, State: "42000"}
+
+// Hold makes every later query of the transaction see the rows as they are now, and its own changes.
+func (t *Transaction) Hold(ctx context.Context) (err error) {
+	if most := t.router.topology.Clients.MaxSnapshots; t.router.snapshots.Add(1) > int64(most) {
+		err = errResourceLimit.Errorf("%d connections hold a consistent snapshot already; try again, "+
+			"use the isolation level READ COMMITTED, or raise max_snapshots in the topology", most)
+	} else {
+		err = t.openSnapshots(ctx)
+	}
+	if err != nil {
+		t.router.snapshots.Add(-1)
+	}
+	return err
+}
+
+func (t *Transaction) openSnapshots(ctx context.Context) error {
 	store := t.router.store
 	// A shard that cannot be asked for its tables fails the snapshot too.
 	_ = store.Refresh(ctx)
@@ -84,7 +114,7 @@ func (t *Transaction) Hold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	snapshots, err := merge.Hold(ctx, t.router.cluster)
+	snapshots, err := merge.Hold(ctx, t.router.cluster, reading)
 	if err == nil {
 		if err = reading.Check(); err != nil {
 			snapshots.Release()
@@ -98,7 +128,23 @@ func (t *Transaction) Hold(ctx context.Context) error {
 	return nil
 }
 
+// checkCovered fails unless the snapshots have some tables.
+func (t *Transaction) checkCovered(tables []*schema.Table) error {
+	for _, table := range tables {
+		if fault := t.faults[table.Name]; fault != nil {
+			return fault
+		}
+		if !slices.ContainsFunc(t.covered, func(known *schema.Table) bool { return known.Name == table.Name }) {
+			return ingest.ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s is newer than the snapshot", table.Name)
+		}
+	}
+	return nil
+}
+
 func (t *Transaction) holds() bool { return t != nil && (t.write != nil || t.snapshots != nil) }
+
+// HasSnapshot reports whether the transaction's queries share their connections. It may be called on nil.
+func (t *Transaction) HasSnapshot() bool { return t != nil && t.snapshots != nil }
 
 // Savepoint is a point in a transaction to which it can go back.
 type Savepoint = ingest.Mark
@@ -111,11 +157,20 @@ func (t *Transaction) Savepoint() Savepoint {
 	return t.write.Mark()
 }
 
-// RollBackTo takes back the writes since a savepoint.
-func (t *Transaction) RollBackTo(point Savepoint) {
+// Forget says that the transaction will not go back to a savepoint.
+func (t *Transaction) Forget(point Savepoint) {
 	if t.write != nil {
-		t.write.RollBackTo(point)
+		t.write.Forget(point)
 	}
+}
+
+// RollBackTo takes back the writes since a savepoint.
+func (t *Transaction) RollBackTo(point Savepoint) error {
+	if t.write == nil {
+		return nil
+	}
+	t.write.RollBackTo(point)
+	return t.write.Err()
 }
 
 // Commit ends the transaction, also where it fails.
@@ -145,11 +200,12 @@ func (t *Transaction) releaseSnapshots() {
 	if t.snapshots != nil {
 		t.snapshots.Release()
 		t.reading.Done()
+		t.router.snapshots.Add(-1)
 		t.snapshots = nil
 	}
 }
 
-// open is the write that a statement's changes join. It is nil outside a transaction.
+// open is the write that a statement's changes and locks join. It is nil outside a transaction.
 func (t *Transaction) open(access ingest.Access) *ingest.Write {
 	if t == nil {
 		return nil
@@ -160,27 +216,10 @@ func (t *Transaction) open(access ingest.Access) *ingest.Write {
 	return t.write
 }
 
-// heldFor checks that the client may read some tables, and gives the snapshots to read them in, or nil for new ones.
-// As in MySQL, a write reads the latest rows, lest it undo those of another.
-func (s *statement) heldFor(tables []*schema.Table) (*merge.Snapshots, error) {
-	t := clientOf(s.Session).Transaction
-	if !t.holds() {
-		return nil, nil
+// changed picks the tables that earlier statements of the transaction have changed.
+func (t *Transaction) changed(tables []*schema.Table) []*schema.Table {
+	if t == nil || t.write == nil {
+		return nil
 	}
-	held := t.snapshots
-	if Writes(s.Parsed) {
-		held = nil
-	}
-	for _, table := range tables {
-		if err := write.Unread(t.write, table.Name); err != nil {
-			return nil, err
-		}
-		if fault := t.faults[table.Name]; held != nil && fault != nil {
-			return nil, fault
-		}
-		if held != nil && !slices.ContainsFunc(t.covered, func(known *schema.Table) bool { return known.Name == table.Name }) {
-			return nil, ingest.ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s is newer than the snapshot", table.Name)
-		}
-	}
-	return held, nil
+	return slices.DeleteFunc(slices.Clone(tables), func(table *schema.Table) bool { return !t.write.Changes(table.Name) })
 }

@@ -14,9 +14,9 @@ import (
 // manyRows is a write after which statistics may be out of date.
 const manyRows = 500
 
-func (s *statement) write(ctx context.Context) (*Result, error) {
+func (s *statement) writeContext() *write.Context {
 	client := clientOf(s.Session)
-	outcome, err := write.Run(ctx, &write.Context{
+	c := &write.Context{
 		Store: s.store, Access: s.access(), Statement: &s.Statement, Evaluate: s.evaluate, Analyzed: s.stats.Analyze,
 		Open: client.Transaction.open(s.access()), File: client.File,
 		Query: func(ctx context.Context, query sqlparser.TableStatement) ([]bind.Field, backends.Batches, error) {
@@ -27,7 +27,16 @@ func (s *statement) write(ctx context.Context) (*Result, error) {
 			return result.Fields, result.Rows, nil
 		},
 		Plan: s.planOnly,
-	})
+	}
+	if client.Transaction != nil {
+		c.Isolation = client.Transaction.isolation
+	}
+	return c
+}
+
+func (s *statement) write(ctx context.Context) (*Result, error) {
+	client := clientOf(s.Session)
+	outcome, err := write.Run(ctx, s.writeContext())
 	if err != nil {
 		return nil, err
 	}

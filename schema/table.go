@@ -7,7 +7,9 @@ import (
 
 // Table is a logical table, as clients see it. A Table in use is never changed: DDL makes a new one.
 type Table struct {
-	Name        string       `json:"name"`
+	Name string `json:"name"`
+	// Epoch is the version of the catalog in which one of Kintsugi's tables was last defined, moved or replaced.
+	Epoch       int64        `json:"epoch,omitempty"`
 	Columns     []Column     `json:"columns"`
 	Indexes     []Index      `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`

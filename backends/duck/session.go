@@ -38,7 +38,7 @@ func (s *session) Affected() int64 { return s.affected }
 
 // Begin reads from the shard, because DuckDB takes a file's snapshot only when it is first used.
 func (s *session) Begin(access backends.Access) error {
-	if access != backends.Write {
+	if !access.Writes() {
 		return s.Exec(`BEGIN; FROM "` + formatTable + `"`)
 	}
 	return s.Exec("BEGIN")

@@ -89,6 +89,8 @@ type session struct {
 	lost bool
 	// insertsOnly says that LOAD DATA has failed on rows which INSERT took.
 	insertsOnly bool
+	// lockWait is the session's innodb_lock_wait_timeout, once it has been set.
+	lockWait time.Duration
 	// maxPacket and maxWarnings are the server's max_allowed_packet and max_error_count.
 	maxPacket, maxWarnings int
 }
@@ -187,6 +189,16 @@ func (s *session) Begin(access backends.Access) error {
 		return s.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
 	case backends.Scratch:
 		return s.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	}
+	wait := 50 * time.Second
+	if access == backends.ImpatientWrite {
+		wait = backends.BriefLockWait
+	}
+	if wait != s.lockWait {
+		if err := s.Exec(fmt.Sprintf("SET innodb_lock_wait_timeout = %.0f", wait.Seconds())); err != nil {
+			return err
+		}
+		s.lockWait = wait
 	}
 	return s.Exec("START TRANSACTION")
 }

@@ -155,8 +155,10 @@ func (s *session) Begin(access backends.Access) error {
 		return s.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SELECT 1; SAVEPOINT reading")
 	case backends.Scratch:
 		return s.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; SAVEPOINT reading")
+	case backends.ImpatientWrite:
+		return s.Exec(fmt.Sprintf("BEGIN; SET LOCAL lock_timeout = %d", backends.BriefLockWait.Milliseconds()))
 	}
-	return s.Exec("BEGIN")
+	return s.Exec("BEGIN; SET LOCAL lock_timeout = '50s'")
 }
 
 func (s *session) Resume() error {

@@ -33,6 +33,8 @@ type Statement struct {
 	ForClient bool
 	// Admit, where set, refuses a table or a view that the account may not read.
 	Admit func(name string) error
+	// Overlays goes by the names of tables.
+	Overlays map[string]*Overlay
 }
 
 // Query is a bound query. Rel may produce more columns than the result shows.

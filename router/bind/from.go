@@ -227,8 +227,12 @@ func (b *binder) storedTable(database, name string) (*relation, error) {
 		items[i] = algebra.Define(column.Name, local)
 		shifted = shifted || !items[i].Passes()
 	}
-	if r.Rel = scan; shifted {
-		r.Rel, r.Columns = &algebra.Project{Input: scan, Items: items}, algebra.ColumnsOf(items)
+	r.Rel = scan
+	if overlay := b.Overlays[name]; overlay != nil {
+		r.Rel = overlay.over(scan)
+	}
+	if shifted {
+		r.Rel, r.Columns = &algebra.Project{Input: r.Rel, Items: items}, algebra.ColumnsOf(items)
 	}
 	return r.withShardColumn(scan), nil
 }

@@ -55,8 +55,8 @@ func (b *binder) query(query sqlparser.TableStatement, outer *scope) (*relation,
 
 func checkOptions(lock sqlparser.Lock, countsRows bool) error {
 	switch {
-	case lock != sqlparser.NoLock:
-		return unsupported("a locking read", "drop FOR UPDATE or FOR SHARE")
+	case !slices.Contains([]sqlparser.Lock{sqlparser.NoLock, sqlparser.ForUpdateLock, sqlparser.ForShareLock, sqlparser.ShareModeLock}, lock):
+		return unsupported("a locking read with NOWAIT or SKIP LOCKED", "leave that out, and wait for the lock")
 	case countsRows:
 		return errMisplacedOption.Errorf("Incorrect usage/placement of 'SQL_CALC_FOUND_ROWS'")
 	}

@@ -28,7 +28,6 @@ var (
 	codeManyRows         = schema.Code{Number: 1172, State: "42000"}
 	codeUnknownVariable  = schema.Code{Number: 1193, State: "HY000"}
 	codeWidthsDiffer     = schema.Code{Number: 1222, State: "21000"}
-	codeResourceLimit    = schema.Code{Number: 1226, State: "42000"}
 	codeGlobalVariable   = schema.Code{Number: 1229, State: "HY000"}
 	codeWrongValue       = schema.Code{Number: 1231, State: "42000"}
 	codeWrongType        = schema.Code{Number: 1232, State: "42000"}

@@ -53,7 +53,6 @@ type Server struct {
 	throttle  *throttle
 	addresses [2]string
 	limits    shardmap.Clients
-	snapshots atomic.Int64
 	variables map[string]variable
 	started   time.Time
 	questions atomic.Int64

@@ -21,12 +21,12 @@ import (
 var honoured = []string{
 	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce", "max_execution_time",
 	"net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_safe_updates", "sql_select_limit", "time_zone",
-	"transaction_read_only",
+	"transaction_isolation", "transaction_read_only",
 }
 
 // harmless matches the variables that change no answer, which are kept and otherwise ignored.
 // A variable that is neither honoured nor harmless cannot be changed.
-var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|profiling|show_gipk|sql_log_|terminology_|transaction_isolation$|` +
+var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|profiling|show_gipk|sql_log_|terminology_|` +
 	`(foreign_key|unique)_checks$|sql_(notes|warnings|big_selects|buffer_result)$|big_tables$|max_join_size$|` +
 	`information_schema_stats_expiry$|long_query_time$|max_error_count$|default_(tmp_)?storage_engine$)|` +
 	`(_timeout|_buffer_size|_table_size)$`)
@@ -35,7 +35,7 @@ var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|p
 func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, params []*algebra.Const) error {
 	next := s.settings
 	next.changed = maps.Clone(s.changed)
-	assigned, access := map[string]*algebra.Const{}, s.transaction.access
+	assigned, nextTransaction := map[string]*algebra.Const{}, s.transaction.characteristics
 	for _, item := range set.Exprs {
 		name, scope := item.Var.Name.Lowered(), item.Var.Scope
 		if scope == sqlparser.VariableScope {
@@ -67,10 +67,13 @@ func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, pa
 			return err
 		}
 		if scope == sqlparser.NextTxScope && name == "transaction_read_only" {
-			access = new(target.enabled(name))
+			nextTransaction.readOnly = new(target.enabled(name))
+		}
+		if scope == sqlparser.NextTxScope && name == "transaction_isolation" {
+			nextTransaction.isolation = target.value(name).Text()
 		}
 	}
-	s.transaction.access = access
+	s.transaction.characteristics = nextTransaction
 	if next.enabled("autocommit") && !s.enabled("autocommit") && !s.transaction.locked {
 		if err := s.commit(ctx); err != nil {
 			return err

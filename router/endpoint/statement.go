@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/backends"
 	"kintsugi/ingest"
 	"kintsugi/router"
 	"kintsugi/router/bind"
@@ -102,7 +103,7 @@ func (s *session) answer(ctx context.Context, st *statement, params []*algebra.C
 		}
 		return s.answer(ctx, prepared, params, out)
 	}
-	if s.transaction.snapshot && s.cursorReads.Load() {
+	if s.transaction.work.HasSnapshot() && s.cursorReads.Load() {
 		return errCursorOpen
 	}
 	s.process.update(func() { s.process.statement = st.text })
@@ -117,6 +118,9 @@ func (s *session) answer(ctx context.Context, st *statement, params []*algebra.C
 		defer cancel()
 	}
 	result, err := s.executeUnder(ctx, hinted, st, params)
+	if schema.HasCode(err, backends.ErrDeadlock) {
+		s.rollBack() // Clients take this error to mean that the transaction is gone.
+	}
 	if s.publishStatus(); err != nil {
 		return causeOf(ctx, err)
 	}

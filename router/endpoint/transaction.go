@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dolthub/vitess/go/mysql"
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/backends"
 	"kintsugi/router"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
@@ -19,11 +19,16 @@ import (
 type transaction struct {
 	// work is nil until BEGIN, or without autocommit until a write or a savepoint.
 	work *router.Transaction
-	// access overrides transaction_read_only.
-	access     *bool
+	characteristics
 	savepoints []savepoint
-	// snapshot says that the work holds one. Locked says that it stands for LOCK TABLES, which COMMIT does not end.
-	snapshot, locked bool
+	// locked says that the work stands for LOCK TABLES, which COMMIT does not end.
+	locked bool
+}
+
+// characteristics override the session's settings for one transaction.
+type characteristics struct {
+	readOnly  *bool
+	isolation string
 }
 
 type savepoint struct {
@@ -33,7 +38,7 @@ type savepoint struct {
 
 // Client tells the router what the connection adds to a statement.
 func (s *session) Client() router.Client {
-	client := router.Client{Transaction: s.transaction.work, Locks: s.tableLocks}
+	client := router.Client{Transaction: s.transaction.work, Join: s.joinToRead, Locks: s.tableLocks}
 	if s.account.Tables != nil {
 		client.Admit = s.admit
 	}
@@ -72,8 +77,11 @@ func (s *session) transact(ctx context.Context, node sqlparser.Statement) error 
 		}
 	case *sqlparser.Savepoint:
 		if name := node.Name.Lowered(); s.join() {
-			others := slices.DeleteFunc(s.transaction.savepoints, func(other savepoint) bool { return other.name == name })
-			s.transaction.savepoints = append(others, savepoint{name, s.transaction.work.Savepoint()})
+			t := &s.transaction
+			if at := t.savepointAt(name); at >= 0 {
+				t.dropSavepoints(at, at+1)
+			}
+			t.savepoints = append(t.savepoints, savepoint{name, t.work.Savepoint()})
 		}
 	case *sqlparser.SRollback:
 		return s.cutSavepoints(node.Name, true)
@@ -90,30 +98,28 @@ func (s *session) transact(ctx context.Context, node sqlparser.Statement) error 
 }
 
 func (s *session) begin(ctx context.Context, modes []sqlparser.TxAccessMode) error {
-	access := when(s.transaction.work == nil, s.transaction.access)
+	next := when(s.transaction.work == nil, s.transaction.characteristics)
 	if err := s.commitAndUnlock(ctx); err != nil {
 		return err
 	}
 	for _, mode := range modes {
 		if mode != sqlparser.WithConsistentSnapshot {
-			access = new(mode == sqlparser.ReadOnly)
+			next.readOnly = new(mode == sqlparser.ReadOnly)
 		}
 	}
-	s.transaction = transaction{work: s.server.router.Begin(), access: access}
-	if slices.Contains(modes, sqlparser.WithConsistentSnapshot) {
-		return s.holdSnapshot(ctx)
+	s.transaction.characteristics = next
+	isolation := s.isolation()
+	if isolation == router.Serializable || !slices.Contains(modes, sqlparser.WithConsistentSnapshot) {
+		s.transaction.work = s.server.router.Begin(isolation)
+		return nil
 	}
-	return nil
+	s.transaction.work = s.server.router.Begin(router.RepeatableRead)
+	return s.holdSnapshot(ctx)
 }
 
 // holdSnapshot ends the transaction where it fails.
-func (s *session) holdSnapshot(ctx context.Context) (err error) {
-	s.transaction.snapshot = true
-	if most := s.server.limits.MaxSnapshots; s.server.snapshots.Add(1) > int64(most) {
-		err = codeResourceLimit.Errorf("%d connections hold a consistent snapshot already; try again, or raise max_snapshots in the topology", most)
-	} else {
-		err = s.transaction.work.Hold(ctx)
-	}
+func (s *session) holdSnapshot(ctx context.Context) error {
+	err := s.transaction.work.Hold(ctx)
 	if err != nil {
 		s.rollBack()
 	}
@@ -138,7 +144,7 @@ func (s *session) lockTables(ctx context.Context, tables sqlparser.TableAndLockT
 		}
 	}
 	if len(alone) == 0 {
-		s.transaction = transaction{work: s.server.router.Begin(), locked: true}
+		s.transaction = transaction{work: s.server.router.Begin(router.RepeatableRead), locked: true}
 		return s.holdSnapshot(ctx)
 	}
 	if !s.admin() {
@@ -181,9 +187,43 @@ func (s *session) letGo() {
 // join reports whether a transaction is open, having opened one if autocommit is off.
 func (s *session) join() bool {
 	if s.transaction.work == nil && !s.enabled("autocommit") {
-		s.transaction.work = s.server.router.Begin()
+		s.transaction.work = s.server.router.Begin(s.isolation())
 	}
 	return s.transaction.work != nil
+}
+
+// joinToRead leaves a session without a transaction for as long as one would make no difference.
+func (s *session) joinToRead(locking bool) (*router.Transaction, error) {
+	if !locking && s.isolation() == router.ReadCommitted || !s.join() {
+		return s.transaction.work, nil
+	}
+	if locking {
+		if err := s.admitWrite("SELECT with a locking clause"); err != nil {
+			return nil, err
+		}
+	}
+	return s.transaction.work, nil
+}
+
+// isolation is the level of the next transaction.
+func (s *session) isolation() router.Isolation {
+	switch strings.ToUpper(cmp.Or(s.transaction.isolation, s.value("transaction_isolation").Text())) {
+	case "REPEATABLE-READ":
+		return router.RepeatableRead
+	case "SERIALIZABLE":
+		if s.readOnly() || !s.admin() {
+			return router.RepeatableRead // One snapshot is serializable for those who only read.
+		}
+		return router.Serializable
+	}
+	return router.ReadCommitted
+}
+
+func (s *session) readOnly() bool {
+	if s.transaction.readOnly != nil {
+		return *s.transaction.readOnly
+	}
+	return s.enabled("transaction_read_only")
 }
 
 func (s *session) commit(ctx context.Context) error {
@@ -197,9 +237,6 @@ func (s *session) commit(ctx context.Context) error {
 func (s *session) rollBack() {
 	ended := s.transaction
 	s.transaction = transaction{}
-	if ended.snapshot {
-		defer s.server.snapshots.Add(-1)
-	}
 	if ended.work != nil {
 		ended.work.Rollback()
 	}
@@ -208,27 +245,34 @@ func (s *session) rollBack() {
 // cutSavepoints drops the savepoints after the named one, and either goes back to that or drops it too.
 func (s *session) cutSavepoints(name sqlparser.IdentifierCI, goBack bool) error {
 	t := &s.transaction
-	at := slices.IndexFunc(t.savepoints, func(other savepoint) bool { return other.name == name.Lowered() })
+	at := t.savepointAt(name.Lowered())
 	if at < 0 {
 		return codeDoesNotExist.Errorf("SAVEPOINT %s does not exist", name.String())
 	}
-	if goBack {
-		t.work.RollBackTo(t.savepoints[at].point)
-		at++
+	if !goBack {
+		t.dropSavepoints(at, len(t.savepoints))
+		return nil
 	}
-	t.savepoints = t.savepoints[:at]
-	return nil
+	t.dropSavepoints(at+1, len(t.savepoints))
+	return t.work.RollBackTo(t.savepoints[at].point)
 }
 
-func (s *session) admitWrite(st *statement) error {
-	readOnly := s.enabled("transaction_read_only")
-	if s.transaction.access != nil {
-		readOnly = *s.transaction.access
+func (t *transaction) savepointAt(name string) int {
+	return slices.IndexFunc(t.savepoints, func(other savepoint) bool { return other.name == name })
+}
+
+func (t *transaction) dropSavepoints(from, to int) {
+	for _, dropped := range t.savepoints[from:to] {
+		t.work.Forget(dropped.point)
 	}
+	t.savepoints = slices.Delete(t.savepoints, from, to)
+}
+
+func (s *session) admitWrite(command string) error {
 	switch {
 	case !s.admin():
-		return codeCommandDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", parse.FirstWords(st.text, 1), s.who())
-	case readOnly:
+		return codeCommandDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", command, s.who())
+	case s.readOnly():
 		return codeReadOnly.Errorf("Cannot execute statement in a READ ONLY transaction.")
 	case s.transaction.locked:
 		return codeReadLocked.Errorf("Tables were locked with a READ lock and can't be updated; run UNLOCK TABLES")
@@ -238,7 +282,7 @@ func (s *session) admitWrite(st *statement) error {
 
 // write runs a change to rows within the open transaction. Any other write commits that first, as in MySQL.
 func (s *session) write(ctx context.Context, st *statement, execute func() (*router.Result, error)) (*router.Result, error) {
-	if err := s.admitWrite(st); err != nil {
+	if err := s.admitWrite(parse.FirstWords(st.text, 1)); err != nil {
 		return nil, err
 	}
 	if err := s.checkSafeguards(st.AST); err != nil {
@@ -249,11 +293,7 @@ func (s *session) write(ctx context.Context, st *statement, execute func() (*rou
 			return nil, err
 		}
 	}
-	result, err := execute()
-	if schema.HasCode(err, backends.ErrDeadlock) {
-		s.rollBack() // Clients take this error to mean that the transaction is gone.
-	}
-	return result, err
+	return execute()
 }
 
 // statusNoBackslashEscapes tells a driver how to quote the strings that it puts into statements.

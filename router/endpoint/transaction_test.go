@@ -56,14 +56,15 @@ func TestWritesOfATransactionAppearTogether(t *testing.T) {
 	admin := serveOn(t, "mpe", "").admin
 	writer, other := admin.connect(t, ""), admin.connect(t, "")
 	writer.exec(ledger, funds, "CREATE TABLE log (a INT)", "BEGIN", "UPDATE ledger SET amount = 11", "INSERT INTO log VALUES (1)")
-	writer.want(total, "error 1235 42000")
+	writer.want(total, "n|s\n8|88")
 	other.want(total, "n|s\n8|80")
 	writer.exec("COMMIT")
 	other.want(total, "n|s\n8|88")
 
-	writer.exec("BEGIN", "INSERT INTO log VALUES (2)", "INSERT INTO ledger VALUES (9, 1), (1, 1)")
-	writer.want("COMMIT", "error 1062 23000")
-	writer.want("SELECT (SELECT COUNT(*) FROM log) a, COUNT(*) b FROM ledger", "a|b\n1|8")
+	writer.exec("BEGIN", "INSERT INTO log VALUES (2)")
+	writer.want("INSERT INTO ledger VALUES (9, 1), (1, 1)", "error 1062 23000")
+	writer.exec("COMMIT")
+	writer.want("SELECT (SELECT COUNT(*) FROM log) a, COUNT(*) b FROM ledger", "a|b\n2|8")
 }
 
 func TestWriteLockKeepsOthersOut(t *testing.T) {
@@ -177,7 +178,7 @@ func TestLoadTakesTheClientsFile(t *testing.T) {
 	// The driver hangs up after a load that failed, but the stock client goes on.
 	file := t.TempDir() + "/bad.tsv"
 	check(t, os.WriteFile(file, []byte("1\tno\tx\n"+lines), 0o600))
-	script := strings.Replace(load(""), "Reader::", file, 1) + ";\nDELETE FROM ledger WHERE id > 2;"
+	script := strings.Replace(load(""), "Reader::", file, 1) + ";\nDELETE FROM ledger ORDER BY id LIMIT 4998;"
 	if _, err := admin.stock(t, "mysql", script, "--local-infile", "--force", "shop"); !strings.Contains(fmt.Sprint(err), "ERROR 1366") {
 		t.Errorf("a bad file: %v", err)
 	}

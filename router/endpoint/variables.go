@@ -61,6 +61,7 @@ var initialValues = map[string]string{
 	"have_statement_timeout":   "1",
 	"innodb_lock_wait_timeout": "50",
 	"tls_version":              "TLSv1.2,TLSv1.3",
+	"transaction_isolation":    "READ-COMMITTED",
 	"log_bin":                  "0",
 	"sql_log_bin":              "1",
 }

@@ -45,6 +45,8 @@ type Parsed struct {
 	Discards bool
 	// CountsRows marks a query with SQL_CALC_FOUND_ROWS.
 	CountsRows bool
+	// Locks marks a statement with FOR UPDATE or FOR SHARE anywhere in it.
+	Locks bool
 	// Settings lists the SET_VAR hints.
 	Settings []Setting
 
@@ -94,6 +96,7 @@ func readStatement(sql string, mode Mode) (*Parsed, error) {
 		r.restore()
 	}
 	parsed.takeRowCount(parsed.AST)
+	parsed.Locks = s.locksRows()
 	return parsed, nil
 }
 

@@ -231,10 +231,23 @@ func (r *respeller) namedWindows(i int) {
 	}
 }
 
-// lockingClause drops the rest of a FOR UPDATE OF, so that it is treated as any other locking read.
+func (s *source) locksRows() bool {
+	for i := range s.tokens {
+		if s.is(i, "for") && s.isAny(i+1, "update", "share") || s.is(i, "lock", "in", "share") {
+			return true
+		}
+	}
+	return false
+}
+
+// lockingClause drops the names of a FOR UPDATE OF, so that all of the query's tables are locked. Not waiting stays refused.
 func (r *respeller) lockingClause(i int) {
 	if r.isAny(i+1, "update", "share") && r.is(i+2, "of") {
 		end := r.find(i+2, func(j int) bool { return r.is(j, "into") })
-		r.remove(i+2, end-(i+2))
+		instead := ""
+		if r.find(i+2, func(j int) bool { return r.is(j, "nowait") || r.is(j, "skip", "locked") }) < end {
+			instead = "NOWAIT"
+		}
+		r.replace(i+2, end-(i+2), instead)
 	}
 }

@@ -97,8 +97,8 @@ func TestWritesKeepWhatTheApplicationWrote(t *testing.T) {
 		a.run("BEGIN")
 		a.want("DELETE FROM notes WHERE paid = 1", "1 rows, id 0")
 		a.shards[shard].Exec(t, "INSERT INTO notes VALUES (1)")
-		a.want("COMMIT", "error 1213")
-		a.want("SELECT COUNT(*) n FROM notes", "n\n\"2\"")
+		a.run("COMMIT")
+		a.want("SELECT COUNT(*) n FROM notes", "n\n\"1\"")
 	}
 
 	a.run("INSERT INTO tariffs VALUES (1, 1)")

@@ -88,6 +88,8 @@ type filler struct {
 	// row is the one being made, and number counts it from 1.
 	row    []schema.Value
 	number int64
+	// expected is how many rows there will be, or 0 if that is not known.
+	expected int64
 	// omitted lists the columns that take their defaults.
 	omitted  []int
 	defaults []func() (schema.Value, error)
@@ -233,7 +235,7 @@ func (f *filler) identify(ctx context.Context) error {
 		}
 		return nil
 	}
-	id, err := f.w.NextID(ctx, f.table, f.highestID)
+	id, err := f.w.NextID(ctx, f.table, f.highestID, uint64(max(f.expected-f.number+1, 0)))
 	if err != nil {
 		return err
 	}

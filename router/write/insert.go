@@ -73,7 +73,8 @@ func (j *job) insert(ctx context.Context, node *sqlparser.Insert) error {
 	written, _ := node.Table.Expr.(sqlparser.TableName)
 	name, err := j.name(written)
 	conflict := conflictOf(node)
-	if err == nil && conflict != Fail {
+	values, isList := node.Rows.(sqlparser.Values)
+	if err == nil && (j.wholeTables || conflict != Fail && (!isList || len(values) > mostLockedRows)) {
 		err = j.w.Lock(ctx, name)
 	}
 	if err != nil {
@@ -83,7 +84,6 @@ func (j *job) insert(ctx context.Context, node *sqlparser.Insert) error {
 	if err != nil {
 		return err
 	}
-	values, isList := node.Rows.(sqlparser.Values)
 	columns, err := columnsNamed(table, node.Columns)
 	if isList && len(node.Columns) == 0 {
 		if columns = visibleColumns(table); len(values[0]) == 0 {
@@ -97,6 +97,7 @@ func (j *job) insert(ctx context.Context, node *sqlparser.Insert) error {
 	if !isList {
 		return f.insertQuery(ctx, node, columns)
 	}
+	f.expected = int64(len(values))
 	updates, err := f.onDuplicate(ctx, node, columns, nil)
 	if err != nil {
 		return err

@@ -54,10 +54,10 @@ func (m *mutation) run(ctx context.Context) error {
 	switch {
 	case m.table.Adopted && deleting && m.key == nil:
 		return m.deleteKeyless(ctx)
-	case m.table.Adopted:
-		return m.changeAdopted(ctx)
+	case m.table.Adopted && !deleting:
+		return m.updateAdopted(ctx)
 	}
-	if deleting || m.key == nil {
+	if m.w.Owns(m.table) && (deleting || m.key == nil) {
 		if conditions := m.pushedConditions(ctx); conditions != nil {
 			if done, err := m.pushDown(ctx, conditions); done || err != nil {
 				return err
@@ -69,8 +69,13 @@ func (m *mutation) run(ctx context.Context) error {
 	}
 	deletes := newBatcher(m.table.Types(), func(rows arrow.RecordBatch) error { return m.w.Delete(ctx, m.table, rows) })
 	if deleting {
-		m.read = m.key
-		return cmp.Or(m.each(ctx, func(old, _ []schema.Value) error { return deletes.add(old) }), deletes.flush())
+		// Otherwise whole rows are locked: asked only for its key, MySQL scans a small table, and waits for others' rows.
+		if m.w.Owns(m.table) {
+			m.read = m.key
+		} else if m.table.Adopted {
+			m.read = m.columnsRead()
+		}
+		return cmp.Or(m.eachLocked(ctx, func(old, _ []schema.Value) error { return deletes.add(old) }), deletes.flush())
 	}
 	return m.updateByKey(ctx, deletes)
 }
@@ -180,7 +185,7 @@ func (m *mutation) updateByKey(ctx context.Context, deletes *batcher) error {
 		return send()
 	})
 	replace := func(rows *batcher) error {
-		err := m.each(ctx, func(old, now []schema.Value) error {
+		err := m.eachLocked(ctx, func(old, now []schema.Value) error {
 			if slices.Equal(old, now) {
 				return nil
 			}

@@ -17,7 +17,7 @@ import (
 var resolveRows, entangledRows = 50_000, 1_000_000
 
 // resolver gives INSERT IGNORE, REPLACE and ON DUPLICATE KEY UPDATE the effect that they have row by row.
-// The table is locked, so what it reads of it stays true.
+// It locks the rows that it reads, so they stay as they are.
 type resolver struct {
 	*filler
 	conflict Conflict
@@ -51,7 +51,8 @@ func (f *filler) newResolver(conflict Conflict, updates []assignment, extra []sc
 		}
 		r.keys = append(r.keys, key)
 	}
-	return r, Unread(f.Open, f.table.Name)
+	f.mayMissRows = !f.w.Owns(f.table)
+	return r, nil
 }
 
 // keyOf is "" where the key has a NULL, and so equals no other.
@@ -281,7 +282,7 @@ func (b *board) lockStored(ctx context.Context, slots []*slot) error {
 		locks := newBatcher(b.table.Types(), func(rows arrow.RecordBatch) error {
 			unchanged, err := b.w.LockRows(ctx, b.table, ingest.Image{Key: key.Columns, Columns: allColumns(b.table), Rows: rows})
 			if err == nil && !unchanged {
-				return errKeepsChanging()
+				return errKeepsChanging
 			}
 			return err
 		})

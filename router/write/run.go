@@ -31,6 +31,8 @@ type Context struct {
 	Analyzed func(context.Context, *schema.Table) error
 	// Open, where set, is the client's transaction. Changes to rows join it, and do not commit.
 	Open *ingest.Write
+	// Isolation is the level of that transaction.
+	Isolation Isolation
 	// File, where set, asks the client for the file of a LOAD DATA LOCAL.
 	File func(name string) (io.ReadCloser, error)
 }
@@ -76,13 +78,14 @@ type job struct {
 	outcome Outcome
 	// tally, where set, counts the rows that the shards insert or delete by themselves.
 	tally *ingest.Tally
-	// lockedRows has the rows of adopted tables that a statement with joins or subqueries has locked.
-	lockedRows map[lockedRow]bool
+	// mayMissRows says that conflicts were settled while another router could add rows.
+	mayMissRows bool
+	*attempts
 }
 
 func newJob(c *Context, w *ingest.Write) (*job, error) {
 	zone, err := schema.ParseZone(cmp.Or(c.Statement.Env.Zone, "+00:00"))
-	return &job{Context: c, w: w, lockedRows: map[lockedRow]bool{}, storing: schema.Storing{Zone: zone, Now: c.Statement.Env.Now}}, err
+	return &job{Context: c, w: w, storing: schema.Storing{Zone: zone, Now: c.Statement.Env.Now}}, err
 }
 
 // Run runs a statement that Handles takes. One that fails changes nothing.
@@ -92,22 +95,22 @@ func Run(ctx context.Context, c *Context) (Outcome, error) {
 		w = c.Access.Begin()
 		defer w.Close()
 	}
-	j, err := newJob(c, w)
+	j, err := attempt(ctx, c, w, canRepeat(c.Statement.Parsed.AST), func(j *job) error {
+		if err := j.run(ctx); err != nil {
+			return err
+		}
+		if joins {
+			return w.Flush(ctx)
+		}
+		return w.Commit(ctx)
+	})
 	if err != nil {
 		return Outcome{}, err
-	}
-	if joins {
-		mark := w.Mark()
-		if err = j.run(ctx); err != nil {
-			w.RollBackTo(mark)
-		}
-	} else if err = j.run(ctx); err == nil {
-		err = w.Commit(ctx)
 	}
 	if j.tally != nil {
 		j.outcome.Affected = uint64(j.tally.Load())
 	}
-	return j.outcome, err
+	return j.outcome, nil
 }
 
 func (j *job) run(ctx context.Context) error {
@@ -115,9 +118,9 @@ func (j *job) run(ctx context.Context) error {
 	case *sqlparser.Insert:
 		return j.insert(ctx, node)
 	case *sqlparser.Update:
-		return j.untilCurrent(func() error { return j.update(ctx, node) })
+		return j.update(ctx, node)
 	case *sqlparser.Delete:
-		return j.untilCurrent(func() error { return j.delete(ctx, node) })
+		return j.delete(ctx, node)
 	case *sqlparser.Load:
 		if load := j.Statement.Parsed.Load; load != nil {
 			return j.loadData(ctx, load)
@@ -182,12 +185,4 @@ func (j *job) refresh(ctx context.Context) error {
 	err := j.Store.Refresh(ctx)
 	j.Statement.Catalog = j.Store.Catalog()
 	return err
-}
-
-// Unread is the error for reading a table that a transaction has changed, or else nil.
-func Unread(open *ingest.Write, table string) error {
-	if open == nil || !open.Changes(table) {
-		return nil
-	}
-	return schema.ErrUnsupported.Errorf("this transaction has written to table %s, and cannot read, update or delete from it before COMMIT; commit first", table)
 }

@@ -17,6 +17,8 @@ type selection struct {
 	// tables lists the stored tables of the FROM clause, by alias.
 	aliases []string
 	tables  map[string]sqlparser.TableName
+	// readsOtherRows says that what becomes of a row may depend on others, through a join or a subquery.
+	readsOtherRows bool
 }
 
 func newSelection(with *sqlparser.With, from []sqlparser.TableExpr, where *sqlparser.Where, order sqlparser.OrderBy, limit *sqlparser.Limit) *selection {
@@ -60,11 +62,12 @@ func (s *selection) of(exprs []sqlparser.Expr) *sqlparser.Select {
 	return &query
 }
 
-// lockTargets locks the tables that a statement changes, and returns them in the order of their aliases.
+// lockTargets gives the tables that a statement changes, in the order of their aliases. It locks those that row locks would not do for.
 func (j *job) lockTargets(ctx context.Context, s *selection, aliases []string, verb string) ([]*schema.Table, error) {
 	if s.joins() && (s.Limit != nil || len(s.OrderBy) > 0) {
 		return nil, errWrongUsage.Errorf("Incorrect usage of %s and ORDER BY or LIMIT", verb)
 	}
+	s.readsOtherRows = s.joins() || has[*sqlparser.Subquery](j.Statement.Parsed.AST)
 	var names []string
 	for _, alias := range aliases {
 		written, stored := s.tables[alias]
@@ -72,7 +75,7 @@ func (j *job) lockTargets(ctx context.Context, s *selection, aliases []string, v
 			return nil, errNoSuchTarget.Errorf("Unknown table '%s' in MULTI %s", alias, verb)
 		}
 		name, err := j.name(written)
-		if err = cmp.Or(err, Unread(j.Open, name)); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		if slices.Contains(names, name) {
@@ -80,9 +83,19 @@ func (j *job) lockTargets(ctx context.Context, s *selection, aliases []string, v
 		}
 		names = append(names, name)
 	}
-	if err := j.w.Lock(ctx, names...); err != nil {
+	var whole []string
+	for _, name := range names {
+		if _, err := j.table(ctx, name); err != nil {
+			return nil, err
+		}
+		if table, layout, _ := j.w.Table(name); j.needsTable(s, table, layout) {
+			whole = append(whole, name)
+		}
+	}
+	if err := j.w.Lock(ctx, whole...); err != nil {
 		return nil, err
 	}
+	// The lock may have waited for DDL.
 	tables := make([]*schema.Table, len(names))
 	for i, name := range names {
 		var err error

@@ -73,7 +73,7 @@ func (ms *members) add(ctx context.Context, m *member, key []schema.Value) (*ver
 		}
 	}
 	if ms.surrogate >= 0 {
-		id, err := ms.batch.write.NextID(ctx, ms.table, schema.Value{})
+		id, err := ms.batch.write.NextID(ctx, ms.table, schema.Value{}, 0)
 		if err != nil {
 			return nil, err
 		}

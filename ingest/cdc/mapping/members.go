@@ -57,6 +57,9 @@ func (ms *members) load(ctx context.Context, keys map[string][]schema.Value) err
 	if err := ms.recall(ctx, loaded, keep); err != nil {
 		return err
 	}
+	if err := ms.batch.write.Lock(ctx, ms.table.Name); err != nil {
+		return err
+	}
 	err := inBatches(ms.table.Types(), slices.Collect(maps.Values(keys)), ms.key, func(batch arrow.RecordBatch) error {
 		rows, err := ms.batch.write.Find(ctx, ms.table, ms.key, batch)
 		for _, row := range rows {

@@ -210,9 +210,9 @@ SELECT id FROM t ORDER BY (1) DESC
 SELECT id FROM t ORDER BY +1 DESC, id
 SELECT id FROM t ORDER BY -1, id
 SELECT id FROM t LIMIT -1 -- fails
-SELECT id FROM t FOR UPDATE -- refused: locking
+SELECT id FROM t WHERE id = 1 FOR UPDATE
 SELECT t.id FROM t, u FOR SHARE OF t NOWAIT FOR UPDATE OF u SKIP LOCKED -- refused: locking
-(SELECT id FROM t LOCK IN SHARE MODE) -- refused: locking
+(SELECT id FROM t WHERE id = 2 LOCK IN SHARE MODE)
 
 # Variables, INTO and DO
 SET @a = 1, @`b c` = 2, @'d' = 3, @e.f = 4, @é = 5
