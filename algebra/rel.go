@@ -59,6 +59,9 @@ const (
 	Mark // every left row, with a column that says whether it has a match
 )
 
+// TestsExistence reports whether a join only asks if a left row has a match.
+func (k JoinKind) TestsExistence() bool { return k != Inner && k != Left }
+
 // Join pairs the rows for which every condition is true. Until the plan is normalized,
 // Right may read the columns of Left, as a LATERAL table does.
 type Join struct {

@@ -64,3 +64,8 @@ func NamesShard(r Rel) bool {
 	}
 	return slices.ContainsFunc(Inputs(r), NamesShard)
 }
+
+// NewShardColumn makes a column for the name of a row's shard.
+func NewShardColumn() *Column {
+	return &Column{Name: shardmap.ShardColumn.Name, T: shardmap.ShardColumn.Type.Nullable()}
+}

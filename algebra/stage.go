@@ -83,7 +83,7 @@ type Exchange struct {
 	Key    int
 	Layout *shardmap.Layout
 	// Probe is the left side of a shuffled join, on both sides. Its rows with
-	// a hot key are dealt out evenly, and the other side's go to every shard.
+	// a hot key are spread evenly, and the other side's go to every shard.
 	Probe *Stage
 }
 

@@ -54,18 +54,6 @@ func WithInputs(r Rel, inputs ...Rel) Rel {
 // MapInputs is the same operator with each child rewritten.
 func MapInputs(r Rel, rewrite func(Rel) Rel) Rel { return WithInputs(r, Map(Inputs(r), rewrite)...) }
 
-// Map applies a function to each element.
-func Map[From, To any](list []From, f func(From) To) []To {
-	if list == nil {
-		return nil
-	}
-	mapped := make([]To, len(list))
-	for i, element := range list {
-		mapped[i] = f(element)
-	}
-	return mapped
-}
-
 // MapExprs is the same operator with each of its own expressions rewritten.
 func MapExprs(r Rel, rewrite func(Expr) Expr) Rel {
 	return mapper{expr: rewrite, column: func(c *Column) *Column { return c }}.operator(r)

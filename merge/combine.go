@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -22,10 +21,12 @@ type workspace struct {
 	open     backends.Workspace
 }
 
-// lock takes the connection, for as long as the error is nil.
+// lock takes the connection, and opens it if needed. After an error it is not locked.
 func (w *workspace) lock(ctx context.Context) (err error) {
-	if w.mu.Lock(); w.open == nil {
-		if w.open, err = w.combiner.Workspace(ctx); err != nil {
+	w.mu.Lock()
+	if w.open == nil {
+		w.open, err = w.combiner.Workspace(ctx)
+		if err != nil {
 			w.mu.Unlock()
 		}
 	}
@@ -51,7 +52,7 @@ func (w *workspace) query(ctx context.Context, sql string, types []schema.Type) 
 		w.mu.Unlock()
 		return nil, err
 	}
-	return &closing{Batches: rows, after: w.mu.Unlock}, nil
+	return &closeHook{Batches: rows, after: w.mu.Unlock}, nil
 }
 
 func (w *workspace) release() {
@@ -89,35 +90,44 @@ func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error)
 	}
 	defer r.engine.mu.Unlock()
 	spool.spilled, spool.loaded = true, true
-	if spool.rows, err = r.engine.open.Materialize(ctx, spool.name, stage.Fragments[schema.DuckDB].SQL); err == nil && stage.Loop != nil {
-		if stage.Loop.Cut != nil || slices.ContainsFunc(stage.Loop.Fragment.Inputs, func(input algebra.Input) bool { return input.From == stage }) {
+	spool.rows, err = r.engine.open.Materialize(ctx, spool.name, stage.Fragments[schema.DuckDB].SQL)
+	if err == nil && stage.Loop != nil {
+		readsOwnRows := slices.ContainsFunc(stage.Loop.Fragment.Inputs, func(input algebra.Input) bool { return input.From == stage })
+		if stage.Loop.Cut != nil || readsOwnRows {
 			err = recurse(ctx, r.engine.open, stage.Loop, spool)
 		} else {
 			err = recurseInEngine(ctx, r.engine.open, stage.Loop, spool)
 		}
 	}
-	if done(spool.rows, 0); err != nil {
+	done(spool.rows, 0)
+	if err != nil {
 		return err
 	}
 	return r.checkSize(stage, spool.rows)
 }
 
 func tooManyRuns(loop *algebra.Loop) error {
-	return errRecursion.Errorf("Recursive query aborted after %d iterations. Try increasing @@cte_max_recursion_depth to a larger value.", loop.Limit+1)
+	return errRecursion.Errorf("Recursive query aborted after %d iterations. "+
+		"Try increasing @@cte_max_recursion_depth to a larger value.", loop.Limit+1)
 }
 
 // recurseInEngine leaves the loop to DuckDB, which is far faster at it, with a column that numbers the runs.
 func recurseInEngine(ctx context.Context, engine backends.Workspace, loop *algebra.Loop, found *spool) error {
 	numbered := found.name + "_runs"
-	_, err := engine.Materialize(ctx, numbered, fmt.Sprintf(`WITH RECURSIVE %[1]s AS (SELECT *, CAST(0 AS BIGINT) AS run FROM %[2]s UNION ALL `+
-		`SELECT step.*, last.run + 1 FROM (%[3]s) AS step, (SELECT max(run) AS run FROM %[1]s) AS last WHERE last.run < %[4]d) FROM %[1]s`,
+	_, err := engine.Materialize(ctx, numbered, fmt.Sprintf(
+		`WITH RECURSIVE %[1]s AS (SELECT *, CAST(0 AS BIGINT) AS run FROM %[2]s UNION ALL `+
+			`SELECT step.*, last.run + 1 FROM (%[3]s) AS step, (SELECT max(run) AS run FROM %[1]s) AS last `+
+			`WHERE last.run < %[4]d) FROM %[1]s`,
 		loop.Previous.Exchange.Name, found.name, loop.Fragment.SQL, loop.Limit))
 	if err != nil {
 		return err
 	}
 	unfinished, err := engine.Materialize(ctx, found.name, fmt.Sprintf("FROM %s WHERE run = %d", numbered, loop.Limit))
-	if err != nil || unfinished > 0 {
-		return cmp.Or(err, tooManyRuns(loop))
+	if err != nil {
+		return err
+	}
+	if unfinished > 0 {
+		return tooManyRuns(loop)
 	}
 	found.rows, err = engine.Materialize(ctx, found.name, "SELECT * EXCLUDE (run) FROM "+numbered)
 	return err
@@ -129,7 +139,8 @@ func recurse(ctx context.Context, engine backends.Workspace, loop *algebra.Loop,
 	added, err := engine.Materialize(ctx, previous, "FROM "+found.name)
 	offset, limit := int64(0), int64(math.MaxInt64/2)
 	if cut := loop.Cut; cut != nil {
-		if offset = cut.Offset; cut.Limit != algebra.NoLimit {
+		offset = cut.Offset
+		if cut.Limit != algebra.NoLimit {
 			limit = cut.Limit
 		}
 	}
@@ -137,13 +148,15 @@ func recurse(ctx context.Context, engine backends.Workspace, loop *algebra.Loop,
 		if runs > loop.Limit {
 			return tooManyRuns(loop)
 		}
-		if added, err = engine.Materialize(ctx, previous, loop.Fragment.SQL); added > 0 && err == nil {
+		added, err = engine.Materialize(ctx, previous, loop.Fragment.SQL)
+		if added > 0 && err == nil {
 			found.rows += added
 			err = engine.Exec(ctx, "INSERT INTO "+found.name+" FROM "+previous)
 		}
 	}
 	if loop.Cut != nil && err == nil {
-		found.rows, err = engine.Materialize(ctx, found.name, fmt.Sprintf("FROM %s ORDER BY rowid LIMIT %d OFFSET %d", found.name, limit, offset))
+		sql := fmt.Sprintf("FROM %s ORDER BY rowid LIMIT %d OFFSET %d", found.name, limit, offset)
+		found.rows, err = engine.Materialize(ctx, found.name, sql)
 	}
 	return err
 }

@@ -11,8 +11,8 @@ import (
 	"kintsugi/backends"
 )
 
-// racer is one of the two runs of a hedged plan.
-type racer struct {
+// hedgedRun is one of the two runs of a hedged plan.
+type hedgedRun struct {
 	report *Report
 	cancel context.CancelFunc
 	rows   backends.Batches
@@ -22,50 +22,53 @@ type racer struct {
 // runHedged starts a second run, on replicas, once the first has waited too long for a shard that has one.
 // Each has its own snapshots, so no rows of the two are ever mixed. The first to have its result wins.
 func runHedged(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, settings Settings) (backends.Batches, error) {
-	finished := make(chan *racer, 2)
-	var racers []*racer
-	race := func(report *Report, past *history) {
+	finished := make(chan *hedgedRun, 2)
+	var runs []*hedgedRun
+	startRun := func(report *Report, retry *retryState) {
 		ctx, cancel := context.WithCancel(ctx)
-		r, settings := &racer{report: report, cancel: cancel}, settings
-		racers, settings.Report = append(racers, r), report
+		h, settings := &hedgedRun{report: report, cancel: cancel}, settings
+		runs = append(runs, h)
+		settings.Report = report
 		cluster.Background.Go(func() {
-			r.err = guarded(func() (err error) {
-				r.rows, err = persist(ctx, cluster, plan, settings, past)
+			h.err = recoverPanic(func() (err error) {
+				h.rows, err = runWithRetries(ctx, cluster, plan, settings, retry)
 				return err
 			})()
-			finished <- r
+			finished <- h
 		})
 	}
-	var first progress
-	race(&Report{}, &history{watch: first.note})
-	settings.Report.follow(racers[0].report, false)
+	var firstRun progress
+	startRun(&Report{}, &retryState{watch: firstRun.note})
+	settings.Report.follow(runs[0].report, false)
 	ticker := time.NewTicker(settings.HedgeAfter)
 	defer ticker.Stop()
 	for running := 1; ; {
 		select {
 		case <-ticker.C:
-			if len(racers) == 1 && first.awaitsReplicated(cluster, plan) {
-				race(&Report{}, &history{hedge: true})
-				settings.Report.follow(racers[0].report, true)
+			if len(runs) == 1 && firstRun.awaitsReplicated(cluster, plan) {
+				startRun(&Report{}, &retryState{hedge: true})
+				settings.Report.follow(runs[0].report, true)
 				running++
 			}
 			continue
-		case r := <-finished:
-			// A replica's failure says nothing of the primary, and the first run has tried all there is.
-			if running--; r.err != nil && r != racers[0] {
-				r.cancel()
+		case h := <-finished:
+			// If the second run fails, the first may still succeed. If the first fails, it has tried the replicas too.
+			running--
+			if h.err != nil && h != runs[0] {
+				h.cancel()
 				continue
 			}
-			settings.Report.follow(r.report, len(racers) > 1)
-			return r.win(cluster, racers, finished, running)
+			settings.Report.follow(h.report, len(runs) > 1)
+			return h.finish(cluster, runs, finished, running)
 		}
 	}
 }
 
-// win stops the other run, and does not wait for it: its server may not be answering.
-func (r *racer) win(cluster *backends.Cluster, racers []*racer, finished <-chan *racer, running int) (backends.Batches, error) {
-	for _, other := range racers {
-		if other != r || r.err != nil {
+// finish cancels the other run and returns this one's result. It does not wait for the other, whose server may not be answering.
+func (h *hedgedRun) finish(cluster *backends.Cluster, runs []*hedgedRun, finished <-chan *hedgedRun, running int,
+) (backends.Batches, error) {
+	for _, other := range runs {
+		if other != h || h.err != nil {
 			other.cancel()
 		}
 	}
@@ -76,20 +79,20 @@ func (r *racer) win(cluster *backends.Cluster, racers []*racer, finished <-chan 
 			}
 		})
 	}
-	if r.err != nil {
-		return nil, r.err
+	if h.err != nil {
+		return nil, h.err
 	}
-	return &closing{Batches: r.rows, after: r.cancel}, nil
+	return &closeHook{Batches: h.rows, after: h.cancel}, nil
 }
 
 // progress lets another goroutine see which shards a run waits for.
 type progress struct {
 	mu sync.Mutex
-	// links is nil while the connections are opened.
-	links map[int]*link
+	// conns is nil while the connections are opened.
+	conns map[int]*shardConn
 }
 
-func (h *history) announce(s *Snapshots) {
+func (h *retryState) reportConns(s *Snapshots) {
 	if h.watch != nil {
 		h.watch(s)
 	}
@@ -98,8 +101,9 @@ func (h *history) announce(s *Snapshots) {
 func (p *progress) note(s *Snapshots) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.links = nil; s != nil {
-		p.links = maps.Clone(s.links)
+	p.conns = nil
+	if s != nil {
+		p.conns = maps.Clone(s.conns)
 	}
 }
 
@@ -109,8 +113,8 @@ func (p *progress) awaitsReplicated(cluster *backends.Cluster, plan *algebra.Pla
 	defer p.mu.Unlock()
 	return slices.ContainsFunc(plan.Stages, func(stage *algebra.Stage) bool {
 		return slices.ContainsFunc(stage.Shards, func(shard int) bool {
-			l, replicas := p.links[shard], cluster.Shards[shard].Replicas
-			awaited := p.links == nil || l != nil && !l.replica && len(l.turn) > 0
+			conn, replicas := p.conns[shard], cluster.Shards[shard].Replicas
+			awaited := p.conns == nil || conn != nil && !conn.replica && len(conn.inUse) > 0
 			return awaited && replicas != nil && replicas.Usable()
 		})
 	})

@@ -15,7 +15,7 @@ import (
 
 // ordered merges streams that are each in order.
 type ordered struct {
-	*feeders
+	*producers
 	types []schema.Type
 	order []algebra.MergeKey
 	// unread holds the streams that need a new batch, and ready the others, least key first.
@@ -24,22 +24,23 @@ type ordered struct {
 }
 
 type cursor struct {
-	outlet chan arrow.RecordBatch
-	batch  arrow.RecordBatch
-	row    int
-	key    []byte
+	out   chan arrow.RecordBatch
+	batch arrow.RecordBatch
+	row   int
+	key   []byte
 }
 
-// newOrdered starts the tasks. While other stages run, each task reads its shard to the end
-// at once: two merges that each held one shard and waited for the other's would never end.
-func newOrdered(ctx context.Context, tasks []task, types []schema.Type, order []algebra.MergeKey, amongOthers bool) backends.Batches {
-	o := &ordered{feeders: newFeeders(ctx), types: types, order: order, builder: backends.NewBuilder(types)}
+// newOrdered starts the tasks. With concurrentStages, each task first reads all of its rows and so frees its connection.
+// Otherwise two merges could deadlock, each holding one shard's connection and waiting for the other's.
+func newOrdered(ctx context.Context, tasks []task, types []schema.Type, order []algebra.MergeKey, concurrentStages bool) backends.Batches {
+	o := &ordered{producers: newProducers(ctx), types: types, order: order, builder: backends.NewBuilder(types)}
 	for _, start := range tasks {
-		c := &cursor{outlet: make(chan arrow.RecordBatch, 1)}
-		if o.unread = append(o.unread, c); amongOthers {
+		c := &cursor{out: make(chan arrow.RecordBatch, 1)}
+		o.unread = append(o.unread, c)
+		if concurrentStages {
 			start = readAhead(start)
 		}
-		o.feed(start, c.outlet)
+		o.produce(start, c.out)
 	}
 	return o
 }
@@ -78,7 +79,8 @@ func (o *ordered) Next() (arrow.RecordBatch, error) {
 		for i, column := range c.batch.Columns() {
 			o.builder.Append(i, backends.Cell(column, c.row, o.types[i].Kind()))
 		}
-		if c.row++; c.row < int(c.batch.NumRows()) {
+		c.row++
+		if c.row < int(c.batch.NumRows()) {
 			o.enqueue(c)
 		} else {
 			c.batch.Release()
@@ -93,10 +95,12 @@ func (o *ordered) Next() (arrow.RecordBatch, error) {
 
 func (o *ordered) read() (err error) {
 	for _, c := range o.unread {
-		if c.batch, err = o.receive(c.outlet); err != nil {
+		c.batch, err = o.receive(c.out)
+		if err != nil {
 			return err
 		}
-		if c.row = 0; c.batch != nil {
+		c.row = 0
+		if c.batch != nil {
 			o.enqueue(c)
 		}
 	}

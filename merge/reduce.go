@@ -25,7 +25,7 @@ const (
 type filter struct {
 	algebra.Reduction
 	keyType schema.Type
-	// keys is in order and without repeats. byShard parts it, where the layout tells where keys lie.
+	// keys is in order and without repeats. byShard divides it, where the layout tells where keys lie.
 	keys    []schema.Value
 	byShard map[int][]schema.Value
 	// overflowed says that there were too many keys to keep.
@@ -57,12 +57,15 @@ func (f *filter) collect(ctx context.Context, source *spool) error {
 			return nil
 		}
 		v = v.Clone()
-		if seen[v], f.keys = true, append(f.keys, v); len(f.keys) > most {
+		seen[v] = true
+		f.keys = append(f.keys, v)
+		if len(f.keys) > most {
 			return errEnoughKeys
 		}
 		return nil
 	})
-	if f.overflowed = errors.Is(err, errEnoughKeys); f.overflowed {
+	f.overflowed = errors.Is(err, errEnoughKeys)
+	if f.overflowed {
 		return nil
 	}
 	slices.SortFunc(f.keys, func(a, b schema.Value) int { return schema.Compare(a, b, f.keyType.Collation) })
@@ -101,6 +104,7 @@ func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) 
 	counted := (kind == schema.KindInt || kind == schema.KindDate) && kind == value.Type().Kind() && !first.IsOddDate()
 	switch {
 	case counted && f.Method == algebra.ReduceAuto && uint64(last.Int()-first.Int()) < uint64(len(keys))*5/4:
+		// The keys have few gaps, so their range keeps hardly more rows.
 	case counted && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > mostListed[engine]):
 		return functions.And(within, functions.Bloom(value, keys)), "Bloom filter of " + strconv.Itoa(len(keys)) + " keys"
 	case len(keys) <= mostListed[engine] || f.Method != algebra.ReduceAuto && len(keys) <= mostForced:

@@ -18,8 +18,8 @@ const mostReplacements = 3
 // checkSnapshot fails if an application has truncated, rewritten or swapped one of a stage's tables since the snapshot
 // was taken. MySQL does that by itself, while PostgreSQL would show the table as empty. A query outside
 // a transaction takes its snapshot after its locks, and needs no check.
-func (r *run) checkSnapshot(ctx context.Context, l *link, stage *algebra.Stage) error {
-	if l.engine != schema.Postgres || !r.links.begun {
+func (r *run) checkSnapshot(ctx context.Context, conn *shardConn, stage *algebra.Stage) error {
+	if conn.engine != schema.Postgres || !r.snapshots.begun {
 		return nil
 	}
 	alone := algebra.Plan{Stages: []*algebra.Stage{stage}}
@@ -27,7 +27,7 @@ func (r *run) checkSnapshot(ctx context.Context, l *link, stage *algebra.Stage) 
 	if len(adopted) == 0 {
 		return nil
 	}
-	names, err := l.Query(ctx, rewrite.ListReplaced(adopted), []schema.Type{{Base: schema.LongText}})
+	names, err := conn.Query(ctx, rewrite.ListReplaced(adopted), []schema.Type{{Base: schema.LongText}})
 	if err != nil {
 		return err
 	}

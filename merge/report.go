@@ -82,7 +82,10 @@ func (r *Report) update(change func()) {
 
 func (r *Report) begin(plan *algebra.Plan) {
 	r.update(func() {
-		r.plan, r.stages, r.replicas, r.leader = plan, make(map[*algebra.Stage]*StageReport, len(plan.Stages)), nil, nil
+		r.plan = plan
+		r.stages = make(map[*algebra.Stage]*StageReport, len(plan.Stages))
+		r.replicas = nil
+		r.leader = nil
 		for _, stage := range plan.Stages {
 			r.stages[stage] = &StageReport{}
 		}
@@ -97,9 +100,10 @@ func (r *Report) follow(leader *Report, hedged bool) {
 	r.update(func() { r.leader, r.hedged = leader, hedged })
 }
 
-func (r *Report) stoodIn(shard int, replica bool) {
+func (r *Report) setOnReplica(shard int, replica bool) {
 	r.update(func() {
-		if r.replicas = slices.DeleteFunc(r.replicas, func(other int) bool { return other == shard }); replica {
+		r.replicas = slices.DeleteFunc(r.replicas, func(other int) bool { return other == shard })
+		if replica {
 			r.replicas = append(r.replicas, shard)
 		}
 	})
@@ -128,7 +132,7 @@ func (r *Report) watch(stage *algebra.Stage, shard int, filters ...string) func(
 			return rows, err
 		}
 		c := &counted{Batches: rows}
-		return &closing{Batches: c, after: func() { done(c.rows, c.bytes) }}, nil
+		return &closeHook{Batches: c, after: func() { done(c.rows, c.bytes) }}, nil
 	}
 }
 
@@ -144,7 +148,8 @@ type counted struct {
 func (c *counted) Next() (arrow.RecordBatch, error) {
 	batch, err := c.Batches.Next()
 	if err == nil {
-		c.rows, c.bytes = c.rows+batch.NumRows(), c.bytes+int64(sizeOf(batch))
+		c.rows = c.rows + batch.NumRows()
+		c.bytes = c.bytes + int64(sizeOf(batch))
 	}
 	return batch, err
 }

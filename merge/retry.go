@@ -15,18 +15,19 @@ import (
 )
 
 const (
-	// heldResult is how much of a result must exist before any is handed on. Until then a failure can be mended.
-	heldResult = 4 << 20
-	// mendTimeout bounds the wait for one new connection while the others are held, which is out of their usual order.
-	mendTimeout = time.Second
+	// prefetchBytes is how much of a result must exist before any is handed on. Until then a failed query can be tried again.
+	prefetchBytes = 4 << 20
+	// reopenTimeout bounds the wait for one new connection while the others are held, which breaks their
+	// usual order and so could deadlock.
+	reopenTimeout = time.Second
 )
 
-// pauses says how long to wait before each new attempt on one shard.
-var pauses = [...]time.Duration{0, 0, 50 * time.Millisecond, 200 * time.Millisecond, 500 * time.Millisecond}
+// backoff says how long to wait before each new attempt on one shard.
+var backoff = [...]time.Duration{0, 0, 50 * time.Millisecond, 200 * time.Millisecond, 500 * time.Millisecond}
 
-// history is what the attempts at one plan have learned of the shards.
-type history struct {
-	// losses counts, by shard, the connections that broke. Down lists the shards that are given up on.
+// retryState is what earlier attempts at a plan have found out about the shards.
+type retryState struct {
+	// losses counts, by shard, the connections that broke. down lists the shards that are given up on.
 	losses map[int]int
 	down   []int
 	// replacements counts the attempts that found a table newer than their snapshot.
@@ -42,23 +43,25 @@ func Run(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, set
 	if settings.HedgeAfter > 0 && settings.Replicas && settings.Snapshots == nil {
 		return runHedged(ctx, cluster, plan, settings)
 	}
-	return persist(ctx, cluster, plan, settings, &history{})
+	return runWithRetries(ctx, cluster, plan, settings, &retryState{})
 }
 
-// persist runs a plan again for as long as it fails only by losing connections, or by snapshots that came too early.
-func persist(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, settings Settings, past *history) (backends.Batches, error) {
-	for r := (*run)(nil); ; {
+// runWithRetries runs a plan, and tries again after a lost connection or a table that was replaced under its snapshot.
+func runWithRetries(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, settings Settings, retry *retryState,
+) (backends.Batches, error) {
+	var r *run
+	for {
 		if r == nil {
-			r = &run{Settings: settings, cluster: cluster, plan: plan, past: past, engine: &workspace{combiner: cluster.Combiner}}
-			r.shards = assign(plan, past.down)
+			r = &run{Settings: settings, cluster: cluster, plan: plan, retry: retry, engine: &workspace{combiner: cluster.Combiner}}
+			r.shards = assign(plan, retry.down)
 			r.Report.begin(plan)
 		}
 		rows, err := r.start(ctx)
 		if err == nil {
 			return rows, nil
 		}
-		if schema.HasCode(err, backends.ErrReplaced) && !r.outdated && settings.Snapshots == nil && past.replacements < mostReplacements {
-			past.replacements++
+		if schema.HasCode(err, backends.ErrReplaced) && !r.outdated && settings.Snapshots == nil && retry.replacements < mostReplacements {
+			retry.replacements++
 			r.release()
 			r = nil
 			settings.Report.retried()
@@ -69,14 +72,15 @@ func persist(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan,
 			r.release()
 			return nil, err
 		}
-		pause, givenUp := past.lose(lost)
-		if !givenUp && pause == 0 && r.mend(ctx, lost.shard) {
+		pause, givenUp := retry.recordLoss(lost)
+		if !givenUp && pause == 0 && r.reopenSnapshot(ctx, lost.shard) {
 			r.Report.retried()
 			continue
 		}
 		r.release()
 		// A stage that any copy can run need not fail with one shard.
-		if r = nil; slices.ContainsFunc(plan.Stages, func(s *algebra.Stage) bool { return !survives(s, past.down) }) {
+		r = nil
+		if slices.ContainsFunc(plan.Stages, func(s *algebra.Stage) bool { return !canRunWithout(s, retry.down) }) {
 			return nil, err
 		}
 		settings.Report.retried()
@@ -88,9 +92,9 @@ func persist(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan,
 	}
 }
 
-func (h *history) lose(lost *shardLost) (pause time.Duration, givenUp bool) {
+func (h *retryState) recordLoss(lost *shardLost) (pause time.Duration, givenUp bool) {
 	attempt := h.losses[lost.shard]
-	if lost.unreached || attempt == len(pauses) {
+	if lost.unreached || attempt == len(backoff) {
 		h.down = append(h.down, lost.shard)
 		return 0, true
 	}
@@ -98,71 +102,69 @@ func (h *history) lose(lost *shardLost) (pause time.Duration, givenUp bool) {
 		h.losses = map[int]int{}
 	}
 	h.losses[lost.shard]++
-	return pauses[attempt], false
+	return backoff[attempt], false
 }
 
-// reach connects to a shard or to one of its replicas. A primary that has broken twice goes second, every other time.
-func (r *run) reach(ctx context.Context, number int) (_ *link, err error) {
+// connectShard connects to a shard, or to a replica if the shard is down. After every second lost connection it tries a replica first.
+func (r *run) connectShard(ctx context.Context, number int) (_ *shardConn, err error) {
 	shard := r.cluster.Shards[number]
-	l := newLink(shard)
-	mayStandIn, losses := r.Replicas && shard.Replicas != nil, r.past.losses[number]
-	if mayStandIn && (r.past.hedge || losses > 0 && losses%2 == 0) {
-		if l.Conn, err = shard.Replicas.Borrow(ctx); err == nil {
-			return r.onReplica(l, number), nil
+	conn := newShardConn(shard)
+	mayUseReplica, losses := r.Replicas && shard.Replicas != nil, r.retry.losses[number]
+	if mayUseReplica && (r.retry.hedge || losses > 0 && losses%2 == 0) {
+		conn.Conn, err = shard.Replicas.Borrow(ctx)
+		if err == nil {
+			return r.onReplica(conn, number), nil
 		}
 	}
-	if l.Conn, err = shard.Connect(ctx); !mayStandIn || !schema.HasCode(err, schema.ErrShardDown) {
-		return l, err
+	conn.Conn, err = shard.Connect(ctx)
+	if !mayUseReplica || !schema.HasCode(err, schema.ErrShardDown) {
+		return conn, err
 	}
 	var other error
-	switch l.Conn, other = shard.Replicas.Borrow(ctx); {
+	conn.Conn, other = shard.Replicas.Borrow(ctx)
+	switch {
 	case other == nil:
-		return r.onReplica(l, number), nil
+		return r.onReplica(conn, number), nil
 	case errors.Is(other, backends.ErrNoReplica):
 		return nil, err
 	}
 	return nil, backends.Caused(schema.ErrShardDown, err.Error()+"; "+other.Error(), err)
 }
 
-func (r *run) onReplica(l *link, shard int) *link {
-	l.replica = true
-	r.Report.stoodIn(shard, true)
-	return l
+func (r *run) onReplica(conn *shardConn, shard int) *shardConn {
+	conn.replica = true
+	r.Report.setOnReplica(shard, true)
+	return conn
 }
 
-// mend replaces one lost snapshot, and keeps the rows of the stages that owe it nothing. That is
-// right only while the other snapshots live, and no write to several shards has come between.
-func (r *run) mend(ctx context.Context, shard int) bool {
+// reopenSnapshot replaces one shard's lost snapshot, and keeps the rows of the stages that did not depend on that shard.
+// It reports false if that would be wrong: another snapshot is lost too, or a write to several shards has committed since.
+func (r *run) reopenSnapshot(ctx context.Context, shard int) bool {
 	stale := r.staleStages(shard)
 	// Without a transaction on each, there are no snapshots to keep.
-	if r.links == nil || len(r.links.links) < 2 || len(stale) == len(r.plan.Stages) {
+	if r.snapshots == nil || len(r.snapshots.conns) < 2 || len(stale) == len(r.plan.Stages) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, mendTimeout)
+	ctx, cancel := context.WithTimeout(ctx, reopenTimeout)
 	defer cancel()
-	r.links.links[shard].Release()
-	delete(r.links.links, shard)
-	r.links.dropTables()
-	for _, l := range r.links.links {
-		if l.Exec(ctx, "SELECT 1") != nil {
+	r.snapshots.conns[shard].Release()
+	delete(r.snapshots.conns, shard)
+	r.snapshots.dropTables()
+	for _, conn := range r.snapshots.conns {
+		if conn.Exec(ctx, "SELECT 1") != nil {
 			return false
 		}
 	}
-	r.Report.stoodIn(shard, false)
-	l, err := r.reach(ctx, shard)
+	r.Report.setOnReplica(shard, false)
+	conn, err := r.connectShard(ctx, shard)
 	if err != nil {
 		return false
 	}
-	r.links.links[shard] = l
-	if r.cluster.Gate.RLock(); r.cluster.Gate.Writes() != r.links.writes {
-		r.cluster.Gate.RUnlock()
+	r.snapshots.conns[shard] = conn
+	if !r.beginUnlessWritten(ctx, conn) {
 		return false
 	}
-	err = l.Begin(ctx, r.links.access)
-	if r.cluster.Gate.RUnlock(); err != nil {
-		return false
-	}
-	if one, other, err := r.links.disagreement(ctx, r.Witness); err != nil || one != other {
+	if one, other, err := r.snapshots.disagreement(ctx, r.Witness); err != nil || one != other {
 		return false
 	}
 	for _, stage := range stale {
@@ -174,8 +176,18 @@ func (r *run) mend(ctx context.Context, shard int) bool {
 		}
 		r.Report.forget(stage)
 	}
-	r.past.announce(r.links)
+	r.retry.reportConns(r.snapshots)
 	return true
+}
+
+// beginUnlessWritten opens a snapshot that agrees with the others. It reports false if a write has committed since they were opened.
+func (r *run) beginUnlessWritten(ctx context.Context, conn *shardConn) bool {
+	r.cluster.Gate.RLock()
+	defer r.cluster.Gate.RUnlock()
+	if r.cluster.Gate.Writes() != r.snapshots.writes {
+		return false
+	}
+	return conn.Begin(ctx, r.snapshots.access) == nil
 }
 
 // staleStages lists the stages that have not ended, that read a shard, or that read such a stage.
@@ -203,7 +215,8 @@ func (s *spool) ended() bool {
 
 // discard makes room for the stage to run again.
 func (s *spool) discard(ctx context.Context) error {
-	if s.release(); !s.loaded {
+	s.release()
+	if !s.loaded {
 		return nil
 	}
 	if err := s.engine.lock(ctx); err != nil {
@@ -213,13 +226,14 @@ func (s *spool) discard(ctx context.Context) error {
 	return s.engine.open.Exec(ctx, "DROP TABLE IF EXISTS "+s.name)
 }
 
-// holdBack reads the start of a stream. If that fails, it closes the stream.
-func holdBack(rows backends.Batches) (backends.Batches, error) {
+// prefetch reads the first prefetchBytes of a stream ahead. If that fails, it closes the stream.
+func prefetch(rows backends.Batches) (backends.Batches, error) {
 	var held []arrow.RecordBatch
-	for size := 0; size < heldResult; {
+	for size := 0; size < prefetchBytes; {
 		batch, err := rows.Next()
 		if err == nil {
-			held, size = append(held, batch), size+sizeOf(batch)
+			held = append(held, batch)
+			size = size + sizeOf(batch)
 			continue
 		}
 		if rows.Close(); err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
@@ -228,22 +242,22 @@ func holdBack(rows backends.Batches) (backends.Batches, error) {
 		backends.BatchesOf(held...).Close()
 		return nil, err
 	}
-	return &resumed{rows, backends.BatchesOf(held...)}, nil
+	return &prefetched{rows, backends.BatchesOf(held...)}, nil
 }
 
-type resumed struct {
+type prefetched struct {
 	backends.Batches
 	held backends.Batches
 }
 
-func (r *resumed) Next() (arrow.RecordBatch, error) {
+func (r *prefetched) Next() (arrow.RecordBatch, error) {
 	if batch, err := r.held.Next(); err == nil {
 		return batch, nil
 	}
 	return r.Batches.Next()
 }
 
-func (r *resumed) Close() {
+func (r *prefetched) Close() {
 	r.held.Close()
 	r.Batches.Close()
 }

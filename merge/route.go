@@ -10,7 +10,7 @@ import (
 	"kintsugi/shardmap"
 )
 
-// everyShard is where a row goes whose partners were dealt out.
+// everyShard is where the right side's rows with a hot key go, since their partners are spread over all shards.
 const everyShard = -1
 
 // route picks the shard for each row of a repartition or a shuffle.
@@ -19,16 +19,17 @@ type route struct {
 	collation schema.Collation
 	layout    *shardmap.Layout
 	shards    int
-	// hot holds the hashes of a shuffled join's hot keys. With deals, these rows are its left side.
-	hot   map[uint64]bool
-	deals bool
+	// hot holds the hashes of a shuffled join's hot keys. spreadsHotKeys is set for the join's left side,
+	// whose rows with such a key go to each shard in turn.
+	hot            map[uint64]bool
+	spreadsHotKeys bool
 }
 
-func (r *run) route(ctx context.Context, from *algebra.Stage) (_ *route, err error) {
+func (r *run) newRoute(ctx context.Context, from *algebra.Stage) (_ *route, err error) {
 	exchange := from.Exchange
 	rt := &route{
 		column: exchange.Key, collation: from.Types()[exchange.Key].Collation,
-		layout: exchange.Layout, shards: len(r.cluster.Shards), deals: exchange.Probe == from,
+		layout: exchange.Layout, shards: len(r.cluster.Shards), spreadsHotKeys: exchange.Probe == from,
 	}
 	if exchange.Probe != nil {
 		rt.hot, err = hotKeys(ctx, r.spools[exchange.Probe], exchange.Probe.Exchange.Key, rt.shards)
@@ -36,21 +37,21 @@ func (r *run) route(ctx context.Context, from *algebra.Stage) (_ *route, err err
 	return rt, err
 }
 
-// pass returns a function to call on each key in turn. Every pass gives the same shards.
-func (rt *route) pass() func(schema.Value) (int, error) {
+// newPass returns a function that gives the shard of each key in turn. Every pass over the same rows gives the same shards.
+func (rt *route) newPass() func(schema.Value) (int, error) {
 	if rt.layout != nil {
 		return rt.layout.ShardOf
 	}
 	var key []byte
-	dealt := 0
+	spreadRows := 0
 	return func(v schema.Value) (int, error) {
 		key = schema.AppendKey(key[:0], v, rt.collation)
 		switch hash := xxhash.Sum64(key); {
 		case !rt.hot[hash]:
 			return int(hash % uint64(rt.shards)), nil
-		case rt.deals:
-			dealt++
-			return dealt % rt.shards, nil
+		case rt.spreadsHotKeys:
+			spreadRows++
+			return spreadRows % rt.shards, nil
 		}
 		return everyShard, nil
 	}
@@ -64,7 +65,8 @@ func hotKeys(ctx context.Context, rows *spool, column, shards int) (map[uint64]b
 	var key []byte
 	var row int64
 	err := rows.eachValue(ctx, column, func(v schema.Value) error {
-		if row++; row%stride == 0 {
+		row++
+		if row%stride == 0 {
 			key = schema.AppendKey(key[:0], v, rows.types[column].Collation)
 			counts[xxhash.Sum64(key)]++
 		}

@@ -3,7 +3,6 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +27,8 @@ type Settings struct {
 	Snapshots *Snapshots
 	// Witness, where set, guards against what other routers do.
 	Witness Witness
-	// Insist sends a broadcast however far it outgrows its estimate.
-	Insist bool
+	// ForceBroadcast sends a broadcast however far it outgrows its estimate.
+	ForceBroadcast bool
 	// Report, where set, is filled in as the stages run.
 	Report *Report
 	// Replicas lets a replica stand in for a shard. HedgeAfter, where set, tries that on a shard that takes so long.
@@ -44,10 +43,11 @@ type run struct {
 	plan    *algebra.Plan
 	// shards gives the shards that run each stage.
 	shards map[*algebra.Stage][]int
-	links  *Snapshots
-	spools map[*algebra.Stage]*spool
-	engine *workspace
-	past   *history
+	// snapshots is those of the settings, or else the run's own.
+	snapshots *Snapshots
+	spools    map[*algebra.Stage]*spool
+	engine    *workspace
+	retry     *retryState
 	// outdated says that the plan itself is of no more use.
 	outdated bool
 	// statement ends only when the client gives up, and not when some rows are no longer wanted.
@@ -57,12 +57,16 @@ type run struct {
 // start runs the stages that have not ended yet.
 func (r *run) start(ctx context.Context) (_ backends.Batches, err error) {
 	r.statement = ctx
-	if r.links = cmp.Or(r.links, r.Snapshots); r.links == nil {
-		r.past.announce(nil)
-		if r.links, err = r.connect(ctx); err != nil {
+	if r.Snapshots != nil {
+		r.snapshots = r.Snapshots
+	}
+	if r.snapshots == nil {
+		r.retry.reportConns(nil)
+		r.snapshots, err = r.connect(ctx)
+		if err != nil {
 			return nil, err
 		}
-		r.past.announce(r.links)
+		r.retry.reportConns(r.snapshots)
 	}
 	if err := r.runEarlierStages(ctx); err != nil {
 		return nil, err
@@ -70,7 +74,7 @@ func (r *run) start(ctx context.Context) (_ backends.Batches, err error) {
 	last := r.plan.Stages[len(r.plan.Stages)-1]
 	rows, err := r.stream(ctx, last)
 	if err == nil {
-		rows, err = holdBack(rows)
+		rows, err = prefetch(rows)
 	}
 	if err != nil {
 		return nil, err
@@ -88,11 +92,11 @@ func (r *run) release() {
 		spool.release()
 	}
 	r.engine.release()
-	if r.links != nil {
-		r.links.dropTables()
+	if r.snapshots != nil {
+		r.snapshots.dropTables()
 	}
-	if r.links != nil && r.Snapshots == nil {
-		r.links.Release()
+	if r.snapshots != nil && r.Snapshots == nil {
+		r.snapshots.Release()
 	}
 }
 
@@ -111,7 +115,7 @@ func (r *run) runEarlierStages(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, stage := range earlier {
-		group.Go(guarded(func() error {
+		group.Go(recoverPanic(func() error {
 			for _, source := range stage.Sources() {
 				select {
 				case <-r.spools[source].full:
@@ -143,11 +147,17 @@ func (r *run) fill(ctx context.Context, stage *algebra.Stage) error {
 		return err
 	}
 	defer rows.Close()
-	return spool.fill(ctx, rows, func() error { return cmp.Or(r.checkSize(stage, spool.rows), r.checkRoom(spool)) })
+	return spool.fill(ctx, rows, func() error {
+		if err := r.checkSize(stage, spool.rows); err != nil {
+			return err
+		}
+		return r.checkMemory(spool)
+	})
 }
 
-// checkRoom gives up on a plan that may join two outsized stages, before it has read them whole or sent the client a row.
-func (r *run) checkRoom(growing *spool) error {
+// checkMemory fails a plan early if two of its stages are each too large for the router to join.
+// The client has no row yet, so the query can be planned again in slices.
+func (r *run) checkMemory(growing *spool) error {
 	limit := 2 * r.cluster.Budget.Engine()
 	if !r.plan.MaySlice || limit == 0 || growing.received.Load() <= limit {
 		return nil
@@ -163,7 +173,7 @@ func (r *run) checkRoom(growing *spool) error {
 // checkSize gives up on a broadcast that is both large and far larger than was planned for.
 func (r *run) checkSize(stage *algebra.Stage, rows int64) error {
 	const large, farLarger = 500_000, 10
-	if stage.Exchange.Kind == algebra.Broadcast && !r.Insist && rows > large && float64(rows) > farLarger*stage.Rows {
+	if stage.Exchange.Kind == algebra.Broadcast && !r.ForceBroadcast && rows > large && float64(rows) > farLarger*stage.Rows {
 		return fmt.Errorf("%w: a broadcast of about %.0f rows has more than %d", ErrCannotSend, stage.Rows, large)
 	}
 	return nil
@@ -185,11 +195,12 @@ func (r *run) stream(ctx context.Context, stage *algebra.Stage) (backends.Batche
 	if err != nil {
 		return nil, err
 	}
-	failsLate := slices.ContainsFunc(r.shards[stage], func(shard int) bool { return r.links.links[shard].FailsLate() })
+	failsLate := slices.ContainsFunc(r.shards[stage], func(shard int) bool { return r.snapshots.conns[shard].FailsLate() })
 	var rows backends.Batches
 	switch exchange := stage.Exchange; {
 	case len(tasks) == 1:
-		if rows, err = tasks[0](ctx); err != nil {
+		rows, err = tasks[0](ctx)
+		if err != nil {
 			return nil, err
 		}
 	case len(exchange.Order) > 0:
@@ -198,31 +209,31 @@ func (r *run) stream(ctx context.Context, stage *algebra.Stage) (backends.Batche
 		rows = newConcatenation(ctx, tasks)
 	}
 	// Interrupting a shard may end its transaction, which later stages or statements still read.
-	drains := stage.Exchange.Name != "" || r.Snapshots != nil
-	drains = drains || failsLate
-	return cut(rows, stage.Exchange.Offset, stage.Exchange.Limit, drains), nil
+	drains := stage.Exchange.Name != "" || r.Snapshots != nil || failsLate
+	return applyLimit(rows, stage.Exchange.Offset, stage.Exchange.Limit, drains), nil
 }
 
-// guarded turns a panic into an error, so that a bug ends one statement and not the process.
-func guarded(work func() error) func() error {
+// recoverPanic turns a panic into an error, so that a bug ends one statement and not the process.
+func recoverPanic(work func() error) func() error {
 	return func() (err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				err = backends.Caused(schema.ErrUnknown, fmt.Sprintf("internal error: %v; please report it with the statement", cause), errors.New(string(debug.Stack())))
+				message := fmt.Sprintf("internal error: %v; please report it with the statement", cause)
+				err = backends.Caused(schema.ErrUnknown, message, errors.New(string(debug.Stack())))
 			}
 		}()
 		return work()
 	}
 }
 
-// closing is a stream that does something once, after it is closed.
-type closing struct {
+// closeHook is a stream that does something once, after it is closed.
+type closeHook struct {
 	backends.Batches
 	once  sync.Once
 	after func()
 }
 
-func (c *closing) Close() {
+func (c *closeHook) Close() {
 	c.once.Do(func() {
 		c.Batches.Close()
 		c.after()

@@ -16,7 +16,7 @@ import (
 
 // Snapshots is a connection to each of some shards, all of which see the same writes.
 type Snapshots struct {
-	links map[int]*link
+	conns map[int]*shardConn
 	// begun is false for a lone query, which runs outside a transaction.
 	begun  bool
 	access backends.Access
@@ -24,11 +24,11 @@ type Snapshots struct {
 	writes uint64
 }
 
-// link is one shard's connection. The stages of a statement take turns on it.
-type link struct {
+// shardConn is one shard's connection. The stages of a statement take turns on it.
+type shardConn struct {
 	backends.Conn
 	engine schema.Engine
-	turn   chan struct{}
+	inUse  chan struct{}
 	// tables lists the temporary tables that the statement has made.
 	tables  []*schema.Table
 	replica bool
@@ -36,9 +36,9 @@ type link struct {
 	sharedCommits []uint64
 }
 
-// newLink has no connection yet.
-func newLink(shard backends.Shard) *link {
-	return &link{engine: shard.Engine(), turn: make(chan struct{}, 1)}
+// newShardConn has no connection yet.
+func newShardConn(shard backends.Shard) *shardConn {
+	return &shardConn{engine: shard.Engine(), inUse: make(chan struct{}, 1)}
 }
 
 // shardLost is the failure of a shard that broke off, or that could not be reached at all.
@@ -50,7 +50,7 @@ type shardLost struct {
 
 func (e *shardLost) Unwrap() error { return e.error }
 
-func lostOr(shard int, err error) error {
+func markLost(shard int, err error) error {
 	if schema.HasCode(err, schema.ErrShardDown) {
 		return &shardLost{shard: shard, error: err}
 	}
@@ -63,29 +63,30 @@ func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness) (*Sna
 	for i := range shards {
 		shards[i] = i
 	}
-	s, err := connect(ctx, shards, func(ctx context.Context, shard int) (_ *link, err error) {
-		l := newLink(cluster.Shards[shard])
-		l.Conn, err = cluster.Shards[shard].Connect(ctx)
-		return l, err
+	s, err := connect(ctx, shards, func(ctx context.Context, shard int) (_ *shardConn, err error) {
+		conn := newShardConn(cluster.Shards[shard])
+		conn.Conn, err = cluster.Shards[shard].Connect(ctx)
+		return conn, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return s, s.beginWhole(ctx, cluster, backends.Scratch, witness)
+	return s, s.beginConsistent(ctx, cluster, backends.Scratch, witness)
 }
 
 // connect takes the connections in ascending order, so that two statements never wait for each other's.
-func connect(ctx context.Context, shards []int, reach func(context.Context, int) (*link, error)) (*Snapshots, error) {
-	s := &Snapshots{links: make(map[int]*link, len(shards))}
+func connect(ctx context.Context, shards []int, connectShard func(context.Context, int) (*shardConn, error)) (*Snapshots, error) {
+	s := &Snapshots{conns: make(map[int]*shardConn, len(shards))}
 	for _, shard := range shards {
-		l, err := reach(ctx, shard)
+		conn, err := connectShard(ctx, shard)
 		if err != nil {
-			if s.Release(); schema.HasCode(err, schema.ErrShardDown) {
+			s.Release()
+			if schema.HasCode(err, schema.ErrShardDown) {
 				err = &shardLost{shard, err, true}
 			}
 			return nil, err
 		}
-		s.links[shard] = l
+		s.conns[shard] = conn
 	}
 	return s, nil
 }
@@ -93,10 +94,12 @@ func connect(ctx context.Context, shards []int, reach func(context.Context, int)
 // begin opens the snapshots while no write is between two of its commits. If it fails, it releases them.
 func (s *Snapshots) begin(ctx context.Context, cluster *backends.Cluster, access backends.Access) error {
 	cluster.Gate.RLock()
-	s.begun, s.access, s.writes = true, access, cluster.Gate.Writes()
+	s.begun = true
+	s.access = access
+	s.writes = cluster.Gate.Writes()
 	var group errgroup.Group
-	for shard, l := range s.links {
-		group.Go(guarded(func() error { return lostOr(shard, l.Begin(ctx, access)) }))
+	for shard, conn := range s.conns {
+		group.Go(recoverPanic(func() error { return markLost(shard, conn.Begin(ctx, access)) }))
 	}
 	err := group.Wait()
 	cluster.Gate.RUnlock()
@@ -109,29 +112,29 @@ func (s *Snapshots) begin(ctx context.Context, cluster *backends.Cluster, access
 // Release ends the snapshots.
 func (s *Snapshots) Release() {
 	var group errgroup.Group
-	for _, l := range s.links {
-		if len(s.links) == 1 {
-			l.Release()
+	for _, conn := range s.conns {
+		if len(s.conns) == 1 {
+			conn.Release()
 			break
 		}
-		group.Go(guarded(func() error {
-			l.Release()
+		group.Go(recoverPanic(func() error {
+			conn.Release()
 			return nil
 		}))
 	}
 	_ = group.Wait() // A connection that fails to end cleanly is not used again.
-	s.links = nil
+	s.conns = nil
 }
 
 func (s *Snapshots) dropTables() {
-	const patience = 10 * time.Second
-	for _, l := range s.links {
-		for _, table := range l.tables {
-			ctx, cancel := context.WithTimeout(context.Background(), patience)
-			_ = l.Exec(ctx, rewrite.DropTemporary(l.engine, table)) // It fails only with its connection, which takes the table along.
+	const timeout = 10 * time.Second
+	for _, conn := range s.conns {
+		for _, table := range conn.tables {
+			ctx, cancel := context.WithTimeout(context.Background(), timeout)
+			_ = conn.Exec(ctx, rewrite.DropTemporary(conn.engine, table)) // It fails only with its connection, which takes the table along.
 			cancel()
 		}
-		l.tables = nil
+		conn.tables = nil
 	}
 }
 
@@ -139,21 +142,22 @@ func (r *run) connect(ctx context.Context) (*Snapshots, error) {
 	var shards []int
 	reads, access := 0, backends.Snapshot
 	for _, stage := range r.plan.Stages {
-		shards, reads = append(shards, r.shards[stage]...), reads+len(r.shards[stage])
+		shards = append(shards, r.shards[stage]...)
+		reads = reads + len(r.shards[stage])
 		if stage.Exchange.Kind != algebra.Gather {
 			access = backends.Scratch
 		}
 	}
 	slices.Sort(shards)
-	s, err := connect(ctx, slices.Compact(shards), r.reach)
-	if err != nil || reads == 0 || reads == 1 && access == backends.Snapshot && !s.links[shards[0]].replica {
+	s, err := connect(ctx, slices.Compact(shards), r.connectShard)
+	if err != nil || reads == 0 || reads == 1 && access == backends.Snapshot && !s.conns[shards[0]].replica {
 		return s, err
 	}
-	return s, s.beginWhole(ctx, r.cluster, access, r.Witness)
+	return s, s.beginConsistent(ctx, r.cluster, access, r.Witness)
 }
 
-// rotation spreads over the shards the stages that any of them can run.
-var rotation atomic.Uint32
+// roundRobin spreads over the shards the stages that any of them can run.
+var roundRobin atomic.Uint32
 
 // assign picks a shard for each stage that needs only one: if it can, one that the plan needs anyway.
 func assign(plan *algebra.Plan, down []int) map[*algebra.Stage][]int {
@@ -161,7 +165,8 @@ func assign(plan *algebra.Plan, down []int) map[*algebra.Stage][]int {
 	var used []int
 	for _, stage := range plan.Stages {
 		if !stage.AnyOne {
-			assigned[stage], used = stage.Shards, append(used, stage.Shards...)
+			assigned[stage] = stage.Shards
+			used = append(used, stage.Shards...)
 		}
 	}
 	for _, stage := range plan.Stages {
@@ -172,14 +177,15 @@ func assign(plan *algebra.Plan, down []int) map[*algebra.Stage][]int {
 		if known := slices.DeleteFunc(slices.Clone(able), func(shard int) bool { return !slices.Contains(used, shard) }); len(known) > 0 {
 			able = known
 		}
-		shard := able[int(rotation.Add(1)%uint32(len(able)))]
-		assigned[stage], used = []int{shard}, append(used, shard)
+		shard := able[int(roundRobin.Add(1)%uint32(len(able)))]
+		assigned[stage] = []int{shard}
+		used = append(used, shard)
 	}
 	return assigned
 }
 
-// survives reports whether a stage can run without some shards.
-func survives(stage *algebra.Stage, down []int) bool {
+// canRunWithout reports whether a stage can run without some shards.
+func canRunWithout(stage *algebra.Stage, down []int) bool {
 	isDown := func(shard int) bool { return slices.Contains(down, shard) }
 	if stage.AnyOne {
 		return slices.ContainsFunc(stage.Shards, func(shard int) bool { return !isDown(shard) })

@@ -47,11 +47,16 @@ func (s *spool) fill(ctx context.Context, rows backends.Batches, check func() er
 		}
 		batch.Retain()
 		size := sizeOf(batch)
-		s.held, s.rows, s.bytes = append(s.held, batch), s.rows+batch.NumRows(), s.bytes+size
+		s.held = append(s.held, batch)
+		s.rows = s.rows + batch.NumRows()
+		s.bytes = s.bytes + size
 		s.received.Add(int64(size))
 		fits := s.budget.Hold(size)
-		if err := check(); err != nil || fits && s.bytes < heldBytes {
+		if err := check(); err != nil {
 			return err
+		}
+		if fits && s.bytes < heldBytes {
+			return nil
 		}
 		return s.spill(ctx)
 	})
@@ -79,7 +84,10 @@ func refusePartialDates(batch arrow.RecordBatch, types []schema.Type) error {
 func (s *spool) spill(ctx context.Context) error {
 	held := backends.BatchesOf(s.held...)
 	defer s.budget.Hold(-s.bytes)
-	s.held, s.bytes, s.spilled, s.loaded = nil, 0, true, true
+	s.held = nil
+	s.bytes = 0
+	s.spilled = true
+	s.loaded = true
 	return s.engine.spool(ctx, s.name, s.types, held)
 }
 

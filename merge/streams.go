@@ -14,27 +14,27 @@ import (
 	"kintsugi/schema"
 )
 
-// grace is how long a shard may take to finish unwanted work. Interrupting it costs about as much.
-const grace = 10 * time.Millisecond
+// interruptDelay is how long a shard may go on with unwanted work before it is interrupted, which takes about as long.
+const interruptDelay = 10 * time.Millisecond
 
-// feeders runs tasks side by side. Each waits while its channel is full, and so does its shard.
-type feeders struct {
+// producers runs tasks side by side. Each waits while its channel is full, and so does its shard.
+type producers struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	closed  chan struct{}
 	running sync.WaitGroup
 }
 
-func newFeeders(ctx context.Context) *feeders {
-	f := &feeders{closed: make(chan struct{})}
+func newProducers(ctx context.Context) *producers {
+	f := &producers{closed: make(chan struct{})}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
 	return f
 }
 
-// feed sends a task's batches down a channel, and then nil. The first failure ends all tasks.
-func (f *feeders) feed(start task, outlet chan<- arrow.RecordBatch) {
+// produce sends a task's batches down a channel, and then nil. The first failure ends all tasks.
+func (f *producers) produce(start task, out chan<- arrow.RecordBatch) {
 	f.running.Go(func() {
-		err := guarded(func() error {
+		err := recoverPanic(func() error {
 			rows, err := start(f.ctx)
 			if err != nil {
 				return err
@@ -42,11 +42,11 @@ func (f *feeders) feed(start task, outlet chan<- arrow.RecordBatch) {
 			defer rows.Close()
 			return backends.Each(rows, func(batch arrow.RecordBatch) error {
 				batch.Retain()
-				return f.send(outlet, batch)
+				return f.send(out, batch)
 			})
 		})()
 		if err == nil {
-			err = f.send(outlet, nil)
+			err = f.send(out, nil)
 		}
 		if err != nil && err != io.ErrClosedPipe { //nolint:errorlint // Only send returns it.
 			f.cancel(err)
@@ -54,9 +54,9 @@ func (f *feeders) feed(start task, outlet chan<- arrow.RecordBatch) {
 	})
 }
 
-func (f *feeders) send(outlet chan<- arrow.RecordBatch, batch arrow.RecordBatch) error {
+func (f *producers) send(out chan<- arrow.RecordBatch, batch arrow.RecordBatch) error {
 	select {
-	case outlet <- batch:
+	case out <- batch:
 		return nil
 	case <-f.closed:
 		return io.ErrClosedPipe
@@ -65,23 +65,23 @@ func (f *feeders) send(outlet chan<- arrow.RecordBatch, batch arrow.RecordBatch)
 	}
 }
 
-func (f *feeders) receive(outlet <-chan arrow.RecordBatch) (arrow.RecordBatch, error) {
+func (f *producers) receive(out <-chan arrow.RecordBatch) (arrow.RecordBatch, error) {
 	select {
-	case batch := <-outlet:
+	case batch := <-out:
 		return batch, nil
 	case <-f.ctx.Done():
 		return nil, context.Cause(f.ctx)
 	}
 }
 
-func (f *feeders) Close() {
+func (f *producers) Close() {
 	select {
 	case <-f.closed:
 		return
 	default:
 	}
 	close(f.closed)
-	interrupt := time.AfterFunc(grace, func() { f.cancel(nil) })
+	interrupt := time.AfterFunc(interruptDelay, func() { f.cancel(nil) })
 	f.running.Wait()
 	interrupt.Stop()
 	f.cancel(nil)
@@ -89,22 +89,22 @@ func (f *feeders) Close() {
 
 // concatenation hands on the batches of several shards as they come.
 type concatenation struct {
-	*feeders
-	outlet  chan arrow.RecordBatch
+	*producers
+	out     chan arrow.RecordBatch
 	waiting int
 }
 
 func newConcatenation(ctx context.Context, tasks []task) backends.Batches {
-	c := &concatenation{newFeeders(ctx), make(chan arrow.RecordBatch, len(tasks)), len(tasks)}
+	c := &concatenation{newProducers(ctx), make(chan arrow.RecordBatch, len(tasks)), len(tasks)}
 	for _, start := range tasks {
-		c.feed(start, c.outlet)
+		c.produce(start, c.out)
 	}
 	return c
 }
 
 func (c *concatenation) Next() (arrow.RecordBatch, error) {
 	for ; c.waiting > 0; c.waiting-- {
-		if batch, err := c.receive(c.outlet); batch != nil || err != nil {
+		if batch, err := c.receive(c.out); batch != nil || err != nil {
 			return batch, err
 		}
 	}
@@ -119,26 +119,28 @@ type limited struct {
 	drains bool
 }
 
-func cut(rows backends.Batches, offset, limit int64, drains bool) backends.Batches {
+func applyLimit(rows backends.Batches, offset, limit int64, drains bool) backends.Batches {
 	if offset == 0 && limit == algebra.NoLimit {
 		return rows
 	}
 	return &limited{rows, offset, limit, drains}
 }
 
-func (l *limited) Next() (arrow.RecordBatch, error) {
-	for l.left != 0 || l.drains {
-		batch, err := l.Batches.Next()
+func (conn *limited) Next() (arrow.RecordBatch, error) {
+	for conn.left != 0 || conn.drains {
+		batch, err := conn.Batches.Next()
 		if err != nil {
 			return nil, err
 		}
-		from, to := min(l.skip, batch.NumRows()), batch.NumRows()
-		if l.skip -= from; l.left != algebra.NoLimit {
-			to = min(to, from+l.left)
-			l.left -= to - from
+		from, to := min(conn.skip, batch.NumRows()), batch.NumRows()
+		conn.skip -= from
+		if conn.left != algebra.NoLimit {
+			to = min(to, from+conn.left)
+			conn.left -= to - from
 		}
 		part := batch.NewSlice(from, to)
-		if batch.Release(); to > from {
+		batch.Release()
+		if to > from {
 			return part, nil
 		}
 		part.Release()
@@ -154,7 +156,7 @@ type result struct {
 	columns []int
 }
 
-// newResult lets go of the shards at once where there are no rows.
+// newResult picks the result's columns. It calls release when the rows are closed, or at once if there are none.
 func newResult(rows backends.Batches, types []schema.Type, columns []int, release func()) (backends.Batches, error) {
 	first, err := rows.Next()
 	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
@@ -167,12 +169,14 @@ func newResult(rows backends.Batches, types []schema.Type, columns []int, releas
 		return nil, err
 	}
 	layout := backends.ArrowSchema(algebra.Map(columns, func(i int) schema.Type { return types[i] }))
-	return &closing{Batches: &result{rows, first, layout, columns}, after: release}, nil
+	return &closeHook{Batches: &result{rows, first, layout, columns}, after: release}, nil
 }
 
 func (r *result) Next() (batch arrow.RecordBatch, err error) {
-	if batch, r.first = r.first, nil; batch == nil {
-		if batch, err = r.Batches.Next(); err != nil {
+	batch, r.first = r.first, nil
+	if batch == nil {
+		batch, err = r.Batches.Next()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -22,39 +22,40 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 	if err != nil {
 		return nil, err
 	}
-	parcels := map[*algebra.Stage]*parcel{}
+	senders := map[*algebra.Stage]*sender{}
 	var tasks []task
 	// Shards of one engine get the same SQL, unless each has its own keys or its own name.
 	var printed [len(schema.Engines)]func() (algebra.Fragment, []string)
 	named := algebra.NamesShard(stage.Root)
-	apart := named || slices.ContainsFunc(filters, func(f *filter) bool { return f.byShard != nil })
+	perShard := named || slices.ContainsFunc(filters, func(f *filter) bool { return f.byShard != nil })
 	for _, shard := range r.shards[stage] {
 		if slices.ContainsFunc(filters, func(f *filter) bool { return f.excludes(shard) }) {
 			continue
 		}
-		l := r.links.links[shard]
-		for _, input := range stage.Fragments[l.engine].Inputs {
-			if parcels[input.From] == nil {
-				if parcels[input.From], err = r.parcel(ctx, input.From); err != nil {
+		conn := r.snapshots.conns[shard]
+		for _, input := range stage.Fragments[conn.engine].Inputs {
+			if senders[input.From] == nil {
+				senders[input.From], err = r.newSender(ctx, input.From)
+				if err != nil {
 					return nil, err
 				}
 			}
 		}
-		if !givesRows(stage.Root, func(from *algebra.Stage) bool { return parcels[from].rowsFor(shard) > 0 }) {
+		if !givesRows(stage.Root, func(from *algebra.Stage) bool { return senders[from].rowsFor(shard) > 0 }) {
 			continue
 		}
-		if printed[l.engine] == nil || apart {
-			printed[l.engine] = sync.OnceValues(func() (algebra.Fragment, []string) {
+		if printed[conn.engine] == nil || perShard {
+			printed[conn.engine] = sync.OnceValues(func() (algebra.Fragment, []string) {
 				if named {
-					return filtered(r.stageOn(shard, stage), l.engine, shard, filters)
+					return filtered(r.stageOn(shard, stage), conn.engine, shard, filters)
 				}
-				return filtered(stage, l.engine, shard, filters)
+				return filtered(stage, conn.engine, shard, filters)
 			})
 		}
-		fragment := printed[l.engine]
+		fragment := printed[conn.engine]
 		tasks = append(tasks, func(ctx context.Context) (backends.Batches, error) {
-			rows, err := r.query(ctx, stage, shard, fragment, parcels)
-			return rows, lostOr(shard, err)
+			rows, err := r.query(ctx, stage, shard, fragment, senders)
+			return rows, markLost(shard, err)
 		})
 	}
 	return tasks, nil
@@ -68,7 +69,7 @@ func (r *run) stageOn(shard int, stage *algebra.Stage) *algebra.Stage {
 	return &own
 }
 
-// givesRows reports whether a tree may yield rows that matter, where only some of its inputs have any.
+// givesRows reports whether a tree can yield rows on a shard that gets rows from only some of the earlier stages.
 func givesRows(r algebra.Rel, hasRows func(*algebra.Stage) bool) bool {
 	gives := func(input algebra.Rel) bool { return givesRows(input, hasRows) }
 	switch r := r.(type) {
@@ -85,42 +86,45 @@ func givesRows(r algebra.Rel, hasRows func(*algebra.Stage) bool) bool {
 }
 
 // query waits for the shard's connection, supplies the fragment's inputs and starts it.
-func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int, printed func() (algebra.Fragment, []string), parcels map[*algebra.Stage]*parcel) (backends.Batches, error) {
-	l := r.links.links[shard]
+func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int,
+	printed func() (algebra.Fragment, []string), senders map[*algebra.Stage]*sender,
+) (backends.Batches, error) {
+	conn := r.snapshots.conns[shard]
 	fragment, methods := printed()
 	select {
-	case l.turn <- struct{}{}:
+	case conn.inUse <- struct{}{}:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if r.Snapshots != nil && l.engine == schema.DuckDB {
+	if r.Snapshots != nil && conn.engine == schema.DuckDB {
 		ctx = r.statement // An interrupt would end the snapshot, which later statements need.
 	}
 	watch := r.Report.watch(stage, shard, methods...)
-	sql, err := r.supply(ctx, shard, fragment, parcels)
+	sql, err := r.supply(ctx, shard, fragment, senders)
 	if err == nil {
-		err = r.checkSnapshot(ctx, l, stage)
+		err = r.checkSnapshot(ctx, conn, stage)
 	}
 	var rows backends.Batches
 	if err == nil {
-		rows, err = watch(l.Query(ctx, sql, stage.Types()))
+		rows, err = watch(conn.Query(ctx, sql, stage.Types()))
 	}
 	if err != nil {
-		<-l.turn
+		<-conn.inUse
 		return nil, err
 	}
-	return &closing{Batches: shardRows{rows, shard}, after: func() { <-l.turn }}, nil
+	return &closeHook{Batches: shardRows{rows, shard}, after: func() { <-conn.inUse }}, nil
 }
 
-func (r *run) supply(ctx context.Context, shard int, fragment algebra.Fragment, parcels map[*algebra.Stage]*parcel) (string, error) {
+func (r *run) supply(ctx context.Context, shard int, fragment algebra.Fragment, senders map[*algebra.Stage]*sender) (string, error) {
 	var inline []string
 	for _, input := range fragment.Inputs {
-		parcel := parcels[input.From]
-		definition, err := parcel.deliver(ctx, r.links.links[shard], shard, input.Weights)
+		sender := senders[input.From]
+		definition, err := sender.deliver(ctx, r.snapshots.conns[shard], shard, input.Weights)
 		if err != nil {
 			return "", err
 		}
-		if r.Report.sent(input.From, parcel.rowsFor(shard)); definition != "" {
+		r.Report.sent(input.From, sender.rowsFor(shard))
+		if definition != "" {
 			inline = append(inline, definition)
 		}
 	}
@@ -138,7 +142,7 @@ type shardRows struct {
 func (s shardRows) Next() (arrow.RecordBatch, error) {
 	batch, err := s.Batches.Next()
 	if schema.HasCode(err, schema.ErrShardDown) {
-		return nil, lostOr(s.shard, err)
+		return nil, markLost(s.shard, err)
 	}
 	return batch, err
 }

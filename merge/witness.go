@@ -22,11 +22,11 @@ type Witness interface {
 // ErrTorn is the code of a query whose snapshots kept showing half of a commit.
 var ErrTorn = schema.Code{Number: 1180, State: "HY000"}
 
-// tornPatience is how long snapshots are opened again. It is about what recovery needs to finish a dead router's commit.
-const tornPatience = 2 * time.Second
+// tornTimeout is how long snapshots are opened again. It is about what recovery needs to finish a dead router's commit.
+const tornTimeout = 2 * time.Second
 
-// beginWhole opens snapshots until they agree on every commit. If it fails, it releases them.
-func (s *Snapshots) beginWhole(ctx context.Context, cluster *backends.Cluster, access backends.Access, witness Witness) error {
+// beginConsistent opens snapshots until they agree on every commit. If it fails, it releases them.
+func (s *Snapshots) beginConsistent(ctx context.Context, cluster *backends.Cluster, access backends.Access, witness Witness) error {
 	began := time.Now()
 	for {
 		if err := s.begin(ctx, cluster, access); err != nil {
@@ -36,8 +36,9 @@ func (s *Snapshots) beginWhole(ctx context.Context, cluster *backends.Cluster, a
 		if err == nil && one == other {
 			return nil
 		}
-		if err == nil && time.Since(began) > tornPatience {
-			err = ErrTorn.Errorf("shards %s and %s disagree on a commit to a table that this query reads; run it again. If this lasts, one of "+
+		if err == nil && time.Since(began) > tornTimeout {
+			err = ErrTorn.Errorf("shards %s and %s disagree on a commit to a table that this query reads; run it again. "+
+				"If this lasts, one of "+
 				"them has lost commits: restore it, or accept both as they are by CALL kintsugi_settle('table', 'discard')",
 				cluster.Shards[one].Name, cluster.Shards[other].Name)
 		}
@@ -45,8 +46,8 @@ func (s *Snapshots) beginWhole(ctx context.Context, cluster *backends.Cluster, a
 			s.Release()
 			return err
 		}
-		for _, l := range s.links {
-			l.Rollback()
+		for _, conn := range s.conns {
+			conn.Rollback()
 		}
 		// A commit takes about as long as a few attempts, and a recovery far longer.
 		time.Sleep(min(time.Since(began)/8, 50*time.Millisecond))
@@ -55,21 +56,21 @@ func (s *Snapshots) beginWhole(ctx context.Context, cluster *backends.Cluster, a
 
 // disagreement finds two shards of which only one shows some commit. They are the same if there are none.
 func (s *Snapshots) disagreement(ctx context.Context, witness Witness) (one, other int, err error) {
-	if witness == nil || len(s.links) < 2 {
+	if witness == nil || len(s.conns) < 2 {
 		return 0, 0, nil
 	}
 	var group errgroup.Group
-	for shard, l := range s.links {
-		group.Go(guarded(func() (err error) {
-			l.sharedCommits, err = witness.SharedCommits(ctx, shard, l.Conn)
-			return lostOr(shard, err)
+	for shard, conn := range s.conns {
+		group.Go(recoverPanic(func() (err error) {
+			conn.sharedCommits, err = witness.SharedCommits(ctx, shard, conn.Conn)
+			return markLost(shard, err)
 		}))
 	}
 	if err := group.Wait(); err != nil {
 		return 0, 0, err
 	}
-	for one, a := range s.links {
-		for other, b := range s.links {
+	for one, a := range s.conns {
+		for other, b := range s.conns {
 			if a.sharedCommits != nil && a.sharedCommits[other] != b.sharedCommits[one] {
 				return min(one, other), max(one, other), nil
 			}
@@ -86,7 +87,7 @@ func (r *run) confirm(ctx context.Context) error {
 	var shards []int
 	for _, some := range r.shards {
 		for _, shard := range some {
-			if !r.links.links[shard].replica && !slices.Contains(shards, shard) {
+			if !r.snapshots.conns[shard].replica && !slices.Contains(shards, shard) {
 				shards = append(shards, shard)
 			}
 		}

@@ -2,8 +2,8 @@ package router
 
 import (
 	"context"
-	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
@@ -12,13 +12,15 @@ import (
 	"kintsugi/schema"
 )
 
-// mostCached bounds the plans that are kept.
+// mostCached bounds the plans that are kept. The least recently used one goes first.
 const mostCached = 2000
 
 // planCache keeps plans by the shape of their statements. It never holds rows.
-type planCache struct {
-	mu      sync.RWMutex
-	entries map[cacheKey]*cached
+type planCache = lru.Cache[cacheKey, *cached]
+
+func newPlanCache() *planCache {
+	cache, _ := lru.New[cacheKey, *cached](mostCached) // It fails only on a size below 1.
+	return cache
 }
 
 // cacheKey is all that a lookup's plan depends on, but for its conditions and its catalog.
@@ -36,28 +38,7 @@ type cached struct {
 	query  *bind.Query
 	lookup *plan.Lookup
 	table  *schema.Table
-	memory *plan.Memory
-}
-
-func (c *planCache) get(key cacheKey) *cached {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.entries[key]
-}
-
-func (c *planCache) put(key cacheKey, entry *cached) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.entries == nil {
-		c.entries = map[cacheKey]*cached{}
-	}
-	for other := range c.entries {
-		if len(c.entries) < mostCached {
-			break
-		}
-		delete(c.entries, other)
-	}
-	c.entries[key] = entry
+	orders *plan.JoinOrders
 }
 
 // cacheKey has no shape for a query that is not the client's whole statement.
@@ -68,32 +49,35 @@ func (s *statement) cacheKey(options plan.Options) cacheKey {
 	if !isQuery || !s.ForClient || modeErr != nil || capErr != nil || options.KeepAtRouter || s.Overlays != nil {
 		return cacheKey{}
 	}
-	return cacheKey{s.Parsed.Shape(), s.Session.Database(), s.Env.Zone, s.Env.Collation, mode.Value, rowCap.Value, options.ScansOnly, options.Join, options.Reduce}
+	return cacheKey{
+		shape: s.Parsed.Shape(), database: s.Session.Database(), zone: s.Env.Zone, collation: s.Env.Collation,
+		mode: mode.Value, rowCap: rowCap.Value, scansOnly: options.ScansOnly, join: options.Join, reduce: options.Reduce,
+	}
 }
 
 // plan binds and plans a query, with what the cache has.
 func (s *statement) plan(ctx context.Context, bound binding, options plan.Options) (*algebra.Plan, []bind.Field, error) {
 	key := s.cacheKey(options)
-	entry := s.cache.get(key)
-	if entry != nil {
+	entry, found := s.cache.Get(key)
+	if found {
 		if stages := s.reuse(ctx, entry, options); stages != nil {
 			return stages, entry.query.Fields, nil
 		}
-		options.Recall = entry.memory
+		options.KnownOrders = entry.orders
 	}
 	query, err := s.bind(ctx, bound)
 	if err != nil {
 		return nil, nil, err
 	}
-	options.Learn = &plan.Memory{}
+	options.FoundOrders = &plan.JoinOrders{}
 	stages, err := plan.Build(ctx, query.Rel, query.Columns, options)
 	if err != nil || key.shape == "" {
 		return stages, query.Fields, err
 	}
 	if lookup := plan.LookupOf(stages); lookup != nil && query.IsLookup(s.Parsed.AST.(sqlparser.TableStatement)) {
-		s.cache.put(key, &cached{query: query, lookup: lookup, table: stages.Tables()[0]})
-	} else if !options.Learn.Empty() {
-		s.cache.put(key, &cached{memory: options.Learn})
+		s.cache.Add(key, &cached{query: query, lookup: lookup, table: stages.Tables()[0]})
+	} else if !options.FoundOrders.Empty() {
+		s.cache.Add(key, &cached{orders: options.FoundOrders})
 	}
 	return stages, query.Fields, nil
 }

@@ -91,7 +91,7 @@ func (s *statement) admit(ctx context.Context, stages *algebra.Plan) error {
 
 // settings lets only a query read a replica: a write must see the latest rows.
 func (s *statement) settings(options plan.Options, report *merge.Report) merge.Settings {
-	return merge.Settings{Insist: options.Join == plan.Broadcast, Report: report, Replicas: !Writes(s.Parsed), HedgeAfter: s.topology.Faults.HedgeAfter}
+	return merge.Settings{ForceBroadcast: options.Join == plan.Broadcast, Report: report, Replicas: !Writes(s.Parsed), HedgeAfter: s.topology.Faults.HedgeAfter}
 }
 
 func (o *oversight) end(rows int64, failure error) {

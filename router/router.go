@@ -33,7 +33,7 @@ type Router struct {
 	store        *ingest.Store
 	stats        *stats.Keeper
 	engines      []schema.Engine
-	cache        planCache
+	cache        *planCache
 	queue        *admit.Queue
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
@@ -54,6 +54,7 @@ func Open(ctx context.Context, topology *shardmap.Topology) (*Router, error) {
 	engines := algebra.Map(topology.Shards, func(shard shardmap.Shard) schema.Engine { return shard.Engine })
 	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store), engines: engines}
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
+	r.cache = newPlanCache()
 	r.pipelines = cdc.New(topology, store, bind.Expression)
 	return r, nil
 }

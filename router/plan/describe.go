@@ -63,11 +63,12 @@ func Describe(p *algebra.Plan, shards []string) *Description {
 	d := &Description{}
 	for i, stage := range p.Stages {
 		s := StageDescription{
-			Stage: i + 1, Shards: pick(shards, append([]int{}, stage.Shards...)), AnyOne: stage.AnyOne, Reads: []int{},
-			Exchange: stage.Exchange.Kind.String(), Name: stage.Exchange.Name, SQL: map[string]string{}, EstimatedRows: math.Round(stage.Rows),
+			Stage: i + 1, Shards: algebra.Pick(shards, append([]int{}, stage.Shards...)), AnyOne: stage.AnyOne, Reads: []int{},
+			Exchange: stage.Exchange.Kind.String(), Name: stage.Exchange.Name, SQL: map[string]string{},
+			EstimatedRows: math.Round(stage.Rows),
 		}
 		for _, source := range stage.Sources() {
-			s.Reads = either(s.Reads, []int{slices.Index(p.Stages, source) + 1})
+			s.Reads = unite(s.Reads, []int{slices.Index(p.Stages, source) + 1})
 		}
 		for _, engine := range schema.Engines {
 			if sql := stage.Fragments[engine].SQL; sql != "" {
@@ -150,7 +151,8 @@ func (d *Description) Lines() (lines []string) {
 			if work.Replica {
 				work.Filters = append(slices.Clip(work.Filters), "on a replica")
 			}
-			add(work.Place, strings.Join(append([]string{fmt.Sprintf("%d rows, %d bytes, %.1f ms", work.Rows, work.Bytes, work.Milliseconds)}, work.Filters...), ", "))
+			totals := fmt.Sprintf("%d rows, %d bytes, %.1f ms", work.Rows, work.Bytes, work.Milliseconds)
+			add(work.Place, strings.Join(append([]string{totals}, work.Filters...), ", "))
 		}
 	}
 	if d.Milliseconds > 0 {

@@ -29,7 +29,7 @@ func (p *planner) options(r algebra.Rel) []option {
 	case *algebra.Sort:
 		return p.sortOptions(r)
 	}
-	return p.each(p.options(algebra.Inputs(r)[0]), func(input option) option {
+	return mapOptions(p.options(algebra.Inputs(r)[0]), func(input option) option {
 		switch r := r.(type) {
 		case *algebra.Filter:
 			return p.filter(r, input)
@@ -38,13 +38,13 @@ func (p *planner) options(r algebra.Rel) []option {
 		case *algebra.Window:
 			return p.window(r, input)
 		}
-		return over(r, p.gather(input), p.estimate(r).rows)
+		return applyTo(r, p.gather(input), p.estimate(r).rows)
 	})
 }
 
-func (p *planner) each(inputs []option, step func(option) option) (options []option) {
+func mapOptions(inputs []option, step func(option) option) (options []option) {
 	for _, input := range inputs {
-		options = offer(options, step(input))
+		options = keepCheapest(options, step(input))
 	}
 	return options
 }
@@ -59,16 +59,17 @@ func valuesOption(values *algebra.Values) option {
 	return o
 }
 
-// over applies an operator where its input is.
-func over(r algebra.Rel, input option, rows float64) option {
-	input.rel, input.rows = algebra.WithInputs(r, input.rel), rows
+// applyTo applies an operator where its input is.
+func applyTo(r algebra.Rel, input option, rows float64) option {
+	input.rel = algebra.WithInputs(r, input.rel)
+	input.rows = rows
 	return input
 }
 
 // onShards applies an operator where its input is, if that is on shards that can compute it.
 func (p *planner) onShards(r algebra.Rel, input option, rows float64) (option, bool) {
-	o, ok := over(r, input, rows), false
-	if input.place.spread != router {
+	o, ok := applyTo(r, input, rows), false
+	if input.place.distribution != onRouter {
 		o.place, ok = p.runs(o.rel, input.place)
 	}
 	return o, ok
@@ -80,51 +81,52 @@ func (p *planner) filter(filter *algebra.Filter, input option) option {
 	if o, ok := p.onShards(filter, input, rows); ok {
 		return o
 	}
-	pushed, rest := split(filter.Conds, func(cond algebra.Expr) bool {
+	pushed, rest := algebra.Split(filter.Conds, func(cond algebra.Expr) bool {
 		o, ok := p.onShards(&algebra.Filter{Conds: []algebra.Expr{cond}}, input, rows)
 		return ok && len(o.place.shards) == len(input.place.shards)
 	})
 	if len(pushed) > 0 {
 		some := &algebra.Filter{Input: filter.Input, Conds: pushed}
-		input = over(some, input, p.estimate(some).rows)
+		input = applyTo(some, input, p.estimate(some).rows)
 	}
 	o := p.gather(input)
-	o.rel, o.rows = algebra.Where(o.rel, rest...), rows
+	o.rel = algebra.Where(o.rel, rest...)
+	o.rows = rows
 	return o
 }
 
 func (p *planner) project(project *algebra.Project, input option) option {
-	o, ok := over(project, input, input.rows), all(algebra.Exprs(project), isColumn)
+	o, ok := applyTo(project, input, input.rows), algebra.All(algebra.Exprs(project), algebra.IsColumn)
 	if !ok {
 		o, ok = p.onShards(project, input, input.rows)
 	}
 	if !ok {
-		return over(project, p.gather(input), input.rows)
+		return applyTo(project, p.gather(input), input.rows)
 	}
-	o.place = o.place.through(project.Items)
+	o.place = o.place.afterProjection(project.Items)
 	return o
 }
 
 func (p *planner) window(window *algebra.Window, input option) option {
-	if !all(window.Calls, func(call algebra.WindowCall) bool { return input.place.groupsMeet(call.Partition) }) {
-		shared, _ := split(window.Calls[0].Partition, func(key algebra.Expr) bool {
-			return all(window.Calls, func(call algebra.WindowCall) bool { return slices.Contains(call.Partition, key) })
+	if !algebra.All(window.Calls, func(call algebra.WindowCall) bool { return input.place.colocatesGroups(call.Partition) }) {
+		shared, _ := algebra.Split(window.Calls[0].Partition, func(key algebra.Expr) bool {
+			return algebra.All(window.Calls, func(call algebra.WindowCall) bool { return slices.Contains(call.Partition, key) })
 		})
-		if spreadOut, ok := p.spreadOut(input, shared, p.loadOf(input).bytes()); ok {
-			if o, ok := p.onShards(window, spreadOut, input.rows); ok {
+		if shuffled, ok := p.shuffleByKey(input, shared, p.volumeOf(input).bytes()); ok {
+			if o, ok := p.onShards(window, shuffled, input.rows); ok {
 				return o
 			}
 		}
 	} else if o, ok := p.onShards(window, input, input.rows); ok {
-		o.place.once = o.place.spread == copies
+		o.place.singleCopy = o.place.distribution == copies
 		return o
 	}
-	return over(window, p.gather(input), input.rows)
+	return applyTo(window, p.gather(input), input.rows)
 }
 
-// spreadOut shuffles rows by the one of the keys with the most values, where so many bytes are too much for the router.
-func (p *planner) spreadOut(input option, keys []algebra.Expr, bytes float64) (option, bool) {
-	keys, _ = split(keys, func(key algebra.Expr) bool { return isColumn(key) && key.Type().Kind() != schema.KindJSON })
+// shuffleByKey shuffles rows by the one of the keys with the most values, where so many bytes are too much for the router.
+func (p *planner) shuffleByKey(input option, keys []algebra.Expr, bytes float64) (option, bool) {
+	keys, _ = algebra.Split(keys, func(key algebra.Expr) bool { return algebra.IsColumn(key) && key.Type().Kind() != schema.KindJSON })
 	if p.RouterBytes == 0 || bytes <= p.RouterBytes || len(keys) == 0 || !p.maySend() {
 		return option{}, false
 	}
@@ -132,9 +134,9 @@ func (p *planner) spreadOut(input option, keys []algebra.Expr, bytes float64) (o
 	exchange := algebra.Exchange{Kind: algebra.Shuffle, Limit: algebra.NoLimit}
 	stage := newStage(input, exchange)
 	stage.Exchange.Key = slices.Index(stage.Root.Columns(), key.(*algebra.Column))
-	at, l := place{spread: parts, shards: p.every}, p.loadOf(input)
-	moving := p.sending(l, input.place).plus(p.taking(l, at, 1))
-	return option{rel: receive(stage), place: at, cost: input.cost.plus(moving), rows: input.rows}, true
+	at, l := place{distribution: parts, shards: p.allShards}, p.volumeOf(input)
+	moveCost := p.sendCost(l, input.place).plus(p.receiveCost(l, at, 1))
+	return option{rel: receive(stage), place: at, cost: input.cost.plus(moveCost), rows: input.rows}, true
 }
 
 func (p *planner) maySend() bool { return !p.KeepAtRouter && !p.ScansOnly && !p.looping }
@@ -142,11 +144,11 @@ func (p *planner) maySend() bool { return !p.KeepAtRouter && !p.ScansOnly && !p.
 // unionOptions unites on the shards the branches that lie alike, and the rest at the router.
 func (p *planner) unionOptions(union *algebra.Union) []option {
 	var positions [3][]int
-	branches := algebra.Map(union.Branches, func(branch algebra.Rel) option { return p.nearest(p.options(branch)) })
+	branches := algebra.Map(union.Branches, func(branch algebra.Rel) option { return p.cheapestToGather(p.options(branch)) })
 	for i, branch := range branches {
-		kind := branch.place.spread
-		if kind == copies && len(branch.place.shards) < len(p.every) {
-			kind = router
+		kind := branch.place.distribution
+		if kind == copies && len(branch.place.shards) < len(p.allShards) {
+			kind = onRouter
 		}
 		positions[kind] = append(positions[kind], i)
 	}
@@ -154,18 +156,22 @@ func (p *planner) unionOptions(union *algebra.Union) []option {
 	total := option{rel: whole}
 	add := func(o option, sources []*algebra.Column) {
 		o = p.gather(o)
-		whole.Branches, whole.Sources = append(whole.Branches, o.rel), append(whole.Sources, sources)
-		total.cost, total.rows = total.cost.plus(o.cost), total.rows+o.rows
+		whole.Branches = append(whole.Branches, o.rel)
+		whole.Sources = append(whole.Sources, sources)
+		total.cost = total.cost.plus(o.cost)
+		total.rows = total.rows + o.rows
 	}
 	for kind, alike := range positions {
-		if spread(kind) != router && len(alike) > 0 {
+		if distribution(kind) != onRouter && len(alike) > 0 {
 			columns := union.Cols
 			if len(alike) < len(branches) {
 				columns = algebra.Twins(columns)
 			}
-			if o, ok := p.uniteOnShards(columns, pick(branches, alike), pick(union.Sources, alike)); ok && len(alike) == len(branches) {
+			o, ok := p.uniteOnShards(columns, algebra.Pick(branches, alike), algebra.Pick(union.Sources, alike))
+			if ok && len(alike) == len(branches) {
 				return []option{o}
-			} else if ok {
+			}
+			if ok {
 				add(o, columns)
 				continue
 			}
@@ -179,20 +185,24 @@ func (p *planner) unionOptions(union *algebra.Union) []option {
 
 func (p *planner) uniteOnShards(columns []*algebra.Column, branches []option, sources [][]*algebra.Column) (option, bool) {
 	union, first := &algebra.Union{Cols: columns, Sources: sources}, branches[0].place
-	o := option{rel: union, place: place{spread: first.spread}}
+	o := option{rel: union, place: place{distribution: first.distribution}}
 	for _, branch := range branches {
 		union.Branches = append(union.Branches, branch.rel)
-		o.cost, o.rows = o.cost.plus(branch.cost), o.rows+branch.rows
-		o.place.shards, o.place.once = either(o.place.shards, branch.place.shards), o.place.once || branch.place.once
+		o.cost = o.cost.plus(branch.cost)
+		o.rows = o.rows + branch.rows
+		o.place.shards = unite(o.place.shards, branch.place.shards)
+		o.place.singleCopy = o.place.singleCopy || branch.place.singleCopy
 	}
 	for j, column := range columns {
 		keyed := true
 		for i, branch := range branches {
 			at := branch.place
-			keyed = keyed && slices.Contains(at.keys, sources[i][j]) && at.layout.Rule == first.layout.Rule && at.layout.StrayNulls == first.layout.StrayNulls
+			keyed = keyed && slices.Contains(at.keys, sources[i][j]) &&
+				at.layout.Rule == first.layout.Rule && at.layout.StrayNulls == first.layout.StrayNulls
 		}
 		if keyed {
-			o.place.layout, o.place.keys = first.layout, append(o.place.keys, column)
+			o.place.layout = first.layout
+			o.place.keys = append(o.place.keys, column)
 		}
 	}
 	var ok bool

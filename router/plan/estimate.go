@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
+	"kintsugi/router/normalize"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -24,13 +26,13 @@ type columnProfile struct {
 	width  float64
 	// hot is the share of the most frequent value, where that is far above the rest.
 	hot float64
-	// foreseen is the share of its rows that the tree kept for a join that is still to come, or 0.
-	foreseen float64
+	// narrowedShare is the share of rows that narrowing kept for a later join, or 0. That join will not drop them again.
+	narrowedShare float64
 	// table is the filtered table that the column comes from, whose rows bound the combinations of its columns.
 	table *profile
 	// sample is that of a stored column, and totals is set for a count or a sum.
 	sample []schema.Value
-	totals *bell
+	totals *normalDistribution
 }
 
 type estimator struct {
@@ -38,12 +40,15 @@ type estimator struct {
 	graphs   map[algebra.Rel]*graph
 	// known has the first estimate of each column.
 	known map[*algebra.Column]columnProfile
-	// foreseeing holds the keys by which groupings were narrowed.
-	foreseeing algebra.ColumnSet
+	// narrowedKeys holds the keys by which groupings were narrowed.
+	narrowedKeys algebra.ColumnSet
 }
 
 func newEstimator() *estimator {
-	return &estimator{map[algebra.Rel]*profile{}, map[algebra.Rel]*graph{}, map[*algebra.Column]columnProfile{}, algebra.ColumnSet{}}
+	return &estimator{
+		profiles: map[algebra.Rel]*profile{}, graphs: map[algebra.Rel]*graph{},
+		known: map[*algebra.Column]columnProfile{}, narrowedKeys: algebra.ColumnSet{},
+	}
 }
 
 // The guesses for a table without statistics.
@@ -102,7 +107,7 @@ func (e *estimator) derive(r algebra.Rel) *profile {
 		}
 		return shape
 	case *algebra.Sort:
-		return &profile{cut(r, input.rows), maps.Clone(input.columns)}
+		return &profile{rowsAfterLimit(r, input.rows), maps.Clone(input.columns)}
 	}
 	return unknownColumns(&profile{input.rows, maps.Clone(input.columns)}, r.Columns())
 }
@@ -163,14 +168,18 @@ func scanProfile(scan *algebra.Scan) *profile {
 	for i, column := range scan.Cols {
 		c := columnProfile{distinct: min(shape.rows, guessedDistinct), width: typicalWidth(column.T), table: shape}
 		if scan.Ordinals[i] == shardmap.ShardOrdinal {
-			c.distinct, c.width = float64(len(scan.Layout.Shards)), float64(len(scan.Layout.ShardNames[0]))
+			c.distinct = float64(len(scan.Layout.Shards))
+			c.width = float64(len(scan.Layout.ShardNames[0]))
 		} else if stats != nil {
 			known := stats.Columns[scan.Ordinals[i]]
-			c.distinct, c.nulls, c.width, c.sample = max(known.Distinct, 1), known.NullShare, known.Width, known.Sample
+			c.distinct = max(known.Distinct, 1)
+			c.nulls = known.NullShare
+			c.width = known.Width
+			c.sample = known.Sample
 			for _, hot := range known.Hot {
 				c.hot = max(c.hot, hot.Share)
 			}
-		} else if unique(scan, algebra.SetOf(column)) {
+		} else if props.Unique(scan, algebra.SetOf(column)) {
 			c.distinct = shape.rows
 		} else if slices.ContainsFunc(scan.Table.Indexes, func(index schema.Index) bool { return index.Columns[0] == scan.Ordinals[i] }) {
 			c.distinct = max(c.distinct, shape.rows/10)
@@ -189,10 +198,10 @@ func (e *estimator) reuseProfile(reuse *algebra.Reuse) *profile {
 	// Without its conditions pushed down, the query's joins would look like products.
 	input := e.profiles[source.Input]
 	if input == nil {
-		input = e.estimate(pushFilters(unnest(expandRollups(source.Input)), nil))
+		input = e.estimate(normalize.ForEstimate(source.Input))
 		e.profiles[source.Input] = input
 	}
-	return input.project(renamedTo(reuse.Cols, source.Input).(*algebra.Project).Items, input.rows)
+	return input.project(algebra.RenamedTo(reuse.Cols, source.Input).(*algebra.Project).Items, input.rows)
 }
 
 func (e *estimator) unionProfile(union *algebra.Union) *profile {
@@ -202,7 +211,8 @@ func (e *estimator) unionProfile(union *algebra.Union) *profile {
 		shape.rows += input.rows
 		for j, column := range union.Cols {
 			c, source := shape.columns[column], input.columns[union.Sources[i][j]]
-			c.domain, c.width = max(c.domain, source.domain, float64(i+1)), max(c.width, source.width)
+			c.domain = max(c.domain, source.domain, float64(i+1))
+			c.width = max(c.width, source.width)
 			c.distinct = min(c.domain, c.distinct+source.distinct)
 			shape.columns[column] = c
 		}
@@ -251,7 +261,8 @@ func (shape *profile) groups(keys []algebra.Expr) float64 {
 	for _, key := range keys {
 		c := shape.of(key)
 		if combinations[c.table] == 0 {
-			tables, combinations[c.table] = append(tables, c.table), 1
+			tables = append(tables, c.table)
+			combinations[c.table] = 1
 		}
 		combinations[c.table] = min(combinations[c.table]*c.distinct, shape.rows)
 	}
@@ -268,8 +279,8 @@ func (shape *profile) groups(keys []algebra.Expr) float64 {
 // distinctAmong is how many of so many values turn up in so many draws.
 func distinctAmong(values, draws float64) float64 { return max(1, values*-math.Expm1(-draws/values)) }
 
-// thinned is a column after each of so many rows was kept with the same chance.
-func (c columnProfile) thinned(rows, kept float64) columnProfile {
+// afterSampling is a column after each of so many rows was kept with the same chance.
+func (c columnProfile) afterSampling(rows, kept float64) columnProfile {
 	if kept < 1 {
 		c.distinct = max(1, c.distinct*(1-math.Pow(1-kept, max(rows/c.distinct, 1))))
 	}

@@ -6,17 +6,18 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 	"kintsugi/schema"
 )
 
-// tables is a set of a graph's leaves.
-type tables uint64
+// leafSet is a set of a graph's leaves.
+type leafSet uint64
 
 const mostLeaves = 64
 
-func (t tables) has(other tables) bool { return t&other == other }
-func (t tables) count() int            { return bits.OnesCount64(uint64(t)) }
-func (t tables) first() int            { return bits.TrailingZeros64(uint64(t)) }
+func (t leafSet) has(other leafSet) bool { return t&other == other }
+func (t leafSet) count() int             { return bits.OnesCount64(uint64(t)) }
+func (t leafSet) first() int             { return bits.TrailingZeros64(uint64(t)) }
 
 // graph is a run of joins, taken apart so that they can be put in any order.
 type graph struct {
@@ -25,25 +26,25 @@ type graph struct {
 	// classes holds columns that inner joins make equal, at most one from each leaf.
 	classes [][]*algebra.Column
 	classOf map[*algebra.Column]int
-	owner   map[*algebra.Column]tables
-	// all has the columns of all leaves.
+	owner   map[*algebra.Column]leafSet
+	// All has the columns of all leaves.
 	all  *profile
-	rows map[tables]float64
+	rows map[leafSet]float64
 }
 
-// leaf is an input of the joins. Unless its kind is Inner, it is a join's right side, and
-// joins by itself, on its own conditions, to any rows that hold the leaves that it needs.
+// leaf is an input of the joins. Unless its kind is Inner, it is the right side of an outer, semi, anti or mark join.
+// Such a leaf is always joined alone, on its own conditions, to a set that holds the leaves that it needs.
 type leaf struct {
 	rel   algebra.Rel
 	shape *profile
 	join  algebra.Join
-	needs tables
+	needs leafSet
 }
 
 // condition applies as soon as the leaves that it needs are joined.
 type condition struct {
 	expr  algebra.Expr
-	needs tables
+	needs leafSet
 }
 
 // startsJoins reports whether a tree is a join, under nothing that stops the search for an order.
@@ -52,9 +53,9 @@ func startsJoins(r algebra.Rel) bool {
 	case *algebra.Join:
 		return true
 	case *algebra.Project:
-		return all(r.Items, algebra.Item.Passes) && startsJoins(r.Input)
+		return algebra.All(r.Items, algebra.Item.Passes) && startsJoins(r.Input)
 	case *algebra.Filter:
-		return !slices.ContainsFunc(r.Conds, pinned) && startsJoins(r.Input)
+		return !slices.ContainsFunc(r.Conds, props.Immovable) && startsJoins(r.Input)
 	}
 	return false
 }
@@ -64,7 +65,7 @@ func (e *estimator) graphOf(r algebra.Rel) *graph {
 		return g
 	}
 	g := &graph{
-		classOf: map[*algebra.Column]int{}, owner: map[*algebra.Column]tables{}, rows: map[tables]float64{},
+		classOf: map[*algebra.Column]int{}, owner: map[*algebra.Column]leafSet{}, rows: map[leafSet]float64{},
 		all: &profile{1e30, map[*algebra.Column]columnProfile{}},
 	}
 	g.add(r, mostLeaves)
@@ -74,9 +75,9 @@ func (e *estimator) graphOf(r algebra.Rel) *graph {
 	}
 	for _, l := range g.leaves {
 		for _, cond := range l.join.On {
-			if a, b := sameKeys(cond); e.foreseeing[b] {
+			if a, b := props.EquatedColumns(cond); e.narrowedKeys[b] {
 				c := g.all.columns[a]
-				c.foreseen = g.matched(l)
+				c.narrowedShare = g.matched(l)
 				g.all.columns[a] = c
 			}
 		}
@@ -86,7 +87,7 @@ func (e *estimator) graphOf(r algebra.Rel) *graph {
 }
 
 // add takes a tree apart into at most so many leaves.
-func (g *graph) add(r algebra.Rel, room int) (added tables) {
+func (g *graph) add(r algebra.Rel, room int) (added leafSet) {
 	if room == 1 || !startsJoins(r) {
 		return g.addLeaf(&leaf{rel: r})
 	}
@@ -105,14 +106,14 @@ func (g *graph) add(r algebra.Rel, room int) (added tables) {
 		return added
 	}
 	l := &leaf{rel: join.Right, join: algebra.Join{Kind: join.Kind, On: join.On, Mark: join.Mark}, needs: g.needs(join.On...)}
-	if slices.ContainsFunc(join.On, pinned) {
+	if slices.ContainsFunc(join.On, props.Immovable) {
 		l.needs = added
 	}
 	return added | g.addLeaf(l)
 }
 
-func (g *graph) addLeaf(l *leaf) tables {
-	self := tables(1) << len(g.leaves)
+func (g *graph) addLeaf(l *leaf) leafSet {
+	self := leafSet(1) << len(g.leaves)
 	g.leaves = append(g.leaves, l)
 	for _, column := range l.rel.Columns() {
 		g.owner[column] = self
@@ -124,7 +125,7 @@ func (g *graph) addLeaf(l *leaf) tables {
 }
 
 // needs finds the leaves that expressions read, and those that these need in turn.
-func (g *graph) needs(exprs ...algebra.Expr) (needed tables) {
+func (g *graph) needs(exprs ...algebra.Expr) (needed leafSet) {
 	for _, column := range algebra.Reads(exprs...) {
 		if owner := g.owner[column]; owner != 0 {
 			needed |= owner | g.leaves[owner.first()].needs
@@ -133,13 +134,13 @@ func (g *graph) needs(exprs ...algebra.Expr) (needed tables) {
 	return needed
 }
 
-func (g *graph) addConditions(conds []algebra.Expr, within tables) {
+func (g *graph) addConditions(conds []algebra.Expr, within leafSet) {
 	for _, cond := range conds {
-		if a, b := sameKeys(cond); a != nil && g.equate(a, b) {
+		if a, b := props.EquatedColumns(cond); a != nil && g.equate(a, b) {
 			continue
 		}
 		needs := g.needs(cond)
-		if needs.count() < 2 || pinned(cond) {
+		if needs.count() < 2 || props.Immovable(cond) {
 			needs = within
 		}
 		g.conds = append(g.conds, condition{cond, needs})
@@ -179,7 +180,7 @@ func (g *graph) class(c *algebra.Column) []*algebra.Column {
 	return []*algebra.Column{c}
 }
 
-func (g *graph) owners(columns []*algebra.Column) (owners tables) {
+func (g *graph) owners(columns []*algebra.Column) (owners leafSet) {
 	for _, column := range columns {
 		owners |= g.owner[column]
 	}
@@ -192,7 +193,7 @@ func (g *graph) same(a, b *algebra.Column) bool {
 }
 
 // member is the column that stands for a class in a set of leaves, or nil.
-func (g *graph) member(class []*algebra.Column, set tables) *algebra.Column {
+func (g *graph) member(class []*algebra.Column, set leafSet) *algebra.Column {
 	for _, column := range class {
 		if set.has(g.owner[column]) {
 			return column
@@ -202,8 +203,8 @@ func (g *graph) member(class []*algebra.Column, set tables) *algebra.Column {
 }
 
 // dependent reports whether a set is just the right side of a join other than an inner one.
-func (g *graph) dependent(set tables) bool {
+func (g *graph) dependent(set leafSet) bool {
 	return set.count() == 1 && g.leaves[set.first()].join.Kind != algebra.Inner
 }
 
-func (g *graph) whole() tables { return ^tables(0) >> (mostLeaves - len(g.leaves)) }
+func (g *graph) whole() leafSet { return ^leafSet(0) >> (mostLeaves - len(g.leaves)) }

@@ -4,10 +4,11 @@ import (
 	"math"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 )
 
 // rowsOf estimates the join of a set of leaves. It does not depend on their order.
-func (g *graph) rowsOf(set tables) float64 {
+func (g *graph) rowsOf(set leafSet) float64 {
 	if set.count() == 1 {
 		return g.leaves[set.first()].shape.rows
 	}
@@ -22,12 +23,14 @@ func (g *graph) rowsOf(set tables) float64 {
 		}
 	}
 	for _, class := range g.classes {
-		smallest, members, foreseen := math.Inf(1), 0, 1.0
+		smallest, members, narrowedShare := math.Inf(1), 0, 1.0
 		for _, column := range class {
 			if c := g.all.columns[column]; set.has(g.owner[column]) {
-				smallest, members, log = min(smallest, c.domain), members+1, log-math.Log(c.domain)
-				if c.foreseen > 0 {
-					foreseen = c.foreseen
+				smallest = min(smallest, c.domain)
+				members = members + 1
+				log = log - math.Log(c.domain)
+				if c.narrowedShare > 0 {
+					narrowedShare = c.narrowedShare
 				}
 			}
 		}
@@ -35,7 +38,7 @@ func (g *graph) rowsOf(set tables) float64 {
 			log += math.Log(smallest)
 		}
 		if members > 1 {
-			log -= math.Log(foreseen)
+			log -= math.Log(narrowedShare)
 		}
 	}
 	for _, cond := range g.conds {
@@ -61,7 +64,7 @@ func (g *graph) growth(l *leaf) float64 {
 	case algebra.Inner:
 		return l.shape.rows
 	case algebra.Left:
-		if unique(l.rel, fixedBy(l.join.On, l.rel, nil)) {
+		if props.Unique(l.rel, props.FixedBy(l.join.On, l.rel, nil)) {
 			return 1
 		}
 		partners := l.shape.rows
@@ -79,9 +82,9 @@ func (g *graph) growth(l *leaf) float64 {
 
 // matched is the share of left rows that find a partner in a leaf.
 func (g *graph) matched(l *leaf) float64 {
-	share, own := 1.0, columnsOf(l.rel)
+	share, own := 1.0, algebra.Outputs(l.rel)
 	for _, cond := range l.join.On {
-		if inner, outer, ok := equated(cond, own); ok {
+		if inner, outer, ok := props.EqualitySides(cond, own); ok {
 			c := l.shape.of(inner)
 			share = min(share, c.distinct/max(g.all.of(outer).domain, c.domain))
 		} else {
@@ -93,7 +96,7 @@ func (g *graph) matched(l *leaf) float64 {
 
 // compoundKey corrects for a leaf that joins another on a unique key of several columns. Those have
 // only as many combinations as the leaf's table has rows, far fewer than the product of their domains.
-func (g *graph) compoundKey(i int, set tables) float64 {
+func (g *graph) compoundKey(i int, set leafSet) float64 {
 	l := g.leaves[i]
 	for j := range g.leaves {
 		if j == i || !set.has(1<<j) {
@@ -103,10 +106,11 @@ func (g *graph) compoundKey(i int, set tables) float64 {
 		combinations := 1.0
 		for _, class := range g.classes {
 			if own, other := g.member(class, 1<<i), g.member(class, 1<<j); own != nil && other != nil {
-				key, combinations = append(key, own), combinations*max(g.all.columns[own].domain, g.all.columns[other].domain)
+				key = append(key, own)
+				combinations = combinations * max(g.all.columns[own].domain, g.all.columns[other].domain)
 			}
 		}
-		if len(key) > 1 && unique(l.rel, algebra.SetOf(key...)) && (i < j || !g.uniqueOnClasses(j, key)) {
+		if len(key) > 1 && props.Unique(l.rel, algebra.SetOf(key...)) && (i < j || !g.uniqueOnClasses(j, key)) {
 			return max(combinations/unfilteredRows(l), 1)
 		}
 	}
@@ -114,7 +118,8 @@ func (g *graph) compoundKey(i int, set tables) float64 {
 }
 
 func (g *graph) uniqueOnClasses(i int, key []*algebra.Column) bool {
-	return unique(g.leaves[i].rel, algebra.SetOf(algebra.Map(key, func(c *algebra.Column) *algebra.Column { return g.member(g.class(c), 1<<i) })...))
+	own := algebra.Map(key, func(c *algebra.Column) *algebra.Column { return g.member(g.class(c), 1<<i) })
+	return props.Unique(g.leaves[i].rel, algebra.SetOf(own...))
 }
 
 func unfilteredRows(l *leaf) float64 {
@@ -130,25 +135,26 @@ func unfilteredRows(l *leaf) float64 {
 	}
 	rows := l.shape.rows
 	for _, c := range l.shape.columns {
-		if c.foreseen > 0 {
-			rows = max(rows, l.shape.rows/c.foreseen)
+		if c.narrowedShare > 0 {
+			rows = max(rows, l.shape.rows/c.narrowedShare)
 		}
 	}
 	return rows
 }
 
 // column estimates a column's values in the join of a set of leaves.
-func (g *graph) column(column *algebra.Column, set tables) columnProfile {
+func (g *graph) column(column *algebra.Column, set leafSet) columnProfile {
 	c, ok := g.all.columns[column]
 	if !ok {
 		return columnProfile{distinct: 2, domain: 2, width: 1} // a mark
 	}
 	owner := g.leaves[g.owner[column].first()]
-	c = c.thinned(owner.shape.rows, g.rowsOf(set)/owner.shape.rows)
+	c = c.afterSampling(owner.shape.rows, g.rowsOf(set)/owner.shape.rows)
 	for _, member := range g.class(column) {
 		if set.has(g.owner[member]) {
 			other := g.all.columns[member]
-			c.distinct, c.domain = min(c.distinct, other.distinct), min(c.domain, other.domain)
+			c.distinct = min(c.distinct, other.distinct)
+			c.domain = min(c.domain, other.domain)
 		}
 	}
 	for i, l := range g.leaves {
@@ -156,7 +162,7 @@ func (g *graph) column(column *algebra.Column, set tables) columnProfile {
 			continue
 		}
 		for _, cond := range l.join.On {
-			if a, b := sameKeys(cond); a == column || b == column {
+			if a, b := props.EquatedColumns(cond); a == column || b == column {
 				c.distinct = min(c.distinct, g.all.columns[a].distinct, g.all.columns[b].distinct)
 			}
 		}
@@ -164,7 +170,7 @@ func (g *graph) column(column *algebra.Column, set tables) columnProfile {
 	return c
 }
 
-func (g *graph) profileOf(set tables, columns []*algebra.Column) *profile {
+func (g *graph) profileOf(set leafSet, columns []*algebra.Column) *profile {
 	shape := &profile{g.rowsOf(set), make(map[*algebra.Column]columnProfile, len(columns))}
 	for _, column := range columns {
 		shape.columns[column] = g.column(column, set)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 )
 
 // fewRows is the most that a light plan reads of one table, or passes between two stages.
@@ -16,8 +17,9 @@ func Light(p *algebra.Plan) bool {
 	})
 }
 
-// readsFew takes passedOn to say that no operator above drops many rows, so that the stage's estimate holds here too.
-func readsFew(r algebra.Rel, passedOn bool) bool {
+// readsFew reports whether a tree reads few rows. With estimateHolds, no operator above drops many rows,
+// so the stage's small estimate applies to this tree too.
+func readsFew(r algebra.Rel, estimateHolds bool) bool {
 	switch r := r.(type) {
 	case *algebra.Scan:
 		return r.Table.Rows > 0 && r.Table.Rows <= fewRows
@@ -26,8 +28,8 @@ func readsFew(r algebra.Rel, passedOn bool) bool {
 			if test := algebra.CallOf(cond, reductionName); test != nil {
 				return indexed(r.Input, test.Args[0])
 			}
-			narrow := restrictionOf(cond)
-			return indexed(r.Input, narrow.column) && (passedOn || narrow.operator == "=" || narrow.operator == "in")
+			narrow := props.RestrictionOf(cond)
+			return indexed(r.Input, narrow.Column) && (estimateHolds || narrow.Operator == "=" || narrow.Operator == "in")
 		}) {
 			return true
 		}
@@ -35,14 +37,14 @@ func readsFew(r algebra.Rel, passedOn bool) bool {
 		if r.Limit != algebra.NoLimit && len(r.Keys) == 0 && !algebra.ContainsRel(r.Input, doesMoreThanRead) {
 			return r.Offset+r.Limit <= fewRows
 		}
-		passedOn = passedOn && r.Limit == algebra.NoLimit
+		estimateHolds = estimateHolds && r.Limit == algebra.NoLimit
 	case *algebra.Aggregate:
-		passedOn = false
+		estimateHolds = false
 	case *algebra.Join:
-		left, right := readsFew(r.Left, passedOn), readsFew(r.Right, passedOn)
+		left, right := readsFew(r.Left, estimateHolds), readsFew(r.Right, estimateHolds)
 		return left && (right || probed(r.Right, r.On)) || right && r.Kind == algebra.Inner && probed(r.Left, r.On)
 	}
-	return all(algebra.Inputs(r), func(input algebra.Rel) bool { return readsFew(input, passedOn) })
+	return algebra.All(algebra.Inputs(r), func(input algebra.Rel) bool { return readsFew(input, estimateHolds) })
 }
 
 func doesMoreThanRead(r algebra.Rel) bool {

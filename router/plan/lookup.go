@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 	"kintsugi/rewrite"
 )
 
@@ -37,18 +38,22 @@ func LookupOf(plan *algebra.Plan) *Lookup {
 // With is the plan under other conditions. It is nil if they need several shards, or more than a shard can do.
 func (l *Lookup) With(conds []algebra.Expr, options Options) *algebra.Plan {
 	at := placeOf(l.scan).pruned(conds)
-	if !at.together() || len(conds) == 0 || slices.ContainsFunc(conds, pinned) || slices.ContainsFunc(conds, isConst) {
+	if !at.onOneShard() || len(conds) == 0 || slices.ContainsFunc(conds, props.Immovable) || slices.ContainsFunc(conds, algebra.IsConst) {
 		return nil
 	}
 	old := l.plan.Stages[0]
-	stage := &algebra.Stage{Root: algebra.Where(l.scan, conds...), Shards: at.shards, AnyOne: len(at.shards) > 1, Exchange: old.Exchange, Rows: old.Rows}
+	stage := &algebra.Stage{
+		Root: algebra.Where(l.scan, conds...), Shards: at.shards,
+		AnyOne: len(at.shards) > 1, Exchange: old.Exchange, Rows: old.Rows,
+	}
 	for _, r := range slices.Backward(l.above) {
 		stage.Root = algebra.WithInputs(r, stage.Root)
 	}
 	for _, shard := range stage.Shards {
 		if engine := options.Engines[shard]; stage.Fragments[engine].SQL == "" {
 			var err error
-			if stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root, old.TypedJSON); err != nil {
+			stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root, old.TypedJSON)
+			if err != nil {
 				return nil
 			}
 		}

@@ -4,28 +4,29 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
-// spread is how a tree's rows lie.
-type spread uint8
+// distribution says whether rows are at the router, copied to shards or divided among them.
+type distribution uint8
 
 const (
-	router spread = iota
+	onRouter distribution = iota
 	// copies: each of the shards can compute all of the rows.
 	copies
 	// parts: each of the shards computes some, and any other shard would compute none.
 	parts
 )
 
-// place is the distribution property of a tree.
+// place says where a tree's rows are, and by which rule they are divided among shards.
 type place struct {
-	spread spread
-	shards []int
-	// once says that the copies could differ, so only one may be used.
-	once bool
+	distribution distribution
+	shards       []int
+	// singleCopy says that the copies could differ, so only one may be used.
+	singleCopy bool
 	// layout, where set, puts each row on a shard by any one of the keys.
 	layout *shardmap.Layout
 	keys   []*algebra.Column
@@ -33,12 +34,12 @@ type place struct {
 	names []shardName
 }
 
-// shardName is a table's hidden column, for as long as its rows have not moved.
+// shardName is a table's hidden column that names each row's shard. It tells where a row is only until the row moves.
 type shardName struct {
 	column *algebra.Column
 	layout *shardmap.Layout
-	// filled says that an outer join may have made it NULL, on any shard.
-	filled bool
+	// nullExtended says that an outer join may have made it NULL, on any shard.
+	nullExtended bool
 }
 
 func (at place) namedBy(column *algebra.Column) bool {
@@ -48,9 +49,9 @@ func (at place) namedBy(column *algebra.Column) bool {
 func placeOf(scan *algebra.Scan) place {
 	layout := scan.Layout
 	if layout.Spread == shardmap.Replicated || layout.Spread == shardmap.Pinned {
-		return place{spread: copies, shards: layout.Shards}
+		return place{distribution: copies, shards: layout.Shards}
 	}
-	at := place{spread: parts, shards: layout.Shards}
+	at := place{distribution: parts, shards: layout.Shards}
 	if i := slices.Index(scan.Ordinals, layout.Key); i >= 0 {
 		at.layout, at.keys = layout, []*algebra.Column{scan.Cols[i]}
 	}
@@ -60,34 +61,34 @@ func placeOf(scan *algebra.Scan) place {
 	return at
 }
 
-// together reports whether one shard has all of the rows.
-func (at place) together() bool { return at.spread == copies || len(at.shards) == 1 }
+// onOneShard reports whether one shard has all of the rows.
+func (at place) onOneShard() bool { return at.distribution == copies || len(at.shards) == 1 }
 
 // runners counts the shards that run a stage.
 func (at place) runners() float64 {
-	if at.spread == copies {
+	if at.distribution == copies {
 		return 1
 	}
 	return float64(len(at.shards))
 }
 
-// everywhere reports whether all shards have the same rows, and all of them.
-func (p *planner) everywhere(at place) bool {
-	return at.spread == copies && !at.once && len(at.shards) == len(p.every)
+// replicatedEverywhere reports whether all shards have the same rows, and all of them.
+func (p *planner) replicatedEverywhere(at place) bool {
+	return at.distribution == copies && !at.singleCopy && len(at.shards) == len(p.allShards)
 }
 
-// groupsMeet reports whether rows that agree in the expressions share a shard.
-func (at place) groupsMeet(exprs []algebra.Expr) bool {
+// colocatesGroups reports whether rows that agree in the expressions share a shard.
+func (at place) colocatesGroups(exprs []algebra.Expr) bool {
 	named := slices.ContainsFunc(at.names, func(name shardName) bool {
-		return slices.Contains(exprs, algebra.Expr(name.column)) && !name.filled
+		return slices.Contains(exprs, algebra.Expr(name.column)) && !name.nullExtended
 	})
-	return at.together() || named || slices.ContainsFunc(at.keys, func(key *algebra.Column) bool {
+	return at.onOneShard() || named || slices.ContainsFunc(at.keys, func(key *algebra.Column) bool {
 		return slices.Contains(exprs, algebra.Expr(key)) && !at.layout.StrayNulls
 	})
 }
 
-// through keeps the keys that items pass on.
-func (at place) through(items []algebra.Item) place {
+// afterProjection keeps the keys and shard names that some items pass on.
+func (at place) afterProjection(items []algebra.Item) place {
 	var keys []*algebra.Column
 	var names []shardName
 	for _, item := range items {
@@ -96,84 +97,92 @@ func (at place) through(items []algebra.Item) place {
 		}
 		for _, name := range at.names {
 			if item.Expr == algebra.Expr(name.column) {
-				names = append(names, shardName{item.Col, name.layout, name.filled})
+				names = append(names, shardName{item.Col, name.layout, name.nullExtended})
 			}
 		}
 	}
 	at.names = names
-	if at.keys = keys; keys == nil {
+	at.keys = keys
+	if keys == nil {
 		at.layout = nil
 	}
 	return at
 }
 
 func (at place) equal(other place) bool {
-	return at.spread == other.spread && at.once == other.once && slices.Equal(at.shards, other.shards) && len(at.names) == len(other.names) &&
-		(at.layout == nil) == (other.layout == nil) && (at.layout == nil || at.layout.Rule == other.layout.Rule && at.keys[0] == other.keys[0])
+	sameShards := at.distribution == other.distribution && at.singleCopy == other.singleCopy && slices.Equal(at.shards, other.shards)
+	if !sameShards || len(at.names) != len(other.names) {
+		return false
+	}
+	if at.layout == nil || other.layout == nil {
+		return at.layout == other.layout
+	}
+	return at.layout.Rule == other.layout.Rule && at.keys[0] == other.keys[0]
 }
 
-func common(a, b []int) []int {
+func intersect(a, b []int) []int {
 	if slices.Equal(a, b) {
 		return a
 	}
-	both, _ := split(a, func(shard int) bool { return slices.Contains(b, shard) })
+	both, _ := algebra.Split(a, func(shard int) bool { return slices.Contains(b, shard) })
 	return both
 }
 
-// narrowed is common for parts. Where there are no rows at all, one shard must still say so.
-func narrowed(a, b []int) []int {
-	if both := common(a, b); len(both) > 0 {
+// intersectOrFirst intersects two lists of shards. If nothing is left it keeps one shard, which will return no rows.
+func intersectOrFirst(a, b []int) []int {
+	if both := intersect(a, b); len(both) > 0 {
 		return both
 	}
 	return a[:1]
 }
 
-func either(a, b []int) []int {
+func unite(a, b []int) []int {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // pruned drops the shards on which no row can pass the conditions.
 func (at place) pruned(conds []algebra.Expr) place {
 	for _, key := range at.keys {
-		at.shards = narrowed(at.shards, holding(at.layout, key, conds))
+		at.shards = intersectOrFirst(at.shards, shardsHolding(at.layout, key, conds))
 	}
 	for _, name := range at.names {
-		at.shards = narrowed(at.shards, holding(name.layout, name.column, conds))
+		at.shards = intersectOrFirst(at.shards, shardsHolding(name.layout, name.column, conds))
 	}
 	return at
 }
 
-func holding(layout *shardmap.Layout, key *algebra.Column, conds []algebra.Expr) []int {
+// shardsHolding lists the shards on which a row can pass the conditions on a key.
+func shardsHolding(layout *shardmap.Layout, key *algebra.Column, conds []algebra.Expr) []int {
 	shards := layout.Shards
 	var low, high shardmap.Bound
 	for _, cond := range conds {
 		var some []int
-		r := restrictionOf(cond)
-		values := algebra.Map(r.values, func(e algebra.Expr) schema.Value { return e.(*algebra.Const).Value })
+		r := props.RestrictionOf(cond)
+		values := algebra.Map(r.Values, func(e algebra.Expr) schema.Value { return e.(*algebra.Const).Value })
 		if or := algebra.CallOf(cond, "or"); or != nil {
 			for _, arm := range or.Args {
-				some = either(some, holding(layout, key, algebra.Conjuncts(arm)))
+				some = unite(some, shardsHolding(layout, key, algebra.Conjuncts(arm)))
 			}
 		} else if null := algebra.CallOf(cond, "is null"); null != nil && null.Args[0] == algebra.Expr(key) {
 			some = layout.Holding(schema.Value{})
-		} else if r.column != key || r.values[0].Type().KeyFamily() != key.T.KeyFamily() {
+		} else if r.Column != key || r.Values[0].Type().KeyFamily() != key.T.KeyFamily() {
 			continue
 		}
-		switch r.operator {
+		switch r.Operator {
 		case "=", "in":
 			for i := 0; i < len(values) && len(some) < len(layout.Shards); i++ {
-				some = either(some, layout.Holding(values[i]))
+				some = unite(some, layout.Holding(values[i]))
 			}
 		case ">", ">=":
-			low = shardmap.Bound{Value: values[0], Inclusive: r.operator == ">="}
+			low = shardmap.Bound{Value: values[0], Inclusive: r.Operator == ">="}
 			some = layout.Between(low, high)
 		case "<", "<=":
-			high = shardmap.Bound{Value: values[0], Inclusive: r.operator == "<="}
+			high = shardmap.Bound{Value: values[0], Inclusive: r.Operator == "<="}
 			some = layout.Between(low, high)
 		case "<>":
 			continue
 		}
-		shards = narrowed(shards, some)
+		shards = intersectOrFirst(shards, some)
 	}
 	return shards
 }
@@ -193,7 +202,7 @@ func (p *planner) enginesOf(shards []int) (set engineSet) {
 // printers finds those of some engines that compute a tree exactly. Its inputs are known to suit them.
 func (p *planner) printers(r algebra.Rel, candidates engineSet) (set engineSet) {
 	// Each shard would draw its own random values, from its own generator.
-	if p.ScansOnly || slices.ContainsFunc(algebra.Exprs(r), pinned) || p.ctx.Err() != nil {
+	if p.ScansOnly || slices.ContainsFunc(algebra.Exprs(r), props.Immovable) || p.ctx.Err() != nil {
 		return 0
 	}
 	for _, engine := range schema.Engines {
@@ -212,8 +221,8 @@ func (p *planner) limitedTo(at place, engines engineSet) (place, bool) {
 	if p.enginesOf(at.shards)&^engines == 0 {
 		return at, true
 	}
-	at.shards, _ = split(at.shards, func(shard int) bool { return engines&(1<<p.Engines[shard]) != 0 })
-	return at, at.spread == copies && len(at.shards) > 0
+	at.shards, _ = algebra.Split(at.shards, func(shard int) bool { return engines&(1<<p.Engines[shard]) != 0 })
+	return at, at.distribution == copies && len(at.shards) > 0
 }
 
 // runs reports whether the shards of a place can compute a tree, and which of them.

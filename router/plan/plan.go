@@ -1,5 +1,5 @@
-// Package plan turns a bound query into stages. It first normalizes the tree, with rules that are
-// always right and nearly always good, and then searches by cost for the place of each operator.
+// Package plan turns a bound query into stages. It has the tree normalized, and then searches by cost
+// for the place of each operator and the order of the joins.
 package plan
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/rewrite"
+	"kintsugi/router/normalize"
 	"kintsugi/schema"
 )
 
@@ -45,8 +46,11 @@ type Options struct {
 	RouterBytes float64
 	// MaxRecursion bounds the runs of a recursive query.
 	MaxRecursion int64
-	// Recall is what an earlier query of this shape has learned, and Learn is filled in for a later one. Both may be nil.
-	Recall, Learn *Memory
+	// KnownOrders has the join orders of an earlier query of this shape, and FoundOrders is filled in for a later one.
+	// Both may be nil.
+	KnownOrders, FoundOrders *JoinOrders
+	// Trace is as in normalize.Options.
+	Trace func(rule string, before, after algebra.Rel)
 }
 
 // Build plans a query whose result is the given columns.
@@ -65,22 +69,22 @@ func Build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 
 func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, options Options) (*algebra.Plan, error) {
 	p := newPlanner(ctx, options)
-	rel, doubtedKeys, err := scopeIDs(inlineShared(rel))
+	rel, doubtedKeys, err := normalize.Query(rel, result, p.ruleOptions())
 	if err != nil {
 		return nil, err
 	}
-	last := p.result(p.normalize(rel, result), result)
-	proofs := p.proofs(last, doubtedKeys)
+	last := p.result(rel, result)
+	checks := p.placementChecks(last, doubtedKeys)
 	if err := ctx.Err(); err != nil {
 		return nil, context.Cause(ctx)
 	}
 	if p.refusal != nil {
 		return nil, p.refusal
 	}
-	if options.Learn != nil {
-		*options.Learn = p.learned
+	if options.FoundOrders != nil {
+		*options.FoundOrders = p.foundOrders
 	}
-	stages, err := p.finish(proofs, last)
+	stages, err := p.finish(checks, last)
 	if err != nil {
 		return nil, err
 	}
@@ -91,34 +95,31 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 	}, nil
 }
 
-// normalize lists the rules, in the order in which they apply.
-func (p *planner) normalize(rel algebra.Rel, needed []*algebra.Column) algebra.Rel {
-	rel = expandRollups(rel)
-	if !p.CountEachTime {
-		rel = countOnce(rel)
+func (p *planner) ruleOptions() normalize.Options {
+	return normalize.Options{
+		Costs: ruleCosts{p}, CountEachTime: p.CountEachTime, MayNarrow: p.Reduce != algebra.ReduceOff && !p.ScansOnly, Trace: p.Trace,
 	}
-	if rel = unnest(rel); algebra.ContainsRel(rel, isOvergrown) {
-		p.refusal = errOvergrown
+}
+
+// normalize prepares a part of the query that is planned by itself. After a refusal, planning goes on with no rows.
+func (p *planner) normalize(rel algebra.Rel, needed []*algebra.Column) algebra.Rel {
+	rel, err := normalize.Part(rel, needed, p.ruleOptions())
+	if err != nil {
+		p.refusal = err
 		return &algebra.Values{Cols: needed}
 	}
-	rel = liftProjections(rel)
-	rel = pushFilters(rel, nil)
-	rel = simplify(rel)
-	rel = p.narrowGroupings(rel)
-	rel = pushLimits(rel)
-	rel = p.computeKeys(rel)
-	return prune(rel, algebra.SetOf(needed...))
+	return rel
 }
 
 type planner struct {
 	Options
 	ctx context.Context
 	*estimator
-	// every lists all shards.
-	every     []int
-	meanRates rates
-	shared    map[*algebra.Shared]*algebra.Stage
-	learned   Memory
+	// allShards lists all shards.
+	allShards   []int
+	meanRates   rates
+	shared      map[*algebra.Shared]*algebra.Stage
+	foundOrders JoinOrders
 	// looping is set inside the recursive part of a query, whose rows must stay at the router.
 	looping bool
 	// refusal is set where some part of the query is past a limit.
@@ -128,8 +129,8 @@ type planner struct {
 func newPlanner(ctx context.Context, options Options) *planner {
 	p := &planner{Options: options, ctx: ctx, estimator: newEstimator(), shared: map[*algebra.Shared]*algebra.Stage{}}
 	for shard := range options.Engines {
-		p.every = append(p.every, shard)
+		p.allShards = append(p.allShards, shard)
 	}
-	p.meanRates = p.meanOf(p.every)
+	p.meanRates = p.meanOf(p.allShards)
 	return p
 }

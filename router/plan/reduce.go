@@ -11,12 +11,12 @@ import (
 
 // side is one input of a join.
 type side struct {
-	joined *joined
+	joinSet *joinSet
 	*path
 }
 
-// reducing is the plan to gather only those rows of one side whose keys the other has.
-type reducing struct {
+// reductionChoice is the plan to gather only those rows of one side whose keys the other has.
+type reductionChoice struct {
 	reduced     int
 	key, source *algebra.Column
 	kept        float64
@@ -33,22 +33,22 @@ const (
 	filterTime = 1.5
 )
 
-// reduction picks the side and the key that spare the most. It returns nil where none is legal or worth a try.
-func (st *step) reduction(sides [2]side) *reducing {
+// reduction picks the side and the key whose reduction drops the most rows. It returns nil if none is legal or worthwhile.
+func (st *step) reduction(sides [2]side) *reductionChoice {
 	if st.Reduce == algebra.ReduceOff || st.ScansOnly || st.looping {
 		return nil
 	}
-	var best *reducing
+	var best *reductionChoice
 	most, forced := -1.0, st.Reduce != algebra.ReduceAuto
 	for reduced, s := range sides {
 		other := sides[1-reduced]
-		if s.place.spread == router || reduced == 0 && !st.dropsLeft() || !forced && s.rows < fewestReduced {
+		if s.place.distribution == onRouter || reduced == 0 && !st.dropsUnmatchedLeft() || !forced && s.rows < fewestReduced {
 			continue
 		}
 		for i := range st.pairs {
 			pair := &st.pairs[i]
 			keys := [2]*algebra.Column{pair.left, pair.right}
-			r := &reducing{reduced: reduced, key: keys[reduced], source: keys[1-reduced]}
+			r := &reductionChoice{reduced: reduced, key: keys[reduced], source: keys[1-reduced]}
 			if pair.shapes == nil {
 				pair.shapes = &[2]columnProfile{st.column(pair.left, st.left.set), st.column(pair.right, st.right.set)}
 			}
@@ -57,7 +57,7 @@ func (st *step) reduction(sides [2]side) *reducing {
 			r.kept = min(theirs.distinct/r.domain, 1)
 			if spared := s.rows * (1 - r.kept); spared > most && (forced || other.rows < s.rows || r.kept < 0.5) {
 				best, most = r, spared
-				listing := st.taking(load{theirs.distinct, 1, 8}, s.place, s.place.runners()/2)
+				listing := st.receiveCost(volume{theirs.distinct, 1, 8}, s.place, s.place.runners()/2)
 				r.cost.time = min(listing.time, s.rows*filterTime*st.ratesAt(s.place).join)
 				if st.keyedBy(s.place, r.key) {
 					r.layout = s.place.layout
@@ -66,14 +66,14 @@ func (st *step) reduction(sides [2]side) *reducing {
 		}
 	}
 	if best != nil && best.kept > 0.5 {
-		// It will be dropped unless the true keys turn out fewer.
+		// It is kept, at no cost and no gain, in case the true keys turn out fewer than estimated.
 		best.kept, best.cost = 1, cost{}
 	}
 	return best
 }
 
 // applyReduction adds the test to a stage, as deep in its tree as it can go.
-func (st *step) applyReduction(r *reducing, from, stage *algebra.Stage) {
+func (st *step) applyReduction(r *reductionChoice, from, stage *algebra.Stage) {
 	column := slices.Index(from.Root.Columns(), r.source)
 	// The form only shows the test in EXPLAIN. It is replaced before the stage runs.
 	form := func(p algebra.Printer, call *algebra.Call) string {
@@ -85,7 +85,9 @@ func (st *step) applyReduction(r *reducing, from, stage *algebra.Stage) {
 	for _, root := range []algebra.Rel{pushReduction(stage.Root, call), algebra.Where(stage.Root, call)} {
 		if st.printers(root, engines) == engines {
 			stage.Root, stage.Rows = root, stage.Rows*r.kept
-			stage.Reductions = append(stage.Reductions, algebra.Reduction{Test: test, From: from, Column: column, Method: st.Reduce, Domain: r.domain, Layout: r.layout})
+			stage.Reductions = append(stage.Reductions, algebra.Reduction{
+				Test: test, From: from, Column: column, Method: st.Reduce, Domain: r.domain, Layout: r.layout,
+			})
 			return
 		}
 	}
@@ -97,16 +99,17 @@ func pushReduction(r algebra.Rel, test *algebra.Call) algebra.Rel {
 	below, side := column, 0
 	switch r := r.(type) {
 	case *algebra.Project:
-		below = sourceOf(column, r.Items)
+		below = algebra.SourceOf(column, r.Items)
 	case *algebra.Aggregate:
-		below = sourceOf(column, r.Groups)
+		below = algebra.SourceOf(column, r.Groups)
 	case *algebra.Filter:
 		if _, scans := r.Input.(*algebra.Scan); scans {
 			return algebra.Where(r.Input, append(slices.Clip(r.Conds), test)...)
 		}
 	case *algebra.Join:
-		if !columnsOf(r.Left)[column] {
-			if side = 1; r.Kind != algebra.Inner {
+		if !algebra.Outputs(r.Left)[column] {
+			side = 1
+			if r.Kind != algebra.Inner {
 				below = nil
 			}
 		}
@@ -118,15 +121,4 @@ func pushReduction(r algebra.Rel, test *algebra.Call) algebra.Rel {
 	}
 	inputs[side] = pushReduction(inputs[side], &algebra.Call{Fn: test.Fn, Args: []algebra.Expr{below}, T: test.T})
 	return algebra.WithInputs(r, inputs...)
-}
-
-// sourceOf returns the column that items pass on as this one, or nil.
-func sourceOf(column *algebra.Column, items []algebra.Item) *algebra.Column {
-	for _, item := range items {
-		if item.Col == column {
-			source, _ := item.Expr.(*algebra.Column)
-			return source
-		}
-	}
-	return nil
 }

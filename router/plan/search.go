@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 )
 
 // search orders a graph's joins and picks a strategy for each. It is dynamic programming over sets
@@ -14,7 +15,7 @@ type search struct {
 	*graph
 	output []*algebra.Column
 	early  *earlyGrouping
-	sets   map[tables]*joined
+	sets   map[leafSet]*joinSet
 	// printersOf remembers which engines compute a condition.
 	printersOf map[algebra.Expr]engineSet
 }
@@ -22,15 +23,15 @@ type search struct {
 // The search is exhaustive up to so many leaves, and so many ways to join two sets of them.
 const mostSearchedLeaves, mostSearchedPairs = 12, 2500
 
-// joined is what is known about the join of one set of leaves.
-type joined struct {
-	set   tables
+// joinSet is what is known about the join of one set of leaves.
+type joinSet struct {
+	set   leafSet
 	paths []*path
 	// later lists the columns that are read above, without and with an early grouping.
 	later [2][]*algebra.Column
 	width [2]float64
-	// movable is paths, and those of them that are worth grouping before their rows move.
-	movable []*path
+	// pathsToMove is paths, and those of them that are worth grouping before their rows move.
+	pathsToMove []*path
 }
 
 // path is an option whose tree is only built if it is chosen.
@@ -50,9 +51,12 @@ type origin struct {
 }
 
 func (p *planner) newSearch(r algebra.Rel, early *earlyGrouping) *search {
-	s := &search{planner: p, graph: p.graphOf(r), output: r.Columns(), early: early, sets: map[tables]*joined{}, printersOf: map[algebra.Expr]engineSet{}}
+	s := &search{
+		planner: p, graph: p.graphOf(r), output: r.Columns(),
+		early: early, sets: map[leafSet]*joinSet{}, printersOf: map[algebra.Expr]engineSet{},
+	}
 	for i, l := range s.leaves {
-		j := s.joinOf(1 << i)
+		j := s.joinSetOf(1 << i)
 		for _, o := range p.options(l.rel) {
 			j.paths = append(j.paths, &path{option: o, build: func() algebra.Rel { return o.rel }})
 		}
@@ -60,26 +64,27 @@ func (p *planner) newSearch(r algebra.Rel, early *earlyGrouping) *search {
 	return s
 }
 
-func (s *search) joinOf(set tables) *joined {
+func (s *search) joinSetOf(set leafSet) *joinSet {
 	if s.sets[set] == nil {
-		s.sets[set] = &joined{set: set}
+		s.sets[set] = &joinSet{set: set}
 	}
 	return s.sets[set]
 }
 
 func (s *search) options() []option {
-	if !s.recall() {
+	if !s.useKnownOrder() {
 		if !s.exhaustively() {
 			s.greedily()
 		}
-		s.remember()
+		s.recordOrder()
 	}
 	whole := s.sets[s.whole()]
 	return algebra.Map(whole.paths, func(p *path) option {
-		o, columns := p.option, s.laterColumns(whole, p.grouped)
-		o.rel = only(p.build(), columns)
-		keys, _ := split(columns, func(c *algebra.Column) bool { return s.keyedBy(p.place, c) })
-		if o.place.keys = keys; keys == nil {
+		o, columns := p.option, s.columnsNeededAbove(whole, p.grouped)
+		o.rel = algebra.Only(p.build(), columns)
+		keys, _ := algebra.Split(columns, func(c *algebra.Column) bool { return s.keyedBy(p.place, c) })
+		o.place.keys = keys
+		if keys == nil {
 			o.place.layout = nil
 		}
 		return o
@@ -91,13 +96,13 @@ func (s *search) keyedBy(at place, column *algebra.Column) bool {
 }
 
 // legal reports whether two sets may be joined, in this order.
-func (s *search) legal(left, right tables) bool {
+func (s *search) legal(left, right leafSet) bool {
 	return !s.dependent(left) && (!s.dependent(right) || left.has(s.leaves[right.first()].needs))
 }
 
-// related reports whether a join of two sets is no product of many rows with many.
-func (s *search) related(left, right tables) bool {
-	single := func(set tables) bool { return set.count() == 1 && s.rowsOf(set) <= 1 }
+// related reports whether two sets are linked by a condition, or one has a single row. Any other join is a cross product.
+func (s *search) related(left, right leafSet) bool {
+	single := func(set leafSet) bool { return set.count() == 1 && s.rowsOf(set) <= 1 }
 	return s.dependent(right) || single(left) || single(right) ||
 		slices.ContainsFunc(s.classes, func(class []*algebra.Column) bool {
 			return s.member(class, left) != nil && s.member(class, right) != nil
@@ -105,7 +110,7 @@ func (s *search) related(left, right tables) bool {
 		slices.ContainsFunc(s.conds, func(cond condition) bool { return cond.spans(left, right) })
 }
 
-func (c condition) spans(left, right tables) bool {
+func (c condition) spans(left, right leafSet) bool {
 	return (left | right).has(c.needs) && !left.has(c.needs) && !right.has(c.needs)
 }
 
@@ -113,13 +118,14 @@ func (s *search) exhaustively() bool {
 	if len(s.leaves) > mostSearchedLeaves {
 		return false
 	}
-	var pairs [][2]tables
+	var pairs [][2]leafSet
 	reached := make([]bool, s.whole()+1)
-	for set := tables(1); set <= s.whole(); set++ {
+	for set := leafSet(1); set <= s.whole(); set++ {
 		reached[set] = set.count() == 1
 		for left := (set - 1) & set; left > 0; left = (left - 1) & set {
 			if right := set &^ left; reached[left] && reached[right] && s.legal(left, right) && s.related(left, right) {
-				reached[set], pairs = true, append(pairs, [2]tables{left, right})
+				reached[set] = true
+				pairs = append(pairs, [2]leafSet{left, right})
 			}
 		}
 		if len(pairs) > mostSearchedPairs {
@@ -133,54 +139,54 @@ func (s *search) exhaustively() bool {
 }
 
 // joinPairs takes the joins in an order in which each set is complete before it is used.
-func (s *search) joinPairs(pairs [][2]tables) {
+func (s *search) joinPairs(pairs [][2]leafSet) {
 	for _, pair := range pairs {
-		s.join(s.sets[pair[0]], s.sets[pair[1]], s.joinOf(pair[0]|pair[1]))
+		s.join(s.sets[pair[0]], s.sets[pair[1]], s.joinSetOf(pair[0]|pair[1]))
 	}
 }
 
 func (s *search) greedily() {
-	var pieces []*joined
+	var pieces []*joinSet
 	for i := range s.leaves {
 		pieces = append(pieces, s.sets[1<<i])
 	}
-	tried := map[[2]tables]*joined{}
+	tried := map[[2]leafSet]*joinSet{}
 	for len(pieces) > 1 {
 		candidates := s.nextJoins(pieces, tried, true)
 		if len(candidates) == 0 {
 			candidates = s.nextJoins(pieces, tried, false)
 		}
-		best := cheapest(candidates, func(j *joined) cost {
+		best := cheapest(candidates, func(j *joinSet) cost {
 			c := j.least().plus(cost{time: s.rowsOf(j.set) * routerRates.sendCell})
 			for _, piece := range pieces {
 				if j.set.has(piece.set) {
-					c = c.plus(cost{-piece.least().defied, -piece.least().time})
+					c = c.plus(cost{-piece.least().violations, -piece.least().time})
 				}
 			}
 			return c
 		})
 		s.sets[best.set] = best
-		pieces = append(slices.DeleteFunc(pieces, func(piece *joined) bool { return best.set.has(piece.set) }), best)
+		pieces = append(slices.DeleteFunc(pieces, func(piece *joinSet) bool { return best.set.has(piece.set) }), best)
 	}
 }
 
-func (j *joined) least() cost { return cheapest(j.paths, func(p *path) cost { return p.cost }).cost }
+func (j *joinSet) least() cost { return cheapest(j.paths, func(p *path) cost { return p.cost }).cost }
 
-func (s *search) nextJoins(pieces []*joined, tried map[[2]tables]*joined, onlyRelated bool) (candidates []*joined) {
+func (s *search) nextJoins(pieces []*joinSet, tried map[[2]leafSet]*joinSet, onlyRelated bool) (candidates []*joinSet) {
 	for i, a := range pieces {
 		for _, b := range pieces[i+1:] {
-			j := tried[[2]tables{a.set, b.set}]
+			j := tried[[2]leafSet{a.set, b.set}]
 			if j == nil {
-				j = &joined{set: a.set | b.set}
-				tried[[2]tables{a.set, b.set}] = j
-				for _, sides := range [][2]*joined{{a, b}, {b, a}} {
+				j = &joinSet{set: a.set | b.set}
+				tried[[2]leafSet{a.set, b.set}] = j
+				for _, sides := range [][2]*joinSet{{a, b}, {b, a}} {
 					if left, right := sides[0], sides[1]; s.legal(left.set, right.set) && s.related(left.set, right.set) {
 						s.join(left, right, j)
 					}
 				}
 			}
 			if len(j.paths) == 0 && !onlyRelated && !s.dependent(a.set) && !s.dependent(b.set) {
-				j = &joined{set: j.set}
+				j = &joinSet{set: j.set}
 				s.join(a, b, j)
 				s.join(b, a, j)
 			}
@@ -192,8 +198,8 @@ func (s *search) nextJoins(pieces []*joined, tried map[[2]tables]*joined, onlyRe
 	return candidates
 }
 
-// laterColumns lists the columns of a set that the other joins and the output read.
-func (s *search) laterColumns(j *joined, grouped bool) []*algebra.Column {
+// columnsNeededAbove lists the columns of a set that the other joins and the output read.
+func (s *search) columnsNeededAbove(j *joinSet, grouped bool) []*algebra.Column {
 	slot, output := &j.later[0], s.output
 	if grouped {
 		slot = &j.later[1]
@@ -202,7 +208,7 @@ func (s *search) laterColumns(j *joined, grouped bool) []*algebra.Column {
 		return *slot
 	}
 	if grouped {
-		output, _ = split(output, s.early.kept.Has)
+		output, _ = algebra.Split(output, s.early.kept.Has)
 	}
 	read := algebra.AsExprs(output)
 	for _, cond := range s.conds {
@@ -238,13 +244,13 @@ func (s *search) printersOver(r algebra.Rel) engineSet {
 	reads := algebra.Reads(algebra.Exprs(r)...)
 	input := algebra.OneRow()
 	for i, l := range s.leaves {
-		own, _ := split(reads, func(c *algebra.Column) bool { return s.owner[c] == 1<<i })
+		own, _ := algebra.Split(reads, func(c *algebra.Column) bool { return s.owner[c] == 1<<i })
 		if len(own) == 0 {
 			continue
 		}
 		var side algebra.Rel = &algebra.Receive{From: &algebra.Stage{}, Cols: own}
-		if first := slices.IndexFunc(s.sets[1<<i].paths, func(p *path) bool { return p.place.spread != router }); first >= 0 &&
-			slices.ContainsFunc(own, func(c *algebra.Column) bool { return spelled(c.T) }) {
+		if first := slices.IndexFunc(s.sets[1<<i].paths, func(p *path) bool { return p.place.distribution != onRouter }); first >= 0 &&
+			slices.ContainsFunc(own, func(c *algebra.Column) bool { return props.HasSpellings(c.T) }) {
 			side = &algebra.Join{Kind: algebra.Mark, Left: s.sets[1<<i].paths[first].rel, Right: algebra.OneRow(), Mark: l.join.Mark}
 			if l.join.Mark == nil {
 				side = algebra.Inputs(side)[0]
@@ -252,7 +258,7 @@ func (s *search) printersOver(r algebra.Rel) engineSet {
 		}
 		input = &algebra.Join{Left: input, Right: side}
 	}
-	return s.printers(algebra.WithInputs(r, input), s.enginesOf(s.every))
+	return s.printers(algebra.WithInputs(r, input), s.enginesOf(s.allShards))
 }
 
 func (s *search) printersOfAll(conds []algebra.Expr) engineSet {
@@ -269,20 +275,21 @@ func (s *search) printersOfAll(conds []algebra.Expr) engineSet {
 	return engines
 }
 
-// movable lists a set's paths, and the same with their rows grouped where that leaves far fewer to move.
-func (s *search) movable(j *joined) []*path {
-	if j.movable != nil {
-		return j.movable
+// pathsToMove lists the paths by which a set's rows may leave their shards: each path as it is,
+// and also with its rows grouped first where that leaves far fewer.
+func (s *search) pathsToMove(j *joinSet) []*path {
+	if j.pathsToMove != nil {
+		return j.pathsToMove
 	}
-	j.movable = slices.Clip(j.paths)
+	j.pathsToMove = slices.Clip(j.paths)
 	partial, grouped := s.grouping(j)
 	if partial == nil {
-		return j.movable
+		return j.pathsToMove
 	}
 	keys := algebra.ColumnsOf(partial.Groups)
 	groups := s.profileOf(j.set, keys).groups(algebra.AsExprs(keys))
 	for _, p := range j.paths {
-		if p.grouped || p.place.spread == router {
+		if p.grouped || p.place.distribution == onRouter {
 			continue
 		}
 		runners, perShard := p.place.runners(), groups
@@ -297,23 +304,25 @@ func (s *search) movable(j *joined) []*path {
 		if at, ok := s.limitedTo(p.place, s.printersOver(exact)); ok {
 			time := p.rows * s.ratesAt(at).group
 			o := option{place: at, cost: p.cost.plus(cost{time: time}), rows: rows, grouped: grouped}
-			j.movable = append(j.movable, &path{o, func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }, p.from, time})
+			build := func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }
+			j.pathsToMove = append(j.pathsToMove, &path{o, build, p.from, time})
 		}
 	}
-	return j.movable
+	return j.pathsToMove
 }
 
 // grouping says how a set's rows may be grouped before the next join, if at all, and whether that begins the aggregation above.
-func (s *search) grouping(j *joined) (partial *algebra.Aggregate, begins bool) {
+func (s *search) grouping(j *joinSet) (partial *algebra.Aggregate, begins bool) {
 	var l *leaf
 	if s.dependent(j.set) {
 		l = s.leaves[j.set.first()]
 	}
-	if l != nil && tests(l.join.Kind) {
-		partial = &algebra.Aggregate{Groups: algebra.Passing(s.laterColumns(j, false))}
-	} else if s.early != nil && s.mayBegin(j.set, l) {
-		later := s.laterColumns(j, true)
-		partial, begins = &algebra.Aggregate{Groups: algebra.Passing(later[:len(later)-len(s.early.partial)]), Aggs: s.early.partial}, true
+	if l != nil && l.join.Kind.TestsExistence() {
+		partial = &algebra.Aggregate{Groups: algebra.Passing(s.columnsNeededAbove(j, false))}
+	} else if s.early != nil && s.mayGroupEarly(j.set, l) {
+		later := s.columnsNeededAbove(j, true)
+		partial = &algebra.Aggregate{Groups: algebra.Passing(later[:len(later)-len(s.early.partial)]), Aggs: s.early.partial}
+		begins = true
 	}
 	if partial == nil || len(partial.Groups) == 0 {
 		return nil, false
@@ -321,12 +330,15 @@ func (s *search) grouping(j *joined) (partial *algebra.Aggregate, begins bool) {
 	return partial, begins
 }
 
-// mayBegin reports whether a set holds all that the aggregates read. Where it is the side
+// mayGroupEarly reports whether a set holds all that the aggregates read. Where it is the side
 // that an outer join fills with NULLs, the aggregates must also skip such rows.
-func (s *search) mayBegin(set tables, filled *leaf) bool {
-	random := func(l *leaf) bool { return slices.ContainsFunc(l.join.On, pinned) }
-	return !slices.ContainsFunc(s.leaves, random) && all(s.conds, func(cond condition) bool { return !pinned(cond.expr) }) &&
-		all(s.early.partial, func(agg algebra.Agg) bool {
-			return set.has(s.owners(algebra.Reads(agg.Args...))) && (filled == nil || len(agg.Args) == 1 && becomesNull(agg.Args[0], columnsOf(filled.rel)))
-		})
+func (s *search) mayGroupEarly(set leafSet, nullExtended *leaf) bool {
+	random := func(l *leaf) bool { return slices.ContainsFunc(l.join.On, props.Immovable) }
+	if slices.ContainsFunc(s.leaves, random) || slices.ContainsFunc(s.conds, func(c condition) bool { return props.Immovable(c.expr) }) {
+		return false
+	}
+	return algebra.All(s.early.partial, func(agg algebra.Agg) bool {
+		skipsUnmatched := nullExtended == nil || len(agg.Args) == 1 && props.BecomesNull(agg.Args[0], algebra.Outputs(nullExtended.rel))
+		return skipsUnmatched && set.has(s.owners(algebra.Reads(agg.Args...)))
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 	"kintsugi/schema"
 )
 
@@ -22,21 +23,23 @@ func filterProfile(filter *algebra.Filter, input *profile) *profile {
 		kept = hits / float64(rows.size) * rows.untried
 	}
 	shape := &profile{input.rows * kept, make(map[*algebra.Column]columnProfile, len(input.columns))}
-	if unique(filter, nil) {
+	if props.Unique(filter, nil) {
 		shape.rows = 1
 	}
 	for column, c := range input.columns {
 		own := 1.0
 		for i, cond := range filter.Conds {
-			if r := restrictionOf(cond); r.column == column && (r.operator == "=" || r.operator == "in") {
-				own = min(own, float64(len(r.values))/c.domain)
+			if r := props.RestrictionOf(cond); r.Column == column && (r.Operator == "=" || r.Operator == "in") {
+				own = min(own, float64(len(r.Values))/c.domain)
 			} else if reads := algebra.Reads(cond); len(reads) == 1 && reads[0] == column {
 				own *= shares[i]
 			}
 		}
 		own = min(max(own, kept, 1/c.domain), 1)
-		c.distinct, c.domain = max(c.distinct*own, 1), max(c.domain*own, 1)
-		if c = c.thinned(input.rows*own, kept/own); c.table == input {
+		c.distinct = max(c.distinct*own, 1)
+		c.domain = max(c.domain*own, 1)
+		c = c.afterSampling(input.rows*own, kept/own)
+		if c.table == input {
 			c.table = shape
 		}
 		shape.columns[column] = c
@@ -83,15 +86,16 @@ func (s *sample) passedAll() (hits float64) {
 func (s *sample) share(cond algebra.Expr, input *profile) float64 {
 	const largestTried, manyValues = 200, 500
 	guess := input.share(cond)
-	if r := restrictionOf(cond); r.operator == "=" && input.columns[r.column].domain > manyValues {
+	if r := props.RestrictionOf(cond); r.Operator == "=" && input.columns[r.Column].domain > manyValues {
 		// A lookup must be planned quickly, and a sample would hardly hold its value.
-		for _, hot := range s.columns[r.column].Hot {
-			if r.values[0].Type().KeyFamily() == r.column.T.KeyFamily() && schema.Compare(hot.Value, r.values[0].(*algebra.Const).Value, r.column.T.Collation) == 0 {
+		for _, hot := range s.columns[r.Column].Hot {
+			if r.Values[0].Type().KeyFamily() == r.Column.T.KeyFamily() &&
+				schema.Compare(hot.Value, r.Values[0].(*algebra.Const).Value, r.Column.T.Collation) == 0 {
 				guess = hot.Share
 			}
 		}
-	} else if s.size > 0 && !pinned(cond) && !largerThan(cond, largestTried) &&
-		all(algebra.Reads(cond), func(c *algebra.Column) bool { return len(s.columns[c].Sample) == s.size }) {
+	} else if s.size > 0 && !props.Immovable(cond) && !props.LargerThan(cond, largestTried) &&
+		algebra.All(algebra.Reads(cond), func(c *algebra.Column) bool { return len(s.columns[c].Sample) == s.size }) {
 		hits := s.try(cond)
 		if hits < fewHits && input.rows > float64(s.size) {
 			return min(guess, (hits+0.5)/float64(s.size))
@@ -119,8 +123,9 @@ func (s *sample) try(cond algebra.Expr) (hits float64) {
 			passes, known = verdicts[values[0][row].Text()]
 		}
 		if !known {
-			v, err := evaluate(cond, cell)
-			if passes = err == nil && isTrue(v); text {
+			v, err := props.Evaluate(cond, cell)
+			passes = err == nil && props.IsTrue(v)
+			if text {
 				verdicts[values[0][row].Text()] = passes
 			}
 		}
@@ -139,8 +144,9 @@ func (shape *profile) share(cond algebra.Expr) float64 {
 	if !ok {
 		return 0.5
 	}
-	if r := restrictionOf(cond); r.column != nil && shape.columns[r.column].totals != nil && mirrored[r.operator] != r.operator && r.operator != "in" {
-		return shape.columns[r.column].totals.share(r.operator, r.values[0].(*algebra.Const).Value)
+	r := props.RestrictionOf(cond)
+	if r.Column != nil && shape.columns[r.Column].totals != nil && props.IsInequality(r.Operator) {
+		return shape.columns[r.Column].totals.share(r.Operator, r.Values[0].(*algebra.Const).Value)
 	}
 	equal := func() float64 { return 1 / max(shape.of(call.Args[0]).domain, shape.of(call.Args[1]).domain, 1) }
 	switch call.Fn.Name {

@@ -28,11 +28,7 @@ func SizeOf(table *schema.Table) (size Size) {
 	inPages := func(width float64) int64 {
 		return pageSize * int64(max(math.Ceil(width*float64(table.Rows)/pageSize), 1))
 	}
-	all := make([]int, len(table.Columns))
-	for i := range all {
-		all[i] = i
-	}
-	size.Data = inPages(width(all))
+	size.Data = inPages(width(everyColumn(table)))
 	const rowPointer = 8
 	for _, index := range table.Indexes {
 		if !index.Primary {

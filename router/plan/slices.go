@@ -5,14 +5,15 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/algebra/props"
 )
 
 // DuckDB's own spilling fails on a join whose sides are both several times its memory. Such a join is cut
 // by a hash of its key into slices, which run one after the other: rows of different slices cannot be partners.
-// Picking a slice reads all rows, so each side is first cut into piles, and each pile into as many slices.
+// Picking a slice reads all rows, so each side is first cut into partitions, and each partition into as many slices.
 const (
-	joinPiles  = 8
-	joinSlices = joinPiles * joinPiles
+	joinPartitions = 8
+	joinSlices     = joinPartitions * joinPartitions
 )
 
 // slicingKeys returns the two sides of an equality that a join's partners satisfy, or nil.
@@ -22,12 +23,12 @@ func slicingKeys(r algebra.Rel) []algebra.Expr {
 		return nil
 	}
 	for _, cond := range join.On {
-		if !equatesColumns(cond) && !equatesExpression(cond) {
+		if !props.EquatesColumns(cond) && !props.EquatesExpression(cond) {
 			continue
 		}
 		keys := algebra.CallOf(cond, "=").Args
 		for _, keys := range [][]algebra.Expr{keys, {keys[1], keys[0]}} {
-			if columnsOf(join.Left).Covers(keys[0]) && columnsOf(join.Right).Covers(keys[1]) {
+			if algebra.Outputs(join.Left).Covers(keys[0]) && algebra.Outputs(join.Right).Covers(keys[1]) {
 				return keys
 			}
 		}
@@ -36,7 +37,8 @@ func slicingKeys(r algebra.Rel) []algebra.Expr {
 }
 
 func maySlice(stage *algebra.Stage) bool {
-	return len(stage.Shards) == 0 && stage.Loop == nil && algebra.ContainsRel(stage.Root, func(r algebra.Rel) bool { return slicingKeys(r) != nil })
+	hasKeys := func(r algebra.Rel) bool { return slicingKeys(r) != nil }
+	return len(stage.Shards) == 0 && stage.Loop == nil && algebra.ContainsRel(stage.Root, hasKeys)
 }
 
 // sliceJoins rewrites the stages at the router in place. They gain sources.
@@ -57,24 +59,25 @@ func sliced(r algebra.Rel) algebra.Rel {
 	for slice := range int64(joinSlices) {
 		stage := &algebra.Stage{Root: algebra.WithInputs(r, left(slice), right(slice)), Exchange: gathered}
 		branch := &algebra.Receive{From: stage, Cols: algebra.Twins(union.Cols)}
-		union.Branches, union.Sources = append(union.Branches, branch), append(union.Sources, branch.Cols)
+		union.Branches = append(union.Branches, branch)
+		union.Sources = append(union.Sources, branch.Cols)
 	}
 	return union
 }
 
 // slicer has a tree's rows computed and numbered once, and gives those of each slice.
 func slicer(r algebra.Rel, key algebra.Expr) func(slice int64) algebra.Rel {
-	number := newItem("slice", functions.Slice(key, joinSlices))
-	numbered := receive(&algebra.Stage{Root: withItems(r, number), Exchange: gathered})
+	number := algebra.NewItem("slice", functions.Slice(key, joinSlices))
+	numbered := receive(&algebra.Stage{Root: algebra.WithItems(r, number), Exchange: gathered})
 	compare := func(operator string, slice int64) algebra.Expr {
 		return functions.Must(operator, number.Col, algebra.IntConst(slice))
 	}
-	var piles []algebra.Rel
-	for first := int64(0); first < joinSlices; first += joinPiles {
-		pile := algebra.Where(numbered, compare(">=", first), compare("<", first+joinPiles))
-		piles = append(piles, receive(&algebra.Stage{Root: pile, Exchange: gathered}))
+	var partitions []algebra.Rel
+	for first := int64(0); first < joinSlices; first += joinPartitions {
+		partition := algebra.Where(numbered, compare(">=", first), compare("<", first+joinPartitions))
+		partitions = append(partitions, receive(&algebra.Stage{Root: partition, Exchange: gathered}))
 	}
 	return func(slice int64) algebra.Rel {
-		return only(algebra.Where(piles[slice/joinPiles], compare("=", slice)), r.Columns())
+		return algebra.Only(algebra.Where(partitions[slice/joinPartitions], compare("=", slice)), r.Columns())
 	}
 }

@@ -4,20 +4,21 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 	"kintsugi/schema"
 )
 
 func (p *planner) sortOptions(sort *algebra.Sort) []option {
 	project, ok := sort.Input.(*algebra.Project)
 	if !ok || startsJoins(project) {
-		return p.each(p.options(sort.Input), func(input option) option { return p.sort(sort, input) })
+		return mapOptions(p.options(sort.Input), func(input option) option { return p.sort(sort, input) })
 	}
-	return p.each(p.options(project.Input), func(input option) option {
+	return mapOptions(p.options(project.Input), func(input option) option {
 		projected := p.project(project, input)
-		if sort.Limit != algebra.NoLimit && input.place.spread != router && projected.place.spread == router {
+		if sort.Limit != algebra.NoLimit && input.place.distribution != onRouter && projected.place.distribution == onRouter {
 			// The shards lack some function of the items, but may still pick the rows.
-			if defined := definitionsOf(project.Items); defined.inlinable(algebra.Exprs(sort)...) {
-				if top, ok := p.top(algebra.MapExprs(sort, defined.inline).(*algebra.Sort), input); ok {
+			if defined := props.DefinitionsOf(project.Items); defined.CanInline(algebra.Exprs(sort)...) {
+				if top, ok := p.topPerShard(algebra.MapExprs(sort, defined.Inline).(*algebra.Sort), input); ok {
 					projected = p.project(project, top)
 				}
 			}
@@ -26,8 +27,8 @@ func (p *planner) sortOptions(sort *algebra.Sort) []option {
 	})
 }
 
-// top has each shard sort its own rows, and keep those that could be among the first of all.
-func (p *planner) top(sort *algebra.Sort, input option) (option, bool) {
+// topPerShard has each shard sort its own rows, and keep those that could be among the first of all.
+func (p *planner) topPerShard(sort *algebra.Sort, input option) (option, bool) {
 	each, rows := &algebra.Sort{Keys: sort.Keys, Limit: algebra.NoLimit}, input.rows
 	if sort.Limit != algebra.NoLimit {
 		each.Limit = sort.Offset + sort.Limit
@@ -37,24 +38,25 @@ func (p *planner) top(sort *algebra.Sort, input option) (option, bool) {
 }
 
 func (p *planner) sort(sort *algebra.Sort, input option) option {
-	rows := cut(sort, input.rows)
-	if input.place.together() {
+	rows := rowsAfterLimit(sort, input.rows)
+	if input.place.onOneShard() {
 		if o, ok := p.onShards(sort, input, rows); ok {
-			o.place.once = o.place.spread == copies
+			o.place.singleCopy = o.place.distribution == copies
 			return o
 		}
-	} else if top, ok := p.top(sort, input); ok {
+	} else if top, ok := p.topPerShard(sort, input); ok {
 		if order, ok := mergeKeys(sort.Keys, top.rel.Columns()); ok {
 			stage := newStage(top, algebra.Exchange{Order: order, Offset: sort.Offset, Limit: sort.Limit})
-			return option{rel: receive(stage), cost: top.cost.plus(p.sending(p.loadOf(top), top.place)), rows: rows}
+			return option{rel: receive(stage), cost: top.cost.plus(p.sendCost(p.volumeOf(top), top.place)), rows: rows}
 		}
 		input = top
 	}
-	return over(sort, p.gather(input), rows)
+	return applyTo(sort, p.gather(input), rows)
 }
 
-func cut(sort *algebra.Sort, rows float64) float64 {
-	if rows = max(rows-float64(sort.Offset), 1); sort.Limit != algebra.NoLimit {
+func rowsAfterLimit(sort *algebra.Sort, rows float64) float64 {
+	rows = max(rows-float64(sort.Offset), 1)
+	if sort.Limit != algebra.NoLimit {
 		return min(rows, float64(sort.Limit))
 	}
 	return rows

@@ -9,6 +9,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
 	"kintsugi/rewrite"
+	"kintsugi/router/normalize"
 	"kintsugi/schema"
 )
 
@@ -16,7 +17,7 @@ var gathered = algebra.Exchange{Limit: algebra.NoLimit}
 
 // newStage ends a fragment with an exchange. Rows that only pass the router do not go through its engine.
 func newStage(o option, exchange algebra.Exchange) *algebra.Stage {
-	if from := justReceived(o.rel); from != nil && o.place.spread == router {
+	if from := soleSource(o.rel); from != nil && o.place.distribution == onRouter {
 		stage := *from
 		exchange.Order, exchange.Offset, exchange.Limit = from.Exchange.Order, from.Exchange.Offset, from.Exchange.Limit
 		stage.Exchange = exchange
@@ -24,15 +25,17 @@ func newStage(o option, exchange algebra.Exchange) *algebra.Stage {
 	}
 	root := o.rel
 	if len(root.Columns()) == 0 {
-		root = simplify(withItems(root, newItem("one", algebra.IntConst(1))))
+		root = normalize.Simplify(algebra.WithItems(root, algebra.NewItem("one", algebra.IntConst(1))))
 	}
-	return &algebra.Stage{Root: root, Shards: o.place.shards, AnyOne: o.place.spread == copies && len(o.place.shards) > 1, Exchange: exchange, Rows: o.rows}
+	anyOne := o.place.distribution == copies && len(o.place.shards) > 1
+	return &algebra.Stage{Root: root, Shards: o.place.shards, AnyOne: anyOne, Exchange: exchange, Rows: o.rows}
 }
 
-// justReceived returns the stage whose rows, perhaps with fewer columns, are a tree's, if no other tree reads it.
-func justReceived(r algebra.Rel) *algebra.Stage {
-	if project, ok := r.(*algebra.Project); ok && all(project.Items, algebra.Item.Passes) {
-		return justReceived(project.Input)
+// soleSource returns the stage that a tree only receives, perhaps dropping columns. It returns nil for any other tree,
+// and for a stage that other trees read too.
+func soleSource(r algebra.Rel) *algebra.Stage {
+	if project, ok := r.(*algebra.Project); ok && algebra.All(project.Items, algebra.Item.Passes) {
+		return soleSource(project.Input)
 	}
 	if received, ok := r.(*algebra.Receive); ok && received.From.Loop == nil && slices.Equal(received.Cols, received.From.Root.Columns()) {
 		return received.From
@@ -45,26 +48,27 @@ func receive(stage *algebra.Stage) *algebra.Receive {
 }
 
 func (p *planner) gather(o option) option {
-	if o.place.spread == router {
+	if o.place.distribution == onRouter {
 		return o
 	}
-	return option{rel: receive(newStage(o, gathered)), cost: o.cost.plus(p.gathering(p.loadOf(o), o.place)), rows: o.rows, grouped: o.grouped}
+	total := o.cost.plus(p.gatherCost(p.volumeOf(o), o.place))
+	return option{rel: receive(newStage(o, gathered)), cost: total, rows: o.rows, grouped: o.grouped}
 }
 
-// nearest is the option that is cheapest with its rows brought to the router.
-func (p *planner) nearest(options []option) option {
+// cheapestToGather is the option that is cheapest with its rows brought to the router.
+func (p *planner) cheapestToGather(options []option) option {
 	if len(options) == 1 {
 		return options[0]
 	}
-	return cheapest(options, func(o option) cost { return o.cost.plus(p.sending(p.loadOf(o), o.place)) })
+	return cheapest(options, func(o option) cost { return o.cost.plus(p.sendCost(p.volumeOf(o), o.place)) })
 }
 
-func (p *planner) atRouter(options []option) option { return p.gather(p.nearest(options)) }
+func (p *planner) atRouter(options []option) option { return p.gather(p.cheapestToGather(options)) }
 
 // cheapestStage gathers exactly these columns.
 func (p *planner) cheapestStage(options []option, columns []*algebra.Column) *algebra.Stage {
-	o := p.nearest(options)
-	o.rel = only(o.rel, columns)
+	o := p.cheapestToGather(options)
+	o.rel = algebra.Only(o.rel, columns)
 	if stage := newStage(o, gathered); len(columns) == 0 || slices.Equal(stage.Root.Columns(), columns) {
 		return stage
 	}
@@ -76,8 +80,8 @@ func (p *planner) result(r algebra.Rel, columns []*algebra.Column) *algebra.Stag
 	if values, ok := r.(*algebra.Values); ok {
 		return newStage(option{rel: values, rows: float64(len(values.Rows))}, gathered)
 	}
-	o := p.nearest(p.options(r))
-	o.rel = only(o.rel, algebra.Reads(algebra.AsExprs(columns)...))
+	o := p.cheapestToGather(p.options(r))
+	o.rel = algebra.Only(o.rel, algebra.Reads(algebra.AsExprs(columns)...))
 	return newStage(o, gathered)
 }
 
@@ -101,18 +105,18 @@ func inOrder(ends ...*algebra.Stage) (stages []*algebra.Stage) {
 }
 
 // finish puts the stages in order, names their exchanges and prints them.
-func (p *planner) finish(proofs []*algebra.Stage, last *algebra.Stage) ([]*algebra.Stage, error) {
+func (p *planner) finish(checks []*algebra.Stage, last *algebra.Stage) ([]*algebra.Stage, error) {
 	if p.InSlices {
 		sliceJoins(inOrder(last))
 	}
-	stages := inOrder(append(proofs, last)...)
+	stages := inOrder(append(checks, last)...)
 	prefix := exchangePrefix(stages)
 	p.askForJSONTypes(stages)
 	for i, stage := range stages {
 		if stage != last {
 			stage.Exchange.Name = prefix + strconv.Itoa(i+1)
 		}
-		p.lead(stage)
+		p.chooseLeadingTable(stage)
 		if err := p.print(stage); err != nil {
 			return nil, err
 		}
@@ -133,7 +137,7 @@ func (p *planner) askForJSONTypes(stages []*algebra.Stage) {
 
 var exchangeName = regexp.MustCompile(`^(?i)x+\d+$`)
 
-// exchangePrefix keeps an exchange from hiding a table.
+// exchangePrefix picks the x of x1, x2 and so on, repeated until no table of the query has such a name.
 func exchangePrefix(stages []*algebra.Stage) string {
 	length := 1
 	for _, stage := range stages[min(1, len(stages)):] {

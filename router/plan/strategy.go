@@ -5,13 +5,14 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/algebra/props"
 	"kintsugi/shardmap"
 )
 
 // step is the join of two sets of leaves, in one order.
 type step struct {
 	*search
-	left, right, result *joined
+	left, right, result *joinSet
 	kind                algebra.JoinKind
 	mark                *algebra.Column
 	// on holds the join's conditions but for those of classes. The conditions in after filter its rows.
@@ -28,26 +29,26 @@ type keyPair struct {
 }
 
 // join offers every legal strategy for every two paths.
-func (s *search) join(left, right, result *joined) {
+func (s *search) join(left, right, result *joinSet) {
 	st := s.newStep(left, right, result)
 	for _, l := range left.paths {
 		for _, r := range right.paths {
 			st.local(l, r)
 		}
 	}
-	for _, r := range s.movable(right) {
+	for _, r := range s.pathsToMove(right) {
 		for _, l := range left.paths {
 			st.broadcast(l, r)
 			st.repartitionRight(l, r)
 		}
-		for _, l := range s.movable(left) {
+		for _, l := range s.pathsToMove(left) {
 			st.shuffle(l, r)
 			st.atRouter(l, r)
 		}
 	}
 	// An inner join is also tried with its sides swapped.
 	if st.kind != algebra.Inner {
-		for _, l := range s.movable(left) {
+		for _, l := range s.pathsToMove(left) {
 			for _, r := range right.paths {
 				st.repartitionLeft(l, r)
 			}
@@ -55,7 +56,7 @@ func (s *search) join(left, right, result *joined) {
 	}
 }
 
-func (s *search) newStep(left, right, result *joined) *step {
+func (s *search) newStep(left, right, result *joinSet) *step {
 	st := &step{search: s, left: left, right: right, result: result}
 	for _, cond := range s.conds {
 		if cond.spans(left.set, right.set) {
@@ -72,7 +73,7 @@ func (s *search) newStep(left, right, result *joined) *step {
 		}
 	}
 	for _, cond := range st.on {
-		l, r := sameKeys(cond)
+		l, r := props.EquatedColumns(cond)
 		if l != nil && !left.set.has(s.owner[l]) {
 			l, r = r, l
 		}
@@ -94,8 +95,8 @@ func (st *step) tree(left, right algebra.Rel, on, after []algebra.Expr) algebra.
 	return algebra.Where(join, after...)
 }
 
-func (st *step) loadOf(j *joined, p *path) load {
-	columns := st.laterColumns(j, p.grouped)
+func (st *step) volumeOf(j *joinSet, p *path) volume {
+	columns := st.columnsNeededAbove(j, p.grouped)
 	width := &j.width[0]
 	if p.grouped {
 		width = &j.width[1]
@@ -103,20 +104,21 @@ func (st *step) loadOf(j *joined, p *path) load {
 	if *width == 0 {
 		*width = st.widthOf(columns)
 	}
-	return load{p.rows, float64(len(columns)), *width}
+	return volume{p.rows, float64(len(columns)), *width}
 }
 
-// outcome is the join of two paths at a place, for a cost on top of theirs. It reports false where both are grouped.
-func (st *step) outcome(l, r *path, at place, extra cost) (option, bool) {
+// joinOption is the join of two paths at a place, for a cost on top of theirs. It reports false where both are grouped.
+func (st *step) joinOption(l, r *path, at place, extra cost) (option, bool) {
 	rows := st.rowsOf(st.result.set) * l.rows / st.rowsOf(st.left.set)
-	if !tests(st.kind) {
+	if !st.kind.TestsExistence() {
 		rows *= r.rows / st.rowsOf(st.right.set)
 	}
 	extra.time += rows * st.ratesAt(at).join
-	return option{place: at, cost: l.cost.plus(r.cost).plus(extra), rows: max(rows, 1), grouped: l.grouped || r.grouped}, !l.grouped || !r.grouped
+	valid := !l.grouped || !r.grouped
+	return option{place: at, cost: l.cost.plus(r.cost).plus(extra), rows: max(rows, 1), grouped: l.grouped || r.grouped}, valid
 }
 
-func (st *step) offer(l, r *path, o option, build func() algebra.Rel) {
+func (st *step) addPath(l, r *path, o option, build func() algebra.Rel) {
 	paths := st.result.paths
 	i := slices.IndexFunc(paths, func(p *path) bool { return p.grouped == o.grouped && st.samePlace(p.place, o.place) })
 	switch {
@@ -124,7 +126,7 @@ func (st *step) offer(l, r *path, o option, build func() algebra.Rel) {
 		st.result.paths = append(paths, &path{option: o, build: build, from: &origin{st, l, r}})
 		return
 	case i < 0:
-		i = slices.Index(paths, cheapest(paths, func(p *path) cost { return cost{-p.cost.defied, -p.cost.time} }))
+		i = slices.Index(paths, cheapest(paths, func(p *path) cost { return cost{-p.cost.violations, -p.cost.time} }))
 	}
 	if o.cost.less(paths[i].cost) {
 		paths[i] = &path{option: o, build: build, from: &origin{st, l, r}}
@@ -141,9 +143,10 @@ func (st *step) samePlace(a, b place) bool {
 // onShards offers a join on shards. Conditions that those lack and that only filter its rows are left to the router.
 func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, right algebra.Rel)) {
 	able, ok := st.limitedTo(at, st.printersOfAll(st.on)&st.printersOfAll(st.after))
-	o, valid := st.outcome(l, r, at, extra)
-	if o.place = able; ok && valid {
-		st.offer(l, r, o, func() algebra.Rel {
+	o, valid := st.joinOption(l, r, at, extra)
+	o.place = able
+	if ok && valid {
+		st.addPath(l, r, o, func() algebra.Rel {
 			left, right := sides()
 			return st.tree(left, right, st.on, st.after)
 		})
@@ -151,19 +154,20 @@ func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, r
 	}
 	engines := st.enginesOf(at.shards)
 	printed := func(cond algebra.Expr) bool { return engines&^st.printersOfAll([]algebra.Expr{cond}) == 0 }
-	on, late := split(st.on, printed)
+	on, late := algebra.Split(st.on, printed)
 	if !valid || st.ScansOnly || len(late) > 0 && (st.kind != algebra.Inner || len(st.pairs) == 0) {
 		return
 	}
-	late, o.place = append(late, st.after...), at
+	late = append(late, st.after...)
+	o.place = at
 	for _, cond := range late {
 		o.rows /= st.share(cond)
 	}
-	columns := algebra.Reads(append(algebra.AsExprs(st.laterColumns(st.result, o.grouped)), late...)...)
-	result, _ := st.outcome(l, r, place{}, extra.plus(st.gathering(load{o.rows, float64(len(columns)), st.widthOf(columns)}, at)))
-	st.offer(l, r, result, func() algebra.Rel {
+	columns := algebra.Reads(append(algebra.AsExprs(st.columnsNeededAbove(st.result, o.grouped)), late...)...)
+	result, _ := st.joinOption(l, r, place{}, extra.plus(st.gatherCost(volume{o.rows, float64(len(columns)), st.widthOf(columns)}, at)))
+	st.addPath(l, r, result, func() algebra.Rel {
 		left, right := sides()
-		o.rel = only(st.tree(left, right, on, nil), columns)
+		o.rel = algebra.Only(st.tree(left, right, on, nil), columns)
 		return algebra.Where(receive(newStage(o, gathered)), late...)
 	})
 }
@@ -172,56 +176,56 @@ func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, r
 func (st *step) local(l, r *path) {
 	at, other := l.place, r.place
 	switch {
-	case at.spread == router || other.spread == router:
+	case at.distribution == onRouter || other.distribution == onRouter:
 		return
-	case at.spread == parts && st.everywhere(other):
+	case at.distribution == parts && st.replicatedEverywhere(other):
 	case st.colocated(at, other):
-		if st.dropsLeft() {
-			at.shards = narrowed(at.shards, other.shards)
+		if st.dropsUnmatchedLeft() {
+			at.shards = intersectOrFirst(at.shards, other.shards)
 		}
 		if st.kind == algebra.Inner {
 			at.keys = slices.Concat(at.keys, other.keys)
 		}
 		for _, name := range other.names {
-			name.filled = name.filled || st.kind != algebra.Inner
+			name.nullExtended = name.nullExtended || st.kind != algebra.Inner
 			at.names = append(slices.Clip(at.names), name)
 		}
-	case at.together() && other.together() && len(common(at.shards, other.shards)) > 0:
-		at = place{spread: copies, shards: common(at.shards, other.shards), once: at.once || other.once}
+	case at.onOneShard() && other.onOneShard() && len(intersect(at.shards, other.shards)) > 0:
+		at = place{distribution: copies, shards: intersect(at.shards, other.shards), singleCopy: at.singleCopy || other.singleCopy}
 	default:
 		return
 	}
 	st.onShards(l, r, at, cost{}, func() (algebra.Rel, algebra.Rel) { return l.build(), r.build() })
 }
 
-func (st *step) dropsLeft() bool { return st.kind == algebra.Inner || st.kind == algebra.Semi }
+func (st *step) dropsUnmatchedLeft() bool { return st.kind == algebra.Inner || st.kind == algebra.Semi }
 
 func (st *step) colocated(left, right place) bool {
-	onOneShard := func(pair keyPair) bool { return left.namedBy(pair.left) && right.namedBy(pair.right) }
-	if left.spread == parts && right.spread == parts && slices.ContainsFunc(st.pairs, onOneShard) {
+	equatesShards := func(pair keyPair) bool { return left.namedBy(pair.left) && right.namedBy(pair.right) }
+	if left.distribution == parts && right.distribution == parts && slices.ContainsFunc(st.pairs, equatesShards) {
 		return true
 	}
 	return left.layout != nil && right.layout != nil && left.layout.Rule == right.layout.Rule &&
 		slices.ContainsFunc(st.pairs, func(pair keyPair) bool { return st.keyedBy(left, pair.left) && st.keyedBy(right, pair.right) })
 }
 
-// following is the cost of using a strategy where another may be forced.
-func (st *step) following(strategy Strategy) cost {
+// strategyPenalty is the cost of using a strategy while a setting forces another.
+func (st *step) strategyPenalty(strategy Strategy) cost {
 	if st.Join != Auto && st.Join != strategy {
-		return cost{defied: 1}
+		return cost{violations: 1}
 	}
 	return cost{}
 }
 
-func (st *step) moving(j *joined, p *path, to place, receivers float64) cost {
-	l := st.loadOf(j, p)
-	return st.sending(l, p.place).plus(st.taking(l, to, receivers))
+func (st *step) moveCost(j *joinSet, p *path, to place, receivers float64) cost {
+	l := st.volumeOf(j, p)
+	return st.sendCost(l, p.place).plus(st.receiveCost(l, to, receivers))
 }
 
 // send ends a path in an exchange, by a key if it has one.
-func (st *step) send(j *joined, p *path, kind algebra.ExchangeKind, key *algebra.Column) *algebra.Stage {
+func (st *step) send(j *joinSet, p *path, kind algebra.ExchangeKind, key *algebra.Column) *algebra.Stage {
 	o := p.option
-	o.rel = only(p.build(), st.laterColumns(j, p.grouped))
+	o.rel = algebra.Only(p.build(), st.columnsNeededAbove(j, p.grouped))
 	stage := newStage(o, algebra.Exchange{Kind: kind, Limit: algebra.NoLimit})
 	stage.Exchange.Key = max(slices.Index(stage.Root.Columns(), key), 0)
 	return stage
@@ -229,32 +233,33 @@ func (st *step) send(j *joined, p *path, kind algebra.ExchangeKind, key *algebra
 
 // broadcast copies the right side to each shard of the left.
 func (st *step) broadcast(l, r *path) {
-	if l.place.spread == router || !st.maySend() {
+	if l.place.distribution == onRouter || !st.maySend() {
 		return
 	}
 	at := l.place
-	// A copy that has read a broadcast is not worth making again on every shard.
-	at.once = at.spread == copies
-	st.onShards(l, r, at, st.following(Broadcast).plus(st.moving(st.right, r, at, at.runners())), func() (algebra.Rel, algebra.Rel) {
+	// Of several copies, only one gets the broadcast.
+	at.singleCopy = at.distribution == copies
+	extra := st.strategyPenalty(Broadcast).plus(st.moveCost(st.right, r, at, at.runners()))
+	st.onShards(l, r, at, extra, func() (algebra.Rel, algebra.Rel) {
 		return l.build(), receive(st.send(st.right, r, algebra.Broadcast, nil))
 	})
 }
 
-// repartitioning is the cost of sending rows to the shards on which their keys lie. A hot key piles up on one.
-func (st *step) repartitioning(j *joined, p *path, key *algebra.Column, to place) cost {
-	c := st.following(Shuffle).plus(st.moving(j, p, to, 1))
-	if skew := st.graph.all.columns[key].hot * float64(len(st.every)); skew > 1 && !p.grouped && p.rows > manyToPileUp {
+// repartitionCost is the cost of sending rows to the shards on which their keys lie. A hot key overloads one shard.
+func (st *step) repartitionCost(j *joinSet, p *path, key *algebra.Column, to place) cost {
+	c := st.strategyPenalty(Shuffle).plus(st.moveCost(j, p, to, 1))
+	if skew := st.graph.all.columns[key].hot * float64(len(st.allShards)); skew > 1 && !p.grouped && p.rows > fewestSkewedRows {
 		c.time *= skew
 		if st.Join == Shuffle {
-			c.defied++
+			c.violations++
 		}
 	}
 	return c
 }
 
-const manyToPileUp = 1000
+const fewestSkewedRows = 1000
 
-func (st *step) repartition(j *joined, p *path, key *algebra.Column, layout *shardmap.Layout) algebra.Rel {
+func (st *step) repartition(j *joinSet, p *path, key *algebra.Column, layout *shardmap.Layout) algebra.Rel {
 	stage := st.send(j, p, algebra.Repartition, key)
 	stage.Exchange.Layout = layout
 	return receive(stage)
@@ -279,7 +284,7 @@ func (st *step) repartitionRight(l, r *path) {
 		if st.kind == algebra.Inner && !pair.ofClass {
 			at.keys = append(slices.Clip(at.keys), pair.right)
 		}
-		st.onShards(l, r, at, st.repartitioning(st.right, r, pair.right, at), func() (algebra.Rel, algebra.Rel) {
+		st.onShards(l, r, at, st.repartitionCost(st.right, r, pair.right, at), func() (algebra.Rel, algebra.Rel) {
 			return l.build(), st.repartition(st.right, r, pair.right, at.layout)
 		})
 	}
@@ -288,11 +293,11 @@ func (st *step) repartitionRight(l, r *path) {
 // repartitionLeft sends each left row to the one shard that could have a partner for it.
 func (st *step) repartitionLeft(l, r *path) {
 	if pair, ok := st.routable(r.place, func(pair keyPair) *algebra.Column { return pair.right }); ok {
-		at := place{spread: parts, shards: st.every, layout: r.place.layout, keys: []*algebra.Column{pair.left}}
-		if st.dropsLeft() {
+		at := place{distribution: parts, shards: st.allShards, layout: r.place.layout, keys: []*algebra.Column{pair.left}}
+		if st.dropsUnmatchedLeft() {
 			at.shards = r.place.shards
 		}
-		st.onShards(l, r, at, st.repartitioning(st.left, l, pair.left, at), func() (algebra.Rel, algebra.Rel) {
+		st.onShards(l, r, at, st.repartitionCost(st.left, l, pair.left, at), func() (algebra.Rel, algebra.Rel) {
 			return st.repartition(st.left, l, pair.left, at.layout), r.build()
 		})
 	}
@@ -305,9 +310,9 @@ func (st *step) shuffle(l, r *path) {
 		return
 	}
 	pair := cheapest(st.pairs, func(pair keyPair) cost { return cost{time: -st.graph.all.columns[pair.left].distinct} })
-	at := place{spread: parts, shards: st.every}
-	extra := st.following(Shuffle).plus(st.moving(st.left, l, at, 1)).plus(st.moving(st.right, r, at, 1))
-	// It is the left side's hot keys that are dealt out, so that should be the side that has them.
+	at := place{distribution: parts, shards: st.allShards}
+	extra := st.strategyPenalty(Shuffle).plus(st.moveCost(st.left, l, at, 1)).plus(st.moveCost(st.right, r, at, 1))
+	// Only the left side's hot keys are spread over the shards, so the skewed side should be on the left.
 	if st.kind == algebra.Inner && st.graph.all.columns[pair.right].hot > st.graph.all.columns[pair.left].hot {
 		extra.time *= 2
 	}
@@ -319,35 +324,36 @@ func (st *step) shuffle(l, r *path) {
 }
 
 func (st *step) tooLarge(l, r *path) bool {
-	return st.RouterBytes > 0 && min(st.loadOf(st.left, l).bytes(), st.loadOf(st.right, r).bytes()) > st.RouterBytes
+	return st.RouterBytes > 0 && min(st.volumeOf(st.left, l).bytes(), st.volumeOf(st.right, r).bytes()) > st.RouterBytes
 }
 
 // atRouter gathers both sides. The keys of one may spare the other the rows that would find no partner.
 func (st *step) atRouter(l, r *path) {
 	sides := [2]side{{st.left, l}, {st.right, r}}
-	loads := [2]load{st.loadOf(st.left, l), st.loadOf(st.right, r)}
-	extra := st.following(AtRouter)
+	volumes := [2]volume{st.volumeOf(st.left, l), st.volumeOf(st.right, r)}
+	extra := st.strategyPenalty(AtRouter)
 	reduce := st.reduction(sides)
 	if reduce != nil {
-		loads[reduce.reduced].rows *= reduce.kept
+		volumes[reduce.reduced].rows *= reduce.kept
 		extra.time += reduce.cost.time - sides[reduce.reduced].grouping*(1-reduce.kept)
 	}
-	extra = extra.plus(st.gathering(loads[0], l.place)).plus(st.gathering(loads[1], r.place))
-	if extra.time += (loads[0].rows + loads[1].rows) * routerRates.join; st.tooLarge(l, r) {
+	extra = extra.plus(st.gatherCost(volumes[0], l.place)).plus(st.gatherCost(volumes[1], r.place))
+	extra.time += (volumes[0].rows + volumes[1].rows) * routerRates.join
+	if st.tooLarge(l, r) {
 		extra.time *= spillSlowdown
 	}
-	if slices.ContainsFunc(st.pairs, func(pair keyPair) bool { return spelled(pair.left.T) }) {
-		extra.time += (loads[0].rows + loads[1].rows) * weightTime
+	if slices.ContainsFunc(st.pairs, func(pair keyPair) bool { return props.HasSpellings(pair.left.T) }) {
+		extra.time += (volumes[0].rows + volumes[1].rows) * weightTime
 	}
-	if o, ok := st.outcome(l, r, place{}, extra); ok {
-		st.offer(l, r, o, func() algebra.Rel {
+	if o, ok := st.joinOption(l, r, place{}, extra); ok {
+		st.addPath(l, r, o, func() algebra.Rel {
 			var rels [2]algebra.Rel
 			var stages [2]*algebra.Stage
 			for i, s := range sides {
-				if s.place.spread == router && (reduce == nil || i == reduce.reduced) {
+				if s.place.distribution == onRouter && (reduce == nil || i == reduce.reduced) {
 					rels[i] = s.build()
 				} else {
-					stages[i] = st.send(s.joined, s.path, algebra.Gather, nil)
+					stages[i] = st.send(s.joinSet, s.path, algebra.Gather, nil)
 					rels[i] = receive(stages[i])
 				}
 			}

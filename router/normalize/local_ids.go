@@ -1,4 +1,4 @@
-package plan
+package normalize
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
+	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
@@ -22,8 +23,14 @@ type idScoper struct {
 	// inScalar is set inside a scalar subquery.
 	inScalar bool
 	// keys lists the doubted keys that the query matches rows by.
-	keys    []doubtedKey
+	keys    []DoubtedKey
 	refusal error
+}
+
+// DoubtedKey is a primary key that each shard enforces, and that only a doubted placement makes unique over all.
+type DoubtedKey struct {
+	Table   *schema.Table
+	Columns []int
 }
 
 // scopedShared is a shared query that has, after its own columns, one for the shard of each local id among them.
@@ -33,7 +40,7 @@ type scopedShared struct {
 }
 
 // scopeIDs leaves a query as it is if none of its tables has local ids or a doubted key.
-func scopeIDs(root algebra.Rel) (algebra.Rel, []doubtedKey, error) {
+func scopeIDs(root algebra.Rel) (algebra.Rel, []DoubtedKey, error) {
 	if !needsScoping(root, map[*algebra.Shared]bool{}) {
 		return root, nil, nil
 	}
@@ -121,8 +128,8 @@ func (w *idScoper) carry(items *[]algebra.Item, input algebra.Rel, id lineage, s
 		return (*items)[at].Col
 	}
 	item := algebra.Define(shardmap.ShardColumn.Name, shard)
-	if item.Passes() && !columnsOf(input)[item.Col] {
-		item = newItem(shardmap.ShardColumn.Name, shard) // It belongs to an outer query.
+	if item.Passes() && !algebra.Outputs(input)[item.Col] {
+		item = algebra.NewItem(shardmap.ShardColumn.Name, shard) // It belongs to an outer query.
 	}
 	*items = append(*items, item)
 	w.lineages[item.Col] = id.ofShard()
@@ -141,7 +148,8 @@ func (w *idScoper) project(project *algebra.Project) algebra.Rel {
 	return &algebra.Project{Input: project.Input, Items: items}
 }
 
-// shardsOfKeys gives, for each key that parts rows, what must part them besides. That is nil for all but local ids.
+// shardsOfKeys gives, for each grouping or partition key that is a local id, the shard that must be a key too.
+// It gives nil for the other keys.
 func (w *idScoper) shardsOfKeys(keys []algebra.Expr) []algebra.Expr {
 	values := algebra.Map(keys, w.lineageOf)
 	w.named = w.sourcesOf(keys)
@@ -180,7 +188,7 @@ func (w *idScoper) aggregate(group *algebra.Aggregate) algebra.Rel {
 		results[group.Groups[i].Col] = l
 	}
 	keys = algebra.Exprs(&algebra.Aggregate{Groups: scoped.Groups})
-	fixed := settled(group.Input, plainColumns(keys).With(algebra.AsExprs(algebra.Outer(group.Input))...))
+	fixed := determinedColumns(group.Input, plainColumns(keys).With(algebra.AsExprs(algebra.Outer(group.Input))...))
 	for i, agg := range group.Aggs {
 		picks := agg.Fn == aggregates.Min || agg.Fn == aggregates.Max || agg.Fn == aggregates.Any
 		if agg.Distinct && !picks {
@@ -194,11 +202,13 @@ func (w *idScoper) aggregate(group *algebra.Aggregate) algebra.Rel {
 		case l.kind != localID || !fixed.Covers(l.shard):
 			l = computedFrom(l)
 		case slices.Contains(keys, l.shard):
-			l.shard, l.nullable = w.carry(&scoped.Groups, group.Input, l, l.shard), true
+			l.shard = w.carry(&scoped.Groups, group.Input, l, l.shard)
+			l.nullable = true
 		default:
 			shard := aggregates.New(aggregates.Max, l.shard.Type().Nullable(), l.shard)
 			scoped.Aggs = append(scoped.Aggs, shard)
-			l.shard, results[shard.Col] = shard.Col, l.ofShard()
+			l.shard = shard.Col
+			results[shard.Col] = l.ofShard()
 		}
 		results[agg.Col] = l
 	}
@@ -237,7 +247,8 @@ func (w *idScoper) window(window *algebra.Window) algebra.Rel {
 		}
 		if len(call.Args) > 0 && call.Fn != aggregates.Count && call.Fn != aggregates.Sum {
 			l := w.lineageOf(call.Args[0])
-			if l.nullable = true; l.kind != localID || !slices.Contains(call.Partition, l.shard) {
+			l.nullable = true
+			if l.kind != localID || !slices.Contains(call.Partition, l.shard) {
 				l = computedFrom(l)
 			}
 			w.lineages[call.Col] = l
@@ -270,13 +281,9 @@ func (w *idScoper) sort(sort *algebra.Sort) algebra.Rel {
 	return &scoped
 }
 
-func newShardColumn() *algebra.Column {
-	return &algebra.Column{Name: shardmap.ShardColumn.Name, T: shardmap.ShardColumn.Type.Nullable()}
-}
-
 // shardItem names the shard of a column that holds a local id or NULL.
 func (w *idScoper) shardItem(column *algebra.Column) algebra.Item {
-	item := algebra.Item{Col: newShardColumn()}
+	item := algebra.Item{Col: algebra.NewShardColumn()}
 	item.Expr = algebra.NullConst(item.Col.T)
 	if l := w.lineageOf(column); l.kind == localID {
 		item.Expr = l.shard
@@ -287,11 +294,13 @@ func (w *idScoper) shardItem(column *algebra.Column) algebra.Item {
 // withShardColumns notes the lineages of an operator's own columns, and adds a column for the shard of each local id.
 func (w *idScoper) withShardColumns(columns []*algebra.Column, values []lineage) []*algebra.Column {
 	for i, l := range values {
-		if l.shard = nil; l.kind == localID {
-			shard := newShardColumn()
+		l.shard = nil
+		if l.kind == localID {
+			shard := algebra.NewShardColumn()
 			shard.T.NotNull = columns[i].T.NotNull
 			columns = append(slices.Clip(columns), shard)
-			l.shard, w.lineages[shard] = shard, l.ofShard()
+			l.shard = shard
+			w.lineages[shard] = l.ofShard()
 		}
 		w.lineages[columns[i]] = l
 	}
@@ -316,7 +325,7 @@ func (w *idScoper) union(union *algebra.Union) algebra.Rel {
 	scoped := &algebra.Union{Cols: w.withShardColumns(union.Cols, values)}
 	for i, branch := range union.Branches {
 		items := w.shardItems(union.Sources[i], values)
-		scoped.Branches = append(scoped.Branches, withItems(branch, items...))
+		scoped.Branches = append(scoped.Branches, algebra.WithItems(branch, items...))
 		scoped.Sources = append(scoped.Sources, slices.Concat(union.Sources[i], algebra.ColumnsOf(items)))
 	}
 	return scoped

@@ -1,4 +1,4 @@
-package plan
+package normalize
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
+	"kintsugi/algebra/props"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
@@ -25,7 +26,7 @@ func hasSubquery(exprs ...algebra.Expr) bool {
 func unnest(r algebra.Rel) algebra.Rel {
 	r = algebra.MapInputs(r, unnest)
 	if join, ok := r.(*algebra.Join); ok {
-		return bounded(unnestJoin(join))
+		return limitJoins(unnestJoin(join))
 	}
 	if !hasSubquery(algebra.Exprs(r)...) {
 		return r
@@ -42,15 +43,16 @@ func unnest(r algebra.Rel) algebra.Rel {
 // copies of their input, so each level of those doubles the tree.
 const mostUnnested = 2000
 
-var errOvergrown = parse.ErrTooDeep.Errorf("the statement's correlated subqueries grow into more than %d joins; compute some of them in a common table expression", mostUnnested)
+var errTooManyJoins = parse.ErrTooDeep.Errorf("the statement's correlated subqueries grow into more than %d joins; "+
+	"compute some of them in a common table expression", mostUnnested)
 
-// overgrown stands for a tree past that bound, so that the levels above it end quickly.
-type overgrown []*algebra.Column
+// oversizedTree replaces a tree that is past that bound, so that the levels above it are unnested quickly.
+type oversizedTree []*algebra.Column
 
-func (o *overgrown) Columns() []*algebra.Column { return *o }
+func (o *oversizedTree) Columns() []*algebra.Column { return *o }
 
-func isOvergrown(r algebra.Rel) bool {
-	_, ok := r.(*overgrown)
+func isOversized(r algebra.Rel) bool {
+	_, ok := r.(*oversizedTree)
 	return ok
 }
 
@@ -62,7 +64,7 @@ func joinsIn(r algebra.Rel) int {
 		switch r.(type) {
 		case *algebra.Join:
 			joins++
-		case *overgrown:
+		case *oversizedTree:
 			joins += mostUnnested + 1
 		}
 		return joins > mostUnnested || slices.ContainsFunc(algebra.Inputs(r), exceeds)
@@ -71,21 +73,23 @@ func joinsIn(r algebra.Rel) int {
 	return joins
 }
 
-func bounded(r algebra.Rel) algebra.Rel {
+// limitJoins replaces a tree that has too many joins by an oversizedTree.
+func limitJoins(r algebra.Rel) algebra.Rel {
 	if joinsIn(r) <= mostUnnested {
 		return r
 	}
-	columns := overgrown(r.Columns())
+	columns := oversizedTree(r.Columns())
 	return &columns
 }
 
 func unnestJoin(join *algebra.Join) algebra.Rel {
-	nested, on := split(join.On, func(cond algebra.Expr) bool { return hasSubquery(cond) })
+	nested, on := algebra.Split(join.On, func(cond algebra.Expr) bool { return hasSubquery(cond) })
 	if join.Kind == algebra.Inner || len(nested) == 0 {
-		return unnestFilter(apply(&algebra.Join{Kind: join.Kind, Left: join.Left, Right: join.Right, On: on, Mark: join.Mark}), nested)
+		plain := &algebra.Join{Kind: join.Kind, Left: join.Left, Right: join.Right, On: on, Mark: join.Mark}
+		return unnestFilter(decorrelate(plain), nested)
 	}
 	// A subquery that reads nothing of the right side is computed for the left rows. Any other filters the right side, laterally.
-	left, right := newHoister(join.Left), columnsOf(join.Right)
+	left, right := newHoister(join.Left), algebra.Outputs(join.Right)
 	nested = algebra.Map(nested, func(cond algebra.Expr) algebra.Expr {
 		return algebra.Replace(cond, func(part algebra.Expr) algebra.Expr {
 			if _, ok := part.(*algebra.Subquery); ok && !right.Touches(part) && len(algebra.Reads(part)) > 0 {
@@ -94,12 +98,12 @@ func unnestJoin(join *algebra.Join) algebra.Rel {
 			return nil
 		})
 	})
-	return apply(&algebra.Join{Kind: join.Kind, Left: left.input, Right: unnestFilter(join.Right, nested), On: on, Mark: join.Mark})
+	return decorrelate(&algebra.Join{Kind: join.Kind, Left: left.input, Right: unnestFilter(join.Right, nested), On: on, Mark: join.Mark})
 }
 
 // unnestFilter applies the plain conditions first, so that subqueries are asked about fewer rows.
 func unnestFilter(input algebra.Rel, conds []algebra.Expr) algebra.Rel {
-	nested, plain := split(conds, func(cond algebra.Expr) bool { return hasSubquery(cond) })
+	nested, plain := algebra.Split(conds, func(cond algebra.Expr) bool { return hasSubquery(cond) })
 	h := newHoister(algebra.Where(input, plain...))
 	for _, cond := range nested {
 		subquery, _ := cond.(*algebra.Subquery)
@@ -158,7 +162,7 @@ func (h *hoister) value(subquery *algebra.Subquery) algebra.Expr {
 // singleRow returns at most one row, and the value of a scalar subquery on it.
 func singleRow(rows algebra.Rel) (algebra.Rel, algebra.Expr) {
 	column := rows.Columns()[0]
-	if unique(rows, nil) {
+	if props.Unique(rows, nil) {
 		return rows, column
 	}
 	if len(algebra.Outer(rows)) == 0 {
@@ -170,7 +174,7 @@ func singleRow(rows algebra.Rel) (algebra.Rel, algebra.Expr) {
 
 // attach joins a relation of at most one row to each input row.
 func (h *hoister) attach(row algebra.Rel, value algebra.Expr) algebra.Expr {
-	h.input = bounded(apply(&algebra.Join{Kind: algebra.Left, Left: h.input, Right: row}))
+	h.input = limitJoins(decorrelate(&algebra.Join{Kind: algebra.Left, Left: h.input, Right: row}))
 	return value
 }
 
@@ -178,7 +182,8 @@ func mayBeUnknown(subquery *algebra.Subquery) bool {
 	return subquery.Kind == algebra.Any && !subquery.Test.Type().NotNull
 }
 
-// prepare unnests inside an EXISTS or an ANY. With threeValued, the rows may have to be read twice.
+// prepare unnests the inside of an EXISTS or an ANY. With threeValued, NULL must be told from false. That reads
+// the rows twice, so they are shared if two runs could differ or the copies could multiply.
 func (h *hoister) prepare(subquery *algebra.Subquery, threeValued bool) *algebra.Subquery {
 	prepared := *subquery
 	if subquery.Kind == algebra.Any {
@@ -186,7 +191,8 @@ func (h *hoister) prepare(subquery *algebra.Subquery, threeValued bool) *algebra
 	}
 	nests := func(r algebra.Rel) bool { return hasSubquery(algebra.Exprs(r)...) }
 	once := threeValued && mayBeUnknown(&prepared) && (algebra.ContainsRel(prepared.Input, nests) || !algebra.Repeatable(prepared.Input))
-	if prepared.Input = unnest(prepared.Input); once {
+	prepared.Input = unnest(prepared.Input)
+	if once {
 		prepared.Input = share(prepared.Input)
 	}
 	return &prepared
@@ -202,16 +208,16 @@ func (h *hoister) match(kind algebra.JoinKind, subquery *algebra.Subquery, test 
 	if kind == algebra.Mark {
 		join.Mark = &algebra.Column{Name: "found", T: boolType}
 	}
-	h.input = bounded(apply(join))
+	h.input = limitJoins(decorrelate(join))
 	return join.Mark
 }
 
-// unknown is whether the test of an ANY is NULL for some row. For a plain comparison two counts
-// tell, where the general form would compare every outer row with every inner one.
+// unknown is true where the test of an ANY is NULL for some row of the subquery. For a plain comparison that follows
+// from two counts, of all rows and of those that are not NULL. Any other test needs a second mark join.
 func (h *hoister) unknown(subquery *algebra.Subquery) algebra.Expr {
-	own := columnsOf(subquery.Input)
+	own := algebra.Outputs(subquery.Input)
 	test, ok := subquery.Test.(*algebra.Call)
-	if !ok || mirrored[test.Fn.Name] == "" || own.Touches(test.Args[0]) || !own.Covers(test.Args[1]) {
+	if !ok || props.Mirrored[test.Fn.Name] == "" || own.Touches(test.Args[0]) || !own.Covers(test.Args[1]) {
 		return h.match(algebra.Mark, subquery, functions.Must("is null", subquery.Test))
 	}
 	renaming := algebra.Renaming{}
@@ -229,9 +235,9 @@ func (h *hoister) unknown(subquery *algebra.Subquery) algebra.Expr {
 	return functions.Or(causes...)
 }
 
-// countOnce has a constant subquery that a condition compares check for a second row by itself, and not for
-// each outer row. That leaves a condition that any shard can test, but fails even where no row would reach it.
-func countOnce(root algebra.Rel) algebra.Rel {
+// checkSubqueriesOnce moves the check for a second row into each uncorrelated scalar subquery that a filter compares with.
+// The filter is then a plain comparison, which any shard can test.
+func checkSubqueriesOnce(root algebra.Rel) algebra.Rel {
 	return rewriteAll(root, func(r algebra.Rel) algebra.Rel {
 		if _, ok := r.(*algebra.Filter); !ok || !hasSubquery(algebra.Exprs(r)...) {
 			return r
@@ -246,7 +252,8 @@ func countOnce(root algebra.Rel) algebra.Rel {
 					return part
 				}
 				rows, value := singleRow(subquery.Input)
-				return &algebra.Subquery{Input: &algebra.Project{Input: rows, Items: []algebra.Item{algebra.Define("value", value)}}, T: subquery.T}
+				checked := &algebra.Project{Input: rows, Items: []algebra.Item{algebra.Define("value", value)}}
+				return &algebra.Subquery{Input: checked, T: subquery.T}
 			})
 		})
 	})

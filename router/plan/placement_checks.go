@@ -7,20 +7,16 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
+	"kintsugi/algebra/props"
+	"kintsugi/router/normalize"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
-// doubtedKey is a primary key that each shard enforces, and that only a doubted placement makes unique over all.
-type doubtedKey struct {
-	table   *schema.Table
-	columns []int
-}
-
-// proofs makes the stages that test, in the statement's own snapshot, what a plan takes from placements in doubt.
+// placementChecks makes the stages that test, in the statement's own snapshot, what a plan takes from placements in doubt.
 // Each looks for a row that contradicts the placement, and fails the statement if it finds one.
-func (p *planner) proofs(last *algebra.Stage, keys []doubtedKey) (stages []*algebra.Stage) {
-	prove := func(layout *shardmap.Layout, contradictions algebra.Rel, cause string) {
+func (p *planner) placementChecks(last *algebra.Stage, keys []normalize.DoubtedKey) (stages []*algebra.Stage) {
+	addCheck := func(layout *shardmap.Layout, contradictions algebra.Rel, cause string) {
 		found := p.result(p.normalize(&algebra.Sort{Input: contradictions, Limit: 1}, nil), nil)
 		found.Refusal = layout.Refusal(cause)
 		stages = append(stages, found)
@@ -31,15 +27,15 @@ func (p *planner) proofs(last *algebra.Stage, keys []doubtedKey) (stages []*alge
 			p.refusal = layout.Doubt.Barred
 		}
 		if layout.Doubt.Copies {
-			prove(layout, unevenRows(table, layout), "its copies differ")
+			addCheck(layout, unevenRows(table, layout), "its copies differ")
 		}
 		if layout.Doubt.Parts {
-			prove(layout, mostlyRepeated(table, layout), "the same "+describeKey(table, rowIdentity(table, layout))+" lie on several shards")
+			addCheck(layout, mostlyRepeated(table, layout), describeRepeats(table, rowIdentity(table, layout)))
 		}
-		if at := slices.IndexFunc(keys, func(key doubtedKey) bool { return key.table == table }); at >= 0 {
-			rows, columns := allParts(table, layout, keys[at].columns)
-			repeated, count := counted(rows, algebra.Passing(columns))
-			prove(layout, algebra.Where(repeated, moreThanOne(count)), "the same "+describeKey(table, keys[at].columns)+" lie on several shards")
+		if at := slices.IndexFunc(keys, func(key normalize.DoubtedKey) bool { return key.Table == table }); at >= 0 {
+			rows, columns := allParts(table, layout, keys[at].Columns)
+			repeated, count := countByKeys(rows, algebra.Passing(columns))
+			addCheck(layout, algebra.Where(repeated, moreThanOne(count)), describeRepeats(table, keys[at].Columns))
 		}
 	}
 	return stages
@@ -50,7 +46,8 @@ func doubtedScans(last *algebra.Stage) (scans []*algebra.Scan) {
 	for _, stage := range inOrder(last) {
 		algebra.ContainsRel(stage.Root, func(r algebra.Rel) bool {
 			scan, ok := r.(*algebra.Scan)
-			if ok && scan.Layout.InDoubt() && !slices.ContainsFunc(scans, func(other *algebra.Scan) bool { return other.Table == scan.Table }) {
+			sameTable := func(other *algebra.Scan) bool { return other.Table == scan.Table }
+			if ok && scan.Layout.InDoubt() && !slices.ContainsFunc(scans, sameTable) {
 				scans = append(scans, scan)
 			}
 			return false
@@ -59,9 +56,9 @@ func doubtedScans(last *algebra.Stage) (scans []*algebra.Scan) {
 	return scans
 }
 
-func describeKey(table *schema.Table, key []int) string {
+func describeRepeats(table *schema.Table, key []int) string {
 	names := strings.Join(algebra.Map(key, func(ordinal int) string { return table.Columns[ordinal].Name }), ", ")
-	return "values of (" + names + ")"
+	return "the same values of (" + names + ") lie on several shards"
 }
 
 // allParts reads some columns on every shard of a table, and takes each shard's rows for its own.
@@ -71,7 +68,7 @@ func allParts(table *schema.Table, layout *shardmap.Layout, ordinals []int) (*al
 	})
 	scan := &algebra.Scan{
 		Table: table, Layout: layout.AsParts(),
-		Cols: append(slices.Clip(columns), newShardColumn()), Ordinals: append(slices.Clip(ordinals), shardmap.ShardOrdinal),
+		Cols: append(slices.Clip(columns), algebra.NewShardColumn()), Ordinals: append(slices.Clip(ordinals), shardmap.ShardOrdinal),
 	}
 	return scan, columns
 }
@@ -84,17 +81,17 @@ func everyColumn(table *schema.Table) []int {
 	return ordinals
 }
 
-// exactly gives group keys that are equal only for rows that nothing can tell apart.
-func exactly(columns []*algebra.Column) []algebra.Item {
+// exactGroupKeys gives group keys that are equal only for rows that nothing can tell apart.
+func exactGroupKeys(columns []*algebra.Column) []algebra.Item {
 	return algebra.Map(columns, func(column *algebra.Column) algebra.Item {
-		if spelled(column.T) {
-			return newItem("spelling", spelling(column))
+		if props.HasSpellings(column.T) {
+			return algebra.NewItem("spelling", props.Spelling(column))
 		}
 		return algebra.Item{Col: column, Expr: column}
 	})
 }
 
-func counted(rows algebra.Rel, keys []algebra.Item) (*algebra.Aggregate, *algebra.Column) {
+func countByKeys(rows algebra.Rel, keys []algebra.Item) (*algebra.Aggregate, *algebra.Column) {
 	count := aggregates.New(aggregates.Count, aggregates.CountType)
 	return &algebra.Aggregate{Input: rows, Groups: keys, Aggs: []algebra.Agg{count}}, count.Col
 }
@@ -104,12 +101,12 @@ func moreThanOne(count algebra.Expr) algebra.Expr {
 }
 
 // acrossShards has a row for each different value of the columns, with the number of shards that have it.
-// Copies is how often each of them has it, for a further aggregate.
+// The column copies counts the value on each shard, and may be read by further aggregates.
 func acrossShards(rows algebra.Rel, columns []*algebra.Column, shard *algebra.Column,
 ) (_ *algebra.Aggregate, shards, copies *algebra.Column) {
-	keys := exactly(columns)
-	onEach, copies := counted(rows, append(slices.Clip(keys), algebra.Item{Col: shard, Expr: shard}))
-	values, shards := counted(onEach, algebra.Passing(algebra.ColumnsOf(keys)))
+	keys := exactGroupKeys(columns)
+	onEach, copies := countByKeys(rows, append(slices.Clip(keys), algebra.Item{Col: shard, Expr: shard}))
+	values, shards := countByKeys(onEach, algebra.Passing(algebra.ColumnsOf(keys)))
 	return values, shards, copies
 }
 
@@ -133,21 +130,22 @@ func rowIdentity(table *schema.Table, layout *shardmap.Layout) []int {
 	return everyColumn(table)
 }
 
-// mostlyRepeated has a row if most of a table's first rows are on several shards. Copies begin alike,
-// and so do ids that each shard counts by itself, so a few rows tell, however large the table is.
+// mostlyRepeated has a row if most of a table's first rows are on several shards. Checking the first rows is enough:
+// copies of a table start with the same rows, and so do ids that each shard counts by itself.
 func mostlyRepeated(table *schema.Table, layout *shardmap.Layout) algebra.Rel {
 	const firstRows = 1000
 	identity, key := rowIdentity(table, layout), table.PrimaryKey()
 	scan, columns := allParts(table, layout, identity)
 	first := &algebra.Sort{Input: scan, Limit: firstRows}
 	if key == nil {
-		key = slices.DeleteFunc(slices.Clone(identity), func(ordinal int) bool { return table.Columns[ordinal].Type.Kind() == schema.KindJSON })
+		isJSON := func(ordinal int) bool { return table.Columns[ordinal].Type.Kind() == schema.KindJSON }
+		key = slices.DeleteFunc(slices.Clone(identity), isJSON)
 	}
 	for _, column := range scan.ColumnsAt(key...) {
 		first.Keys = append(first.Keys, algebra.SortKey{Expr: column})
 	}
 	values, shards, _ := acrossShards(first, columns, scan.ShardColumn())
-	totals, different := counted(values, nil)
+	totals, different := countByKeys(values, nil)
 	onSeveral := functions.Must("case", moreThanOne(shards), shards, algebra.NullConst(shards.T))
 	repeated := aggregates.New(aggregates.Count, aggregates.CountType, onSeveral)
 	totals.Aggs = append(totals.Aggs, repeated)

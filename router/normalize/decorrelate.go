@@ -1,4 +1,4 @@
-package plan
+package normalize
 
 import (
 	"slices"
@@ -6,23 +6,24 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
+	"kintsugi/algebra/props"
 )
 
-// apply turns a join whose right side reads the left side's columns into one that does not. It moves
+// decorrelate turns a join whose right side reads the left side's columns into one that does not. It moves
 // the correlated conditions up into the join where it can, and otherwise computes the right side
 // for each different value of those columns.
-func apply(join *algebra.Join) algebra.Rel {
-	if join.Kind == algebra.Left && len(join.On) == 0 && exactlyOneRow(join.Right) {
+func decorrelate(join *algebra.Join) algebra.Rel {
+	if join.Kind == algebra.Left && len(join.On) == 0 && props.ExactlyOneRow(join.Right) {
 		join = &algebra.Join{Left: join.Left, Right: join.Right}
 	}
 	if join.Kind == algebra.Left {
 		algebra.AllowNull(join.Right.Columns())
 	}
-	c := correlation{columnsOf(join.Left)}
+	c := correlation{algebra.Outputs(join.Left)}
 	if !c.within(join.Right) {
 		return join
 	}
-	if simpler := applyAtTop(join, c); simpler != nil {
+	if simpler := decorrelateTop(join, c); simpler != nil {
 		return simpler
 	}
 	right, conds, ok := c.pull(join.Right)
@@ -35,24 +36,22 @@ func apply(join *algebra.Join) algebra.Rel {
 	return &algebra.Join{Kind: join.Kind, Left: join.Left, Right: right, On: slices.Concat(join.On, conds), Mark: join.Mark}
 }
 
-func tests(kind algebra.JoinKind) bool { return kind != algebra.Inner && kind != algebra.Left }
-
-// applyAtTop takes the right side's top operator out of the join. It returns nil where it cannot.
-func applyAtTop(join *algebra.Join, c correlation) algebra.Rel {
+// decorrelateTop takes the right side's top operator out of the join. It returns nil where it cannot.
+func decorrelateTop(join *algebra.Join, c correlation) algebra.Rel {
 	with := func(right algebra.Rel, on []algebra.Expr) algebra.Rel {
-		return apply(&algebra.Join{Kind: join.Kind, Left: join.Left, Right: right, On: on, Mark: join.Mark})
+		return decorrelate(&algebra.Join{Kind: join.Kind, Left: join.Left, Right: right, On: on, Mark: join.Mark})
 	}
-	if tests(join.Kind) && exactlyOneRow(join.Right) {
-		return testRow(join)
+	if join.Kind.TestsExistence() && props.ExactlyOneRow(join.Right) {
+		return testSingleRow(join)
 	}
 	switch right := join.Right.(type) {
 	case *algebra.Filter:
-		if !slices.ContainsFunc(right.Conds, pinned) && (join.Kind != algebra.Left || c.touches(right.Conds...)) {
+		if !slices.ContainsFunc(right.Conds, props.Immovable) && (join.Kind != algebra.Left || c.touches(right.Conds...)) {
 			return with(right.Input, slices.Concat(right.Conds, join.On))
 		}
 	case *algebra.Project:
-		if defined := definitionsOf(right.Items); tests(join.Kind) && defined.inlinable(join.On...) {
-			return with(right.Input, algebra.Map(join.On, defined.inline))
+		if defined := props.DefinitionsOf(right.Items); join.Kind.TestsExistence() && defined.CanInline(join.On...) {
+			return with(right.Input, algebra.Map(join.On, defined.Inline))
 		}
 		if join.Kind == algebra.Inner {
 			items := append(algebra.Passing(join.Left.Columns()), right.Items...)
@@ -63,7 +62,7 @@ func applyAtTop(join *algebra.Join, c correlation) algebra.Rel {
 			return algebra.Where(algebra.WithInputs(right, with(right.Input, nil)), join.On...)
 		}
 	case *algebra.Sort:
-		if tests(join.Kind) && right.Offset == 0 && right.Limit != 0 && !columnsOf(right).Touches(join.On...) {
+		if join.Kind.TestsExistence() && right.Offset == 0 && right.Limit != 0 && !algebra.Outputs(right).Touches(join.On...) {
 			return with(right.Input, join.On)
 		}
 	case *algebra.Aggregate:
@@ -76,16 +75,16 @@ func applyAtTop(join *algebra.Join, c correlation) algebra.Rel {
 	return nil
 }
 
-// testRow is a semi, anti or mark join with exactly one row, which is a condition on that row.
-func testRow(join *algebra.Join) algebra.Rel {
-	joined, matches := apply(&algebra.Join{Left: join.Left, Right: join.Right}), functions.And(join.On...)
+// testSingleRow is a semi, anti or mark join with exactly one row, which is a condition on that row.
+func testSingleRow(join *algebra.Join) algebra.Rel {
+	joined, matches := decorrelate(&algebra.Join{Left: join.Left, Right: join.Right}), functions.And(join.On...)
 	switch join.Kind {
 	case algebra.Semi:
 		return algebra.Where(joined, join.On...)
 	case algebra.Anti:
 		return algebra.Where(joined, functions.Must("is not true", matches))
 	}
-	return withItems(joined, algebra.Item{Col: join.Mark, Expr: functions.Must("is true", matches)})
+	return algebra.WithItems(joined, algebra.Item{Col: join.Mark, Expr: functions.Must("is true", matches)})
 }
 
 // fillEmptyGroups joins each left row to its group, or to the aggregates' values over no rows.
@@ -123,8 +122,8 @@ func (c correlation) pull(r algebra.Rel) (_ algebra.Rel, conds []algebra.Expr, o
 	switch r := r.(type) {
 	case *algebra.Filter:
 		input, conds, ok := c.pull(r.Input)
-		correlated, rest := split(r.Conds, func(cond algebra.Expr) bool { return c.touches(cond) })
-		return algebra.Where(input, rest...), slices.Concat(conds, correlated), ok && !slices.ContainsFunc(r.Conds, pinned)
+		correlated, rest := algebra.Split(r.Conds, func(cond algebra.Expr) bool { return c.touches(cond) })
+		return algebra.Where(input, rest...), slices.Concat(conds, correlated), ok && !slices.ContainsFunc(r.Conds, props.Immovable)
 	case *algebra.Join:
 		return c.pullJoin(r)
 	case *algebra.Aggregate:
@@ -136,18 +135,18 @@ func (c correlation) pull(r algebra.Rel) (_ algebra.Rel, conds []algebra.Expr, o
 		return nil, nil, false
 	}
 	input, conds, ok := c.pull(algebra.Inputs(r)[0])
-	if !ok || c.touches(algebra.Exprs(r)...) || slices.ContainsFunc(algebra.Exprs(r), pinned) {
+	if !ok || c.touches(algebra.Exprs(r)...) || slices.ContainsFunc(algebra.Exprs(r), props.Immovable) {
 		return nil, nil, false
 	}
 	switch r := r.(type) {
 	case *algebra.Project:
-		own, shown := columnsOf(input), columnsOf(r)
-		more, _ := split(algebra.Reads(conds...), func(column *algebra.Column) bool { return own[column] && !shown[column] })
+		own, shown := algebra.Outputs(input), algebra.Outputs(r)
+		more, _ := algebra.Split(algebra.Reads(conds...), func(column *algebra.Column) bool { return own[column] && !shown[column] })
 		return &algebra.Project{Input: input, Items: slices.Concat(r.Items, algebra.Passing(more))}, conds, true
 	case *algebra.Expand:
 		return algebra.WithInputs(r, input), conds, true
 	}
-	keys, ok := partitionKeys(conds, columnsOf(input))
+	keys, ok := partitionKeys(conds, algebra.Outputs(input))
 	if !ok {
 		return nil, nil, false
 	}
@@ -160,7 +159,7 @@ func (c correlation) pullJoin(join *algebra.Join) (algebra.Rel, []algebra.Expr, 
 		return algebra.WithInputs(join, left, join.Right), conds, ok && !c.within(join.Right) && !c.touches(join.On...)
 	}
 	right, rightConds, rightOK := c.pull(join.Right)
-	correlated, on := split(join.On, func(cond algebra.Expr) bool { return c.touches(cond) })
+	correlated, on := algebra.Split(join.On, func(cond algebra.Expr) bool { return c.touches(cond) })
 	return &algebra.Join{Left: left, Right: right, On: on}, slices.Concat(conds, rightConds, correlated), ok && rightOK
 }
 
@@ -168,7 +167,7 @@ func (c correlation) pullJoin(join *algebra.Join) (algebra.Rel, []algebra.Expr, 
 // inner column. The rows that pass them for one outer row are then those with one value of the keys.
 func partitionKeys(conds []algebra.Expr, inner algebra.ColumnSet) (keys []algebra.Expr, ok bool) {
 	for _, cond := range conds {
-		if key, _, ok := equated(cond, inner); ok {
+		if key, _, ok := props.EqualitySides(cond, inner); ok {
 			keys = append(keys, key)
 		} else if inner.Touches(cond) {
 			return nil, false
@@ -182,17 +181,17 @@ func (c correlation) pullThroughGroups(group *algebra.Aggregate) (*algebra.Aggre
 	if !ok || c.touches(algebra.Exprs(group)...) {
 		return nil, nil, false
 	}
-	inner := columnsOf(input)
+	inner := algebra.Outputs(input)
 	if _, ok := partitionKeys(conds, inner); !ok {
 		return nil, nil, false
 	}
 	grouped := &algebra.Aggregate{Input: input, Groups: slices.Clip(group.Groups), Aggs: group.Aggs}
 	return grouped, algebra.Map(conds, func(cond algebra.Expr) algebra.Expr {
-		key, _, ok := equated(cond, inner)
+		key, _, ok := props.EqualitySides(cond, inner)
 		if !ok {
 			return cond
 		}
-		item := newItem("key", key)
+		item := algebra.NewItem("key", key)
 		grouped.Groups = append(grouped.Groups, item)
 		return algebra.Replace(cond, func(part algebra.Expr) algebra.Expr {
 			if part == key {
@@ -207,10 +206,11 @@ func (c correlation) pullThroughGroups(group *algebra.Aggregate) (*algebra.Aggre
 func perPartition(r, input algebra.Rel, keys []algebra.Expr) algebra.Rel {
 	sort, ok := r.(*algebra.Sort)
 	if !ok {
-		return &algebra.Window{Input: input, Calls: algebra.Map(r.(*algebra.Window).Calls, func(call algebra.WindowCall) algebra.WindowCall {
+		calls := algebra.Map(r.(*algebra.Window).Calls, func(call algebra.WindowCall) algebra.WindowCall {
 			call.Partition = slices.Concat(keys, call.Partition)
 			return call
-		})}
+		})
+		return &algebra.Window{Input: input, Calls: calls}
 	}
 	number := aggregates.RowNumber(keys, sort.Keys)
 	var kept []algebra.Expr

@@ -1,10 +1,11 @@
-package plan
+package normalize
 
 import (
 	"slices"
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/algebra/props"
 )
 
 // domain decorrelates any tree, after Neumann and Kemper, "Unnesting Arbitrary Queries" (2015).
@@ -16,8 +17,8 @@ type domain struct {
 	columns []*algebra.Column
 	// values has a row for each different value: those columns, then the spellings of the texts among them.
 	values algebra.Rel
-	// room is the number of joins that further copies of values may add.
-	room *int
+	// joinBudget is the number of joins that further copies of values may add.
+	joinBudget *int
 }
 
 // mostCopied is the number of joins past which a domain is taken from only a part of the outer rows' tree.
@@ -25,15 +26,15 @@ const mostCopied = 6
 
 func joinOnDomain(join *algebra.Join) algebra.Rel {
 	left := join.Left
-	d := domain{correlation: correlation{columnsOf(left)}, room: new(mostUnnested)}
-	d.columns, _ = split(algebra.Outer(join.Right), d.outer.Has)
+	d := domain{correlation: correlation{algebra.Outputs(left)}, joinBudget: new(mostUnnested)}
+	d.columns, _ = algebra.Split(algebra.Outer(join.Right), d.outer.Has)
 	if !algebra.Repeatable(left) {
 		left = share(left)
 	}
 	keys := algebra.Passing(d.columns)
 	for _, column := range d.columns {
-		if spelled(column.T) {
-			keys = append(keys, newItem("spelling", spelling(column)))
+		if props.HasSpellings(column.T) {
+			keys = append(keys, algebra.NewItem("spelling", props.Spelling(column)))
 		}
 	}
 	d.values = &algebra.Aggregate{Input: producerOf(left, d.columns), Groups: keys}
@@ -45,8 +46,8 @@ func joinOnDomain(join *algebra.Join) algebra.Rel {
 	return &algebra.Join{Kind: join.Kind, Left: left, Right: right, On: on, Mark: join.Mark}
 }
 
-// producerOf leaves out of a large tree what only tests its rows or adds other columns, lest copies of copies
-// multiply. The domain may then have values that no outer row has, and their rows find no partner.
+// producerOf finds the part of a large tree that produces some columns, so that nested domains do not copy all of it.
+// The domain may then have values that no outer row has. That is harmless: their rows find no partner.
 func producerOf(r algebra.Rel, columns []*algebra.Column) algebra.Rel {
 	if joinsIn(r) <= mostCopied {
 		return r
@@ -56,12 +57,13 @@ func producerOf(r algebra.Rel, columns []*algebra.Column) algebra.Rel {
 	case *algebra.Filter, *algebra.Project:
 		parts = algebra.Inputs(r)
 	case *algebra.Join:
-		if parts = algebra.Inputs(r); r.Kind != algebra.Inner {
+		parts = algebra.Inputs(r)
+		if r.Kind != algebra.Inner {
 			parts = parts[:1]
 		}
 	}
 	for _, part := range parts {
-		if _, missing := split(columns, columnsOf(part).Has); len(missing) == 0 {
+		if _, missing := algebra.Split(columns, algebra.Outputs(part).Has); len(missing) == 0 {
 			return producerOf(part, columns)
 		}
 	}
@@ -73,7 +75,7 @@ func (d domain) same(a []algebra.Expr, b []*algebra.Column) []algebra.Expr {
 	var conds []algebra.Expr
 	for i, column := range b {
 		switch {
-		case spelled(column.T):
+		case props.HasSpellings(column.T):
 		case a[i].Type().NotNull:
 			conds = append(conds, functions.Must("=", a[i], column))
 		default:
@@ -84,17 +86,17 @@ func (d domain) same(a []algebra.Expr, b []*algebra.Column) []algebra.Expr {
 }
 
 func (d domain) copy() (algebra.Rel, []*algebra.Column) {
-	if *d.room < 0 {
-		columns := overgrown(algebra.Twins(d.values.Columns()))
+	if *d.joinBudget < 0 {
+		columns := oversizedTree(algebra.Twins(d.values.Columns()))
 		return &columns, columns
 	}
-	*d.room -= joinsIn(d.values)
+	*d.joinBudget -= joinsIn(d.values)
 	values := algebra.Renaming{}.Copy(d.values)
 	return values, values.Columns()
 }
 
-// reading makes an operator read the carried value in place of the outer columns.
-func (d domain) reading(carried []*algebra.Column, r algebra.Rel, inputs ...algebra.Rel) algebra.Rel {
+// withCarriedColumns makes an operator read the carried value in place of the outer columns.
+func (d domain) withCarriedColumns(carried []*algebra.Column, r algebra.Rel, inputs ...algebra.Rel) algebra.Rel {
 	renaming := algebra.Renaming{}
 	for i, column := range d.columns {
 		renaming[column] = carried[i]
@@ -115,7 +117,7 @@ func (d domain) push(r algebra.Rel) (algebra.Rel, []*algebra.Column) {
 		return d.pushUnion(r)
 	}
 	input, carried := d.push(algebra.Inputs(r)[0])
-	switch r := d.reading(carried, r, input).(type) {
+	switch r := d.withCarriedColumns(carried, r, input).(type) {
 	case *algebra.Project:
 		return &algebra.Project{Input: input, Items: slices.Concat(r.Items, algebra.Passing(carried))}, carried
 	case *algebra.Aggregate:
@@ -135,14 +137,14 @@ func (d domain) push(r algebra.Rel) (algebra.Rel, []*algebra.Column) {
 func (d domain) pushJoin(join *algebra.Join) (algebra.Rel, []*algebra.Column) {
 	if join.Kind == algebra.Inner && !d.within(join.Left) {
 		right, carried := d.push(join.Right)
-		return d.reading(carried, join, join.Left, right), carried
+		return d.withCarriedColumns(carried, join, join.Left, right), carried
 	}
 	left, carried := d.push(join.Left)
 	if !d.within(join.Right) {
-		return d.reading(carried, join, left, join.Right), carried
+		return d.withCarriedColumns(carried, join, left, join.Right), carried
 	}
 	right, other := d.push(join.Right)
-	both := d.reading(carried, join, left, right).(*algebra.Join)
+	both := d.withCarriedColumns(carried, join, left, right).(*algebra.Join)
 	both.On = slices.Concat(both.On, d.same(algebra.AsExprs(carried), other))
 	if join.Kind == algebra.Left {
 		algebra.AllowNull(other)

@@ -1,16 +1,17 @@
-package plan
+package normalize
 
 import (
 	"slices"
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
+	"kintsugi/algebra/props"
 	"kintsugi/schema"
 )
 
-// simplify drops what can yield no rows, and computes what needs no table.
-func simplify(r algebra.Rel) algebra.Rel {
-	r = algebra.MapInputs(r, simplify)
+// Simplify drops what can yield no rows, and computes what needs no table.
+func Simplify(r algebra.Rel) algebra.Rel {
+	r = algebra.MapInputs(r, Simplify)
 	switch r := r.(type) {
 	case *algebra.Join:
 		return simplifyJoin(r)
@@ -18,9 +19,9 @@ func simplify(r algebra.Rel) algebra.Rel {
 		return simplifyUnion(r)
 	case *algebra.Sort:
 		if r.Limit == 0 {
-			return empty(r)
+			return algebra.Empty(r)
 		}
-		if exactlyOneRow(r.Input) && r.Offset == 0 {
+		if props.ExactlyOneRow(r.Input) && r.Offset == 0 {
 			return r.Input
 		}
 	}
@@ -44,22 +45,24 @@ func simplifyUnion(union *algebra.Union) algebra.Rel {
 			positions := algebra.Map(union.Sources[i], func(c *algebra.Column) int { return slices.Index(values.Cols, c) })
 			known.Rows = append(known.Rows, pruneValues(values, positions).Rows...)
 		} else {
-			kept.Branches, kept.Sources = append(kept.Branches, branch), append(kept.Sources, union.Sources[i])
+			kept.Branches = append(kept.Branches, branch)
+			kept.Sources = append(kept.Sources, union.Sources[i])
 		}
 	}
 	switch {
 	case len(kept.Branches) == 0:
 		return &algebra.Values{Cols: union.Cols, Rows: known.Rows}
 	case len(known.Rows) > 0:
-		kept.Branches, kept.Sources = append(kept.Branches, known), append(kept.Sources, known.Cols)
+		kept.Branches = append(kept.Branches, known)
+		kept.Sources = append(kept.Sources, known.Cols)
 	}
 	return kept
 }
 
 func pruneValues(values *algebra.Values, positions []int) *algebra.Values {
 	return &algebra.Values{
-		Cols: pick(values.Cols, positions),
-		Rows: algebra.Map(values.Rows, func(row []schema.Value) []schema.Value { return pick(row, positions) }),
+		Cols: algebra.Pick(values.Cols, positions),
+		Rows: algebra.Map(values.Rows, func(row []schema.Value) []schema.Value { return algebra.Pick(row, positions) }),
 	}
 }
 
@@ -68,19 +71,19 @@ func simplifyJoin(join *algebra.Join) algebra.Rel {
 	right, rightKnown := join.Right.(*algebra.Values)
 	switch {
 	case isEmpty(join.Left), isEmpty(join.Right) && (join.Kind == algebra.Inner || join.Kind == algebra.Semi):
-		return empty(join)
+		return algebra.Empty(join)
 	case isEmpty(join.Right) && join.Kind == algebra.Mark:
-		return withItems(join.Left, algebra.Item{Col: join.Mark, Expr: algebra.BoolConst(false)})
+		return algebra.WithItems(join.Left, algebra.Item{Col: join.Mark, Expr: algebra.BoolConst(false)})
 	case isEmpty(join.Right) && join.Kind == algebra.Anti:
 		return join.Left
 	case isEmpty(join.Right):
-		return withItems(join.Left, constants(right.Cols, make([]schema.Value, len(right.Cols)))...)
+		return algebra.WithItems(join.Left, constants(right.Cols, make([]schema.Value, len(right.Cols)))...)
 	case join.Kind == algebra.Inner && leftKnown && len(left.Rows) == 1:
-		return algebra.Where(withItems(join.Right, constants(left.Cols, left.Rows[0])...), join.On...)
+		return algebra.Where(algebra.WithItems(join.Right, constants(left.Cols, left.Rows[0])...), join.On...)
 	case join.Kind == algebra.Inner && rightKnown && len(right.Rows) == 1:
-		return algebra.Where(withItems(join.Left, constants(right.Cols, right.Rows[0])...), join.On...)
-	case tests(join.Kind):
-		return simplifyTest(join)
+		return algebra.Where(algebra.WithItems(join.Left, constants(right.Cols, right.Rows[0])...), join.On...)
+	case join.Kind.TestsExistence():
+		return simplifyExistenceJoin(join)
 	}
 	return join
 }
@@ -93,18 +96,18 @@ func constants(columns []*algebra.Column, row []schema.Value) []algebra.Item {
 	return items
 }
 
-// simplifyTest cuts the right side to one row where that settles whether there is a match: any row
+// simplifyExistenceJoin cuts the right side to one row where that settles whether there is a match: any row
 // if no condition reads it, and its extreme value if the only condition is an inequality.
-func simplifyTest(join *algebra.Join) algebra.Rel {
-	right := columnsOf(join.Right)
-	if unique(join.Right, nil) {
+func simplifyExistenceJoin(join *algebra.Join) algebra.Rel {
+	right := algebra.Outputs(join.Right)
+	if props.Unique(join.Right, nil) {
 		return join
 	}
 	if !right.Touches(join.On...) {
 		return algebra.WithInputs(join, join.Left, &algebra.Sort{Input: join.Right, Limit: 1})
 	}
 	test, ok := join.On[0].(*algebra.Call)
-	if !ok || len(join.On) > 1 || mirrored[test.Fn.Name] == "" || mirrored[test.Fn.Name] == test.Fn.Name || pinned(test) {
+	if !ok || len(join.On) > 1 || !props.IsInequality(test.Fn.Name) || props.Immovable(test) {
 		return join
 	}
 	for i, arg := range test.Args {
@@ -112,13 +115,15 @@ func simplifyTest(join *algebra.Join) algebra.Rel {
 			continue
 		}
 		fn := aggregates.Min
-		if (test.Fn.Name[0] == '>') == (i == 0) {
+		wantsGreater := test.Fn.Name == ">" || test.Fn.Name == ">="
+		if wantsGreater == (i == 0) {
 			fn = aggregates.Max
 		}
 		extreme, args := aggregates.New(fn, arg.Type().Nullable(), arg), slices.Clone(test.Args)
 		args[i] = extreme.Col
 		on := []algebra.Expr{&algebra.Call{Fn: test.Fn, Args: args, T: test.T.Nullable()}}
-		return &algebra.Join{Kind: join.Kind, Left: join.Left, Right: &algebra.Aggregate{Input: join.Right, Aggs: []algebra.Agg{extreme}}, On: on, Mark: join.Mark}
+		oneRow := &algebra.Aggregate{Input: join.Right, Aggs: []algebra.Agg{extreme}}
+		return &algebra.Join{Kind: join.Kind, Left: join.Left, Right: oneRow, On: on, Mark: join.Mark}
 	}
 	return join
 }
@@ -130,7 +135,7 @@ func overValues(r algebra.Rel, values *algebra.Values) algebra.Rel {
 		return &algebra.Values{Cols: r.Columns(), Rows: [][]schema.Value{zeros}}
 	}
 	if len(values.Rows) == 0 {
-		return empty(r)
+		return algebra.Empty(r)
 	}
 	exprs := algebra.Exprs(r)
 	if slices.ContainsFunc(exprs, algebra.Volatile) {
@@ -140,13 +145,14 @@ func overValues(r algebra.Rel, values *algebra.Values) algebra.Rel {
 	switch r := r.(type) {
 	case *algebra.Project:
 		var err error
-		if result.Rows, err = evaluateRows(exprs, values); err == nil {
+		result.Rows, err = evaluateRows(exprs, values)
+		if err == nil {
 			return result
 		}
 	case *algebra.Filter:
 		if verdicts, err := evaluateRows(exprs, values); err == nil {
 			for i, verdict := range verdicts {
-				if all(verdict, isTrue) {
+				if algebra.All(verdict, props.IsTrue) {
 					result.Rows = append(result.Rows, values.Rows[i])
 				}
 			}
@@ -154,7 +160,8 @@ func overValues(r algebra.Rel, values *algebra.Values) algebra.Rel {
 		}
 	case *algebra.Sort:
 		if rest := values.Rows[min(r.Offset, int64(len(values.Rows))):]; len(r.Keys) == 0 {
-			if result.Rows = rest; r.Limit != algebra.NoLimit {
+			result.Rows = rest
+			if r.Limit != algebra.NoLimit {
 				result.Rows = rest[:min(r.Limit, int64(len(rest)))]
 			}
 			return result
@@ -168,7 +175,7 @@ func evaluateRows(exprs []algebra.Expr, values *algebra.Values) ([][]schema.Valu
 	for i, row := range values.Rows {
 		cell := func(c *algebra.Column) schema.Value { return row[slices.Index(values.Cols, c)] }
 		for _, e := range exprs {
-			v, err := evaluate(e, cell)
+			v, err := props.Evaluate(e, cell)
 			if err != nil {
 				return nil, err
 			}

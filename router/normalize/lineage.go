@@ -1,9 +1,10 @@
-package plan
+package normalize
 
 import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 	"kintsugi/shardmap"
 )
 
@@ -131,33 +132,33 @@ func (w *idScoper) lineageOfCall(call *algebra.Call) lineage {
 	return chosen
 }
 
-// settled adds the columns that have one value, or NULL, in those rows of a tree that agree in the fixed ones.
-func settled(r algebra.Rel, fixed algebra.ColumnSet) algebra.ColumnSet {
+// determinedColumns extends a set of fixed columns by those that then have only one value, or NULL, in the rows of a tree.
+func determinedColumns(r algebra.Rel, fixed algebra.ColumnSet) algebra.ColumnSet {
 	switch r := r.(type) {
 	case *algebra.Filter:
-		return settled(r.Input, fixedBy(r.Conds, r.Input, fixed))
+		return determinedColumns(r.Input, props.FixedBy(r.Conds, r.Input, fixed))
 	case *algebra.Project:
-		below := fixedBelow(r.Items, fixed)
+		below := props.FixedBelow(r.Items, fixed)
 		for column := range fixed {
 			below[column] = true
 		}
-		return settled(r.Input, below)
+		return determinedColumns(r.Input, below)
 	case *algebra.Join:
 		if r.Kind == algebra.Inner {
-			fixed = fixedBy(r.On, r, fixed)
+			fixed = props.FixedBy(r.On, r, fixed)
 		}
-		fixed = settled(r.Left, fixed).With()
-		if tests(r.Kind) {
+		fixed = determinedColumns(r.Left, fixed).With()
+		if r.Kind.TestsExistence() {
 			return fixed
 		}
 		// An outer join's conditions say nothing of its left rows.
-		equal := fixedBy(r.On, r, fixed)
+		equal := props.FixedBy(r.On, r, fixed)
 		for _, column := range r.Right.Columns() {
 			if equal[column] {
 				fixed[column] = true
 			}
 		}
-		return settled(r.Right, fixed)
+		return determinedColumns(r.Right, fixed)
 	}
 	return fixed
 }

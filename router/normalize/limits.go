@@ -1,9 +1,10 @@
-package plan
+package normalize
 
 import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 )
 
 // mostPushedRows is the largest limit that is worth a step of its own below a join.
@@ -20,26 +21,22 @@ func pushLimits(r algebra.Rel) algebra.Rel {
 	return algebra.WithInputs(sort, limitBelow(sort.Input, &algebra.Sort{Keys: sort.Keys, Limit: sort.Offset + sort.Limit}, false))
 }
 
-// limitBelow applies the limit as deep as it can, if that is past a join with rows that lie elsewhere.
-func limitBelow(r algebra.Rel, limit *algebra.Sort, pays bool) algebra.Rel {
+// limitBelow puts the limit as deep as it can. That is worthwhile only below a join with a partitioned table.
+func limitBelow(r algebra.Rel, limit *algebra.Sort, worthwhile bool) algebra.Rel {
 	keys := algebra.Exprs(limit)
 	switch r := r.(type) {
 	case *algebra.Project:
-		if defined := definitionsOf(r.Items); defined.inlinable(keys...) {
-			return algebra.WithInputs(r, limitBelow(r.Input, algebra.MapExprs(limit, defined.inline).(*algebra.Sort), pays))
+		if defined := props.DefinitionsOf(r.Items); defined.CanInline(keys...) {
+			return algebra.WithInputs(r, limitBelow(r.Input, algebra.MapExprs(limit, defined.Inline).(*algebra.Sort), worthwhile))
 		}
 	case *algebra.Join:
-		if (r.Kind == algebra.Left || r.Kind == algebra.Mark) && all(keys, columnsOf(r.Left).Covers) {
-			return algebra.WithInputs(r, limitBelow(r.Left, limit, pays || algebra.ContainsRel(r.Right, isSpread)), r.Right)
+		if (r.Kind == algebra.Left || r.Kind == algebra.Mark) && algebra.All(keys, algebra.Outputs(r.Left).Covers) {
+			worthwhile = worthwhile || algebra.ContainsRel(r.Right, props.IsPartitioned)
+			return algebra.WithInputs(r, limitBelow(r.Left, limit, worthwhile), r.Right)
 		}
 	}
-	if !pays || slices.ContainsFunc(keys, pinned) || unique(r, nil) {
+	if !worthwhile || slices.ContainsFunc(keys, props.Immovable) || props.Unique(r, nil) {
 		return r
 	}
 	return algebra.WithInputs(limit, r)
-}
-
-func isSpread(r algebra.Rel) bool {
-	scan, ok := r.(*algebra.Scan)
-	return ok && placeOf(scan).spread == parts
 }

@@ -1,4 +1,4 @@
-package plan
+package normalize
 
 import (
 	"slices"
@@ -41,10 +41,10 @@ func (w *idScoper) subquery(subquery *algebra.Subquery, test bool) algebra.Expr 
 		columns := subquery.Input.Columns()[:1]
 		l := w.lineageOf(columns[0])
 		if shard, ok := l.shard.(*algebra.Column); ok && l.kind == localID {
-			rows := algebra.Renaming{}.Copy(only(scoped.Input, []*algebra.Column{shard}))
+			rows := algebra.Renaming{}.Copy(algebra.Only(scoped.Input, []*algebra.Column{shard}))
 			l.shard = &algebra.Subquery{Input: rows, T: shard.T.Nullable()}
 		}
-		scoped.Input = only(scoped.Input, columns)
+		scoped.Input = algebra.Only(scoped.Input, columns)
 		w.lineages[&scoped] = l
 	}
 	return &scoped
@@ -54,7 +54,7 @@ func (w *idScoper) subquery(subquery *algebra.Subquery, test bool) algebra.Expr 
 func (w *idScoper) membership(cond algebra.Expr, test bool) algebra.Expr {
 	scoped := w.expr(cond, test)
 	equality := algebra.CallOf(cond, "=")
-	if test || equality == nil || equality.T.NotNull || !all(equality.Args, w.isLocalInteger) {
+	if test || equality == nil || equality.T.NotNull || !algebra.All(equality.Args, w.isLocalInteger) {
 		return scoped
 	}
 	return functions.Must("=", algebra.Map(equality.Args, func(id algebra.Expr) algebra.Expr {
@@ -64,7 +64,7 @@ func (w *idScoper) membership(cond algebra.Expr, test bool) algebra.Expr {
 }
 
 func (w *idScoper) isLocalInteger(e algebra.Expr) bool {
-	return isColumn(e) && e.Type().Kind().Exact() && e.Type().Scale == 0 && w.lineageOf(e).kind == localID
+	return algebra.IsColumn(e) && e.Type().Kind().Exact() && e.Type().Scale == 0 && w.lineageOf(e).kind == localID
 }
 
 func (w *idScoper) comparison(call *algebra.Call, test bool) algebra.Expr {
@@ -85,14 +85,15 @@ func (w *idScoper) comparison(call *algebra.Call, test bool) algebra.Expr {
 	return call
 }
 
-// apart gives the lineages of two compared values, and reports whether they may come from rows on different shards.
-func (w *idScoper) apart(call *algebra.Call) (a, b lineage, ok bool) {
-	a, b = w.lineageOf(call.Args[0]), w.lineageOf(call.Args[1])
+// mayCrossShards gives the lineages of two compared values, and reports whether they may come from rows on different shards.
+func (w *idScoper) mayCrossShards(call *algebra.Call) (a, b lineage, ok bool) {
+	a = w.lineageOf(call.Args[0])
+	b = w.lineageOf(call.Args[1])
 	return a, b, a.kind >= storedValue && b.kind >= storedValue && (a.shard == nil || a.shard != b.shard)
 }
 
 func (w *idScoper) equality(call *algebra.Call, test bool) algebra.Expr {
-	a, b, ok := w.apart(call)
+	a, b, ok := w.mayCrossShards(call)
 	if !ok {
 		return call
 	}
@@ -119,7 +120,7 @@ func (w *idScoper) equality(call *algebra.Call, test bool) algebra.Expr {
 
 // ordering puts equal ids in the order of their shards' names, so that it agrees with equality.
 func (w *idScoper) ordering(call *algebra.Call) algebra.Expr {
-	a, b, ok := w.apart(call)
+	a, b, ok := w.mayCrossShards(call)
 	if !ok || a.kind != localID || b.kind != localID {
 		return call
 	}
@@ -129,7 +130,7 @@ func (w *idScoper) ordering(call *algebra.Call) algebra.Expr {
 	return functions.Or(functions.Must(call.Fn.Name[:1], call.Args...), tied)
 }
 
-// matchBy notes that rows are joined or grouped by a value, which takes the placements behind it at their word.
+// matchBy notes that rows are joined or grouped by a value. The query then relies on the placements of its tables.
 func (w *idScoper) matchBy(l lineage) {
 	for _, source := range l.sources {
 		layout := source.scan.Layout
@@ -142,11 +143,11 @@ func (w *idScoper) matchBy(l lineage) {
 	}
 }
 
-// relyOnKeys goes by a key's last column: one that leads, such as a tenant, is no id of the row.
+// relyOnKeys notes the doubted keys that end in a column. A key's earlier columns, such as a tenant, do not identify a row.
 func (w *idScoper) relyOnKeys(source storedColumn) {
 	for _, key := range source.scan.Layout.Doubt.Keys {
 		if key[len(key)-1] == source.ordinal {
-			w.keys = append(w.keys, doubtedKey{source.scan.Table, key})
+			w.keys = append(w.keys, DoubtedKey{source.scan.Table, key})
 		}
 	}
 }
@@ -160,12 +161,13 @@ func (w *idScoper) namesShard(column storedColumn) bool {
 
 // refuseUnlessNamed refuses a use of a local id that cannot be scoped, unless the query takes care of the shard itself.
 func (w *idScoper) refuseUnlessNamed(l lineage, cause string) {
-	if l.kind < localID || all(l.sources, func(c storedColumn) bool { return !c.isLocal() || w.namesShard(c) }) {
+	if l.kind < localID || algebra.All(l.sources, func(c storedColumn) bool { return !c.isLocal() || w.namesShard(c) }) {
 		return
 	}
 	id := l.firstLocal()
 	w.refuse(shardmap.ErrDoubt.Errorf("table %s: %s is local to each shard, and %s; use %s beside it in the same clause, "+
-		"or list every column that holds such an id under local in the topology", id.scan.Table.Name, id.name(), cause, shardmap.ShardColumn.Name))
+		"or list every column that holds such an id under local in the topology",
+		id.scan.Table.Name, id.name(), cause, shardmap.ShardColumn.Name))
 }
 
 func (w *idScoper) refuse(err error) {

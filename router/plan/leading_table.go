@@ -5,35 +5,37 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/props"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
-// MySQL joins by nested loops, and takes any filter on a column without an index to keep a fixed share. Its choice
-// among a star's dimensions is then a toss-up that can cost tenfold, so the router names the table to start from.
+// MySQL joins by nested loops, and assumes that any filter on an unindexed column keeps a fixed share of the rows.
+// So it may start a star join from the wrong dimension, which can cost tenfold. The router has statistics,
+// and names the table to start from.
 
-// What MySQL takes for each of these, in rows of a scan.
+// MySQL's time for each of these steps, as a multiple of its time to scan one row.
 const (
-	descentTime   = 3.0
-	scatteredTime = 12.0
-	hashTime      = 2.0
-	// leastStake is the loss, of about 40 ms, below which MySQL is left to guess.
-	leastStake = 100_000
-	mostLed    = 12
+	indexLookupTime    = 3.0
+	secondaryFetchTime = 12.0
+	hashTime           = 2.0
+	// leastGain is the loss, of about 40 ms, below which MySQL is left to guess.
+	leastGain      = 100_000
+	mostLoopTables = 12
 )
 
-// loops estimates the inner joins of stored tables and received rows on one MySQL shard.
-type loops struct {
+// nestedLoops estimates the inner joins of stored tables and received rows on one MySQL shard.
+type nestedLoops struct {
 	*graph
 	estimator *estimator
 	sources   []algebra.Rel
-	// split has the leaves of which each of so many shards holds only a part.
-	split  tables
+	// Split has the leaves of which each of so many shards holds only a part.
+	split  leafSet
 	shards float64
 }
 
-// lead marks the table from which a stage's joins start, where the statistics show that it matters.
-func (p *planner) lead(stage *algebra.Stage) {
+// chooseLeadingTable marks the table from which a stage's joins start, where the statistics show that it matters.
+func (p *planner) chooseLeadingTable(stage *algebra.Stage) {
 	if !slices.ContainsFunc(stage.Shards, func(shard int) bool { return p.Engines[shard] == schema.MySQL }) {
 		return
 	}
@@ -48,7 +50,7 @@ func (p *planner) lead(stage *algebra.Stage) {
 		}
 		joins = algebra.Inputs(joins)[0]
 	}
-	l := p.loopsOf(unreduced(joins), len(stage.Shards))
+	l := p.nestedLoopsOf(withoutReductions(joins), len(stage.Shards))
 	if l == nil {
 		return
 	}
@@ -58,13 +60,13 @@ func (p *planner) lead(stage *algebra.Stage) {
 	}
 	best, worst := slices.Min(times), slices.Max(times)
 	// Only a dimension is named. MySQL weighs a scan of the facts well enough by itself.
-	if first := slices.Index(times, best); !l.split.has(1<<first) && !math.IsInf(worst, 1) && worst > 2*best+leastStake {
-		stage.Root = leading(stage.Root, l.sources[first])
+	if first := slices.Index(times, best); !l.split.has(1<<first) && !math.IsInf(worst, 1) && worst > 2*best+leastGain {
+		stage.Root = markLeading(stage.Root, l.sources[first])
 	}
 }
 
-func unreduced(r algebra.Rel) algebra.Rel {
-	r = algebra.MapInputs(r, unreduced)
+func withoutReductions(r algebra.Rel) algebra.Rel {
+	r = algebra.MapInputs(r, withoutReductions)
 	if filter, ok := r.(*algebra.Filter); ok {
 		isTest := func(cond algebra.Expr) bool { return algebra.CallOf(cond, reductionName) != nil }
 		if slices.ContainsFunc(filter.Conds, isTest) {
@@ -74,9 +76,9 @@ func unreduced(r algebra.Rel) algebra.Rel {
 	return r
 }
 
-func leading(r, first algebra.Rel) algebra.Rel {
+func markLeading(r, first algebra.Rel) algebra.Rel {
 	if r != first {
-		return algebra.MapInputs(r, func(input algebra.Rel) algebra.Rel { return leading(input, first) })
+		return algebra.MapInputs(r, func(input algebra.Rel) algebra.Rel { return markLeading(input, first) })
 	}
 	if scan, ok := r.(*algebra.Scan); ok {
 		marked := *scan
@@ -88,9 +90,9 @@ func leading(r, first algebra.Rel) algebra.Rel {
 	return &marked
 }
 
-// loopsOf returns nil unless the joins are all inner ones, of rows whose statistics are known.
-func (p *planner) loopsOf(joins algebra.Rel, shards int) *loops {
-	l := &loops{graph: p.graphOf(joins), estimator: p.estimator, shards: float64(shards)}
+// nestedLoopsOf returns nil unless the joins are all inner ones, of rows whose statistics are known.
+func (p *planner) nestedLoopsOf(joins algebra.Rel, shards int) *nestedLoops {
+	l := &nestedLoops{graph: p.graphOf(joins), estimator: p.estimator, shards: float64(shards)}
 	for i, leaf := range l.leaves {
 		var whole bool
 		source := filteredSource(leaf.rel)
@@ -105,10 +107,11 @@ func (p *planner) loopsOf(joins algebra.Rel, shards int) *loops {
 		default:
 			return nil
 		}
-		if leaf.join.Kind != algebra.Inner || i == mostLed {
+		if leaf.join.Kind != algebra.Inner || i == mostLoopTables {
 			return nil
 		}
-		if l.sources = append(l.sources, source); !whole {
+		l.sources = append(l.sources, source)
+		if !whole {
 			l.split |= 1 << i
 		}
 	}
@@ -121,7 +124,7 @@ func filteredSource(r algebra.Rel) algebra.Rel {
 	case *algebra.Filter:
 		return filteredSource(r.Input)
 	case *algebra.Project:
-		if all(r.Items, algebra.Item.Passes) {
+		if algebra.All(r.Items, algebra.Item.Passes) {
 			return filteredSource(r.Input)
 		}
 	}
@@ -129,16 +132,17 @@ func filteredSource(r algebra.Rel) algebra.Rel {
 }
 
 // part is the share of a set's rows that one shard has.
-func (l *loops) part(set tables) float64 {
+func (l *nestedLoops) part(set leafSet) float64 {
 	if set&l.split != 0 {
 		return 1 / l.shards
 	}
 	return 1
 }
 
-// timeFrom joins next whichever table leaves the fewest rows. It is infinite where equal keys do not link them all.
-func (l *loops) timeFrom(first int) float64 {
-	set, time := tables(1)<<first, l.reading(first)
+// timeFrom estimates the joins from one first table, always taking next the table that leaves the fewest rows.
+// It is infinite if equalities do not link all tables.
+func (l *nestedLoops) timeFrom(first int) float64 {
+	set, time := leafSet(1)<<first, l.readTime(first)
 	for set != l.whole() {
 		next, fewest := -1, math.Inf(1)
 		for i := range l.leaves {
@@ -150,14 +154,14 @@ func (l *loops) timeFrom(first int) float64 {
 		if next < 0 {
 			return math.Inf(1)
 		}
-		time += l.probing(next, set)
+		time += l.probeTime(next, set)
 		set |= 1 << next
 	}
 	return time
 }
 
 // keys lists the columns of a leaf that equal one of a set's.
-func (l *loops) keys(leaf int, set tables) (keys []*algebra.Column) {
+func (l *nestedLoops) keys(leaf int, set leafSet) (keys []*algebra.Column) {
 	for _, class := range l.classes {
 		if own := l.member(class, 1<<leaf); own != nil && l.member(class, set) != nil {
 			keys = append(keys, own)
@@ -170,11 +174,11 @@ func fetchTime(index schema.Index) float64 {
 	if index.Primary {
 		return 1
 	}
-	return scatteredTime
+	return secondaryFetchTime
 }
 
-// reading is the time to find a leaf's rows by its own filters.
-func (l *loops) reading(leaf int) float64 {
+// readTime is the time to find a leaf's rows by its own filters.
+func (l *nestedLoops) readTime(leaf int) float64 {
 	time := l.estimator.estimate(l.sources[leaf]).rows
 	algebra.ContainsRel(l.leaves[leaf].rel, func(r algebra.Rel) bool {
 		filter, filters := r.(*algebra.Filter)
@@ -184,7 +188,8 @@ func (l *loops) reading(leaf int) float64 {
 		}
 		for _, index := range scan.Table.Indexes {
 			at := slices.Index(scan.Ordinals, index.Columns[0])
-			ranges := slices.DeleteFunc(slices.Clone(filter.Conds), func(cond algebra.Expr) bool { return at < 0 || restricted(cond) != scan.Cols[at] })
+			missesIndex := func(cond algebra.Expr) bool { return at < 0 || props.RestrictedColumn(cond) != scan.Cols[at] }
+			ranges := slices.DeleteFunc(slices.Clone(filter.Conds), missesIndex)
 			time = min(time, l.estimator.estimate(algebra.Where(scan, ranges...)).rows*fetchTime(index))
 		}
 		return false
@@ -192,8 +197,8 @@ func (l *loops) reading(leaf int) float64 {
 	return time * l.part(1<<leaf)
 }
 
-// probing is the time to join a leaf to a set. MySQL hashes only where it has no index.
-func (l *loops) probing(leaf int, set tables) float64 {
+// probeTime is the time to join a leaf to a set. MySQL hashes only where it has no index.
+func (l *nestedLoops) probeTime(leaf int, set leafSet) float64 {
 	outer, time := l.rowsOf(set), math.Inf(1)
 	if scan, stored := l.sources[leaf].(*algebra.Scan); stored {
 		shape, keys := l.estimator.estimate(scan), l.keys(leaf, set)
@@ -204,15 +209,16 @@ func (l *loops) probing(leaf int, set tables) float64 {
 				if at < 0 || !slices.Contains(keys, scan.Cols[at]) {
 					break
 				}
-				found, bound = max(found/shape.columns[scan.Cols[at]].distinct, 1), true
+				found = max(found/shape.columns[scan.Cols[at]].distinct, 1)
+				bound = true
 			}
 			if bound {
-				time = min(time, outer*(descentTime*l.part(set)+found*fetchTime(index)*l.part(set|1<<leaf)))
+				time = min(time, outer*(indexLookupTime*l.part(set)+found*fetchTime(index)*l.part(set|1<<leaf)))
 			}
 		}
 	}
 	if math.IsInf(time, 1) {
-		return l.reading(leaf) + hashTime*(outer*l.part(set)+l.rowsOf(1<<leaf)*l.part(1<<leaf))
+		return l.readTime(leaf) + hashTime*(outer*l.part(set)+l.rowsOf(1<<leaf)*l.part(1<<leaf))
 	}
 	return time
 }
