@@ -30,8 +30,12 @@ type Form func(p Printer, call *Call) string
 // Printer prints the arguments of a call. Where a dialect cannot print one, the printer
 // remembers that and discards the form's result.
 type Printer interface {
-	// Engine is the dialect being printed.
+	// Engine is the family of the dialect being printed.
 	Engine() schema.Engine
+	// Collates reports whether the server itself compares text of a collation as MySQL does.
+	Collates(c schema.Collation) bool
+	// CollationName is the collation in which a server of the MySQL family holds text of one of MySQL's.
+	CollationName(c schema.Collation) string
 	// Value prints an expression as a value in its working form: see docs/types.md.
 	Value(e Expr) string
 	// Condition prints an expression of type Bool as a SQL condition.

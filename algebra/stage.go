@@ -23,9 +23,9 @@ type Stage struct {
 	Shards []int
 	// AnyOne says that each of the shards has all of the rows, so only one of them runs it.
 	AnyOne bool
-	// Fragments holds Root in the dialect of each engine that runs it. A stage of
+	// Fragments holds Root in each dialect that runs it, by the dialect's name. A stage of
 	// only Values has none: the router hands on its rows as they are.
-	Fragments  [len(schema.Engines)]Fragment
+	Fragments  map[string]Fragment
 	Exchange   Exchange
 	Reductions []Reduction
 	// Loop, where set, runs after the stage and adds to its rows.

@@ -95,7 +95,7 @@ func (c *checker) checkShards(ctx context.Context) {
 		for _, table := range tables {
 			c.listings[number][table.Name] = table
 		}
-		c.report(OK, "shard "+shard.Name, "%s, reachable", shard.Engine())
+		c.report(OK, "shard "+shard.Name, "%s, reachable", shard.Dialect())
 	}
 }
 

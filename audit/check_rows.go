@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -46,11 +45,11 @@ func (c *checker) checkHome(ctx context.Context, t placed) error {
 	home := c.cluster.Shards[t.Shards[0]].Name
 	var others []string
 	for number, shard := range c.cluster.Shards {
-		if shard.Name == home || c.listings[number][rewrite.StoredName(shard.Engine(), t.Table)] == nil {
+		if shard.Name == home || c.listings[number][shard.Dialect().StoredName(t.Table)] == nil {
 			continue
 		}
 		if err := visit(ctx, shard, func(conn backends.Conn) error {
-			found, err := hasRows(ctx, conn, "FROM "+rewrite.StoredTable(shard.Engine(), t.Table))
+			found, err := hasRows(ctx, conn, "FROM "+shard.Dialect().StoredTable(t.Table))
 			if found {
 				others = append(others, shard.Name)
 			}

@@ -24,7 +24,7 @@ func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) 
 			continue
 		}
 		shard := c.cluster.Shards[number]
-		drift := driftOf(shard.Engine(), t.Table, c.listings[number])
+		drift := driftOf(shard.Dialect(), t.Table, c.listings[number])
 		for _, difference := range drift {
 			c.report(Error, t.subject(), "on shard %s, %s; undo that change, or restore the table", shard.Name, difference)
 		}
@@ -33,7 +33,7 @@ func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) 
 			continue
 		}
 		if err := visit(ctx, shard, func(conn backends.Conn) error {
-			if err := conn.Exec(ctx, rewrite.SelectStored(shard.Engine(), t.Table)+" WHERE 1 = 0"); err != nil {
+			if err := conn.Exec(ctx, shard.Dialect().SelectStored(t.Table)+" WHERE 1 = 0"); err != nil {
 				return err
 			}
 			if c.writable(t.Table) {
@@ -53,27 +53,27 @@ func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) 
 
 // driftOf lists how a shard's copy of a table that Kintsugi made differs from the catalog.
 // The catalog finds the drift of an adopted table by itself.
-func driftOf(engine schema.Engine, table *schema.Table, listing map[string]*schema.Table) (differences []string) {
-	name := rewrite.StoredName(engine, table)
+func driftOf(dialect *rewrite.Dialect, table *schema.Table, listing map[string]*schema.Table) (differences []string) {
+	name := dialect.StoredName(table)
 	found := listing[name]
 	if folded := listing[strings.ToLower(name)]; found == nil && folded != nil && folded.AnyCaseName {
 		found = folded
 	}
 	switch {
-	case table.Adopted, found == nil && rewrite.IsStandIn(name): // No listing shows a stand-in.
+	case table.Adopted, found == nil && dialect.IsStandIn(name): // No listing shows a stand-in.
 		return nil
 	case found == nil:
 		return []string{"it is missing, or the account has no privilege on it"}
 	case found.Fault != "":
 		return []string{found.Fault}
 	}
-	fields := rewrite.StoredFields(engine, table)
+	fields := dialect.StoredFields(table)
 	for _, field := range fields {
 		want := table.Columns[field.Ordinal].Type
 		switch at := found.Ordinal(field.Name); {
 		case at < 0:
 			differences = append(differences, "column "+field.Name+" is missing")
-		case !field.Weight && !storesAs(engine, want, found.Columns[at].Type):
+		case !field.Weight && !dialect.StoresAs(want, found.Columns[at].Type):
 			differences = append(differences, fmt.Sprintf("column %s was made as %s and is now %s", field.Name, describe(want), describe(found.Columns[at].Type)))
 		}
 	}
@@ -85,10 +85,10 @@ func driftOf(engine schema.Engine, table *schema.Table, listing map[string]*sche
 	}
 	for _, index := range table.Indexes {
 		stands := func(other schema.Index) bool {
-			return other.Unique && (index.Primary && other.Primary || other.Name == rewrite.StoredIndexName(engine, table, index))
+			return other.Unique && (index.Primary && other.Primary || other.Name == dialect.StoredIndexName(table, index))
 		}
 		// An embedded shard's listing has no keys.
-		if index.Unique && engine != schema.DuckDB && !slices.ContainsFunc(found.Indexes, stands) {
+		if index.Unique && !dialect.Embedded && !slices.ContainsFunc(found.Indexes, stands) {
 			differences = append(differences, "key "+index.Name+" is missing")
 		}
 	}
@@ -106,30 +106,13 @@ func describe(t schema.Type) string {
 	return description
 }
 
-// storesAs reports whether a column of the found type is the stored form of the wanted one.
-// PostgreSQL and DuckDB have fewer types, so there only the kind and the scale can be told.
-func storesAs(engine schema.Engine, want, found schema.Type) bool {
-	switch kind := want.Kind(); {
-	case engine == schema.MySQL:
-		return describe(want) == describe(found)
-	case want.NotNull != found.NotNull:
-		return false
-	case kind == schema.KindJSON:
-		return found.Kind() == schema.KindText
-	case kind.Exact(), kind == schema.KindTime:
-		return found.Kind().Exact() && (kind == schema.KindTime || found.Scale == want.Scale)
-	default:
-		return found.Kind() == kind
-	}
-}
-
 // checkMayWrite asks by EXPLAIN, which needs a statement's privileges and runs nothing.
 func (c *checker) checkMayWrite(ctx context.Context, shard backends.Shard, conn backends.Conn, t placed) {
-	engine := shard.Engine()
-	if engine == schema.DuckDB {
+	dialect := shard.Dialect()
+	if dialect.Embedded {
 		return
 	}
-	name, column := rewrite.StoredTable(engine, t.Table), rewrite.Identifier(engine, rewrite.StoredFields(engine, t.Table)[0].Name)
+	name, column := dialect.StoredTable(t.Table), dialect.Identifier(dialect.StoredFields(t.Table)[0].Name)
 	var lacking []string
 	for _, statement := range []string{
 		"INSERT INTO " + name + " (" + column + ") VALUES (DEFAULT)",
@@ -157,7 +140,7 @@ func (c *checker) checkMayCreate(ctx context.Context, hasWritableTables bool) {
 		}
 		may := true
 		err := visit(ctx, shard, func(conn backends.Conn) (err error) {
-			may, err = mayCreate(ctx, shard.Engine(), conn)
+			may, err = mayCreate(ctx, shard.Dialect(), conn)
 			return err
 		})
 		if err != nil {
@@ -168,19 +151,19 @@ func (c *checker) checkMayCreate(ctx context.Context, hasWritableTables bool) {
 	}
 }
 
-func mayCreate(ctx context.Context, engine schema.Engine, conn backends.Conn) (bool, error) {
-	switch engine {
-	case schema.Postgres:
-		return hasRows(ctx, conn, "WHERE has_schema_privilege(current_schema(), 'CREATE') AND current_setting('transaction_read_only') = 'off'")
-	case schema.MySQL:
-		// Preparing a statement tests its privileges.
-		err := conn.Exec(ctx, "PREPARE probe FROM 'CREATE TABLE `"+ingest.ReservedPrefix+"probe` (a INT)'")
-		if backends.IsDenied(err) {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-		return true, conn.Exec(ctx, "DEALLOCATE PREPARE probe")
+func mayCreate(ctx context.Context, dialect *rewrite.Dialect, conn backends.Conn) (bool, error) {
+	if dialect.Embedded {
+		return true, nil
 	}
-	return true, nil
+	if condition := dialect.Queries.MayCreate; condition != "" {
+		return hasRows(ctx, conn, "WHERE "+condition)
+	}
+	// Preparing a statement tests its privileges.
+	err := conn.Exec(ctx, "PREPARE probe FROM 'CREATE TABLE "+dialect.Identifier(ingest.ReservedPrefix+"probe")+" (a INT)'")
+	if backends.IsDenied(err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, conn.Exec(ctx, "DEALLOCATE PREPARE probe")
 }

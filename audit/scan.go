@@ -32,7 +32,7 @@ func scan(ctx context.Context, cluster *backends.Cluster, table *schema.Table, s
 		return err
 	}
 	for i, shard := range shards {
-		query := newScanQuery(cluster.Shards[shard].Engine(), table, ordinals)
+		query := newScanQuery(cluster.Shards[shard].Dialect(), table, ordinals)
 		rows, err := conns[i].Query(ctx, query.sql, query.types)
 		if err != nil {
 			return err
@@ -62,10 +62,10 @@ type scanQuery struct {
 	unfit []int
 }
 
-func newScanQuery(engine schema.Engine, table *schema.Table, ordinals []int) (q scanQuery) {
+func newScanQuery(dialect *rewrite.Dialect, table *schema.Table, ordinals []int) (q scanQuery) {
 	var values, texts []string
 	for i, ordinal := range ordinals {
-		column := rewrite.StoredColumn(engine, table, ordinal, "")
+		column := dialect.StoredColumn(table, ordinal, "")
 		values, q.types = append(values, column.OrNull()), append(q.types, table.Columns[ordinal].Type)
 		if text := column.UnfitText(); text != "" {
 			texts, q.unfit = append(texts, text), append(q.unfit, i)
@@ -74,7 +74,7 @@ func newScanQuery(engine schema.Engine, table *schema.Table, ordinals []int) (q 
 	for range texts {
 		q.types = append(q.types, schema.Type{Base: schema.LongText})
 	}
-	q.sql = "SELECT " + strings.Join(append(values, texts...), ", ") + " FROM " + rewrite.StoredTable(engine, table)
+	q.sql = "SELECT " + strings.Join(append(values, texts...), ", ") + " FROM " + dialect.StoredTable(table)
 	return q
 }
 

@@ -19,7 +19,7 @@ func (s *shard) found(shard, name string) backends.Found {
 	must(s.t, err)
 	for _, table := range tables {
 		if strings.EqualFold(table.Name, name) {
-			return backends.Found{Shard: shard, Engine: s.engine, Table: table}
+			return backends.Found{Shard: shard, Dialect: s.Dialect(), Table: table}
 		}
 	}
 	s.t.Fatalf("table %s was not found", name)
@@ -122,7 +122,7 @@ func TestKeysDefaultsAndCommentsAreAdopted(t *testing.T) {
 			"CREATE UNIQUE INDEX computed ON child (a, (b + 1))", "CREATE INDEX plain ON child (note)",
 			map[schema.Engine]string{schema.MySQL: "ALTER TABLE child COMMENT 'young'", schema.Postgres: "COMMENT ON TABLE child IS 'young'"}[s.engine],
 			"CREATE VIEW seen AS SELECT a FROM parent", "INSERT INTO parent VALUES (1, 2), (3, 4)")
-		s.run(rewrite.Analyze(s.engine, &schema.Table{Name: "parent"})...)
+		s.run(s.Dialect().Analyze(&schema.Table{Name: "parent"})...)
 		child, parent, view := adopt(t, s.found("s1", "child")), adopt(t, s.found("s1", "parent")), adopt(t, s.found("s1", "seen"))
 		got := []any{child.Indexes, child.ForeignKeys, child.Comment, child.Columns[1].Type.NotNull, child.Columns[2].Type.NotNull,
 			child.Columns[1].Default, child.Columns[2].Default, child.Columns[3].Default, child.Columns[4].Default, parent.Rows, view.View}
@@ -179,7 +179,7 @@ func TestBareNumericIsNeverRounded(t *testing.T) {
 	table := adopt(t, s.found("s1", "t"))
 	s.wantText(table, "1.5\n2.0")
 	s.run("INSERT INTO t VALUES (2.25)")
-	_, err := s.query("SELECT round("+rewrite.StoredColumn(s.engine, table, 0, "").Value+", 1) FROM t", table.Types()...)
+	_, err := s.query("SELECT round("+s.Dialect().StoredColumn(table, 0, "").Value+", 1) FROM t", table.Types()...)
 	wantError(t, err, 1690, "t.n", "2.25", "topology")
 }
 
@@ -219,7 +219,7 @@ func TestShardsOfTwoEnginesAreReconciled(t *testing.T) {
 
 func TestShardsThatDisagreeAreNamed(t *testing.T) {
 	found := func(name string, engine schema.Engine, types ...schema.Type) backends.Found {
-		return backends.Found{Shard: name, Engine: engine, Table: keyed("t", types...)}
+		return backends.Found{Shard: name, Dialect: rewrite.Newest(engine), Table: keyed("t", types...)}
 	}
 	for want, other := range map[string]backends.Found{
 		"int on s2":         found("s2", schema.MySQL, schema.Type{Base: schema.Int}),
@@ -233,9 +233,9 @@ func TestShardsThatDisagreeAreNamed(t *testing.T) {
 func TestAFoldedNameIsTheSameTable(t *testing.T) {
 	folded, kept := keyed("orders", bigint), keyed("Orders", bigint)
 	folded.AnyCaseName = true
-	table := adopt(t, backends.Found{Shard: "s1", Table: folded}, backends.Found{Shard: "s2", Table: kept},
-		backends.Found{Shard: "s3", Engine: schema.Postgres, Table: keyed("orders", bigint)})
-	if got := rewrite.StoredName(schema.MySQL, table) + " " + rewrite.StoredName(schema.Postgres, table); got != "Orders orders" {
+	table := adopt(t, backends.Found{Shard: "s1", Dialect: rewrite.MySQL, Table: folded}, backends.Found{Shard: "s2", Dialect: rewrite.MySQL, Table: kept},
+		backends.Found{Shard: "s3", Dialect: rewrite.Postgres, Table: keyed("orders", bigint)})
+	if got := rewrite.MySQL.StoredName(table) + " " + rewrite.Postgres.StoredName(table); got != "Orders orders" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -9,12 +9,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
 // Backend is one database, with its pool of connections.
 type Backend interface {
-	Engine() schema.Engine
+	// Dialect is that of the server that was last reached. Before that, it is the newest of the URL's engine.
+	Dialect() *rewrite.Dialect
 	// Connect takes a connection from the pool.
 	Connect(ctx context.Context) (Conn, error)
 	// Reserve takes a connection for a writer, from a pool of its own, so that a writer may wait for a reader.
@@ -49,6 +51,8 @@ func (a Access) Writes() bool { return a == Write || a == ImpatientWrite }
 // Conn is one connection, for one goroutine at a time. When a context ends, the work that it
 // started stops on the server too. A failure that MySQL has a number for is a *schema.Error.
 type Conn interface {
+	// Dialect is that of the server at the other end.
+	Dialect() *rewrite.Dialect
 	// Query runs a SELECT whose columns have the given types, in their working forms.
 	// The connection is busy until the batches are closed.
 	Query(ctx context.Context, sql string, types []schema.Type) (Batches, error)
@@ -71,7 +75,7 @@ type Conn interface {
 	Rollback()
 	// RollbackTo goes back to a savepoint, which also ends the failure of a statement since.
 	RollbackTo(ctx context.Context, savepoint string) error
-	// BeforeRelease sets a statement that frees the locks which outlast a transaction.
+	// BeforeRelease sets a statement that frees the locks which outlast a transaction. Call it before taking one.
 	BeforeRelease(sql string)
 	// Release rolls back what is open, and returns the connection to the pool.
 	Release()
@@ -164,4 +168,13 @@ type Cluster struct {
 	Budget Budget
 	// Background counts the work that a statement left to end by itself. Closing waits for it.
 	Background sync.WaitGroup
+}
+
+// Dialects gives the dialect of each shard, as far as it is known now.
+func (c *Cluster) Dialects() []*rewrite.Dialect {
+	dialects := make([]*rewrite.Dialect, len(c.Shards))
+	for i, shard := range c.Shards {
+		dialects[i] = shard.Dialect()
+	}
+	return dialects
 }

@@ -38,7 +38,7 @@ func BenchmarkShard(b *testing.B) {
 		}
 		b.Run(engine.String()+"/fill", func(b *testing.B) {
 			for b.Loop() {
-				s.run(rewrite.Truncate(engine, table)...)
+				s.run(rewrite.Newest(engine).Truncate(table)...)
 				batch.Retain()
 				must(b, s.Fill(b.Context(), table, backends.BatchesOf(batch)))
 			}

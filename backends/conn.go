@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -24,6 +25,7 @@ var (
 type conn struct {
 	pool    *Pool
 	session Session
+	dialect *rewrite.Dialect
 	// unproven marks a session that has lain idle, and may have died meanwhile.
 	unproven bool
 	// open says that a transaction of this access has begun.
@@ -82,6 +84,7 @@ func (c *conn) run(ctx context.Context, work func() error) error {
 	if err := c.ready(ctx); err != nil {
 		return err
 	}
+	c.pinIfLocking()
 	stop := watch(ctx, c.session)
 	err := work()
 	stop()
@@ -93,8 +96,14 @@ func (c *conn) run(ctx context.Context, work func() error) error {
 	if err := c.redial(ctx); err != nil {
 		return err
 	}
+	if now := c.session.Dialect(); now != c.dialect {
+		c.failure = schema.ErrShardDown.Errorf("the server has changed from %s to %s; try again", c.dialect, now)
+		return c.failure
+	}
 	return c.run(ctx, work)
 }
+
+func (c *conn) Dialect() *rewrite.Dialect { return c.dialect }
 
 // failed gives a statement's error its meaning for the open transaction, which is the same on every engine.
 func (c *conn) failed(ctx context.Context, err error) error {
@@ -196,7 +205,7 @@ func (c *conn) Commit(ctx context.Context) error {
 	if !c.open {
 		return errors.New("the connection has no transaction to commit")
 	}
-	if err := c.Exec(ctx, "COMMIT"); err != nil {
+	if err := c.run(ctx, func() error { return c.session.End(true) }); err != nil {
 		c.Rollback()
 		return err
 	}
@@ -211,7 +220,7 @@ func (c *conn) Rollback() {
 	}
 	if c.open {
 		c.open = false
-		c.failure = c.tidy(func() error { return c.session.Exec("ROLLBACK") })
+		c.failure = c.tidy(func() error { return c.session.End(false) })
 	}
 }
 
@@ -222,7 +231,31 @@ func (c *conn) RollbackTo(ctx context.Context, savepoint string) error {
 	return c.Exec(ctx, "ROLLBACK TO SAVEPOINT "+savepoint)
 }
 
+// pinnable is a session that a pooler may move to another of the server's connections between two transactions.
+type pinnable interface {
+	// Pin keeps the session on one connection from its next statement on.
+	Pin()
+	Unpin() error
+}
+
 func (c *conn) BeforeRelease(sql string) { c.cleanup = sql }
+
+// pinIfLocking keeps the locks that cleanup frees within reach.
+func (c *conn) pinIfLocking() {
+	if session, movable := c.session.(pinnable); movable && c.cleanup != "" {
+		session.Pin()
+	}
+}
+
+func (c *conn) cleanUp() error {
+	if err := c.session.Exec(c.cleanup); err != nil {
+		return err
+	}
+	if session, movable := c.session.(pinnable); movable {
+		return session.Unpin()
+	}
+	return nil
+}
 
 func (c *conn) Release() {
 	if c.session == nil {
@@ -230,7 +263,7 @@ func (c *conn) Release() {
 	}
 	c.Rollback()
 	if c.cleanup != "" && c.failure == nil && !c.session.Broken() {
-		c.failure = c.tidy(func() error { return c.session.Exec(c.cleanup) })
+		c.failure = c.tidy(c.cleanUp)
 	}
 	c.pool.put(c, c.failure == nil && !c.session.Broken())
 	c.session = nil

@@ -13,7 +13,6 @@ import (
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
 	"kintsugi/backends/duck"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 	"kintsugi/testenv"
@@ -76,7 +75,7 @@ func TestCallbacksTakeAndGiveEveryKind(t *testing.T) {
 		}
 		for _, name := range []string{"(", "_volatile("} {
 			sql := strings.Replace(inGo(call, "NULL", column.Name), "(", name, 1)
-			got, err := s.query("SELECT CAST("+sql+" AS "+rewrite.WorkingType(s.engine, call.Type())+") FROM limits ORDER BY id", call.Type())
+			got, err := s.query("SELECT CAST("+sql+" AS "+s.Dialect().WorkingType(call.Type())+") FROM limits ORDER BY id", call.Type())
 			if err != nil || !slices.EqualFunc(got, rows, func(a, b []schema.Value) bool { return a[0] == b[i] }) {
 				t.Errorf("%s: got %.200s, %v", column.Type, show(got, []schema.Type{call.Type()}), err)
 			}
@@ -120,7 +119,7 @@ func TestWeightsAgreeWithTheStoredOnes(t *testing.T) {
 	must(t, s.fill(table, rows...))
 	blob := schema.Type{Base: schema.LongBlob}
 	weigh := inGo(functions.Weight(&algebra.Column{T: varchar}), "c1")
-	got, err := s.query("SELECT "+weigh+", "+rewrite.StoredColumn(s.engine, table, 1, "t").Key+" FROM t WHERE id % 3 > 0 ORDER BY id", blob, blob)
+	got, err := s.query("SELECT "+weigh+", "+s.Dialect().StoredColumn(table, 1, "t").Key+" FROM t WHERE id % 3 > 0 ORDER BY id", blob, blob)
 	must(t, err)
 	for i, pair := range got {
 		var want schema.Value
@@ -183,7 +182,7 @@ func TestClusterNamesItsShards(t *testing.T) {
 		s := shard{t: t, backend: member}.another()
 		_, err := s.query("SELECT 1 FROM missing", bigint)
 		wantError(t, err, 1146, fmt.Sprint("shard s", i+1))
-		if member.Engine() != engines[i] || s.integer("SELECT 7") != 7 {
+		if member.Dialect().Engine != engines[i] || s.integer("SELECT 7") != 7 {
 			t.Errorf("shard %s is not a working %s", member.Name, engines[i])
 		}
 	}

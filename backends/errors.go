@@ -75,6 +75,15 @@ func Unreached(message string, refused bool) error {
 	return &schema.Error{Code: schema.ErrShardDown, Message: message}
 }
 
+// ErrUnsupportedServer is the cause of a dial that has found a product or a version with no dialect.
+var ErrUnsupportedServer = errors.New("the server is not supported")
+
+// Unsupported is the failure of such a dial.
+func Unsupported(address string, refusal error) error {
+	message := "cannot use the server at " + address + ": " + refusal.Error()
+	return Caused(schema.ErrShardDown, message, errors.Join(errRefused, ErrUnsupportedServer))
+}
+
 // interrupted is the failure of work whose context has ended.
 func interrupted(ctx context.Context) error {
 	cause := context.Cause(ctx)

@@ -1,10 +1,6 @@
 package backends
 
-import (
-	"context"
-
-	"kintsugi/schema"
-)
+import "context"
 
 type labelKey struct{}
 
@@ -14,7 +10,7 @@ func Labelled(ctx context.Context, id string) context.Context {
 }
 
 func (c *conn) labelled(ctx context.Context, sql string) string {
-	if id, ok := ctx.Value(labelKey{}).(string); ok && c.pool.engine != schema.DuckDB {
+	if id, ok := ctx.Value(labelKey{}).(string); ok && !c.dialect.Embedded {
 		return "/* kintsugi " + id + " */ " + sql
 	}
 	return sql

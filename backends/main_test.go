@@ -14,7 +14,6 @@ import (
 	"kintsugi/backends/duck"
 	"kintsugi/backends/mysql"
 	"kintsugi/backends/postgres"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/testenv"
 )
@@ -46,10 +45,8 @@ func on(t *testing.T, engines []schema.Engine, test func(*testing.T, *shard)) {
 func newShard(t testing.TB, engine schema.Engine) *shard {
 	s := &shard{t: t, engine: engine}
 	switch engine {
-	case schema.MySQL:
-		s.database = testenv.MySQL(t).NewDatabase(t)
-	case schema.Postgres:
-		s.database = testenv.Postgres(t).NewDatabase(t)
+	case schema.MySQL, schema.Postgres:
+		s.database = testenv.ShardServer(t, engine).NewDatabase(t)
 	default:
 		var err error
 		s.backend, err = newEngine(t, t.TempDir()).Shard("s1")
@@ -109,7 +106,7 @@ func (s *shard) run(statements ...string) {
 
 func (s *shard) create(table *schema.Table) {
 	s.t.Helper()
-	statements, err := rewrite.CreateTable(s.engine, table)
+	statements, err := s.Dialect().CreateTable(table)
 	must(s.t, err)
 	s.run(statements...)
 }
@@ -166,9 +163,9 @@ func (s *shard) integer(sql string) int64 {
 func (s *shard) scan(table *schema.Table) ([][]schema.Value, error) {
 	var items []string
 	for i := range table.Columns {
-		items = append(items, rewrite.StoredColumn(s.engine, table, i, "t").Value)
+		items = append(items, s.Dialect().StoredColumn(table, i, "t").Value)
 	}
-	return s.query("SELECT "+strings.Join(items, ", ")+" FROM "+rewrite.StoredTable(s.engine, table)+" t ORDER BY 1", table.Types()...)
+	return s.query("SELECT "+strings.Join(items, ", ")+" FROM "+s.Dialect().StoredTable(table)+" t ORDER BY 1", table.Types()...)
 }
 
 func (s *shard) wantRows(table *schema.Table, want ...[]schema.Value) {

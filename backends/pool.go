@@ -3,26 +3,31 @@ package backends
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
 // Session is one connection to an engine. Its methods block, and leave cancellation,
 // reuse and the state of transactions to the Pool, which is the same for every engine.
 type Session interface {
+	Dialect() *rewrite.Dialect
 	Query(sql string, types []schema.Type) (Rows, error)
 	Exec(sql string) error
 	Affected() int64
 	// Fill runs in a transaction, and does not close the batches.
 	Fill(table *schema.Table, rows Batches) error
 	Tables() ([]*schema.Table, error)
+	// ForWriter has the session read what is committed, and the server end it after a time of silence.
+	ForWriter(silence time.Duration) error
 	Begin(access Access) error
+	// End commits the open transaction, or rolls it back.
+	End(commit bool) error
 	// Resume keeps a snapshot usable after a statement in it has failed or was cut short.
 	Resume() error
 	// Broken reports whether the connection is lost.
@@ -73,9 +78,10 @@ func ParseURL(text string) (*url.URL, Options, error) {
 
 // Pool is a Backend that lends out a bounded number of sessions.
 type Pool struct {
-	engine schema.Engine
-	dial   func(context.Context) (Session, error)
-	lent   chan struct{}
+	// dialect is shared with writers and helpers.
+	dialect *atomic.Pointer[rewrite.Dialect]
+	dial    func(context.Context) (Session, error)
+	lent    chan struct{}
 	// writers is the pool that Reserve lends from, and helpers the one for Aside.
 	writers, helpers *Pool
 	guard            *guard
@@ -90,32 +96,29 @@ type Pool struct {
 	closing  sync.WaitGroup
 }
 
-// NewPool makes a pool, which dials only when it is asked for a connection.
-func NewPool(engine schema.Engine, size int, dial func(context.Context) (Session, error)) *Pool {
-	writers := &Pool{engine: engine, lent: make(chan struct{}, size)}
+// NewPool makes a pool, which dials only when it is asked for a connection. Until then it takes the server to have the expected dialect.
+func NewPool(expected *rewrite.Dialect, size int, dial func(context.Context) (Session, error)) *Pool {
+	dialect := new(atomic.Pointer[rewrite.Dialect])
+	dialect.Store(expected)
+	writers := &Pool{dialect: dialect, lent: make(chan struct{}, size)}
 	writers.dial = func(ctx context.Context) (Session, error) {
 		session, err := dial(ctx)
-		if err != nil || writerSettings[engine] == "" {
-			return session, err
+		if err != nil {
+			return nil, err
 		}
 		defer watch(ctx, session)()
-		if err := session.Exec(fmt.Sprintf(writerSettings[engine], int(WriterTimeout.Seconds()))); err != nil {
+		if err := session.ForWriter(WriterTimeout); err != nil {
 			session.Close()
 			return nil, err
 		}
 		return session, nil
 	}
-	helpers := &Pool{engine: engine, dial: writers.dial, lent: make(chan struct{}, size/4+1)}
-	return &Pool{engine: engine, dial: dial, lent: make(chan struct{}, size), writers: writers, helpers: helpers}
+	helpers := &Pool{dialect: dialect, dial: writers.dial, lent: make(chan struct{}, size/4+1)}
+	return &Pool{dialect: dialect, dial: dial, lent: make(chan struct{}, size), writers: writers, helpers: helpers}
 }
 
 // WriterTimeout is how long a server keeps the locks of a writer that has fallen silent.
 const WriterTimeout = 30 * time.Second
-
-var writerSettings = map[schema.Engine]string{
-	schema.MySQL:    "SET SESSION transaction_isolation = 'READ-COMMITTED', wait_timeout = %d",
-	schema.Postgres: "SET idle_session_timeout = '%[1]ds'; SET idle_in_transaction_session_timeout = '%[1]ds'",
-}
 
 // Reserve implements Backend.
 func (p *Pool) Reserve(ctx context.Context) (Conn, error) { return p.writers.Connect(ctx) }
@@ -123,8 +126,8 @@ func (p *Pool) Reserve(ctx context.Context) (Conn, error) { return p.writers.Con
 // Aside implements Backend.
 func (p *Pool) Aside(ctx context.Context) (Conn, error) { return p.helpers.Connect(ctx) }
 
-// Engine implements Backend.
-func (p *Pool) Engine() schema.Engine { return p.engine }
+// Dialect implements Backend.
+func (p *Pool) Dialect() *rewrite.Dialect { return p.dialect.Load() }
 
 // Connect implements Backend. It waits while all connections are lent.
 func (p *Pool) Connect(ctx context.Context) (Conn, error) {
@@ -143,6 +146,7 @@ func (p *Pool) Connect(ctx context.Context) (Conn, error) {
 		p.put(c, false)
 		return nil, err
 	}
+	c.dialect = c.session.Dialect()
 	return c, nil
 }
 
@@ -165,6 +169,7 @@ func (c *conn) redial(ctx context.Context) error {
 		c.session.Close()
 	}
 	c.session = fresh
+	p.dialect.Store(fresh.Dialect())
 	return p.guard.lend(c, fresh)
 }
 

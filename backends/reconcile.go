@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
 // Found is one shard's description of a table.
 type Found struct {
-	Shard  string
-	Engine schema.Engine
-	Table  *schema.Table
+	Shard   string
+	Dialect *rewrite.Dialect
+	Table   *schema.Table
 }
 
 // Reconcile merges the descriptions of one adopted table. Shards of one engine must agree on all
@@ -31,11 +32,11 @@ func Reconcile(found []Found) (*schema.Table, error) {
 			fault := schema.ErrUnsupported.Confidential("kintsugi check tells why", f.Table.Fault)
 			return nil, schema.ErrUnsupported.Errorf("table %s on shard %s cannot be read: %v", f.Table.Name, f.Shard, fault)
 		}
-		if peer := firstOfEngine(found, f.Engine); peer.Table.Name != f.Table.Name && !f.Table.AnyCaseName {
+		if peer := firstOfEngine(found, f.Dialect.Engine); peer.Table.Name != f.Table.Name && !f.Table.AnyCaseName {
 			return nil, disagreement(peer, f, "its name is %s on the first and %s on the second", peer.Table.Name, f.Table.Name)
 		}
 		if f.Table.Name != merged.Name && !f.Table.AnyCaseName {
-			merged.NativeNames = with(merged.NativeNames, f.Engine, f.Table.Name)
+			merged.NativeNames = with(merged.NativeNames, f.Dialect.Engine, f.Table.Name)
 		}
 		merged.Unwritable = cmp.Or(merged.Unwritable, f.Table.Unwritable)
 		merged.Rows += f.Table.Rows
@@ -69,9 +70,9 @@ func Reconcile(found []Found) (*schema.Table, error) {
 // rank puts MySQL first, and there a server that keeps the letter case of a table's name.
 func (f Found) rank() int {
 	if f.Table.AnyCaseName {
-		return 2*int(f.Engine) + 1
+		return 2*int(f.Dialect.Engine) + 1
 	}
-	return 2 * int(f.Engine)
+	return 2 * int(f.Dialect.Engine)
 }
 
 func with[V any](m map[string]V, engine schema.Engine, v V) map[string]V {
@@ -83,7 +84,7 @@ func with[V any](m map[string]V, engine schema.Engine, v V) map[string]V {
 }
 
 func firstOfEngine(found []Found, engine schema.Engine) Found {
-	return found[slices.IndexFunc(found, func(f Found) bool { return f.Engine == engine })]
+	return found[slices.IndexFunc(found, func(f Found) bool { return f.Dialect.Engine == engine })]
 }
 
 func (f Found) column(name string) schema.Column { return f.Table.Columns[f.Table.Ordinal(name)] }
@@ -96,7 +97,7 @@ func disagreement(a, b Found, format string, args ...any) error {
 func reconcileColumn(found []Found, merged schema.Column) (schema.Column, error) {
 	merged.Native = nil
 	for _, f := range found {
-		column, peer := f.column(merged.Name), firstOfEngine(found, f.Engine)
+		column, peer := f.column(merged.Name), firstOfEngine(found, f.Dialect.Engine)
 		other := peer.column(merged.Name)
 		differ := func(a Found) error {
 			return disagreement(a, f, "column %s is %s on %s and %s on %s", merged.Name, a.column(merged.Name).Type, a.Shard, column.Type, f.Shard)
@@ -104,7 +105,7 @@ func reconcileColumn(found []Found, merged schema.Column) (schema.Column, error)
 		if column.Type.String() != other.Type.String() && (!column.FreeScale || !other.FreeScale) {
 			return merged, differ(peer)
 		}
-		if f.Engine != schema.MySQL && column.Name != other.Name {
+		if !f.Dialect.IgnoresColumnCase && column.Name != other.Name {
 			return merged, disagreement(peer, f, "a column is spelled %s and %s", other.Name, column.Name)
 		}
 		wide, ok := widen(merged.Type, column.Type, column.FreeScale)
@@ -117,35 +118,25 @@ func reconcileColumn(found []Found, merged schema.Column) (schema.Column, error)
 		merged.Invisible = merged.Invisible || column.Invisible
 		merged.Generated = merged.Generated || column.Generated
 		// Where MySQL has the column too, it is text.
-		if found[0].Engine == f.Engine && column.Foreign != nil && (merged.Foreign == nil || column.Foreign.Level < merged.Foreign.Level) {
+		if found[0].Dialect.Engine == f.Dialect.Engine && column.Foreign != nil && (merged.Foreign == nil || column.Foreign.Level < merged.Foreign.Level) {
 			merged.Foreign = column.Foreign
 		}
 	}
 	for _, f := range found {
-		column, native := f.column(merged.Name), merged.Native[f.Engine.String()]
-		native.Cast = native.Cast || column.Native[f.Engine.String()].Cast || needsCast(f.Engine, column.Type, merged.Type)
-		native.Printed = native.Printed || column.Native[f.Engine.String()].Printed
+		column, native := f.column(merged.Name), merged.Native[f.Dialect.Engine.String()]
+		native.Cast = native.Cast || column.Native[f.Dialect.Engine.String()].Cast || f.Dialect.NeedsCast(column.Type, merged.Type)
+		native.Printed = native.Printed || column.Native[f.Dialect.Engine.String()].Printed
 		if column.Name != merged.Name {
 			native.Name = column.Name
 		}
-		if kind := merged.Type.Kind(); f.Engine == schema.MySQL && (kind == schema.KindDate || kind == schema.KindDateTime) {
+		if kind := merged.Type.Kind(); f.Dialect.HoldsOddDates && (kind == schema.KindDate || kind == schema.KindDateTime) {
 			merged.Type.OddDates = true
 		}
 		if native != (schema.Native{}) {
-			merged.Native = with(merged.Native, f.Engine, native)
+			merged.Native = with(merged.Native, f.Dialect.Engine, native)
 		}
 	}
 	return merged, nil
-}
-
-// needsCast reports whether an engine computes otherwise with a column than with the wider type.
-func needsCast(engine schema.Engine, from, to schema.Type) bool {
-	if from.Kind() != to.Kind() {
-		return true
-	}
-	special := slices.Contains([]schema.Base{schema.Enum, schema.Set, schema.Year, schema.Float}, from.Base)
-	return engine == schema.MySQL &&
-		(from.Collation != to.Collation || from.Scale != to.Scale || from.Unsigned != to.Unsigned || special && from.Base != to.Base)
 }
 
 // widen finds a type that holds the values of both, as near to the first as may be.

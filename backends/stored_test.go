@@ -107,10 +107,10 @@ func TestEveryTypeMakesTheRoundTrip(t *testing.T) {
 		s.create(table)
 		must(t, s.fill(table, rows...))
 		s.wantRows(table, rows...)
-		s.run(rewrite.Analyze(s.engine, table)...)
-		s.run(rewrite.Truncate(s.engine, table)...)
+		s.run(s.Dialect().Analyze(table)...)
+		s.run(s.Dialect().Truncate(table)...)
 		s.wantRows(table)
-		s.run(rewrite.DropTable(s.engine, table)...)
+		s.run(s.Dialect().DropTable(table)...)
 		_, err := s.scan(table)
 		wantError(t, err, 1146, "limits")
 		wantError(t, s.fill(table, rows...), 1146, "limits")
@@ -156,9 +156,9 @@ func TestTextKeysAreUniqueByCollation(t *testing.T) {
 				continue
 			}
 			wantError(t, s.fill(table, second...), 1062, "Duplicate entry '"+c.second+"' for key '"+table.Name+".code'")
-			s.run(rewrite.DropIndex(s.engine, table, key)...)
+			s.run(s.Dialect().DropIndex(table, key)...)
 			must(t, s.fill(table, second...))
-			again, err := rewrite.CreateIndex(s.engine, table, key)
+			again, err := s.Dialect().CreateIndex(table, key)
 			must(t, err)
 			wantError(t, s.Exec(t.Context(), again[0]), 1062)
 		}
@@ -193,7 +193,7 @@ func TestAwkwardNamesDoNotClash(t *testing.T) {
 			must(t, s.fill(table, want))
 			s.wantRows(table, want)
 			for _, index := range table.Indexes {
-				s.run(rewrite.DropIndex(s.engine, table, index)...)
+				s.run(s.Dialect().DropIndex(table, index)...)
 			}
 			must(t, s.fill(table, want))
 		}
@@ -209,12 +209,12 @@ func TestNamesAndLiteralsStayData(t *testing.T) {
 			bytes := schema.BytesValue(string(rapid.SliceOfN(rapid.Byte(), 0, 20).Example(seed)))
 			table := keyed(name, varchar, schema.Type{Base: schema.Blob})
 			table.Columns[1].Name = name
-			textSQL, printable := rewrite.Literal(s.engine, text, varchar)
-			bytesSQL, _ := rewrite.Literal(s.engine, bytes, table.Columns[2].Type)
+			textSQL, printable := s.Dialect().Literal(text, varchar)
+			bytesSQL, _ := s.Dialect().Literal(bytes, table.Columns[2].Type)
 			if !printable {
 				continue
 			}
-			alias := rewrite.Identifier(s.engine, name)
+			alias := s.Dialect().Identifier(name)
 			got, err := s.query("SELECT "+alias+", b FROM (SELECT "+textSQL+" AS "+alias+", "+bytesSQL+" AS b) x", table.Types()[1:]...)
 			if err != nil || got[0][0] != text || got[0][1] != bytes {
 				t.Fatalf("%q and %q as %q came back as %v, %v", text.Text(), bytes.Text(), name, got, err)
@@ -223,7 +223,7 @@ func TestNamesAndLiteralsStayData(t *testing.T) {
 				s.create(table)
 				must(t, s.fill(table, row(1, text, bytes)))
 				s.wantRows(table, row(1, text, bytes))
-				s.run(rewrite.DropTable(s.engine, table)...)
+				s.run(s.Dialect().DropTable(table)...)
 			}
 		}
 	})
@@ -242,7 +242,7 @@ func TestEveryEngineRefusesTheSameTables(t *testing.T) {
 			1071: unique(schema.TextType(769, schema.DefaultCollation)),
 			3152: unique(schema.Type{Base: schema.JSON}),
 		} {
-			_, err := rewrite.CreateTable(engine, table)
+			_, err := rewrite.Newest(engine).CreateTable(table)
 			wantError(t, err, number, "c1")
 		}
 	}

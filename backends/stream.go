@@ -80,7 +80,7 @@ func (s *stream) Close() {
 // transaction on DuckDB, so the first reads on, and the second drops a result unread anyway.
 func (s *stream) finish(end error) {
 	c := s.conn
-	if end != io.EOF && c.pool.engine != schema.DuckDB && (!c.open || c.access != Write) { //nolint:errorlint // As in Next.
+	if end != io.EOF && !c.dialect.Embedded && (!c.open || c.access != Write) { //nolint:errorlint // As in Next.
 		s.stop()
 		grace, cancel := context.WithTimeout(context.Background(), drainGrace)
 		defer cancel()

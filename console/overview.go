@@ -127,7 +127,7 @@ func (c *Console) overview(w http.ResponseWriter, v visit) {
 }
 
 func (v visit) shard(s router.ShardStatus) shard {
-	shown := shard{Name: s.Name, Engine: s.Engine.String(), Down: v.reason(s.Down), Readable: s.Readable(), Lent: s.Lent}
+	shown := shard{Name: s.Name, Engine: s.Dialect.Name, Down: v.reason(s.Down), Readable: s.Readable(), Lent: s.Lent}
 	for _, r := range s.Replicas {
 		if !v.admin() {
 			r.Address = ""

@@ -36,9 +36,9 @@ func (w *Write) Alter(ctx context.Context, a Alteration) error {
 		return slices.ContainsFunc(dropped, func(other schema.Index) bool { return strings.EqualFold(index.Name, other.Name) })
 	})
 	if old.entry == nil && inPlace && reflect.DeepEqual(old.table.Columns, a.Table.Columns) && len(added)+len(dropped) > 0 {
-		return w.onAdopted(ctx, old, func(engine schema.Engine) ([]string, error) {
-			statements, err := createIndexes(engine, a.Table, added)
-			return append(statements, dropIndexes(engine, old.table, dropped)...), err
+		return w.onAdopted(ctx, old, func(dialect *rewrite.Dialect) ([]string, error) {
+			statements, err := createIndexes(dialect, a.Table, added)
+			return append(statements, dropIndexes(dialect, old.table, dropped)...), err
 		})
 	}
 	if _, err := w.own(ctx, a.Table.Name); err != nil {
@@ -65,10 +65,12 @@ func (w *Write) Alter(ctx context.Context, a Alteration) error {
 			return err
 		}
 	}
-	w.later(old.layout.Shards, old.table, func(engine schema.Engine, table *schema.Table) []string { return dropIndexes(engine, table, dropped) })
-	return w.provisionally(ctx, old.layout.Shards, a.Table, func(engine schema.Engine) (do, undo []string, err error) {
-		do, err = createIndexes(engine, a.Table, added)
-		return do, dropIndexes(engine, a.Table, added), err
+	w.later(old.layout.Shards, old.table, func(dialect *rewrite.Dialect, table *schema.Table) []string {
+		return dropIndexes(dialect, table, dropped)
+	})
+	return w.provisionally(ctx, old.layout.Shards, a.Table, func(dialect *rewrite.Dialect) (do, undo []string, err error) {
+		do, err = createIndexes(dialect, a.Table, added)
+		return do, dropIndexes(dialect, a.Table, added), err
 	})
 }
 
@@ -79,9 +81,9 @@ func indexesMissing(has, lacks *schema.Table) []schema.Index {
 	})
 }
 
-func createIndexes(engine schema.Engine, table *schema.Table, indexes []schema.Index) (statements []string, err error) {
+func createIndexes(dialect *rewrite.Dialect, table *schema.Table, indexes []schema.Index) (statements []string, err error) {
 	for _, index := range indexes {
-		create, err := rewrite.CreateIndex(engine, table, index)
+		create, err := dialect.CreateIndex(table, index)
 		if err != nil {
 			return nil, err
 		}
@@ -90,21 +92,21 @@ func createIndexes(engine schema.Engine, table *schema.Table, indexes []schema.I
 	return statements, nil
 }
 
-func dropIndexes(engine schema.Engine, table *schema.Table, indexes []schema.Index) (statements []string) {
+func dropIndexes(dialect *rewrite.Dialect, table *schema.Table, indexes []schema.Index) (statements []string) {
 	for _, index := range indexes {
-		statements = append(statements, rewrite.DropIndex(engine, table, index)...)
+		statements = append(statements, dialect.DropIndex(table, index)...)
 	}
 	return statements
 }
 
 // nameDuplicate finds the row that kept a unique key from being built, which only MySQL's own error shows.
 func (l *link) nameDuplicate(ctx context.Context, table *schema.Table, err error) error {
-	if l.shard.engine == schema.MySQL || !schema.HasCode(err, schema.ErrDuplicate) {
+	if l.shard.Dialect().NamesDuplicates || !schema.HasCode(err, schema.ErrDuplicate) {
 		return err
 	}
 	l.rollBack()
 	for _, index := range UniqueKeys(table) {
-		if rows, _ := l.rows(ctx, rewrite.SelectDuplicate(l.shard.engine, table, index), table.Types()...); len(rows) > 0 {
+		if rows, _ := l.rows(ctx, l.shard.Dialect().SelectDuplicate(table, index), table.Types()...); len(rows) > 0 {
 			return backends.Duplicate(table, index, func(ordinal int) schema.Value { return rows[0][ordinal] })
 		}
 	}

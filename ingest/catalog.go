@@ -146,14 +146,14 @@ func (s *Store) adopt() map[string]*served {
 	found := map[string][]backends.Found{}
 	for _, sh := range s.shards {
 		for _, table := range sh.tables {
-			found[table.Name] = append(found[table.Name], backends.Found{Shard: sh.Name, Engine: sh.engine, Table: table})
+			found[table.Name] = append(found[table.Name], backends.Found{Shard: sh.Name, Dialect: sh.Dialect(), Table: table})
 		}
 	}
 	// PostgreSQL, and MySQL under lower_case_table_names, fold to lower case a name that other servers keep as it was typed.
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		lower := strings.ToLower(name)
 		shares := func(a backends.Found) bool {
-			return slices.ContainsFunc(found[name], func(b backends.Found) bool { return a.Engine == b.Engine && !a.Table.AnyCaseName })
+			return slices.ContainsFunc(found[name], func(b backends.Found) bool { return a.Dialect.Engine == b.Dialect.Engine && !a.Table.AnyCaseName })
 		}
 		if lower != name && found[lower] != nil && !slices.ContainsFunc(found[lower], shares) {
 			found[name] = append(found[name], found[lower]...)

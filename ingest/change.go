@@ -72,8 +72,8 @@ func (c *change) joins(next *change) bool {
 
 // applyAlike makes changes that join.
 func (l *link) applyAlike(ctx context.Context, changes []*change) error {
-	c, engine := changes[0], l.shard.engine
-	stored := rewrite.StoredTable(engine, c.table)
+	c, dialect := changes[0], l.shard.Dialect()
+	stored := dialect.StoredTable(c.table)
 	batches := make([]arrow.RecordBatch, len(changes))
 	for i, c := range changes {
 		batches[i] = c.rows
@@ -85,15 +85,15 @@ func (l *link) applyAlike(ctx context.Context, changes []*change) error {
 		}
 		return l.use(func(conn backends.Conn) error { return conn.Fill(ctx, c.table, backends.BatchesOf(batches...)) })
 	case deleting:
-		return eachMatch(engine, c.table, c.Key, batches, func(condition string) error {
-			return l.exec(ctx, rewrite.ByIndex(engine, c.table, "DELETE FROM "+stored+" WHERE "+condition))
+		return eachMatch(dialect, c.table, c.Key, batches, func(condition string) error {
+			return l.exec(ctx, dialect.DeleteByKey(c.table, condition))
 		})
 	case updating:
 		types := c.table.Types()
 		for i := range int(c.rows.NumRows()) {
 			row := backends.Row(nil, c.rows, i, types)
-			err := l.exec(ctx, "UPDATE "+stored+" SET "+rewrite.AssignStored(engine, c.table, c.Set, row)+
-				" WHERE "+rewrite.MatchKeys(engine, c.table, c.Key, [][]schema.Value{keyOf(c.table, c.Key, c.rows, i)}))
+			err := l.exec(ctx, "UPDATE "+stored+" SET "+dialect.AssignStored(c.table, c.Set, row)+
+				" WHERE "+dialect.MatchKeys(c.table, c.Key, [][]schema.Value{keyOf(c.table, c.Key, c.rows, i)}))
 			if err != nil {
 				return err
 			}
@@ -120,10 +120,10 @@ func keyOf(table *schema.Table, columns []int, rows arrow.RecordBatch, row int) 
 }
 
 // eachMatch visits conditions that together find the rows with the batches' values in some columns.
-func eachMatch(engine schema.Engine, table *schema.Table, columns []int, batches []arrow.RecordBatch, visit func(condition string) error) error {
+func eachMatch(dialect *rewrite.Dialect, table *schema.Table, columns []int, batches []arrow.RecordBatch, visit func(condition string) error) error {
 	// With more, MySQL would pass its range_optimizer_max_mem_size and scan the table. DuckDB scans the key for each statement.
 	keysAtOnce := 2048
-	if engine == schema.DuckDB {
+	if dialect.Embedded {
 		keysAtOnce = 100_000
 	}
 	var keys [][]schema.Value
@@ -133,7 +133,7 @@ func eachMatch(engine schema.Engine, table *schema.Table, columns []int, batches
 			if len(keys) < keysAtOnce && (i < len(batches)-1 || row < int(rows.NumRows())-1) {
 				continue
 			}
-			if err := visit(rewrite.MatchKeys(engine, table, columns, keys)); err != nil {
+			if err := visit(dialect.MatchKeys(table, columns, keys)); err != nil {
 				return err
 			}
 			keys = keys[:0]

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -126,8 +125,8 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 	}
 	for _, t := range w.targets {
 		// An engine that takes a large new table for empty plans badly.
-		if t.direct != nil && t.bytes > holdBytes/32 && part.engine != schema.DuckDB && slices.Contains(t.layout.Shards, part.number) {
-			if err := l.exec(ctx, rewrite.Analyze(part.engine, t.direct)...); err != nil {
+		if t.direct != nil && t.bytes > holdBytes/32 && !part.Dialect().Embedded && slices.Contains(t.layout.Shards, part.number) {
+			if err := l.exec(ctx, part.Dialect().Analyze(t.direct)...); err != nil {
 				return nil, err
 			}
 		}
@@ -149,7 +148,7 @@ func (w *Write) prepare(ctx context.Context, part *share, catalog *document) (*r
 		return nil, err
 	}
 	if len(r.Shards) > 1 && len(logged)+int(r.Parts) > 0 {
-		if err := l.exec(ctx, rewrite.CheckDeferred(part.engine)...); err != nil {
+		if err := l.exec(ctx, part.Dialect().CheckDeferred()...); err != nil {
 			return nil, err
 		}
 	}

@@ -35,7 +35,7 @@ func (w *Write) Vacant(ctx context.Context, name string) error {
 		if err != nil {
 			return nil //nolint:nilerr // If the table is to lie there, making it fails.
 		}
-		found, err := l.exists(ctx, rewrite.StoredName(part.engine, &schema.Table{Name: name}))
+		found, err := l.exists(ctx, part.Dialect().StoredName(&schema.Table{Name: name}))
 		if found {
 			return taken
 		}
@@ -62,8 +62,8 @@ func (w *Write) Create(ctx context.Context, table *schema.Table, firstID uint64)
 
 // enter makes a new or changed table part of the next catalog, and a target of the write.
 func (w *Write) enter(e *entry) (*target, error) {
-	for _, engine := range schema.Engines {
-		if _, err := rewrite.CreateTable(engine, e.Table); err != nil {
+	for _, dialect := range rewrite.Dialects {
+		if _, err := dialect.CreateTable(e.Table); err != nil {
 			return nil, err
 		}
 	}
@@ -83,8 +83,8 @@ func (w *Write) enter(e *entry) (*target, error) {
 }
 
 // stored is a table as an engine holds it. A shadow on DuckDB gets its indexes when it is swapped in.
-func stored(engine schema.Engine, table *schema.Table) *schema.Table {
-	if engine != schema.DuckDB || !strings.HasPrefix(table.Name, ReservedPrefix) {
+func stored(dialect *rewrite.Dialect, table *schema.Table) *schema.Table {
+	if !dialect.Embedded || !strings.HasPrefix(table.Name, ReservedPrefix) {
 		return table
 	}
 	bare := *table
@@ -94,14 +94,14 @@ func stored(engine schema.Engine, table *schema.Table) *schema.Table {
 
 // build creates a target's direct table.
 func (w *Write) build(ctx context.Context, t *target) error {
-	return w.provisionally(ctx, t.layout.Shards, t.direct, func(engine schema.Engine) (do, undo []string, err error) {
-		do, err = rewrite.CreateTable(engine, stored(engine, t.direct))
-		return do, rewrite.DropTable(engine, t.direct), err
+	return w.provisionally(ctx, t.layout.Shards, t.direct, func(dialect *rewrite.Dialect) (do, undo []string, err error) {
+		do, err = dialect.CreateTable(stored(dialect, t.direct))
+		return do, dialect.DropTable(t.direct), err
 	})
 }
 
 // provisionally runs DDL at once, having recorded how to undo it if the write does not commit.
-func (w *Write) provisionally(ctx context.Context, shards []int, table *schema.Table, ddl func(schema.Engine) (do, undo []string, err error)) error {
+func (w *Write) provisionally(ctx context.Context, shards []int, table *schema.Table, ddl func(*rewrite.Dialect) (do, undo []string, err error)) error {
 	if err := w.awaitSpill(); err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (w *Write) provisionally(ctx context.Context, shards []int, table *schema.T
 	}
 	return together(shards, func(shard int) error {
 		part := w.shares[shard]
-		do, undo, err := ddl(part.engine)
+		do, undo, err := ddl(part.Dialect())
 		if err != nil {
 			return err
 		}
@@ -130,22 +130,22 @@ func (w *Write) provisionally(ctx context.Context, shards []int, table *schema.T
 }
 
 // later adds steps for a table, which are taken only once the write is decided.
-func (w *Write) later(shards []int, table *schema.Table, ddl func(schema.Engine, *schema.Table) []string) {
+func (w *Write) later(shards []int, table *schema.Table, ddl func(*rewrite.Dialect, *schema.Table) []string) {
 	for _, shard := range shards {
 		part := w.shares[shard]
-		part.steps, part.joined = append(part.steps, ddl(part.engine, table)...), true
-		part.trials = append(part.trials, ddl(part.engine, absent(table))...)
+		part.steps, part.joined = append(part.steps, ddl(part.Dialect(), table)...), true
+		part.trials = append(part.trials, ddl(part.Dialect(), absent(table))...)
 	}
 }
 
 func (w *Write) dropLater(t *served) {
 	w.defines = append(w.defines, t.table.Name)
-	w.later(t.layout.Shards, t.table, rewrite.DropTable)
+	w.later(t.layout.Shards, t.table, (*rewrite.Dialect).DropTable)
 }
 
 func (w *Write) moveLater(shards []int, from, to *schema.Table) {
-	w.later(shards, from, func(engine schema.Engine, from *schema.Table) []string {
-		return rewrite.RenameTable(engine, stored(engine, from), stored(engine, to))
+	w.later(shards, from, func(dialect *rewrite.Dialect, from *schema.Table) []string {
+		return dialect.RenameTable(stored(dialect, from), stored(dialect, to))
 	})
 }
 
@@ -189,14 +189,14 @@ func (w *Write) Drop(ctx context.Context, name string) error {
 		return err
 	}
 	if t.entry == nil {
-		return w.onAdopted(ctx, t, func(engine schema.Engine) ([]string, error) { return rewrite.DropTable(engine, t.table), nil })
+		return w.onAdopted(ctx, t, func(dialect *rewrite.Dialect) ([]string, error) { return dialect.DropTable(t.table), nil })
 	}
 	w.tables[name], w.retired = nil, append(w.retired, t)
 	w.dropLater(t)
 	return nil
 }
 
-func (w *Write) onAdopted(ctx context.Context, t *served, ddl func(schema.Engine) ([]string, error)) error {
+func (w *Write) onAdopted(ctx context.Context, t *served, ddl func(*rewrite.Dialect) ([]string, error)) error {
 	for _, shard := range t.layout.Shards {
 		if _, err := w.link(shard); err != nil {
 			return err
@@ -204,7 +204,7 @@ func (w *Write) onAdopted(ctx context.Context, t *served, ddl func(schema.Engine
 	}
 	return together(t.layout.Shards, func(shard int) error {
 		l := w.hold.links[shard]
-		statements, err := ddl(l.shard.engine)
+		statements, err := ddl(l.shard.Dialect())
 		if err == nil {
 			err = l.exec(ctx, statements...)
 		}
@@ -229,7 +229,7 @@ func (w *Write) Truncate(ctx context.Context, name string) error {
 		return w.truncateAdopted(t, dependents)
 	}
 	w.retired = append(w.retired, t)
-	w.later(t.layout.Shards, t.table, rewrite.Truncate)
+	w.later(t.layout.Shards, t.table, (*rewrite.Dialect).Truncate)
 	_, err = w.enter(&entry{ID: newID(), Table: t.table, Placement: t.placement})
 	return err
 }
@@ -242,7 +242,7 @@ func (w *Write) truncateAdopted(t *served, dependents []dependent) error {
 				"use DELETE if that is meant, or truncate it on the shards", t.table.Name, d.name, d.shard)
 		}
 	}
-	return w.Run(t.table, nil, nil, rewrite.DeleteAll)
+	return w.Run(t.table, nil, nil, (*rewrite.Dialect).DeleteAll)
 }
 
 // Rename gives tables new names, all at once. A table whose new name is listed with another placement is moved.

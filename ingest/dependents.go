@@ -28,7 +28,7 @@ func (w *Write) dependents(ctx context.Context, t *served) ([]dependent, error) 
 	found := make([][]dependent, len(w.shares))
 	err := together(t.layout.Shards, func(shard int) error {
 		l, err := w.link(shard)
-		query := rewrite.Dependents(w.shares[shard].engine, t.table)
+		query := w.shares[shard].Dialect().Dependents(t.table)
 		if err != nil || query == "" {
 			return err
 		}

@@ -117,7 +117,7 @@ func lockNumber(name string) int64 {
 }
 
 func (l *link) lock(ctx context.Context, name string, wait bool) error {
-	locks := rewrite.LocksOf(l.shard.engine)
+	locks := l.shard.Dialect().Locks
 	if wait {
 		return l.takeLock(ctx, locks.Await, name)
 	}
@@ -127,7 +127,7 @@ func (l *link) lock(ctx context.Context, name string, wait bool) error {
 // takeLock runs a lock's statement, and sees to it that the connection's locks end when it is released.
 func (l *link) takeLock(ctx context.Context, statement rewrite.LockCall, name string) error {
 	if statement.OutlastsTransaction {
-		l.conn.BeforeRelease(rewrite.LocksOf(l.shard.engine).FreeAll)
+		l.conn.BeforeRelease(l.shard.Dialect().Locks.FreeAll)
 	}
 	done, err := l.callLock(ctx, statement, name)
 	if err == nil && !done {
@@ -191,7 +191,7 @@ func (h *hold) releaseAllBut(ctx context.Context, kept []string) {
 			continue
 		}
 		l := h.links[key.shard]
-		if _, err := l.callLock(ctx, rewrite.LocksOf(l.shard.engine).Free, key.name); err != nil {
+		if _, err := l.callLock(ctx, l.shard.Dialect().Locks.Free, key.name); err != nil {
 			h.release()
 			return
 		}

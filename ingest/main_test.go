@@ -14,7 +14,6 @@ import (
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
 	"kintsugi/ingest"
-	"kintsugi/rewrite"
 	"kintsugi/router/parse"
 	"kintsugi/router/write"
 	"kintsugi/schema"
@@ -170,7 +169,7 @@ func (r *rig) stored(name string) (lines []string) {
 	table, layout, err := r.Catalog().Table(name)
 	check(r.t, err)
 	for _, shard := range layout.Shards {
-		lines = append(lines, r.query(shard, rewrite.SelectStored(r.cluster.Shards[shard].Engine(), table), table.Types()...)...)
+		lines = append(lines, r.query(shard, r.cluster.Shards[shard].Dialect().SelectStored(table), table.Types()...)...)
 	}
 	slices.Sort(lines)
 	return lines
@@ -189,17 +188,17 @@ func (r *rig) state() string {
 		fmt.Fprintln(&out, table.Name, table.Adopted, table.Columns, table.Indexes, r.stored(table.Name))
 	}
 	for shard, backend := range r.cluster.Shards {
-		engine := backend.Engine()
+		engine := backend.Dialect()
 		objects := r.query(shard, map[schema.Engine]string{
 			schema.MySQL: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() UNION " +
 				"SELECT CONCAT(table_name, ' ', index_name) FROM information_schema.statistics WHERE table_schema = DATABASE()",
 			schema.Postgres: "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace",
 			schema.DuckDB: "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() UNION " +
 				"SELECT index_name FROM duckdb_indexes() WHERE database_name = current_database()",
-		}[engine], text)
+		}[engine.Engine], text)
 		slices.Sort(objects)
 		fmt.Fprintln(&out, backend.Name, objects, r.query(shard, fmt.Sprintf("SELECT kind FROM %s WHERE kind = 'write' UNION ALL SELECT 'redo' FROM %s",
-			rewrite.Identifier(engine, "kintsugi$meta"), rewrite.Identifier(engine, "kintsugi$redo")), text))
+			engine.Identifier("kintsugi$meta"), engine.Identifier("kintsugi$redo")), text))
 	}
 	return out.String()
 }

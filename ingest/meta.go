@@ -13,7 +13,6 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -27,6 +26,9 @@ const (
 	metaName = ReservedPrefix + "meta"
 	redoName = ReservedPrefix + "redo"
 )
+
+// metaKey is the primary key of the meta table.
+var metaKey = []string{"kind", "name"}
 
 // The kinds of row in the meta table.
 const (
@@ -139,25 +141,15 @@ func (l *link) rollBack() {
 }
 
 func (l *link) quote(text string) string {
-	literal, _ := rewrite.Literal(l.shard.engine, schema.TextValue(text), textType)
+	literal, _ := l.shard.Dialect().Literal(schema.TextValue(text), textType)
 	return literal
 }
 
-func (l *link) name(table string) string { return rewrite.Identifier(l.shard.engine, table) }
+func (l *link) name(table string) string { return l.shard.Dialect().Identifier(table) }
 
-// exists reports whether the shard has a table or a view of this stored name. It asks
-// the engine's catalog, because a failing SELECT would fill PostgreSQL's log.
+// exists reports whether the shard has a table or a view of this stored name.
 func (l *link) exists(ctx context.Context, table string) (bool, error) {
-	var sql string
-	switch l.shard.engine {
-	case schema.MySQL:
-		sql = "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = " + l.quote(table)
-	case schema.Postgres:
-		sql = "SELECT 1 WHERE to_regclass(" + l.quote(l.name(table)) + ") IS NOT NULL"
-	default:
-		sql = "SELECT 1 FROM duckdb_tables() WHERE database_name = current_database() AND table_name = " + l.quote(table)
-	}
-	rows, err := l.rows(ctx, sql, numberType)
+	rows, err := l.rows(ctx, l.shard.Dialect().TableExists(table), numberType)
 	return len(rows) > 0, err
 }
 
@@ -182,16 +174,13 @@ func (l *link) ensureMeta(ctx context.Context) error {
 	if found, err := l.hasMeta(ctx); found || err != nil {
 		return err
 	}
-	text, blob, options := "TEXT", rewrite.WorkingType(l.shard.engine, blobType), ""
-	if l.shard.engine == schema.MySQL {
-		text, blob, options = "LONGTEXT", "LONGBLOB", " ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin"
-	}
-	create := func(table, columns string) string {
-		return "CREATE TABLE IF NOT EXISTS " + l.name(table) + " (" + columns + ")" + options
-	}
-	err := l.exec(ctx,
-		create(redoName, "id VARCHAR(32) NOT NULL, part BIGINT NOT NULL, body "+blob+" NOT NULL, PRIMARY KEY (id, part)"),
-		create(metaName, "kind VARCHAR(16) NOT NULL, name VARCHAR(255) NOT NULL, version BIGINT NOT NULL, body "+text+" NOT NULL, PRIMARY KEY (kind, name)"))
+	redo := l.shard.Dialect().CreateMeta(redoName, func(_, blob string) string {
+		return "id VARCHAR(32) NOT NULL, part BIGINT NOT NULL, body " + blob + " NOT NULL, PRIMARY KEY (id, part)"
+	})
+	meta := l.shard.Dialect().CreateMeta(metaName, func(text, _ string) string {
+		return "kind VARCHAR(16) NOT NULL, name VARCHAR(255) NOT NULL, version BIGINT NOT NULL, body " + text + " NOT NULL, PRIMARY KEY (kind, name)"
+	})
+	err := l.exec(ctx, redo, meta)
 	if backends.IsDenied(err) {
 		return backends.Caused(backends.ErrDenied, "writing needs an account that may create tables: "+err.Error(), err)
 	}
@@ -259,10 +248,7 @@ func put[Body any](ctx context.Context, l *link, kind, name string, version int6
 	if err != nil {
 		return err
 	}
-	if l.shard.engine == schema.MySQL {
-		return l.exec(ctx, "REPLACE"+row)
-	}
-	return l.exec(ctx, "INSERT"+row+l.onConflict("version = excluded.version, body = excluded.body"))
+	return l.exec(ctx, l.shard.Dialect().Upsert(row, metaKey, []string{"version", "body"}))
 }
 
 // addIfAbsent neither changes a row that is there, nor waits for those who share a lock on it.
@@ -271,23 +257,12 @@ func addIfAbsent[Body any](ctx context.Context, l *link, kind, name string, vers
 	if err != nil {
 		return err
 	}
-	if l.shard.engine == schema.MySQL {
-		return l.exec(ctx, "INSERT IGNORE"+row)
-	}
-	return l.exec(ctx, "INSERT"+row+" ON CONFLICT DO NOTHING")
+	return l.exec(ctx, l.shard.Dialect().InsertIfAbsent(row))
 }
 
 func spellMetaRow[Body any](l *link, kind, name string, version int64, body Body) (string, error) {
 	text, err := encode(body)
-	return fmt.Sprintf(" INTO %s VALUES (%s, %s, %d, %s)", l.name(metaName), l.quote(kind), l.quote(name), version, l.quote(text)), err
-}
-
-// onConflict ends an INSERT into the meta table with what to assign to a row that is there.
-func (l *link) onConflict(assignments string) string {
-	if l.shard.engine == schema.MySQL {
-		return " ON DUPLICATE KEY UPDATE " + assignments
-	}
-	return " ON CONFLICT (kind, name) DO UPDATE SET " + assignments
+	return fmt.Sprintf("INTO %s VALUES (%s, %s, %d, %s)", l.name(metaName), l.quote(kind), l.quote(name), version, l.quote(text)), err
 }
 
 func (l *link) remove(ctx context.Context, kind, name string) error {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"kintsugi/algebra"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -44,7 +43,7 @@ type permitted struct {
 }
 
 func (l *link) takePermits(ctx context.Context, names []string) (p permitted, err error) {
-	locks := rewrite.LocksOf(l.shard.engine)
+	locks := l.shard.Dialect().Locks
 	// A record whose writer holds row locks has the number of that writer's mark as its version.
 	abandoned := fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE kind = '%s' AND CASE WHEN version > 1 THEN %s END = 1",
 		l.name(metaName), kindWrite, locks.Unmarked.On("version"))
@@ -102,7 +101,7 @@ func (s *Store) catalogOn(sh *shard) int64 {
 }
 
 func (w *Write) issuePermit(ctx context.Context, l *link, name string) error {
-	locks := rewrite.LocksOf(l.shard.engine)
+	locks := l.shard.Dialect().Locks
 	if err := l.takeLock(ctx, locks.Pass, name); err != nil {
 		return err
 	}
@@ -148,12 +147,12 @@ func beingRecovered(table string) error {
 
 // markAlive shows others, until the open transaction ends, that the write of this id still holds its row locks.
 func (l *link) markAlive(ctx context.Context, id string) error {
-	return l.takeLock(ctx, rewrite.LocksOf(l.shard.engine).Mark, ReservedPrefix+id)
+	return l.takeLock(ctx, l.shard.Dialect().Locks.Mark, ReservedPrefix+id)
 }
 
 // isAbandoned reports whether a record is there without its writer's mark. A writer that has all its tables alone sets none.
 func (l *link) isAbandoned(ctx context.Context, r *record) (bool, error) {
-	unmarked, err := l.callLock(ctx, rewrite.LocksOf(l.shard.engine).Unmarked, ReservedPrefix+r.ID)
+	unmarked, err := l.callLock(ctx, l.shard.Dialect().Locks.Unmarked, ReservedPrefix+r.ID)
 	if !unmarked {
 		return false, err
 	}

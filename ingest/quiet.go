@@ -3,8 +3,6 @@ package ingest
 import (
 	"context"
 	"time"
-
-	"kintsugi/schema"
 )
 
 // quietInterval is how often the tables are listed of a server that says that nothing has changed.
@@ -13,7 +11,7 @@ const quietInterval = time.Minute
 // settled reports whether a survey could find nothing new. Only this process can open an
 // embedded shard, so that holds from one survey until a writer next lets go of the shard.
 func (s *Store) settled(sh *shard) bool {
-	if sh.engine != schema.DuckDB || sh.stirred.Swap(false) {
+	if !sh.Dialect().Embedded || sh.stirred.Swap(false) {
 		return false
 	}
 	s.mu.Lock()
@@ -24,13 +22,11 @@ func (s *Store) settled(sh *shard) bool {
 // logPosition moves with every change on the server, DDL included, and is far cheaper than a listing.
 // It is empty where the server does not say.
 func (l *link) logPosition(ctx context.Context) string {
-	var rows [][]schema.Value
-	switch l.shard.engine {
-	case schema.MySQL:
-		rows, _ = l.rows(ctx, "SHOW GLOBAL STATUS LIKE 'Innodb_os_log_written'", textType, textType)
-	case schema.Postgres:
-		rows, _ = l.rows(ctx, "SELECT 'snapshot', pg_current_snapshot()::text", textType, textType)
+	query := l.shard.Dialect().Queries.ChangeCounter
+	if query == "" {
+		return ""
 	}
+	rows, _ := l.rows(ctx, query, textType, textType)
 	if len(rows) == 0 {
 		return ""
 	}

@@ -111,7 +111,9 @@ func (l *link) putRecord(ctx context.Context, r *record) error {
 }
 
 // stepsFollow reports whether the shard takes a record's steps after its commit: MySQL's DDL knows no transactions.
-func (l *link) stepsFollow(r *record) bool { return l.shard.engine == schema.MySQL && len(r.Steps) > 0 }
+func (l *link) stepsFollow(r *record) bool {
+	return !l.shard.Dialect().TransactionalDDL && len(r.Steps) > 0
+}
 
 // conclude ends a shard's work in the open transaction, after its changes. Removing the record marks the redo as applied.
 // The decider of several shards keeps its record, and so does a shard with steps to follow.

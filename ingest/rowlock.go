@@ -10,7 +10,6 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -242,8 +241,8 @@ func (w *Write) withoutTransaction(shards []int, work func(*link) error) error {
 // readRows reads the rows that have the keys of an image. Their other columns are NULL.
 func (l *link) readRows(ctx context.Context, table *schema.Table, wanted Image, lock bool) (found [][]schema.Value, err error) {
 	types := algebra.Map(wanted.Columns, func(ordinal int) schema.Type { return table.Columns[ordinal].Type })
-	err = eachMatch(l.shard.engine, table, wanted.Key, []arrow.RecordBatch{wanted.Rows}, func(condition string) error {
-		rows, err := l.rows(ctx, rewrite.SelectByKey(l.shard.engine, table, wanted.Columns, condition, lock), types...)
+	err = eachMatch(l.shard.Dialect(), table, wanted.Key, []arrow.RecordBatch{wanted.Rows}, func(condition string) error {
+		rows, err := l.rows(ctx, l.shard.Dialect().SelectByKey(table, wanted.Columns, condition, lock), types...)
 		for _, values := range rows {
 			row := make([]schema.Value, len(table.Columns))
 			for i, ordinal := range wanted.Columns {
@@ -280,7 +279,7 @@ func (image Image) firstChanged(table *schema.Table, now [][]schema.Value) []sch
 func (l *link) verify(ctx context.Context, changes []*change) error {
 	for _, c := range changes {
 		switch {
-		case c.Kind == running && c.table.Adopted && l.shard.engine != schema.DuckDB:
+		case c.Kind == running && c.table.Adopted && !l.shard.Dialect().Embedded:
 			return schema.ErrUnknown.Errorf("it deletes from table %s by a condition, which rows that the application has written since may meet too", c.table.Name)
 		case c.Kind != expecting:
 			continue

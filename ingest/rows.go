@@ -114,7 +114,7 @@ func (w *Write) Clear(table *schema.Table) error {
 }
 
 // DeleteWhere removes the rows that meet a condition in each shard's dialect, or with none all rows. The tally may be nil.
-func (w *Write) DeleteWhere(table *schema.Table, conditions map[schema.Engine]string, tally *Tally) error {
+func (w *Write) DeleteWhere(table *schema.Table, conditions map[*rewrite.Dialect]string, tally *Tally) error {
 	t, err := w.target(table)
 	if err != nil {
 		return err
@@ -122,8 +122,8 @@ func (w *Write) DeleteWhere(table *schema.Table, conditions map[schema.Engine]st
 	if err := w.checkDeletable(t); err != nil {
 		return err
 	}
-	return w.Run(table, nil, tally, func(engine schema.Engine, stored string) string {
-		return "DELETE FROM " + stored + " WHERE " + cmp.Or(conditions[engine], "TRUE")
+	return w.Run(table, nil, tally, func(dialect *rewrite.Dialect, stored string) string {
+		return "DELETE FROM " + stored + " WHERE " + cmp.Or(conditions[dialect], "TRUE")
 	})
 }
 
@@ -133,7 +133,7 @@ type Tally struct{ atomic.Int64 }
 // Run has some shards, or with nil all of the table's, change it by a statement in their own dialect, which is given
 // the table's stored name. It must do the same whenever it runs, so it may read only tables that the write has locked.
 // The tally may be nil.
-func (w *Write) Run(table *schema.Table, shards []int, tally *Tally, statement func(engine schema.Engine, stored string) string) error {
+func (w *Write) Run(table *schema.Table, shards []int, tally *Tally, statement func(dialect *rewrite.Dialect, stored string) string) error {
 	t, err := w.target(table)
 	if err != nil {
 		return err
@@ -145,8 +145,8 @@ func (w *Write) Run(table *schema.Table, shards []int, tally *Tally, statement f
 	w.lockLater(t, nil, nil)
 	w.serial++
 	for _, shard := range shards {
-		engine := w.shares[shard].engine
-		sql := statement(engine, rewrite.StoredTable(engine, cmp.Or(t.direct, table)))
+		dialect := w.shares[shard].Dialect()
+		sql := statement(dialect, dialect.StoredTable(cmp.Or(t.direct, table)))
 		c := &change{Kind: running, SQL: sql}
 		if t.counts(shard) {
 			c.tally = tally
@@ -314,7 +314,7 @@ func (w *Write) scan(ctx context.Context, t *served, visit func(arrow.RecordBatc
 		}
 		read := func(l *link) error {
 			return l.use(func(conn backends.Conn) error {
-				rows, err := conn.Query(ctx, rewrite.SelectStored(l.shard.engine, t.table), t.table.Types())
+				rows, err := conn.Query(ctx, l.shard.Dialect().SelectStored(t.table), t.table.Types())
 				if err != nil {
 					return err
 				}

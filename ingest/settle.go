@@ -174,8 +174,8 @@ func spellRow(table *schema.Table, columns []int, row []schema.Value) string {
 		column.Type.Collation = schema.DefaultCollation
 		literal := "NULL"
 		if !row[ordinal].IsNull() {
-			literal, _ = rewrite.Literal(schema.MySQL, row[ordinal], column.Type)
+			literal, _ = rewrite.MySQL.Literal(row[ordinal], column.Type)
 		}
-		return rewrite.Identifier(schema.MySQL, column.Name) + " = " + literal
+		return rewrite.MySQL.Identifier(column.Name) + " = " + literal
 	}), ", ")
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -122,7 +121,7 @@ func (w *Write) shadowIfEmpty(ctx context.Context, t *target) error {
 		if err != nil {
 			return nil //nolint:nilerr // The write may not need that shard, but a swap would.
 		}
-		rows, err := l.rows(ctx, "SELECT 1 FROM "+rewrite.StoredTable(l.shard.engine, t.table)+" LIMIT 1", numberType)
+		rows, err := l.rows(ctx, "SELECT 1 FROM "+l.shard.Dialect().StoredTable(t.table)+" LIMIT 1", numberType)
 		if err != nil || len(rows) > 0 {
 			return err
 		}

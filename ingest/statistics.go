@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -66,7 +65,7 @@ func (s *Store) Analyze(ctx context.Context, name string) error {
 	}
 	return together(t.layout.Shards, func(number int) error {
 		sh := s.shards[number]
-		return sh.visit(ctx, func(l *link) error { return l.exec(ctx, rewrite.Analyze(sh.engine, t.table)...) })
+		return sh.visit(ctx, func(l *link) error { return l.exec(ctx, sh.Dialect().Analyze(t.table)...) })
 	})
 }
 

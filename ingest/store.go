@@ -42,7 +42,6 @@ type Store struct {
 type shard struct {
 	backends.Shard
 	number int
-	engine schema.Engine
 
 	hasMeta, readOnly atomic.Bool
 	// stirred says that a writer has let go of the shard.
@@ -85,7 +84,7 @@ func Open(ctx context.Context, topology *shardmap.Topology, cluster *backends.Cl
 		allocators: map[string]*allocator{},
 	}
 	for number, backend := range cluster.Shards {
-		s.shards = append(s.shards, &shard{Shard: backend, number: number, engine: backend.Engine(), surveying: make(chan struct{}, 1),
+		s.shards = append(s.shards, &shard{Shard: backend, number: number, surveying: make(chan struct{}, 1),
 			observing: make(chan struct{}, 1)})
 	}
 	if err := s.loadBreaches(); err != nil {
@@ -122,6 +121,9 @@ func (s *Store) mismatch() error {
 	for _, sh := range s.shards {
 		if sh.misfit != nil {
 			return sh.misfit
+		}
+		if errors.Is(sh.down, backends.ErrUnsupportedServer) {
+			return sh.down
 		}
 	}
 	for _, t := range s.Catalog().tables {
@@ -174,7 +176,7 @@ func together[T any](items []T, work func(T) error) error {
 	return nil
 }
 
-func (sh *shard) embedded() bool { return sh.engine == schema.DuckDB }
+func (sh *shard) embedded() bool { return sh.Dialect().Embedded }
 
 // aside lends the work a connection that no client can hold. The work must not wait for one either.
 func (sh *shard) aside(ctx context.Context, work func(*link) error) error {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -136,7 +135,7 @@ func (s *Store) inspect(ctx context.Context, l *link, list bool, position string
 func (s *Store) othersTables(sh *shard, tables []*schema.Table) []*schema.Table {
 	s.restoreCase(sh, tables)
 	return slices.DeleteFunc(tables, func(t *schema.Table) bool {
-		return strings.HasPrefix(t.Name, ReservedPrefix) || rewrite.IsStandIn(t.Name) && sh.engine != schema.MySQL ||
+		return strings.HasPrefix(t.Name, ReservedPrefix) || sh.Dialect().IsStandIn(t.Name) ||
 			s.document.Tables[t.Name] != nil ||
 			slices.ContainsFunc(sh.records, func(r *record) bool { return slices.Contains(r.Defines, t.Name) })
 	})

@@ -51,7 +51,8 @@ func (l *link) countCommit(ctx context.Context, r *record) error {
 		return nil
 	}
 	meta := l.name(metaName)
-	return l.exec(ctx, "INSERT INTO "+meta+" VALUES "+strings.Join(rows, ", ")+l.onConflict("version = "+meta+".version + 1"))
+	raise := l.shard.Dialect().OnConflict(metaKey, "version = "+meta+".version + 1")
+	return l.exec(ctx, "INSERT INTO "+meta+" VALUES "+strings.Join(rows, ", ")+raise)
 }
 
 func (l *link) removeVersions(ctx context.Context, key string, shards int) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kintsugi/backends"
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -343,12 +344,12 @@ func (w *Write) Close() {
 	delete(w.store.running, w.id)
 }
 
-// Engines lists the engine of each shard that holds a table which Table finds.
-func (w *Write) Engines(name string) (engines []schema.Engine) {
+// Dialects lists the dialect of each shard that holds a table which Table finds.
+func (w *Write) Dialects(name string) (dialects []*rewrite.Dialect) {
 	if t, err := w.find(name); err == nil {
 		for _, shard := range t.layout.Shards {
-			engines = append(engines, w.shares[shard].engine)
+			dialects = append(dialects, w.shares[shard].Dialect())
 		}
 	}
-	return engines
+	return dialects
 }

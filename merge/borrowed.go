@@ -17,7 +17,7 @@ func RunOn(ctx context.Context, cluster *backends.Cluster, conns map[int]backend
 ) (backends.Batches, error) {
 	settings.Snapshots = &Snapshots{conns: map[int]*shardConn{}}
 	for shard, borrowed := range conns {
-		conn := newShardConn(cluster.Shards[shard])
+		conn := newShardConn()
 		conn.Conn, settings.Snapshots.conns[shard] = borrowed, conn
 	}
 	rows, err := Run(ctx, cluster, plan, settings)

@@ -9,6 +9,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -76,7 +77,7 @@ func (r *run) queryRouter(ctx context.Context, stage *algebra.Stage) (backends.B
 	if err := r.loadSources(ctx, stage); err != nil {
 		return nil, err
 	}
-	return watch(r.engine.query(ctx, stage.Fragments[schema.DuckDB].SQL, stage.Types()))
+	return watch(r.engine.query(ctx, stage.Fragments[rewrite.DuckDB.Name].SQL, stage.Types()))
 }
 
 // materialize runs a stage at the router, into a table of its engine.
@@ -90,7 +91,7 @@ func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error)
 	}
 	defer r.engine.mu.Unlock()
 	spool.spilled, spool.loaded = true, true
-	spool.rows, err = r.engine.open.Materialize(ctx, spool.name, stage.Fragments[schema.DuckDB].SQL)
+	spool.rows, err = r.engine.open.Materialize(ctx, spool.name, stage.Fragments[rewrite.DuckDB.Name].SQL)
 	if err == nil && stage.Loop != nil {
 		readsOwnRows := slices.ContainsFunc(stage.Loop.Fragment.Inputs, func(input algebra.Input) bool { return input.From == stage })
 		if stage.Loop.Cut != nil || readsOwnRows {

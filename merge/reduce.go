@@ -12,9 +12,6 @@ import (
 	"kintsugi/schema"
 )
 
-// mostListed bounds, by engine, the keys of an IN list. Past it a Bloom filter is faster.
-var mostListed = [...]int{schema.MySQL: 30_000, schema.Postgres: 30_000, schema.DuckDB: 2000}
-
 const (
 	// mostForced bounds a list that a setting asks for, and mostKeys what any reduction holds.
 	mostForced = 200_000
@@ -92,7 +89,7 @@ func (f *filter) excludes(shard int) bool { return !f.overflowed && len(f.keysOn
 const unfiltered = "not reduced"
 
 // condition keeps at least the rows whose value is among a shard's keys, and says how.
-func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) (algebra.Expr, string) {
+func (f *filter) condition(value algebra.Expr, dialect *rewrite.Dialect, shard int) (algebra.Expr, string) {
 	if f.overflowed {
 		return algebra.BoolConst(true), unfiltered
 	}
@@ -105,21 +102,21 @@ func (f *filter) condition(value algebra.Expr, engine schema.Engine, shard int) 
 	switch {
 	case counted && f.Method == algebra.ReduceAuto && uint64(last.Int()-first.Int()) < uint64(len(keys))*5/4:
 		// The keys have few gaps, so their range keeps hardly more rows.
-	case counted && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > mostListed[engine]):
+	case counted && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > dialect.MostListed):
 		return functions.And(within, functions.Bloom(value, keys)), "Bloom filter of " + strconv.Itoa(len(keys)) + " keys"
-	case len(keys) <= mostListed[engine] || f.Method != algebra.ReduceAuto && len(keys) <= mostForced:
+	case len(keys) <= dialect.MostListed || f.Method != algebra.ReduceAuto && len(keys) <= mostForced:
 		return functions.Among(value, keys, f.keyType), "list of " + strconv.Itoa(len(keys)) + " keys"
 	}
 	return within, "range of keys"
 }
 
 // filtered prints a stage with its reductions filled in. One that the dialect declines is left out.
-func filtered(stage *algebra.Stage, engine schema.Engine, shard int, filters []*filter) (_ algebra.Fragment, methods []string) {
-	if len(filters) == 0 && stage.Fragments[engine].SQL != "" {
-		return stage.Fragments[engine], nil
+func filtered(stage *algebra.Stage, dialect *rewrite.Dialect, shard int, filters []*filter) (_ algebra.Fragment, methods []string) {
+	if planned, found := stage.Fragments[dialect.Name]; found && len(filters) == 0 {
+		return planned, nil
 	}
-	fragment, err := rewrite.OnShard(engine, withFilters(stage.Root, filters, func(f *filter, value algebra.Expr) algebra.Expr {
-		cond, method := f.condition(value, engine, shard)
+	fragment, err := dialect.OnShard(withFilters(stage.Root, filters, func(f *filter, value algebra.Expr) algebra.Expr {
+		cond, method := f.condition(value, dialect, shard)
 		methods = append(methods, method)
 		return cond
 	}), stage.TypedJSON)
@@ -127,7 +124,7 @@ func filtered(stage *algebra.Stage, engine schema.Engine, shard int, filters []*
 		methods = []string{unfiltered}
 		// This prints, as the stage did with its tests in place.
 		whole := withFilters(stage.Root, filters, func(*filter, algebra.Expr) algebra.Expr { return algebra.BoolConst(true) })
-		fragment, _ = rewrite.OnShard(engine, whole, stage.TypedJSON)
+		fragment, _ = dialect.OnShard(whole, stage.TypedJSON)
 	}
 	return fragment, methods
 }

@@ -8,7 +8,6 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -19,7 +18,7 @@ const mostReplacements = 3
 // was taken. MySQL does that by itself, while PostgreSQL would show the table as empty. A query outside
 // a transaction takes its snapshot after its locks, and needs no check.
 func (r *run) checkSnapshot(ctx context.Context, conn *shardConn, stage *algebra.Stage) error {
-	if conn.engine != schema.Postgres || !r.snapshots.begun {
+	if !conn.Dialect().SnapshotMissesReplacement || !r.snapshots.begun {
 		return nil
 	}
 	alone := algebra.Plan{Stages: []*algebra.Stage{stage}}
@@ -27,7 +26,7 @@ func (r *run) checkSnapshot(ctx context.Context, conn *shardConn, stage *algebra
 	if len(adopted) == 0 {
 		return nil
 	}
-	names, err := conn.Query(ctx, rewrite.ListReplaced(adopted), []schema.Type{{Base: schema.LongText}})
+	names, err := conn.Query(ctx, conn.Dialect().ListReplaced(adopted), []schema.Type{{Base: schema.LongText}})
 	if err != nil {
 		return err
 	}

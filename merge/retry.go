@@ -108,7 +108,7 @@ func (h *retryState) recordLoss(lost *shardLost) (pause time.Duration, givenUp b
 // connectShard connects to a shard, or to a replica if the shard is down. After every second lost connection it tries a replica first.
 func (r *run) connectShard(ctx context.Context, number int) (_ *shardConn, err error) {
 	shard := r.cluster.Shards[number]
-	conn := newShardConn(shard)
+	conn := newShardConn()
 	mayUseReplica, losses := r.Replicas && shard.Replicas != nil, r.retry.losses[number]
 	if mayUseReplica && (r.retry.hedge || losses > 0 && losses%2 == 0) {
 		conn.Conn, err = shard.Replicas.Borrow(ctx)

@@ -14,10 +14,6 @@ import (
 	"kintsugi/schema"
 )
 
-// mostInline bounds, by engine, the bytes of rows that are written into a statement. That needs
-// no privilege and no round trip. More go into a temporary table, as all do on DuckDB.
-var mostInline = [...]int{schema.MySQL: 3 << 20, schema.Postgres: 32 << 20, schema.DuckDB: 0}
-
 // sender sends a stage's rows to the shards of a later stage.
 type sender struct {
 	*spool
@@ -25,8 +21,8 @@ type sender struct {
 	route  *route
 	counts []int64
 
-	// inline remembers a broadcast's text, by engine.
-	inline [len(schema.Engines)]struct {
+	// inline remembers a broadcast's text, in the order of rewrite.Dialects.
+	inline [len(rewrite.Dialects)]struct {
 		sync.Once
 		text string
 		err  error
@@ -67,18 +63,18 @@ func (s *sender) rowsFor(shard int) int64 {
 func (s *sender) deliver(ctx context.Context, conn *shardConn, shard int, weights []int) (definition string, err error) {
 	table := rewrite.ReceivedTable(s.name, s.types, weights)
 	const leastCellBytes = 4
-	if s.rowsFor(shard)*int64(len(table.Columns))*leastCellBytes < int64(mostInline[conn.engine]) {
-		if cached := &s.inline[conn.engine]; s.route == nil {
-			cached.Do(func() { cached.text, cached.err = s.inlineSQL(ctx, conn.engine, table, shard, weights) })
+	if s.rowsFor(shard)*int64(len(table.Columns))*leastCellBytes < int64(conn.Dialect().MostInline) {
+		if cached := &s.inline[conn.Dialect().Number()]; s.route == nil {
+			cached.Do(func() { cached.text, cached.err = s.inlineSQL(ctx, conn.Dialect(), table, shard, weights) })
 			definition, err = cached.text, cached.err
 		} else {
-			definition, err = s.inlineSQL(ctx, conn.engine, table, shard, weights)
+			definition, err = s.inlineSQL(ctx, conn.Dialect(), table, shard, weights)
 		}
 		if !errors.Is(err, errTooLong) {
 			return definition, err
 		}
 	}
-	err = conn.Exec(ctx, rewrite.CreateTemporary(conn.engine, table))
+	err = conn.Exec(ctx, conn.Dialect().CreateTemporary(table, false))
 	if err == nil {
 		conn.tables = append(conn.tables, table)
 		err = s.fillTable(ctx, conn, table, shard, weights)
@@ -95,31 +91,31 @@ func (s *sender) fillTable(ctx context.Context, conn *shardConn, table *schema.T
 		return err
 	}
 	err = conn.Fill(ctx, table, rows)
-	if err != nil || conn.engine != schema.Postgres {
+	if err != nil || !conn.Dialect().AnalyzesTemporary {
 		return err
 	}
-	return conn.Exec(ctx, rewrite.Analyze(conn.engine, table)[0])
+	return conn.Exec(ctx, conn.Dialect().Analyze(table)[0])
 }
 
 var errTooLong = errors.New("too many rows for one statement")
 
-func (s *sender) inlineSQL(ctx context.Context, engine schema.Engine, table *schema.Table, shard int, weights []int) (string, error) {
+func (s *sender) inlineSQL(ctx context.Context, dialect *rewrite.Dialect, table *schema.Table, shard int, weights []int) (string, error) {
 	rows, err := s.streamFor(ctx, table, shard, weights)
 	if err != nil {
 		return "", err
 	}
 	defer rows.Close()
-	inline, row := rewrite.NewInline(engine, table), make([]schema.Value, len(table.Columns))
+	inline, row := dialect.NewInline(table), make([]schema.Value, len(table.Columns))
 	err = backends.Each(rows, func(batch arrow.RecordBatch) error {
 		for i := range int(batch.NumRows()) {
 			for j, column := range batch.Columns() {
 				row[j] = backends.Cell(column, i, table.Columns[j].Type.Kind())
 			}
 			if !inline.Add(row) {
-				return fmt.Errorf("%w: %s cannot hold one of their values", ErrCannotSend, engine)
+				return fmt.Errorf("%w: %s cannot hold one of their values", ErrCannotSend, dialect)
 			}
 		}
-		if inline.Size() > mostInline[engine] {
+		if inline.Size() > dialect.MostInline {
 			return errTooLong
 		}
 		return nil

@@ -10,7 +10,6 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -27,8 +26,7 @@ type Snapshots struct {
 // shardConn is one shard's connection. The stages of a statement take turns on it.
 type shardConn struct {
 	backends.Conn
-	engine schema.Engine
-	inUse  chan struct{}
+	inUse chan struct{}
 	// tables lists the temporary tables that the statement has made.
 	tables  []*schema.Table
 	replica bool
@@ -37,8 +35,8 @@ type shardConn struct {
 }
 
 // newShardConn has no connection yet.
-func newShardConn(shard backends.Shard) *shardConn {
-	return &shardConn{engine: shard.Engine(), inUse: make(chan struct{}, 1)}
+func newShardConn() *shardConn {
+	return &shardConn{inUse: make(chan struct{}, 1)}
 }
 
 // shardLost is the failure of a shard that broke off, or that could not be reached at all.
@@ -64,7 +62,7 @@ func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness) (*Sna
 		shards[i] = i
 	}
 	s, err := connect(ctx, shards, func(ctx context.Context, shard int) (_ *shardConn, err error) {
-		conn := newShardConn(cluster.Shards[shard])
+		conn := newShardConn()
 		conn.Conn, err = cluster.Shards[shard].Connect(ctx)
 		return conn, err
 	})
@@ -131,7 +129,7 @@ func (s *Snapshots) dropTables() {
 	for _, conn := range s.conns {
 		for _, table := range conn.tables {
 			ctx, cancel := context.WithTimeout(context.Background(), timeout)
-			_ = conn.Exec(ctx, rewrite.DropTemporary(conn.engine, table)) // It fails only with its connection, which takes the table along.
+			_ = conn.Exec(ctx, conn.Dialect().DropTemporary(table)) // It fails only with its connection, which takes the table along.
 			cancel()
 		}
 		conn.tables = nil

@@ -10,6 +10,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -24,16 +25,20 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 	}
 	senders := map[*algebra.Stage]*sender{}
 	var tasks []task
-	// Shards of one engine get the same SQL, unless each has its own keys or its own name.
-	var printed [len(schema.Engines)]func() (algebra.Fragment, []string)
+	// Shards of one dialect get the same SQL, unless each has its own keys or its own name.
+	var printed [len(rewrite.Dialects)]func() (algebra.Fragment, []string)
 	named := algebra.NamesShard(stage.Root)
 	perShard := named || slices.ContainsFunc(filters, func(f *filter) bool { return f.byShard != nil })
 	for _, shard := range r.shards[stage] {
 		if slices.ContainsFunc(filters, func(f *filter) bool { return f.excludes(shard) }) {
 			continue
 		}
-		conn := r.snapshots.conns[shard]
-		for _, input := range stage.Fragments[conn.engine].Inputs {
+		dialect := r.snapshots.conns[shard].Dialect()
+		planned, err := r.fragmentFor(stage, shard, dialect)
+		if err != nil {
+			return nil, err
+		}
+		for _, input := range planned.Inputs {
 			if senders[input.From] == nil {
 				senders[input.From], err = r.newSender(ctx, input.From)
 				if err != nil {
@@ -44,15 +49,15 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 		if !givesRows(stage.Root, func(from *algebra.Stage) bool { return senders[from].rowsFor(shard) > 0 }) {
 			continue
 		}
-		if printed[conn.engine] == nil || perShard {
-			printed[conn.engine] = sync.OnceValues(func() (algebra.Fragment, []string) {
+		if printed[dialect.Number()] == nil || perShard {
+			printed[dialect.Number()] = sync.OnceValues(func() (algebra.Fragment, []string) {
 				if named {
-					return filtered(r.stageOn(shard, stage), conn.engine, shard, filters)
+					return filtered(r.stageOn(shard, stage), dialect, shard, filters)
 				}
-				return filtered(stage, conn.engine, shard, filters)
+				return filtered(stage, dialect, shard, filters)
 			})
 		}
-		fragment := printed[conn.engine]
+		fragment := printed[dialect.Number()]
 		tasks = append(tasks, func(ctx context.Context) (backends.Batches, error) {
 			rows, err := r.query(ctx, stage, shard, fragment, senders)
 			return rows, markLost(shard, err)
@@ -61,11 +66,24 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 	return tasks, nil
 }
 
+// fragmentFor prints a stage anew for a server that the plan did not reckon with, such as a replica of another version.
+func (r *run) fragmentFor(stage *algebra.Stage, shard int, dialect *rewrite.Dialect) (algebra.Fragment, error) {
+	if planned, found := stage.Fragments[dialect.Name]; found {
+		return planned, nil
+	}
+	fragment, err := dialect.OnShard(stage.Root, stage.TypedJSON)
+	if err != nil {
+		return fragment, schema.ErrUnknown.Errorf("the query was planned for another version of shard %s's server, and %v; "+
+			"try again, and keep no replica on an older version than its primary", r.cluster.Shards[shard].Name, err)
+	}
+	return fragment, nil
+}
+
 // stageOn fills in a shard's name, and leaves the stage to be printed again.
 func (r *run) stageOn(shard int, stage *algebra.Stage) *algebra.Stage {
 	own := *stage
 	own.Root = algebra.OnShard(stage.Root, r.cluster.Shards[shard].Name)
-	clear(own.Fragments[:])
+	own.Fragments = nil
 	return &own
 }
 
@@ -96,7 +114,7 @@ func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int,
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if r.Snapshots != nil && conn.engine == schema.DuckDB {
+	if r.Snapshots != nil && conn.Dialect().Embedded {
 		ctx = r.statement // An interrupt would end the snapshot, which later statements need.
 	}
 	watch := r.Report.watch(stage, shard, methods...)

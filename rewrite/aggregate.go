@@ -38,9 +38,9 @@ func (q *queryPrinter) aggregate(group *algebra.Aggregate) *block {
 func (p *exprPrinter) groupKey(key algebra.Item, partial bool) (term string, result Binding) {
 	value := p.Value(key.Expr)
 	kind := key.Expr.Type().Kind()
-	if partial && p.engine != schema.MySQL && (kind == schema.KindText || kind == schema.KindJSON) {
+	if partial && (kind == schema.KindText || kind == schema.KindJSON) && !p.dialect.KeepsCollation(key.Expr.Type()) {
 		// Groups by bytes are finer than those by weight, and cheaper.
-		return p.bytewise(value), Binding{Value: p.bytewise(value)}
+		return p.sortedWhole(p.bytewise(value), key.Expr.Type()), Binding{Value: p.bytewise(value)}
 	}
 	term = p.mustKey(key.Expr)
 	if checks := p.checksOn(key.Expr); checks != nil {
@@ -77,6 +77,9 @@ func (q *queryPrinter) window(window *algebra.Window) *block {
 	b := q.upTo(q.rel(window.Input), joining, true)
 	p := q.over(b)
 	for _, call := range window.Calls {
+		if exact := q.dialect.exactWindow; exact != nil && !exact(call) {
+			q.decline(call.Fn.Name + " over this window")
+		}
 		b.bindings[call.Col] = Binding{Value: p.aggregateCall(call.Agg, " OVER ("+p.windowSpec(call)+")")}
 	}
 	b.phase, b.columns = windowed, window.Columns()
@@ -106,7 +109,7 @@ func (p *exprPrinter) windowSpec(call algebra.WindowCall) string {
 		if frame.Range {
 			unit = "RANGE"
 		}
-		if frame.Range && p.engine != schema.DuckDB && (frame.Start.Offset != nil || frame.End.Offset != nil) {
+		if frame.Range && p.dialect.Engine != schema.DuckDB && (frame.Start.Offset != nil || frame.End.Offset != nil) {
 			p.decline("a RANGE frame with an offset")
 		}
 		parts = append(parts, unit+" BETWEEN "+p.frameBound(frame.Start)+" AND "+p.frameBound(frame.End))

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,7 +119,7 @@ func (q *queryPrinter) render(b *block, values []string) string {
 		values = []string{"1 AS c1"}
 	}
 	sql.WriteString("SELECT ")
-	if b.lead != "" && q.engine == schema.MySQL {
+	if b.lead != "" && q.dialect.TakesHints {
 		sql.WriteString("/*+ JOIN_PREFIX(" + b.lead + ") */ ")
 	}
 	sql.WriteString(strings.Join(values, ", ") + " FROM " + b.from())
@@ -149,7 +150,7 @@ func (p *exprPrinter) orderTerms(keys []algebra.SortKey) []orderTerm {
 		if key.Desc {
 			term.direction, nulls = " DESC", " NULLS LAST"
 		}
-		if p.engine != schema.MySQL && !key.Expr.Type().NotNull {
+		if p.dialect.Engine != schema.MySQL && !key.Expr.Type().NotNull {
 			term.direction += nulls
 		}
 		terms = append(terms, term)
@@ -165,8 +166,20 @@ func (p *exprPrinter) OrderBy(keys []algebra.SortKey) string {
 func (p *exprPrinter) mustKey(e algebra.Expr) string {
 	// MySQL compares documents exactly, but sorts arrays and objects by their length alone.
 	key, ok := p.Key(e)
-	if !ok || p.engine == schema.MySQL && e.Type().Kind() == schema.KindJSON {
+	if !ok || p.dialect.Engine == schema.MySQL && e.Type().Kind() == schema.KindJSON {
 		return p.decline("the order of a computed " + e.Type().Base.String())
+	}
+	if p.dialect.sortsByPrefix && p.dialect.needsWeight(e.Type()) {
+		// The column is a BLOB. With a length, the server sorts and groups it in memory.
+		key = fmt.Sprintf("LEFT(%s, %d)", key, weightBytes(e.Type()))
+	}
+	return p.sortedWhole(key, e.Type())
+}
+
+// sortedWhole declines a key of which the server would sort and group only the first bytes.
+func (p *exprPrinter) sortedWhole(key string, t schema.Type) string {
+	if p.dialect.sortsByPrefix && keyBytes(t) > maxKeyBytes {
+		return p.decline("the order of a long " + t.Base.String())
 	}
 	return key
 }

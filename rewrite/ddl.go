@@ -16,9 +16,9 @@ var (
 
 // CreateTable makes a table with its keys and indexes. Defaults, AUTO_INCREMENT and
 // foreign keys stay in the catalog. What one engine refuses here, all of them refuse.
-func CreateTable(engine schema.Engine, t *schema.Table) ([]string, error) {
+func (d *Dialect) CreateTable(t *schema.Table) ([]string, error) {
 	var parts, later []string
-	for _, field := range StoredFields(engine, t) {
+	for _, field := range d.StoredFields(t) {
 		column := t.Columns[field.Ordinal]
 		if err := checkStorable(column); err != nil {
 			return nil, err
@@ -27,21 +27,21 @@ func CreateTable(engine schema.Engine, t *schema.Table) ([]string, error) {
 		if field.Weight {
 			typ = schema.Type{Base: schema.LongBlob, NotNull: typ.NotNull}
 		}
-		parts = append(parts, Identifier(engine, field.Name)+" "+storedType(engine, typ)+nullability(engine, typ))
+		parts = append(parts, d.Identifier(field.Name)+" "+d.storedType(typ)+d.nullability(typ))
 	}
 	for _, index := range t.Indexes {
-		statements, err := CreateIndex(engine, t, index)
+		statements, err := d.CreateIndex(t, index)
 		switch {
 		case err != nil:
 			return nil, err
-		case engine == schema.MySQL, engine == schema.Postgres && index.Primary:
-			parts = append(parts, indexClause(engine, t, index))
+		case d.Engine == schema.MySQL, d.Engine == schema.Postgres && index.Primary:
+			parts = append(parts, d.indexClause(t, index))
 		default:
 			later = append(later, statements...)
 		}
 	}
-	create := "CREATE TABLE " + StoredTable(engine, t) + " (" + strings.Join(parts, ", ") + ")"
-	if engine == schema.MySQL {
+	create := "CREATE TABLE " + d.StoredTable(t) + " (" + strings.Join(parts, ", ") + ")"
+	if d.Engine == schema.MySQL {
 		create += " ENGINE=InnoDB ROW_FORMAT=DYNAMIC"
 	}
 	return append([]string{create}, later...), nil
@@ -58,36 +58,43 @@ func checkStorable(column schema.Column) error {
 	return nil
 }
 
-func nullability(engine schema.Engine, t schema.Type) string {
+func (d *Dialect) nullability(t schema.Type) string {
 	switch {
 	case t.NotNull:
 		return " NOT NULL"
-	case engine == schema.MySQL && t.Base == schema.Timestamp:
+	case d.Engine == schema.MySQL && t.Base == schema.Timestamp:
 		return " NULL"
 	}
 	return ""
 }
 
 // storedType is a column's type on an engine. Off MySQL it is the working form, with narrower integers.
-func storedType(engine schema.Engine, t schema.Type) string {
+func (d *Dialect) storedType(t schema.Type) string {
 	kind := t.Kind()
 	switch {
-	case engine == schema.MySQL && kind == schema.KindText:
-		return t.String() + " CHARACTER SET " + t.Collation.Charset() + " COLLATE " + t.Collation.String()
-	case engine == schema.MySQL:
+	case d.Engine == schema.MySQL && kind == schema.KindJSON && !d.HasJSON:
+		return d.storedType(schema.Type{Base: schema.LongText, Collation: schema.BytewiseText})
+	case d.Engine == schema.MySQL && kind == schema.KindText:
+		collation := d.collationName(t.Collation)
+		if t.Base == schema.Char && collation != t.Collation.String() {
+			// MariaDB's indexes see the padding of a CHAR under a collation that does not pad.
+			t.Base = schema.VarChar
+		}
+		return t.String() + " CHARACTER SET " + t.Collation.Charset() + " COLLATE " + collation
+	case d.Engine == schema.MySQL:
 		return t.String()
 	case StoredIntegerBytes(&t) == 2:
 		return "SMALLINT"
 	case StoredIntegerBytes(&t) == 4:
 		return "INTEGER"
-	case engine == schema.Postgres && kind == schema.KindUint:
+	case d.Engine == schema.Postgres && kind == schema.KindUint:
 		return "NUMERIC(20,0)"
-	case engine == schema.Postgres && kind == schema.KindDecimal:
+	case d.Engine == schema.Postgres && kind == schema.KindDecimal:
 		return fmt.Sprintf("NUMERIC(%d,%d)", t.Length, t.Scale)
-	case engine == schema.Postgres && (kind == schema.KindText || kind == schema.KindJSON):
+	case d.Engine == schema.Postgres && (kind == schema.KindText || kind == schema.KindJSON):
 		return `TEXT COLLATE "C"`
 	}
-	return workingType(engine, t)
+	return d.WorkingType(t)
 }
 
 // StoredIntegerBytes is the width of an integer column off MySQL, where there are only signed ones.
@@ -102,16 +109,16 @@ func StoredIntegerBytes(t *schema.Type) int {
 }
 
 // CreateIndex adds an index. It returns no statement where the engine would not gain by one.
-func CreateIndex(engine schema.Engine, t *schema.Table, index schema.Index) ([]string, error) {
-	if err := checkIndex(engine, t, index); err != nil {
+func (d *Dialect) CreateIndex(t *schema.Table, index schema.Index) ([]string, error) {
+	if err := d.checkIndex(t, index); err != nil {
 		return nil, err
 	}
-	if engine == schema.MySQL || engine == schema.Postgres && index.Primary {
-		return []string{"ALTER TABLE " + StoredTable(engine, t) + " ADD " + indexClause(engine, t, index)}, nil
+	if d.Engine == schema.MySQL || d.Engine == schema.Postgres && index.Primary {
+		return []string{"ALTER TABLE " + d.StoredTable(t) + " ADD " + d.indexClause(t, index)}, nil
 	}
 	kind, method, columns := "UNIQUE INDEX", "", index.Columns
 	if !index.Unique {
-		if engine == schema.DuckDB {
+		if d.Engine == schema.DuckDB {
 			return nil, nil
 		}
 		kind = "INDEX"
@@ -119,11 +126,11 @@ func CreateIndex(engine schema.Engine, t *schema.Table, index schema.Index) ([]s
 			return nil, nil
 		}
 	}
-	return []string{fmt.Sprintf("CREATE %s %s ON %s %s%s", kind, Identifier(engine, StoredIndexName(engine, t, index)),
-		StoredTable(engine, t), method, keyList(engine, t, columns))}, nil
+	return []string{fmt.Sprintf("CREATE %s %s ON %s %s%s", kind, d.Identifier(d.StoredIndexName(t, index)),
+		d.StoredTable(t), method, d.keyList(t, columns))}, nil
 }
 
-func checkIndex(engine schema.Engine, t *schema.Table, index schema.Index) error {
+func (d *Dialect) checkIndex(t *schema.Table, index schema.Index) error {
 	for _, ordinal := range index.Columns {
 		column := t.Columns[ordinal]
 		switch base := column.Type.Base; {
@@ -131,9 +138,9 @@ func checkIndex(engine schema.Engine, t *schema.Table, index schema.Index) error
 			return errJSONKey.Errorf("JSON column '%s' cannot be indexed", column.Name)
 		case !index.Unique:
 		case keyBytes(column.Type) <= maxKeyBytes:
-			if engine != schema.MySQL && needsWeight(column.Type) && !weighted(engine, t, ordinal) {
+			if d.needsWeight(column.Type) && !d.weighted(t, ordinal) {
 				return schema.ErrUnsupported.Errorf("%s cannot keep the adopted column '%s' unique under %s; make the key on the shards themselves",
-					engine, column.Name, column.Type.Collation)
+					d, column.Name, column.Type.Collation)
 			}
 		case base == schema.VarChar, base == schema.VarBinary:
 			return errKeyTooLong.Errorf("Specified key was too long; max key length is %d bytes: shorten column '%s'", maxKeyBytes, column.Name)
@@ -145,43 +152,54 @@ func checkIndex(engine schema.Engine, t *schema.Table, index schema.Index) error
 }
 
 // indexClause declares an index inside CREATE TABLE or ALTER TABLE.
-func indexClause(engine schema.Engine, t *schema.Table, index schema.Index) string {
-	name := Identifier(engine, StoredIndexName(engine, t, index))
+func (d *Dialect) indexClause(t *schema.Table, index schema.Index) string {
+	name := d.Identifier(d.StoredIndexName(t, index))
 	switch {
-	case engine == schema.Postgres:
-		return "CONSTRAINT " + name + " PRIMARY KEY " + keyList(engine, t, index.Columns)
+	case d.Engine == schema.Postgres:
+		return "CONSTRAINT " + name + " PRIMARY KEY " + d.keyList(t, index.Columns)
 	case index.Primary:
-		return "PRIMARY KEY " + keyList(engine, t, index.Columns)
+		return "PRIMARY KEY " + d.mysqlKeyParts(t, index.Columns)
 	case index.Unique:
-		return "UNIQUE KEY " + name + " " + keyList(engine, t, index.Columns)
+		return "UNIQUE KEY " + name + " " + d.mysqlKeyParts(t, index.Columns)
 	}
-	return "KEY " + name + " " + mysqlPrefixes(t, index.Columns)
+	return "KEY " + name + " " + d.mysqlKeyParts(t, index.Columns)
 }
 
-func keyList(engine schema.Engine, t *schema.Table, ordinals []int) string {
+func (d *Dialect) keyList(t *schema.Table, ordinals []int) string {
+	return "(" + strings.Join(d.keyColumns(t, ordinals), ", ") + ")"
+}
+
+// keyColumns names what an index holds for each column: its weight, if it has one.
+func (d *Dialect) keyColumns(t *schema.Table, ordinals []int) []string {
 	names := make([]string, len(ordinals))
 	for i, ordinal := range ordinals {
-		name := columnName(engine, t, ordinal)
-		if weighted(engine, t, ordinal) {
+		name := d.columnName(t, ordinal)
+		if d.weighted(t, ordinal) {
 			name += weightSuffix
 		}
-		names[i] = Identifier(engine, name)
+		names[i] = d.Identifier(name)
 	}
-	return "(" + strings.Join(names, ", ") + ")"
+	return names
 }
 
-// mysqlPrefixes lists the columns of a plain index. If they are too long together, it cuts the long ones.
-func mysqlPrefixes(t *schema.Table, ordinals []int) string {
+// mysqlKeyParts lists the columns of an index. If they are too long together, as only those of a plain index may be,
+// it cuts the long ones. A weight is a BLOB, which needs a length: its text's room in the key, and a share of what is spare.
+func (d *Dialect) mysqlKeyParts(t *schema.Table, ordinals []int) string {
 	// A prefix of 47 characters fits a TINYTEXT, and a key of sixteen parts.
-	const prefix = 47
-	total := 0
+	const prefix, characterBytes = 47, 4
+	spare := maxKeyBytes
 	for _, ordinal := range ordinals {
-		total += keyBytes(t.Columns[ordinal].Type)
+		spare -= keyBytes(t.Columns[ordinal].Type)
 	}
-	names := make([]string, len(ordinals))
+	names := d.keyColumns(t, ordinals)
 	for i, ordinal := range ordinals {
-		names[i] = Identifier(schema.MySQL, columnName(schema.MySQL, t, ordinal))
-		if total > maxKeyBytes && keyBytes(t.Columns[ordinal].Type) > 4*prefix {
+		typ := t.Columns[ordinal].Type
+		switch weighted := d.weighted(t, ordinal); {
+		case weighted && spare < 0:
+			names[i] += fmt.Sprintf("(%d)", min(prefix*characterBytes, weightBytes(typ)))
+		case weighted:
+			names[i] += fmt.Sprintf("(%d)", min(keyBytes(typ)+spare/len(ordinals), weightBytes(typ)))
+		case spare < 0 && keyBytes(typ) > prefix*characterBytes:
 			names[i] += fmt.Sprintf("(%d)", prefix)
 		}
 	}
@@ -206,64 +224,64 @@ func postgresIndexPlan(t *schema.Table, index schema.Index) (method string, ordi
 		return "", index.Columns
 	case fitting > 0:
 		return "", index.Columns[:fitting]
-	case needsWeight(t.Columns[first].Type) && !weighted(schema.Postgres, t, first):
+	case Postgres.needsWeight(t.Columns[first].Type) && !Postgres.weighted(t, first):
 		return "", nil
 	}
 	return "USING HASH ", index.Columns[:1]
 }
 
 // DropIndex removes what CreateIndex or CreateTable made for an index.
-func DropIndex(engine schema.Engine, t *schema.Table, index schema.Index) []string {
-	name := Identifier(engine, StoredIndexName(engine, t, index))
+func (d *Dialect) DropIndex(t *schema.Table, index schema.Index) []string {
+	name := d.Identifier(d.StoredIndexName(t, index))
 	switch {
-	case engine == schema.MySQL:
-		return []string{"DROP INDEX " + name + " ON " + StoredTable(engine, t)}
-	case engine == schema.Postgres && index.Primary:
-		return []string{"ALTER TABLE " + StoredTable(engine, t) + " DROP CONSTRAINT IF EXISTS " + name}
+	case d.Engine == schema.MySQL:
+		return []string{"DROP INDEX " + name + " ON " + d.StoredTable(t)}
+	case d.Engine == schema.Postgres && index.Primary:
+		return []string{"ALTER TABLE " + d.StoredTable(t) + " DROP CONSTRAINT IF EXISTS " + name}
 	}
 	return []string{"DROP INDEX IF EXISTS " + name}
 }
 
 // DropTable removes a table, if it exists.
-func DropTable(engine schema.Engine, t *schema.Table) []string {
-	return []string{"DROP TABLE IF EXISTS " + StoredTable(engine, t)}
+func (d *Dialect) DropTable(t *schema.Table) []string {
+	return []string{"DROP TABLE IF EXISTS " + d.StoredTable(t)}
 }
 
 // RenameTable gives a table the name of another description of the same columns. Off DuckDB, the two have the same indexes.
-func RenameTable(engine schema.Engine, from, to *schema.Table) []string {
-	rename := "ALTER TABLE " + StoredTable(engine, from) + " RENAME TO " + StoredTable(engine, to)
+func (d *Dialect) RenameTable(from, to *schema.Table) []string {
+	rename := "ALTER TABLE " + d.StoredTable(from) + " RENAME TO " + d.StoredTable(to)
 	var statements []string
-	switch engine {
+	switch d.Engine {
 	case schema.MySQL:
-		return []string{"RENAME TABLE " + StoredTable(engine, from) + " TO " + StoredTable(engine, to)}
+		return []string{"RENAME TABLE " + d.StoredTable(from) + " TO " + d.StoredTable(to)}
 	case schema.Postgres:
 		for _, index := range from.Indexes {
-			statements = append(statements, "ALTER INDEX IF EXISTS "+Identifier(engine, StoredIndexName(engine, from, index))+
-				" RENAME TO "+Identifier(engine, StoredIndexName(engine, to, index)))
+			statements = append(statements, "ALTER INDEX IF EXISTS "+d.Identifier(d.StoredIndexName(from, index))+
+				" RENAME TO "+d.Identifier(d.StoredIndexName(to, index)))
 		}
 		return append(statements, rename)
 	}
 	// DuckDB renames neither an index nor a table that has one.
 	for _, index := range from.Indexes {
-		statements = append(statements, DropIndex(engine, from, index)...)
+		statements = append(statements, d.DropIndex(from, index)...)
 	}
 	statements = append(statements, rename)
 	for _, index := range to.Indexes {
-		create, _ := CreateIndex(engine, to, index) // It passed when the index was declared.
+		create, _ := d.CreateIndex(to, index) // It passed when the index was declared.
 		statements = append(statements, create...)
 	}
 	return statements
 }
 
 // Truncate removes a table's rows.
-func Truncate(engine schema.Engine, t *schema.Table) []string {
-	return []string{"TRUNCATE TABLE " + StoredTable(engine, t)}
+func (d *Dialect) Truncate(t *schema.Table) []string {
+	return []string{"TRUNCATE TABLE " + d.StoredTable(t)}
 }
 
 // Analyze renews the statistics that the engine's own optimizer uses.
-func Analyze(engine schema.Engine, t *schema.Table) []string {
-	if engine == schema.MySQL {
-		return []string{"ANALYZE TABLE " + StoredTable(engine, t)}
+func (d *Dialect) Analyze(t *schema.Table) []string {
+	if d.Engine == schema.MySQL {
+		return []string{"ANALYZE TABLE " + d.StoredTable(t)}
 	}
-	return []string{"ANALYZE " + StoredTable(engine, t)}
+	return []string{"ANALYZE " + d.StoredTable(t)}
 }

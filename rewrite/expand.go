@@ -10,7 +10,7 @@ import (
 
 // expand unnests the elements as lines of text: DuckDB's own JSON functions would print them in another form.
 func (q *queryPrinter) expand(expand *algebra.Expand) *block {
-	if q.engine != schema.DuckDB {
+	if q.dialect.Engine != schema.DuckDB {
 		q.decline("JSON_TABLE")
 	}
 	lines := algebra.Item{Expr: functions.ElementLines(expand.List)}

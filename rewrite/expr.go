@@ -1,4 +1,4 @@
-// Package rewrite prints algebra as SQL, in the dialect of MySQL, PostgreSQL or DuckDB.
+// Package rewrite prints algebra as SQL, in the Dialect of a server.
 // A dialect prints only what it computes exactly as MySQL does, and declines the rest.
 package rewrite
 
@@ -14,12 +14,12 @@ import (
 
 // Declined says that a dialect has no exact form for something.
 type Declined struct {
-	Engine schema.Engine
-	What   string
+	Dialect *Dialect
+	What    string
 }
 
 func (d *Declined) Error() string {
-	return fmt.Sprintf("%s has no exact form for %s", d.Engine, d.What)
+	return fmt.Sprintf("%s has no exact form for %s", d.Dialect, d.What)
 }
 
 // Binding is the SQL for a column at some point of a query.
@@ -33,14 +33,14 @@ type Binding struct {
 }
 
 // Scalar prints one expression as an item of a select list, in the form that backends decode.
-func Scalar(engine schema.Engine, e algebra.Expr, columns map[*algebra.Column]Binding) (string, error) {
-	p := &exprPrinter{engine: engine, columns: columns, usedKeys: map[string]bool{}, typedJSON: true}
+func (d *Dialect) Scalar(e algebra.Expr, columns map[*algebra.Column]Binding) (string, error) {
+	p := &exprPrinter{dialect: d, columns: columns, usedKeys: map[string]bool{}, typedJSON: true}
 	return p.output(p.Value(e), e.Type()), p.err
 }
 
 // exprPrinter implements algebra.Printer. It keeps the first thing that it had to decline.
 type exprPrinter struct {
-	engine  schema.Engine
+	dialect *Dialect
 	columns map[*algebra.Column]Binding
 	// usedKeys collects the stored weights that were read.
 	usedKeys map[string]bool
@@ -52,12 +52,16 @@ type exprPrinter struct {
 
 func (p *exprPrinter) decline(what string) string {
 	if p.err == nil {
-		p.err = &Declined{p.engine, what}
+		p.err = &Declined{p.dialect, what}
 	}
 	return "NULL"
 }
 
-func (p *exprPrinter) Engine() schema.Engine { return p.engine }
+func (p *exprPrinter) Engine() schema.Engine { return p.dialect.Engine }
+
+func (p *exprPrinter) Collates(c schema.Collation) bool { return p.dialect.Collates(c) }
+
+func (p *exprPrinter) CollationName(c schema.Collation) string { return p.dialect.collationName(c) }
 
 func (p *exprPrinter) Value(e algebra.Expr) string {
 	switch e := e.(type) {
@@ -67,13 +71,13 @@ func (p *exprPrinter) Value(e algebra.Expr) string {
 		}
 		return p.decline("the unbound column " + e.Name)
 	case *algebra.Const:
-		if sql, ok := Literal(p.engine, e.Value, e.T); ok {
+		if sql, ok := p.dialect.Literal(e.Value, e.T); ok {
 			return sql
 		}
 		return p.decline("a constant of type " + e.T.String())
 	case *algebra.Call:
 		sql, isCondition := p.call(e)
-		if isCondition && p.engine != schema.MySQL {
+		if isCondition && p.dialect.Engine != schema.MySQL {
 			return "CAST(" + algebra.Bare(sql) + " AS INTEGER)"
 		}
 		return sql
@@ -85,7 +89,7 @@ func (p *exprPrinter) Condition(e algebra.Expr) string {
 	switch e := e.(type) {
 	case *algebra.Const:
 		switch {
-		case e.Value.IsNull() && p.engine == schema.MySQL:
+		case e.Value.IsNull() && p.dialect.Engine == schema.MySQL:
 			return "NULL"
 		case e.Value.IsNull():
 			return "CAST(NULL AS BOOLEAN)"
@@ -128,23 +132,24 @@ func (p *exprPrinter) form(call *algebra.Call) (sql string, isCondition bool) {
 	if name := call.Fn.Name; name == "is null" || name == "is not null" {
 		call = &algebra.Call{Fn: call.Fn, Args: algebra.Map(call.Args, p.unchecked), T: call.T}
 	}
-	if form := call.Fn.Forms[p.engine]; form != nil {
+	exact := p.dialect.exactCall == nil || p.dialect.exactCall(p.dialect, call)
+	if form := call.Fn.Forms[p.dialect.Engine]; form != nil && exact {
 		if sql := form(p, call); sql != "" {
 			return sql, call.Fn.Predicate
 		}
 	}
-	if p.engine != schema.DuckDB {
+	if p.dialect.Engine != schema.DuckDB {
 		return p.decline(call.Fn.Name), false
 	}
 	return p.Fallback(call), false
 }
 
 func (p *exprPrinter) Fallback(call *algebra.Call) string {
-	if p.engine != schema.DuckDB {
+	if p.dialect.Engine != schema.DuckDB {
 		return ""
 	}
 	name, signature := functions.Callback(call)
-	args := []string{quoteText(p.engine, signature)}
+	args := []string{p.dialect.quoteText(signature)}
 	for _, arg := range call.Args {
 		args = append(args, algebra.Bare(p.Value(arg)))
 	}
@@ -158,7 +163,7 @@ func (p *exprPrinter) Fallback(call *algebra.Call) string {
 func (p *exprPrinter) Key(e algebra.Expr) (string, bool) {
 	t := e.Type()
 	switch {
-	case t.Kind() != schema.KindText && t.Kind() != schema.KindJSON, t.Kind() == schema.KindText && p.engine == schema.MySQL:
+	case t.Kind() != schema.KindText && t.Kind() != schema.KindJSON, t.Kind() == schema.KindText && p.dialect.KeepsCollation(t):
 		return p.Value(p.unchecked(e)), true
 	case t.Collation == schema.BytewiseText && t.Kind() == schema.KindText:
 		return p.bytewise(p.Value(e)), true
@@ -168,25 +173,25 @@ func (p *exprPrinter) Key(e algebra.Expr) (string, bool) {
 		return p.columns[column].Key, true
 	}
 	// The weight of a constant is folded, and that of some calls has a form.
-	trial := &exprPrinter{engine: p.engine, columns: p.columns, usedKeys: p.usedKeys}
+	trial := &exprPrinter{dialect: p.dialect, columns: p.columns, usedKeys: p.usedKeys}
 	sql := trial.Value(functions.Weight(e))
 	return sql, trial.err == nil
 }
 
 // bytewise makes a text compare by its bytes, whatever the database's locale.
 func (p *exprPrinter) bytewise(sql string) string {
-	if p.engine == schema.Postgres {
+	if p.dialect.Engine == schema.Postgres {
 		return "(" + sql + ` COLLATE "C")`
 	}
 	return sql
 }
 
-func (p *exprPrinter) TypeName(t schema.Type) string { return workingType(p.engine, t) }
+func (p *exprPrinter) TypeName(t schema.Type) string { return p.dialect.WorkingType(t) }
 
 // output gives a stage's column the exact type that its Arrow layout needs. DuckDB hands over
 // Arrow itself; the other engines' rows are decoded by the expected type.
 func (p *exprPrinter) output(sql string, t schema.Type) string {
-	if p.engine == schema.DuckDB {
+	if p.dialect.Engine == schema.DuckDB {
 		return castTo(sql, p.TypeName(t))
 	}
 	switch {
@@ -195,21 +200,21 @@ func (p *exprPrinter) output(sql string, t schema.Type) string {
 	case t.Kind() == schema.KindJSON:
 		return WithJSONTypes(sql)
 	}
-	return guardCharset(sql, t.Collation)
+	return p.dialect.guardCharset(sql, t.Collation)
 }
 
 // wrapsOutput reports whether MySQL must send a value of any of the types through SQL that repeats it.
 func (p *exprPrinter) wrapsOutput(types ...schema.Type) bool {
-	return p.engine == schema.MySQL && slices.ContainsFunc(types, func(t schema.Type) bool {
-		return t.Kind() == schema.KindJSON && p.typedJSON || t.Kind() == schema.KindText && t.Collation != 0 && !t.Collation.MapsOneToOne()
+	return p.dialect.Engine == schema.MySQL && slices.ContainsFunc(types, func(t schema.Type) bool {
+		return t.Kind() == schema.KindJSON && p.typedJSON && p.dialect.HasJSON ||
+			t.Kind() == schema.KindText && t.Collation != 0 && !t.Collation.MapsOneToOne()
 	})
 }
 
 // guardCharset fails a statement whose text would not be the same after its trip through UTF-8.
-// UUID_TO_BIN serves as an error that quotes its argument.
-func guardCharset(sql string, collation schema.Collation) string {
+func (d *Dialect) guardCharset(sql string, collation schema.Collation) string {
 	const same = "CAST(CONVERT(CONVERT(%[1]s USING utf8mb4) USING %[2]s) AS BINARY) <=> CAST(%[1]s AS BINARY)"
-	const fail = "UUID_TO_BIN(CONCAT('%[2]s text has no exact Unicode form; read it by CONVERT(... USING utf8mb4): ', HEX(%[1]s)))"
+	fail := fmt.Sprintf(d.raise, "CONCAT('%[2]s text has no exact Unicode form; read it by CONVERT(... USING utf8mb4): ', HEX(%[1]s))")
 	return fmt.Sprintf("IF("+same+" OR "+fail+" IS NULL, %[1]s, NULL)", sql, collation.Charset())
 }
 

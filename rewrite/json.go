@@ -4,6 +4,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/big"
+	"slices"
+	"strconv"
 	"strings"
 
 	"kintsugi/schema"
@@ -18,6 +20,24 @@ func WithJSONTypes(document string) string {
 	return fmt.Sprintf(`IF(%[1]s IS NULL, NULL, COALESCE(CONCAT(%[1]s, '\n', `+types+`), '\n'))`, document)
 }
 
+// KeepsDocument reports false for a JSON value that the server would change.
+func (d *Dialect) KeepsDocument(v schema.Value) bool {
+	if !d.cutsTimesInJSON || v.Kind() != schema.KindJSON || schema.PlainJSON(v.Text()) {
+		return true
+	}
+	document, err := v.Document()
+	return err == nil && !hasLongTime(document)
+}
+
+func hasLongTime(d *schema.Document) bool {
+	if !d.Scalar() {
+		return slices.ContainsFunc(d.Items, hasLongTime)
+	}
+	digits, _, _ := strings.Cut(strings.TrimPrefix(d.Text, "-"), ":")
+	hours, _ := strconv.Atoi(digits)
+	return d.TypeName() == "TIME" && hours >= 24
+}
+
 // mysqlJSON spells a JSON constant. MySQL reads no decimal or date from JSON text, so a document with one is built from SQL values.
 func mysqlJSON(v schema.Value) string {
 	if !schema.PlainJSON(v.Text()) {
@@ -25,7 +45,7 @@ func mysqlJSON(v schema.Value) string {
 			return string(appendMySQLDocument(nil, d))
 		}
 	}
-	return "CAST(" + quoteText(schema.MySQL, v.Text()) + " AS JSON)"
+	return "CAST(" + MySQL.quoteText(v.Text()) + " AS JSON)"
 }
 
 func appendMySQLDocument(sql []byte, d *schema.Document) []byte {
@@ -38,7 +58,7 @@ func appendMySQLDocument(sql []byte, d *schema.Document) []byte {
 			sql = append(sql, ", "...)
 		}
 		if d.Type == schema.JSONObject {
-			sql = append(sql, quoteText(schema.MySQL, d.Keys[i])+", "...)
+			sql = append(sql, MySQL.quoteText(d.Keys[i])+", "...)
 		}
 		sql = appendMySQLDocument(sql, item)
 	}
@@ -47,7 +67,7 @@ func appendMySQLDocument(sql []byte, d *schema.Document) []byte {
 
 // mysqlJSONScalar is an SQL value whose cast to JSON gives the scalar.
 func mysqlJSONScalar(d *schema.Document) string {
-	text := quoteText(schema.MySQL, d.Text)
+	text := MySQL.quoteText(d.Text)
 	switch name := d.TypeName(); {
 	case d.Type == schema.JSONOpaque:
 		return mysqlOpaque(d)
@@ -65,7 +85,7 @@ func mysqlJSONScalar(d *schema.Document) string {
 	case name == "TIMESTAMP":
 		return asColumnOf("TIMESTAMP(6)", text)
 	}
-	return quoteText(schema.MySQL, string(d.Append(nil)))
+	return MySQL.quoteText(string(d.Append(nil)))
 }
 
 func mysqlOpaque(d *schema.Document) string {

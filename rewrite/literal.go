@@ -11,16 +11,16 @@ import (
 )
 
 // Identifier quotes a name.
-func Identifier(engine schema.Engine, name string) string {
-	if engine == schema.MySQL {
+func (d *Dialect) Identifier(name string) string {
+	if d.Engine == schema.MySQL {
 		return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
-// workingType names the type in which PostgreSQL or DuckDB computes with values of a MySQL type.
-func workingType(engine schema.Engine, t schema.Type) string {
-	postgres := engine == schema.Postgres
+// WorkingType names the type in which PostgreSQL or DuckDB computes with values of a MySQL type.
+func (d *Dialect) WorkingType(t schema.Type) string {
+	postgres := d.Engine == schema.Postgres
 	pick := func(onPostgres, onDuckDB string) string {
 		if postgres {
 			return onPostgres
@@ -48,11 +48,11 @@ func workingType(engine schema.Engine, t schema.Type) string {
 
 // Literal prints a value in its working form. It reports false for what the engine cannot
 // hold: on PostgreSQL, text with a NUL in it and dates before the year 1; on MySQL, odd dates.
-func Literal(engine schema.Engine, v schema.Value, t schema.Type) (string, bool) {
-	if engine == schema.MySQL {
-		return mysqlLiteral(v, t), !v.IsOddDate()
+func (d *Dialect) Literal(v schema.Value, t schema.Type) (string, bool) {
+	if d.Engine == schema.MySQL {
+		return d.mysqlLiteral(v, t), !v.IsOddDate() && d.KeepsDocument(v)
 	}
-	cast := func(sql string) string { return "CAST(" + sql + " AS " + workingType(engine, t) + ")" }
+	cast := func(sql string) string { return "CAST(" + sql + " AS " + d.WorkingType(t) + ")" }
 	switch v.Kind() {
 	case schema.KindNull:
 		return cast("NULL"), true
@@ -69,20 +69,20 @@ func Literal(engine schema.Engine, v schema.Value, t schema.Type) (string, bool)
 	case schema.KindFloat:
 		return cast("'" + strconv.FormatFloat(v.Float(), 'g', -1, 64) + "'"), true
 	case schema.KindBytes:
-		if engine == schema.Postgres {
+		if d.Engine == schema.Postgres {
 			return cast(`'\x` + hex.EncodeToString([]byte(v.Text())) + "'"), true
 		}
 		return "unhex('" + hex.EncodeToString([]byte(v.Text())) + "')", true
 	case schema.KindDate, schema.KindDateTime:
 		if v.IsOddDate() {
-			return cast(functions.ZeroDateOnDuckDB), engine == schema.DuckDB && v.IsZeroDate()
+			return cast(functions.ZeroDateOnDuckDB), d.Engine == schema.DuckDB && v.IsZeroDate()
 		}
-		return workingType(engine, t) + " '" + schema.Format(v, t) + "'", engine != schema.Postgres || v.Clock().Year() > 0
+		return d.WorkingType(t) + " '" + schema.Format(v, t) + "'", d.Engine != schema.Postgres || v.Clock().Year() > 0
 	}
-	return quoteText(engine, v.Text()), engine != schema.Postgres || !strings.Contains(v.Text(), "\x00")
+	return d.quoteText(v.Text()), d.Engine != schema.Postgres || !strings.Contains(v.Text(), "\x00")
 }
 
-func mysqlLiteral(v schema.Value, t schema.Type) string {
+func (d *Dialect) mysqlLiteral(v schema.Value, t schema.Type) string {
 	switch v.Kind() {
 	case schema.KindNull:
 		return mysqlNull(t)
@@ -106,9 +106,12 @@ func mysqlLiteral(v schema.Value, t schema.Type) string {
 	case schema.KindTime:
 		return "TIME '" + schema.Format(v, t) + "'"
 	case schema.KindJSON:
-		return mysqlJSON(v)
+		if d.HasJSON {
+			return mysqlJSON(v)
+		}
+		return d.quoteText(v.Text())
 	}
-	return mysqlCollated(quoteText(schema.MySQL, v.Text()), t.Collation)
+	return d.mysqlCollated(d.quoteText(v.Text()), t.Collation)
 }
 
 // mysqlNull types a NULL, as MySQL infers the type of a CASE or a UNION from all of its arms.
@@ -127,14 +130,22 @@ func mysqlNull(t schema.Type) string {
 func mysqlDecimal(t schema.Type) string { return fmt.Sprintf("DECIMAL(%d,%d)", t.Length, t.Scale) }
 
 // mysqlCollated moves text from the connection's collation, which is the default one, into another.
-func mysqlCollated(sql string, collation schema.Collation) string {
-	if collation == schema.DefaultCollation {
+func (d *Dialect) mysqlCollated(sql string, collation schema.Collation) string {
+	if collation == schema.DefaultCollation || !d.Collates(collation) {
 		return sql
 	}
 	if charset := collation.Charset(); charset != "utf8mb4" {
 		sql = "CONVERT(" + sql + " USING " + charset + ")"
 	}
-	return "(" + sql + " COLLATE " + collation.String() + ")"
+	return "(" + sql + " COLLATE " + d.collationName(collation) + ")"
+}
+
+// collationName is the collation in which a server of the MySQL family holds text of one of MySQL's.
+func (d *Dialect) collationName(collation schema.Collation) string {
+	if collation == schema.BytewiseText || !d.Collates(collation) {
+		return d.byteCollation
+	}
+	return collation.String()
 }
 
 // signed keeps a minus sign from joining the operator before it.
@@ -151,11 +162,11 @@ var (
 	standardEscaper = strings.NewReplacer(`'`, `''`)
 )
 
-func quoteText(engine schema.Engine, text string) string {
+func (d *Dialect) quoteText(text string) string {
 	switch {
-	case engine == schema.MySQL:
+	case d.Engine == schema.MySQL:
 		return "'" + mysqlEscaper.Replace(text) + "'"
-	case engine == schema.DuckDB && strings.Contains(text, "\x00"):
+	case d.Engine == schema.DuckDB && strings.Contains(text, "\x00"):
 		return "decode(unhex('" + hex.EncodeToString([]byte(text)) + "'))"
 	}
 	return "'" + standardEscaper.Replace(text) + "'"

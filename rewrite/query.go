@@ -26,17 +26,17 @@ type queryPrinter struct {
 
 // OnShard prints a normalized tree as one SELECT, whose columns are c1, c2 and so on.
 // Where the dialect has no exact form for some part, the error is a *Declined. For typedJSON, see algebra.Stage.
-func OnShard(engine schema.Engine, rel algebra.Rel, typedJSON bool) (algebra.Fragment, error) {
-	return (&queryPrinter{onShard: true}).query(engine, rel, typedJSON)
+func (d *Dialect) OnShard(rel algebra.Rel, typedJSON bool) (algebra.Fragment, error) {
+	return (&queryPrinter{onShard: true}).query(d, rel, typedJSON)
 }
 
 // AtRouter is OnShard for the router's own engine.
 func AtRouter(rel algebra.Rel) (algebra.Fragment, error) {
-	return new(queryPrinter).query(schema.DuckDB, rel, false)
+	return new(queryPrinter).query(DuckDB, rel, false)
 }
 
-func (q *queryPrinter) query(engine schema.Engine, rel algebra.Rel, typedJSON bool) (algebra.Fragment, error) {
-	q.exprPrinter = exprPrinter{engine: engine, usedKeys: map[string]bool{}, typedJSON: typedJSON}
+func (q *queryPrinter) query(d *Dialect, rel algebra.Rel, typedJSON bool) (algebra.Fragment, error) {
+	q.exprPrinter = exprPrinter{dialect: d, usedKeys: map[string]bool{}, typedJSON: typedJSON}
 	b := q.rel(rel)
 	values := make([]string, len(b.columns))
 	for i, column := range b.columns {
@@ -46,7 +46,7 @@ func (q *queryPrinter) query(engine schema.Engine, rel algebra.Rel, typedJSON bo
 		return algebra.Fragment{}, q.err
 	}
 	sql := q.render(b, values)
-	if engine == schema.MySQL && (q.joins > mysqlMostJoins || q.nesting(rel) > mysqlMostNesting) {
+	if d.Engine == schema.MySQL && (q.joins > mysqlMostJoins || q.nesting(rel) > mysqlMostNesting) {
 		q.decline("so many tables in one query")
 	}
 	return algebra.Fragment{SQL: sql, Inputs: q.inputs}, q.err
@@ -99,9 +99,9 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 		return q.rel(algebra.OnShard(scan, "<shard>"))
 	}
 	alias := q.newAlias()
-	b := table(alias, scan.Cols, func() string { return StoredTable(q.engine, scan.Table) + " AS " + alias })
+	b := table(alias, scan.Cols, func() string { return q.dialect.StoredTable(scan.Table) + " AS " + alias })
 	for i, column := range scan.Cols {
-		b.bindings[column] = StoredColumn(q.engine, scan.Table, scan.Ordinals[i], alias)
+		b.bindings[column] = q.dialect.StoredColumn(scan.Table, scan.Ordinals[i], alias)
 	}
 	if scan.Leads {
 		b.lead = alias
@@ -122,7 +122,7 @@ func (q *queryPrinter) receive(receive *algebra.Receive) *block {
 		return receive.From.Exchange.Name + " AS " + alias
 	})
 	for i, column := range receive.Cols {
-		if q.onShard && q.engine != schema.MySQL && needsWeight(column.T) {
+		if q.onShard && q.dialect.needsWeight(column.T) {
 			b.bindings[column] = Binding{Value: b.bindings[column].Value, Key: alias + "." + keyAlias(i)}
 		}
 	}
@@ -151,7 +151,7 @@ func (q *queryPrinter) row(columns []*algebra.Column, row []schema.Value) string
 
 // typed gives a value exactly its working type, where the branches of a union must agree.
 func (q *queryPrinter) typed(sql string, t schema.Type) string {
-	if q.engine == schema.MySQL {
+	if q.dialect.Engine == schema.MySQL {
 		return algebra.Bare(sql)
 	}
 	return castTo(sql, q.TypeName(t))
@@ -164,7 +164,7 @@ func (q *queryPrinter) filter(filter *algebra.Filter) *block {
 		return slices.ContainsFunc(b.groupBy, func(key string) bool { return strings.Contains(cond, key) })
 	}
 	// MySQL's HAVING loses a key that is not selected, where another column has its name.
-	if q.engine == schema.MySQL && slices.ContainsFunc(conds, readsKey) {
+	if q.dialect.Engine == schema.MySQL && slices.ContainsFunc(conds, readsKey) {
 		b = q.derived(b)
 		conds = algebra.Map(filter.Conds, q.over(b).Condition)
 	}
@@ -209,7 +209,7 @@ func (q *queryPrinter) project(b *block, items []algebra.Item) *block {
 func (q *queryPrinter) constant(c *algebra.Const) string {
 	sql := q.Value(c)
 	switch {
-	case q.engine != schema.MySQL:
+	case q.dialect.Engine != schema.MySQL:
 		return castTo(sql, q.TypeName(c.T))
 	case c.Value.Kind() == schema.KindInt:
 		return "CAST(" + algebra.Bare(sql) + " AS SIGNED)"
@@ -221,7 +221,7 @@ func (q *queryPrinter) sort(sort *algebra.Sort) *block {
 	b := q.upTo(q.rel(sort.Input), windowed, false)
 	if b.computed && slices.ContainsFunc(sort.Keys, func(key algebra.SortKey) bool {
 		_, isColumn := key.Expr.(*algebra.Column)
-		return !isColumn || q.engine != schema.MySQL && key.Expr.Type().Kind() == schema.KindText
+		return !isColumn || key.Expr.Type().Kind() == schema.KindText && !q.dialect.KeepsCollation(key.Expr.Type())
 	}) || slices.ContainsFunc(algebra.Exprs(sort.Input), algebra.Volatile) {
 		b = q.derived(b)
 	}
@@ -229,7 +229,7 @@ func (q *queryPrinter) sort(sort *algebra.Sort) *block {
 	switch {
 	case sort.Limit != algebra.NoLimit:
 		b.limit = " LIMIT " + strconv.FormatInt(sort.Limit, 10)
-	case sort.Offset > 0 && q.engine == schema.MySQL:
+	case sort.Offset > 0 && q.dialect.Engine == schema.MySQL:
 		b.limit = " LIMIT 18446744073709551615"
 	}
 	if sort.Offset > 0 {
@@ -255,7 +255,7 @@ func (q *queryPrinter) union(union *algebra.Union) *block {
 // unionAll nests a long union by halves on the engines that recurse over a chain of them.
 func (q *queryPrinter) unionAll(branches []string) string {
 	const longestChain = 50
-	if half := len(branches) / 2; len(branches) > longestChain && q.engine != schema.MySQL {
+	if half := len(branches) / 2; len(branches) > longestChain && q.dialect.Engine != schema.MySQL {
 		return "(" + q.unionAll(branches[:half]) + ") UNION ALL (" + q.unionAll(branches[half:]) + ")"
 	}
 	return strings.Join(branches, " UNION ALL ")
@@ -274,13 +274,13 @@ func (q *queryPrinter) join(join *algebra.Join) *block {
 	case join.Kind == algebra.Inner:
 		left.where, left.lead = append(left.where, right.where...), cmp.Or(left.lead, right.lead)
 		joinTables(left, "JOIN", right, on)
-	case join.Kind == algebra.Left || q.engine == schema.DuckDB && join.Kind != algebra.Mark:
-		if q.engine == schema.DuckDB && len(right.where) > 0 {
+	case join.Kind == algebra.Left || q.dialect.Engine == schema.DuckDB && join.Kind != algebra.Mark:
+		if q.dialect.Engine == schema.DuckDB && len(right.where) > 0 {
 			// DuckDB turns an outer join whose condition filters one side into a nested loop.
 			return q.joinFiltered(join, left, right)
 		}
 		joinTables(left, joinKeywords[join.Kind], right, append(on, right.where...))
-		if q.engine == schema.MySQL {
+		if q.dialect.Engine == schema.MySQL {
 			guardFilled(left, join.Right)
 		}
 	default:

@@ -24,14 +24,18 @@ func ReceivedTable(name string, types []schema.Type, weights []int) *schema.Tabl
 }
 
 // CreateTemporary makes a ReceivedTable, with its columns in their working forms.
-func CreateTemporary(engine schema.Engine, t *schema.Table) string {
+func (d *Dialect) CreateTemporary(t *schema.Table, mayExist bool) string {
 	columns := make([]string, len(t.Columns))
 	for i, column := range t.Columns {
-		if columns[i] = column.Name + " " + workingType(engine, column.Type); engine == schema.MySQL {
-			columns[i] = column.Name + " " + storedType(engine, widest(column.Type))
+		if columns[i] = column.Name + " " + d.WorkingType(column.Type); d.Engine == schema.MySQL {
+			columns[i] = column.Name + " " + d.storedType(widest(column.Type))
 		}
 	}
-	return "CREATE TEMPORARY TABLE " + StoredTable(engine, t) + " (" + strings.Join(columns, ", ") + ")"
+	create := "CREATE TEMPORARY TABLE "
+	if mayExist {
+		create += "IF NOT EXISTS "
+	}
+	return create + d.StoredTable(t) + " (" + strings.Join(columns, ", ") + ")"
 }
 
 // widest is the MySQL type that holds every value of a kind, and has none of the habits of ENUM, YEAR or TIMESTAMP.
@@ -53,34 +57,34 @@ func widest(t schema.Type) schema.Type {
 }
 
 // DropTemporary removes what CreateTemporary made, and can remove no other table.
-func DropTemporary(engine schema.Engine, t *schema.Table) string {
+func (d *Dialect) DropTemporary(t *schema.Table) string {
 	return [...]string{
 		schema.MySQL: "DROP TEMPORARY TABLE IF EXISTS ", schema.Postgres: "DROP TABLE IF EXISTS pg_temp.", schema.DuckDB: "DROP TABLE IF EXISTS temp.main.",
-	}[engine] + StoredTable(engine, t)
+	}[d.Engine] + d.StoredTable(t)
 }
 
 // Inline spells a ReceivedTable as part of a statement: on MySQL as VALUES, on PostgreSQL as one array for each column.
 // Both optimizers see the true number of rows.
 type Inline struct {
-	engine schema.Engine
-	table  *schema.Table
-	rows   int
+	dialect *Dialect
+	table   *schema.Table
+	rows    int
 	// texts has one text for MySQL, and one for each column for PostgreSQL.
 	texts [][]byte
 }
 
 // NewInline starts with no rows.
-func NewInline(engine schema.Engine, table *schema.Table) *Inline {
-	return &Inline{engine: engine, table: table, texts: make([][]byte, len(table.Columns))}
+func (d *Dialect) NewInline(table *schema.Table) *Inline {
+	return &Inline{dialect: d, table: table, texts: make([][]byte, len(table.Columns))}
 }
 
 // Add reports false for a row that the engine cannot hold.
 func (in *Inline) Add(row []schema.Value) bool {
-	if slices.ContainsFunc(row, schema.Value.IsOddDate) {
+	if slices.ContainsFunc(row, func(v schema.Value) bool { return v.IsOddDate() || !in.dialect.KeepsDocument(v) }) {
 		return false
 	}
-	if in.rows++; in.engine == schema.MySQL {
-		in.texts[0] = append(in.mysqlRow(append(in.texts[0], "ROW("...), row), "),"...)
+	if in.rows++; in.dialect.Engine == schema.MySQL {
+		in.texts[0] = append(in.mysqlRow(append(in.texts[0], in.dialect.rowConstructor...), row), "),"...)
 		return true
 	}
 	for i, v := range row {
@@ -99,11 +103,11 @@ func (in *Inline) mysqlRow(sql []byte, row []schema.Value) []byte {
 		case v.Kind() == schema.KindInt:
 			sql = strconv.AppendInt(sql, v.Int(), 10)
 		case v.IsNull() && in.rows <= 1:
-			sql = append(sql, mysqlTypedNull(*t)...)
+			sql = append(sql, in.dialect.mysqlTypedNull(*t)...)
 		case v.IsNull():
 			sql = append(sql, "NULL"...)
 		default:
-			sql = append(sql, mysqlLiteral(v, *t)...)
+			sql = append(sql, in.dialect.mysqlLiteral(v, *t)...)
 		}
 		sql = append(sql, ',')
 	}
@@ -111,10 +115,10 @@ func (in *Inline) mysqlRow(sql []byte, row []schema.Value) []byte {
 }
 
 // mysqlTypedNull keeps a column of nothing but NULLs from becoming a binary string.
-func mysqlTypedNull(t schema.Type) string {
+func (d *Dialect) mysqlTypedNull(t schema.Type) string {
 	switch t.Kind() {
 	case schema.KindText:
-		return mysqlCollated("CAST(NULL AS CHAR)", t.Collation)
+		return d.mysqlCollated("CAST(NULL AS CHAR)", t.Collation)
 	case schema.KindInt:
 		return "CAST(NULL AS SIGNED)"
 	case schema.KindUint:
@@ -124,7 +128,10 @@ func mysqlTypedNull(t schema.Type) string {
 	case schema.KindTime:
 		return fmt.Sprintf("CAST(NULL AS TIME(%d))", t.Scale)
 	case schema.KindJSON:
-		return "CAST(NULL AS JSON)"
+		if d.HasJSON {
+			return "CAST(NULL AS JSON)"
+		}
+		return "CAST(NULL AS CHAR)"
 	}
 	return mysqlNull(t)
 }
@@ -162,13 +169,13 @@ func (in *Inline) Size() (bytes int) {
 func (in *Inline) Definition() string {
 	names, arrays := make([]string, len(in.texts)), make([]string, len(in.texts))
 	for i, column := range in.table.Columns {
-		if names[i] = column.Name; in.engine == schema.Postgres {
-			arrays[i] = "CAST('{" + strings.TrimSuffix(string(in.texts[i]), ",") + "}' AS " + workingType(in.engine, column.Type) + "[])"
+		if names[i] = column.Name; in.dialect.Engine == schema.Postgres {
+			arrays[i] = "CAST('{" + strings.TrimSuffix(string(in.texts[i]), ",") + "}' AS " + in.dialect.WorkingType(column.Type) + "[])"
 		}
 	}
 	var query string
 	switch {
-	case in.engine == schema.Postgres:
+	case in.dialect.Engine == schema.Postgres:
 		query = "SELECT * FROM unnest(" + strings.Join(arrays, ", ") + ")"
 	case in.rows == 0:
 		query = "SELECT " + string(in.mysqlRow(nil, make([]schema.Value, len(names)))) + " WHERE FALSE"

@@ -20,12 +20,12 @@ WHERE (SELECT relfilenode IN (0, pg_relation_filenode(c.oid)) FROM pg_class c WH
 
 // ListReplaced locks PostgreSQL tables against TRUNCATE, ALTER and DROP, and names those of their parts
 // that were replaced since the transaction took its snapshot. To that snapshot they look empty.
-func ListReplaced(tables []*schema.Table) string {
+func (d *Dialect) ListReplaced(tables []*schema.Table) string {
 	var ids []string
 	var locks strings.Builder
 	for _, t := range tables {
-		name := StoredTable(schema.Postgres, t)
-		id := quoteText(schema.Postgres, name)
+		name := d.StoredTable(t)
+		id := d.quoteText(name)
 		// Unlike a cast, this looks the name up after the lock was granted.
 		ids = append(ids, "to_regclass("+id+")")
 		// Unlike LOCK TABLE, a query needs no further privilege and takes any kind of relation.

@@ -38,53 +38,56 @@ func standIn(readable, identity string) string {
 	return fmt.Sprintf("%s$%x", readable, sum[:8])
 }
 
-// IsStandIn reports whether a name on PostgreSQL or DuckDB was made up for one that the engine could not take.
-func IsStandIn(name string) bool { return standInPattern.MatchString(name) }
+// IsStandIn reports whether a table's name was made up for one that the engine could not take.
+func (d *Dialect) IsStandIn(name string) bool {
+	return d.Engine != schema.MySQL && standInPattern.MatchString(name)
+}
 
 // StoredName is a table's name on an engine, unquoted.
-func StoredName(engine schema.Engine, t *schema.Table) string {
+func (d *Dialect) StoredName(t *schema.Table) string {
 	switch {
 	case t.Adopted:
-		return cmp.Or(t.NativeNames[engine.String()], t.Name)
-	case engine == schema.MySQL:
+		return cmp.Or(t.NativeNames[d.Engine.String()], t.Name)
+	case d.Engine == schema.MySQL:
 		return t.Name
 	case strings.Contains(t.Name, "$"),
 		// PostgreSQL looks in its own catalog first.
-		engine == schema.Postgres && (len(t.Name) > maxNameBytes || strings.HasPrefix(t.Name, "pg_")),
+		d.Engine == schema.Postgres && (len(t.Name) > maxNameBytes || strings.HasPrefix(t.Name, "pg_")),
 		// DuckDB takes names that differ in case for one.
-		engine == schema.DuckDB && t.Name != strings.ToLower(t.Name):
+		d.Engine == schema.DuckDB && t.Name != strings.ToLower(t.Name):
 		return standIn(t.Name, t.Name)
 	}
 	return t.Name
 }
 
 // StoredTable is a table's name on an engine, quoted.
-func StoredTable(engine schema.Engine, t *schema.Table) string {
-	return Identifier(engine, StoredName(engine, t))
+func (d *Dialect) StoredTable(t *schema.Table) string {
+	return d.Identifier(d.StoredName(t))
 }
 
 // StoredIndexName is an index's name on an engine, unquoted. Only MySQL scopes index names by table.
-func StoredIndexName(engine schema.Engine, t *schema.Table, index schema.Index) string {
+func (d *Dialect) StoredIndexName(t *schema.Table, index schema.Index) string {
 	name := index.Name
 	if index.Primary {
 		name = "PRIMARY"
 	}
-	if engine == schema.MySQL || t.Adopted {
+	if d.Engine == schema.MySQL || t.Adopted {
 		return name
 	}
 	name = strings.ToLower(name)
 	return standIn(t.Name+"_"+name, t.Name+"\x00"+name)
 }
 
-func columnName(engine schema.Engine, t *schema.Table, ordinal int) string {
+func (d *Dialect) columnName(t *schema.Table, ordinal int) string {
 	column := t.Columns[ordinal]
 	switch {
 	case t.Adopted:
-		return cmp.Or(column.Native[engine.String()].Name, column.Name)
-	case engine == schema.MySQL:
+		return cmp.Or(column.Native[d.Engine.String()].Name, column.Name)
+	case d.Collates(schema.DefaultCollation):
+		// No column is hidden there.
 		return column.Name
 	case strings.Contains(column.Name, "$"), len(column.Name+weightSuffix) > maxNameBytes,
-		engine == schema.Postgres && slices.Contains(postgresSystemColumns, column.Name):
+		d.Engine == schema.Postgres && slices.Contains(postgresSystemColumns, column.Name):
 		return standIn(column.Name, column.Name)
 	}
 	return column.Name
@@ -109,13 +112,26 @@ func keyBytes(t schema.Type) int {
 
 // weighted reports whether a column has a hidden weight column. That depends on its type alone:
 // all text that MySQL could put in a key has one, so keys may come and go without a rewrite of the table.
-func weighted(engine schema.Engine, t *schema.Table, ordinal int) bool {
+func (d *Dialect) weighted(t *schema.Table, ordinal int) bool {
 	typ := t.Columns[ordinal].Type
-	return engine != schema.MySQL && !t.Adopted && needsWeight(typ) && keyBytes(typ) <= maxKeyBytes
+	return !t.Adopted && d.needsWeight(typ) && keyBytes(typ) <= maxKeyBytes
 }
 
-func needsWeight(t schema.Type) bool {
-	return t.Kind() == schema.KindText && t.Collation != schema.BytewiseText
+func (d *Dialect) needsWeight(t schema.Type) bool {
+	return t.Kind() == schema.KindText && !d.Collates(t.Collation)
+}
+
+// weightBytes bounds the weight of a text that a key can hold. A character has at most eight weights on each level.
+func weightBytes(t schema.Type) int {
+	const levels, unitsPerCharacter, unitBytes = 4, 8, 2
+	length := max(t.Length, 1)
+	if t.Base == schema.Enum || t.Base == schema.Set {
+		length = len(strings.Join(t.Members, ",")) + 1
+	}
+	if t.Collation == schema.DefaultCollation {
+		return length * unitsPerCharacter * (unitBytes + 1)
+	}
+	return (length*unitsPerCharacter + 1) * unitBytes * levels
 }
 
 // Field is a column of a table as an engine holds it.
@@ -129,12 +145,12 @@ type Field struct {
 }
 
 // StoredFields lists a table's columns on an engine: the logical ones in order, then the hidden ones.
-func StoredFields(engine schema.Engine, t *schema.Table) []Field {
+func (d *Dialect) StoredFields(t *schema.Table) []Field {
 	var visible, hidden []Field
 	for ordinal := range t.Columns {
-		name := columnName(engine, t, ordinal)
+		name := d.columnName(t, ordinal)
 		visible = append(visible, Field{Name: name, Ordinal: ordinal})
-		if weighted(engine, t, ordinal) {
+		if d.weighted(t, ordinal) {
 			hidden = append(hidden, Field{Name: name + weightSuffix, Ordinal: ordinal, Weight: true})
 		}
 	}
@@ -142,35 +158,36 @@ func StoredFields(engine schema.Engine, t *schema.Table) []Field {
 }
 
 // FieldList spells a table's StoredFields for an INSERT or a COPY.
-func FieldList(engine schema.Engine, t *schema.Table) string {
+func (d *Dialect) FieldList(t *schema.Table) string {
 	var names []string
-	for _, field := range StoredFields(engine, t) {
-		names = append(names, Identifier(engine, field.Name))
+	for _, field := range d.StoredFields(t) {
+		names = append(names, d.Identifier(field.Name))
 	}
 	return "(" + strings.Join(names, ", ") + ")"
 }
 
 // StoredColumn reads a column in its working form, with its hidden weight if it has one.
 // The alias of its table is printed as it is given, and may be empty.
-func StoredColumn(engine schema.Engine, t *schema.Table, ordinal int, alias string) Binding {
+func (d *Dialect) StoredColumn(t *schema.Table, ordinal int, alias string) Binding {
 	if alias != "" {
 		alias += "."
 	}
-	column, name := t.Columns[ordinal], columnName(engine, t, ordinal)
-	binding := Binding{Value: alias + Identifier(engine, name)}
-	cast := t.Adopted && column.Native[engine.String()].Cast
+	column, name := t.Columns[ordinal], d.columnName(t, ordinal)
+	binding := Binding{Value: alias + d.Identifier(name)}
+	cast := t.Adopted && column.Native[d.Engine.String()].Cast
+	if d.weighted(t, ordinal) {
+		binding.Key = alias + d.Identifier(name+weightSuffix)
+	}
 	switch {
-	case engine == schema.MySQL:
-		binding.Value = readMySQL(binding.Value, column.Type, cast)
-	case weighted(engine, t, ordinal):
-		binding.Key = alias + Identifier(engine, name+weightSuffix)
-	case cast && column.Native[engine.String()].Printed:
+	case d.Engine == schema.MySQL:
+		binding.Value = d.readMySQL(binding.Value, column.Type, cast)
+	case cast && column.Native[d.Engine.String()].Printed:
 		// Unlike IS NULL, num_nonnulls tells a row of NULLs from NULL.
 		binding.Value = fmt.Sprintf(`(CASE WHEN num_nonnulls(%[1]s) = 1 THEN concat(%[1]s) END COLLATE "C")`, binding.Value)
 	case cast:
-		binding.Value = readForeign(engine, binding.Value, column.Type)
+		binding.Value = d.readForeign(binding.Value, column.Type)
 	}
-	if checks := fitChecksOf(engine, t, column); checks != nil {
+	if checks := d.fitChecksOf(t, column); checks != nil {
 		return checks.bind(binding.Value)
 	}
 	return binding
@@ -178,11 +195,11 @@ func StoredColumn(engine schema.Engine, t *schema.Table, ordinal int, alias stri
 
 // readMySQL takes from a column the habits that no expression of its kind has: an ENUM
 // sorts by its index, a YEAR compares as equal to 24 in 2024, and so on.
-func readMySQL(sql string, t schema.Type, cast bool) string {
+func (d *Dialect) readMySQL(sql string, t schema.Type, cast bool) string {
 	as := func(target string) string { return "CAST(" + sql + " AS " + target + ")" }
 	switch kind := t.Kind(); {
 	case cast && kind == schema.KindText:
-		return "(CONVERT(" + sql + " USING " + t.Collation.Charset() + ") COLLATE " + t.Collation.String() + ")"
+		return "(CONVERT(" + sql + " USING " + t.Collation.Charset() + ") COLLATE " + d.collationName(t.Collation) + ")"
 	case t.Base == schema.Enum, t.Base == schema.Set:
 		return "CONCAT(" + sql + ")"
 	case t.Base == schema.Float, t.Display.Fixed, cast && kind == schema.KindFloat:
@@ -210,7 +227,7 @@ func readMySQL(sql string, t schema.Type, cast bool) string {
 }
 
 // readForeign converts an adopted column of a type that MySQL lacks.
-func readForeign(engine schema.Engine, sql string, t schema.Type) string {
+func (d *Dialect) readForeign(sql string, t schema.Type) string {
 	switch t.Kind() {
 	case schema.KindInt:
 		// A boolean casts to no other width.
@@ -223,12 +240,36 @@ func readForeign(engine schema.Engine, sql string, t schema.Type) string {
 		// JSONB prints as MySQL does but for numbers. VARCHAR tells the backend to respell those.
 		return "CAST(CAST(" + sql + " AS JSONB) AS VARCHAR)"
 	case schema.KindText:
-		if engine == schema.Postgres {
+		if d.Engine == schema.Postgres {
 			return "(CAST(" + sql + ` AS TEXT) COLLATE "C")`
 		}
 	}
-	return "CAST(" + sql + " AS " + workingType(engine, t) + ")"
+	return "CAST(" + sql + " AS " + d.WorkingType(t) + ")"
 }
 
-// WorkingType names the type in which PostgreSQL or DuckDB computes with values of a MySQL type.
-func WorkingType(engine schema.Engine, t schema.Type) string { return workingType(engine, t) }
+// NeedsCast reports whether the server computes otherwise with an adopted column than with the wider type that it is served as.
+func (d *Dialect) NeedsCast(from, to schema.Type) bool {
+	if from.Kind() != to.Kind() {
+		return true
+	}
+	special := slices.Contains([]schema.Base{schema.Enum, schema.Set, schema.Year, schema.Float}, from.Base)
+	return d.Engine == schema.MySQL &&
+		(from.Collation != to.Collation || from.Scale != to.Scale || from.Unsigned != to.Unsigned || special && from.Base != to.Base)
+}
+
+// StoresAs reports whether a column that the server lists with one type is the stored form of a wanted type.
+// PostgreSQL and DuckDB have fewer types, so there only the kind and the scale can be told.
+func (d *Dialect) StoresAs(want, found schema.Type) bool {
+	switch kind := want.Kind(); {
+	case want.NotNull != found.NotNull:
+		return false
+	case d.Engine == schema.MySQL:
+		return d.storedType(want) == d.storedType(found)
+	case kind == schema.KindJSON:
+		return found.Kind() == schema.KindText
+	case kind.Exact(), kind == schema.KindTime:
+		return found.Kind().Exact() && (kind == schema.KindTime || found.Scale == want.Scale)
+	default:
+		return found.Kind() == kind
+	}
+}

@@ -25,8 +25,8 @@ type fitChecks struct {
 }
 
 // fitChecksOf returns nil for a column whose values all fit its type.
-func fitChecksOf(engine schema.Engine, t *schema.Table, column schema.Column) *fitChecks {
-	if engine != schema.Postgres || !t.Adopted || t.Temporary {
+func (d *Dialect) fitChecksOf(t *schema.Table, column schema.Column) *fitChecks {
+	if d.Engine != schema.Postgres || !t.Adopted || t.Temporary {
 		return nil
 	}
 	checks := &fitChecks{column: t.Name + "." + column.Name}
@@ -50,7 +50,7 @@ func fitChecksOf(engine schema.Engine, t *schema.Table, column schema.Column) *f
 // bind gives a value that fails where it does not fit. SQL has no way to raise an error but a failing cast.
 func (c *fitChecks) bind(sql string) Binding {
 	failUnless := func(condition, marker string) string {
-		complaint := quoteText(schema.Postgres, marker+c.column+": ")
+		complaint := Postgres.quoteText(marker + c.column + ": ")
 		return fmt.Sprintf("WHEN NOT (%s) THEN CASE WHEN CAST(%s || %s AS BOOLEAN) THEN %[3]s END ",
 			strings.ReplaceAll(condition, "$", sql), complaint, sql)
 	}

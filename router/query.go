@@ -70,7 +70,7 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 		return max(slices.Index(values, strings.ToLower(setting(name).Text())), 0)
 	}
 	options = plan.Options{
-		Engines: s.engines, ForClient: s.ForClient, RouterBytes: float64(s.cluster.Budget.Engine() / 2),
+		Dialects: s.cluster.Dialects(), ForClient: s.ForClient, RouterBytes: float64(s.cluster.Budget.Engine() / 2),
 		ScansOnly:    choice("kintsugi_pushdown", "on", "off") == 1,
 		Join:         plan.Strategy(choice("kintsugi_join", "auto", "broadcast", "shuffle", "router", "sliced")),
 		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),

@@ -32,7 +32,6 @@ type Router struct {
 	closeCluster func() error
 	store        *ingest.Store
 	stats        *stats.Keeper
-	engines      []schema.Engine
 	cache        *planCache
 	queue        *admit.Queue
 	journal      *activity.Journal
@@ -51,8 +50,7 @@ func Open(ctx context.Context, topology *shardmap.Topology) (*Router, error) {
 	if err != nil {
 		return nil, errors.Join(err, closeCluster())
 	}
-	engines := algebra.Map(topology.Shards, func(shard shardmap.Shard) schema.Engine { return shard.Engine })
-	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store), engines: engines}
+	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store)}
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
 	r.cache = newPlanCache()
 	r.pipelines = cdc.New(topology, store, bind.Expression)

@@ -7,9 +7,9 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/rewrite"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
-	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
@@ -25,8 +25,8 @@ type Status struct {
 
 // ShardStatus is how a shard does.
 type ShardStatus struct {
-	Name   string
-	Engine schema.Engine
+	Name    string
+	Dialect *rewrite.Dialect
 	// Down is why the shard itself cannot be used, if that is so.
 	Down error
 	backends.Usage
@@ -51,7 +51,7 @@ func (r *Router) Status() Status {
 		Memory: budget.Memory, Held: budget.Held(), Spilled: r.cluster.Combiner.Spilled(),
 	}
 	for number, shard := range r.cluster.Shards {
-		s := ShardStatus{Name: shard.Name, Engine: shard.Engine(), Down: r.store.Down(number), Usage: shard.Usage()}
+		s := ShardStatus{Name: shard.Name, Dialect: shard.Dialect(), Down: r.store.Down(number), Usage: shard.Usage()}
 		if s.Silent && s.Down == nil {
 			s.Down = errors.New("the server has stopped answering")
 		}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"kintsugi/schema"
 )
 
 // Cluster is a topology file, with an empty database for each of its server shards.
@@ -18,26 +20,32 @@ type Cluster struct {
 	Shards []*Database
 }
 
-// NewCluster writes a topology with one shard for each letter of the layout: m for MySQL,
-// p for PostgreSQL and e for embedded. The rest of the file is given from the first column on,
-// such as "tables:\n  orders: {hash: id}"; it may also hold users, and another database name.
+// NewCluster writes a topology with one shard for each letter of the layout: m for MySQL and p for PostgreSQL
+// (see ShardServer), a for MariaDB, b for PgBouncer and e for embedded. The rest of the file is given
+// from the first column on, such as "tables:\n  orders: {hash: id}"; it may also hold users, and another database name.
 func NewCluster(t testing.TB, layout, rest string) *Cluster {
 	t.Helper()
 	c := &Cluster{Shards: make([]*Database, len(layout))}
 	urls := make([]string, len(layout))
 	for i, letter := range layout {
+		var server *Server
 		switch letter {
 		case 'm':
-			c.Shards[i] = MySQL(t).NewDatabase(t)
-			urls[i] = c.Shards[i].URL
+			server = ShardServer(t, schema.MySQL)
 		case 'p':
-			c.Shards[i] = Postgres(t).NewDatabase(t)
-			urls[i] = c.Shards[i].URL
+			server = ShardServer(t, schema.Postgres)
+		case 'a':
+			server = Version(t, MariaDB)
+		case 'b':
+			server = Version(t, PgBouncer)
 		case 'e':
 			urls[i] = "embedded:"
+			continue
 		default:
-			t.Fatalf("layout %q: a shard is m, p or e", layout)
+			t.Fatalf("layout %q: a shard is m, p, a, b or e", layout)
 		}
+		c.Shards[i] = server.NewDatabase(t)
+		urls[i] = c.Shards[i].URL
 	}
 	c.write(t, urls, rest)
 	return c

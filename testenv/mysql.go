@@ -31,10 +31,31 @@ var mysqlProduct = &product{
 	command: func(s *Server) *exec.Cmd {
 		return mysqld(s, "--bind-address=127.0.0.1", fmt.Sprintf("--port=%d", s.Port), "--socket=mysql.sock", "--mysqlx=0")
 	},
-	kill:     syscall.SIGKILL,
-	open:     openMySQL,
+	kill: syscall.SIGKILL,
+	open: func(port int, database string) (*sql.DB, error) {
+		return openMySQL(port, database, "utf8mb4_0900_ai_ci")
+	},
 	dropSQL:  "SET lock_wait_timeout = 5; DROP DATABASE IF EXISTS %s",
 	grantSQL: "GRANT SELECT ON * TO " + reader,
+}
+
+// olderMySQL is a version such as 8.0. It has no time-zone tables, as a shard needs none.
+func olderMySQL(version string) *product {
+	p := *mysqlProduct
+	p.programs = sync.OnceValues(requirement{
+		title:    "MySQL " + version,
+		folder:   "mysql-" + version,
+		server:   "mysqld",
+		version:  regexp.MustCompile(`Ver ` + regexp.QuoteMeta(version+".")),
+		packages: []string{"mysql-server=" + version},
+	}.find)
+	p.initialize = func(s *Server) error {
+		if err := startNewMySQL(s); err != nil {
+			return err
+		}
+		return s.process.End(syscall.SIGTERM)
+	}
+	return &p
 }
 
 // MySQLClient is the path of the stock mysql client. Its siblings, such as mysqldump, lie beside it.
@@ -60,22 +81,28 @@ func mysqld(s *Server, args ...string) *exec.Cmd {
 	return s.command("mysqld", append(common, args...)...)
 }
 
-func initializeMySQL(s *Server) error {
+var createAccounts = fmt.Sprintf(`CREATE USER %[1]s IDENTIFIED BY '%[3]s', %[2]s IDENTIFIED BY '%[3]s';
+GRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;
+`, owner, reader, Password)
+
+// startNewMySQL makes a data folder with the accounts, and leaves the server running.
+func startNewMySQL(s *Server) error {
 	if err := run(mysqld(s, "--initialize-insecure")); err != nil {
 		return err
 	}
 	accounts := filepath.Join(s.dir, "accounts.sql")
-	script := fmt.Sprintf(`CREATE USER %[1]s IDENTIFIED BY '%[3]s', %[2]s IDENTIFIED BY '%[3]s';
-GRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;
-`, owner, reader, Password)
-	if err := os.WriteFile(accounts, []byte(script), 0o600); err != nil {
+	if err := os.WriteFile(accounts, []byte(createAccounts), 0o600); err != nil {
 		return err
 	}
+	return s.startOnFreePort("--init-file=" + accounts)
+}
+
+func initializeMySQL(s *Server) error {
 	zones, err := s.command("mysql_tzinfo_to_sql", "/usr/share/zoneinfo").Output()
 	if err != nil {
 		return fmt.Errorf("reading the time zones in /usr/share/zoneinfo (install tzdata): %w", err)
 	}
-	if err := s.startOnFreePort("--init-file=" + accounts); err != nil {
+	if err := startNewMySQL(s); err != nil {
 		return err
 	}
 	if err := s.exec("USE mysql; " + string(zones)); err != nil {
@@ -84,11 +111,11 @@ GRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;
 	return s.process.End(syscall.SIGTERM)
 }
 
-func openMySQL(port int, database string) (*sql.DB, error) {
+func openMySQL(port int, database, collation string) (*sql.DB, error) {
 	config := mysql.NewConfig()
 	config.User, config.Passwd = owner, Password
 	config.Net, config.Addr, config.DBName = "tcp", loopback(port), database
-	config.Collation = "utf8mb4_0900_ai_ci"
+	config.Collation = collation
 	config.Params = map[string]string{"time_zone": "'+00:00'"}
 	config.MultiStatements = true
 	config.Logger = &mysql.NopLogger{}

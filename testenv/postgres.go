@@ -23,12 +23,12 @@ import (
 var postgresProduct = &product{
 	engine: schema.Postgres,
 	programs: sync.OnceValues(requirement{
-		title:     "PostgreSQL 15 or later",
+		title:     "PostgreSQL 15 to 18",
 		folder:    "postgresql",
 		server:    "postgres",
 		others:    []string{"initdb"},
-		version:   regexp.MustCompile(`\(PostgreSQL\) (1[5-9]|[2-9]\d)`),
-		packages:  []string{"postgresql>=15"},
+		version:   regexp.MustCompile(`\(PostgreSQL\) 1[5-8]`),
+		packages:  []string{"postgresql>=15,<19"},
 		usualDirs: postgresDirs,
 	}.find),
 	account:    postgresAccount,
@@ -38,16 +38,32 @@ var postgresProduct = &product{
 			"--fsync=off", "--full-page-writes=off", "--shared-buffers=64MB", "--max-connections=300",
 			"--timezone=America/St_Johns")
 	},
-	kill: syscall.SIGQUIT,
-	open: func(port int, database string) (*sql.DB, error) {
-		return sql.Open("pgx", fmt.Sprintf("postgres://%s:%s@%s/%s?sslmode=disable&timezone=UTC",
-			owner, Password, loopback(port), cmp.Or(database, "postgres")))
-	},
+	kill:       syscall.SIGQUIT,
+	open:       func(port int, database string) (*sql.DB, error) { return sql.Open("pgx", postgresURL(port, database)) },
 	urlOptions: "?sslmode=disable",
 	dropSQL:    "DROP DATABASE IF EXISTS %s WITH (FORCE)",
 	grantSQL: fmt.Sprintf(`GRANT SELECT ON ALL TABLES IN SCHEMA public TO %[1]s;
 ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO %[1]s;
 DO $$BEGIN EXECUTE format('REVOKE TEMPORARY ON DATABASE %%I FROM PUBLIC', current_database()); END$$`, reader),
+}
+
+// postgresOf is a major version, such as 14.
+func postgresOf(version string) *product {
+	p := *postgresProduct
+	p.programs = sync.OnceValues(requirement{
+		title:     "PostgreSQL " + version,
+		folder:    "postgres-" + version,
+		server:    "postgres",
+		others:    []string{"initdb"},
+		version:   regexp.MustCompile(`\(PostgreSQL\) ` + version),
+		packages:  []string{"postgresql=" + version},
+		usualDirs: postgresDirs,
+	}.find)
+	return &p
+}
+
+func postgresURL(port int, database string) string {
+	return fmt.Sprintf("postgres://%s:%s@%s/%s?sslmode=disable&timezone=UTC", owner, Password, loopback(port), cmp.Or(database, "postgres"))
 }
 
 func postgresDirs() []string {
@@ -74,13 +90,20 @@ func postgresAccount() (*syscall.Credential, error) {
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, errors.Join(uidErr, gidErr)
 }
 
+// Version 14 cannot have an ICU locale as its default, and conda-forge builds 16 without ICU.
+var withoutICU = regexp.MustCompile(`\(PostgreSQL\) 1[46]`)
+
 func initializePostgres(s *Server) error {
 	passwordFile := filepath.Join(s.dir, "password")
 	if err := errors.Join(os.WriteFile(passwordFile, []byte(Password), 0o600), s.handOver()); err != nil {
 		return err
 	}
-	if err := run(s.command("initdb", "-D", s.dataDir(), "--no-sync", "--username="+owner, "--pwfile="+passwordFile,
-		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US")); err != nil {
+	initdb := s.command("initdb", "-D", s.dataDir(), "--no-sync", "--username="+owner, "--pwfile="+passwordFile,
+		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C")
+	if !withoutICU.MatchString(s.programs.version) {
+		initdb.Args = append(initdb.Args, "--locale-provider=icu", "--icu-locale=en-US")
+	}
+	if err := run(initdb); err != nil {
 		return err
 	}
 	if err := s.startOnFreePort(); err != nil {

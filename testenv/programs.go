@@ -18,9 +18,17 @@ type programs struct {
 	dir string
 	// version is what the server prints of itself.
 	version string
+	// env is added to the programs' environment.
+	env []string
 }
 
 func (p programs) path(name string) string { return filepath.Join(p.dir, name) }
+
+func (p programs) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(p.path(name), args...)
+	cmd.Env = append(os.Environ(), p.env...)
+	return cmd
+}
 
 // requirement says how to find a product's programs, or else to install them.
 type requirement struct {
@@ -30,6 +38,8 @@ type requirement struct {
 	others   []string
 	version  *regexp.Regexp
 	packages []string
+	// fromDebian says that the packages are Debian's, and not conda-forge's.
+	fromDebian bool
 	// usualDirs lists where the programs may lie outside PATH.
 	usualDirs func() []string
 }
@@ -44,11 +54,15 @@ func (r requirement) find() (programs, error) {
 			return found, nil
 		}
 	}
-	prefix, err := cached(r.folder, r.install)
+	install, bin := r.install, "bin"
+	if r.fromDebian {
+		install, bin = r.unpack, "usr/sbin"
+	}
+	prefix, err := cached(r.folder, install)
 	if err != nil {
 		return programs{}, err
 	}
-	found, ok := r.foundIn(filepath.Join(prefix, "bin"))
+	found, ok := r.foundIn(filepath.Join(prefix, bin))
 	if !ok {
 		return programs{}, fmt.Errorf("%s in %s does not run; delete that folder to install it again", r.title, prefix)
 	}
@@ -60,11 +74,16 @@ func (r requirement) foundIn(dir string) (programs, bool) {
 	if err != nil {
 		return programs{}, false
 	}
-	version, err := exec.Command(server, "--version").Output()
+	found := programs{dir: filepath.Dir(server)}
+	if r.fromDebian {
+		libraries, _ := filepath.Glob(found.path("../lib/*-linux-gnu"))
+		found.env = []string{"LD_LIBRARY_PATH=" + strings.Join(libraries, ":")}
+	}
+	version, err := found.command(r.server, "--version").Output()
 	if err != nil || !r.version.Match(version) {
 		return programs{}, false
 	}
-	found := programs{dir: filepath.Dir(server), version: string(version)}
+	found.version = string(version)
 	for _, name := range r.others {
 		if _, err := exec.LookPath(found.path(name)); err != nil {
 			return programs{}, false
@@ -81,6 +100,27 @@ func (r requirement) install(prefix string) error {
 	}
 	args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"}
 	return run(exec.Command(micromamba, append(args, r.packages...)...))
+}
+
+// unpack does not install the packages, which would start a service and put MariaDB's programs in the place of MySQL's.
+func (r requirement) unpack(prefix string) error {
+	downloads := filepath.Join(prefix, "downloads")
+	if err := os.MkdirAll(downloads, 0o755); err != nil {
+		return err
+	}
+	download := exec.Command("apt-get", append([]string{"download", "--quiet"}, r.packages...)...)
+	download.Dir = downloads
+	if err := run(download); err != nil {
+		return fmt.Errorf("%s is %w: put %s on PATH, or run apt-get update on Debian 12 and the tests fetch it (%w)",
+			r.title, errNotInstalled, r.server, err)
+	}
+	files, _ := filepath.Glob(filepath.Join(downloads, "*.deb"))
+	for _, file := range files {
+		if err := run(exec.Command("dpkg", "--extract", file, prefix)); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(downloads)
 }
 
 func run(cmd *exec.Cmd) error {

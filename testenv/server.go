@@ -31,7 +31,7 @@ const dataFormat = 1
 
 const startTimeout = 3 * time.Minute
 
-// product is all that differs between MySQL and PostgreSQL.
+// product is all that differs between the servers.
 type product struct {
 	engine   schema.Engine
 	programs func() (programs, error)
@@ -52,6 +52,8 @@ type product struct {
 	options []string
 	// adjust, where set, changes the data folder before the server first starts on it.
 	adjust func(*Server) error
+	// configure, where set, writes the server's settings before each start.
+	configure func(*Server) error
 }
 
 func (p product) with(options ...string) *product {
@@ -59,7 +61,7 @@ func (p product) with(options ...string) *product {
 	return &p
 }
 
-// Server is a running MySQL or PostgreSQL.
+// Server is a running database server, or a pooler.
 type Server struct {
 	Engine schema.Engine
 	Port   int
@@ -70,6 +72,8 @@ type Server struct {
 	dir       string
 	process   *Process
 	databases atomic.Int64
+	// behind is the server that a pooler stands before.
+	behind *Server
 }
 
 func newServer(p *product) (_ *Server, err error) {
@@ -149,7 +153,7 @@ func (s *Server) handOver() error {
 }
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(s.programs.path(program), args...)
+	cmd := s.programs.command(program, args...)
 	cmd.Dir = s.dir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.account}
 	return cmd
@@ -169,6 +173,11 @@ func (s *Server) startOnFreePort(extraArgs ...string) (err error) {
 }
 
 func (s *Server) start(extraArgs ...string) (err error) {
+	if s.product.configure != nil {
+		if err := s.product.configure(s); err != nil {
+			return err
+		}
+	}
 	cmd := s.product.command(s)
 	cmd.Args = append(cmd.Args, extraArgs...)
 	if s.process, err = spawn(cmd, filepath.Join(s.dir, "server.log"), s.product.kill); err != nil {
@@ -203,6 +212,9 @@ func (s *Server) Start(t testing.TB) {
 func (s *Server) discard() {
 	s.Stop()
 	_ = os.RemoveAll(s.dir)
+	if s.behind != nil {
+		s.behind.discard()
+	}
 }
 
 // exec runs one statement as the owner, outside any test's database.

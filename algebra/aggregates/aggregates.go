@@ -133,6 +133,10 @@ func extremeForm(name string) func(algebra.AggPrinter, algebra.Agg, string) stri
 			return ""
 		case postgres && t.Kind() == schema.KindBytes:
 			return fmt.Sprintf(`decode(%s(encode(%s, 'hex') COLLATE "C")%s, 'hex')`, name, value, over)
+		case p.Engine() == schema.MySQL && t.Kind() == schema.KindText && !p.Collates(t.Collation):
+			// As on PostgreSQL, below.
+			extreme := fmt.Sprintf("%s(CONCAT(HEX(%s), ' ', %s))%s", name, key, value, over)
+			return fmt.Sprintf("SUBSTRING(%s, LOCATE(' ', %[1]s) + 1)", extreme)
 		case p.Engine() == schema.MySQL && t.Kind() == schema.KindText && strings.Contains(value, "("):
 			// MySQL reads a group's first value in the character set of whatever operand last used its buffer,
 			// such as a number's latin1. REPLACE computes its third operand in a buffer of its own.
@@ -156,6 +160,8 @@ func anyForm(p algebra.AggPrinter, a algebra.Agg, over string) string {
 		return plainForm("ANY_VALUE")(p, a, over)
 	case p.Engine() == schema.Postgres && (kind == schema.KindText || kind == schema.KindJSON):
 		return "MIN(" + p.Value(a.Args[0]) + ` COLLATE "C")` + over
+	case kind == schema.KindText && !p.Collates(a.Args[0].Type().Collation):
+		return plainForm("MIN")(p, a, over)
 	}
 	return Min.Form(p, a, over)
 }

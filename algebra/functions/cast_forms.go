@@ -131,7 +131,7 @@ func toTextOnMySQL(p algebra.Printer, call *algebra.Call) string {
 	if !printsAsOnMySQL(call.Args[0].Type()) {
 		return ""
 	}
-	return collatedSQL(p.Value(call.Args[0]), call.T.Collation)
+	return collatedSQL(p, p.Value(call.Args[0]), call.T.Collation)
 }
 
 func toTextForm(p algebra.Printer, call *algebra.Call) string {

@@ -22,7 +22,7 @@ func init() {
 		conversion("to json", evalToJSON, toJSONOnMySQL, integerAsJSON("%s")),
 		conversion("json element", evalToJSON, jsonValuesOnMySQL("JSON_EXTRACT(JSON_ARRAY(%s), '$[0]')"), integerAsJSON("COALESCE(%s, 'null')")),
 		conversion("json text", evalJSONText, func(p algebra.Printer, call *algebra.Call) string {
-			return collatedSQL(p.Value(call.Args[0]), call.T.Collation)
+			return collatedSQL(p, p.Value(call.Args[0]), call.T.Collation)
 		}, jsonTextForm),
 		conversion("json held", evalHeldJSON, nil, template("{0}")),
 		conversion("json number", evalJSONNumber, nil, nil),

@@ -257,9 +257,9 @@ func temporalTextOnMySQL(p algebra.Printer, call *algebra.Call) string {
 	if t := call.Args[0].Type(); t.OddDates {
 		// A cast could make NULL of the zero date.
 		printed := expand(p, "DATE_FORMAT({0}, {1})", call.Args[0], keywordConst(temporalLayout(t)))
-		return collatedSQL(fmt.Sprintf("LEFT(%s, %d)", printed, printedLength(t)), call.T.Collation)
+		return collatedSQL(p, fmt.Sprintf("LEFT(%s, %d)", printed, printedLength(t)), call.T.Collation)
 	}
-	return collatedSQL(mysqlScaled(p, call.Args[0]), call.T.Collation)
+	return collatedSQL(p, mysqlScaled(p, call.Args[0]), call.T.Collation)
 }
 
 func temporalNumberOnMySQL(p algebra.Printer, call *algebra.Call) string {

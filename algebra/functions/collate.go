@@ -20,9 +20,9 @@ func firstArgument(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 func collateOnMySQL(p algebra.Printer, call *algebra.Call) string {
 	from, to := call.Args[0].Type(), call.T.Collation
 	if from.Collation != to && from.Collation.Charset() == to.Charset() {
-		return "(" + p.Value(call.Args[0]) + " COLLATE " + to.String() + ")"
+		return "(" + p.Value(call.Args[0]) + " COLLATE " + p.CollationName(to) + ")"
 	}
-	return collatedSQL(p.Value(call.Args[0]), to)
+	return collatedSQL(p, p.Value(call.Args[0]), to)
 }
 
 // Retag is the same text under another type, whose character set holds it.

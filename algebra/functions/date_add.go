@@ -119,7 +119,7 @@ func dateAddOnMySQL(p algebra.Printer, call *algebra.Call) string {
 	sql := strings.ToUpper(call.Fn.Name) + "(" + p.Value(call.Args[0]) + ", " + intervalOnMySQL(p, call.Args[1], call.Args[2]) + ")"
 	if call.T.Kind() == schema.KindText {
 		// MySQL would read the call as a date where it meets one, and not as its text.
-		return collatedSQL(sql, call.T.Collation)
+		return collatedSQL(p, sql, call.T.Collation)
 	}
 	return sql
 }

@@ -334,7 +334,7 @@ func nameFunction(name, layout string, take argumentConversion) *entry {
 		},
 		func(p algebra.Printer, call *algebra.Call) string {
 			// Bare, DAYNAME would be a number wherever MySQL wants one.
-			return collatedSQL(temporalCall(p, call), call.T.Collation)
+			return collatedSQL(p, temporalCall(p, call), call.T.Collation)
 		},
 		func(c *calendar, call *algebra.Call) string { return c.formatted(call.Args[0], layout) },
 	).boundBy(1, 1, func(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
@@ -378,5 +378,5 @@ func getFormat(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 
 func getFormatOnMySQL(p algebra.Printer, call *algebra.Call) string {
 	kind, _ := constantValue(call.Args[0])
-	return connectionText(expand(p, "GET_FORMAT("+kind.Text()+", {1})", call.Args...), call.T)
+	return connectionText(p, expand(p, "GET_FORMAT("+kind.Text()+", {1})", call.Args...), call.T)
 }

@@ -123,10 +123,10 @@ func unwrapped(sql string) string {
 }
 
 // collatedSQL gives MySQL text of any character set exactly this collation.
-func collatedSQL(operand string, collation schema.Collation) string {
+func collatedSQL(p algebra.Printer, operand string, collation schema.Collation) string {
 	sql := "CONVERT(" + unwrapped(operand) + " USING " + collation.Charset() + ")"
-	if usual, _ := schema.CharsetCollation(collation.Charset()); usual == collation {
+	if usual, _ := schema.CharsetCollation(collation.Charset()); usual == collation && p.Collates(collation) {
 		return sql
 	}
-	return "(" + sql + " COLLATE " + collation.String() + ")"
+	return "(" + sql + " COLLATE " + p.CollationName(collation) + ")"
 }

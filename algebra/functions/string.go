@@ -281,7 +281,7 @@ func inConnectionCollation(p algebra.Printer, call *algebra.Call) string {
 	if call.T.Collation == schema.DefaultCollation {
 		return sameCall(p, call)
 	}
-	return collatedSQL(sameCall(p, call), call.T.Collation)
+	return collatedSQL(p, sameCall(p, call), call.T.Collation)
 }
 
 // onText declines calls on binary strings, for which PostgreSQL and DuckDB lack most functions.

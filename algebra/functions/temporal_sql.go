@@ -260,15 +260,15 @@ func timesSQL(n string, factor int64) string {
 // temporalCall is the MySQL form NAME(arguments) of a date function.
 func temporalCall(p algebra.Printer, call *algebra.Call) string {
 	args := printEach(call.Args, func(e algebra.Expr) string { return partialDateOnMySQL(p, e) })
-	return connectionText(strings.ToUpper(call.Fn.Name)+"("+strings.Join(args, ", ")+")", call.T)
+	return connectionText(p, strings.ToUpper(call.Fn.Name)+"("+strings.Join(args, ", ")+")", call.T)
 }
 
 // connectionText moves what MySQL makes in the connection's collation into that of its type.
-func connectionText(sql string, t schema.Type) string {
+func connectionText(p algebra.Printer, sql string, t schema.Type) string {
 	if t.Kind() != schema.KindText || t.Collation == schema.DefaultCollation {
 		return sql
 	}
-	return collatedSQL(sql, t.Collation)
+	return collatedSQL(p, sql, t.Collation)
 }
 
 // withArguments declines a call of more arguments, which are then the session's zone: a shard runs in UTC.

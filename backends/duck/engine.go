@@ -92,7 +92,7 @@ SET GLOBAL enable_external_access = false; SET GLOBAL lock_configuration = true`
 }
 
 func quote(text string) string {
-	literal, _ := rewrite.Literal(schema.DuckDB, schema.TextValue(text), schema.Type{})
+	literal, _ := rewrite.DuckDB.Literal(schema.TextValue(text), schema.Type{})
 	return literal
 }
 
@@ -125,7 +125,7 @@ func (e *Engine) Shard(name string) (*backends.Pool, error) {
 		_ = s.Exec(`USE memory; DETACH DATABASE IF EXISTS "` + catalog + `"`)
 		return nil, schema.ErrShardDown.Errorf("cannot open %s: %v", path, err)
 	}
-	e.shards[name] = backends.NewPool(schema.DuckDB, connections, func(context.Context) (backends.Session, error) {
+	e.shards[name] = backends.NewPool(rewrite.DuckDB, connections, func(context.Context) (backends.Session, error) {
 		s, err := e.connect()
 		if err != nil {
 			return nil, err

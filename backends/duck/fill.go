@@ -26,8 +26,8 @@ type appender struct {
 }
 
 func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
-	name := rewrite.StoredName(schema.DuckDB, table)
-	a := &appender{table: table, fields: rewrite.StoredFields(schema.DuckDB, table)}
+	name := rewrite.DuckDB.StoredName(table)
+	a := &appender{table: table, fields: rewrite.DuckDB.StoredFields(table)}
 	catalog := s.catalog
 	if table.Temporary {
 		catalog = "temp"

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
 	"kintsugi/backends"
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -43,6 +45,18 @@ func (s *session) Begin(access backends.Access) error {
 	}
 	return s.Exec("BEGIN")
 }
+
+func (s *session) End(commit bool) error {
+	if commit {
+		return s.Exec("COMMIT")
+	}
+	return s.Exec("ROLLBACK")
+}
+
+func (s *session) Dialect() *rewrite.Dialect { return rewrite.DuckDB }
+
+// ForWriter has nothing to do: a writer in this process cannot fall silent by itself.
+func (s *session) ForWriter(time.Duration) error { return nil }
 
 // Resume can do nothing: DuckDB has no savepoints, and after a failure in mid-run says itself that the transaction is over.
 func (s *session) Resume() error { return nil }

@@ -19,7 +19,7 @@ CAST(numeric_precision AS VARCHAR), CAST(numeric_scale AS VARCHAR) FROM duckdb_c
 
 func (s *session) Tables() ([]*schema.Table, error) {
 	tables, err := backends.ReadCatalog(s, listTables, backends.CatalogQuery{SQL: listColumns, Columns: 6, Visit: addColumn})
-	return slices.DeleteFunc(tables, func(t *schema.Table) bool { return rewrite.IsStandIn(t.Name) }), err
+	return slices.DeleteFunc(tables, func(t *schema.Table) bool { return rewrite.DuckDB.IsStandIn(t.Name) }), err
 }
 
 var mysqlTypes = map[string]schema.Type{

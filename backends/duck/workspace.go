@@ -3,7 +3,6 @@ package duck
 import (
 	"context"
 	"strconv"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,7 +21,7 @@ type workspace struct {
 // Workspace implements backends.Combiner.
 func (e *Engine) Workspace(ctx context.Context) (backends.Workspace, error) {
 	w := &workspace{}
-	w.pool = backends.NewPool(schema.DuckDB, 1, func(context.Context) (_ backends.Session, err error) {
+	w.pool = backends.NewPool(rewrite.DuckDB, 1, func(context.Context) (_ backends.Session, err error) {
 		if w.session, err = e.connect(); err != nil {
 			return nil, err
 		}
@@ -38,8 +37,7 @@ func (e *Engine) Workspace(ctx context.Context) (backends.Workspace, error) {
 
 func (w *workspace) Spool(ctx context.Context, name string, types []schema.Type, rows backends.Batches) (int64, error) {
 	table := rewrite.ReceivedTable(name, types, nil)
-	create := strings.Replace(rewrite.CreateTemporary(schema.DuckDB, table), "TABLE", "TABLE IF NOT EXISTS", 1)
-	if err := w.Exec(ctx, create); err != nil {
+	if err := w.Exec(ctx, rewrite.DuckDB.CreateTemporary(table, true)); err != nil {
 		rows.Close()
 		return 0, err
 	}
@@ -62,7 +60,7 @@ func (c *countedBatches) Next() (arrow.RecordBatch, error) {
 }
 
 func (w *workspace) Materialize(ctx context.Context, name, sql string) (int64, error) {
-	table := rewrite.Identifier(schema.DuckDB, name)
+	table := rewrite.DuckDB.Identifier(name)
 	if err := w.Exec(ctx, "CREATE OR REPLACE TEMP TABLE "+table+" AS "+sql); err != nil {
 		return 0, err
 	}

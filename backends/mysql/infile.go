@@ -13,7 +13,6 @@ import (
 	mysqldriver "github.com/go-sql-driver/mysql"
 
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -21,11 +20,11 @@ import (
 const leastLoadCells = 4096
 
 // infileRefusals are the errors of a server, or a proxy, that takes no local file.
-var infileRefusals = []uint16{1047, 1148, 1235, 3948}
+var infileRefusals = []uint16{1047, 1148, 1235, 3948, 4166}
 
 // suitsInfile reports a table of the router's own, which rolls back and has no triggers, whose values are all text in a file.
-func suitsInfile(table *schema.Table) bool {
-	return !table.Adopted && !slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
+func (s *session) suitsInfile(table *schema.Table) bool {
+	return !table.Adopted && !s.hasWeights(table) && !slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
 		return c.Type.Kind() == schema.KindBytes || c.Type.Base == schema.Bit
 	})
 }
@@ -43,8 +42,8 @@ func (s *session) loadCleanly(table *schema.Table, batches []arrow.RecordBatch) 
 	if err := s.Exec("SAVEPOINT before_file"); err != nil {
 		return false, err
 	}
-	err := s.Exec("LOAD DATA LOCAL INFILE 'Reader::" + name + "' INTO TABLE " + rewrite.StoredTable(schema.MySQL, table) +
-		" CHARACTER SET utf8mb4 " + rewrite.FieldList(schema.MySQL, table))
+	err := s.Exec("LOAD DATA LOCAL INFILE 'Reader::" + name + "' INTO TABLE " + s.dialect.StoredTable(table) +
+		" CHARACTER SET utf8mb4 " + s.dialect.FieldList(table))
 	if refusal, ok := errors.AsType[*schema.Error](err); err != nil && (!ok || !slices.Contains(infileRefusals, refusal.Code.Number)) {
 		return false, err
 	}

@@ -178,7 +178,7 @@ func (r *packetRows) Scan(batch *backends.Builder) (int, error) {
 		if rest == nil || length > uint64(len(rest)) {
 			return 0, r.session.translate(errMalformed)
 		}
-		v, err := decodeTyped(rest[:length], r.wireTypes[i], target)
+		v, err := r.session.decodeTyped(rest[:length], r.wireTypes[i], target)
 		if err != nil {
 			return 0, err
 		}
@@ -188,7 +188,7 @@ func (r *packetRows) Scan(batch *backends.Builder) (int, error) {
 	return size, nil
 }
 
-func decodeTyped(text []byte, wireType byte, target backends.Target) (schema.Value, error) {
+func (s *session) decodeTyped(text []byte, wireType byte, target backends.Target) (schema.Value, error) {
 	const safeDigits = 9
 	switch {
 	case wireType == typeFloat || wireType == typeDouble:
@@ -204,5 +204,5 @@ func decodeTyped(text []byte, wireType byte, target backends.Target) (schema.Val
 			return schema.IntValue(int64(n)), nil
 		}
 	}
-	return decode(text, target)
+	return s.decode(text, target)
 }

@@ -66,7 +66,7 @@ func (r *rows) Scan(batch *backends.Builder) (size int, err error) {
 			v, err = target.Fit(schema.FloatValue(float64(cell)))
 		case []byte:
 			size += len(cell)
-			v, err = decode(cell, target)
+			v, err = r.session.decode(cell, target)
 		default:
 			err = fmt.Errorf("the MySQL driver sent a value of type %T", cell)
 		}
@@ -78,7 +78,7 @@ func (r *rows) Scan(batch *backends.Builder) (size int, err error) {
 	return size + 8*len(r.targets), nil
 }
 
-func decode(text []byte, target backends.Target) (schema.Value, error) {
+func (s *session) decode(text []byte, target backends.Target) (schema.Value, error) {
 	switch target.Kind {
 	case schema.KindInt, schema.KindUint, schema.KindDecimal, schema.KindFloat:
 		return target.Number(text)
@@ -99,7 +99,9 @@ func decode(text []byte, target backends.Target) (schema.Value, error) {
 		}
 		return schema.TimeValue(micros), nil
 	case schema.KindJSON:
-		return schema.TypedJSON(backends.Borrow(text))
+		if s.dialect.HasJSON {
+			return schema.TypedJSON(backends.Borrow(text))
+		}
 	}
 	return target.Fit(schema.TextValue(backends.Borrow(text)))
 }

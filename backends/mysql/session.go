@@ -9,30 +9,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
 	"strings"
 	"time"
 
 	mysqldriver "github.com/go-sql-driver/mysql"
 
 	"kintsugi/backends"
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
-
-// settings pins all that a server's configuration could change in an answer.
-// ONLY_FULL_GROUP_BY is off because it fails to recognize some expressions of GROUP BY where they are repeated.
-// The buffers grow on demand, and their default bounds send an analytic query to disk.
-// The write time-out is long because a slow client slows the reading of a result.
-const settings = `SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci, time_zone = '+00:00',
-sql_mode = 'STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION',
-autocommit = 1, completion_type = 'NO_CHAIN', SESSION transaction_isolation = 'REPEATABLE-READ',
-div_precision_increment = 4, default_week_format = 0, lc_time_names = 'en_US', windowing_use_high_precision = 1,
-group_concat_max_len = 1073741824, sql_select_limit = 18446744073709551615, sql_big_selects = 1,
-sql_auto_is_null = 0, sql_safe_updates = 0, cte_max_recursion_depth = 1000,
-max_sort_length = 1024, lc_messages = 'en_US', explicit_defaults_for_timestamp = 1, foreign_key_checks = 1, unique_checks = 1,
-default_tmp_storage_engine = 'InnoDB', join_buffer_size = 33554432, tmp_table_size = 134217728,
-sort_buffer_size = 8388608, range_optimizer_max_mem_size = 67108864,
-information_schema_stats_expiry = 0, net_write_timeout = 86400`
 
 type server struct {
 	config  *mysqldriver.Config
@@ -66,7 +51,7 @@ func Open(url string) (*backends.Pool, error) {
 		return nil, err
 	}
 	s := &server{config, options.ConnectTimeout}
-	return backends.NewPool(schema.MySQL, options.PoolSize, s.dial), nil
+	return backends.NewPool(rewrite.MySQL, options.PoolSize, s.dial), nil
 }
 
 // link is what the driver's connections offer.
@@ -78,9 +63,10 @@ type link interface {
 }
 
 type session struct {
-	server *server
-	link   link
-	socket net.Conn
+	server  *server
+	dialect *rewrite.Dialect
+	link    link
+	socket  net.Conn
 	// plain reads the socket, and is nil where the driver may have encrypted that.
 	plain    *bufio.Reader
 	id       string
@@ -139,36 +125,14 @@ func (s *server) dial(ctx context.Context) (backends.Session, error) {
 		}
 		opened.Close()
 	}
+	if errors.Is(err, backends.ErrUnsupportedServer) {
+		return nil, err
+	}
 	if ctx.Err() != nil {
 		err = fmt.Errorf("no answer within %s", s.timeout)
 	}
 	return nil, backends.Unreached(fmt.Sprintf("cannot connect to MySQL at %s: %v", s.config.Addr, err), errors.As(err, new(*mysqldriver.MySQLError)))
 }
-
-func (s *session) prepare(ctx context.Context) error {
-	defer context.AfterFunc(ctx, s.Sever)()
-	if err := s.Exec(settings); err != nil {
-		return err
-	}
-	rows, err := backends.Texts(s, describeSession, 4)
-	if err != nil {
-		return err
-	}
-	s.id = rows[0][0]
-	s.maxPacket, _ = strconv.Atoi(rows[0][1])
-	s.maxWarnings, _ = strconv.Atoi(rows[0][2])
-	if rows[0][3] != "STATEMENT" {
-		return nil
-	}
-	// A log of statements takes no write at READ COMMITTED. An account that may not change that can still read.
-	if err := s.Exec("SET binlog_format = 'ROW'"); !backends.IsDenied(err) {
-		return err
-	}
-	return nil
-}
-
-const describeSession = `SELECT CAST(CONNECTION_ID() AS CHAR), CAST(@@max_allowed_packet AS CHAR), CAST(@@max_error_count AS CHAR),
-IF(@@log_bin, @@binlog_format, '')`
 
 func (s *session) Exec(sql string) error {
 	if err := s.checkLength(sql); err != nil {
@@ -202,6 +166,15 @@ func (s *session) Begin(access backends.Access) error {
 	}
 	return s.Exec("START TRANSACTION")
 }
+
+func (s *session) End(commit bool) error {
+	if commit {
+		return s.Exec("COMMIT")
+	}
+	return s.Exec("ROLLBACK")
+}
+
+func (s *session) Dialect() *rewrite.Dialect { return s.dialect }
 
 // Resume has nothing to do: a failed read leaves MySQL's transaction as it was.
 func (s *session) Resume() error { return nil }

@@ -12,7 +12,7 @@ import (
 
 const (
 	listTables = `SELECT table_name, LOWER(table_type), CAST(table_rows AS CHAR), IF(table_type = 'VIEW', '', table_comment)
-FROM information_schema.tables WHERE table_schema = DATABASE()`
+FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type <> 'SEQUENCE'`
 
 	listOptions = `SELECT t.table_name, t.table_collation, IF(e.transactions = 'YES', NULL, t.engine), CAST(@@lower_case_table_names AS CHAR)
 FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine WHERE t.table_schema = DATABASE()`
@@ -36,7 +36,7 @@ WHERE k.table_schema = DATABASE() AND k.referenced_table_schema = DATABASE() ORD
 func (s *session) Tables() ([]*schema.Table, error) {
 	return backends.ReadCatalog(s, listTables,
 		backends.CatalogQuery{SQL: listOptions, Columns: 4, Visit: addOptions},
-		backends.CatalogQuery{SQL: listColumns, Columns: 11, Visit: addColumn},
+		backends.CatalogQuery{SQL: listColumns, Columns: 11, Visit: s.addColumn},
 		backends.CatalogQuery{SQL: listViews, Columns: 4, Visit: addDefinition},
 		backends.CatalogQuery{SQL: listIndexes, Columns: 4, Visit: backends.AddIndexPart},
 		backends.CatalogQuery{SQL: listForeignKeys, Columns: 7, Visit: backends.AddForeignKeyPart})
@@ -44,7 +44,7 @@ func (s *session) Tables() ([]*schema.Table, error) {
 
 func addOptions(t *schema.Table, row []string) {
 	collation, engineWithoutTransactions, lowerCaseNames := row[0], row[1], row[2]
-	t.Collation, _ = schema.CollationNamed(collation) // It is only shown: each column has its own.
+	t.Collation, _, _ = collationNamed(collation) // It is only shown: each column has its own.
 	t.AnyCaseName = lowerCaseNames != "0"
 	if engineWithoutTransactions != "" {
 		t.Unwritable = "its engine " + engineWithoutTransactions + " has no transactions, so it cannot take part in an atomic write; " +
@@ -52,7 +52,7 @@ func addOptions(t *schema.Table, row []string) {
 	}
 }
 
-func addColumn(t *schema.Table, row []string) {
+func (s *session) addColumn(t *schema.Table, row []string) {
 	name, dataType, columnType, nullable, collation, length := row[0], row[1], row[2], row[3], row[4], row[5]
 	hasDefault, byDefault, extra, comment := row[6] != "", row[7], row[8], row[9]
 	invisible := strings.Contains(extra, "INVISIBLE")
@@ -67,8 +67,12 @@ func addColumn(t *schema.Table, row []string) {
 	column.Generated = invisible && strings.Contains(extra, " GENERATED")
 	if cast {
 		column.Native = map[string]schema.Native{schema.MySQL.String(): {Cast: true}}
+		column.MixedCollation = typ.Kind() == schema.KindText
 	}
 	computed := strings.Contains(extra, "DEFAULT_GENERATED")
+	if s.dialect.Session.ListsDefaultsAsSQL {
+		hasDefault, byDefault, computed = defaultFromSQL(byDefault)
+	}
 	switch {
 	case !hasDefault:
 	case computed && !strings.HasPrefix(byDefault, "CURRENT_TIMESTAMP"):
@@ -76,7 +80,7 @@ func addColumn(t *schema.Table, row []string) {
 	case computed, typ.Base == schema.Bit, typ.Kind() == schema.KindBytes && strings.HasPrefix(byDefault, "0x"):
 		column.Default = byDefault
 	default:
-		column.Default, _ = rewrite.Literal(schema.MySQL, schema.TextValue(byDefault), schema.Type{Collation: schema.DefaultCollation})
+		column.Default, _ = rewrite.MySQL.Literal(schema.TextValue(byDefault), schema.Type{Collation: schema.DefaultCollation})
 	}
 	t.Columns = append(t.Columns, column)
 }
@@ -89,6 +93,9 @@ var (
 
 // parseType reads a column's type, and says whether the column needs a cast to behave as that type.
 func parseType(dataType, columnType, collation, length string) (t schema.Type, cast bool, err error) {
+	if length, textual := textualTypes[dataType]; textual {
+		return schema.Type{Base: schema.VarChar, Length: length, Collation: schema.SystemCollation}, true, nil
+	}
 	var known bool
 	if t.Base, known = schema.BaseNamed(dataType); !known {
 		// Spatial values and vectors reach any client as bytes.
@@ -114,7 +121,9 @@ func parseType(dataType, columnType, collation, length string) (t schema.Type, c
 	case kind == schema.KindText, kind == schema.KindBytes:
 		t.Length, _ = strconv.Atoi(length)
 		if kind == schema.KindText {
-			t.Collation, err = schema.CollationNamed(collation)
+			var exact bool
+			t.Collation, exact, err = collationNamed(collation)
+			cast = !exact
 		}
 		for _, match := range labelPattern.FindAllStringSubmatch(columnType, -1) {
 			t.Members = append(t.Members, labelUnescaper.Replace(match[1]))

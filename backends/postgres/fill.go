@@ -46,7 +46,7 @@ type copier struct {
 
 func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
 	buffer := buffers.Get().(*[]byte)
-	c := &copier{session: s, table: table, fields: rewrite.StoredFields(schema.Postgres, table), format: binaryRows{}, data: *buffer}
+	c := &copier{session: s, table: table, fields: rewrite.Postgres.StoredFields(table), format: binaryRows{}, data: *buffer}
 	if table.Adopted {
 		c.format = textRows{}
 	}
@@ -122,7 +122,7 @@ func (c *copier) send() error {
 		return nil
 	}
 	defer c.forget()
-	sql := "COPY " + rewrite.StoredTable(schema.Postgres, c.table) + " " + rewrite.FieldList(schema.Postgres, c.table) + " FROM STDIN" + c.format.option()
+	sql := "COPY " + rewrite.Postgres.StoredTable(c.table) + " " + rewrite.Postgres.FieldList(c.table) + " FROM STDIN" + c.format.option()
 	_, err := c.session.link.CopyFrom(context.Background(), bytes.NewReader(c.format.close(c.data)), sql)
 	if duplicate := c.duplicate(err); duplicate != nil {
 		return duplicate
@@ -151,7 +151,7 @@ func (c *copier) duplicate(err error) error {
 	}
 	line, _ := strconv.Atoi(match[1])
 	for _, index := range c.table.Indexes {
-		if rewrite.StoredIndexName(schema.Postgres, c.table, index) != refusal.ConstraintName {
+		if rewrite.Postgres.StoredIndexName(c.table, index) != refusal.ConstraintName {
 			continue
 		}
 		for _, batch := range c.held {

@@ -25,29 +25,43 @@ type rows struct {
 	targets []backends.Target
 	oids    []uint32
 	digits  []byte
+	ended   bool
+	failure error
 }
 
 func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) {
+	if err := s.enter(); err != nil {
+		return nil, err
+	}
 	r := &rows{session: s, source: s.link.ExecParams(context.Background(), sql, nil, nil, nil, allBinary)}
 	for _, field := range r.source.FieldDescriptions() {
 		r.oids = append(r.oids, field.DataTypeOID)
 	}
 	var err error
 	if r.targets, err = backends.Targets(types, len(r.oids)); err != nil {
-		if _, failure := r.source.Close(); failure != nil {
-			return nil, s.translate(failure)
+		if failure := r.end(); failure != nil {
+			return nil, failure
 		}
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *rows) Close() { _, _ = r.source.Close() }
+func (r *rows) Close() { _ = r.end() }
+
+// end reads what is left, and frees the session.
+func (r *rows) end() error {
+	if !r.ended {
+		_, err := r.source.Close()
+		r.ended, r.failure = true, r.session.leave(r.session.translate(err))
+	}
+	return r.failure
+}
 
 func (r *rows) Scan(batch *backends.Builder) (size int, err error) {
 	if !r.source.NextRow() {
-		if _, err := r.source.Close(); err != nil {
-			return 0, r.session.translate(err)
+		if err := r.end(); err != nil {
+			return 0, err
 		}
 		return 0, io.EOF
 	}

@@ -20,24 +20,11 @@ import (
 	"kintsugi/schema"
 )
 
-// settings pins all that a server's configuration could change in an answer.
-// Compiling the long expressions that exactness takes would cost more than running them.
-const settings = `SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET standard_conforming_strings = on;
-SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 1; SET bytea_output = 'hex';
-SET transform_null_equals = off; SET default_transaction_isolation = 'read committed'; SET jit = off;
-SET array_nulls = on; SET gin_fuzzy_search_limit = 0; SET quote_all_identifiers = off`
-
-// allRows makes a query fail where a policy would hide rows from it. A URL that sets row_security decides for itself.
-const allRows = "SET row_security = off"
-
-// tuning changes two of PostgreSQL's defaults, and nothing that someone has chosen. The shards of one
-// server already work side by side, so they share out its workers; and the default cost is of spinning disks.
-const tuning = `SELECT set_config(name, CASE name WHEN 'random_page_cost' THEN '1.1' ELSE CAST(GREATEST((CAST(setting AS INTEGER) + 1) / %d - 1, 0) AS TEXT) END, false)
-FROM pg_settings WHERE name IN ('random_page_cost', 'max_parallel_workers_per_gather') AND source = 'default'`
-
 type server struct {
 	// shards counts those of the topology that are on this server.
-	shards  int
+	shards int
+	// bare says that the connections are a pipeline's, and not a shard's.
+	bare    bool
 	config  *pgconn.Config
 	address string
 	timeout time.Duration
@@ -57,7 +44,7 @@ func Open(url string, others ...string) (*backends.Pool, error) {
 			s.shards++
 		}
 	}
-	return backends.NewPool(schema.Postgres, options.PoolSize, s.dial), nil
+	return backends.NewPool(rewrite.Postgres, options.PoolSize, s.dial), nil
 }
 
 // Dial opens one bare connection with a shard's settings, and with more parameters for its start.
@@ -66,6 +53,7 @@ func Dial(ctx context.Context, url string, parameters map[string]string) (*pgcon
 	if err != nil {
 		return nil, err
 	}
+	s.bare = true
 	maps.Copy(s.config.RuntimeParams, parameters)
 	opened, err := s.dial(ctx)
 	if err != nil {
@@ -93,8 +81,19 @@ func newServer(url string) (*server, backends.Options, error) {
 type session struct {
 	server   *server
 	link     *pgconn.PgConn
+	dialect  *rewrite.Dialect
 	affected int64
+
+	// pooled says that a pooler stands before the server. Each transaction then begins with localSettings.
+	pooled        bool
+	localSettings string
+	// pinned says that a pooled session must stay on one of the server's connections.
+	pinned bool
+	// inTransaction says that Begin was called, and End not yet.
+	inTransaction bool
 }
+
+func (s *session) Dialect() *rewrite.Dialect { return s.dialect }
 
 func (s *server) dial(ctx context.Context) (backends.Session, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
@@ -111,6 +110,8 @@ func (s *server) dial(ctx context.Context) (backends.Session, error) {
 	var unverified *tls.CertificateVerificationError
 	var network *net.OpError
 	switch {
+	case errors.Is(err, backends.ErrUnsupportedServer):
+		return nil, err
 	case ctx.Err() != nil:
 		err = fmt.Errorf("no answer within %s", s.timeout)
 	case errors.As(err, &refusal):
@@ -125,19 +126,14 @@ func (s *server) dial(ctx context.Context) (backends.Session, error) {
 	return nil, backends.Unreached(fmt.Sprintf("cannot connect to PostgreSQL at %s: %v", s.address, err), refusal != nil)
 }
 
-func (s *session) prepare(ctx context.Context) error {
-	// In another encoding, text would be counted and ordered otherwise.
-	if encoding := s.link.ParameterStatus("server_encoding"); encoding != "UTF8" {
-		return fmt.Errorf("the database's encoding is %s; use one created with ENCODING 'UTF8'", encoding)
+func (s *session) Exec(sql string) error {
+	if err := s.enter(); err != nil {
+		return err
 	}
-	sql := settings + "; " + fmt.Sprintf(tuning, s.server.shards)
-	if s.server.config.RuntimeParams["row_security"] == "" {
-		sql += "; " + allRows
-	}
-	return s.link.Exec(ctx, sql).Close()
+	return s.leave(s.exec(sql))
 }
 
-func (s *session) Exec(sql string) error {
+func (s *session) exec(sql string) error {
 	results := s.link.Exec(context.Background(), sql)
 	for results.NextResult() {
 		tag, _ := results.ResultReader().Close() // Closing the results repeats the error.
@@ -147,26 +143,6 @@ func (s *session) Exec(sql string) error {
 }
 
 func (s *session) Affected() int64 { return s.affected }
-
-// Begin runs a query because only that takes the snapshot. The savepoint is for Resume.
-func (s *session) Begin(access backends.Access) error {
-	switch access {
-	case backends.Snapshot:
-		return s.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SELECT 1; SAVEPOINT reading")
-	case backends.Scratch:
-		return s.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; SAVEPOINT reading")
-	case backends.ImpatientWrite:
-		return s.Exec(fmt.Sprintf("BEGIN; SET LOCAL lock_timeout = %d", backends.BriefLockWait.Milliseconds()))
-	}
-	return s.Exec("BEGIN; SET LOCAL lock_timeout = '50s'")
-}
-
-func (s *session) Resume() error {
-	if s.link.TxStatus() != 'E' {
-		return nil
-	}
-	return s.Exec("ROLLBACK TO SAVEPOINT reading")
-}
 
 func (s *session) Broken() bool { return s.link.IsClosed() }
 

@@ -94,11 +94,11 @@ func (s *session) Tables() ([]*schema.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	tables = slices.DeleteFunc(tables, func(t *schema.Table) bool { return rewrite.IsStandIn(t.Name) })
+	tables = slices.DeleteFunc(tables, func(t *schema.Table) bool { return rewrite.Postgres.IsStandIn(t.Name) })
 	for _, t := range tables {
 		t.Collation = schema.BytewiseText
 		if err := s.measureScales(t); err != nil {
-			if s.Broken() || s.link.TxStatus() == 'E' {
+			if s.Broken() || s.link.TxStatus() == failed {
 				return nil, err
 			}
 			t.Fault = "cannot find the scale of its numeric columns: " + err.Error()
@@ -113,7 +113,7 @@ func (s *session) measureScales(t *schema.Table) error {
 	var scales, names []string
 	for i, column := range t.Columns {
 		if column.FreeScale {
-			name := rewrite.Identifier(schema.Postgres, column.Name)
+			name := rewrite.Postgres.Identifier(column.Name)
 			free, names, scales = append(free, &t.Columns[i].Type), append(names, name), append(scales, "max(scale("+name+"))::text")
 		}
 	}
@@ -121,7 +121,7 @@ func (s *session) measureScales(t *schema.Table) error {
 		return nil
 	}
 	sql := fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s LIMIT %d) sample",
-		strings.Join(scales, ", "), strings.Join(names, ", "), rewrite.StoredTable(schema.Postgres, t), scaleSample)
+		strings.Join(scales, ", "), strings.Join(names, ", "), rewrite.Postgres.StoredTable(t), scaleSample)
 	known, _ := s.server.scales.Load(sql)
 	found, _ := known.(measured)
 	if time.Now().After(found.until) {
@@ -294,6 +294,6 @@ func mapDefault(expression string, t schema.Type) string {
 	case constant == "":
 		return ""
 	}
-	literal, _ := rewrite.Literal(schema.MySQL, schema.TextValue(constant), schema.Type{Collation: schema.DefaultCollation})
+	literal, _ := rewrite.MySQL.Literal(schema.TextValue(constant), schema.Type{Collation: schema.DefaultCollation})
 	return literal
 }

@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -21,12 +22,6 @@ type position struct {
 
 var textType = schema.Type{Base: schema.LongText}
 
-// A position on PostgreSQL starts with the cluster's identifier, so that no other cluster's standby passes.
-var askPosition = map[schema.Engine]string{
-	schema.MySQL:    "SELECT IF(@@GLOBAL.gtid_mode = 'ON', CONCAT(' ', @@GLOBAL.gtid_executed), '')",
-	schema.Postgres: "SELECT system_identifier || ' ' || pg_current_wal_flush_lsn() FROM pg_control_system()",
-}
-
 func readText(ctx context.Context, conn backends.Conn, sql string) (text string, err error) {
 	rows, err := conn.Query(ctx, sql, []schema.Type{textType})
 	if err != nil {
@@ -41,34 +36,47 @@ func readText(ctx context.Context, conn backends.Conn, sql string) (text string,
 }
 
 // appliedOn asks a replica whether it has come so far. All have come as far as the zero position.
-func (p position) appliedOn(ctx context.Context, conn backends.Conn, engine schema.Engine) (bool, error) {
+func (p position) appliedOn(ctx context.Context, conn backends.Conn) (bool, error) {
 	if p.at.IsZero() {
 		return true, nil
 	}
+	dialect := conn.Dialect()
+	if dialect.Queries.HasApplied == "" {
+		return false, errNoReplicas(dialect)
+	}
 	quote := func(text string) string {
-		literal, _ := rewrite.Literal(engine, schema.TextValue(text), schema.Type{Collation: schema.DefaultCollation})
+		literal, _ := dialect.Literal(schema.TextValue(text), schema.Type{Collation: schema.DefaultCollation})
 		return literal
 	}
 	system, place, _ := strings.Cut(p.text, " ")
-	sql := "SELECT IF(GTID_SUBSET(" + quote(place) + ", @@GLOBAL.gtid_executed), 'true', 'false')"
-	if engine == schema.Postgres {
-		sql = "SELECT (CASE WHEN pg_is_in_recovery() AND system_identifier::text = " + quote(system) +
-			" THEN pg_last_wal_replay_lsn() >= (" + quote(place) + ")::pg_lsn END)::text FROM pg_control_system()"
-	}
-	answer, err := readText(ctx, conn, sql)
+	answer, err := readText(ctx, conn, fmt.Sprintf(dialect.Queries.HasApplied, quote(system), quote(place)))
 	if err == nil && answer == "" {
 		return false, schema.ErrShardDown.Errorf("the server is not a standby of the primary")
 	}
 	return answer == "true", err
 }
 
+func errNoReplicas(dialect *rewrite.Dialect) error {
+	return schema.ErrShardDown.Errorf("replicas are not supported on %s; take them out of the topology", dialect)
+}
+
+func readPosition(ctx context.Context, conn backends.Conn) (string, error) {
+	query := conn.Dialect().Queries.LogPosition
+	if query == "" {
+		return "", errNoReplicas(conn.Dialect())
+	}
+	text, err := readText(ctx, conn, query)
+	if err == nil && text == "" {
+		return "", errors.New("the primary has no GTIDs; set gtid_mode = ON")
+	}
+	return text, err
+}
+
 // note asks the primary for its position.
 func (s *Set) note(ctx context.Context, conn backends.Conn) {
 	p := position{at: time.Now()}
 	var err error
-	if p.text, err = readText(ctx, conn, askPosition[s.Engine()]); err == nil && p.text == "" {
-		err = errors.New("the primary has no GTIDs; set gtid_mode = ON")
-	}
+	p.text, err = readPosition(ctx, conn)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.unnoted = err; err != nil {

@@ -127,7 +127,7 @@ func (r *replica) firstLacked(ctx context.Context, positions ...position) (posit
 		return position{}, conn.Exec(ctx, "SELECT 1")
 	}
 	for _, p := range positions {
-		if applied, err := p.appliedOn(ctx, conn, r.pool.Engine()); !applied {
+		if applied, err := p.appliedOn(ctx, conn); !applied {
 			return p, err
 		}
 	}
@@ -147,7 +147,7 @@ func (c standIn) Begin(ctx context.Context, access backends.Access) error {
 	floor, known := s.floor, !s.floor.at.Before(s.wrote)
 	s.mu.Unlock()
 	if s.maxLag > 0 {
-		applied, err := floor.appliedOn(ctx, c.Conn, s.Engine())
+		applied, err := floor.appliedOn(ctx, c.Conn)
 		if err != nil {
 			return err
 		}

@@ -142,7 +142,7 @@ func (in *inference) table() (*schema.Table, error) {
 	return table, nil
 }
 
-func identifier(name string) string { return rewrite.Identifier(schema.MySQL, name) }
+func identifier(name string) string { return rewrite.MySQL.Identifier(name) }
 
 func spellColumns(table *schema.Table) string {
 	columns := make([]string, len(table.Columns))

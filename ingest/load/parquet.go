@@ -68,7 +68,7 @@ func (o *opener) readParquet(ctx context.Context, p *part, path string) (err err
 	if r.space, err = r.engine.Workspace(ctx); err != nil {
 		return err
 	}
-	name, _ := rewrite.Literal(schema.DuckDB, schema.TextValue(path), schema.Type{})
+	name, _ := rewrite.DuckDB.Literal(schema.TextValue(path), schema.Type{})
 	if err := r.start(ctx, name); err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (p *parquetReader) start(ctx context.Context, file string) error {
 
 // addField returns the expression that spells a column's values.
 func (p *parquetReader) addField(name, typ string) string {
-	column := rewrite.Identifier(schema.DuckDB, name)
+	column := rewrite.DuckDB.Identifier(name)
 	declared, sent, how, item := declaredTypes[typ], longText, literal, "CAST("+column+" AS VARCHAR)"
 	var digits, scale int
 	switch {

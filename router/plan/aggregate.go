@@ -81,7 +81,7 @@ func (p *planner) countDistinctPerShard(group *algebra.Aggregate, input option, 
 func (p *planner) groupOnShards(group *algebra.Aggregate, input option, rows float64) (option, bool) {
 	o, ok := p.onShards(group, input, rows)
 	o.place = o.place.afterProjection(group.Groups)
-	o.cost.time += input.rows * p.ratesAt(input.place).group
+	o.cost.time += input.rows * p.ratesAt(input.place).Group
 	if len(group.Groups) == 0 && !group.Partial {
 		o.place.distribution = copies // any other shard would give a row too
 	}
@@ -133,8 +133,9 @@ func computedFromOddDates(key algebra.Expr) bool {
 func (p *planner) exactKeys(columns []*algebra.Column, at place) []algebra.Item {
 	keys := algebra.Passing(columns)
 	for _, column := range columns {
-		// The other engines make partial groups by bytes anyway.
-		if props.HasSpellings(column.T) && p.enginesOf(at.shards)&(1<<schema.MySQL) != 0 {
+		// The other dialects make partial groups by bytes anyway.
+		collates := func(shard int) bool { return p.Dialects[shard].KeepsCollation(column.T) }
+		if props.HasSpellings(column.T) && slices.ContainsFunc(at.shards, collates) {
 			keys = append(keys, algebra.NewItem("spelling", props.Spelling(column)))
 		}
 	}
@@ -145,7 +146,7 @@ func (p *planner) exactKeys(columns []*algebra.Column, at place) []algebra.Item 
 // so that the collation weight of each text is computed only once.
 func (p *planner) groupAtRouter(group *algebra.Aggregate, input option, rows float64, raw bool) option {
 	const manyRows = 20_000
-	input.cost.time += input.rows * routerRates.group
+	input.cost.time += input.rows * routerRates.Group
 	if slices.ContainsFunc(group.Groups, func(key algebra.Item) bool { return props.HasSpellings(key.Col.T) }) {
 		if phases, ok := aggregates.InPhases(group, false); ok && raw && input.rows > max(manyRows, 2*rows) {
 			group = phases.Final

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
-	"kintsugi/schema"
+	"kintsugi/rewrite"
 )
 
 // cost is the work of a plan, in microseconds summed over all machines. Scans are left out:
@@ -23,22 +23,10 @@ func (c cost) less(other cost) bool {
 	return c.violations < other.violations || c.violations == other.violations && c.time < other.time
 }
 
-// rates are an engine's times for one unit of work. Only their rough proportions matter.
-type rates struct {
-	roundTrip               float64
-	sendRow, sendCell       float64
-	receiveRow, receiveCell float64
-	join, group             float64
-}
+// rates are the times for one unit of work at a place.
+type rates = rewrite.Costs
 
-var (
-	engineRates = [...]rates{
-		schema.MySQL:    {roundTrip: 300, sendRow: 0.3, sendCell: 0.2, receiveRow: 1.5, receiveCell: 1, join: 0.4, group: 0.5},
-		schema.Postgres: {roundTrip: 300, sendRow: 0.25, sendCell: 0.17, receiveRow: 0.15, receiveCell: 0.3, join: 0.1, group: 0.15},
-		schema.DuckDB:   {roundTrip: 700, sendRow: 0.02, sendCell: 0.09, receiveRow: 0.02, receiveCell: 0.06, join: 0.01, group: 0.02},
-	}
-	routerRates = engineRates[schema.DuckDB]
-)
+var routerRates = rewrite.DuckDB.Costs
 
 const (
 	byteTime = 0.005
@@ -59,12 +47,14 @@ func (p *planner) ratesAt(at place) *rates {
 func (p *planner) meanOf(shards []int) (mean rates) {
 	share := 1 / float64(len(shards))
 	for _, shard := range shards {
-		r := &engineRates[p.Engines[shard]]
-		mean = rates{
-			mean.roundTrip + share*r.roundTrip, mean.sendRow + share*r.sendRow, mean.sendCell + share*r.sendCell,
-			mean.receiveRow + share*r.receiveRow, mean.receiveCell + share*r.receiveCell,
-			mean.join + share*r.join, mean.group + share*r.group,
-		}
+		r := &p.Dialects[shard].Costs
+		mean.RoundTrip += share * r.RoundTrip
+		mean.SendRow += share * r.SendRow
+		mean.SendCell += share * r.SendCell
+		mean.ReceiveRow += share * r.ReceiveRow
+		mean.ReceiveCell += share * r.ReceiveCell
+		mean.Join += share * r.Join
+		mean.Group += share * r.Group
 	}
 	return mean
 }
@@ -84,13 +74,13 @@ func (p *planner) volumeOf(o option) volume {
 // sendCost is the cost of getting rows from a place into the router.
 func (p *planner) sendCost(l volume, from place) cost {
 	r := p.ratesAt(from)
-	return cost{time: r.roundTrip*max(from.runners(), 1) + l.rows*(r.sendRow+l.cells*r.sendCell) + l.bytes()*byteTime}
+	return cost{time: r.RoundTrip*max(from.runners(), 1) + l.rows*(r.SendRow+l.cells*r.SendCell) + l.bytes()*byteTime}
 }
 
 // receiveCost is the cost of giving each row to so many shards of a place, or to the router's engine.
 func (p *planner) receiveCost(l volume, to place, receivers float64) cost {
 	r := p.ratesAt(to)
-	return cost{time: r.roundTrip + receivers*(l.rows*(r.receiveRow+l.cells*r.receiveCell)+l.bytes()*byteTime)}
+	return cost{time: r.RoundTrip + receivers*(l.rows*(r.ReceiveRow+l.cells*r.ReceiveCell)+l.bytes()*byteTime)}
 }
 
 // gatherCost is the cost of having rows at the router.

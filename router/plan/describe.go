@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"kintsugi/algebra"
-	"kintsugi/schema"
+	"kintsugi/rewrite"
 )
 
 // RouterName stands for the router in a list of places.
@@ -70,10 +70,8 @@ func Describe(p *algebra.Plan, shards []string) *Description {
 		for _, source := range stage.Sources() {
 			s.Reads = unite(s.Reads, []int{slices.Index(p.Stages, source) + 1})
 		}
-		for _, engine := range schema.Engines {
-			if sql := stage.Fragments[engine].SQL; sql != "" {
-				s.SQL[engine.String()] = sql
-			}
+		for dialect, fragment := range stage.Fragments {
+			s.SQL[dialect] = fragment.SQL
 		}
 		if stage.Loop != nil {
 			s.RepeatSQL = stage.Loop.Fragment.SQL
@@ -135,9 +133,9 @@ func (d *Description) Lines() (lines []string) {
 	add := func(label, text string) { lines = append(lines, fmt.Sprintf("  %-10s %s", label+":", text)) }
 	for _, s := range d.Stages {
 		lines = append(lines, s.heading)
-		for _, engine := range schema.Engines {
-			if sql := s.SQL[engine.String()]; sql != "" {
-				add(engine.String(), sql)
+		for _, dialect := range rewrite.Dialects {
+			if sql := s.SQL[dialect.String()]; sql != "" {
+				add(dialect.String(), sql)
 			}
 		}
 		if s.RepeatSQL != "" {

@@ -36,7 +36,7 @@ type nestedLoops struct {
 
 // chooseLeadingTable marks the table from which a stage's joins start, where the statistics show that it matters.
 func (p *planner) chooseLeadingTable(stage *algebra.Stage) {
-	if !slices.ContainsFunc(stage.Shards, func(shard int) bool { return p.Engines[shard] == schema.MySQL }) {
+	if !slices.ContainsFunc(stage.Shards, func(shard int) bool { return p.Dialects[shard].TakesHints }) {
 		return
 	}
 	// MySQL counts the rows of a reduction's true keys, which are not known yet.

@@ -5,7 +5,6 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/props"
-	"kintsugi/rewrite"
 )
 
 // Lookup is a plan that runs whole on one shard, and can be used again with other conditions on its one table.
@@ -49,14 +48,9 @@ func (l *Lookup) With(conds []algebra.Expr, options Options) *algebra.Plan {
 	for _, r := range slices.Backward(l.above) {
 		stage.Root = algebra.WithInputs(r, stage.Root)
 	}
-	for _, shard := range stage.Shards {
-		if engine := options.Engines[shard]; stage.Fragments[engine].SQL == "" {
-			var err error
-			stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root, old.TypedJSON)
-			if err != nil {
-				return nil
-			}
-		}
+	stage.TypedJSON = old.TypedJSON
+	if err := printStage(stage, options.Dialects); err != nil {
+		return nil
 	}
 	return &algebra.Plan{Stages: []*algebra.Stage{stage}, Result: l.plan.Result}
 }

@@ -187,45 +187,45 @@ func shardsHolding(layout *shardmap.Layout, key *algebra.Column, conds []algebra
 	return shards
 }
 
-// engineSet has a bit for each engine.
-type engineSet uint8
+// dialectSet has a bit for each dialect.
+type dialectSet uint8
 
-const anyEngine = engineSet(1<<len(schema.Engines) - 1)
+const anyDialect = dialectSet(1<<len(rewrite.Dialects) - 1)
 
-func (p *planner) enginesOf(shards []int) (set engineSet) {
+func (p *planner) dialectsOf(shards []int) (set dialectSet) {
 	for _, shard := range shards {
-		set |= 1 << p.Engines[shard]
+		set |= 1 << p.Dialects[shard].Number()
 	}
 	return set
 }
 
-// printers finds those of some engines that compute a tree exactly. Its inputs are known to suit them.
-func (p *planner) printers(r algebra.Rel, candidates engineSet) (set engineSet) {
+// printers finds those of some dialects that compute a tree exactly. Its inputs are known to suit them.
+func (p *planner) printers(r algebra.Rel, candidates dialectSet) (set dialectSet) {
 	// Each shard would draw its own random values, from its own generator.
 	if p.ScansOnly || slices.ContainsFunc(algebra.Exprs(r), props.Immovable) || p.ctx.Err() != nil {
 		return 0
 	}
-	for _, engine := range schema.Engines {
-		if candidates&(1<<engine) == 0 {
+	for number, dialect := range rewrite.Dialects {
+		if candidates&(1<<number) == 0 {
 			continue
 		}
-		if _, err := rewrite.OnShard(engine, r, false); err == nil {
-			set |= 1 << engine
+		if _, err := dialect.OnShard(r, false); err == nil {
+			set |= 1 << number
 		}
 	}
 	return set
 }
 
-// limitedTo keeps a place to some engines. Copies need only one of their shards; parts need all.
-func (p *planner) limitedTo(at place, engines engineSet) (place, bool) {
-	if p.enginesOf(at.shards)&^engines == 0 {
+// limitedTo keeps a place to some dialects. Copies need only one of their shards; parts need all.
+func (p *planner) limitedTo(at place, dialects dialectSet) (place, bool) {
+	if p.dialectsOf(at.shards)&^dialects == 0 {
 		return at, true
 	}
-	at.shards, _ = algebra.Split(at.shards, func(shard int) bool { return engines&(1<<p.Engines[shard]) != 0 })
+	at.shards, _ = algebra.Split(at.shards, func(shard int) bool { return dialects&(1<<p.Dialects[shard].Number()) != 0 })
 	return at, at.distribution == copies && len(at.shards) > 0
 }
 
 // runs reports whether the shards of a place can compute a tree, and which of them.
 func (p *planner) runs(r algebra.Rel, at place) (place, bool) {
-	return p.limitedTo(at, p.printers(r, p.enginesOf(at.shards)))
+	return p.limitedTo(at, p.printers(r, p.dialectsOf(at.shards)))
 }

@@ -10,7 +10,6 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/rewrite"
 	"kintsugi/router/normalize"
-	"kintsugi/schema"
 )
 
 // Strategy is a way to join rows that do not lie together.
@@ -28,8 +27,8 @@ const (
 
 // Options is all that a plan depends on besides its query. No setting changes the rows.
 type Options struct {
-	// Engines gives the engine of each shard.
-	Engines []schema.Engine
+	// Dialects gives the dialect of each shard.
+	Dialects []*rewrite.Dialect
 	// ForClient says that the result's rows are only to be shown.
 	ForClient bool
 	// ScansOnly leaves the shards nothing to do but read their tables.
@@ -128,7 +127,7 @@ type planner struct {
 
 func newPlanner(ctx context.Context, options Options) *planner {
 	p := &planner{Options: options, ctx: ctx, estimator: newEstimator(), shared: map[*algebra.Shared]*algebra.Stage{}}
-	for shard := range options.Engines {
+	for shard := range options.Dialects {
 		p.allShards = append(p.allShards, shard)
 	}
 	p.meanRates = p.meanOf(p.allShards)

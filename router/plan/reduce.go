@@ -58,7 +58,7 @@ func (st *step) reduction(sides [2]side) *reductionChoice {
 			if spared := s.rows * (1 - r.kept); spared > most && (forced || other.rows < s.rows || r.kept < 0.5) {
 				best, most = r, spared
 				listing := st.receiveCost(volume{theirs.distinct, 1, 8}, s.place, s.place.runners()/2)
-				r.cost.time = min(listing.time, s.rows*filterTime*st.ratesAt(s.place).join)
+				r.cost.time = min(listing.time, s.rows*filterTime*st.ratesAt(s.place).Join)
 				if st.keyedBy(s.place, r.key) {
 					r.layout = s.place.layout
 				}
@@ -81,9 +81,9 @@ func (st *step) applyReduction(r *reductionChoice, from, stage *algebra.Stage) {
 	}
 	test := &algebra.Function{Name: reductionName, Strict: true, Predicate: true, Forms: [...]algebra.Form{form, form, form}}
 	call := &algebra.Call{Fn: test, Args: []algebra.Expr{r.key}, T: schema.Type{Base: schema.Bool}}
-	engines := st.enginesOf(stage.Shards)
+	dialects := st.dialectsOf(stage.Shards)
 	for _, root := range []algebra.Rel{pushReduction(stage.Root, call), algebra.Where(stage.Root, call)} {
-		if st.printers(root, engines) == engines {
+		if st.printers(root, dialects) == dialects {
 			stage.Root, stage.Rows = root, stage.Rows*r.kept
 			stage.Reductions = append(stage.Reductions, algebra.Reduction{
 				Test: test, From: from, Column: column, Method: st.Reduce, Domain: r.domain, Layout: r.layout,

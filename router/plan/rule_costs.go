@@ -28,8 +28,8 @@ func (p ruleCosts) CostlyToMove(r algebra.Rel) bool {
 }
 
 func (p ruleCosts) ShardsCompute(r algebra.Rel) bool {
-	engines := p.enginesOf(p.allShards)
-	return p.printers(r, engines) == engines
+	dialects := p.dialectsOf(p.allShards)
+	return p.printers(r, dialects) == dialects
 }
 
 // scanned counts the rows of the tables that a tree reads.

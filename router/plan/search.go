@@ -17,7 +17,7 @@ type search struct {
 	early  *earlyGrouping
 	sets   map[leafSet]*joinSet
 	// printersOf remembers which engines compute a condition.
-	printersOf map[algebra.Expr]engineSet
+	printersOf map[algebra.Expr]dialectSet
 }
 
 // The search is exhaustive up to so many leaves, and so many ways to join two sets of them.
@@ -53,7 +53,7 @@ type origin struct {
 func (p *planner) newSearch(r algebra.Rel, early *earlyGrouping) *search {
 	s := &search{
 		planner: p, graph: p.graphOf(r), output: r.Columns(),
-		early: early, sets: map[leafSet]*joinSet{}, printersOf: map[algebra.Expr]engineSet{},
+		early: early, sets: map[leafSet]*joinSet{}, printersOf: map[algebra.Expr]dialectSet{},
 	}
 	for i, l := range s.leaves {
 		j := s.joinSetOf(1 << i)
@@ -157,7 +157,7 @@ func (s *search) greedily() {
 			candidates = s.nextJoins(pieces, tried, false)
 		}
 		best := cheapest(candidates, func(j *joinSet) cost {
-			c := j.least().plus(cost{time: s.rowsOf(j.set) * routerRates.sendCell})
+			c := j.least().plus(cost{time: s.rowsOf(j.set) * routerRates.SendCell})
 			for _, piece := range pieces {
 				if j.set.has(piece.set) {
 					c = c.plus(cost{-piece.least().violations, -piece.least().time})
@@ -240,7 +240,7 @@ func (s *search) columnsNeededAbove(j *joinSet, grouped bool) []*algebra.Column 
 
 // printersOver finds the engines that compute an operator over the leaves that it reads.
 // Only for text does that depend on the leaves: a stored or a received one comes with its weight.
-func (s *search) printersOver(r algebra.Rel) engineSet {
+func (s *search) printersOver(r algebra.Rel) dialectSet {
 	reads := algebra.Reads(algebra.Exprs(r)...)
 	input := algebra.OneRow()
 	for i, l := range s.leaves {
@@ -258,11 +258,11 @@ func (s *search) printersOver(r algebra.Rel) engineSet {
 		}
 		input = &algebra.Join{Left: input, Right: side}
 	}
-	return s.printers(algebra.WithInputs(r, input), s.enginesOf(s.allShards))
+	return s.printers(algebra.WithInputs(r, input), s.dialectsOf(s.allShards))
 }
 
-func (s *search) printersOfAll(conds []algebra.Expr) engineSet {
-	engines := anyEngine
+func (s *search) printersOfAll(conds []algebra.Expr) dialectSet {
+	dialects := anyDialect
 	if s.ScansOnly {
 		return 0
 	}
@@ -270,9 +270,9 @@ func (s *search) printersOfAll(conds []algebra.Expr) engineSet {
 		if _, known := s.printersOf[cond]; !known {
 			s.printersOf[cond] = s.printersOver(&algebra.Filter{Conds: []algebra.Expr{cond}})
 		}
-		engines &= s.printersOf[cond]
+		dialects &= s.printersOf[cond]
 	}
-	return engines
+	return dialects
 }
 
 // pathsToMove lists the paths by which a set's rows may leave their shards: each path as it is,
@@ -302,7 +302,7 @@ func (s *search) pathsToMove(j *joinSet) []*path {
 		}
 		exact := &algebra.Aggregate{Groups: s.exactKeys(keys, p.place), Aggs: partial.Aggs, Partial: true}
 		if at, ok := s.limitedTo(p.place, s.printersOver(exact)); ok {
-			time := p.rows * s.ratesAt(at).group
+			time := p.rows * s.ratesAt(at).Group
 			o := option{place: at, cost: p.cost.plus(cost{time: time}), rows: rows, grouped: grouped}
 			build := func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }
 			j.pathsToMove = append(j.pathsToMove, &path{o, build, p.from, time})

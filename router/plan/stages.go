@@ -10,7 +10,6 @@ import (
 	"kintsugi/algebra/functions"
 	"kintsugi/rewrite"
 	"kintsugi/router/normalize"
-	"kintsugi/schema"
 )
 
 var gathered = algebra.Exchange{Limit: algebra.NoLimit}
@@ -155,17 +154,29 @@ func (p *planner) print(stage *algebra.Stage) (err error) {
 	if _, known := stage.Root.(*algebra.Values); known {
 		return nil
 	}
-	for _, shard := range stage.Shards {
-		if engine := p.Engines[shard]; stage.Fragments[engine].SQL == "" && err == nil {
-			stage.Fragments[engine], err = rewrite.OnShard(engine, stage.Root, stage.TypedJSON)
-		}
-	}
-	if len(stage.Shards) == 0 {
-		stage.Fragments[schema.DuckDB], err = rewrite.AtRouter(stage.Root)
-	}
+	err = printStage(stage, p.Dialects)
 	if loop := stage.Loop; loop != nil && err == nil {
 		loop.Previous.Exchange.Name = stage.Exchange.Name + "_last"
 		loop.Fragment, err = rewrite.AtRouter(loop.Step)
 	}
 	return err
+}
+
+// printStage prints a stage in the dialect of each of its shards, or of the router.
+func printStage(stage *algebra.Stage, dialects []*rewrite.Dialect) (err error) {
+	stage.Fragments = map[string]algebra.Fragment{}
+	if len(stage.Shards) == 0 {
+		stage.Fragments[rewrite.DuckDB.Name], err = rewrite.AtRouter(stage.Root)
+		return err
+	}
+	for _, shard := range stage.Shards {
+		dialect := dialects[shard]
+		if _, printed := stage.Fragments[dialect.Name]; printed {
+			continue
+		}
+		if stage.Fragments[dialect.Name], err = dialect.OnShard(stage.Root, stage.TypedJSON); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -113,7 +113,7 @@ func (st *step) joinOption(l, r *path, at place, extra cost) (option, bool) {
 	if !st.kind.TestsExistence() {
 		rows *= r.rows / st.rowsOf(st.right.set)
 	}
-	extra.time += rows * st.ratesAt(at).join
+	extra.time += rows * st.ratesAt(at).Join
 	valid := !l.grouped || !r.grouped
 	return option{place: at, cost: l.cost.plus(r.cost).plus(extra), rows: max(rows, 1), grouped: l.grouped || r.grouped}, valid
 }
@@ -152,8 +152,8 @@ func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, r
 		})
 		return
 	}
-	engines := st.enginesOf(at.shards)
-	printed := func(cond algebra.Expr) bool { return engines&^st.printersOfAll([]algebra.Expr{cond}) == 0 }
+	dialects := st.dialectsOf(at.shards)
+	printed := func(cond algebra.Expr) bool { return dialects&^st.printersOfAll([]algebra.Expr{cond}) == 0 }
 	on, late := algebra.Split(st.on, printed)
 	if !valid || st.ScansOnly || len(late) > 0 && (st.kind != algebra.Inner || len(st.pairs) == 0) {
 		return
@@ -338,7 +338,7 @@ func (st *step) atRouter(l, r *path) {
 		extra.time += reduce.cost.time - sides[reduce.reduced].grouping*(1-reduce.kept)
 	}
 	extra = extra.plus(st.gatherCost(volumes[0], l.place)).plus(st.gatherCost(volumes[1], r.place))
-	extra.time += (volumes[0].rows + volumes[1].rows) * routerRates.join
+	extra.time += (volumes[0].rows + volumes[1].rows) * routerRates.Join
 	if st.tooLarge(l, r) {
 		extra.time *= spillSlowdown
 	}

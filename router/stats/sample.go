@@ -29,7 +29,7 @@ func holders(layout *shardmap.Layout) []int {
 	return layout.Shards
 }
 
-func (k *Keeper) onEach(ctx context.Context, shards []int, work func(i int, conn backends.Conn, engine schema.Engine) error) error {
+func (k *Keeper) onEach(ctx context.Context, shards []int, work func(i int, conn backends.Conn, dialect *rewrite.Dialect) error) error {
 	var group errgroup.Group
 	for i, shard := range shards {
 		group.Go(func() error {
@@ -38,7 +38,7 @@ func (k *Keeper) onEach(ctx context.Context, shards []int, work func(i int, conn
 				return err
 			}
 			defer conn.Release()
-			return work(i, conn, k.cluster.Shards[shard].Engine())
+			return work(i, conn, conn.Dialect())
 		})
 	}
 	return group.Wait()
@@ -47,8 +47,8 @@ func (k *Keeper) onEach(ctx context.Context, shards []int, work func(i int, conn
 // count gives each holder's rows. It believes a catalog that says more than trusted, and otherwise counts.
 func (k *Keeper) count(ctx context.Context, table *schema.Table, layout *shardmap.Layout, trusted int64) (counts []int64, total int64, err error) {
 	counts = make([]int64, len(holders(layout)))
-	err = k.onEach(ctx, holders(layout), func(i int, conn backends.Conn, engine schema.Engine) error {
-		for _, sql := range []string{rewrite.EstimatedRows(engine, table), rewrite.CountRows(engine, table)} {
+	err = k.onEach(ctx, holders(layout), func(i int, conn backends.Conn, dialect *rewrite.Dialect) error {
+		for _, sql := range []string{dialect.EstimatedRows(table), dialect.CountRows(table)} {
 			rows, err := read(ctx, conn, sql, []schema.Type{{Base: schema.BigInt}})
 			if err != nil {
 				return err
@@ -86,17 +86,17 @@ func (k *Keeper) sample(ctx context.Context, table *schema.Table, layout *shardm
 		}
 	}
 	drawn := make([][][]schema.Value, len(counts))
-	err = k.onEach(ctx, holders(layout), func(i int, conn backends.Conn, engine schema.Engine) (err error) {
+	err = k.onEach(ctx, holders(layout), func(i int, conn backends.Conn, dialect *rewrite.Dialect) (err error) {
 		if len(ordinals) == 0 || counts[i] == 0 {
 			return nil
 		}
 		share := drawnRows / float64(total)
 		most, large := int(share*float64(counts[i])*1.1)+100, counts[i] > mostRead
-		if large && engine == schema.MySQL {
-			// MySQL can only sample by scanning, so it samples the first rows.
+		if large && !dialect.SamplesPages {
+			// The server can only sample by scanning, so it samples the first rows.
 			share *= float64(counts[i]) / mostRead
 		}
-		drawn[i], err = read(ctx, conn, rewrite.Sample(engine, table, ordinals, share, min(most, 2*drawnRows), large), types)
+		drawn[i], err = read(ctx, conn, dialect.Sample(table, ordinals, share, min(most, 2*drawnRows), large), types)
 		return err
 	})
 	var rows [][]schema.Value

@@ -33,9 +33,9 @@ func (f *filler) onShards(ctx context.Context, query sqlparser.TableStatement, c
 	if err != nil || !f.takesAsTheyAre(values) || !isSelfContained(stage, sources) || !liesAsPlaced(stage, layout, values) {
 		return false, err
 	}
-	inserts := map[schema.Engine]string{}
-	for _, engine := range f.w.Engines(f.table.Name) {
-		if inserts[engine], err = rewrite.InsertFrom(engine, f.table, stage.Root, values); err != nil {
+	inserts := map[*rewrite.Dialect]string{}
+	for _, dialect := range f.w.Dialects(f.table.Name) {
+		if inserts[dialect], err = dialect.InsertFrom(f.table, stage.Root, values); err != nil {
 			return false, nil //nolint:nilerr // The router does what a dialect declines.
 		}
 	}
@@ -49,8 +49,8 @@ func (f *filler) onShards(ctx context.Context, query sqlparser.TableStatement, c
 	}
 	reading.Done()
 	f.tally = &ingest.Tally{}
-	return true, f.w.Run(f.table, stage.Shards, f.tally, func(engine schema.Engine, stored string) string {
-		return "INSERT INTO " + stored + " " + inserts[engine]
+	return true, f.w.Run(f.table, stage.Shards, f.tally, func(dialect *rewrite.Dialect, stored string) string {
+		return "INSERT INTO " + stored + " " + inserts[dialect]
 	})
 }
 

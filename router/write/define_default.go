@@ -56,7 +56,7 @@ func spellDefault(v schema.Value, t schema.Type) string {
 	case !utf8.ValidString(text):
 		return fmt.Sprintf("0x%X", text)
 	}
-	quoted, _ := rewrite.Literal(schema.MySQL, schema.TextValue(text), schema.TextType(0, schema.DefaultCollation))
+	quoted, _ := rewrite.MySQL.Literal(schema.TextValue(text), schema.TextType(0, schema.DefaultCollation))
 	return quoted
 }
 

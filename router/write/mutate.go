@@ -215,7 +215,7 @@ func (m *mutation) updateByKey(ctx context.Context, deletes *batcher) error {
 }
 
 // pushedConditions is the WHERE clause in the dialect of each engine that holds the table, or nil if one has no exact form for it.
-func (m *mutation) pushedConditions(ctx context.Context) map[schema.Engine]string {
+func (m *mutation) pushedConditions(ctx context.Context) map[*rewrite.Dialect]string {
 	s, row := m.selection, &frame{job: m.job}
 	if s.joins() || s.Limit != nil || s.Where != nil && has[*sqlparser.Subquery](s.Where) {
 		return nil
@@ -228,9 +228,9 @@ func (m *mutation) pushedConditions(ctx context.Context) map[schema.Engine]strin
 	if err != nil || algebra.Volatile(condition) {
 		return nil
 	}
-	conditions := map[schema.Engine]string{}
-	for _, engine := range m.w.Engines(m.table.Name) {
-		if conditions[engine], err = rewrite.StoredCondition(engine, m.table, row.columns, functions.Condition(condition)); err != nil {
+	conditions := map[*rewrite.Dialect]string{}
+	for _, dialect := range m.w.Dialects(m.table.Name) {
+		if conditions[dialect], err = dialect.StoredCondition(m.table, row.columns, functions.Condition(condition)); err != nil {
 			return nil
 		}
 	}
@@ -238,7 +238,7 @@ func (m *mutation) pushedConditions(ctx context.Context) map[schema.Engine]strin
 }
 
 // pushDown has the shards delete by the condition. An UPDATE then inserts all that it found.
-func (m *mutation) pushDown(ctx context.Context, conditions map[schema.Engine]string) (done bool, err error) {
+func (m *mutation) pushDown(ctx context.Context, conditions map[*rewrite.Dialect]string) (done bool, err error) {
 	remove := func() error { return m.w.DeleteWhere(m.table, conditions, nil) }
 	if m.list != nil {
 		inserts, begun := m.inserter(ctx, m.table), false

@@ -89,7 +89,7 @@ func (j *job) transferTarget(ctx context.Context, t Transfer) (_ *schema.Table, 
 }
 
 func (j *job) createFromColumns(ctx context.Context, name, columns string) error {
-	parsed, err := parse.Statement("CREATE TABLE "+rewrite.Identifier(schema.MySQL, name)+" ("+columns+")", parse.Mode{})
+	parsed, err := parse.Statement("CREATE TABLE "+rewrite.MySQL.Identifier(name)+" ("+columns+")", parse.Mode{})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/rewrite"
 	"kintsugi/router/parse"
 	"kintsugi/router/write"
 	"kintsugi/schema"
@@ -111,6 +112,6 @@ func (c *Catalog) ShardNames() []string {
 	return algebra.Map(c.topology.Shards, func(s shardmap.Shard) string { return s.Name })
 }
 
-func (c *Catalog) engines() []schema.Engine {
-	return algebra.Map(c.topology.Shards, func(s shardmap.Shard) schema.Engine { return s.Engine })
+func (c *Catalog) dialects() []*rewrite.Dialect {
+	return algebra.Map(c.topology.Shards, func(s shardmap.Shard) *rewrite.Dialect { return rewrite.Newest(s.Engine) })
 }

@@ -75,7 +75,7 @@ func (c *Catalog) Options(s Session) plan.Options {
 	choice := func(name string, values ...string) int { return 1 + slices.Index(values, s[name]) }
 	return plan.Options{
 		ForClient: true,
-		Engines:   c.engines(),
+		Dialects:  c.dialects(),
 		ScansOnly: s["kintsugi_pushdown"] == "off",
 		Join:      plan.Strategy(choice("kintsugi_join", "broadcast", "shuffle", "router", "sliced")),
 		Reduce:    algebra.ReductionMethod(choice("kintsugi_reduce", "keys", "bloom", "off")),

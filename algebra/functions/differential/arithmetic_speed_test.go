@@ -17,7 +17,7 @@ const saleRows = `CREATE TABLE sales AS SELECT CAST(hash(i) % 10000000 * 0.01 AS
 // BenchmarkArithmetic times exact forms on DuckDB beside its own operators, which divide in doubles and fail past 18 digits.
 func BenchmarkArithmetic(b *testing.B) {
 	s := startServers(b)
-	must(b, s.shards[schema.DuckDB].Exec(b.Context(), saleRows))
+	must(b, s.shards[rewrite.DuckDB].Exec(b.Context(), saleRows))
 	named, bindings := map[string]algebra.Expr{}, map[*algebra.Column]rewrite.Binding{}
 	for name, t := range map[string]schema.Type{
 		"price": schema.DecimalType(15, 2), "discount": schema.DecimalType(15, 2), "quantity": {Base: schema.Int}, "sold": {Base: schema.DateTime},
@@ -34,14 +34,14 @@ func BenchmarkArithmetic(b *testing.B) {
 	} {
 		e, err := bind.Expression(&functions.Env{Collation: schema.DefaultCollation}, c.exact, named)
 		must(b, err)
-		exact, err := rewrite.Scalar(schema.DuckDB, e, bindings)
+		exact, err := rewrite.DuckDB.Scalar(e, bindings)
 		must(b, err)
 		b.Run(c.name, func(b *testing.B) {
 			best := map[string]time.Duration{exact: time.Hour, c.plain: time.Hour}
 			for b.Loop() {
 				for sql, least := range best {
 					start := time.Now()
-					must(b, s.shards[schema.DuckDB].Exec(b.Context(), "SELECT max("+sql+") FROM sales"))
+					must(b, s.shards[rewrite.DuckDB].Exec(b.Context(), "SELECT max("+sql+") FROM sales"))
 					best[sql] = min(least, time.Since(start))
 				}
 			}

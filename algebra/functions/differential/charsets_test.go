@@ -116,7 +116,7 @@ func TestTextWithoutAnExactUnicodeFormIsRefused(t *testing.T) {
 		must(t, err)
 		s.onReference(t, fmt.Sprintf("CREATE TABLE %[1]s (c VARCHAR(9) CHARACTER SET %[1]s) SELECT _%[1]s X'%s' AS c", charset, code))
 		table := &schema.Table{Name: charset, Adopted: true, Columns: []schema.Column{{Name: "c", Type: schema.TextType(9, collation)}}}
-		_, err = s.onShard(t, schema.MySQL, rewrite.SelectStored(schema.MySQL, table), table.Types())
+		_, err = s.onShard(t, rewrite.MySQL, rewrite.MySQL.SelectStored(table), table.Types())
 		if err == nil || !strings.Contains(err.Error(), "no exact Unicode form") {
 			t.Errorf("%s %s: got %v", charset, code, err)
 		}

@@ -54,7 +54,7 @@ Each of these is an error that names a remedy.
 // placed is a case that reads a column: the sorts of its columns, and the engines that run it themselves.
 type placed struct {
 	sorts  []string
-	pushed [len(schema.Engines)]bool
+	pushed [len(rewrite.Dialects)]bool
 }
 
 var sortNames = map[schema.Kind]string{
@@ -71,9 +71,9 @@ func (s *servers) place(t *testing.T, g *group, function string) (cases []placed
 				continue
 			}
 			c := placed{sorts: algebra.Map(inputs, func(c *algebra.Column) string { return sortNames[c.T.Kind()] })}
-			for _, engine := range schema.Engines {
-				sql, err := rewrite.Scalar(engine, e, s.bindings(engine, v, inputs))
-				c.pushed[engine] = err == nil && !callsGo(sql)
+			for _, dialect := range rewrite.Dialects {
+				sql, err := dialect.Scalar(e, s.bindings(dialect, v, inputs))
+				c.pushed[dialect.Number()] = err == nil && !callsGo(sql)
 			}
 			cases = append(cases, c)
 		}
@@ -81,8 +81,8 @@ func (s *servers) place(t *testing.T, g *group, function string) (cases []placed
 	return cases
 }
 
-func mark(cases []placed, engine schema.Engine) string {
-	kept := slices.DeleteFunc(slices.Clone(cases), func(c placed) bool { return c.pushed[engine] })
+func mark(cases []placed, dialect *rewrite.Dialect) string {
+	kept := slices.DeleteFunc(slices.Clone(cases), func(c placed) bool { return c.pushed[dialect.Number()] })
 	switch {
 	case len(cases) == 0:
 		return "constant"
@@ -96,7 +96,7 @@ func mark(cases []placed, engine schema.Engine) string {
 		never = append(never, c.sorts...)
 	}
 	never = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(never))), func(sort string) bool {
-		return slices.ContainsFunc(cases, func(c placed) bool { return c.pushed[engine] && slices.Contains(c.sorts, sort) })
+		return slices.ContainsFunc(cases, func(c placed) bool { return c.pushed[dialect.Number()] && slices.Contains(c.sorts, sort) })
 	})
 	if len(never) == 0 {
 		return "partly"
@@ -126,10 +126,11 @@ func functionsPage(t *testing.T, s *servers) string {
 	}
 	page, cell := introduction, strings.NewReplacer("|", `\|`, "NEGATE", "-x").Replace
 	for _, family := range slices.Compact(slices.Sorted(maps.Values(home))) {
-		page += fmt.Sprintf("\n## %s\n\n| function | MySQL | PostgreSQL | DuckDB |\n| --- | --- | --- | --- |\n", strings.Replace(strings.ToUpper(family[:1])+family[1:], "Json", "JSON", 1))
+		page += fmt.Sprintf("\n## %s\n\n| function | MySQL 9.6 | MySQL 8 | MariaDB | PostgreSQL | DuckDB |\n"+
+			"| --- | --- | --- | --- | --- | --- |\n", strings.Replace(strings.ToUpper(family[:1])+family[1:], "Json", "JSON", 1))
 		for _, name := range slices.Sorted(maps.Keys(home)) {
 			if home[name] == family {
-				marks := algebra.Map(schema.Engines[:], func(engine schema.Engine) string { return mark(cases[name], engine) })
+				marks := algebra.Map(rewrite.Dialects[:], func(dialect *rewrite.Dialect) string { return mark(cases[name], dialect) })
 				page += fmt.Sprintf("| `%s` | %s |\n", cell(strings.ToUpper(name)), strings.Join(marks, " | "))
 			}
 		}

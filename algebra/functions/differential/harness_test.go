@@ -16,6 +16,7 @@ import (
 	"kintsugi/rewrite"
 	"kintsugi/router/bind"
 	"kintsugi/schema"
+	"kintsugi/testenv"
 )
 
 func TestEveryFunctionHasACase(t *testing.T) {
@@ -33,11 +34,26 @@ func TestEveryFunctionHasACase(t *testing.T) {
 }
 
 func TestAgainstMySQL(t *testing.T) {
+	tryFamilies(t, startServers(t), func(string) bool { return true })
+}
+
+// The long mode tries every function on MariaDB. These are the ones that most queries use.
+func TestMariaDBAgainstMySQL(t *testing.T) {
 	s := startServers(t)
+	s.tried = []*rewrite.Dialect{s.addServer(t, testenv.Version(t, testenv.MariaDB))}
+	tryFamilies(t, s, func(function string) bool {
+		return slices.Contains([]string{"<", "+", "like", "concat", "month"}, function)
+	})
+}
+
+func tryFamilies(t *testing.T, s *servers, wanted func(function string) bool) {
 	for _, name := range slices.Sorted(maps.Keys(families)) {
 		t.Run(name, func(t *testing.T) {
 			for _, g := range families[name] {
 				for _, function := range g.names {
+					if !wanted(function) {
+						continue
+					}
 					t.Run(strings.ReplaceAll(function, "/", "divide"), func(t *testing.T) {
 						(&run{t: t, servers: s, group: g, faults: map[string]int{}}).all(function)
 					})
@@ -101,8 +117,8 @@ func (r *run) check(trials []*trial) {
 	const batchSize = 100
 	for batch := range slices.Chunk(trials, batchSize) {
 		r.againstReference(batch)
-		for _, engine := range schema.Engines {
-			r.onEngine(engine, batch)
+		for _, dialect := range r.tried {
+			r.onEngine(dialect, batch)
 		}
 	}
 }
@@ -275,11 +291,11 @@ func (r *run) gather(trials []*trial, failuresTried int, ask asker) map[*trial][
 
 func alias(i int) string { return "t" + strconv.Itoa(i) }
 
-func (r *run) query(engine schema.Engine, trials []*trial, rows []int, item func(*trial) string) string {
+func (r *run) query(dialect *rewrite.Dialect, trials []*trial, rows []int, item func(*trial) string) string {
 	read, number, tables := trials[0].columns(), "0", []string{}
 	for i, p := range read {
 		number = fmt.Sprintf("(%s) * %d + %s.id", number, len(p.literals), alias(i))
-		tables = append(tables, rewrite.StoredTable(engine, r.stored[p].table)+" "+alias(i))
+		tables = append(tables, dialect.StoredTable(r.stored[p].table)+" "+alias(i))
 	}
 	query := "SELECT CAST(" + number + " AS DECIMAL(9,0)), " + strings.Join(algebra.Map(trials, item), ", ")
 	if len(read) > 0 {
@@ -294,7 +310,7 @@ func (r *run) query(engine schema.Engine, trials []*trial, rows []int, item func
 func (r *run) againstReference(trials []*trial) {
 	const failuresTried = 6
 	outcomes := r.gather(trials, failuresTried, func(trials []*trial, rows []int) ([][]outcome, error) {
-		table, classes, err := r.askReference(r.t, r.query(schema.MySQL, trials, rows, func(tr *trial) string {
+		table, classes, err := r.askReference(r.t, r.query(rewrite.MySQL, trials, rows, func(tr *trial) string {
 			return tr.text(func(i int, _ *pool) string { return alias(i) + ".v" })
 		}))
 		for i, tr := range trials {
@@ -322,7 +338,7 @@ func (r *run) compare(tr *trial, place string, outcomes []outcome, sql string) {
 			// DuckDB may meet the limit of 38 digits on the way to a result that Go can hold.
 			continue
 		}
-		if place == schema.Postgres.String() && got.err != nil && strings.Contains(got.err.Error(), "a week before the year 1000") {
+		if place == rewrite.Postgres.String() && got.err != nil && strings.Contains(got.err.Error(), "a week before the year 1000") {
 			continue
 		}
 		// A form that shares a fault of Go's is reported once, under Go.
@@ -339,16 +355,16 @@ func callsGo(sql string) bool {
 	return slices.ContainsFunc(goCall.FindAllStringSubmatch(sql, -1), func(match []string) bool { return match[1] == "" })
 }
 
-func (s *servers) bindings(engine schema.Engine, v variant, inputs []*algebra.Column) map[*algebra.Column]rewrite.Binding {
+func (s *servers) bindings(dialect *rewrite.Dialect, v variant, inputs []*algebra.Column) map[*algebra.Column]rewrite.Binding {
 	bindings := map[*algebra.Column]rewrite.Binding{}
 	for i, p := range v.columns() {
-		bindings[inputs[i]] = rewrite.StoredColumn(engine, s.stored[p].table, 1, alias(i))
+		bindings[inputs[i]] = dialect.StoredColumn(s.stored[p].table, 1, alias(i))
 	}
 	return bindings
 }
 
-func (r *run) onEngine(engine schema.Engine, trials []*trial) {
-	if engine == schema.Postgres && slices.ContainsFunc(trials[0].columns(), isOld) {
+func (r *run) onEngine(dialect *rewrite.Dialect, trials []*trial) {
+	if slices.ContainsFunc(trials[0].columns(), func(p *pool) bool { return slices.Contains(r.stored[p].absent, dialect) }) {
 		return
 	}
 	forms := map[*trial]string{}
@@ -356,9 +372,10 @@ func (r *run) onEngine(engine schema.Engine, trials []*trial) {
 		if _, folded := tr.expr.(*algebra.Const); folded || tr.expr == nil {
 			return true
 		}
-		sql, err := rewrite.Scalar(engine, tr.expr, r.bindings(engine, tr.variant, tr.inputs))
-		if (r.native || r.nativeOnPostgres && engine == schema.Postgres) && len(tr.inputs) == len(tr.pools) && (err != nil || callsGo(sql)) || err != nil && engine == schema.DuckDB {
-			r.fault(tr, -1, engine.String(), "not pushed: %v %.400s", err, sql)
+		sql, err := dialect.Scalar(tr.expr, r.bindings(dialect, tr.variant, tr.inputs))
+		demanded := r.native && dialect == rewrite.Newest(dialect.Engine) || r.nativeOnPostgres && dialect == rewrite.Postgres
+		if demanded && len(tr.inputs) == len(tr.pools) && (err != nil || callsGo(sql)) || err != nil && dialect == rewrite.DuckDB {
+			r.fault(tr, -1, dialect.String(), "not pushed: %v %.400s", err, sql)
 		}
 		forms[tr] = sql
 		return err != nil
@@ -366,7 +383,7 @@ func (r *run) onEngine(engine schema.Engine, trials []*trial) {
 	const failuresTried = 2
 	outcomes := r.gather(trials, failuresTried, func(trials []*trial, rows []int) ([][]outcome, error) {
 		types := append([]schema.Type{schema.DecimalType(9, 0)}, algebra.Map(trials, func(tr *trial) schema.Type { return tr.expr.Type() })...)
-		found, err := r.onShard(r.t, engine, r.query(engine, trials, rows, func(tr *trial) string { return forms[tr] }), types)
+		found, err := r.onShard(r.t, dialect, r.query(dialect, trials, rows, func(tr *trial) string { return forms[tr] }), types)
 		return algebra.Map(found, func(row []schema.Value) (cells []outcome) {
 			for i, v := range row {
 				cells = append(cells, outcomeOf(v, types[i], nil))
@@ -375,6 +392,6 @@ func (r *run) onEngine(engine schema.Engine, trials []*trial) {
 		}), err
 	})
 	for _, tr := range trials {
-		r.compare(tr, engine.String(), outcomes[tr], "\n"+forms[tr])
+		r.compare(tr, dialect.String(), outcomes[tr], "\n"+forms[tr])
 	}
 }

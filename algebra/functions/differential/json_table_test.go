@@ -42,7 +42,7 @@ func (s *servers) onDuckDB(t *testing.T, query string) ([][]outcome, error) {
 	fragment, err := rewrite.AtRouter(&algebra.Project{Input: bound.Rel, Items: algebra.Passing(bound.Columns)})
 	must(t, err)
 	types := algebra.TypesOf(bound.Columns)
-	rows, err := s.onShard(t, schema.DuckDB, fragment.SQL, types)
+	rows, err := s.onShard(t, rewrite.DuckDB, fragment.SQL, types)
 	return algebra.Map(rows, func(row []schema.Value) (cells []outcome) {
 		for i, v := range row {
 			cells = append(cells, outcomeOf(v, types[i], nil))
@@ -93,12 +93,12 @@ func TestJSONConstants(t *testing.T) {
 		JSON_OBJECT('it''s', JSON_ARRAY(DATE(at), TIME'-100:00:00', '2024-02-29'), 'b', CAST(at AS DATETIME(3)), 'c', -12345678901234567890.0123456789))`)
 	types := []schema.Type{{Base: schema.JSON}}
 	read := func(from string) schema.Value {
-		rows, err := s.onShard(t, schema.MySQL, "SELECT "+rewrite.WithJSONTypes("doc")+" FROM "+from, types)
+		rows, err := s.onShard(t, rewrite.MySQL, "SELECT "+rewrite.WithJSONTypes("doc")+" FROM "+from, types)
 		must(t, err)
 		return rows[0][0]
 	}
 	stored := read("parts")
-	literal, _ := rewrite.Literal(schema.MySQL, stored, types[0])
+	literal, _ := rewrite.MySQL.Literal(stored, types[0])
 	s.onReference(t, "CREATE TABLE written (doc JSON)")
 	s.onReference(t, "INSERT INTO written VALUES ("+literal+")")
 	if again := read("written"); again != stored {

@@ -28,10 +28,10 @@ func TestNestedFormsStaySmall(t *testing.T) {
 			}
 			e, inputs, err := bindVariant(shapesOf(template, "")[0].overColumns(), "+00:00", func(p *pool) schema.Type { return types[p] })
 			must(t, err)
-			for _, engine := range schema.Engines {
-				sql, _ := rewrite.Scalar(engine, e, map[*algebra.Column]rewrite.Binding{inputs[0]: {Value: "c"}})
+			for _, dialect := range rewrite.Dialects {
+				sql, _ := dialect.Scalar(e, map[*algebra.Column]rewrite.Binding{inputs[0]: {Value: "c"}})
 				if len(sql) > limit {
-					t.Errorf("%d levels of %s take %d bytes on %s", depth, layer, len(sql), engine)
+					t.Errorf("%d levels of %s take %d bytes on %s", depth, layer, len(sql), dialect)
 				}
 			}
 		}

@@ -3,7 +3,9 @@ package differential
 import (
 	"database/sql"
 	"errors"
+	"flag"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,16 +28,20 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // now is the instant of every statement. In Paris it is already the next day.
 var now = time.Date(2024, 2, 29, 23, 45, 6, 789012000, time.UTC)
 
-// servers is the reference, and a shard on each engine. The MySQL shard shares the reference's tables.
+// servers is the reference, and a shard for each dialect. That of MySQL 9.6 shares the reference's tables.
 type servers struct {
 	reference *sql.Conn
-	shards    [len(schema.Engines)]backends.Conn
-	stored    map[*pool]*storedPool
+	shards    map[*rewrite.Dialect]backends.Conn
+	// tried lists the shards on which the forms are run.
+	tried  []*rewrite.Dialect
+	stored map[*pool]*storedPool
 }
 
 type storedPool struct {
 	table  *schema.Table
 	values []schema.Value
+	// absent lists the shards that cannot hold the values.
+	absent []*rewrite.Dialect
 }
 
 func must(t testing.TB, err error) {
@@ -46,7 +52,7 @@ func must(t testing.TB, err error) {
 }
 
 func startServers(t testing.TB) *servers {
-	s := &servers{stored: map[*pool]*storedPool{}}
+	s := &servers{shards: map[*rewrite.Dialect]backends.Conn{}, stored: map[*pool]*storedPool{}}
 	database := testenv.MySQL(t).NewDatabase(t)
 	var err error
 	s.reference, err = database.DB.Conn(t.Context())
@@ -56,19 +62,40 @@ func startServers(t testing.TB) *servers {
 	embedded, err := duck.Open(t.TempDir(), &backends.Budget{})
 	must(t, err)
 	t.Cleanup(func() { must(t, embedded.Close()) })
-	for engine, open := range map[schema.Engine]func() (backends.Backend, error){
-		schema.MySQL:    func() (backends.Backend, error) { return mysql.Open(database.URL) },
-		schema.Postgres: func() (backends.Backend, error) { return postgres.Open(testenv.Postgres(t).NewDatabase(t).URL) },
-		schema.DuckDB:   func() (backends.Backend, error) { return embedded.Shard("s1") },
-	} {
-		backend, err := open()
-		must(t, err)
-		t.Cleanup(func() { must(t, backend.Close()) })
-		s.shards[engine], err = backend.Connect(t.Context())
-		must(t, err)
-		t.Cleanup(s.shards[engine].Release)
+	embeddedShard, err := embedded.Shard("s1")
+	must(t, err)
+	s.add(t, embeddedShard)
+	twin, err := mysql.Open(database.URL)
+	must(t, err)
+	s.tried = []*rewrite.Dialect{s.add(t, twin), s.addServer(t, testenv.ShardServer(t, schema.Postgres)), rewrite.DuckDB}
+	if other := testenv.ShardServer(t, schema.MySQL); other != database.Server {
+		s.tried[0] = s.addServer(t, other)
+	}
+	if *serversOnly {
+		s.tried = s.tried[:2]
 	}
 	return s
+}
+
+var serversOnly = flag.Bool("servers-only", false, "do not try the forms on DuckDB")
+
+func (s *servers) addServer(t testing.TB, server *testenv.Server) *rewrite.Dialect {
+	open := mysql.Open
+	if server.Engine == schema.Postgres {
+		open = func(url string) (*backends.Pool, error) { return postgres.Open(url) }
+	}
+	pool, err := open(server.NewDatabase(t).URL)
+	must(t, err)
+	return s.add(t, pool)
+}
+
+func (s *servers) add(t testing.TB, backend backends.Backend) *rewrite.Dialect {
+	t.Cleanup(func() { must(t, backend.Close()) })
+	conn, err := backend.Connect(t.Context())
+	must(t, err)
+	t.Cleanup(conn.Release)
+	s.shards[conn.Dialect()] = conn
+	return conn.Dialect()
 }
 
 // installClassicHashing gives the server MD5 and SHA1, which MySQL 9.6 keeps in a component.
@@ -104,7 +131,7 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 		defer s.onReference(t, "SET sql_mode = DEFAULT")
 	}
 	s.onReference(t, "INSERT /*+ SET_VAR(time_zone = '+00:00') */ INTO "+name+" VALUES "+strings.Join(tuples, ", "))
-	tables, err := s.shards[schema.MySQL].Tables(t.Context())
+	tables, err := s.shards[rewrite.MySQL].Tables(t.Context())
 	must(t, err)
 	stored := &storedPool{}
 	for _, table := range tables {
@@ -114,35 +141,46 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 	}
 	stored.table.Columns[1].Type.OddDates = p.old
 	types := stored.table.Types()
-	rows, err := s.onShard(t, schema.MySQL, rewrite.SelectStored(schema.MySQL, stored.table)+" ORDER BY id", types)
+	rows, err := s.onShard(t, rewrite.MySQL, rewrite.MySQL.SelectStored(stored.table)+" ORDER BY id", types)
 	must(t, err)
 	for _, row := range rows {
 		stored.values = append(stored.values, row[1])
 	}
-	for _, engine := range []schema.Engine{schema.Postgres, schema.DuckDB} {
-		if p.old && engine == schema.Postgres {
+	for dialect, shard := range s.shards {
+		changed := func(row []schema.Value) bool { return !dialect.KeepsDocument(row[1]) }
+		if p.old && dialect == rewrite.Postgres || slices.ContainsFunc(rows, changed) {
+			stored.absent = append(stored.absent, dialect)
 			continue
 		}
-		statements, err := rewrite.CreateTable(engine, stored.table)
+		if dialect == rewrite.MySQL {
+			continue
+		}
+		statements, err := dialect.CreateTable(stored.table)
 		must(t, err)
 		for _, statement := range statements {
-			must(t, s.shards[engine].Exec(t.Context(), statement))
+			must(t, shard.Exec(t.Context(), statement))
 		}
 		batch := backends.NewBuilder(types)
 		for _, row := range rows {
 			batch.AppendRow(row)
 		}
-		must(t, s.shards[engine].Fill(t.Context(), stored.table, backends.BatchesOf(batch.Flush())))
-		for _, statement := range rewrite.Analyze(engine, stored.table) {
-			must(t, s.shards[engine].Exec(t.Context(), statement))
+		if p.old && dialect.HoldsOddDates {
+			must(t, shard.Exec(t.Context(), "SET sql_mode = ''"))
+			must(t, shard.Exec(t.Context(), "INSERT INTO "+name+" VALUES "+strings.Join(tuples, ", ")))
+			must(t, shard.Exec(t.Context(), dialect.Session.Settings))
+		} else {
+			must(t, shard.Fill(t.Context(), stored.table, backends.BatchesOf(batch.Flush())))
+		}
+		for _, statement := range dialect.Analyze(stored.table) {
+			must(t, shard.Exec(t.Context(), statement))
 		}
 	}
 	s.stored[p] = stored
 	return stored
 }
 
-func (s *servers) onShard(t testing.TB, engine schema.Engine, query string, types []schema.Type) (rows [][]schema.Value, err error) {
-	result, err := s.shards[engine].Query(t.Context(), query, types)
+func (s *servers) onShard(t testing.TB, dialect *rewrite.Dialect, query string, types []schema.Type) (rows [][]schema.Value, err error) {
+	result, err := s.shards[dialect].Query(t.Context(), query, types)
 	if err != nil {
 		return nil, err
 	}

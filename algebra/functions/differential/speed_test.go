@@ -29,11 +29,11 @@ func BenchmarkFilters(b *testing.B) {
 		column := &algebra.Column{Name: name, T: t}
 		named[name], bindings[column] = column, rewrite.Binding{Value: name}
 	}
-	for _, engine := range []schema.Engine{schema.Postgres, schema.DuckDB} {
-		must(b, s.shards[engine].Exec(b.Context(), filterRows))
+	for _, dialect := range []*rewrite.Dialect{rewrite.Postgres, rewrite.DuckDB} {
+		must(b, s.shards[dialect].Exec(b.Context(), filterRows))
 		count := func(b *testing.B, condition string) (int64, time.Duration) {
 			start := time.Now()
-			rows, err := s.onShard(b, engine, "SELECT COUNT(*) FROM texts WHERE "+condition, []schema.Type{{Base: schema.BigInt}})
+			rows, err := s.onShard(b, dialect, "SELECT COUNT(*) FROM texts WHERE "+condition, []schema.Type{{Base: schema.BigInt}})
 			must(b, err)
 			return rows[0][0].Int(), time.Since(start)
 		}
@@ -50,12 +50,12 @@ func BenchmarkFilters(b *testing.B) {
 		} {
 			e, err := bind.Expression(&functions.Env{Collation: schema.DefaultCollation}, filter.exact, named)
 			must(b, err)
-			exact, err := rewrite.Scalar(engine, e, bindings)
+			exact, err := dialect.Scalar(e, bindings)
 			must(b, err)
 			if filter.plain == "" {
 				filter.plain = filter.exact
 			}
-			b.Run(engine.String()+"/"+filter.name, func(b *testing.B) {
+			b.Run(dialect.String()+"/"+filter.name, func(b *testing.B) {
 				bestExact, bestPlain := time.Hour, time.Hour
 				for b.Loop() {
 					want, plainTime := count(b, filter.plain)

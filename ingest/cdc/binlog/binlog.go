@@ -58,6 +58,9 @@ func (s *server) query(ctx context.Context, sql string, types []schema.Type, vis
 		return err
 	}
 	defer conn.Release()
+	if dialect := conn.Dialect(); !dialect.FeedsPipelines {
+		return source.Stopf("a pipeline cannot follow the log of %s; its source must be MySQL or PostgreSQL", dialect)
+	}
 	rows, err := conn.Query(ctx, sql, types)
 	if err != nil {
 		return err

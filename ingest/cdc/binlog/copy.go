@@ -16,7 +16,7 @@ func (s *server) Copy(ctx context.Context, t *source.Table, key []int, after sou
 	var items, order []string
 	var types []schema.Type
 	for _, column := range key {
-		name := rewrite.Identifier(schema.MySQL, t.Columns[column].Name)
+		name := rewrite.MySQL.Identifier(t.Columns[column].Name)
 		order, items, types = append(order, name), append(items, cursorItem(name, t.Columns[column].Type)), append(types, schema.Type{Base: schema.LongBlob})
 	}
 	var read []int
@@ -24,7 +24,7 @@ func (s *server) Copy(ctx context.Context, t *source.Table, key []int, after sou
 		if !wanted {
 			continue
 		}
-		item, typ := rewrite.StoredColumn(schema.MySQL, &t.Table, column, "").Value, t.Columns[column].Type
+		item, typ := rewrite.MySQL.StoredColumn(&t.Table, column, "").Value, t.Columns[column].Type
 		if typ.Kind() == schema.KindJSON {
 			item = rewrite.WithJSONTypes(item)
 		}
@@ -34,7 +34,7 @@ func (s *server) Copy(ctx context.Context, t *source.Table, key []int, after sou
 		read, items, types = append(read, column), append(items, item), append(types, typ)
 	}
 	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT %d",
-		strings.Join(items, ", "), rewrite.StoredTable(schema.MySQL, &t.Table), beyond(t, key, after), strings.Join(order, ", "), limit)
+		strings.Join(items, ", "), rewrite.MySQL.StoredTable(&t.Table), beyond(t, key, after), strings.Join(order, ", "), limit)
 	last, count := make(source.Cursor, len(key)), 0
 	err := s.query(ctx, sql, types, func(cells []schema.Value) error {
 		if count++; count == limit {
@@ -88,12 +88,12 @@ func beyond(t *source.Table, key []int, after source.Cursor) string {
 	}
 	var condition string
 	for i, column := range slices.Backward(key) {
-		name, typ := rewrite.Identifier(schema.MySQL, t.Columns[column].Name), t.Columns[column].Type
+		name, typ := rewrite.MySQL.Identifier(t.Columns[column].Name), t.Columns[column].Type
 		literal := string(after[i])
 		if typ.Kind() == schema.KindBytes {
-			literal, _ = rewrite.Literal(schema.MySQL, schema.BytesValue(literal), typ)
+			literal, _ = rewrite.MySQL.Literal(schema.BytesValue(literal), typ)
 		} else if !sortsAsNumber(typ) || !plainNumber.MatchString(literal) {
-			literal, _ = rewrite.Literal(schema.MySQL, schema.TextValue(literal), textType)
+			literal, _ = rewrite.MySQL.Literal(schema.TextValue(literal), textType)
 		}
 		if condition != "" {
 			condition = " OR " + name + " = " + literal + " AND (" + condition + ")"

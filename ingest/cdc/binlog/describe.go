@@ -97,7 +97,7 @@ func unquote(name string) string {
 
 // readDefinition uses SHOW CREATE TABLE, since information_schema hides a key's actions from an account that may only read.
 func (s *server) readDefinition(ctx context.Context, t *source.Table, cascadesLogged bool) error {
-	shown, err := s.show(ctx, "SHOW CREATE TABLE "+rewrite.Identifier(schema.MySQL, t.Name))
+	shown, err := s.show(ctx, "SHOW CREATE TABLE "+rewrite.MySQL.Identifier(t.Name))
 	if err != nil {
 		return err
 	}

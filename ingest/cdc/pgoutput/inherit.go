@@ -57,7 +57,7 @@ func (s *server) includeChildren(ctx context.Context, t *source.Table, r *relati
 func columnList(t *source.Table, columns []int) string {
 	names := make([]string, len(columns))
 	for i, column := range columns {
-		names[i] = rewrite.Identifier(schema.Postgres, t.Columns[column].Name)
+		names[i] = rewrite.Postgres.Identifier(t.Columns[column].Name)
 	}
 	return strings.Join(names, ", ")
 }
