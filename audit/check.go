@@ -9,9 +9,11 @@ import (
 
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
+	"kintsugi/config"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // Level is how much a finding matters.
@@ -33,7 +35,7 @@ type Finding struct {
 }
 
 type checker struct {
-	topology *shardmap.Topology
+	topology *config.Topology
 	cluster  *backends.Cluster
 	// listings has each shard's own account of its tables, or nil where it gave none.
 	listings []map[string]*schema.Table
@@ -43,31 +45,31 @@ type checker struct {
 }
 
 // Check reports on every shard and table of a running router, which from then on relies on no placement that was found broken.
-func Check(ctx context.Context, topology *shardmap.Topology, cluster *backends.Cluster, store *ingest.Store) ([]Finding, error) {
+func Check(ctx context.Context, topology *config.Topology, cluster *backends.Cluster, store *txn.Store) ([]Finding, error) {
 	c := &checker{topology: topology, cluster: cluster, verdicts: map[string]shardmap.Breach{}}
 	c.checkShards(ctx)
 	if err := store.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	catalog := store.Catalog()
-	c.checkTables(ctx, catalog)
+	current := store.Catalog()
+	c.checkTables(ctx, current)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if err := store.RecordBreaches(ctx, catalog, c.verdicts); err != nil {
+	if err := store.RecordBreaches(ctx, current, c.verdicts); err != nil {
 		c.report(Error, "catalog", "the verdicts on the placements could not be stored, so a router that starts later will not know them: %v", err)
 	}
 	return c.findings, nil
 }
 
 // CheckAlone is Check where no router runs. It also reports what would keep one from starting.
-func CheckAlone(ctx context.Context, topology *shardmap.Topology) (_ []Finding, err error) {
+func CheckAlone(ctx context.Context, topology *config.Topology) (_ []Finding, err error) {
 	cluster, closeCluster, err := connect.Open(ctx, topology)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, closeCluster()) }()
-	store, err := ingest.Open(ctx, topology, cluster)
+	store, err := txn.Open(ctx, topology, cluster)
 	if err != nil {
 		c := &checker{topology: topology, cluster: cluster}
 		c.checkShards(ctx)
@@ -109,7 +111,7 @@ func (c *checker) down(shards []int) (names []string) {
 	return names
 }
 
-func (c *checker) checkTables(ctx context.Context, catalog *ingest.Catalog) {
+func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 	absent := map[string]bool{}
 	for name := range c.topology.Tables {
 		absent[name] = true
@@ -117,20 +119,20 @@ func (c *checker) checkTables(ctx context.Context, catalog *ingest.Catalog) {
 	seen := func(name string) {
 		maps.DeleteFunc(absent, func(listed string, _ bool) bool { return strings.EqualFold(listed, name) })
 	}
-	faults := catalog.Faults()
+	faults := current.Faults()
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
 		seen(name)
 		level := Warning
-		if _, listed := c.topology.Listed(name); listed || schema.HasCode(faults[name], ingest.ErrInDoubt) {
+		if _, listed := c.topology.Listed(name); listed || schema.HasCode(faults[name], txn.ErrInDoubt) {
 			level = Error
 		}
 		c.report(level, "table "+name, "%v", faults[name])
 	}
 	var tested []placed
 	groups, partial, writes := map[string][]placed{}, map[string]bool{}, false
-	for _, table := range catalog.Tables() {
+	for _, table := range current.Tables() {
 		seen(table.Name)
-		_, layout, err := catalog.Table(table.Name)
+		_, layout, err := current.Table(table.Name)
 		if err != nil {
 			continue // It is among the faults.
 		}
@@ -151,7 +153,7 @@ func (c *checker) checkTables(ctx context.Context, catalog *ingest.Catalog) {
 			groups[t.Rule] = append(groups[t.Rule], t)
 		}
 	}
-	c.checkIDs(ctx, tested, catalog.Tables())
+	c.checkIDs(ctx, tested, current.Tables())
 	for _, rule := range slices.Sorted(maps.Keys(groups)) {
 		c.checkGroup(ctx, groups[rule])
 		if partial[rule] {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"kintsugi/backends"
-	"kintsugi/ingest"
+	"kintsugi/meta"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
@@ -159,7 +159,7 @@ func mayCreate(ctx context.Context, dialect *rewrite.Dialect, conn backends.Conn
 		return hasRows(ctx, conn, "WHERE "+condition)
 	}
 	// Preparing a statement tests its privileges.
-	err := conn.Exec(ctx, "PREPARE probe FROM 'CREATE TABLE "+dialect.Identifier(ingest.ReservedPrefix+"probe")+" (a INT)'")
+	err := conn.Exec(ctx, "PREPARE probe FROM 'CREATE TABLE "+dialect.Identifier(meta.ReservedPrefix+"probe")+" (a INT)'")
 	if backends.IsDenied(err) {
 		return false, nil
 	} else if err != nil {

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // Draft is a topology for existing databases.
@@ -32,11 +32,11 @@ func NewDraft(ctx context.Context, urls []string, database string) (_ *Draft, er
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	topology, err := shardmap.Parse("", []byte(heading(urls, cmp.Or(database, "main"))), scratch)
+	topology, err := config.Parse("", []byte(heading(urls, cmp.Or(database, "main"))), scratch)
 	if err != nil {
 		return nil, errors.New(place.ReplaceAllString(err.Error(), ""))
 	}
-	if slices.ContainsFunc(topology.Shards, func(s shardmap.Shard) bool { return s.Engine == schema.DuckDB }) {
+	if slices.ContainsFunc(topology.Shards, func(s config.Shard) bool { return s.Engine == schema.DuckDB }) {
 		return nil, errors.New("an embedded shard has no tables to read yet; give mysql:// and postgres:// URLs")
 	}
 	d := &Draft{}
@@ -72,7 +72,7 @@ database: %s
 
 # The order of the shards is part of every modulo and range placement.
 shards:
-%s`, shardmap.DefaultListen, shardmap.DefaultHTTP, scalar(database), &shards)
+%s`, config.DefaultListen, config.DefaultHTTP, scalar(database), &shards)
 }
 
 // password finds what stands for the password in a URL, after the user or among the options.
@@ -104,7 +104,7 @@ func (d *Draft) hidePasswords(urls []string) (hidden []string) {
 var onlyVariable = regexp.MustCompile(`^\$\{\w+\}$`)
 
 // commonName is shop for the databases shop_1 and shop_2: the first one's name, without its number.
-func commonName(shards []shardmap.Shard) string {
+func commonName(shards []config.Shard) string {
 	address, _ := url.Parse(shards[0].URL) // The topology has checked it.
 	name := strings.Trim(address.Path, "/")
 	if len(shards) == 1 {

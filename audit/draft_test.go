@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 	"kintsugi/testenv"
 )
 
-func draft(t *testing.T, urls []string) (*Draft, *shardmap.Topology) {
+func draft(t *testing.T, urls []string) (*Draft, *config.Topology) {
 	t.Helper()
 	d, err := NewDraft(t.Context(), urls, "")
 	if err != nil {
@@ -21,7 +21,7 @@ func draft(t *testing.T, urls []string) (*Draft, *shardmap.Topology) {
 		t.Errorf("variables %v in\n%s", d.Variables, d.Text)
 	}
 	t.Setenv("S1_PASSWORD", testenv.Password)
-	topology, err := shardmap.Parse("draft", []byte(d.Text), t.TempDir())
+	topology, err := config.Parse("draft", []byte(d.Text), t.TempDir())
 	if err != nil {
 		t.Fatalf("%v\n%s", err, d.Text)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 	"kintsugi/testenv"
 )
 
@@ -46,7 +46,7 @@ func (f fleet) readOnlyURLs(t *testing.T) (urls []string) {
 // lookup stands for an application's directory of which key lies where.
 func lookup(key int) int { return (key*key/7 + key/2) % 3 }
 
-func check(t *testing.T, topology *shardmap.Topology) (lines []string) {
+func check(t *testing.T, topology *config.Topology) (lines []string) {
 	t.Helper()
 	findings, err := CheckAlone(t.Context(), topology)
 	if err != nil {
@@ -58,9 +58,9 @@ func check(t *testing.T, topology *shardmap.Topology) (lines []string) {
 	return lines
 }
 
-func load(t *testing.T, urls []string, rest string) *shardmap.Topology {
+func load(t *testing.T, urls []string, rest string) *config.Topology {
 	t.Helper()
-	topology, err := shardmap.Load(testenv.ClusterOf(t, urls, rest).Path)
+	topology, err := config.Load(testenv.ClusterOf(t, urls, rest).Path)
 	if err != nil {
 		t.Fatal(err)
 	}

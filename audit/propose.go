@@ -10,9 +10,11 @@ import (
 
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
+	"kintsugi/config"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // Proposal is the placement that suits a table's rows.
@@ -33,7 +35,7 @@ type proposer struct {
 }
 
 // propose reads every table on a topology's shards, and gives a proposal for each, in order of name.
-func propose(ctx context.Context, topology *shardmap.Topology) (_ []*Proposal, err error) {
+func propose(ctx context.Context, topology *config.Topology) (_ []*Proposal, err error) {
 	cluster, closeCluster, err := connect.Open(ctx, topology)
 	if err != nil {
 		return nil, err
@@ -72,8 +74,8 @@ func propose(ctx context.Context, topology *shardmap.Topology) (_ []*Proposal, e
 	return slices.SortedFunc(maps.Values(p.proposals), func(a, b *Proposal) int { return strings.Compare(a.Table, b.Table) }), nil
 }
 
-func readCatalog(ctx context.Context, topology *shardmap.Topology, cluster *backends.Cluster) (*ingest.Catalog, error) {
-	store, err := ingest.Open(ctx, topology, cluster)
+func readCatalog(ctx context.Context, topology *config.Topology, cluster *backends.Cluster) (*catalog.Catalog, error) {
+	store, err := txn.Open(ctx, topology, cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -81,18 +83,18 @@ func readCatalog(ctx context.Context, topology *shardmap.Topology, cluster *back
 }
 
 // discover settles the tables whose rows need no reading, and returns those that every shard has.
-func (p *proposer) discover(ctx context.Context, trial shardmap.Topology) (spread []*schema.Table, err error) {
+func (p *proposer) discover(ctx context.Context, trial config.Topology) (spread []*schema.Table, err error) {
 	holders, err := p.holders(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// With nothing listed, the catalog tells Kintsugi's own tables from those to adopt.
-	catalog, err := readCatalog(ctx, &trial, p.cluster)
+	current, err := readCatalog(ctx, &trial, p.cluster)
 	if err != nil {
 		return nil, err
 	}
-	names := slices.Collect(maps.Keys(catalog.Faults()))
-	for _, table := range catalog.Tables() {
+	names := slices.Collect(maps.Keys(current.Faults()))
+	for _, table := range current.Tables() {
 		if table.Adopted {
 			names = append(names, table.Name)
 		} else {
@@ -107,15 +109,15 @@ func (p *proposer) discover(ctx context.Context, trial shardmap.Topology) (sprea
 			trial.Tables[name] = shardmap.Placement{Spread: shardmap.Pinned, Shard: shards[0]}
 		}
 	}
-	if catalog, err = readCatalog(ctx, &trial, p.cluster); err != nil {
+	if current, err = readCatalog(ctx, &trial, p.cluster); err != nil {
 		return nil, err
 	}
-	p.tables = catalog.Tables()
+	p.tables = current.Tables()
 	slices.Sort(names)
 	for _, name := range names {
 		proposal, placement := &Proposal{Table: name}, trial.Tables[name]
 		p.proposals[name] = proposal
-		switch table, _, err := catalog.Table(name); {
+		switch table, _, err := current.Table(name); {
 		case err != nil:
 			proposal.Doubt = "Left out: " + err.Error() + "."
 		case table == nil:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kintsugi/config"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -62,7 +63,7 @@ func (p *proposer) markLocal(column tableColumn, reason string) {
 }
 
 // vetViews leaves out the views that the router would refuse, as their definitions do not bear out their placements.
-func (p *proposer) vetViews(ctx context.Context, trial shardmap.Topology) error {
+func (p *proposer) vetViews(ctx context.Context, trial config.Topology) error {
 	trial.Tables = map[string]shardmap.Placement{}
 	for name, proposal := range p.proposals {
 		if proposal.Placement != nil {

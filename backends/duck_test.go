@@ -13,8 +13,8 @@ import (
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
 	"kintsugi/backends/duck"
+	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
 
@@ -173,7 +173,7 @@ func TestEngineReachesNoOtherFile(t *testing.T) {
 }
 
 func TestClusterNamesItsShards(t *testing.T) {
-	topology, err := shardmap.Load(testenv.NewCluster(t, "mpe", "").Path)
+	topology, err := config.Load(testenv.NewCluster(t, "mpe", "").Path)
 	must(t, err)
 	cluster, closeAll, err := connect.Open(t.Context(), topology)
 	must(t, err)

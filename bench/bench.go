@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // The scales that a run takes. At scale 1, TPC-H has six million line items, and the star schema as many sales.
@@ -140,7 +140,7 @@ func (l *lab) open(ctx context.Context) (err error) {
 // reach connects to the server of a flag's URL.
 func (l *lab) reach(ctx context.Context, flag string, number int, url string) (s server, version string, err error) {
 	// The topology's reader checks the URL, and fills in its variables.
-	topology, err := shardmap.Parse("--"+flag, fmt.Appendf(nil, "database: bench\nshards: [{name: %s%d, url: %q}]", flag, number, url), l.dir)
+	topology, err := config.Parse("--"+flag, fmt.Appendf(nil, "database: bench\nshards: [{name: %s%d, url: %q}]", flag, number, url), l.dir)
 	if err != nil {
 		return s, "", err
 	}

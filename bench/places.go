@@ -10,17 +10,17 @@ import (
 	"strings"
 	"time"
 
+	"kintsugi/config"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 const dropTimeout = 5 * time.Minute
 
 // server is where databases are made.
 type server struct {
-	shardmap.Shard
+	config.Shard
 	admin *sql.DB
 }
 
@@ -33,7 +33,7 @@ type database struct {
 // cluster is a router over databases of the run's own, with a client's connection.
 type cluster struct {
 	*sql.DB
-	topology *shardmap.Topology
+	topology *config.Topology
 	router   *router.Router
 }
 
@@ -95,12 +95,12 @@ func (l *lab) newCluster(ctx context.Context, shards int, tables []table, more .
 	for _, t := range tables {
 		text += fmt.Sprintf("  %s: %s\n", t.name, t.placement)
 	}
-	topology, err := shardmap.Parse("the benchmark's topology", []byte(text+strings.Join(more, "\n")), l.dir)
+	topology, err := config.Parse("the benchmark's topology", []byte(text+strings.Join(more, "\n")), l.dir)
 	if err != nil {
 		return nil, err
 	}
-	user := shardmap.User{Name: "bench", Password: rand.Text(), Role: shardmap.Admin}
-	topology.Users, topology.Log.SlowQuery = []shardmap.User{user}, 0
+	user := config.User{Name: "bench", Password: rand.Text(), Role: config.Admin}
+	topology.Users, topology.Log.SlowQuery = []config.User{user}, 0
 	for i := range topology.Shards {
 		if s := l.servers[i%len(l.servers)]; s.Engine != schema.DuckDB {
 			topology.Shards[i].Engine = s.Engine

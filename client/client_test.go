@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 	"kintsugi/testenv"
 )
 
@@ -98,8 +98,8 @@ func TestConnectFailures(t *testing.T) {
 }
 
 func TestLoginToPicksAnAdminOnLoopback(t *testing.T) {
-	got := LoginTo(&shardmap.Topology{Listen: "0.0.0.0:4306", Database: "shop", Users: []shardmap.User{
-		{Name: "bi", Role: shardmap.Reader}, {Name: "ops", Password: "p", Role: shardmap.Admin},
+	got := LoginTo(&config.Topology{Listen: "0.0.0.0:4306", Database: "shop", Users: []config.User{
+		{Name: "bi", Role: config.Reader}, {Name: "ops", Password: "p", Role: config.Admin},
 	}})
 	if want := (Login{Address: "127.0.0.1:4306", User: "ops", Password: "p", Database: "shop"}); got != want {
 		t.Errorf("got %v", got)

@@ -14,7 +14,7 @@ import (
 	mysqldriver "github.com/go-sql-driver/mysql"
 
 	"kintsugi/backends/mysql"
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
 const connectTimeout = 10 * time.Second
@@ -33,8 +33,8 @@ type Login struct {
 }
 
 // LoginTo is the way to a topology's router from its own machine, as its first admin, or else its first user.
-func LoginTo(topology *shardmap.Topology) Login {
-	admin := slices.IndexFunc(topology.Users, func(u shardmap.User) bool { return u.Role == shardmap.Admin })
+func LoginTo(topology *config.Topology) Login {
+	admin := slices.IndexFunc(topology.Users, func(u config.User) bool { return u.Role == config.Admin })
 	user := topology.Users[max(admin, 0)]
 	if user.PasswordHash != "" {
 		user.Password = os.Getenv(PasswordVariable)
@@ -78,17 +78,17 @@ func open(ctx context.Context, login Login) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := mysqldriver.NewConfig()
-	config.Net, config.Addr = "tcp", address
-	config.User, config.Passwd, config.DBName = login.User, login.Password, login.Database
-	config.Collation = "utf8mb4_0900_ai_ci"
-	config.MultiStatements = true
-	encryption.Apply(config)
-	config.Logger = &mysqldriver.NopLogger{}
-	if err := config.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {
+	settings := mysqldriver.NewConfig()
+	settings.Net, settings.Addr = "tcp", address
+	settings.User, settings.Passwd, settings.DBName = login.User, login.Password, login.Database
+	settings.Collation = "utf8mb4_0900_ai_ci"
+	settings.MultiStatements = true
+	encryption.Apply(settings)
+	settings.Logger = &mysqldriver.NopLogger{}
+	if err := settings.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {
 		return nil, err
 	}
-	connector, err := mysqldriver.NewConnector(config)
+	connector, err := mysqldriver.NewConnector(settings)
 	if err != nil {
 		return nil, err
 	}

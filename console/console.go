@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"kintsugi/client"
+	"kintsugi/config"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
-	"kintsugi/shardmap"
 )
 
 //go:embed page
@@ -67,10 +67,10 @@ func (c *Console) Close() {
 type visit struct {
 	*http.Request
 	session *session
-	account shardmap.User
+	account config.User
 }
 
-func (v visit) admin() bool { return v.account.Role == shardmap.Admin }
+func (v visit) admin() bool { return v.account.Role == config.Admin }
 
 // signedIn takes the token from a header, which no other site can make a browser send.
 func (c *Console) signedIn(handle func(http.ResponseWriter, visit)) http.Handler {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"kintsugi/client"
+	"kintsugi/config"
 	"kintsugi/router/endpoint"
-	"kintsugi/shardmap"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 // session is one signed-in tab.
 type session struct {
 	key     [sha256.Size]byte
-	account shardmap.User
+	account config.User
 	began   time.Time
 	expiry  *time.Timer
 	db      *sql.DB
@@ -45,7 +45,7 @@ type sessions struct {
 	closed bool
 }
 
-func (all *sessions) add(account shardmap.User, db *sql.DB) (token string) {
+func (all *sessions) add(account config.User, db *sql.DB) (token string) {
 	token = rand.Text()
 	s := &session{key: sha256.Sum256([]byte(token)), account: account, began: time.Now(), db: db}
 	all.mu.Lock()

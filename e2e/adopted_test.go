@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"kintsugi/config"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
 
@@ -31,7 +31,7 @@ func newDatabases(t *testing.T, engine schema.Engine, count int) (databases []*t
 func adopt(t *testing.T, urls []string, tables ...string) client {
 	t.Helper()
 	cluster := testenv.ClusterOf(t, urls, "tables:\n  "+strings.Join(tables, "\n  "))
-	topology := must(shardmap.Load(cluster.Path))(t)
+	topology := must(config.Load(cluster.Path))(t)
 	r := must(router.Open(context.Background(), topology))(t)
 	t.Cleanup(func() { _ = r.Close() })
 	server := must(endpoint.Start(context.Background(), topology, r))(t)

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"kintsugi/config"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
-	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
 
@@ -92,7 +92,7 @@ func startCluster(t testing.TB, layout, placements string) *site {
 
 func serve(t testing.TB, layout string, cluster *testenv.Cluster) *site {
 	t.Helper()
-	topology := must(shardmap.Load(cluster.Path))(t)
+	topology := must(config.Load(cluster.Path))(t)
 	r := must(router.Open(context.Background(), topology))(t)
 	t.Cleanup(func() { _ = r.Close() })
 	server := must(endpoint.Start(context.Background(), topology, r))(t)

@@ -10,10 +10,10 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/config"
 	"kintsugi/merge"
 	"kintsugi/router/plan"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 const explainColumn = "EXPLAIN"
@@ -45,7 +45,7 @@ func (s *statement) explain(ctx context.Context, node *sqlparser.ExplainStmt) (*
 }
 
 func (r *Router) shardNames() []string {
-	return algebra.Map(r.topology.Shards, func(shard shardmap.Shard) string { return shard.Name })
+	return algebra.Map(r.topology.Shards, func(shard config.Shard) string { return shard.Name })
 }
 
 func (s *statement) describePlan(ctx context.Context, bound binding) (*plan.Description, error) {

@@ -9,11 +9,11 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/ingest"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
 	"kintsugi/router/write"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // errOverlaid says that a query must be bound again, now that the statement has an overlay for its tables.
@@ -119,7 +119,7 @@ func (s *statement) readOwnWrites(
 			return nil, errOverlaid
 		case !latest:
 			return nil, schema.ErrUnsupported.Errorf("under REPEATABLE READ a transaction can read a table that it has changed only if the table "+
-				"has a key, and at most %d rows were changed; use READ COMMITTED, or commit first", ingest.MostDeltaRows)
+				"has a key, and at most %d rows were changed; use READ COMMITTED, or commit first", txn.MostDeltaRows)
 		}
 		if err := s.lockTables(ctx, t, tables); err != nil {
 			return nil, err
@@ -140,7 +140,7 @@ func (s *statement) readOwnWrites(
 }
 
 // overlay has the statement bind some tables with the transaction's changes laid over them, if all of those are few.
-func (s *statement) overlay(ctx context.Context, w *ingest.Write, tables []*schema.Table) (bool, error) {
+func (s *statement) overlay(ctx context.Context, w *txn.Write, tables []*schema.Table) (bool, error) {
 	overlays := map[string]*bind.Overlay{}
 	for _, table := range tables {
 		delta, err := w.Delta(ctx, table.Name)
@@ -187,7 +187,7 @@ func (s *statement) read(
 
 type readRows struct {
 	backends.Batches
-	reading *ingest.Reading
+	reading *txn.Reading
 }
 
 func (r readRows) Close() {

@@ -12,19 +12,19 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/config"
 	"kintsugi/merge"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
 	"kintsugi/router/plan"
-	"kintsugi/shardmap"
 )
 
 var errAbandoned = errors.New("the statement ended by an internal error")
 
 // newQueue by default leaves half of every shard's connections to lookups.
-func newQueue(limits shardmap.Limits, cluster *backends.Cluster) *admit.Queue {
+func newQueue(limits config.Limits, cluster *backends.Cluster) *admit.Queue {
 	places := max(8, 2*runtime.GOMAXPROCS(0))
 	for _, shard := range cluster.Shards {
 		places = min(places, max(shard.Usage().Size/2, 1))

@@ -11,11 +11,11 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/ingest"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
 	"kintsugi/router/plan"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // binding binds a query against the statement's catalog as it is then.
@@ -37,7 +37,7 @@ func (s *statement) capped(query sqlparser.TableStatement) binding {
 
 // outdated reports whether a failure may only mean that someone else has changed a table.
 func outdated(err error) bool {
-	return schema.HasCode(err, schema.ErrNoSuchTable) || schema.HasCode(err, schema.ErrBadField) || schema.HasCode(err, ingest.ErrChanged)
+	return schema.HasCode(err, schema.ErrNoSuchTable) || schema.HasCode(err, schema.ErrBadField) || schema.HasCode(err, txn.ErrChanged)
 }
 
 // refreshed reads the catalog again, and reports whether it has changed.
@@ -115,10 +115,10 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		case schema.HasCode(err, backends.ErrSubqueryRows) && !options.CountEachTime:
 			options.CountEachTime = true
 		case errors.Is(err, errOverlaid):
-		case refreshes < mostRefreshes && schema.HasCode(err, ingest.ErrChanged):
+		case refreshes < mostRefreshes && schema.HasCode(err, txn.ErrChanged):
 			s.Catalog = s.store.Catalog()
 			refreshes++
-		case refreshes == 0 && (outdated(err) && s.refreshed(ctx) || schema.HasCode(err, ingest.ErrInDoubt)):
+		case refreshes == 0 && (outdated(err) && s.refreshed(ctx) || schema.HasCode(err, txn.ErrInDoubt)):
 			refreshes++
 		default:
 			return nil, err

@@ -13,7 +13,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
-	"kintsugi/ingest"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
@@ -22,15 +22,15 @@ import (
 	"kintsugi/router/stats"
 	"kintsugi/router/write"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // Router answers statements over one topology. Any number of goroutines may use it.
 type Router struct {
-	topology     *shardmap.Topology
+	topology     *config.Topology
 	cluster      *backends.Cluster
 	closeCluster func() error
-	store        *ingest.Store
+	store        *txn.Store
 	stats        *stats.Keeper
 	cache        *planCache
 	queue        *admit.Queue
@@ -41,12 +41,12 @@ type Router struct {
 }
 
 // Open reaches the shards and reads the catalog.
-func Open(ctx context.Context, topology *shardmap.Topology) (*Router, error) {
+func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	cluster, closeCluster, err := connect.Open(ctx, topology)
 	if err != nil {
 		return nil, err
 	}
-	store, err := ingest.Open(ctx, topology, cluster)
+	store, err := txn.Open(ctx, topology, cluster)
 	if err != nil {
 		return nil, errors.Join(err, closeCluster())
 	}

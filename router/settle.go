@@ -7,15 +7,15 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
-	"kintsugi/ingest"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 const settleProcedure = "kintsugi_settle"
 
 var (
 	settleColumns = []string{"shard", "table", "action", "detail"}
-	remedies      = map[string]ingest.Remedy{"list": ingest.ListOnly, "apply": ingest.Apply, "discard": ingest.Discard}
+	remedies      = map[string]txn.Remedy{"list": txn.ListOnly, "apply": txn.Apply, "discard": txn.Discard}
 )
 
 // settle answers CALL kintsugi_settle(table, remedy), by which an admin ends a write that is stuck in doubt.
@@ -36,7 +36,7 @@ func (s *statement) settle(ctx context.Context, node *sqlparser.CallProc) (*Resu
 	if err != nil {
 		return nil, err
 	}
-	return textResult(settleColumns, algebra.Map(pending, func(p ingest.Pending) []string {
+	return textResult(settleColumns, algebra.Map(pending, func(p txn.Pending) []string {
 		return []string{p.Shard, p.Table, p.Action, p.Detail}
 	})), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/config"
 	"kintsugi/rewrite"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
@@ -98,8 +99,8 @@ func (r *Router) Census(ctx context.Context) []TableStatus {
 }
 
 // ReloadReplicas takes the replicas of a topology that has the same shards. Only one goroutine may call it.
-func (r *Router) ReloadReplicas(topology *shardmap.Topology) (err error) {
-	places := func(t *shardmap.Topology) string { return (&shardmap.Topology{Shards: t.Shards}).Fingerprint() }
+func (r *Router) ReloadReplicas(topology *config.Topology) (err error) {
+	places := func(t *config.Topology) string { return (&config.Topology{Shards: t.Shards}).Fingerprint() }
 	if places(topology) != places(r.topology) {
 		return fmt.Errorf("the shards are no longer %v as they were; a change of shards needs a restart", r.shardNames())
 	}

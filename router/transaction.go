@@ -5,11 +5,11 @@ import (
 	"io"
 	"slices"
 
-	"kintsugi/ingest"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
 	"kintsugi/router/write"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // Client is what a connection adds to its statements. The zero value reads every table, and commits each write.
@@ -18,7 +18,7 @@ type Client struct {
 	// Join gives the transaction in which a table is to be read, or nil. It may begin one. Locking says that the read takes locks.
 	Join func(locking bool) (*Transaction, error)
 	// Locks is set between LOCK TABLES with WRITE and UNLOCK TABLES.
-	Locks *ingest.TableLocks
+	Locks *txn.TableLocks
 	// Admit refuses a table or a view that the account may not read.
 	Admit func(name string) error
 	// Reader is set for an account that may see no server's address.
@@ -31,7 +31,7 @@ type Client struct {
 func (c Client) Holds() bool { return c.Locks != nil || c.Transaction.holds() }
 
 // access leads past the client's own table locks.
-func (s *statement) access() ingest.Access {
+func (s *statement) access() txn.Access {
 	if locks := clientOf(s.Session).Locks; locks != nil {
 		return locks
 	}
@@ -39,7 +39,7 @@ func (s *statement) access() ingest.Access {
 }
 
 // LockTables keeps others from writing to some tables, and from reading or writing some more, until the locks are released.
-func (r *Router) LockTables(ctx context.Context, shared, alone []string) (*ingest.TableLocks, error) {
+func (r *Router) LockTables(ctx context.Context, shared, alone []string) (*txn.TableLocks, error) {
 	return r.store.LockTables(ctx, shared, alone)
 }
 
@@ -66,12 +66,12 @@ type Transaction struct {
 	router    *Router
 	isolation Isolation
 	// write is nil until the first change or lock.
-	write    *ingest.Write
+	write    *txn.Write
 	affected uint64
 
 	// snapshots is nil until Hold. Reading keeps DDL off the tables that it covers.
 	snapshots *merge.Snapshots
-	reading   *ingest.Reading
+	reading   *txn.Reading
 	covered   []*schema.Table
 	// faults says why the snapshots do not cover the other tables.
 	faults map[string]error
@@ -135,7 +135,7 @@ func (t *Transaction) checkCovered(tables []*schema.Table) error {
 			return fault
 		}
 		if !slices.ContainsFunc(t.covered, func(known *schema.Table) bool { return known.Name == table.Name }) {
-			return ingest.ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s is newer than the snapshot", table.Name)
+			return txn.ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s is newer than the snapshot", table.Name)
 		}
 	}
 	return nil
@@ -147,7 +147,7 @@ func (t *Transaction) holds() bool { return t != nil && (t.write != nil || t.sna
 func (t *Transaction) HasSnapshot() bool { return t != nil && t.snapshots != nil }
 
 // Savepoint is a point in a transaction to which it can go back.
-type Savepoint = ingest.Mark
+type Savepoint = txn.Mark
 
 // Savepoint notes the present point.
 func (t *Transaction) Savepoint() Savepoint {
@@ -206,7 +206,7 @@ func (t *Transaction) releaseSnapshots() {
 }
 
 // open is the write that a statement's changes and locks join. It is nil outside a transaction.
-func (t *Transaction) open(access ingest.Access) *ingest.Write {
+func (t *Transaction) open(access txn.Access) *txn.Write {
 	if t == nil {
 		return nil
 	}

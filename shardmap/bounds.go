@@ -15,16 +15,16 @@ import (
 func (p Placement) boundsFor(table string, key schema.Type) ([]schema.Value, error) {
 	values := make([]schema.Value, len(p.Bounds))
 	for i, text := range p.Bounds {
-		var at position
-		if i < len(p.boundsAt) {
-			at = p.boundsAt[i]
+		var at Position
+		if i < len(p.BoundsAt) {
+			at = p.BoundsAt[i]
 		}
 		var err error
 		if values[i], err = parseBound(text, key); err != nil {
-			return nil, at.errorf("table %s: bound %q does not suit column %s, which is %s; %w", table, text, p.Key, key, err)
+			return nil, at.Errorf("table %s: bound %q does not suit column %s, which is %s; %w", table, text, p.Key, key, err)
 		}
 		if i > 0 && schema.Compare(values[i-1], values[i], key.Collation) >= 0 {
-			return nil, at.errorf("table %s: bound %q is not above %q; list the bounds in ascending order", table, text, p.Bounds[i-1])
+			return nil, at.Errorf("table %s: bound %q is not above %q; list the bounds in ascending order", table, text, p.Bounds[i-1])
 		}
 	}
 	return values, nil

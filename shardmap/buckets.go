@@ -32,14 +32,16 @@ func NewBuckets(shardCount int) Buckets {
 
 func (b Buckets) check(shardCount int) error {
 	if b.Version != bucketsVersion {
-		return fmt.Errorf("the stored bucket map has version %d, and this Kintsugi reads version %d; upgrade Kintsugi", b.Version, bucketsVersion)
+		return fmt.Errorf("the stored bucket map has version %d, and this Kintsugi reads version %d; upgrade Kintsugi",
+			b.Version, bucketsVersion)
 	}
 	if len(b.Shards) == 0 {
 		return fmt.Errorf("the stored bucket map is empty; restore the first shard's meta tables")
 	}
 	for _, shard := range b.Shards {
 		if shard < 0 || shard >= shardCount {
-			return fmt.Errorf("rows are stored on shard number %d, and the topology lists %d shards; put the missing ones back", shard+1, shardCount)
+			return fmt.Errorf("rows are stored on shard number %d, and the topology lists %d shards; put the missing ones back",
+				shard+1, shardCount)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package shardmap reads the topology file, and knows which shard holds which rows.
+// Package shardmap knows which shard holds which rows: placements, buckets and pruning.
 package shardmap
 
 import (
@@ -49,24 +49,25 @@ type Layout struct {
 	bounds  []schema.Value
 }
 
-// Resolve applies a placement to a table, as it is stated. Queries go by Layout.Trusted.
-func (t *Topology) Resolve(table *schema.Table, p Placement, buckets Buckets) (*Layout, error) {
+// Resolve applies a placement to a table, as it is stated, given the names of the topology's shards.
+// Queries go by Layout.Trusted.
+func (p Placement) Resolve(table *schema.Table, shards []string, buckets Buckets) (*Layout, error) {
 	key, err := p.keyColumn(table)
 	if err != nil {
 		return nil, err
 	}
-	l := &Layout{Spread: p.Spread, Key: key, table: table.Name}
+	l := &Layout{Spread: p.Spread, Key: key, ShardNames: shards, table: table.Name}
 	if l.LocalIDs, err = p.localColumns(table); err != nil {
 		return nil, err
 	}
-	for number, shard := range t.Shards {
-		l.ShardNames = append(l.ShardNames, shard.Name)
-		if p.Spread != Pinned || strings.EqualFold(shard.Name, p.Shard) {
+	for number, shard := range shards {
+		if p.Spread != Pinned || strings.EqualFold(shard, p.Shard) {
 			l.Shards = append(l.Shards, number)
 		}
 	}
 	if len(l.Shards) == 0 {
-		return nil, p.Errorf(table.Name, "it lies on shard %s, and the topology lists only %s; put that shard back", p.Shard, t.shardNames())
+		return nil, p.Errorf(table.Name, "it lies on shard %s, and the topology lists only %s; put that shard back",
+			p.Shard, strings.Join(shards, ", "))
 	}
 	if key < 0 {
 		return l, nil
@@ -107,7 +108,8 @@ func (l *Layout) setRule(table *schema.Table, p Placement, buckets Buckets) (rul
 		}
 	case Range:
 		if len(p.Bounds) != len(l.Shards)-1 {
-			return "", p.Errorf(table.Name, "its range is over %d shards, and the topology lists %d; list the shards that it had", len(p.Bounds)+1, len(l.Shards))
+			return "", p.Errorf(table.Name, "its range is over %d shards, and the topology lists %d; list the shards that it had",
+				len(p.Bounds)+1, len(l.Shards))
 		}
 		if l.bounds, err = p.boundsFor(table.Name, l.keyType); err != nil {
 			return "", err
@@ -135,7 +137,8 @@ func (l *Layout) ShardOf(key schema.Value) (int, error) {
 	case l.Spread == Pinned:
 		return l.Shards[0], nil
 	case l.Spread == Together:
-		return 0, schema.ErrUnsupported.Errorf("table %s is placed by together, so only its application knows which shard a row belongs on; "+
+		return 0, schema.ErrUnsupported.Errorf("table %s is placed by together, "+
+			"so only its application knows which shard a row belongs on; "+
 			"write to the shards directly, or place it by hash, range or modulo", l.table)
 	case l.Key < 0:
 		return 0, fmt.Errorf("table %s is %s, so no key picks its shard", l.table, l.Spread)
@@ -169,7 +172,8 @@ func (l *Layout) place(key schema.Value) int {
 	return Remainder(key, len(l.Shards))
 }
 
-// Remainder is the shard of an exact number under modulo. It is never negative. It drops a fraction: no key equals such a value, so any shard will do.
+// Remainder is the shard of an exact number under modulo. It is never negative.
+// It drops a fraction: no key equals such a value, so any shard will do.
 func Remainder(key schema.Value, shards int) int {
 	n := int64(shards)
 	if key.Kind() == schema.KindInt {

@@ -1,4 +1,4 @@
-package shardmap
+package shardmap_test
 
 import (
 	"encoding/json"
@@ -11,7 +11,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"kintsugi/config"
 	"kintsugi/schema"
+	"kintsugi/shardmap"
 )
 
 var (
@@ -19,6 +21,22 @@ var (
 	date    = schema.Type{Base: schema.Date}
 	text    = schema.TextType(20, schema.DefaultCollation)
 )
+
+const threeShards = `database: shop
+shards:
+  - {name: s1, url: "mysql://app:hunter2@db1/shop"}
+  - {name: s2, url: "postgres://app:hunter2@db2/shop"}
+  - {name: s3, url: "embedded:"}
+`
+
+func parsed(t *testing.T, text string) *config.Topology {
+	t.Helper()
+	topology, err := config.Parse("t.yaml", []byte(text), "/")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return topology
+}
 
 func keyed(name string, key schema.Type) *schema.Table {
 	return &schema.Table{Name: name, Columns: []schema.Column{{Name: "note", Type: text}, {Name: "k", Type: key}}}
@@ -30,8 +48,8 @@ func adopted(table *schema.Table) *schema.Table {
 }
 
 // resolve places a table on three shards. The placement stands at line 7, column 6.
-func resolve(table *schema.Table, placement string) (*Layout, error) {
-	topology, err := Parse("t.yaml", []byte(threeShards+"tables:\n  "+table.Name+": "+placement), "/")
+func resolve(table *schema.Table, placement string) (*shardmap.Layout, error) {
+	topology, err := config.Parse("t.yaml", []byte(threeShards+"tables:\n  "+table.Name+": "+placement), "/")
 	if err != nil {
 		return nil, err
 	}
@@ -39,10 +57,10 @@ func resolve(table *schema.Table, placement string) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return topology.Resolve(table, p, NewBuckets(len(topology.Shards)))
+	return p.Resolve(table, topology.ShardNames(), shardmap.NewBuckets(len(topology.Shards)))
 }
 
-func layoutOf(t *testing.T, table *schema.Table, placement string) *Layout {
+func layoutOf(t *testing.T, table *schema.Table, placement string) *shardmap.Layout {
 	t.Helper()
 	layout, err := resolve(table, placement)
 	if err != nil {
@@ -60,7 +78,7 @@ func tenths(n int64) schema.Value { return schema.DecimalValue(decimal128.FromI6
 
 // Stored rows lie where this hash put them. A failure here means that they would be lost.
 func TestHashIsFrozen(t *testing.T) {
-	oneBucketEach := NewBuckets(bucketCount)
+	oneBucketEach := shardmap.NewBuckets(1024)
 	for _, c := range []struct {
 		key  schema.Value
 		want int
@@ -68,11 +86,11 @@ func TestHashIsFrozen(t *testing.T) {
 		{schema.Value{}, 872}, {schema.IntValue(1), 296}, {tenths(10), 296}, {schema.IntValue(-1), 757}, {schema.UintValue(math.MaxUint64), 458},
 		{schema.TextValue("Zoë"), 579}, {schema.TextValue("ZOE"), 579}, {instant("2024-02-29"), 655}, {schema.FloatValue(0.5), 103},
 	} {
-		if got := oneBucketEach.shardOf(c.key, schema.DefaultCollation); got != c.want {
+		if got := oneBucketEach.ShardOf(c.key, schema.DefaultCollation); got != c.want {
 			t.Errorf("%s lies in bucket %d, want %d", schema.Format(c.key, schema.Type{}), got, c.want)
 		}
 	}
-	stored, err := json.Marshal(NewBuckets(3))
+	stored, err := json.Marshal(shardmap.NewBuckets(3))
 	if err != nil || !strings.HasPrefix(string(stored), `{"version":1,"shards":[0,1,2,0,1,2,`) {
 		t.Errorf("stored as %.60s: %v", stored, err)
 	}
@@ -127,14 +145,14 @@ func TestShardOf(t *testing.T) {
 }
 
 func TestPruning(t *testing.T) {
-	at, before := func(n int64) Bound { return Bound{schema.IntValue(n), true} }, func(n int64) Bound { return Bound{Value: schema.IntValue(n)} }
+	at, before := func(n int64) shardmap.Bound { return shardmap.Bound{schema.IntValue(n), true} }, func(n int64) shardmap.Bound { return shardmap.Bound{Value: schema.IntValue(n)} }
 	ranged := layoutOf(t, keyed("t", integer), "{range: k, bounds: [10, 20]}")
 	modulo := layoutOf(t, adopted(keyed("t", integer)), "{modulo: k}")
 	all := []int{0, 1, 2}
 	for name, c := range map[string][2][]int{
-		"below a bound":       {ranged.Between(Bound{}, before(10)), {0}},
-		"up to a bound":       {ranged.Between(Bound{}, at(10)), {0, 1}},
-		"from a bound":        {ranged.Between(at(20), Bound{}), {2}},
+		"below a bound":       {ranged.Between(shardmap.Bound{}, before(10)), {0}},
+		"up to a bound":       {ranged.Between(shardmap.Bound{}, at(10)), {0, 1}},
+		"from a bound":        {ranged.Between(at(20), shardmap.Bound{}), {2}},
 		"an empty range":      {ranged.Between(at(25), at(5)), {2}},
 		"another family":      {ranged.Holding(schema.TextValue("5")), all},
 		"a NULL key":          {ranged.Holding(schema.Value{}), {0}},
@@ -152,11 +170,11 @@ func TestPruning(t *testing.T) {
 
 func TestPruningLosesNoRow(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	bound := func() Bound {
+	bound := func() shardmap.Bound {
 		values := []schema.Value{{}, tenths(r.Int64N(300)), schema.IntValue(r.Int64N(30)), schema.IntValue(r.Int64N(30))}
-		return Bound{values[r.IntN(len(values))], r.IntN(2) == 0}
+		return shardmap.Bound{values[r.IntN(len(values))], r.IntN(2) == 0}
 	}
-	admits := func(b Bound, key schema.Value, side int) bool {
+	admits := func(b shardmap.Bound, key schema.Value, side int) bool {
 		order := schema.Compare(key, b.Value, 0)
 		return b.Value.IsNull() || order == side || order == 0 && b.Inclusive
 	}
@@ -255,11 +273,11 @@ func TestStoredPlacementsOutliveTheirTopology(t *testing.T) {
 		`{"spread":"range","key":"k","bounds":["1","20"]}`: "list the shards that it had",
 		`{"spread":"shard","shard":"s3"}`:                  "put that shard back",
 	} {
-		var p Placement
+		var p shardmap.Placement
 		if err := json.Unmarshal([]byte(stored), &p); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := fewer.Resolve(withKeys(), p, NewBuckets(3)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := p.Resolve(withKeys(), fewer.ShardNames(), shardmap.NewBuckets(3)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", stored, err)
 		}
 	}

@@ -22,20 +22,21 @@ const (
 	Pinned
 )
 
-var spreadNames = [...]string{
+// SpreadNames has the key of each spread in the topology file.
+var SpreadNames = [...]string{
 	Hash: "hash", Range: "range", Modulo: "modulo", Together: "together",
 	Scattered: "scattered", Replicated: "replicated", Pinned: "shard",
 }
 
 // String is the spread's key in the topology file.
-func (s Spread) String() string { return spreadNames[s] }
+func (s Spread) String() string { return SpreadNames[s] }
 
 // MarshalText stores a spread by name.
 func (s Spread) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalText reads what MarshalText wrote.
 func (s *Spread) UnmarshalText(name []byte) error {
-	i := slices.Index(spreadNames[:], string(name))
+	i := slices.Index(SpreadNames[:], string(name))
 	if i < 0 {
 		return fmt.Errorf("unknown placement %q; a newer Kintsugi may have stored it", name)
 	}
@@ -43,7 +44,8 @@ func (s *Spread) UnmarshalText(name []byte) error {
 	return nil
 }
 
-func (s Spread) keyed() bool { return s == Hash || s == Range || s == Modulo || s == Together }
+// Keyed reports whether a column says where a row lies.
+func (s Spread) Keyed() bool { return s == Hash || s == Range || s == Modulo || s == Together }
 
 // Placement is a table's entry in the topology. The catalog stores it as JSON.
 type Placement struct {
@@ -59,16 +61,17 @@ type Placement struct {
 	// Local names the columns whose ids mean something only on their own shard. Where it is empty
 	// and not nil, the user has said that there are none, even if keys repeat.
 	Local []string `json:"local,omitzero"`
-	// Guess marks a placement that init proposed and nobody has confirmed. The mark is on guessLine.
+	// Guess marks a placement that init proposed and nobody has confirmed. The mark is on GuessLine.
 	Guess     bool `json:"guess,omitempty"`
-	guessLine int
+	GuessLine int  `json:"-"`
 	// Writable allows writes to an adopted table.
 	Writable bool `json:"writable,omitempty"`
 	// Scales gives the digits after the point of PostgreSQL's bare numeric columns, by lower-case name.
 	Scales map[string]int `json:"scales,omitempty"`
 
-	at       position
-	boundsAt []position
+	// At and BoundsAt say where the file has the placement and each bound.
+	At       Position   `json:"-"`
+	BoundsAt []Position `json:"-"`
 }
 
 // String spells where the rows lie, as the topology file would.
@@ -79,7 +82,7 @@ func (p Placement) String() string {
 		keys = append(keys, "range: "+p.Key, "bounds: ["+strings.Join(p.Bounds, ", ")+"]")
 	case p.Group != "":
 		keys = append(keys, "together: "+p.Key, "group: "+p.Group)
-	case p.Spread.keyed():
+	case p.Spread.Keyed():
 		keys = append(keys, p.Spread.String()+": "+p.Key)
 	case p.Spread == Pinned:
 		keys = append(keys, "shard: "+p.Shard)
@@ -103,35 +106,14 @@ func (p Placement) PlacesLike(q Placement) bool {
 
 // Errorf makes an error about a table, with the placement's line and column where it came from a file.
 func (p Placement) Errorf(table, format string, args ...any) error {
-	return p.at.errorf("table %s: %w", table, fmt.Errorf(format, args...))
+	return p.At.Errorf("table %s: %w", table, fmt.Errorf(format, args...))
 }
 
 // errKeyWithoutShardKey is MySQL's error for the same mistake in a partitioned table.
 var errKeyWithoutShardKey = schema.Code{Number: 1503, State: "HY000"}
 
-// PlacementFor is a table's listed placement, or else the default one. It refuses a placement under
-// which the shards could not enforce the keys of a table that Kintsugi creates. An adopted table
-// has no default: only its owner knows whether its shards hold copies or parts.
-func (t *Topology) PlacementFor(table *schema.Table) (Placement, error) {
-	p, listed := t.Listed(table.Name)
-	switch {
-	case listed && !table.Adopted && len(p.Local) > 0:
-		return p, p.Errorf(table.Name, "the ids of a table that Kintsugi creates hold over all shards; remove local")
-	case listed:
-		p.Guess = p.Guess && table.Adopted // Kintsugi itself places the rows of its own tables.
-		return p, p.checkKeys(table)
-	case !table.Adopted:
-		return t.defaultPlacement(table), nil
-	case len(t.Shards) == 1:
-		return Placement{Spread: Pinned, Shard: t.Shards[0].Name}, nil
-	case table.View:
-		return p, p.Errorf(table.Name, "it is a view that each shard computes from its own rows, and the topology does not list it; %s", viewRemedy)
-	}
-	return p, p.Errorf(table.Name, "it exists on the shards, but the topology does not say how its rows lie; "+
-		"list it under tables, with {replicated: true} if each shard has a copy, or {scattered: true} if each has a part")
-}
-
-func (t *Topology) defaultPlacement(table *schema.Table) Placement {
+// DefaultPlacement places a table that the topology does not list, so that the shards can enforce its keys.
+func DefaultPlacement(table *schema.Table, firstShard string) Placement {
 	if keyWithout(table, -1) == nil {
 		return Placement{Spread: Scattered}
 	}
@@ -140,7 +122,7 @@ func (t *Topology) defaultPlacement(table *schema.Table) Placement {
 			return Placement{Spread: Hash, Key: table.Columns[index.Columns[0]].Name}
 		}
 	}
-	return Placement{Spread: Pinned, Shard: t.Shards[0].Name}
+	return Placement{Spread: Pinned, Shard: firstShard}
 }
 
 // keyWithout finds a primary or unique key that lacks a column.
@@ -153,7 +135,8 @@ func keyWithout(table *schema.Table, column int) *schema.Index {
 	return nil
 }
 
-func (p Placement) checkKeys(table *schema.Table) error {
+// CheckKeys fails if the shards could not enforce the keys of a table that Kintsugi creates.
+func (p Placement) CheckKeys(table *schema.Table) error {
 	if table.Adopted || p.Spread == Replicated || p.Spread == Pinned {
 		return nil
 	}
@@ -175,13 +158,14 @@ func (p Placement) checkKeys(table *schema.Table) error {
 			"no shard could enforce %s on scattered rows; drop the key, or place the table by {hash: %s}", key, first))
 	}
 	return errKeyWithoutShardKey.Errorf("%v", p.Errorf(table.Name,
-		"%s does not contain the shard key %s, so no shard could enforce it; add %[2]s to the key, or place the table by {hash: %s} or {replicated: true}",
+		"%s does not contain the shard key %s, so no shard could enforce it; "+
+			"add %[2]s to the key, or place the table by {hash: %s} or {replicated: true}",
 		key, p.Key, first))
 }
 
 // keyColumn is the ordinal of the shard key, or -1 where the placement has none.
 func (p Placement) keyColumn(table *schema.Table) (int, error) {
-	if !p.Spread.keyed() {
+	if !p.Spread.Keyed() {
 		return -1, nil
 	}
 	column, err := p.ordinal(table, p.Spread.String(), p.Key)

@@ -7,7 +7,8 @@ import (
 	"kintsugi/schema"
 )
 
-const viewRemedy = "query the tables behind it, or CREATE VIEW through the router; " +
+// ViewRemedy says what to do about a shard's view that cannot be served.
+const ViewRemedy = "query the tables behind it, or CREATE VIEW through the router; " +
 	"if each of its rows comes from the rows of one shard, list it with {together: COLUMN}"
 
 // CheckView refuses the placement of a shard's own view if the shards' results, taken as it says, may not be the
@@ -19,7 +20,7 @@ func (p Placement) CheckView(view *schema.Table, layoutOf func(table string) *La
 		check = p.unproven
 	}
 	if err := check(view, layoutOf); err != nil {
-		return ErrDoubt.Errorf("view %s is computed by each shard from its own rows, and %v; %s", view.Name, err, viewRemedy)
+		return ErrDoubt.Errorf("view %s is computed by each shard from its own rows, and %v; %s", view.Name, err, ViewRemedy)
 	}
 	return nil
 }
@@ -50,7 +51,7 @@ func (p Placement) unproven(view *schema.Table, layoutOf func(string) *Layout) e
 		switch source := layoutOf(name); {
 		case source == nil:
 			return fmt.Errorf("it reads %s, which has no placement", name)
-		case source.Spread == Scattered, source.Spread.keyed():
+		case source.Spread == Scattered, source.Spread.Keyed():
 			parted = append(parted, name)
 		}
 	}
@@ -97,7 +98,7 @@ func (p Placement) contradiction(view *schema.Table, layoutOf func(string) *Layo
 		return nil
 	case d.Limits:
 		return errors.New("it limits or ranks them")
-	case p.Spread.keyed() || len(p.Local) > 0:
+	case p.Spread.Keyed() || len(p.Local) > 0:
 		return nil
 	case d.Groups && d.Hidden:
 		return errors.New("it may aggregate them, which only the SHOW VIEW privilege would show")

@@ -14,13 +14,13 @@ import (
 	"kintsugi/backends/mysql"
 	"kintsugi/backends/postgres"
 	"kintsugi/backends/replica"
+	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // Open starts the embedded engine, opens the embedded shards' files and prepares a pool for
 // each server, which it does not reach yet. The function that it returns closes them all.
-func Open(ctx context.Context, topology *shardmap.Topology) (*backends.Cluster, func() error, error) {
+func Open(ctx context.Context, topology *config.Topology) (*backends.Cluster, func() error, error) {
 	cluster := &backends.Cluster{Budget: backends.Budget{Memory: cmp.Or(topology.Limits.Memory, defaultMemory()), Spill: topology.Limits.Spill}}
 	engine, err := duck.Open(topology.DataDir, &cluster.Budget)
 	if err != nil {
@@ -59,7 +59,7 @@ func defaultMemory() int64 {
 	return int64(total / 2)
 }
 
-func open(engine *duck.Engine, shard shardmap.Shard, topology *shardmap.Topology) (backends.Shard, error) {
+func open(engine *duck.Engine, shard config.Shard, topology *config.Topology) (backends.Shard, error) {
 	operation := topology.Operation
 	var others []string
 	for _, other := range topology.Shards {

@@ -10,7 +10,7 @@ import (
 
 	"kintsugi/audit"
 	"kintsugi/client"
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
 func checkCommand() *cobra.Command {
@@ -23,7 +23,7 @@ func checkCommand() *cobra.Command {
 			"It goes through the topology's router if that is running, and otherwise opens the shards itself.",
 		Args: noFileArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			topology, err := shardmap.Load(path)
+			topology, err := config.Load(path)
 			if err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ func checkCommand() *cobra.Command {
 }
 
 // settleGuesses confirms the guesses of a topology that has passed, or says how to.
-func settleGuesses(out io.Writer, topology *shardmap.Topology, path string, confirm bool) error {
+func settleGuesses(out io.Writer, topology *config.Topology, path string, confirm bool) error {
 	guesses := len(topology.Guesses())
 	if guesses == 0 {
 		return nil
@@ -70,7 +70,7 @@ func settleGuesses(out io.Writer, topology *shardmap.Topology, path string, conf
 	return err
 }
 
-func checkThroughRouter(ctx context.Context, topology *shardmap.Topology) (findings []audit.Finding, err error) {
+func checkThroughRouter(ctx context.Context, topology *config.Topology) (findings []audit.Finding, err error) {
 	db, err := client.Connect(ctx, client.LoginTo(topology))
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 	"kintsugi/testenv"
 )
 
@@ -24,7 +24,7 @@ func TestInitThenServe(t *testing.T) {
 	fails(t, kintsugi(t, args...), "written.yaml exists")
 
 	t.Setenv("S1_PASSWORD", testenv.Password)
-	rewriteFile(t, c.Path, shardmap.DefaultListen, c.Listen, shardmap.DefaultHTTP, c.HTTP)
+	rewriteFile(t, c.Path, config.DefaultListen, c.Listen, config.DefaultHTTP, c.HTTP)
 	contains(t, succeeds(t, kintsugi(t, "check", "--topology", c.Path)),
 		"table accounts: 40 rows", "errors: 0, warnings: 0", "Guessed placements: 2")
 	serving(t, c)

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"kintsugi/client"
+	"kintsugi/config"
 	"kintsugi/demo"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
-	"kintsugi/shardmap"
 )
 
 type demoOptions struct {
@@ -44,8 +44,8 @@ func demoCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Float64Var(&options.scale, "scale", 1, "`MILLIONS` of sales")
 	flags.Uint64Var(&options.seed, "seed", 1, "the `NUMBER` that the rows follow from")
-	flags.StringVar(&options.listen, "listen", shardmap.DefaultListen, "the loopback `ADDRESS` for MySQL clients")
-	flags.StringVar(&options.http, "http", shardmap.DefaultHTTP, "the loopback `ADDRESS` for the console")
+	flags.StringVar(&options.listen, "listen", config.DefaultListen, "the loopback `ADDRESS` for MySQL clients")
+	flags.StringVar(&options.http, "http", config.DefaultHTTP, "the loopback `ADDRESS` for the console")
 	flags.StringVar(&options.dir, "data-dir", "", "keep the shards in this `FOLDER` (default: a temporary one)")
 	flags.StringVar(&options.topology, "topology", "", "fill and serve the shards of this `FILE` instead")
 	flags.BoolVar(&options.exit, "exit", false, "stop after the three queries")
@@ -88,9 +88,9 @@ func (o demoOptions) run(ctx context.Context, out io.Writer) (err error) {
 	return serve(ctx, topology, r, func(server *endpoint.Server) { invite(out, topology, server) })
 }
 
-func (o demoOptions) readTopology(data *demo.Dataset) (*shardmap.Topology, error) {
+func (o demoOptions) readTopology(data *demo.Dataset) (*config.Topology, error) {
 	if o.topology != "" {
-		return shardmap.Load(o.topology)
+		return config.Load(o.topology)
 	}
 	text := fmt.Sprintf("listen: %q\nhttp: %q\ndata_dir: .\ndatabase: retail\nshards:\n", o.listen, o.http)
 	for shard := range 4 {
@@ -100,7 +100,7 @@ func (o demoOptions) readTopology(data *demo.Dataset) (*shardmap.Topology, error
 	for _, table := range data.Tables {
 		text += fmt.Sprintf("  %s: %s\n", table.Name, table.Placement)
 	}
-	return shardmap.Parse("the demo's topology", []byte(text), o.dir)
+	return config.Parse("the demo's topology", []byte(text), o.dir)
 }
 
 // checkFree finds a taken port before the rows are generated, not after.
@@ -152,13 +152,13 @@ func showQuery(ctx context.Context, out io.Writer, db *sql.DB, query string) err
 	return rows.Err()
 }
 
-func invite(out io.Writer, topology *shardmap.Topology, server *endpoint.Server) {
+func invite(out io.Writer, topology *config.Topology, server *endpoint.Server) {
 	login := client.LoginTo(topology)
 	host, _, _ := net.SplitHostPort(login.Address)
 	_, port, _ := net.SplitHostPort(server.Addr())
 	mysql := []string{"mysql", "-h", host, "-P", port, "-u", login.User}
 	query := []string{os.Args[0], "query"}
-	if net.JoinHostPort(host, port) != shardmap.DefaultListen {
+	if net.JoinHostPort(host, port) != config.DefaultListen {
 		query = append(query, "--host", host, "--port", port)
 	}
 	if login.User != "root" {

@@ -15,8 +15,8 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"kintsugi/client"
+	"kintsugi/config"
 	"kintsugi/demo"
-	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
 
@@ -146,7 +146,7 @@ func TestComposeTopology(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	topology, err := shardmap.Load(path)
+	topology, err := config.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -155,12 +155,12 @@ func TestComposeTopology(t *testing.T) {
 	for _, shard := range topology.Shards {
 		native = append(native, strings.Replace(shard.URL, testenv.Password, "${SHARD_PASSWORD}", 1), nativeShard(t, services, shard.URL))
 	}
-	hash, err := shardmap.HashPassword(awkwardPassword)
+	hash, err := config.HashPassword(awkwardPassword)
 	sure(t, err)
 	native = append(native, `password: "${KINTSUGI_PASSWORD}"`, fmt.Sprintf("password_hash: %q", hash))
 	t.Setenv("SHARD_PASSWORD", awkwardPassword)
 	rewriteFile(t, path, native...)
-	if topology, err = shardmap.Load(path); err != nil || slices.ContainsFunc(topology.Shards, func(s shardmap.Shard) bool {
+	if topology, err = config.Load(path); err != nil || slices.ContainsFunc(topology.Shards, func(s config.Shard) bool {
 		return !strings.Contains(s.URL, "@127.0.0.1:")
 	}) {
 		t.Fatalf("a shard still names its container: %v", err)

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kintsugi/client"
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
 func healthCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func healthCommand() *cobra.Command {
 		Short: "Succeed if the router on this machine serves; needs no password",
 		Args:  noFileArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			topology, err := shardmap.Load(path)
+			topology, err := config.Load(path)
 			if err != nil {
 				return err
 			}

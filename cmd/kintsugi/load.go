@@ -14,9 +14,9 @@ import (
 	"golang.org/x/term"
 
 	"kintsugi/client"
+	"kintsugi/config"
 	"kintsugi/ingest/load"
 	"kintsugi/router"
-	"kintsugi/shardmap"
 )
 
 func loadCommand() *cobra.Command {
@@ -87,7 +87,7 @@ func addLoadFlags(cmd *cobra.Command, options *load.Options) {
 }
 
 func loadByTopology(cmd *cobra.Command, path string, options load.Options) error {
-	topology, err := shardmap.Load(path)
+	topology, err := config.Load(path)
 	if err != nil {
 		return err
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"kintsugi/client"
+	"kintsugi/config"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
-	"kintsugi/shardmap"
 )
 
 var addressFlags = []string{"host", "port", "user", "database", "tls", "tls-ca"}
@@ -26,7 +26,7 @@ type loginFlags struct {
 }
 
 func (f *loginFlags) addTo(cmd *cobra.Command) {
-	host, port, _ := net.SplitHostPort(shardmap.DefaultListen)
+	host, port, _ := net.SplitHostPort(config.DefaultListen)
 	flags := cmd.Flags()
 	flags.StringVar(&f.host, "host", host, "the router's `HOST`")
 	flags.StringVarP(&f.port, "port", "P", port, "the router's `PORT`")
@@ -44,7 +44,7 @@ func (f *loginFlags) connect(ctx context.Context) (*sql.DB, error) {
 	login := client.Login{Address: net.JoinHostPort(f.host, f.port), User: f.user, Password: os.Getenv(passwordVariable), Database: f.database}
 	login.TLS, login.TLSAuthority = f.tls, f.tlsAuthority
 	if f.topology != "" {
-		topology, err := shardmap.Load(f.topology)
+		topology, err := config.Load(f.topology)
 		if err != nil {
 			return nil, err
 		}
@@ -58,9 +58,9 @@ func (f *loginFlags) connect(ctx context.Context) (*sql.DB, error) {
 }
 
 // privately serves a router to this process alone, on ports of its own, for as long as some work takes.
-func privately(ctx context.Context, private shardmap.Topology, r *router.Router, work func(*sql.DB) error) (err error) {
+func privately(ctx context.Context, private config.Topology, r *router.Router, work func(*sql.DB) error) (err error) {
 	private.Listen, private.HTTP = "127.0.0.1:0", "127.0.0.1:0"
-	private.Users = []shardmap.User{{Name: "kintsugi", Password: rand.Text(), Role: shardmap.Admin}}
+	private.Users = []config.User{{Name: "kintsugi", Password: rand.Text(), Role: config.Admin}}
 	server, err := endpoint.Start(ctx, &private, r)
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
 func passwordCommand() *cobra.Command {
@@ -26,7 +26,7 @@ func passwordCommand() *cobra.Command {
 			if !lines.Scan() || lines.Text() == "" {
 				return errors.Join(errors.New("standard input holds no password"), lines.Err())
 			}
-			hash, err := shardmap.HashPassword(lines.Text())
+			hash, err := config.HashPassword(lines.Text())
 			if err == nil {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), hash)
 			}

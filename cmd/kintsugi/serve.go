@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kintsugi/config"
 	"kintsugi/console"
 	"kintsugi/monitor"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
-	"kintsugi/shardmap"
 )
 
 func serveCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func serveCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
-			topology, err := shardmap.Load(path)
+			topology, err := config.Load(path)
 			if err != nil {
 				return err
 			}
@@ -52,7 +52,7 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-func setLog(settings shardmap.Log, verbose bool) {
+func setLog(settings config.Log, verbose bool) {
 	options := &slog.HandlerOptions{}
 	if verbose {
 		options.Level = slog.LevelDebug
@@ -72,7 +72,7 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, path string, server
 			return
 		case <-signals:
 		}
-		topology, err := shardmap.Load(path)
+		topology, err := config.Load(path)
 		if err == nil {
 			err = server.Reload(topology)
 		}
@@ -87,7 +87,7 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, path string, server
 }
 
 // serve takes clients until the context ends. When it returns, the router is no longer in use.
-func serve(ctx context.Context, topology *shardmap.Topology, r *router.Router, ready func(*endpoint.Server)) error {
+func serve(ctx context.Context, topology *config.Topology, r *router.Router, ready func(*endpoint.Server)) error {
 	server, err := endpoint.Start(ctx, topology, r)
 	if err != nil {
 		return err

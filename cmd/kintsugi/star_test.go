@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
 
@@ -130,7 +130,7 @@ func TestAStarWithLocalIDsAnswersAsOneServer(t *testing.T) {
 	contains(t, succeeds(t, kintsugi(t, args...)),
 		"{local: [id, referrer], guess: true}", "{local: [repair_id], guess: true}", "{replicated: true, guess: true}", "check --confirm")
 	t.Setenv("S1_PASSWORD", testenv.Password)
-	rewriteFile(t, c.Path, shardmap.DefaultListen, c.Listen, shardmap.DefaultHTTP, c.HTTP)
+	rewriteFile(t, c.Path, config.DefaultListen, c.Listen, config.DefaultHTTP, c.HTTP)
 
 	guessing := run(t, c)
 	guessing.gives(t, "SELECT COUNT(*) FROM repairs", "180")

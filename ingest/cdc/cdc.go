@@ -21,11 +21,11 @@ import (
 	"time"
 
 	"kintsugi/algebra"
-	"kintsugi/ingest"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // State is what a pipeline is doing.
@@ -71,9 +71,9 @@ type Pipelines struct {
 }
 
 type pipeline struct {
-	*shardmap.Pipeline
-	topology *shardmap.Topology
-	store    *ingest.Store
+	*config.Pipeline
+	topology *config.Topology
+	store    *txn.Store
 	bind     mapping.Binder
 	siblings *Pipelines
 
@@ -85,7 +85,7 @@ type pipeline struct {
 }
 
 // New has the store guard the pipelines' tables. It starts nothing.
-func New(topology *shardmap.Topology, store *ingest.Store, bind mapping.Binder) *Pipelines {
+func New(topology *config.Topology, store *txn.Store, bind mapping.Binder) *Pipelines {
 	ps := &Pipelines{feeding: map[string][]*pipeline{}}
 	for i, spec := range topology.Pipelines {
 		p := &pipeline{Pipeline: &topology.Pipelines[i], topology: topology, store: store, bind: bind, siblings: ps}

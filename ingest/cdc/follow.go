@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/source"
 )
@@ -54,15 +54,15 @@ func (s *session) follow(ctx context.Context) error {
 			}
 		}
 	}()
-	var catalog *ingest.Catalog
+	var current *catalog.Catalog
 	for overdue := false; ; {
 		select {
 		case <-poll.C:
 			latest := s.store.Catalog()
-			if latest != catalog && s.plan.Outdated() {
+			if latest != current && s.plan.Outdated() {
 				return source.ErrAltered
 			}
-			catalog = latest
+			current = latest
 		case <-a.due.C:
 			overdue = true
 		case next, open := <-r.queue:

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/ingest/cdc/mapping"
 )
 
@@ -75,7 +75,7 @@ func (p *pipeline) observe(ctx context.Context) (progress, error) {
 	return seen, nil
 }
 
-// guard is an ingest.ReadGuard. A table is read only while each pipeline that feeds it is in step with its source.
+// guard is an txn.ReadGuard. A table is read only while each pipeline that feeds it is in step with its source.
 func (ps *Pipelines) guard(ctx context.Context, table string) error {
 	for _, p := range ps.feeding[table] {
 		if p.store.Catalog().Origin(table) == "" {
@@ -103,7 +103,7 @@ func (p *pipeline) admit(ctx context.Context, table string) error {
 			return nil
 		}
 		if started := p.startedAt.Load(); started == nil || time.Since(*started) > startGrace {
-			return ingest.ErrWithheld.Errorf("table %s may be %s behind its source, and pipeline %s has max_lag: %s; see SHOW PIPELINES",
+			return catalog.ErrWithheld.Errorf("table %s may be %s behind its source, and pipeline %s has max_lag: %s; see SHOW PIPELINES",
 				table, lag.Round(time.Second), p.Name, p.MaxLag)
 		}
 		select {
@@ -117,11 +117,11 @@ func (p *pipeline) admit(ctx context.Context, table string) error {
 // refusal leaves the cause of a stop to SHOW PIPELINES, as it may name the source or hold its values.
 func (p *pipeline) refusal(seen *progress, table string) error {
 	if seen.Stopped || p.update(func(*Status) {}).State == Stopped {
-		return ingest.ErrWithheld.Errorf("table %s is not up to date, as pipeline %s has stopped; SHOW PIPELINES gives the cause and the remedy",
+		return catalog.ErrWithheld.Errorf("table %s is not up to date, as pipeline %s has stopped; SHOW PIPELINES gives the cause and the remedy",
 			table, p.Name)
 	}
-	catalog := p.store.Catalog()
-	now, _, err := catalog.Table(table)
+	current := p.store.Catalog()
+	now, _, err := current.Table(table)
 	if now == nil {
 		return err
 	}
@@ -130,8 +130,8 @@ func (p *pipeline) refusal(seen *progress, table string) error {
 			continue
 		}
 		f := seen.feedOf(m.From.Text, table)
-		if f == nil || f.Phase != published || f.Shape.Target != catalog.Origin(table) || f.Layout != "" && f.Layout != mapping.Layout(now) {
-			return ingest.BeingFilled(table, p.Name)
+		if f == nil || f.Phase != published || f.Shape.Target != current.Origin(table) || f.Layout != "" && f.Layout != mapping.Layout(now) {
+			return catalog.BeingFilled(table, p.Name)
 		}
 	}
 	return nil

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"kintsugi/client"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
 
@@ -74,7 +74,7 @@ func (w *world) must(err error) {
 func (w *world) open(pipelines string) {
 	w.Helper()
 	w.stop()
-	topology, err := shardmap.Parse("topology.yaml", []byte(w.head+pipelines), ".")
+	topology, err := config.Parse("topology.yaml", []byte(w.head+pipelines), ".")
 	w.must(err)
 	r, err := router.Open(context.Background(), topology)
 	w.must(err)

@@ -9,18 +9,19 @@ import (
 	"slices"
 	"time"
 
-	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/binlog"
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/pgoutput"
 	"kintsugi/ingest/cdc/source"
+	"kintsugi/meta"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // session is one try at a pipeline, from its stored progress to the next failure.
 type session struct {
 	*pipeline
-	lease    *ingest.Lease
+	lease    *txn.Lease
 	progress *progress
 	source   source.Source
 	tables   []*source.Table
@@ -30,7 +31,7 @@ type session struct {
 }
 
 func (s *session) run(ctx context.Context) (err error) {
-	if s.lease, err = s.store.Lease(ctx, s.leaseName()); schema.HasCode(err, ingest.ErrLockTimeout) {
+	if s.lease, err = s.store.Lease(ctx, s.leaseName()); schema.HasCode(err, meta.ErrLockTimeout) {
 		return errHeld
 	} else if err != nil {
 		return err
@@ -200,7 +201,7 @@ func (s *session) publish(ctx context.Context) error {
 		if withheld == s.store.Catalog().Withholds(table, s.Name) {
 			continue
 		}
-		if err := w.Withhold(ctx, table, s.Name, withheld); err != nil {
+		if err := w.DDL().Withhold(ctx, table, s.Name, withheld); err != nil {
 			return err
 		}
 	}
@@ -212,7 +213,7 @@ func (s *session) publish(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) claim(ctx context.Context, w *ingest.Write, table string) error {
+func (s *session) claim(ctx context.Context, w *txn.Write, table string) error {
 	claims := s.store.Catalog().Claims(table)
 	for _, f := range s.progress.Feeds {
 		// The earlier claims are needed until their rows are gone.
@@ -223,7 +224,7 @@ func (s *session) claim(ctx context.Context, w *ingest.Write, table string) erro
 	if reflect.DeepEqual(claims, s.store.Catalog().Claims(table)) {
 		return nil
 	}
-	return w.SetClaims(ctx, table, claims)
+	return w.DDL().SetClaims(ctx, table, claims)
 }
 
 // commit stores the progress with a batch, and only then tells the source.

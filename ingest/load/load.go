@@ -20,7 +20,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"kintsugi/backends"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/ingest/transfer"
 	"kintsugi/schema"
 )
@@ -202,7 +202,7 @@ func (j *job) write(ctx context.Context, table *schema.Table, out io.Writer) (ro
 func (j *job) placeDuplicate(ctx context.Context, table *schema.Table, refusal error) error {
 	const remedy = "%w\nNothing was loaded. --on-duplicate skip or replace loads such rows"
 	message, _ := errors.AsType[*mysql.MySQLError](refusal)
-	keys, errFound := ingest.UniqueKeys(table), errors.New("found")
+	keys, errFound := catalog.UniqueKeys(table), errors.New("found")
 	var places []string
 	for _, s := range j.sources {
 		if s.stream != nil {

@@ -6,9 +6,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"kintsugi/backends"
-	"kintsugi/ingest"
 	"kintsugi/merge"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // ErrTimeout is the code of a statement that ran out of time.
@@ -22,7 +22,7 @@ type outcome struct {
 
 var outcomes = map[schema.Code]outcome{
 	schema.ErrShardDown:     {"shard_down", true},
-	ingest.ErrInDoubt:       {"shard_down", true},
+	txn.ErrInDoubt:          {"shard_down", true},
 	backends.ErrBusy:        {"busy", true},
 	backends.ErrOutOfMemory: {"out_of_memory", true},
 	ErrTimeout:              {"timeout", true},

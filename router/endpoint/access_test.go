@@ -15,7 +15,7 @@ import (
 	wireclient "github.com/dolthub/vitess/go/mysql"
 	"github.com/go-sql-driver/mysql"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 	"kintsugi/testenv"
 )
 
@@ -146,8 +146,8 @@ func TestReloadChangesAccountsAndCertificates(t *testing.T) {
 	boss, guest, open := s.admin.connect(t, "tls=first"), s.admin.as("guest", "look").connect(t, "tls=first"), s.admin.as("open", "").connect(t, "tls=first")
 
 	next := *s.topology
-	next.Users = []shardmap.User{{Name: "boss", Password: "sécret", Role: shardmap.Reader}, {Name: "guest", Password: "new", Role: shardmap.Reader}}
-	next.TLS = shardmap.TLS{CertFile: second.CertFile, KeyFile: first.KeyFile}
+	next.Users = []config.User{{Name: "boss", Password: "sécret", Role: config.Reader}, {Name: "guest", Password: "new", Role: config.Reader}}
+	next.TLS = config.TLS{CertFile: second.CertFile, KeyFile: first.KeyFile}
 	if err := s.Reload(&next); err == nil || !strings.Contains(err.Error(), second.CertFile) {
 		t.Errorf("a key that does not fit: %v", err)
 	}

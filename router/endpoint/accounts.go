@@ -8,7 +8,7 @@ import (
 	"net"
 	"sync/atomic"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
 // access is who may connect, and how. Reload replaces it whole.
@@ -21,7 +21,7 @@ type access struct {
 }
 
 type account struct {
-	shardmap.User
+	config.User
 	// cached is what caching_sha2_password checks a client against. A hashed account has none until its first login.
 	cached atomic.Pointer[[]byte]
 	// unknown marks the stand-in for a name that no account has. No password is its own.
@@ -49,7 +49,7 @@ func (a *account) accepts(password string) bool {
 	return true
 }
 
-func newAccess(topology *shardmap.Topology) (*access, error) {
+func newAccess(topology *config.Topology) (*access, error) {
 	certificate, err := certificateFor(topology.TLS)
 	a := &access{accounts: map[string]*account{}, certificate: certificate, requireTLS: topology.TLS.Required}
 	for _, user := range topology.Users {
@@ -68,7 +68,7 @@ func (a *access) named(name string) *account {
 	if known := a.accounts[name]; known != nil {
 		return known
 	}
-	return &account{User: shardmap.User{Name: name, PasswordHash: a.decoyHash}, unknown: true}
+	return &account{User: config.User{Name: name, PasswordHash: a.decoyHash}, unknown: true}
 }
 
 // current is what has become of an account. It is nil if that is gone, or has another password.
@@ -79,7 +79,7 @@ func (a *access) current(was *account) *account {
 
 // Reload takes the accounts and the TLS settings of a topology, or else changes nothing.
 // It ends the connections of each account that is gone or has another password.
-func (s *Server) Reload(topology *shardmap.Topology) error {
+func (s *Server) Reload(topology *config.Topology) error {
 	// Only on loopback may an account lack a password, which the topology has checked against its own addresses.
 	if s.addresses != [...]string{topology.Listen, topology.HTTP} {
 		return errors.New("listen or http has changed, which takes a restart")
@@ -108,7 +108,7 @@ func (s *session) renewAccount() error {
 	return nil
 }
 
-func (s *session) admin() bool { return s.account.Role == shardmap.Admin }
+func (s *session) admin() bool { return s.account.Role == config.Admin }
 
 func (s *session) who() string {
 	return "'" + s.account.Name + "'@'" + hostOf(s.link.RemoteAddr()) + "'"

@@ -5,13 +5,13 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
 // privileges lists what an account may do with every table.
 func (a *account) privileges() []string {
 	switch {
-	case a.Role == shardmap.Admin:
+	case a.Role == config.Admin:
 		return []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "PROCESS", "REFERENCES", "INDEX", "ALTER", "CREATE VIEW", "SHOW VIEW"}
 	case a.Tables != nil:
 		return []string{"USAGE"}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"kintsugi/config"
 	"kintsugi/router"
-	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
 
@@ -45,11 +45,11 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func topologyFor(t testing.TB, database string) *shardmap.Topology {
-	return must(shardmap.Load(testenv.NewCluster(t, "ee", "database: "+database+testUsers).Path))(t)
+func topologyFor(t testing.TB, database string) *config.Topology {
+	return must(config.Load(testenv.NewCluster(t, "ee", "database: "+database+testUsers).Path))(t)
 }
 
-func startOn(t testing.TB, topology *shardmap.Topology, r *router.Router) (*Server, login) {
+func startOn(t testing.TB, topology *config.Topology, r *router.Router) (*Server, login) {
 	server := must(Start(t.Context(), topology, r))(t)
 	t.Cleanup(func() { check(t, server.Close()) })
 	return server, login{server.Addr(), "boss", "sécret", topology.Database}
@@ -66,7 +66,7 @@ func serve(t testing.TB, database string) (*Server, login) {
 // served is a running router with the database shop.
 type served struct {
 	*Server
-	topology *shardmap.Topology
+	topology *config.Topology
 	shards   []*testenv.Database
 	admin    login
 }
@@ -77,7 +77,7 @@ func serveOn(t testing.TB, layout, rest string) served {
 }
 
 func serveCluster(t testing.TB, cluster *testenv.Cluster) served {
-	topology := must(shardmap.Load(cluster.Path))(t)
+	topology := must(config.Load(cluster.Path))(t)
 	r := must(router.Open(t.Context(), topology))(t)
 	t.Cleanup(func() { check(t, r.Close()) })
 	server, admin := startOn(t, topology, r)

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"kintsugi/config"
 	"kintsugi/router/activity"
-	"kintsugi/shardmap"
 )
 
 // Handle adds a route to the HTTP address.
 func (s *Server) Handle(pattern string, handler http.Handler) { s.routes.Handle(pattern, handler) }
 
 // Account is an account as it is now, which a reload may change.
-func (s *Server) Account(name string) (user shardmap.User, exists bool) {
+func (s *Server) Account(name string) (user config.User, exists bool) {
 	if known := s.access.Load().accounts[name]; known != nil {
 		return known.User, true
 	}

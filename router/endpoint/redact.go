@@ -3,14 +3,14 @@ package endpoint
 import (
 	"log/slog"
 
+	"kintsugi/config"
 	"kintsugi/router/activity"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // message is an error's text as the account may see it.
 func (a *account) message(err error) string {
-	if a.Role == shardmap.Admin {
+	if a.Role == config.Admin {
 		return err.Error()
 	}
 	return schema.Redact(err)

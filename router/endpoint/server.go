@@ -22,9 +22,9 @@ import (
 	"github.com/dolthub/vitess/go/mysql"
 	wirelog "github.com/dolthub/vitess/go/vt/log"
 
+	"kintsugi/config"
 	"kintsugi/router"
 	"kintsugi/router/parse"
-	"kintsugi/shardmap"
 )
 
 const (
@@ -52,7 +52,7 @@ type Server struct {
 	access    atomic.Pointer[access]
 	throttle  *throttle
 	addresses [2]string
-	limits    shardmap.Clients
+	limits    config.Clients
 	variables map[string]variable
 	started   time.Time
 	questions atomic.Int64
@@ -71,17 +71,17 @@ type Server struct {
 }
 
 // Start listens on the topology's two addresses, and serves until Close.
-func Start(ctx context.Context, topology *shardmap.Topology, r *router.Router) (*Server, error) {
+func Start(ctx context.Context, topology *config.Topology, r *router.Router) (*Server, error) {
 	access, err := newAccess(topology)
 	if err != nil {
 		return nil, err
 	}
-	var config net.ListenConfig
-	listener, err := config.Listen(ctx, "tcp", topology.Listen)
+	var network net.ListenConfig
+	listener, err := network.Listen(ctx, "tcp", topology.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for MySQL clients: %w; free the port, or change listen in the topology", err)
 	}
-	webListener, err := config.Listen(ctx, "tcp", topology.HTTP)
+	webListener, err := network.Listen(ctx, "tcp", topology.HTTP)
 	if err != nil {
 		err = fmt.Errorf("cannot listen for HTTP: %w; free the port, or change http in the topology", err)
 		return nil, errors.Join(err, listener.Close())
@@ -116,18 +116,18 @@ func Start(ctx context.Context, topology *shardmap.Topology, r *router.Router) (
 }
 
 func (s *Server) newProtocol() (gms.ProtocolListener, error) {
-	config := gms.Config{
+	settings := gms.Config{
 		Listener:                 s.sockets,
 		Version:                  version,
 		TLSConfig:                s.sockets.tls, // Only so that the greeting offers TLS: see link.
 		DisableConnectionWatcher: true,
-		ProtocolListenerFactory: func(config gms.Config, listener mysql.ListenerConfig, events gms.ServerEventListener) (gms.ProtocolListener, error) {
+		ProtocolListenerFactory: func(settings gms.Config, listener mysql.ListenerConfig, events gms.ServerEventListener) (gms.ProtocolListener, error) {
 			listener.AuthServer = handler{s}
-			return gms.MySQLProtocolListenerFactory(config, listener, events)
+			return gms.MySQLProtocolListenerFactory(settings, listener, events)
 		},
 	}
 	engine := sqle.NewDefault(sql.NewDatabaseProvider())
-	server, err := gms.NewServerWithHandler(config, engine, sql.NewContext, nil, nil,
+	server, err := gms.NewServerWithHandler(settings, engine, sql.NewContext, nil, nil,
 		func(mysql.Handler) (mysql.Handler, error) { return handler{s}, nil })
 	if err != nil {
 		return nil, err

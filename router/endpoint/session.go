@@ -7,8 +7,8 @@ import (
 	"github.com/dolthub/vitess/go/mysql"
 
 	"kintsugi/algebra"
-	"kintsugi/ingest"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // session is the state of one connection. It implements bind.Session.
@@ -23,7 +23,7 @@ type session struct {
 	settings
 	userVariables map[string]*algebra.Const
 	transaction   transaction
-	tableLocks    *ingest.TableLocks
+	tableLocks    *txn.TableLocks
 	prepared      map[uint32]*statement
 	// namedStatements has those of PREPARE, by their names in lower case.
 	namedStatements map[string]*statement

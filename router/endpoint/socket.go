@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
 const (
@@ -28,14 +28,14 @@ const (
 type socketListener struct {
 	net.Listener
 	tls    *tls.Config
-	limits shardmap.Clients
+	limits config.Clients
 	served sync.WaitGroup
 	mu     sync.Mutex
 	open   map[*socket]struct{}
 }
 
-func newSocketListener(l net.Listener, config *tls.Config, limits shardmap.Clients) *socketListener {
-	return &socketListener{Listener: l, tls: config, limits: limits, open: map[*socket]struct{}{}}
+func newSocketListener(l net.Listener, secure *tls.Config, limits config.Clients) *socketListener {
+	return &socketListener{Listener: l, tls: secure, limits: limits, open: map[*socket]struct{}{}}
 }
 
 // Accept fails only once the listener is closed, because its caller stops for good at the first error.

@@ -10,11 +10,11 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/ingest"
 	"kintsugi/router"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // statement is a parsed statement with its text, in UTF-8.
@@ -85,7 +85,7 @@ func (s *session) run(out *reply, work func(context.Context) error) error {
 
 // causeOf gives the reason why a statement was stopped, unless the statement may have committed all the same.
 func causeOf(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() != nil && !schema.HasCode(err, ingest.ErrInDoubt) {
+	if err != nil && ctx.Err() != nil && !schema.HasCode(err, txn.ErrInDoubt) {
 		return context.Cause(ctx)
 	}
 	return err

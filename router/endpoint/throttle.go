@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 const (
@@ -140,12 +140,12 @@ func (s *Server) authenticate(from Origin, host, name string, withPassword bool,
 type proof func(context.Context, attempt) (bool, error)
 
 // Authenticate checks a password that has come by another way than the MySQL protocol, under the same throttle.
-func (s *Server) Authenticate(from Origin, host, name, password string) (shardmap.User, error) {
+func (s *Server) Authenticate(from Origin, host, name, password string) (config.User, error) {
 	a, err := s.authenticate(from, host, name, password != "", func(ctx context.Context, try attempt) (bool, error) {
 		return try.checkPassword(ctx, password)
 	})
 	if err != nil {
-		return shardmap.User{}, err
+		return config.User{}, err
 	}
 	return a.User, nil
 }

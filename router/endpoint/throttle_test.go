@@ -10,22 +10,22 @@ import (
 	"testing/synctest"
 	"time"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
 // guardedServer has only what a login needs, so that it can run on a fake clock.
-func guardedServer(t *testing.T, users ...shardmap.User) *Server {
+func guardedServer(t *testing.T, users ...config.User) *Server {
 	s := &Server{ctx: t.Context(), throttle: newThrottle()}
-	s.access.Store(must(newAccess(&shardmap.Topology{Users: users}))(t))
+	s.access.Store(must(newAccess(&config.Topology{Users: users}))(t))
 	return s
 }
 
 func TestFailedLoginsAreThrottled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := guardedServer(t, shardmap.User{Name: "ann", Password: "right"})
+		s := guardedServer(t, config.User{Name: "ann", Password: "right"})
 		stranger, own := OriginOf("[2001:db8::1]:1"), OriginOf("192.0.2.1:1")
-		for s.throttle.attempt(stranger, &account{User: shardmap.User{Name: "ann"}}).limiter ==
-			s.throttle.attempt(own, &account{User: shardmap.User{Name: "ann"}}).limiter {
+		for s.throttle.attempt(stranger, &account{User: config.User{Name: "ann"}}).limiter ==
+			s.throttle.attempt(own, &account{User: config.User{Name: "ann"}}).limiter {
 			s.throttle = newThrottle()
 		}
 		if OriginOf("[2001:db8::2]:2") != stranger || OriginOf("[::ffff:192.0.2.1]:2") != own || OriginOf("192.0.2.2:1") == own {
@@ -90,7 +90,7 @@ func TestBothPluginsChargeForFailures(t *testing.T) {
 
 func TestAStrangerCannotTakeEverySocket(t *testing.T) {
 	const most = 5
-	l := newSocketListener(nil, nil, shardmap.Clients{MaxConnections: most})
+	l := newSocketListener(nil, nil, config.Clients{MaxConnections: most})
 	taken := func(from Origin) (count int) {
 		for l.track(&socket{origin: from}) {
 			count++

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"kintsugi/shardmap"
+	"kintsugi/config"
 )
 
-func certificateFor(settings shardmap.TLS) (tls.Certificate, error) {
+func certificateFor(settings config.TLS) (tls.Certificate, error) {
 	if settings.CertFile == "" {
 		return selfSigned()
 	}

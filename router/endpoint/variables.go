@@ -16,9 +16,9 @@ import (
 	"github.com/dolthub/vitess/go/sqltypes"
 
 	"kintsugi/algebra"
+	"kintsugi/config"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // variable is a system variable: go-mysql-server's definition, and the value that a session starts with.
@@ -91,7 +91,7 @@ func extraVariables() []*sql.MysqlSystemVariable {
 	}
 }
 
-func newVariables(addr *net.TCPAddr, limits shardmap.Clients) map[string]variable {
+func newVariables(addr *net.TCPAddr, limits config.Clients) map[string]variable {
 	definitions := extraVariables()
 	for name, v := range sql.SystemVariables.NewSessionMap() {
 		if definition, ok := v.Var.(*sql.MysqlSystemVariable); ok && !notInMySQL.MatchString(name) {

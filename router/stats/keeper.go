@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"kintsugi/backends"
-	"kintsugi/ingest"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // Keeper renews statistics in the background, one table at a time.
 type Keeper struct {
 	cluster *backends.Cluster
-	store   *ingest.Store
+	store   *txn.Store
 	queue   chan string
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -35,7 +35,7 @@ type Keeper struct {
 }
 
 // Start starts a keeper, which does nothing until a table is used.
-func Start(cluster *backends.Cluster, store *ingest.Store) *Keeper {
+func Start(cluster *backends.Cluster, store *txn.Store) *Keeper {
 	ctx, stop := context.WithCancel(context.Background())
 	k := &Keeper{cluster: cluster, store: store, queue: make(chan string, queueSize), stop: stop, stopped: make(chan struct{}), checked: map[string]time.Time{}}
 	go k.work(ctx)

@@ -6,8 +6,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // updateAdopted changes an adopted table's rows by their keys.
@@ -44,7 +45,7 @@ func (f *filler) newUpdater(set []int) (updater, error) {
 	if err != nil {
 		return updater{}, err
 	}
-	fixed := slices.Clone(ingest.RowKey(f.table, layout))
+	fixed := slices.Clone(catalog.RowKey(f.table, layout))
 	if fixed == nil {
 		return updater{}, refuse("updating the adopted table "+f.table.Name+", which has no key that holds over all shards,",
 			"give it such a key, or update it on the shards")
@@ -71,6 +72,6 @@ func (m *mutation) deleteKeyless(ctx context.Context) error {
 		return refuse("this statement on the adopted table "+m.table.Name+", which has no key that holds over all shards,",
 			"use a plain WHERE, or give it such a key")
 	}
-	m.tally = &ingest.Tally{}
+	m.tally = &txn.Tally{}
 	return m.w.DeleteWhere(m.table, conditions, m.tally)
 }

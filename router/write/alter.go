@@ -10,8 +10,9 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // alteration is a table as an ALTER TABLE changes it.
@@ -54,9 +55,9 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 	if err := a.check(); err != nil {
 		return err
 	}
-	return j.w.Alter(ctx, ingest.Alteration{
+	return j.w.DDL().Alter(ctx, txn.Alteration{
 		Table: a.table, FirstID: a.firstID, Refill: a.refiller(ctx),
-		Reshaped: !slices.Equal(a.sources, allColumns(old)) || ingest.AutoColumn(a.table) != ingest.AutoColumn(old),
+		Reshaped: !slices.Equal(a.sources, allColumns(old)) || catalog.AutoColumn(a.table) != catalog.AutoColumn(old),
 	})
 }
 
@@ -280,7 +281,7 @@ func (a *alteration) check() error {
 func (a *alteration) refiller(ctx context.Context) func(arrow.RecordBatch) error {
 	kept := slices.DeleteFunc(allColumns(a.table), func(ordinal int) bool { return a.sources[ordinal] < 0 })
 	f, inserts, types := a.newFiller(a.table, kept), a.inserter(ctx, a.table), a.old.Types()
-	f.zeroIsID = f.zeroIsID || f.auto >= 0 && a.sources[f.auto] == ingest.AutoColumn(a.old)
+	f.zeroIsID = f.zeroIsID || f.auto >= 0 && a.sources[f.auto] == catalog.AutoColumn(a.old)
 	return func(rows arrow.RecordBatch) error {
 		for _, ordinal := range f.omitted {
 			if column := a.table.Columns[ordinal]; column.Default == "" && column.Type.NotNull && column.Type.Base != schema.Enum {

@@ -9,8 +9,9 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/backends"
-	"kintsugi/ingest"
+	"kintsugi/meta"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // Another writer may change a row between the moment at which a statement reads it and the moment at which it changes it.
@@ -48,11 +49,11 @@ func canRepeat(statement sqlparser.Statement) bool {
 
 // attempt runs a statement's work until it succeeds, or fails in a way that another run would not mend.
 // In the client's transaction, a failure takes back this statement alone.
-func attempt(ctx context.Context, c *Context, w *ingest.Write, repeats bool, work func(*job) error) (*job, error) {
+func attempt(ctx context.Context, c *Context, w *txn.Write, repeats bool, work func(*job) error) (*job, error) {
 	if repeats {
 		w.Impatient()
 	}
-	first, mark := w != c.Open || w.HoldsNothing(), ingest.Mark(0)
+	first, mark := w != c.Open || w.HoldsNothing(), txn.Mark(0)
 	if w == c.Open {
 		mark = w.Mark()
 		defer w.Forget(mark)
@@ -67,7 +68,7 @@ func attempt(ctx context.Context, c *Context, w *ingest.Write, repeats bool, wor
 		if err = work(j); err == nil {
 			return j, nil
 		}
-		stale, waited := errors.Is(err, errReadStale), schema.HasCode(err, ingest.ErrLockTimeout)
+		stale, waited := errors.Is(err, errReadStale), schema.HasCode(err, meta.ErrLockTimeout)
 		if stale && failures < mostAttempts && failures != rowAttempts {
 			failures++
 			w.DropUnflushed()
@@ -82,7 +83,7 @@ func attempt(ctx context.Context, c *Context, w *ingest.Write, repeats bool, wor
 		case stale, errors.Is(err, errWantsTable):
 			past.wholeTables = true
 			failures++
-		case !repeats || ctx.Err() != nil || time.Since(began) >= ingest.LockTimeout || errors.Is(err, errKeepsChanging):
+		case !repeats || ctx.Err() != nil || time.Since(began) >= txn.LockTimeout || errors.Is(err, errKeepsChanging):
 			return nil, err
 		case waited && !first:
 			if err := w.MayWaitLonger(); err != nil {
@@ -91,7 +92,7 @@ func attempt(ctx context.Context, c *Context, w *ingest.Write, repeats bool, wor
 		case first && (waited || schema.HasCode(err, backends.ErrDeadlock)):
 			// Those that met each other had better not start again together.
 			time.Sleep(rand.N(time.Millisecond + time.Since(began)/16))
-		case failures < rowAttempts && (first && schema.HasCode(err, ingest.ErrChanged) || j.mayMissRows && schema.HasCode(err, schema.ErrDuplicate)):
+		case failures < rowAttempts && (first && schema.HasCode(err, txn.ErrChanged) || j.mayMissRows && schema.HasCode(err, schema.ErrDuplicate)):
 			failures++
 			c.Statement.Catalog = c.Store.Catalog()
 		default:
@@ -104,7 +105,7 @@ func attempt(ctx context.Context, c *Context, w *ingest.Write, repeats bool, wor
 }
 
 // LockTables has a client's transaction lock some tables whole.
-func LockTables(ctx context.Context, w *ingest.Write, names []string) error {
+func LockTables(ctx context.Context, w *txn.Write, names []string) error {
 	w.Impatient()
 	mark := w.Mark()
 	defer w.Forget(mark)
@@ -114,7 +115,7 @@ func LockTables(ctx context.Context, w *ingest.Write, names []string) error {
 			return nil
 		}
 		w.RollBackTo(mark)
-		if !schema.HasCode(err, ingest.ErrLockTimeout) || time.Since(began) >= ingest.LockTimeout {
+		if !schema.HasCode(err, meta.ErrLockTimeout) || time.Since(began) >= txn.LockTimeout {
 			return err
 		}
 		if err := w.MayWaitLonger(); err != nil {

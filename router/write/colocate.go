@@ -8,10 +8,10 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
-	"kintsugi/ingest"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // onShards has each shard run an INSERT ... SELECT by itself, and reports whether it could be done so. That takes a plan of
@@ -48,7 +48,7 @@ func (f *filler) onShards(ctx context.Context, query sqlparser.TableStatement, c
 		return false, err
 	}
 	reading.Done()
-	f.tally = &ingest.Tally{}
+	f.tally = &txn.Tally{}
 	return true, f.w.Run(f.table, stage.Shards, f.tally, func(dialect *rewrite.Dialect, stored string) string {
 		return "INSERT INTO " + stored + " " + inserts[dialect]
 	})

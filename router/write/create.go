@@ -11,9 +11,9 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/ingest"
 	"kintsugi/router/bind"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) error {
@@ -21,7 +21,7 @@ func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) erro
 	if err = cmp.Or(err, checkCreate(node)); err != nil {
 		return err
 	}
-	if err := j.w.Vacant(ctx, name); err != nil {
+	if err := j.w.DDL().Vacant(ctx, name); err != nil {
 		if node.IfNotExists && schema.HasCode(err, backends.ErrTableExists) {
 			return nil
 		}
@@ -42,7 +42,7 @@ func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) erro
 	if err != nil {
 		return err
 	}
-	return j.w.Create(ctx, table, firstID(node.TableSpec.Options))
+	return j.w.DDL().Create(ctx, table, firstID(node.TableSpec.Options))
 }
 
 // firstID reads the table option AUTO_INCREMENT. It is 0 where there is none.
@@ -74,7 +74,7 @@ func (j *job) createLike(ctx context.Context, name string, like sqlparser.TableN
 		index.Local = false
 		table.Indexes = append(table.Indexes, index)
 	}
-	return j.w.Create(ctx, table, 0)
+	return j.w.DDL().Create(ctx, table, 0)
 }
 
 // ownColumn is a column without what only an adopted one has.
@@ -98,7 +98,7 @@ func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) 
 	if err != nil {
 		return err
 	}
-	if err := j.w.Create(ctx, table, firstID(declared.TableSpec.Options)); err != nil {
+	if err := j.w.DDL().Create(ctx, table, firstID(declared.TableSpec.Options)); err != nil {
 		return err
 	}
 	columns, err := columnsNamed(table, namesOf(fields))
@@ -118,7 +118,7 @@ func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) 
 	}
 	if len(fields) != len(columns) {
 		rows.Close()
-		return ingest.ErrChanged.Errorf("Table definition has changed, please retry transaction")
+		return txn.ErrChanged.Errorf("Table definition has changed, please retry transaction")
 	}
 	return f.fillFrom(ctx, columns, typesOf(fields), rows, conflict, nil)
 }

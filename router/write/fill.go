@@ -11,7 +11,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
 	"kintsugi/backends"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
@@ -105,7 +105,7 @@ type filler struct {
 func (j *job) newFiller(table *schema.Table, given []int) *filler {
 	f := &filler{
 		job: j, table: table, row: make([]schema.Value, len(table.Columns)), number: 1,
-		defaults: make([]func() (schema.Value, error), len(table.Columns)), auto: ingest.AutoColumn(table),
+		defaults: make([]func() (schema.Value, error), len(table.Columns)), auto: catalog.AutoColumn(table),
 	}
 	for ordinal := range table.Columns {
 		if !slices.Contains(given, ordinal) {

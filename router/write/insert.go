@@ -6,9 +6,10 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/backends"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/router/bind"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // Conflict says what becomes of a new row that breaks a unique key.
@@ -48,7 +49,7 @@ func (s plainSink) finish(context.Context) error { return s.rows.flush() }
 func (plainSink) close() {}
 
 func (f *filler) sink(ctx context.Context, conflict Conflict, updates []assignment, extra []schema.Type) (sink, error) {
-	if conflict == Fail || len(ingest.UniqueKeys(f.table)) == 0 {
+	if conflict == Fail || len(catalog.UniqueKeys(f.table)) == 0 {
 		return plainSink{f, f.inserter(ctx, f.table)}, nil
 	}
 	return f.newResolver(conflict, updates, extra)
@@ -222,7 +223,7 @@ type Source struct {
 
 // Fill adds rows to a write, which it does not commit, as INSERT ... SELECT would: it converts them by MySQL's strict rules,
 // and supplies defaults and AUTO_INCREMENT values. It closes the rows. Of the context it needs the Store and the Statement's Env.
-func Fill(ctx context.Context, c *Context, w *ingest.Write, table *schema.Table, source Source) (Outcome, error) {
+func Fill(ctx context.Context, c *Context, w *txn.Write, table *schema.Table, source Source) (Outcome, error) {
 	defer source.Rows.Close()
 	j, err := newJob(c, w)
 	if err != nil {

@@ -11,9 +11,10 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // Isolation is a transaction's level.
@@ -45,7 +46,7 @@ func (j *job) needsTable(s *selection, table *schema.Table, layout *shardmap.Lay
 	}
 	// MySQL's REPEATABLE READ also keeps out the rows that could be added to those found.
 	keepsOutNewRows := j.Isolation == RepeatableRead && !s.pinsKey(table)
-	return j.wholeTables || keepsOutNewRows || ingest.RowKey(table, layout) == nil || s.Where == nil && s.Limit == nil || s.readsOtherRows
+	return j.wholeTables || keepsOutNewRows || catalog.RowKey(table, layout) == nil || s.Where == nil && s.Limit == nil || s.readsOtherRows
 }
 
 // pinsKey reports whether the selection gives each column of a unique key one value, and asks nothing else.
@@ -66,7 +67,7 @@ func (s *selection) pinsKey(table *schema.Table) bool {
 		pinned = append(pinned, table.Ordinal(column.Name.String()))
 	}
 	slices.Sort(pinned)
-	return slices.ContainsFunc(ingest.UniqueKeys(table), func(key schema.Index) bool {
+	return slices.ContainsFunc(catalog.UniqueKeys(table), func(key schema.Index) bool {
 		return !key.Local && slices.Equal(pinned, slices.Sorted(slices.Values(key.Columns)))
 	})
 }
@@ -81,7 +82,7 @@ func (m *mutation) eachLocked(ctx context.Context, visit func(old, now []schema.
 	types := slices.Concat(m.table.Types(), m.table.Types())
 	pairs := newBatcher(types, func(pairs arrow.RecordBatch) error {
 		old := array.NewRecordBatch(backends.ArrowSchema(types[:width]), pairs.Columns()[:width], pairs.NumRows())
-		unchanged, err := m.w.LockRows(ctx, m.table, ingest.Image{Key: m.key, Columns: m.read, Rows: old})
+		unchanged, err := m.w.LockRows(ctx, m.table, txn.Image{Key: m.key, Columns: m.read, Rows: old})
 		current = current && unchanged
 		if err != nil || !current {
 			return err
@@ -146,7 +147,7 @@ var keySeed = maphash.MakeSeed()
 
 // noteLocked reports whether an earlier attempt has locked a row, which this one is about to.
 func (m *mutation) noteLocked(row []schema.Value) (already bool) {
-	locked := lockedRow{m.table.Name, maphash.String(keySeed, ingest.EncodeKey(m.table, m.key, row))}
+	locked := lockedRow{m.table.Name, maphash.String(keySeed, txn.EncodeKey(m.table, m.key, row))}
 	already = m.lockedRows[locked]
 	m.lockedRows[locked] = true
 	return already
@@ -217,7 +218,7 @@ func (j *job) lockSelected(ctx context.Context, s *selection) (*Locked, error) {
 		return nil, nil // It is a view, or the query itself says what is wrong.
 	}
 	table, layout, err := j.w.Table(name)
-	if err != nil || j.needsTable(s, table, layout) || ingest.RowKey(table, layout) == nil {
+	if err != nil || j.needsTable(s, table, layout) || catalog.RowKey(table, layout) == nil {
 		return nil, err
 	}
 	m, err := j.newMutation(s, alias, table)

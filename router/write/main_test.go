@@ -11,9 +11,9 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"kintsugi/config"
 	"kintsugi/router"
 	"kintsugi/router/endpoint"
-	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
 
@@ -71,7 +71,7 @@ func serve(t testing.TB, layout, database string) (client, *testenv.Cluster) {
 
 func serveCluster(t testing.TB, cluster *testenv.Cluster, database string) client {
 	t.Helper()
-	topology, err := shardmap.Load(cluster.Path)
+	topology, err := config.Load(cluster.Path)
 	check(t, err)
 	r, err := router.Open(t.Context(), topology)
 	check(t, err)

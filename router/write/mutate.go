@@ -13,7 +13,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
 	"kintsugi/backends"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
@@ -42,7 +42,7 @@ func (j *job) newMutation(s *selection, alias string, table *schema.Table) (*mut
 	if err != nil {
 		return nil, err
 	}
-	m := &mutation{filler: j.newFiller(table, nil), selection: s, alias: alias, layout: layout, read: allColumns(table), key: ingest.RowKey(table, layout)}
+	m := &mutation{filler: j.newFiller(table, nil), selection: s, alias: alias, layout: layout, read: allColumns(table), key: catalog.RowKey(table, layout)}
 	for _, column := range table.Columns {
 		m.selected = append(m.selected, qualified(alias, column.Name))
 	}
@@ -196,7 +196,7 @@ func (m *mutation) updateByKey(ctx context.Context, deletes *batcher) error {
 		}
 		return rows.flush()
 	}
-	if !slices.ContainsFunc(ingest.UniqueKeys(m.table), func(key schema.Index) bool { return overlap(key.Columns, set) }) {
+	if !slices.ContainsFunc(catalog.UniqueKeys(m.table), func(key schema.Index) bool { return overlap(key.Columns, set) }) {
 		return cmp.Or(replace(inserts), send())
 	}
 	space, err := m.Store.Workspace(ctx)

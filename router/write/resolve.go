@@ -8,8 +8,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"kintsugi/backends"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // Conflicts are settled in memory, resolveRows at a time. Rows that may conflict by
@@ -39,7 +40,7 @@ func (f *filler) newResolver(conflict Conflict, updates []assignment, extra []sc
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range ingest.UniqueKeys(f.table) {
+	for _, key := range catalog.UniqueKeys(f.table) {
 		switch {
 		case slices.Contains(key.Columns, f.auto) && slices.Contains(f.omitted, f.auto):
 			continue
@@ -60,7 +61,7 @@ func (r *resolver) keyOf(key schema.Index, row []schema.Value) string {
 	if slices.ContainsFunc(key.Columns, func(ordinal int) bool { return row[ordinal].IsNull() }) {
 		return ""
 	}
-	return ingest.EncodeKey(r.table, key.Columns, row)
+	return txn.EncodeKey(r.table, key.Columns, row)
 }
 
 func (r *resolver) add(ctx context.Context, extra []schema.Value) error {
@@ -222,7 +223,7 @@ func (b *board) settle(pending []schema.Value) error {
 	default:
 		for ; other != nil; other, _ = b.clash(row) {
 			// With one key MySQL overwrites the row, and does not count that if nothing changes.
-			if !slices.Equal(other.now, row) || len(ingest.UniqueKeys(b.table)) > 1 {
+			if !slices.Equal(other.now, row) || len(catalog.UniqueKeys(b.table)) > 1 {
 				b.outcome.Affected++
 			}
 			b.index(other, nil)
@@ -280,7 +281,7 @@ func (b *board) store(ctx context.Context) error {
 func (b *board) lockStored(ctx context.Context, slots []*slot) error {
 	for i, key := range b.keys {
 		locks := newBatcher(b.table.Types(), func(rows arrow.RecordBatch) error {
-			unchanged, err := b.w.LockRows(ctx, b.table, ingest.Image{Key: key.Columns, Columns: allColumns(b.table), Rows: rows})
+			unchanged, err := b.w.LockRows(ctx, b.table, txn.Image{Key: key.Columns, Columns: allColumns(b.table), Rows: rows})
 			if err == nil && !unchanged {
 				return errKeepsChanging
 			}

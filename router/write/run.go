@@ -10,16 +10,16 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/ingest"
 	"kintsugi/router/bind"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // Context is all that running one statement takes.
 type Context struct {
-	Store *ingest.Store
+	Store *txn.Store
 	// Access is the Store, or the table locks that the client holds.
-	Access    ingest.Access
+	Access    txn.Access
 	Statement *bind.Statement
 	// Evaluate computes a scalar expression of the statement, which may hold subqueries.
 	Evaluate func(context.Context, sqlparser.Expr) (*algebra.Const, error)
@@ -30,7 +30,7 @@ type Context struct {
 	// Analyzed, where set, follows each engine's own ANALYZE.
 	Analyzed func(context.Context, *schema.Table) error
 	// Open, where set, is the client's transaction. Changes to rows join it, and do not commit.
-	Open *ingest.Write
+	Open *txn.Write
 	// Isolation is the level of that transaction.
 	Isolation Isolation
 	// File, where set, asks the client for the file of a LOAD DATA LOCAL.
@@ -73,17 +73,17 @@ func ChangesRows(statement sqlparser.Statement) bool {
 // job is a statement under way.
 type job struct {
 	*Context
-	w       *ingest.Write
+	w       *txn.Write
 	storing schema.Storing
 	outcome Outcome
 	// tally, where set, counts the rows that the shards insert or delete by themselves.
-	tally *ingest.Tally
+	tally *txn.Tally
 	// mayMissRows says that conflicts were settled while another router could add rows.
 	mayMissRows bool
 	*attempts
 }
 
-func newJob(c *Context, w *ingest.Write) (*job, error) {
+func newJob(c *Context, w *txn.Write) (*job, error) {
 	zone, err := schema.ParseZone(cmp.Or(c.Statement.Env.Zone, "+00:00"))
 	return &job{Context: c, w: w, storing: schema.Storing{Zone: zone, Now: c.Statement.Env.Now}}, err
 }

@@ -53,7 +53,7 @@ func (j *job) dropTables(ctx context.Context, node *sqlparser.DropTable) error {
 		return j.unknownTables(missing)
 	}
 	for _, name := range present {
-		if err := j.w.Drop(ctx, name); err != nil {
+		if err := j.w.DDL().Drop(ctx, name); err != nil {
 			return err
 		}
 	}
@@ -65,7 +65,7 @@ func (j *job) truncate(ctx context.Context, node *sqlparser.TruncateTable) error
 	if err != nil {
 		return err
 	}
-	return j.w.Truncate(ctx, name)
+	return j.w.DDL().Truncate(ctx, name)
 }
 
 // rename follows the pairs from left to right, and then moves each table once.
@@ -85,7 +85,7 @@ func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) er
 	// holder gives, for each name, the original name of what has it now, or "".
 	holder := map[string]string{}
 	for _, name := range names {
-		switch err := j.w.Vacant(ctx, name); {
+		switch err := j.w.DDL().Vacant(ctx, name); {
 		case schema.HasCode(err, backends.ErrTableExists):
 			holder[name] = name
 		case err != nil:
@@ -116,13 +116,13 @@ func (j *job) move(ctx context.Context, holder map[string]string) error {
 		default:
 			renamed := *view
 			renamed.Name, views[name] = name, &renamed
-			j.w.SetView(original, nil)
+			j.w.DDL().SetView(original, nil)
 		}
 	}
 	for name, view := range views {
-		j.w.SetView(name, view)
+		j.w.DDL().SetView(name, view)
 	}
-	return j.w.Rename(ctx, tables)
+	return j.w.DDL().Rename(ctx, tables)
 }
 
 func (j *job) analyzeAll(ctx context.Context, tables sqlparser.TableNames) error {

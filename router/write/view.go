@@ -23,7 +23,7 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	if parse.ReadsSession(query) {
 		return errViewVariable.Errorf("View's SELECT contains a variable or parameter")
 	}
-	switch err := j.w.Vacant(ctx, name); {
+	switch err := j.w.DDL().Vacant(ctx, name); {
 	case err == nil && mustExist:
 		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, name)
 	case err == nil:
@@ -43,7 +43,7 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	if err := nameViewColumns(view, fields, columns); err != nil {
 		return err
 	}
-	j.w.SetView(name, view)
+	j.w.DDL().SetView(name, view)
 	return nil
 }
 
@@ -80,7 +80,7 @@ func (j *job) dropViews(ctx context.Context, node *sqlparser.DropView) error {
 	for _, name := range names {
 		switch table, _, _ := j.Store.Catalog().Table(name); {
 		case j.Store.Catalog().View(name) != nil:
-			j.w.SetView(name, nil)
+			j.w.DDL().SetView(name, nil)
 		case table != nil && table.View:
 			return refuse("dropping the adopted view "+name, "drop it on the shards")
 		case table != nil:

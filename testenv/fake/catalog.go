@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/config"
 	"kintsugi/rewrite"
 	"kintsugi/router/parse"
 	"kintsugi/router/write"
@@ -57,13 +58,13 @@ type Catalog struct {
 	// Tables may be changed by a test, to add an index or statistics.
 	Tables   map[string]*schema.Table
 	layouts  map[string]*shardmap.Layout
-	topology *shardmap.Topology
+	topology *config.Topology
 }
 
 // NewCatalog makes a catalog whose tables have sizes, and no other statistics.
 func NewCatalog(t testing.TB) *Catalog {
 	t.Helper()
-	topology, err := shardmap.Parse("topology.yaml", []byte(shards+Placements+adoptedPlacements), t.TempDir())
+	topology, err := config.Parse("topology.yaml", []byte(shards+Placements+adoptedPlacements), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,7 +91,7 @@ func (c *Catalog) add(definition string, adopted bool) error {
 	if err != nil {
 		return err
 	}
-	layout, err := c.topology.Resolve(table, placement, shardmap.NewBuckets(len(c.topology.Shards)))
+	layout, err := placement.Resolve(table, c.topology.ShardNames(), shardmap.NewBuckets(len(c.topology.Shards)))
 	if err != nil {
 		return err
 	}
@@ -109,9 +110,9 @@ func (c *Catalog) Table(name string) (*schema.Table, *shardmap.Layout, error) {
 
 // ShardNames lists the shards in order.
 func (c *Catalog) ShardNames() []string {
-	return algebra.Map(c.topology.Shards, func(s shardmap.Shard) string { return s.Name })
+	return algebra.Map(c.topology.Shards, func(s config.Shard) string { return s.Name })
 }
 
 func (c *Catalog) dialects() []*rewrite.Dialect {
-	return algebra.Map(c.topology.Shards, func(s shardmap.Shard) *rewrite.Dialect { return rewrite.Newest(s.Engine) })
+	return algebra.Map(c.topology.Shards, func(s config.Shard) *rewrite.Dialect { return rewrite.Newest(s.Engine) })
 }

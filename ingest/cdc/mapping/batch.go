@@ -9,9 +9,9 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
 	"kintsugi/backends"
-	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // FlushBytes is how much a batch gathers before it hands that to its write. Only tests change it.
@@ -20,7 +20,7 @@ var FlushBytes = 16 << 20
 // Batch is ops that take effect together, in bounded memory however many they are. It must be closed.
 type Batch struct {
 	plan  *Plan
-	write *ingest.Write
+	write *txn.Write
 	// locked says that the write has every table that it will use.
 	locked      bool
 	pending     map[*target]*queue
@@ -92,7 +92,7 @@ func (b *Batch) enqueue(op *Op) {
 }
 
 // Commit makes the changes and stores the position, or does neither.
-func (b *Batch) Commit(ctx context.Context, lease *ingest.Lease, position []byte) error {
+func (b *Batch) Commit(ctx context.Context, lease *txn.Lease, position []byte) error {
 	var used []*target
 	for _, m := range b.plan.Mappings {
 		if b.pending[m.target] != nil {

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"kintsugi/algebra"
+	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // checkKey refuses a key under which two source rows would plainly become one, and picks the order of the copy.
-func (m *Mapping) checkKey(spec *shardmap.Mapping) error {
+func (m *Mapping) checkKey(spec *config.Mapping) error {
 	key := m.target.names(m.target.key)
 	if len(m.key) < len(m.target.key) {
 		return spec.To.Errorf("table %s: its key (%s) has a column that is looked up; list the others as key", m.To, key)

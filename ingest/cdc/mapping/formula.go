@@ -9,9 +9,9 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // Binder binds the text of a scalar expression over named values.
@@ -20,7 +20,7 @@ type Binder func(env *functions.Env, sql string, columns map[string]algebra.Expr
 // frame computes expressions over one source table's rows, as a MySQL session in the pipeline's time zone would.
 type frame struct {
 	bind     Binder
-	pipeline *shardmap.Pipeline
+	pipeline *config.Pipeline
 	table    *source.Table
 	zone     *time.Location
 	// columns stands for the stored values, and seen has them as the session sees them.
@@ -62,7 +62,7 @@ type formula struct {
 }
 
 // compile takes keepsInstant for a value that is to be stored as an instant.
-func (f *frame) compile(term shardmap.Term, keepsInstant bool) (*formula, error) {
+func (f *frame) compile(term config.Term, keepsInstant bool) (*formula, error) {
 	bound, err := f.bind(f.env(time.Unix(1e9, 0)), term.Text, f.seen)
 	if schema.HasCode(err, schema.ErrBadField) {
 		return nil, term.Errorf(`%w; source table %s has %s, and a text is written as "'text'"`, err, f.table.Name, columnNames(&f.table.Table))

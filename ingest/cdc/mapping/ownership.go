@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"kintsugi/ingest"
+	"kintsugi/catalog"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // marker picks out the rows of a table that agree with row in some columns. With no columns, it picks all.
@@ -27,7 +27,7 @@ func (k marker) differs(t *target, row []schema.Value, column int) bool {
 
 // leftover is rows that a mapping has filled in earlier days, under its own name or another.
 type leftover struct {
-	claim ingest.Claim
+	claim catalog.Claim
 	rows  marker
 }
 
@@ -40,7 +40,7 @@ func (p *Plan) markerOf(t *target, expressions map[string]string) (marker, error
 	}
 	for name, text := range expressions {
 		ordinal := t.table.Ordinal(name)
-		c, err := rowless.compile(shardmap.Term{Text: text}, false)
+		c, err := rowless.compile(config.Term{Text: text}, false)
 		if err != nil || ordinal < 0 {
 			continue
 		}
@@ -53,7 +53,7 @@ func (p *Plan) markerOf(t *target, expressions map[string]string) (marker, error
 	return k, nil
 }
 
-func expressionsOf(spec *shardmap.Mapping) map[string]string {
+func expressionsOf(spec *config.Mapping) map[string]string {
 	expressions := map[string]string{}
 	for _, given := range spec.Columns {
 		expressions[strings.ToLower(given.Column.Text)] = given.Value.Text
@@ -62,7 +62,7 @@ func expressionsOf(spec *shardmap.Mapping) map[string]string {
 }
 
 // findOwnRows notes the mapping's constants, and how far they tell its rows from those of other mappings.
-func (p *Plan) findOwnRows(m *Mapping, spec *shardmap.Mapping) (err error) {
+func (p *Plan) findOwnRows(m *Mapping, spec *config.Mapping) (err error) {
 	t, expressions := m.target, expressionsOf(spec)
 	for _, a := range slices.Concat(m.key, m.values) {
 		if len(a.reads) > 0 {
@@ -75,7 +75,7 @@ func (p *Plan) findOwnRows(m *Mapping, spec *shardmap.Mapping) (err error) {
 	if m.own, err = p.markerOf(t, expressions); err != nil {
 		return err
 	}
-	m.claim = ingest.Claim{Pipeline: p.pipeline.Name, From: m.From.Name}
+	m.claim = catalog.Claim{Pipeline: p.pipeline.Name, From: m.From.Name}
 	maps.DeleteFunc(expressions, func(name, _ string) bool { return !slices.Contains(m.own.columns, t.table.Ordinal(name)) })
 	if len(expressions) > 0 {
 		m.claim.Constants = expressions
@@ -121,9 +121,9 @@ func (p *Plan) findLeftovers(m *Mapping) error {
 func (m *Mapping) HasLeftovers() bool { return len(m.leftovers) > 0 }
 
 // Claim gives a table's claims with the mapping's in the place of those that it takes over.
-func (m *Mapping) Claim(claims []ingest.Claim) []ingest.Claim {
-	order := func(a, b ingest.Claim) int { return strings.Compare(a.Pipeline+" "+a.From, b.Pipeline+" "+b.From) }
-	claims = slices.DeleteFunc(claims, func(claim ingest.Claim) bool {
+func (m *Mapping) Claim(claims []catalog.Claim) []catalog.Claim {
+	order := func(a, b catalog.Claim) int { return strings.Compare(a.Pipeline+" "+a.From, b.Pipeline+" "+b.From) }
+	claims = slices.DeleteFunc(claims, func(claim catalog.Claim) bool {
 		return order(claim, m.claim) == 0 || slices.ContainsFunc(m.leftovers, func(l leftover) bool { return order(claim, l.claim) == 0 })
 	})
 	return slices.SortedFunc(slices.Values(append(claims, m.claim)), order)

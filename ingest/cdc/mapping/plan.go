@@ -11,10 +11,11 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // Plan is a pipeline's mappings, bound to the tables as they are on both sides.
@@ -22,9 +23,9 @@ type Plan struct {
 	// Mappings has those of dimensions first.
 	Mappings []*Mapping
 	bind     Binder
-	topology *shardmap.Topology
-	pipeline *shardmap.Pipeline
-	store    *ingest.Store
+	topology *config.Topology
+	pipeline *config.Pipeline
+	store    *txn.Store
 	targets  []*target
 }
 
@@ -50,7 +51,7 @@ type Mapping struct {
 	own     marker
 	mingled bool
 	// claim stands for those rows in the catalog, and leftovers for the ones that it takes over.
-	claim     ingest.Claim
+	claim     catalog.Claim
 	leftovers []leftover
 	// mayCollide says that a key of this mapping's may be that of another source row too.
 	mayCollide bool
@@ -68,7 +69,7 @@ type lookup struct {
 }
 
 // Compile binds a pipeline to its source's tables, and marks the columns that it reads.
-func Compile(bind Binder, topology *shardmap.Topology, pipeline *shardmap.Pipeline, store *ingest.Store, tables []*source.Table) (*Plan, error) {
+func Compile(bind Binder, topology *config.Topology, pipeline *config.Pipeline, store *txn.Store, tables []*source.Table) (*Plan, error) {
 	p := &Plan{bind: bind, topology: topology, pipeline: pipeline, store: store}
 	for _, t := range tables {
 		t.Read = make([]bool, len(t.Columns))
@@ -99,7 +100,7 @@ func (p *Plan) Outdated() bool {
 	})
 }
 
-func (p *Plan) compile(spec *shardmap.Mapping, from *source.Table) (m *Mapping, err error) {
+func (p *Plan) compile(spec *config.Mapping, from *source.Table) (m *Mapping, err error) {
 	m = &Mapping{From: from, To: spec.To.Text}
 	if m.target, err = p.target(spec.To, nil); err != nil {
 		return nil, err
@@ -119,7 +120,7 @@ func (p *Plan) compile(spec *shardmap.Mapping, from *source.Table) (m *Mapping, 
 			return nil, err
 		}
 		m.lookups = append(m.lookups, l)
-		fedHere := slices.ContainsFunc(p.pipeline.Mappings, func(other shardmap.Mapping) bool { return other.To.Text == given.In.Text })
+		fedHere := slices.ContainsFunc(p.pipeline.Mappings, func(other config.Mapping) bool { return other.To.Text == given.In.Text })
 		if l.in.dimension == 2 && !fedHere {
 			m.behind = append(m.behind, given.In.Text)
 		}
@@ -153,7 +154,7 @@ func (m *Mapping) formulas() (all []*formula) {
 }
 
 // fills notes that the mapping fills a column.
-func (m *Mapping) fills(name shardmap.Term) (int, error) {
+func (m *Mapping) fills(name config.Term) (int, error) {
 	ordinal, err := m.target.ordinal(name)
 	switch {
 	case err != nil:
@@ -167,12 +168,12 @@ func (m *Mapping) fills(name shardmap.Term) (int, error) {
 	return ordinal, nil
 }
 
-func (m *Mapping) assign(t *target, ordinal int, value shardmap.Term) (assignment, error) {
+func (m *Mapping) assign(t *target, ordinal int, value config.Term) (assignment, error) {
 	c, err := m.compile(value, t.table.Columns[ordinal].Type.Base == schema.Timestamp)
 	return assignment{c, t.table, ordinal}, err
 }
 
-func (m *Mapping) compileColumns(spec *shardmap.Mapping) error {
+func (m *Mapping) compileColumns(spec *config.Mapping) error {
 	t := m.target
 	for _, given := range spec.Columns {
 		ordinal, err := m.fills(given.Column)
@@ -212,12 +213,12 @@ func (m *Mapping) compileColumns(spec *shardmap.Mapping) error {
 	return nil
 }
 
-func (p *Plan) compileLookup(m *Mapping, spec shardmap.Lookup) (l *lookup, err error) {
+func (p *Plan) compileLookup(m *Mapping, spec config.Lookup) (l *lookup, err error) {
 	l = &lookup{}
 	if l.ordinal, err = m.fills(spec.Column); err != nil {
 		return nil, err
 	}
-	if l.in, err = p.target(spec.In, algebra.Map(spec.By, func(a shardmap.Assignment) shardmap.Term { return a.Column })); err != nil {
+	if l.in, err = p.target(spec.In, algebra.Map(spec.By, func(a config.Assignment) config.Term { return a.Column })); err != nil {
 		return nil, err
 	}
 	for _, given := range spec.By {

@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"kintsugi/algebra"
-	"kintsugi/ingest"
+	"kintsugi/catalog"
+	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // target is a table that a pipeline writes to or looks up in.
@@ -25,7 +26,7 @@ type target struct {
 }
 
 // target describes a table as the topology's first mapping into it does. Where there is none, it is a dimension with the key by.
-func (p *Plan) target(name shardmap.Term, by []shardmap.Term) (*target, error) {
+func (p *Plan) target(name config.Term, by []config.Term) (*target, error) {
 	if at := slices.IndexFunc(p.targets, func(t *target) bool { return t.table.Name == name.Text }); at >= 0 {
 		return p.targets[at], nil
 	}
@@ -40,12 +41,12 @@ func (p *Plan) target(name shardmap.Term, by []shardmap.Term) (*target, error) {
 	case table.Adopted:
 		return nil, name.Errorf("table %s is adopted; a pipeline uses only tables that were made by CREATE TABLE on the router", name.Text)
 	}
-	spec := &shardmap.Mapping{To: name, Dimension: 1, Key: by}
+	spec := &config.Mapping{To: name, Dimension: 1, Key: by}
 	if feeds := p.topology.Feeds(name.Text); feeds != nil {
 		spec = feeds[0]
 	}
 	t := &target{table: table, origin: p.store.Catalog().Origin(name.Text), dimension: spec.Dimension, surrogate: -1}
-	rowKey := ingest.RowKey(table, layout)
+	rowKey := catalog.RowKey(table, layout)
 	if rowKey == nil {
 		return nil, name.Errorf("table %s has no primary key, by which changes would find their rows; add one", name.Text)
 	}
@@ -57,7 +58,7 @@ func (p *Plan) target(name shardmap.Term, by []shardmap.Term) (*target, error) {
 }
 
 // ordinal is -1 for an empty term.
-func (t *target) ordinal(name shardmap.Term) (int, error) {
+func (t *target) ordinal(name config.Term) (int, error) {
 	ordinal := t.table.Ordinal(name.Text)
 	if ordinal < 0 && name.Text != "" {
 		return ordinal, name.Errorf("table %s has no column %s; its columns are %s", t.table.Name, name.Text, columnNames(t.table))
@@ -65,22 +66,22 @@ func (t *target) ordinal(name shardmap.Term) (int, error) {
 	return ordinal, nil
 }
 
-func (t *target) findColumns(spec *shardmap.Mapping, rowKey []int) (err error) {
-	find := func(name shardmap.Term) int {
+func (t *target) findColumns(spec *config.Mapping, rowKey []int) (err error) {
+	find := func(name config.Term) int {
 		ordinal, failure := t.ordinal(name)
 		err = cmp.Or(err, failure)
 		return ordinal
 	}
 	t.validFrom, t.validTo, t.current = find(spec.ValidFrom), find(spec.ValidTo), find(spec.Current)
 	t.key, t.overwrite = algebra.Map(spec.Key, find), algebra.Map(spec.Overwrite, find)
-	lookedUp := algebra.Map(spec.Lookups, func(l shardmap.Lookup) int { return find(l.Column) })
+	lookedUp := algebra.Map(spec.Lookups, func(l config.Lookup) int { return find(l.Column) })
 	if err != nil {
 		return err
 	}
-	if t.dimension > 0 && !slices.Contains(t.key, ingest.AutoColumn(t.table)) {
-		t.surrogate = ingest.AutoColumn(t.table)
+	if t.dimension > 0 && !slices.Contains(t.key, catalog.AutoColumn(t.table)) {
+		t.surrogate = catalog.AutoColumn(t.table)
 	}
-	for _, index := range ingest.UniqueKeys(t.table) {
+	for _, index := range catalog.UniqueKeys(t.table) {
 		if len(t.key) == 0 {
 			t.key = without(index.Columns, append(lookedUp, t.surrogate, t.validFrom))
 		}
@@ -91,7 +92,7 @@ func (t *target) findColumns(spec *shardmap.Mapping, rowKey []int) (err error) {
 	return t.checkHistory(spec)
 }
 
-func (t *target) checkHistory(spec *shardmap.Mapping) error {
+func (t *target) checkHistory(spec *config.Mapping) error {
 	if t.current >= 0 && t.table.Columns[t.current].Type.Kind() != schema.KindInt {
 		return spec.Current.Errorf("column %s is to hold 1 or 0; make it a BOOLEAN", spec.Current.Text)
 	}
@@ -109,7 +110,7 @@ func (t *target) checkHistory(spec *shardmap.Mapping) error {
 }
 
 // checkKeys refuses a unique key that the copy could break for a while, as it reads rows at different times.
-func (t *target) checkKeys(at shardmap.Term, rowKey []int) error {
+func (t *target) checkKeys(at config.Term, rowKey []int) error {
 	name, key := t.table.Name, t.names(t.key)
 	switch {
 	case len(t.key) == 0:
@@ -127,7 +128,7 @@ func (t *target) checkKeys(at shardmap.Term, rowKey []int) error {
 	if t.dimension == 2 {
 		distinct = append([]int{t.validFrom}, t.key...)
 	}
-	for _, index := range ingest.UniqueKeys(t.table) {
+	for _, index := range catalog.UniqueKeys(t.table) {
 		if !slices.Contains(index.Columns, t.surrogate) && len(without(distinct, index.Columns)) > 0 {
 			return at.Errorf("table %s: the pipeline's rows may break its unique key on (%s); make that a plain index, or extend it to (%s)",
 				name, t.names(index.Columns), t.names(distinct))
@@ -147,7 +148,7 @@ func (t *target) names(ordinals []int) string {
 
 func (t *target) newRow() []schema.Value { return make([]schema.Value, len(t.table.Columns)) }
 
-func (t *target) encode(row []schema.Value) string { return ingest.EncodeKey(t.table, t.key, row) }
+func (t *target) encode(row []schema.Value) string { return txn.EncodeKey(t.table, t.key, row) }
 
 func without(ordinals, others []int) []int {
 	return slices.DeleteFunc(slices.Clone(ordinals), func(ordinal int) bool { return slices.Contains(others, ordinal) })

@@ -1,0 +1,124 @@
+// Package catalog is an immutable picture of the tables and views, and of where their rows lie. It does no I/O:
+// package meta stores the Definitions, and package txn publishes a new Catalog whenever it learns of a change.
+package catalog
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// Catalog is the tables and views at one moment. It never changes.
+type Catalog struct {
+	version uint64
+	tables  map[string]*Table
+	views   map[string]*schema.View
+	// unread is why nothing is known of any table.
+	unread error
+}
+
+// Table returns a nil table where none has the name.
+func (c *Catalog) Table(name string) (*schema.Table, *shardmap.Layout, error) {
+	switch t := c.tables[name]; {
+	case t == nil:
+		return nil, nil, c.unread
+	case t.Fault != nil:
+		return nil, nil, t.Fault
+	case t.Doubt != nil:
+		return nil, nil, t.Doubt
+	default:
+		return t.Schema, t.trusted, nil
+	}
+}
+
+// Tables lists the tables that can be served, in order of name.
+func (c *Catalog) Tables() (tables []*schema.Table) {
+	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
+		if t := c.tables[name]; t.Fault == nil {
+			tables = append(tables, t.Schema)
+		}
+	}
+	return tables
+}
+
+// Faults gives, by name, why a table that exists cannot be served.
+func (c *Catalog) Faults() map[string]error {
+	faults := map[string]error{}
+	for name := range c.tables {
+		if _, _, err := c.Table(name); err != nil {
+			faults[name] = err
+		}
+	}
+	return faults
+}
+
+// View returns nil where no view has the name.
+func (c *Catalog) View(name string) *schema.View { return c.views[name] }
+
+// Views lists the views in order of name.
+func (c *Catalog) Views() []*schema.View {
+	return slices.SortedFunc(maps.Values(c.views), func(a, b *schema.View) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Version grows with every change, of statistics too. It means nothing to another router.
+func (c *Catalog) Version() uint64 { return c.version }
+
+// Sources is what a Catalog is made from.
+type Sources struct {
+	Version uint64
+	// Tables goes by name. New completes them, so they must not be part of another Catalog.
+	Tables map[string]*Table
+	Views  map[string]*schema.View
+	// Unread is why nothing is known of any table, or nil.
+	Unread error
+	// Breaches goes by each table's Identity, and Statistics by its key.
+	Breaches   map[string]shardmap.Breach
+	Statistics func(key string) *schema.Statistics
+}
+
+// New puts a Catalog together.
+func New(from Sources) *Catalog {
+	c := &Catalog{version: from.Version, tables: from.Tables, views: from.Views, unread: from.Unread}
+	c.setTrustedLayouts(from.Breaches)
+	for _, t := range c.tables {
+		if t.Fault != nil {
+			continue
+		}
+		if known := from.Statistics(t.StorageKey()); known != nil && len(known.Columns) == len(t.Schema.Columns) {
+			table := *t.Schema
+			table.Stats, table.Rows = known, known.Rows
+			t.Schema = &table
+		}
+	}
+	return c
+}
+
+// Lookup gives all that is known of a table, even of one that cannot be served. It is nil where none has the name.
+func (c *Catalog) Lookup(name string) *Table { return c.tables[name] }
+
+// All visits every table by name, in no order.
+func (c *Catalog) All() iter.Seq2[string, *Table] { return maps.All(c.tables) }
+
+// Unread is why nothing is known of any table, or nil.
+func (c *Catalog) Unread() error { return c.unread }
+
+// Listed gives every table that exists, in order of name, so that a dump fails on one that cannot be served and does not miss it.
+// Such a table is described as its first shard has it, or without columns where that shard cannot describe it.
+func (c *Catalog) Listed() ([]*schema.Table, error) {
+	var tables []*schema.Table
+	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
+		table := c.tables[name].Schema
+		if table.Fault != "" {
+			table = &schema.Table{Name: name, Adopted: true, Fault: table.Fault}
+		}
+		tables = append(tables, table)
+	}
+	return tables, c.unread
+}
+
+// Placement says how a table that the catalog has lies over the shards.
+func (c *Catalog) Placement(name string) shardmap.Placement { return c.tables[name].Placement }

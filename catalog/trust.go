@@ -1,0 +1,58 @@
+package catalog
+
+import (
+	"cmp"
+
+	"kintsugi/shardmap"
+)
+
+// setTrustedLayouts settles how far each table's placement may be relied on.
+func (c *Catalog) setTrustedLayouts(known map[string]shardmap.Breach) {
+	for _, t := range c.tables {
+		// A table has no layout while the store opens, before its shard has answered.
+		if t.Fault != nil || t.Layout == nil {
+			continue
+		}
+		t.breach = known[t.Identity()]
+		t.trusted = t.Layout.Trusted(t.Schema, t.Placement, t.breach)
+		if t.Entry == nil || t.breach.Found() {
+			t.Schema = t.trusted.Scoped(t.Schema)
+		}
+	}
+	for _, t := range c.tables {
+		if t.trusted != nil && t.Schema.View {
+			c.checkView(t)
+		}
+	}
+}
+
+// checkView goes by each shard's own definition, as they may differ.
+func (c *Catalog) checkView(view *Table) {
+	layoutOf := func(name string) *shardmap.Layout {
+		if t := c.tables[name]; t != nil {
+			return t.trusted
+		}
+		for _, t := range c.tables {
+			for _, found := range t.Copies {
+				if found.Name == name {
+					return t.trusted
+				}
+			}
+		}
+		return nil
+	}
+	for _, found := range view.Copies {
+		if found.View && len(view.Layout.ShardNames) > 1 {
+			view.Fault = cmp.Or(view.Fault, view.Placement.CheckView(found, layoutOf))
+			view.trusted = view.trusted.AwaitingCopies(found, layoutOf)
+		}
+	}
+}
+
+// CheckRowsWritable stops a change of rows, which finds them by the placement, while that is not relied on.
+func (t *Table) CheckRowsWritable() error {
+	if t.trusted == nil || !t.trusted.InDoubt() || !t.Placement.Guess && !t.breach.Misplaced {
+		return nil
+	}
+	return t.trusted.Refusal("a write must know on which shard each row lies")
+}

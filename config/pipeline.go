@@ -1,0 +1,89 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// Pipeline feeds tables from the log of one database.
+type Pipeline struct {
+	Name string
+	// Source is a URL, which holds a password: keep it out of messages.
+	Source string
+	Engine schema.Engine
+	// TimeZone is the one in which the mappings' expressions are computed.
+	TimeZone string
+	// Generation is raised to have every table copied again.
+	Generation int
+	ChunkRows  int
+	// MaxLag is how far the tables may be behind the source and still be read. It is 0 for no limit.
+	MaxLag time.Duration
+	// InvalidAsNull reads a value that Kintsugi cannot hold, such as a zero date, as NULL.
+	InvalidAsNull bool
+	Mappings      []Mapping
+}
+
+// Term is a name or an SQL expression, with its place in the file. It is empty where the file gives none.
+type Term struct {
+	Text string
+	at   shardmap.Position
+}
+
+// Errorf reports a mistake in the term, after its line and column.
+func (t Term) Errorf(format string, args ...any) error { return t.at.Errorf(format, args...) }
+
+// Assignment gives a column the value of an expression over a source row.
+type Assignment struct{ Column, Value Term }
+
+// Mapping makes the rows of one table from those of a source's table.
+type Mapping struct {
+	From, To, Where Term
+	Columns         []Assignment
+	Lookups         []Lookup
+	// Key lists the columns of To that stand for one source row.
+	Key []Term
+	// Dimension is 1 for one that overwrites, 2 for one that keeps history, and otherwise 0.
+	Dimension int
+	// ValidFrom, ValidTo and Current name the columns that say when a dimension's row holds.
+	ValidFrom, ValidTo, Current Term
+	// Overwrite lists the columns of a type 2 dimension whose change starts no new version.
+	Overwrite []Term
+}
+
+// Lookup gives a column the key of a dimension's row.
+type Lookup struct {
+	Column, In Term
+	By         []Assignment
+	// At picks among the versions of a type 2 dimension.
+	At Term
+}
+
+// Feeds lists the mappings, of all pipelines, that write to a table.
+func (t *Topology) Feeds(table string) (feeds []*Mapping) {
+	for _, p := range t.Pipelines {
+		for i := range p.Mappings {
+			if p.Mappings[i].To.Text == table {
+				feeds = append(feeds, &p.Mappings[i])
+			}
+		}
+	}
+	return feeds
+}
+
+// keepsRowsLike reports whether two mappings agree on what a row of their table stands for.
+func (m *Mapping) keepsRowsLike(other *Mapping) bool {
+	names := func(terms ...Term) (folded []string) {
+		for _, term := range terms {
+			folded = append(folded, strings.ToLower(term.Text))
+		}
+		return folded
+	}
+	sorted := func(terms []Term) []string { return slices.Sorted(slices.Values(names(terms...))) }
+	return m.Dimension == other.Dimension && slices.Equal(sorted(m.Key), sorted(other.Key)) &&
+		slices.Equal(sorted(m.Overwrite), sorted(other.Overwrite)) &&
+		slices.Equal(names(m.ValidFrom, m.ValidTo, m.Current), names(other.ValidFrom, other.ValidTo, other.Current))
+}

@@ -1,0 +1,121 @@
+// Package config reads and checks the topology file.
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// The addresses of a topology that names none.
+const (
+	DefaultListen = "127.0.0.1:4306"
+	DefaultHTTP   = "127.0.0.1:4380"
+)
+
+const maxFileSize = 1 << 20
+
+// Topology is a checked topology file, with its defaults filled in.
+type Topology struct {
+	// Listen and HTTP are host:port. Port 0 asks for a free one.
+	Listen, HTTP string
+	DataDir      string
+	Database     string
+	Operation
+	// Users is never empty: without any in the file, it is root with no password.
+	Users   []User
+	TLS     TLS
+	Clients Clients
+	Shards  []Shard
+	// Tables has the listed tables, by their names as written. Listed looks one up.
+	Tables    map[string]shardmap.Placement
+	Pipelines []Pipeline
+}
+
+// Shard is one database. Its URL starts with "mysql://" or "postgres://", or is "embedded:".
+// URLs hold passwords: keep them out of messages.
+type Shard struct {
+	Name, URL string
+	Engine    schema.Engine
+	Replicas  []string
+}
+
+// Load reads a topology file.
+func Load(path string) (*Topology, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the topology: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the topology: %w", err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text, dir)
+}
+
+// Parse reads a topology. The name is for messages, and a relative data_dir starts from dir.
+func Parse(name string, text []byte, dir string) (*Topology, error) {
+	if len(text) > maxFileSize {
+		return nil, fmt.Errorf("%s: a topology may be at most %d MiB; is this the right file?", name, maxFileSize>>20)
+	}
+	root, err := parseYAML(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return readTopology(root, dir)
+}
+
+// Listed is the placement that the file gives a table. Letter case does not matter.
+func (t *Topology) Listed(table string) (shardmap.Placement, bool) {
+	if p, ok := t.Tables[table]; ok {
+		return p, true
+	}
+	for name, p := range t.Tables {
+		if strings.EqualFold(name, table) {
+			return p, true
+		}
+	}
+	return shardmap.Placement{}, false
+}
+
+// Fingerprint differs between two topologies that place rows differently, or on other databases. No password goes into it.
+func (t *Topology) Fingerprint() string {
+	hash := sha256.New()
+	for _, shard := range t.Shards {
+		address := t.DataDir
+		if u, err := url.Parse(shard.URL); err == nil && shard.Engine != schema.DuckDB {
+			address = fmt.Sprint(u.Scheme, " ", u.User.Username(), "@", u.Host, u.Path, " ", u.Query()["search_path"], u.Query()["host"])
+		}
+		_, _ = fmt.Fprintf(hash, "%q %q\n", shard.Name, address)
+	}
+	_ = json.NewEncoder(hash).Encode(t.Tables) // Placements always encode.
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+func (t *Topology) shardNamed(name string) int {
+	return slices.IndexFunc(t.Shards, func(s Shard) bool { return strings.EqualFold(s.Name, name) })
+}
+
+// ShardNames lists the shards in order.
+func (t *Topology) ShardNames() []string {
+	names := make([]string, len(t.Shards))
+	for i, shard := range t.Shards {
+		names[i] = shard.Name
+	}
+	return names
+}

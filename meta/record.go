@@ -1,0 +1,104 @@
+package meta
+
+import (
+	"context"
+	"slices"
+
+	"kintsugi/catalog"
+)
+
+// State is how far a write has come on one shard.
+type State string
+
+// The states.
+const (
+	// Preparing says that the shard holds things of the write that must be cleared away. It is not decided.
+	Preparing State = "preparing"
+	// Ready says that the shard holds all that it takes to finish the write. The decider knows whether to.
+	Ready State = "ready"
+	// Decided says that the write stands, and this shard has made its changes. Steps may be left.
+	Decided State = "decided"
+)
+
+// Record is what a shard stores about a write that is under way.
+type Record struct {
+	ID    string `json:"id"`
+	State State  `json:"state"`
+	// Names lists the topology's shards, and Place is the number of this one.
+	Names []string `json:"names"`
+	Place int      `json:"place"`
+	// Shards lists those that take part, the decider first. While the write is preparing it lists only this one.
+	Shards []int `json:"shards"`
+	// Tables lists the names that the writer has locked, and Defines those that its DDL reaches.
+	Tables  []string `json:"tables"`
+	Defines []string `json:"defines,omitempty"`
+
+	// Notice tells other routers' readers that the tables which it defines are about to be replaced.
+	Notice bool `json:"notice,omitempty"`
+	// Marked says that its writer shows by a lock that it lives.
+	Marked bool `json:"marked,omitempty"`
+	// Versions lists the tables for which the commit is counted.
+	Versions []string `json:"versions,omitempty"`
+
+	Undo    []string             `json:"undo,omitempty"`
+	Parts   int64                `json:"parts,omitempty"`
+	Undone  []Span               `json:"undone,omitempty"`
+	Steps   []string             `json:"steps,omitempty"`
+	Catalog *catalog.Definitions `json:"catalog,omitempty"`
+}
+
+// FirstOf finds one of the record's tables among some.
+func (r *Record) FirstOf(names []string) (name string, found bool) {
+	at := slices.IndexFunc(r.Tables, func(name string) bool { return slices.Contains(names, name) })
+	if at < 0 {
+		return "", false
+	}
+	return r.Tables[at], true
+}
+
+// PutRecord adds or replaces the record of a write.
+func (c *Conn) PutRecord(ctx context.Context, r *Record) error {
+	if r.Marked && r.State == Ready {
+		return put(ctx, c, kindWrite, r.ID, lockNumber(ReservedPrefix+r.ID), r)
+	}
+	return put(ctx, c, kindWrite, r.ID, 1, r)
+}
+
+// OnlyAwaitsRemoval reports whether the record's own shard has nothing left to do. Its writer may well be alive.
+func (r *Record) OnlyAwaitsRemoval() bool { return r.State == Decided && len(r.Defines) == 0 }
+
+// DecidesForOthers reports whether this is the decider's record of a write to several shards.
+func (r *Record) DecidesForOthers() bool { return len(r.Shards) > 1 && r.Place == r.Shards[0] }
+
+// Record reads the record of a write. It is empty where there is none.
+func (c *Conn) Record(ctx context.Context, id string) (*Record, error) {
+	r := &Record{}
+	_, err := get(ctx, c, kindWrite, id, r)
+	return r, err
+}
+
+// RemoveRecord deletes the record of a write.
+func (c *Conn) RemoveRecord(ctx context.Context, id string) error {
+	return c.remove(ctx, kindWrite, id)
+}
+
+// MarkAlive shows others, until the open transaction ends, that the write of this id still holds its row locks.
+func (c *Conn) MarkAlive(ctx context.Context, id string) error {
+	return c.TakeLock(ctx, c.Shard.Dialect().Locks.Mark, ReservedPrefix+id)
+}
+
+// IsAbandoned reports whether a record is there without its writer's mark. A writer that has all its tables alone sets none.
+func (c *Conn) IsAbandoned(ctx context.Context, r *Record) (bool, error) {
+	unmarked, err := c.CallLock(ctx, c.Shard.Dialect().Locks.Unmarked, ReservedPrefix+r.ID)
+	if !unmarked {
+		return false, err
+	}
+	rows, err := c.Query(ctx, "SELECT 1 FROM"+c.rowOf(kindWrite, r.ID), NumberType)
+	return len(rows) > 0, err
+}
+
+// Span is the changes after one serial number, up to another.
+type Span struct {
+	After int64 `json:"after"`
+	Last  int64 `json:"last"`
+}

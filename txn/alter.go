@@ -1,0 +1,117 @@
+package txn
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/backends"
+	"kintsugi/catalog"
+	"kintsugi/meta"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+)
+
+// Alteration is a new definition for a table, under the same name.
+type Alteration struct {
+	Table *schema.Table
+	// FirstID, unless it is 0, is the least value that AUTO_INCREMENT gives next.
+	FirstID uint64
+	// Refill is given the old rows if the table must be rebuilt, and passes them to Write.Insert in their new shape.
+	Refill func(arrow.RecordBatch) error
+	// Reshaped says that the table must be rebuilt even if its columns look the same.
+	Reshaped bool
+}
+
+// Alter changes a table. Indexes and descriptions change in place; for anything else the rows are copied to a shadow table.
+func (d *DDL) Alter(ctx context.Context, a Alteration) error {
+	old, err := d.lockTable(ctx, a.Table.Name)
+	if err != nil {
+		return err
+	}
+	added, dropped := indexesMissing(a.Table, old.Schema), indexesMissing(old.Schema, a.Table)
+	// An index is made before the decision and dropped after it, so the two cannot share a name.
+	inPlace := !a.Reshaped && catalog.SameColumns(old.Schema, a.Table) && !slices.ContainsFunc(added, func(index schema.Index) bool {
+		return slices.ContainsFunc(dropped, func(other schema.Index) bool { return strings.EqualFold(index.Name, other.Name) })
+	})
+	if old.Entry == nil && inPlace && reflect.DeepEqual(old.Schema.Columns, a.Table.Columns) && len(added)+len(dropped) > 0 {
+		return d.onAdopted(ctx, old, func(dialect *rewrite.Dialect) ([]string, error) {
+			statements, err := createIndexes(dialect, a.Table, added)
+			return append(statements, dropIndexes(dialect, old.Schema, dropped)...), err
+		})
+	}
+	if _, err := d.lockOwnTable(ctx, a.Table.Name); err != nil {
+		return err
+	}
+	placement, err := d.placementAfter(old.Placement, a.Table)
+	if err != nil {
+		return err
+	}
+	e := &catalog.Entry{Table: a.Table, Placement: placement, FirstID: a.FirstID, Origin: old.Entry.FirstStorage(),
+		Withheld: old.Entry.Withheld, Claims: old.Entry.Claims}
+	if !inPlace || !placement.PlacesLike(old.Placement) {
+		t, err := d.rebuild(ctx, old, e, a.Refill)
+		if err == nil {
+			d.renameAfterDecision(t.Layout.Shards, t.direct, t.Schema)
+		}
+		return err
+	}
+	e.ID, e.FirstID = old.Entry.ID, max(e.FirstID, old.Entry.FirstID)
+	if _, err := d.register(e); err != nil {
+		return err
+	}
+	if len(dropped) > 0 {
+		if _, err := d.checkUnreferenced(ctx, old, errDropReferenced, "drop a key of"); err != nil {
+			return err
+		}
+	}
+	d.afterDecision(old.Layout.Shards, old.Schema, func(dialect *rewrite.Dialect, table *schema.Table) []string {
+		return dropIndexes(dialect, table, dropped)
+	})
+	return d.runWithUndo(ctx, old.Layout.Shards, a.Table, func(dialect *rewrite.Dialect) (do, undo []string, err error) {
+		do, err = createIndexes(dialect, a.Table, added)
+		return do, dropIndexes(dialect, a.Table, added), err
+	})
+}
+
+// indexesMissing lists the indexes of one table that the other lacks.
+func indexesMissing(has, lacks *schema.Table) []schema.Index {
+	return slices.DeleteFunc(slices.Clone(has.Indexes), func(index schema.Index) bool {
+		return slices.ContainsFunc(lacks.Indexes, func(other schema.Index) bool { return reflect.DeepEqual(index, other) })
+	})
+}
+
+func createIndexes(dialect *rewrite.Dialect, table *schema.Table, indexes []schema.Index) (statements []string, err error) {
+	for _, index := range indexes {
+		create, err := dialect.CreateIndex(table, index)
+		if err != nil {
+			return nil, err
+		}
+		statements = append(statements, create...)
+	}
+	return statements, nil
+}
+
+func dropIndexes(dialect *rewrite.Dialect, table *schema.Table, indexes []schema.Index) (statements []string) {
+	for _, index := range indexes {
+		statements = append(statements, dialect.DropIndex(table, index)...)
+	}
+	return statements
+}
+
+// nameDuplicate finds the row that kept a unique key from being built, which only MySQL's own error shows.
+func nameDuplicate(ctx context.Context, conn *meta.Conn, table *schema.Table, err error) error {
+	if conn.Shard.Dialect().NamesDuplicates || !schema.HasCode(err, schema.ErrDuplicate) {
+		return err
+	}
+	conn.RollBack()
+	for _, index := range catalog.UniqueKeys(table) {
+		if rows, _ := conn.Query(ctx, conn.Shard.Dialect().SelectDuplicate(table, index), table.Types()...); len(rows) > 0 {
+			return backends.Duplicate(table, index, func(ordinal int) schema.Value { return rows[0][ordinal] })
+		}
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package txn
+
+import (
+	"context"
+
+	"kintsugi/meta"
+	"kintsugi/schema"
+)
+
+// ErrLeaseLost is the code of a commit under a lease that another router has taken since.
+var ErrLeaseLost = schema.Code{Number: 3101, State: "HY000"}
+
+// Lease is one router's right to a named position, which the first shard stores. It ends when its
+// connection does, or has been silent for backends.WriterTimeout. Each new holder fences off the last.
+type Lease struct {
+	name     string
+	session  *session
+	epoch    int64
+	position []byte
+}
+
+// Lease takes the lease of a name. While another holds it, it fails at once with the code ErrLockTimeout.
+// It keeps one of the first shard's connections for writers until Release.
+func (s *Store) Lease(ctx context.Context, name string) (*Lease, error) {
+	lease := &Lease{name: name, session: s.newSession()}
+	conn, err := lease.session.lock(ctx, s.shards[0], []string{lease.lockName()}, 0)
+	if err == nil {
+		err = conn.EnsureMeta(ctx)
+	}
+	if err == nil {
+		err = conn.Transact(ctx, func() (err error) {
+			lease.position, lease.epoch, err = conn.LockPosition(ctx, name)
+			if err != nil {
+				return err
+			}
+			lease.epoch++
+			return conn.PutPosition(ctx, name, lease.epoch, lease.position)
+		})
+	}
+	if err != nil {
+		lease.Release()
+		return nil, err
+	}
+	return lease, nil
+}
+
+func (lease *Lease) lockName() string { return meta.ReservedPrefix + "lease " + lease.name }
+
+// Position is what was stored when the lease was taken, or nil.
+func (lease *Lease) Position() []byte { return lease.position }
+
+// Position is what is stored under a lease's name, or nil. It does not take the lease.
+func (s *Store) Position(ctx context.Context, name string) (position []byte, err error) {
+	err = s.shards[0].WithConn(ctx, func(conn *meta.Conn) error {
+		position, _, err = conn.Position(ctx, name)
+		return err
+	})
+	return position, err
+}
+
+// Release gives the lease up.
+func (lease *Lease) Release() { lease.session.release() }
+
+// Advance stores a position as part of the write's decision. The commit fails if the lease has passed to another.
+func (w *Write) Advance(lease *Lease, position []byte) { w.commit.positions[lease] = position }
+
+func (c *committer) storePositions(ctx context.Context, conn *meta.Conn) error {
+	for lease, position := range c.positions {
+		_, epoch, err := conn.LockPosition(ctx, lease.name)
+		if err != nil {
+			return err
+		}
+		if epoch != lease.epoch {
+			return ErrLeaseLost.Errorf("%s has been taken over by another router", lease.name)
+		}
+		if err := conn.PutPosition(ctx, lease.name, epoch, position); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package txn
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"kintsugi/backends"
+	"kintsugi/meta"
+	"kintsugi/schema"
+)
+
+// locker takes a write's locks on tables and rows.
+type locker struct {
+	write *Write
+	// locked lists the names that the write has alone.
+	locked []string
+}
+
+// Lock keeps other writers, of any router, off the tables or views of these names until the write ends, and
+// brings the catalog up to date. A shard that is down fails the write only if it turns out to be needed.
+func (w *Write) Lock(ctx context.Context, names ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if err := w.locks.lock(ctx, names, w.participants); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if !w.locks.holdsExclusive(name) {
+			w.locks.locked = append(w.locks.locked, name)
+		}
+	}
+	return nil
+}
+
+func (l *locker) lock(ctx context.Context, names []string, parts []*participant) error {
+	w := l.write
+	for {
+		fresh := w.HoldsNothing()
+		left, err := l.lockEach(ctx, names, parts, fresh)
+		if err != nil {
+			_ = w.checkTargets() // It fails the whole write if a table has changed.
+			return err
+		}
+		if left == nil {
+			return w.checkTargets()
+		}
+		if err := l.recoverFirst(ctx, left, left.Tables[0], fresh); err != nil {
+			return err
+		}
+	}
+}
+
+// recoverFirst deals with a write to a table that was cut off. Recovery takes locks of its own, in order,
+// so it cannot run under any that this write must keep.
+func (l *locker) recoverFirst(ctx context.Context, left *meta.Record, table string, fresh bool) error {
+	w := l.write
+	if !fresh {
+		w.failure = beingRecovered(table)
+		return w.failure
+	}
+	w.session.release()
+	if _, err := w.store.recover(ctx, left, LockTimeout, nil); err != nil {
+		return doubt{cause: err}.about(table)
+	}
+	return nil
+}
+
+// lockEach stops at the record of another write to these tables, whose writer must be gone.
+func (l *locker) lockEach(ctx context.Context, names []string, parts []*participant, fresh bool) (*meta.Record, error) {
+	w := l.write
+	if w.failure != nil {
+		return nil, w.failure
+	}
+	if err := w.session.lockInRouter(ctx, names, LockTimeout); err != nil {
+		return nil, l.failOnDeadlock(err)
+	}
+	wait := LockTimeout
+	if w.impatient && !fresh {
+		wait = backends.BriefLockWait
+	}
+	for _, part := range parts {
+		if part.unreachable != nil || len(w.session.notHeld(part.shard, names)) == 0 {
+			continue
+		}
+		records, err := part.lockOn(ctx, names, wait)
+		part.blocked = schema.HasCode(err, meta.ErrLockTimeout)
+		if schema.HasCode(err, schema.ErrShardDown) && part.applied == 0 {
+			part.unreachable = err
+			continue
+		}
+		if err != nil {
+			if !part.blocked {
+				w.failure = err
+			}
+			return nil, err
+		}
+		for _, r := range records {
+			if _, concerned := r.FirstOf(names); concerned && r.ID != w.id && (fresh || !r.OnlyAwaitsRemoval()) {
+				return r, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (part *participant) lockOn(ctx context.Context, names []string, wait time.Duration) ([]*meta.Record, error) {
+	if conn := part.conn(); conn != nil && conn.InTransaction {
+		if err := part.keepSavepoints(ctx); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := part.write.session.lock(ctx, part.shard, names, wait)
+	if err != nil {
+		return nil, err
+	}
+	d, err := conn.Digest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.Records, part.write.store.applyDigest(ctx, conn, d)
+}
+
+// exclusiveNames lists those that it must have alone.
+func (l *locker) exclusiveNames() []string {
+	w := l.write
+	names := slices.Concat(w.ddl.defines, l.locked, slices.Collect(maps.Keys(w.ddl.views)))
+	for lease := range w.commit.positions {
+		names = append(names, lease.lockName()+" position")
+	}
+	return names
+}
+
+func (l *locker) holdsExclusive(name string) bool { return slices.Contains(l.locked, name) }
+
+// lockShared keeps those who want a table alone off it, in this router.
+func (l *locker) lockShared(ctx context.Context, name string) error {
+	w := l.write
+	if w.store.locks.mode(&w.session.owner, name) != 0 {
+		return nil
+	}
+	if r := w.store.doubtAbout(name); r != nil {
+		if err := l.recoverFirst(ctx, r, name, w.HoldsNothing()); err != nil {
+			return err
+		}
+	}
+	if _, err := w.store.locks.acquire(ctx, &w.session.owner, resource{name: name}, shared, LockTimeout); err != nil {
+		return l.failOnDeadlock(err)
+	}
+	return w.checkTargets()
+}
+
+func (l *locker) failOnDeadlock(err error) error {
+	if schema.HasCode(err, backends.ErrDeadlock) {
+		l.write.failure = err
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package txn
+
+import (
+	"context"
+	"slices"
+
+	"kintsugi/meta"
+	"kintsugi/schema"
+)
+
+// takePermits takes the permits of the tables that the write shares on a shard, in its open transaction. It fails if a write that was
+// cut off has yet to be repeated there. That can be ruled out only for rows that are locked already, so a commit calls it last.
+func (part *participant) takePermits(ctx context.Context) error {
+	w := part.write
+	conn, names := part.conn(), part.sharedTables()
+	if len(names) == 0 || part.Embedded() {
+		return nil
+	}
+	if found, err := conn.HasMeta(ctx); !found {
+		return err // Nobody has yet made a write there that would need the table alone.
+	}
+	for {
+		p, err := conn.LockPermits(ctx, names)
+		if err != nil {
+			return err
+		}
+		missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(p.Names, name) })
+		if len(missing) > 0 {
+			if err := w.locks.issuePermit(ctx, conn, missing[0]); err != nil {
+				return err
+			}
+			continue
+		}
+		if p.Abandoned || p.Catalog > w.store.catalogOn(part.shard) {
+			if _, err := w.locks.checkRecovered(ctx, conn, names); err != nil {
+				return err
+			}
+		}
+		part.permits = names
+		return nil
+	}
+}
+
+// sharedTables lists the tables that the write uses on a shard, and does not have alone.
+func (part *participant) sharedTables() []string {
+	return part.write.session.notHeld(part.shard, part.tables)
+}
+
+func (s *Store) catalogOn(sh *shard) int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return sh.version
+}
+
+func (l *locker) issuePermit(ctx context.Context, conn *meta.Conn, name string) error {
+	locks := conn.Shard.Dialect().Locks
+	if err := conn.TakeLock(ctx, locks.Pass, name); err != nil {
+		return err
+	}
+	version, err := l.checkRecovered(ctx, conn, []string{name})
+	if err == nil {
+		err = conn.Autocommit(ctx, func(conn *meta.Conn) error { return conn.AddPermit(ctx, name, version) })
+	}
+	_, unlockErr := conn.CallLock(ctx, locks.EndPass, name)
+	if err != nil {
+		return err
+	}
+	return unlockErr
+}
+
+// checkRecovered takes in a shard's catalog and gives its version. It fails if recovery has work to do on one of some tables.
+func (l *locker) checkRecovered(ctx context.Context, conn *meta.Conn, names []string) (version int64, err error) {
+	w := l.write
+	d, err := conn.Digest(ctx)
+	if err == nil {
+		err = w.store.applyDigest(ctx, conn, d)
+	}
+	if err != nil {
+		return 0, err
+	}
+	for _, r := range d.Records {
+		table, concerned := r.FirstOf(names)
+		if !concerned || r.ID == w.id || r.State != meta.Ready && len(r.Defines) == 0 {
+			continue
+		}
+		abandoned, err := conn.IsAbandoned(ctx, r)
+		if err != nil {
+			return 0, err
+		}
+		if abandoned {
+			w.store.setDoubt(r, schema.ErrUnknown.Errorf("its writer is gone"))
+			return 0, beingRecovered(table)
+		}
+	}
+	return d.Catalog, nil
+}
+
+func beingRecovered(table string) error {
+	return deadlock("table " + table + " is being recovered from a write that was cut off")
+}

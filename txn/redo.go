@@ -1,0 +1,126 @@
+package txn
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/klauspost/compress/s2"
+
+	"kintsugi/meta"
+	"kintsugi/schema"
+)
+
+// redoFormat numbers the rows of redo. Format 1 names no format, and has no expected rows.
+const redoFormat = 2
+
+// partBytes bounds the changes that are encoded together.
+const partBytes = 2 << 20
+
+// partHeader is the first line of a body of redo. The changes' rows follow as Arrow streams, and S2 compresses the whole.
+type partHeader struct {
+	Format  int                      `json:"format"`
+	Tables  map[string]*schema.Table `json:"tables"`
+	Changes []change                 `json:"changes"`
+}
+
+// storeRedo adds the changes to a write's redo, which has so many parts, and returns how many it has then.
+func storeRedo(ctx context.Context, conn *meta.Conn, id string, parts int64, changes []*change) (int64, error) {
+	if len(changes) == 0 {
+		return parts, nil
+	}
+	redo := meta.NewRedo(id, parts)
+	for len(changes) > 0 {
+		n := 0
+		for size := 0; n < len(changes) && size < partBytes; n++ {
+			size += changes[n].size
+		}
+		body, err := encodePart(changes[:n])
+		if err != nil {
+			return 0, err
+		}
+		redo.Add(body)
+		changes = changes[n:]
+	}
+	return conn.PutRedo(ctx, redo)
+}
+
+func encodePart(changes []*change) ([]byte, error) {
+	header := partHeader{Format: redoFormat, Tables: map[string]*schema.Table{}}
+	var streams bytes.Buffer
+	for _, c := range changes {
+		stored, before := *c, streams.Len()
+		if c.rows != nil {
+			writer := ipc.NewWriter(&streams, ipc.WithSchema(c.rows.Schema()))
+			if err := writer.Write(c.rows); err != nil {
+				return nil, err
+			}
+			if err := writer.Close(); err != nil {
+				return nil, err
+			}
+		}
+		stored.Table, stored.Bytes = c.table.Name, streams.Len()-before
+		header.Tables[stored.Table], header.Changes = c.table, append(header.Changes, stored)
+	}
+	line, err := json.Marshal(header)
+	return s2.Encode(nil, slices.Concat(line, []byte("\n"), streams.Bytes())), err
+}
+
+func decodePart(body []byte) ([]*change, error) {
+	plain, err := s2.Decode(nil, body)
+	if err != nil {
+		return nil, err
+	}
+	line, rest, _ := bytes.Cut(plain, []byte("\n"))
+	var header partHeader
+	if err := json.Unmarshal(line, &header); err != nil {
+		return nil, err
+	}
+	if header.Format > redoFormat {
+		return nil, fmt.Errorf("it has format %d, which takes a later Kintsugi", header.Format)
+	}
+	streams := bytes.NewBuffer(rest)
+	var changes []*change
+	for _, c := range header.Changes {
+		c.table = header.Tables[c.Table]
+		if c.Bytes > 0 {
+			reader, err := ipc.NewReader(bytes.NewReader(streams.Next(c.Bytes)))
+			if err != nil {
+				return nil, err
+			}
+			if c.rows, err = reader.Read(); err != nil {
+				return nil, err
+			}
+		}
+		changes = append(changes, &c)
+	}
+	return changes, nil
+}
+
+// replay makes the changes in a record's redo.
+func replay(ctx context.Context, conn *meta.Conn, r *meta.Record) error {
+	return eachPart(ctx, conn, r, 0, func(changes []*change) error { return applyChanges(ctx, conn, changes) })
+}
+
+// replayVerified first makes sure that no application has changed the rows. The write's own changes would hide that.
+func replayVerified(ctx context.Context, conn *meta.Conn, r *meta.Record) error {
+	if err := eachPart(ctx, conn, r, 0, func(changes []*change) error { return verifyUnchanged(ctx, conn, changes) }); err != nil {
+		return err
+	}
+	return replay(ctx, conn, r)
+}
+
+// eachPart visits the changes in a record's redo that were not taken back, from one part on.
+func eachPart(ctx context.Context, conn *meta.Conn, r *meta.Record, first int64, visit func([]*change) error) error {
+	return conn.EachRedo(ctx, r, first, func(part int64, body []byte) error {
+		changes, err := decodePart(body)
+		if err != nil {
+			return fmt.Errorf("shard %s: part %d of write %s in %s cannot be read: %w",
+				conn.Shard.Name, part, r.ID, meta.RedoTableName, err)
+		}
+		return visit(withoutUndone(changes, r.Undone))
+	})
+}

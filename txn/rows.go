@@ -1,0 +1,332 @@
+package txn
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"kintsugi/backends"
+	"kintsugi/catalog"
+	"kintsugi/meta"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+// Insert adds rows. One that breaks a unique key fails the write, at its Commit or before. The caller keeps the batch.
+func (w *Write) Insert(ctx context.Context, table *schema.Table, rows arrow.RecordBatch) error {
+	t, err := w.target(table)
+	if err != nil {
+		return err
+	}
+	if err := t.CheckRowsWritable(); err != nil {
+		return err
+	}
+	if t.Entry == nil && t.Layout.Spread == shardmap.Hash {
+		return schema.ErrUnsupported.Errorf("table %s was filled by another program's hash, "+
+			"so Kintsugi cannot tell which shard a row belongs on; "+
+			"write to the shards directly, or place it by range or modulo", table.Name)
+	}
+	t.counter.observe(table, rows)
+	w.locks.lockLater(t, t.everyKey(), rows)
+	layout, dealt := t.Layout, int(w.store.scatteredRows.Add(uint64(rows.NumRows()))%(1<<31))
+	return w.route(ctx, t, change{Kind: inserting}, rows, func(key schema.Value) ([]int, error) {
+		var at int
+		switch layout.Spread {
+		case shardmap.Replicated, shardmap.Pinned:
+			return layout.Shards, nil
+		case shardmap.Scattered:
+			dealt++
+			at = dealt % len(layout.Shards)
+		default:
+			if at, err = layout.ShardOf(key); err != nil {
+				return nil, err
+			}
+		}
+		return layout.Shards[at : at+1], nil
+	})
+}
+
+// Delete removes the rows that have the RowKey of one in the batch, whose other columns may be NULL.
+func (w *Write) Delete(ctx context.Context, table *schema.Table, rows arrow.RecordBatch) error {
+	return w.byKey(ctx, table, change{Kind: deleting}, rows)
+}
+
+// DeleteBy removes the rows that agree with one of the batch's in some columns, which an index should cover.
+func (w *Write) DeleteBy(ctx context.Context, table *schema.Table, columns []int, rows arrow.RecordBatch) error {
+	return w.byKey(ctx, table, change{Kind: deleting, Key: columns}, rows)
+}
+
+// Update gives some columns of an adopted table's rows, found by RowKey, the values that they have in the batch.
+// Unlike Delete and Insert, it sets off no cascade on the shard. The columns include neither the RowKey nor the shard key.
+func (w *Write) Update(ctx context.Context, table *schema.Table, columns []int, rows arrow.RecordBatch) error {
+	return w.byKey(ctx, table, change{Kind: updating, Set: columns}, rows)
+}
+
+// Upsert adds rows in the place of any with the same RowKey. Of several such rows in the batch, the last counts.
+func (w *Write) Upsert(ctx context.Context, table *schema.Table, rows arrow.RecordBatch) error {
+	if err := w.Delete(ctx, table, rows); err != nil {
+		return err
+	}
+	key, types := catalog.RowKey(table, w.targets[table.Name].Layout), table.Types()
+	seen, kept := map[string]bool{}, backends.NewBuilder(types)
+	var row []schema.Value
+	for i := int(rows.NumRows()) - 1; i >= 0; i-- {
+		row = backends.Row(row, rows, i, types)
+		if encoded := EncodeKey(table, key, row); !seen[encoded] {
+			seen[encoded] = true
+			kept.AppendRow(row)
+		}
+	}
+	return w.Insert(ctx, table, kept.Flush())
+}
+
+// EncodeKey gives equal text for rows that a key on the columns holds equal.
+func EncodeKey(table *schema.Table, columns []int, row []schema.Value) string {
+	var encoded []byte
+	for _, ordinal := range columns {
+		encoded = schema.AppendKey(encoded, row[ordinal], table.Columns[ordinal].Type.Collation)
+	}
+	return string(encoded)
+}
+
+// Clear removes all of a table's rows.
+func (w *Write) Clear(table *schema.Table) error {
+	return w.DeleteWhere(table, nil, nil)
+}
+
+// DeleteWhere removes the rows that meet a condition in each shard's dialect, or with none all rows. The tally may be nil.
+func (w *Write) DeleteWhere(table *schema.Table, conditions map[*rewrite.Dialect]string, tally *Tally) error {
+	t, err := w.target(table)
+	if err != nil {
+		return err
+	}
+	if err := w.checkDeletable(t); err != nil {
+		return err
+	}
+	return w.Run(table, nil, tally, func(dialect *rewrite.Dialect, stored string) string {
+		return "DELETE FROM " + stored + " WHERE " + cmp.Or(conditions[dialect], "TRUE")
+	})
+}
+
+// Tally counts the rows that a statement has changed on all shards. It is complete after Flush or Commit.
+type Tally struct{ atomic.Int64 }
+
+// Run has some shards, or with nil all of the table's, change it by a statement in their own dialect, which is given
+// the table's stored name. It must do the same whenever it runs, so it may read only tables that the write has locked.
+// The tally may be nil.
+func (w *Write) Run(table *schema.Table, shards []int, tally *Tally, statement func(dialect *rewrite.Dialect, stored string) string) error {
+	t, err := w.target(table)
+	if err != nil {
+		return err
+	}
+	if shards == nil {
+		shards = t.Layout.Shards
+	}
+	t.spilled = true // From here on, no shadow may take the table's place, and no Delta describes it.
+	w.locks.lockLater(t, nil, nil)
+	w.serial++
+	for _, shard := range shards {
+		dialect := w.participants[shard].Dialect()
+		sql := statement(dialect, dialect.StoredTable(cmp.Or(t.direct, table)))
+		c := &change{Kind: running, SQL: sql}
+		if t.counts(shard) {
+			c.tally = tally
+		}
+		w.addChange(t, shard, c, len(sql))
+	}
+	return nil
+}
+
+// counts reports whether a shard's rows count among the table's, which of several copies only the first does.
+func (t *target) counts(shard int) bool {
+	return t.Layout.Spread != shardmap.Replicated || shard == t.Layout.Shards[0]
+}
+
+func (w *Write) checkDeletable(t *target) error {
+	if t.Entry == nil || t.deletable {
+		return nil
+	}
+	err := w.store.checkNoCascade(t.Schema)
+	t.deletable = err == nil
+	return err
+}
+
+func (w *Write) byKey(ctx context.Context, table *schema.Table, c change, rows arrow.RecordBatch) error {
+	t, err := w.target(table)
+	if err != nil {
+		return err
+	}
+	if err := t.CheckRowsWritable(); err != nil {
+		return err
+	}
+	if c.Key == nil {
+		c.Key = catalog.RowKey(table, t.Layout)
+	}
+	if c.Key == nil {
+		return schema.ErrUnsupported.Errorf("table %s has no key that tells its rows apart over all shards; "+
+			"give it a primary key that contains the shard key", table.Name)
+	}
+	if c.Kind == deleting {
+		if err := w.checkDeletable(t); err != nil {
+			return err
+		}
+		columns, kept := slices.Clone(rows.Columns()), slices.Concat(c.Key, catalog.RowKey(table, t.Layout))
+		for ordinal, column := range columns {
+			if !slices.Contains(kept, ordinal) {
+				columns[ordinal] = array.MakeArrayOfNull(memory.DefaultAllocator, column.DataType(), column.Len())
+			}
+		}
+		rows = array.NewRecordBatch(rows.Schema(), columns, rows.NumRows())
+	}
+	w.locks.lockLater(t, [][]int{c.Key}, rows)
+	return w.route(ctx, t, c, rows, holders(t.Layout, c.Key))
+}
+
+// lockLater leaves some rows, or with none the whole table, to lockChanges.
+func (l *locker) lockLater(t *target, keys [][]int, rows arrow.RecordBatch) {
+	if l.holdsExclusive(t.Schema.Name) {
+		return
+	}
+	if rows != nil {
+		rows.Retain()
+	}
+	t.unlocked = append(t.unlocked, keyedRows{keys, rows})
+}
+
+// shardPicker gives the shards for a value of the shard key.
+type shardPicker func(schema.Value) ([]int, error)
+
+// oneHolder is holders, with only one of the copies of a replicated table.
+func oneHolder(layout *shardmap.Layout, columns []int) shardPicker {
+	if layout.Spread == shardmap.Replicated {
+		return func(schema.Value) ([]int, error) { return layout.Shards[:1], nil }
+	}
+	return holders(layout, columns)
+}
+
+// holders tells which shards may have the rows with some values in these columns.
+func holders(layout *shardmap.Layout, columns []int) shardPicker {
+	if !slices.Contains(columns, layout.Key) {
+		return func(schema.Value) ([]int, error) { return layout.Shards, nil }
+	}
+	return func(key schema.Value) ([]int, error) { return layout.Holding(key), nil }
+}
+
+// split deals a batch's rows out by their shard keys. A shard with no rows gets nil.
+func (w *Write) split(t *catalog.Table, rows arrow.RecordBatch, shardsOf shardPicker) ([]arrow.RecordBatch, error) {
+	types, picked := t.Schema.Types(), make([][]int, len(w.participants))
+	for row := range int(rows.NumRows()) {
+		var key schema.Value
+		if ordinal := t.Layout.Key; ordinal >= 0 {
+			key = backends.Cell(rows.Column(ordinal), row, types[ordinal].Kind())
+		}
+		shards, err := shardsOf(key)
+		if err != nil {
+			return nil, err
+		}
+		for _, shard := range shards {
+			picked[shard] = append(picked[shard], row)
+		}
+	}
+	batches := make([]arrow.RecordBatch, len(picked))
+	for shard, some := range picked {
+		switch len(some) {
+		case 0:
+		case int(rows.NumRows()):
+			rows.Retain()
+			batches[shard] = rows
+		default:
+			batches[shard] = backends.Take(rows, types, some)
+		}
+	}
+	return batches, nil
+}
+
+func (w *Write) route(ctx context.Context, t *target, c change, rows arrow.RecordBatch, shardsOf shardPicker) error {
+	batches, err := w.split(&t.Table, rows, shardsOf)
+	if err != nil {
+		return err
+	}
+	w.serial++
+	for shard, batch := range batches {
+		if batch != nil {
+			own := c
+			own.rows = batch
+			w.addChange(t, shard, &own, backends.Size(batch))
+		}
+	}
+	if w.heldBytes < w.holdLimit() {
+		return nil
+	}
+	if err := w.spill(ctx); err != nil {
+		w.failure = err
+	}
+	return w.failure
+}
+
+func (w *Write) addChange(t *target, shard int, c *change, size int) {
+	const overhead = 512
+	c.Serial, c.target, c.table, c.size = w.serial, t, t.Schema, size+overhead
+	part := w.participants[shard]
+	part.held, part.joined = append(part.held, c), true
+	part.first, part.last = cmp.Or(part.first, c.Serial), c.Serial
+	part.use(t.Schema.Name)
+	t.firstChange = cmp.Or(t.firstChange, c.Serial)
+	t.bytes += c.size
+	w.heldBytes += c.size
+}
+
+// Scan locks a table, and visits its rows as they are stored. Unless the write has flushed changes to it, the visitor may add some.
+func (w *Write) Scan(ctx context.Context, table *schema.Table, visit func(arrow.RecordBatch) error) error {
+	t, err := w.readable(ctx, table)
+	if err != nil {
+		return err
+	}
+	return w.scan(ctx, &t.Table, visit)
+}
+
+func (w *Write) scan(ctx context.Context, t *catalog.Table, visit func(arrow.RecordBatch) error) error {
+	shards := t.Layout.Shards
+	if t.Layout.Spread == shardmap.Replicated {
+		shards = shards[:1]
+	}
+	for _, shard := range shards {
+		if _, err := w.conn(shard); err != nil {
+			return err
+		}
+		read := func(conn *meta.Conn) error {
+			return conn.Use(func(backend backends.Conn) error {
+				rows, err := backend.Query(ctx, conn.Shard.Dialect().SelectStored(t.Schema), t.Schema.Types())
+				if err != nil {
+					return err
+				}
+				defer rows.Close()
+				return backends.Each(rows, visit)
+			})
+		}
+		var err error
+		if w.Changes(t.Schema.Name) {
+			err = w.onShards(ctx, []int{shard}, []string{t.Schema.Name}, read)
+		} else {
+			err = w.participants[shard].WithConn(ctx, read)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Write) readable(ctx context.Context, table *schema.Table) (*target, error) {
+	t, err := w.target(table)
+	if err != nil {
+		return nil, err
+	}
+	return t, w.Lock(ctx, table.Name)
+}

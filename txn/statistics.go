@@ -1,0 +1,86 @@
+package txn
+
+import (
+	"context"
+	"time"
+
+	"kintsugi/backends"
+	"kintsugi/catalog"
+	"kintsugi/meta"
+	"kintsugi/schema"
+)
+
+// SetStatistics keeps a table's statistics. They are stored only where the first shard has
+// the meta tables already and may be written to, so that reading leaves nothing behind.
+func (s *Store) SetStatistics(ctx context.Context, table string, statistics *schema.Statistics) error {
+	s.mu.Lock()
+	t := s.Catalog().Lookup(table)
+	if t == nil || t.Fault != nil {
+		s.mu.Unlock()
+		return s.noSuchTable(table)
+	}
+	key, authority := t.StorageKey(), s.shards[0]
+	version := max(time.Now().UnixMicro(), s.statistics[key].version+1)
+	s.statistics[key] = datedStatistics{statistics, version}
+	s.publish()
+	storable := authority.down == nil && authority.KnownToHaveMeta()
+	s.mu.Unlock()
+	if !storable {
+		return nil
+	}
+	err := authority.WithConn(ctx, func(conn *meta.Conn) error { return conn.PutStatistics(ctx, key, version, statistics) })
+	if backends.IsDenied(err) || schema.HasCode(err, backends.ErrDeadlock) {
+		return nil // In the second case, another has just stored the same.
+	}
+	return err
+}
+
+// fetchStatistics reads those that are newer than the ones in memory.
+func (s *Store) fetchStatistics(ctx context.Context, conn *meta.Conn, versions map[string]int64) error {
+	for key, version := range versions {
+		s.mu.Lock()
+		known := s.statistics[key].version
+		s.mu.Unlock()
+		if known >= version {
+			continue
+		}
+		fetched, version, err := conn.Statistics(ctx, key)
+		if err != nil {
+			return err
+		}
+		s.mu.Lock()
+		if version > s.statistics[key].version {
+			s.statistics[key] = datedStatistics{fetched, version}
+			s.publish()
+		}
+		s.mu.Unlock()
+	}
+	return nil
+}
+
+// Analyze has each engine renew its own statistics of a table. It leaves a table alone that is someone else's to write.
+func (s *Store) Analyze(ctx context.Context, name string) error {
+	t, err := s.lookup(name)
+	if err != nil || t.Entry == nil && (!t.Placement.Writable || t.Schema.View) {
+		return err
+	}
+	return inParallel(t.Layout.Shards, func(number int) error {
+		sh := s.shards[number]
+		return sh.WithConn(ctx, func(conn *meta.Conn) error { return conn.Exec(ctx, sh.Dialect().Analyze(t.Schema)...) })
+	})
+}
+
+func (s *Store) lookup(name string) (*catalog.Table, error) {
+	c := s.Catalog()
+	switch t := c.Lookup(name); {
+	case t != nil:
+		return t, t.Fault
+	case c.Unread() != nil:
+		return nil, c.Unread()
+	}
+	return nil, s.noSuchTable(name)
+}
+
+func (s *Store) noSuchTable(name string) error {
+	return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", s.topology.Database, name)
+}

@@ -1,0 +1,58 @@
+package txn
+
+import (
+	"context"
+	"slices"
+
+	"kintsugi/backends"
+)
+
+// versionKeys lists the tables whose commit is to be counted.
+func (c *committer) versionKeys() (keys []string) {
+	w := c.write
+	if w.store.onlyRouter() || len(w.joined()) < 2 {
+		return nil
+	}
+	for _, t := range w.targets {
+		if t.firstChange > 0 && t.direct == nil {
+			keys = append(keys, t.StorageKey())
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// onlyRouter reports whether no other router can serve these shards.
+func (s *Store) onlyRouter() bool { return slices.ContainsFunc(s.shards, (*shard).Embedded) }
+
+// SharedCommits gives, for each other shard, a checksum of the commits to the query's tables that a shard has shared with it, as
+// a snapshot shows them. It is nil where no other router can write to those tables.
+func (r *Reading) SharedCommits(ctx context.Context, shard int, snapshot backends.Conn) ([]uint64, error) {
+	keys := map[string]bool{}
+	for _, t := range r.tables {
+		if t.Entry != nil || t.Placement.Writable {
+			keys[t.StorageKey()] = true
+		}
+	}
+	if len(keys) == 0 || r.store.onlyRouter() {
+		return nil, nil
+	}
+	return r.store.shards[shard].Wrap(snapshot).SharedCommits(ctx, keys, len(r.store.shards))
+}
+
+// resetVersions accepts a table's shards as they are, after one of them has lost commits.
+func (s *Store) resetVersions(ctx context.Context, name string) error {
+	w := s.Begin()
+	defer w.Close()
+	t, err := w.ddl.lockTable(ctx, name)
+	if err != nil {
+		return err
+	}
+	return inParallel(w.participants, func(part *participant) error {
+		conn, err := w.conn(part.Number)
+		if err != nil || !part.KnownToHaveMeta() {
+			return err
+		}
+		return conn.RemoveVersions(ctx, t.StorageKey(), len(s.shards))
+	})
+}

@@ -1,0 +1,222 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"kintsugi/catalog"
+	"kintsugi/meta"
+	"kintsugi/rewrite"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
+)
+
+var errNotWritable = schema.Code{Number: 1036, State: "HY000"}
+
+// Write is a set of changes that take effect together. It is for one goroutine, and must be closed.
+type Write struct {
+	store   *Store
+	id      string
+	session *session
+	// under, where set, lends the write its session.
+	under *TableLocks
+	// participants has each shard's part of the work.
+	participants []*participant
+	targets      map[string]*target
+	// failure is what has spoiled the write, or says that it is over.
+	failure error
+
+	// serial numbers the changes, and undone lists the runs of them that were taken back.
+	serial int64
+	undone []meta.Span
+	// flushed is the serial number up to which the shards' transactions are to have the changes.
+	flushed int64
+	// marks lists those that the write may go back to. Marked says that it has had one.
+	marks  []Mark
+	marked bool
+	// impatient is set by Impatient.
+	impatient bool
+
+	heldBytes int
+	streams   bool
+	// spilling is the move of changes to the shards that runs in the background, under the context background.
+	spilling   chan error
+	background context.Context
+	cancel     context.CancelFunc
+
+	locks  locker
+	commit committer
+	ddl    DDL
+}
+
+// target is a table that a write changes.
+type target struct {
+	catalog.Table
+	// direct, where set, is a table that nobody reads yet. Changes go straight to it, with no redo.
+	direct *schema.Table
+	bytes  int
+	// firstChange is the serial number of the first change that stands, or 0.
+	firstChange int64
+	// unlocked has the rows of the changes that lockChanges has not seen. One without rows stands for the whole table.
+	unlocked []keyedRows
+	// deletable says that checkNoCascade has passed.
+	deletable bool
+	// spilled says that some of its changes have left memory.
+	spilled bool
+	counter counter
+}
+
+// Begin starts a write. It holds nothing until it is locked, grows large or commits.
+func (s *Store) Begin() *Write {
+	w := &Write{
+		store: s, id: catalog.NewID(), session: s.newSession(), targets: map[string]*target{},
+		ddl:    DDL{tables: map[string]*catalog.Entry{}, views: map[string]*schema.View{}},
+		commit: committer{positions: map[*Lease][]byte{}},
+	}
+	w.background, w.cancel = context.WithCancel(context.Background())
+	for _, sh := range s.shards {
+		w.participants = append(w.participants, &participant{shard: sh})
+	}
+	w.attachParts()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running[w.id] = true
+	return w
+}
+
+// attachParts points the write's parts back at it.
+func (w *Write) attachParts() {
+	w.locks.write, w.commit.write, w.ddl.write = w, w, w
+	for _, part := range w.participants {
+		part.write = w
+	}
+}
+
+// Table finds a table that may be written to.
+func (w *Write) Table(name string) (*schema.Table, *shardmap.Layout, error) {
+	t, err := w.find(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	return t.Schema, t.Layout, nil
+}
+
+func (w *Write) find(name string) (*catalog.Table, error) {
+	if t := w.targets[name]; t != nil {
+		return &t.Table, nil
+	}
+	t, err := w.store.lookup(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case t.Entry == nil && t.Schema.View:
+		return nil, errNotWritable.Errorf("Table '%s' is read only: it is a view on the shards; write to the tables behind it", name)
+	case t.Schema.Unwritable != "":
+		return nil, errNotWritable.Errorf("Table '%s' is read only: %s", name, t.Schema.Unwritable)
+	case t.Layout.Key >= 0 && t.Schema.Columns[t.Layout.Key].Generated:
+		return nil, errNotWritable.Errorf("Table '%s' is read only: its shard key is generated, so the router cannot place a row", name)
+	case t.Entry == nil && !t.Placement.Writable:
+		return nil, errNotWritable.Errorf("Table '%s' is read only: it was adopted from the shards; "+
+			"to allow writes, list it in the topology with writable: true", name)
+	}
+	return t, nil
+}
+
+// target enlists a table that Table has returned.
+func (w *Write) target(table *schema.Table) (*target, error) {
+	if w.failure != nil {
+		return nil, w.failure
+	}
+	found, err := w.find(table.Name)
+	if err != nil {
+		return nil, err
+	}
+	if !catalog.SameShape(found.Schema, table) {
+		return nil, tableChanged(table.Name)
+	}
+	if w.targets[table.Name] == nil {
+		w.targets[table.Name] = &target{Table: *found}
+	}
+	return w.targets[table.Name], nil
+}
+
+// checkTargets fails if a table was altered, or replaced, after the write took its description.
+func (w *Write) checkTargets() error {
+	for name, t := range w.targets {
+		if w.ddl.tables[name] != nil {
+			continue
+		}
+		now, err := w.store.lookup(name)
+		if err == nil && (!catalog.SameShape(now.Schema, t.Schema) || !now.Placement.PlacesLike(t.Placement) || t.lostCounter(now)) {
+			err = tableChanged(name)
+		}
+		if err != nil {
+			w.failure = err
+			return err
+		}
+		t.Table = *now
+	}
+	return nil
+}
+
+// lostCounter reports whether the write's AUTO_INCREMENT values are from before the table was emptied or rebuilt.
+func (t *target) lostCounter(now *catalog.Table) bool {
+	return t.counter.saved > 0 && now.Entry.ID != t.Entry.ID
+}
+
+// names lists all that the write must have locked.
+func (w *Write) names() []string {
+	names := slices.Concat(w.locks.exclusiveNames(), slices.Collect(maps.Keys(w.targets)))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// conn is the connection to a shard that the write has tried to lock.
+func (w *Write) conn(shard int) (*meta.Conn, error) {
+	return w.session.conns[shard], w.participants[shard].unreachable
+}
+
+// Err is why the write can no longer commit, or nil.
+func (w *Write) Err() error { return w.failure }
+
+var errOver = errors.New("the write has ended")
+
+// Close ends the write, and discards it unless it was committed. What cannot be cleared away now is left to recovery.
+func (w *Write) Close() {
+	if w.background.Err() != nil {
+		return
+	}
+	w.cancel()
+	_ = w.awaitSpill()
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+	defer cancel()
+	_ = inParallel(w.session.connected(), func(conn *meta.Conn) error {
+		part := w.participants[conn.Shard.Number]
+		conn.RollBack()
+		if !part.recorded {
+			return nil
+		}
+		return discardWrite(ctx, conn, part.record(meta.Preparing))
+	})
+	if w.under != nil {
+		w.session.releaseAllBut(ctx, w.under.names)
+	} else {
+		w.session.release()
+	}
+	w.failure, w.participants = errOver, nil
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	delete(w.store.running, w.id)
+}
+
+// Dialects lists the dialect of each shard that holds a table which Table finds.
+func (w *Write) Dialects(name string) (dialects []*rewrite.Dialect) {
+	if t, err := w.find(name); err == nil {
+		for _, shard := range t.Layout.Shards {
+			dialects = append(dialects, w.participants[shard].Dialect())
+		}
+	}
+	return dialects
+}
