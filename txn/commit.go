@@ -36,6 +36,22 @@ type committer struct {
 
 func (c *committer) run(ctx context.Context) error {
 	w := c.write
+	if err := w.locks.lockChanges(ctx); err != nil {
+		return err
+	}
+	part := w.groupable()
+	if part == nil {
+		return c.commitAlone(ctx)
+	}
+	if err := w.saveCounters(ctx); err != nil {
+		return err
+	}
+	return c.commitInGroup(ctx, part)
+}
+
+// commitAlone is the protocol itself.
+func (c *committer) commitAlone(ctx context.Context) error {
+	w := c.write
 	if err := c.lockForCommit(ctx); err != nil {
 		return err
 	}
@@ -86,9 +102,6 @@ func (c *committer) run(ctx context.Context) error {
 
 func (c *committer) lockForCommit(ctx context.Context) error {
 	w := c.write
-	if err := w.locks.lockChanges(ctx); err != nil {
-		return err
-	}
 	if len(w.ddl.tables)+len(w.ddl.views)+len(c.positions) > 0 {
 		w.participants[0].joined = true
 	}

@@ -163,6 +163,7 @@ func (w *Write) Restart() {
 		fresh = w.under.Begin()
 	}
 	fresh.serial, fresh.marks, fresh.marked, fresh.impatient = w.serial, w.marks, w.marked, w.impatient
+	fresh.restarted = true
 	*w = *fresh
 	w.attachParts()
 }

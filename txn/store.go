@@ -62,6 +62,7 @@ type shard struct {
 	observing   chan struct{}
 	observation atomic.Pointer[observation]
 	commits     commitLog
+	queue       commitQueue
 
 	// The rest is guarded by Store.mu.
 	surveyed bool

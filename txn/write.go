@@ -38,6 +38,8 @@ type Write struct {
 	marked bool
 	// impatient is set by Impatient.
 	impatient bool
+	// restarted says that the write has failed once, perhaps in a wait for a lock.
+	restarted bool
 
 	heldBytes int
 	streams   bool
