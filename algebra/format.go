@@ -3,6 +3,7 @@ package algebra
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -74,7 +75,7 @@ func (f *formatter) operator(r Rel) string {
 	case *Filter:
 		return "filter " + f.conditions(r.Conds)
 	case *Project:
-		return "project" + listAfter(" ", r.Items, f.item)
+		return f.project(r)
 	case *Join:
 		return f.join(r)
 	case *Aggregate:
@@ -132,7 +133,11 @@ func (f *formatter) scan(scan *Scan) string {
 			f.names[column] = table + "." + column.Name
 		}
 	}
-	if len(scan.Cols) >= len(scan.Table.Columns) {
+	stored := len(scan.Cols)
+	if scan.ShardColumn() != nil {
+		stored--
+	}
+	if stored == len(scan.Table.Columns) {
 		return "scan " + table
 	}
 	return "scan " + table + " (" + listAfter("", scan.Cols, func(c *Column) string { return c.Name }) + ")"
@@ -143,13 +148,25 @@ func (f *formatter) values(values *Values) string {
 	if len(values.Rows) == 0 {
 		return text + ": no rows"
 	}
-	return text + listAfter(": ", values.Rows, func(row []schema.Value) string {
-		cells := make([]string, len(row))
-		for i, v := range row {
-			cells[i] = formatValue(v, values.Cols[i].T)
-		}
-		return "(" + strings.Join(cells, ", ") + ")"
-	})
+	return text + listAfter(": ", values.Rows, func(row []schema.Value) string { return FormatRow(row, TypesOf(values.Cols)) })
+}
+
+// FormatRow prints a row as Format does, such as (1, 'a', NULL).
+func FormatRow(row []schema.Value, types []schema.Type) string {
+	cells := make([]string, len(row))
+	for i, v := range row {
+		cells[i] = formatValue(v, types[i])
+	}
+	return "(" + strings.Join(cells, ", ") + ")"
+}
+
+// project prints * for all of its input's columns, where it only adds to them.
+func (f *formatter) project(project *Project) string {
+	passed := Passing(project.Input.Columns())
+	if n := len(passed); n > 0 && n < len(project.Items) && slices.Equal(project.Items[:n], passed) {
+		return "project *" + listAfter(", ", project.Items[n:], f.item)
+	}
+	return "project" + listAfter(" ", project.Items, f.item)
 }
 
 func (f *formatter) join(join *Join) string {

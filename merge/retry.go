@@ -164,7 +164,8 @@ func (r *run) reopenSnapshot(ctx context.Context, shard int) bool {
 	if !r.beginUnlessWritten(ctx, conn) {
 		return false
 	}
-	if one, other, err := r.snapshots.disagreement(ctx, r.Witness); err != nil || one != other {
+	one, other, err := r.snapshots.disagreement(ctx, r.Witness)
+	if err != nil || one != other {
 		return false
 	}
 	for _, stage := range stale {
@@ -236,7 +237,8 @@ func prefetch(rows backends.Batches) (backends.Batches, error) {
 			size = size + sizeOf(batch)
 			continue
 		}
-		if rows.Close(); err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
+		rows.Close()
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
 			return backends.BatchesOf(held...), nil
 		}
 		backends.BatchesOf(held...).Close()

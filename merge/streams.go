@@ -104,7 +104,8 @@ func newConcatenation(ctx context.Context, tasks []task) backends.Batches {
 
 func (c *concatenation) Next() (arrow.RecordBatch, error) {
 	for ; c.waiting > 0; c.waiting-- {
-		if batch, err := c.receive(c.out); batch != nil || err != nil {
+		batch, err := c.receive(c.out)
+		if batch != nil || err != nil {
 			return batch, err
 		}
 	}

@@ -11,7 +11,7 @@ var (
 	errDuplicateColumn   = schema.Code{Number: 1060, State: "42S21"}
 	errDuplicateAlias    = schema.Code{Number: 1066, State: "42000"}
 	errNoTables          = schema.Code{Number: 1096, State: "HY000"}
-	errNoSystemTable     = schema.Code{Number: 1109, State: "42S02"}
+	errTableNotInScope   = schema.Code{Number: 1109, State: "42S02"}
 	errGroupFunction     = schema.Code{Number: 1111, State: "HY000"}
 	errRowWidth          = schema.Code{Number: 1136, State: "21S01"}
 	errNotAggregated     = schema.Code{Number: 1140, State: "42000"}

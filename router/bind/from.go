@@ -185,7 +185,7 @@ func (b *binder) systemTable(database, name string) (*relation, error) {
 	case err != nil:
 		return nil, err
 	case t == nil && isSystemDatabase(database):
-		return nil, errNoSystemTable.Errorf("Unknown table '%s' in information_schema", strings.ToUpper(name))
+		return nil, errTableNotInScope.Errorf("Unknown table '%s' in information_schema", strings.ToUpper(name))
 	case t == nil:
 		return nil, errUnknownDatabase.Errorf("Unknown database '%s'", database)
 	}

@@ -129,7 +129,20 @@ func (b *binder) column(ref *sqlparser.ColName, s *scope) (algebra.Expr, error) 
 			return value, err
 		}
 	}
+	if _, isQuery := b.Parsed.AST.(sqlparser.TableStatement); isQuery && !ref.Qualifier.IsEmpty() && s.lacksTables() {
+		return nil, errTableNotInScope.Errorf("Unknown table '%s' in %s", ref.Qualifier.Name.String(), s.block.clause)
+	}
 	return nil, unknownColumn(spell(ref), s.block.clause)
+}
+
+// lacksTables reports whether no table is in reach. MySQL then blames a qualified name on its table, except in HAVING.
+func (s *scope) lacksTables() bool {
+	for level := s; level != nil; level = level.outer {
+		if len(level.star) > 0 {
+			return false
+		}
+	}
+	return s.block.clause != havingClause
 }
 
 // columnAt applies one SELECT's rules. A table's column hides an alias, except in HAVING,

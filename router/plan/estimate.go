@@ -167,21 +167,23 @@ func scanProfile(scan *algebra.Scan) *profile {
 	}
 	for i, column := range scan.Cols {
 		c := columnProfile{distinct: min(shape.rows, guessedDistinct), width: typicalWidth(column.T), table: shape}
-		if scan.Ordinals[i] == shardmap.ShardOrdinal {
+		switch ordinal := scan.Ordinals[i]; {
+		case ordinal == shardmap.ShardOrdinal:
 			c.distinct = float64(len(scan.Layout.Shards))
 			c.width = float64(len(scan.Layout.ShardNames[0]))
-		} else if stats != nil {
-			known := stats.Columns[scan.Ordinals[i]]
+		case stats != nil:
+			known := stats.Columns[ordinal]
 			c.distinct = max(known.Distinct, 1)
-			c.nulls = known.NullShare
-			c.width = known.Width
-			c.sample = known.Sample
+			c.nulls, c.width, c.sample = known.NullShare, known.Width, known.Sample
 			for _, hot := range known.Hot {
 				c.hot = max(c.hot, hot.Share)
 			}
-		} else if props.Unique(scan, algebra.SetOf(column)) {
+		case props.Unique(scan, algebra.SetOf(column)):
 			c.distinct = shape.rows
-		} else if slices.ContainsFunc(scan.Table.Indexes, func(index schema.Index) bool { return index.Columns[0] == scan.Ordinals[i] }) {
+		case props.Unique(scan, algebra.SetOf(column, scan.ShardColumn())):
+			// Each shard counts its own ids.
+			c.distinct = max(shape.rows/float64(len(scan.Layout.Shards)), 1)
+		case slices.ContainsFunc(scan.Table.Indexes, func(index schema.Index) bool { return index.Columns[0] == ordinal }):
 			c.distinct = max(c.distinct, shape.rows/10)
 		}
 		c.domain = c.distinct

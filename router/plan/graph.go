@@ -27,7 +27,7 @@ type graph struct {
 	classes [][]*algebra.Column
 	classOf map[*algebra.Column]int
 	owner   map[*algebra.Column]leafSet
-	// All has the columns of all leaves.
+	// all has the columns of all leaves.
 	all  *profile
 	rows map[leafSet]float64
 }
@@ -147,7 +147,8 @@ func (g *graph) addConditions(conds []algebra.Expr, within leafSet) {
 	}
 }
 
-// equate puts two columns in one class. It is for those types that every dialect compares.
+// equate puts two columns in one class. It refuses text, which not every dialect can compare,
+// and the columns of a leaf that is not joined by an inner join.
 func (g *graph) equate(a, b *algebra.Column) bool {
 	if kind := a.T.Kind(); kind == schema.KindText || g.dependent(g.owner[a]) || g.dependent(g.owner[b]) {
 		return false

@@ -19,7 +19,7 @@ const (
 	indexLookupTime    = 3.0
 	secondaryFetchTime = 12.0
 	hashTime           = 2.0
-	// leastGain is the loss, of about 40 ms, below which MySQL is left to guess.
+	// leastGain is about 40 ms. If no choice loses more than that, MySQL is left to guess.
 	leastGain      = 100_000
 	mostLoopTables = 12
 )
@@ -29,7 +29,7 @@ type nestedLoops struct {
 	*graph
 	estimator *estimator
 	sources   []algebra.Rel
-	// Split has the leaves of which each of so many shards holds only a part.
+	// split has the leaves of which each of so many shards holds only a part.
 	split  leafSet
 	shards float64
 }

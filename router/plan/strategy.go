@@ -140,7 +140,8 @@ func (st *step) samePlace(a, b place) bool {
 	return a.equal(b)
 }
 
-// onShards offers a join on shards. Conditions that those lack and that only filter its rows are left to the router.
+// onShards offers a join on shards. A condition that they cannot compute is left to the router,
+// if it only filters the join's rows.
 func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, right algebra.Rel)) {
 	able, ok := st.limitedTo(at, st.printersOfAll(st.on)&st.printersOfAll(st.after))
 	o, valid := st.joinOption(l, r, at, extra)
@@ -327,7 +328,7 @@ func (st *step) tooLarge(l, r *path) bool {
 	return st.RouterBytes > 0 && min(st.volumeOf(st.left, l).bytes(), st.volumeOf(st.right, r).bytes()) > st.RouterBytes
 }
 
-// atRouter gathers both sides. The keys of one may spare the other the rows that would find no partner.
+// atRouter gathers both sides. The keys of one side may first filter the other on its shards.
 func (st *step) atRouter(l, r *path) {
 	sides := [2]side{{st.left, l}, {st.right, r}}
 	volumes := [2]volume{st.volumeOf(st.left, l), st.volumeOf(st.right, r)}

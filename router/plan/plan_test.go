@@ -1,0 +1,92 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+
+	"kintsugi/algebra"
+	"kintsugi/router/plan"
+	"kintsugi/testenv/fake"
+)
+
+// TestPlans runs the cases of testdata/*.txt. The SQL of plans is tested in rewrite.
+//
+//	plan    prints each stage's place, exchange and tree. It takes system variables, router_bytes=N and keep_at_router
+//	shards  prints only the places and the exchanges
+//	class   prints whether the plan is light, and whether the cache can keep it as a lookup
+func TestPlans(t *testing.T) {
+	catalog := fake.NewCatalog(t)
+	fake.RunCases(t, func(t *testing.T, c *datadriven.TestData) string {
+		session := fake.SessionOf(c)
+		options := catalog.Options(session)
+		options.KeepAtRouter = c.HasArg("keep_at_router")
+		c.MaybeScanArgs(t, "router_bytes", &options.RouterBytes)
+		stages := build(t, catalog, session, c.Input, options)
+		switch c.Cmd {
+		case "plan":
+			return format(catalog, stages)
+		case "shards":
+			return strings.Join(headings(catalog, stages), "\n")
+		case "class":
+			return fmt.Sprintf("light: %t, lookup: %t", plan.Light(stages), plan.LookupOf(stages) != nil)
+		}
+		t.Fatalf("%s: unknown command %s", c.Pos, c.Cmd)
+		return ""
+	})
+}
+
+func build(t *testing.T, catalog *fake.Catalog, s fake.Session, sql string, options plan.Options) *algebra.Plan {
+	t.Helper()
+	query, err := catalog.Bind(t.Context(), s, sql)
+	if err != nil {
+		t.Fatalf("%s: %v", sql, err)
+	}
+	stages, err := plan.Build(t.Context(), query.Rel, query.Columns, options)
+	if err != nil {
+		t.Fatalf("%s: %v", sql, err)
+	}
+	return stages
+}
+
+func headings(catalog *fake.Catalog, p *algebra.Plan) []string {
+	lines := plan.Describe(p, catalog.ShardNames()).Lines()
+	headings, _ := algebra.Split(lines, func(line string) bool { return strings.HasPrefix(line, "stage ") })
+	return headings
+}
+
+func format(catalog *fake.Catalog, p *algebra.Plan) string {
+	var out strings.Builder
+	indented := func(r algebra.Rel) {
+		for line := range strings.Lines(algebra.Format(r)) {
+			out.WriteString("  " + line)
+		}
+	}
+	for i, heading := range headings(catalog, p) {
+		out.WriteString(heading + "\n")
+		indented(p.Stages[i].Root)
+		if loop := p.Stages[i].Loop; loop != nil {
+			out.WriteString("repeat\n")
+			indented(loop.Step)
+		}
+	}
+	return out.String()
+}
+
+func TestAKnownJoinOrderGivesTheSamePlan(t *testing.T) {
+	const sql = `SELECT c.name, p.title FROM customers c JOIN orders o ON o.customer_id = c.id
+		JOIN order_lines l ON l.order_id = o.id JOIN products p ON p.id = l.product_id WHERE c.credit = 5`
+	catalog := fake.NewCatalog(t)
+	options := catalog.Options(nil)
+	options.FoundOrders = &plan.JoinOrders{}
+	searched := format(catalog, build(t, catalog, nil, sql, options))
+	if options.FoundOrders.Empty() {
+		t.Fatal("no order was kept for a join of four tables")
+	}
+	options.KnownOrders, options.FoundOrders = options.FoundOrders, nil
+	if reused := format(catalog, build(t, catalog, nil, sql, options)); reused != searched {
+		t.Errorf("the search gave\n%s\nand its order gave\n%s", searched, reused)
+	}
+}
