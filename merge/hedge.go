@@ -92,9 +92,9 @@ type progress struct {
 	conns map[int]*shardConn
 }
 
-func (h *retryState) reportConns(s *Snapshots) {
-	if h.watch != nil {
-		h.watch(s)
+func (s *retryState) reportConns(snapshots *Snapshots) {
+	if s.watch != nil {
+		s.watch(snapshots)
 	}
 }
 

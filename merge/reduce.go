@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// mostForced bounds a list that a setting asks for, and mostKeys what any reduction holds.
-	mostForced = 200_000
-	mostKeys   = 2_000_000
+	// mostForcedKeys bounds a list that a setting asks for, and mostKeys what any reduction holds.
+	mostForcedKeys = 200_000
+	mostKeys       = 2_000_000
 )
 
 // filter is a reduction whose keys are known.
@@ -98,13 +98,13 @@ func (f *filter) condition(value algebra.Expr, dialect *rewrite.Dialect, shard i
 	first, last := keys[0], keys[len(keys)-1]
 	within := functions.And(functions.Must(">=", value, constant(first)), functions.Must("<=", value, constant(last)))
 	kind := f.keyType.Kind()
-	counted := (kind == schema.KindInt || kind == schema.KindDate) && kind == value.Type().Kind() && !first.IsOddDate()
+	isIntegerOrDate := (kind == schema.KindInt || kind == schema.KindDate) && kind == value.Type().Kind() && !first.IsOddDate()
 	switch {
-	case counted && f.Method == algebra.ReduceAuto && uint64(last.Int()-first.Int()) < uint64(len(keys))*5/4:
+	case isIntegerOrDate && f.Method == algebra.ReduceAuto && uint64(last.Int()-first.Int()) < uint64(len(keys))*5/4:
 		// The keys have few gaps, so their range keeps hardly more rows.
-	case counted && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > dialect.MostListed):
+	case isIntegerOrDate && (f.Method == algebra.ReduceBloom || f.Method == algebra.ReduceAuto && len(keys) > dialect.MostListed):
 		return functions.And(within, functions.Bloom(value, keys)), "Bloom filter of " + strconv.Itoa(len(keys)) + " keys"
-	case len(keys) <= dialect.MostListed || f.Method != algebra.ReduceAuto && len(keys) <= mostForced:
+	case len(keys) <= dialect.MostListed || f.Method != algebra.ReduceAuto && len(keys) <= mostForcedKeys:
 		return functions.Among(value, keys, f.keyType), "list of " + strconv.Itoa(len(keys)) + " keys"
 	}
 	return within, "range of keys"

@@ -148,8 +148,8 @@ type counted struct {
 func (c *counted) Next() (arrow.RecordBatch, error) {
 	batch, err := c.Batches.Next()
 	if err == nil {
-		c.rows = c.rows + batch.NumRows()
-		c.bytes = c.bytes + int64(sizeOf(batch))
+		c.rows += batch.NumRows()
+		c.bytes += int64(sizeOf(batch))
 	}
 	return batch, err
 }

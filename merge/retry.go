@@ -92,16 +92,16 @@ func runWithRetries(ctx context.Context, cluster *backends.Cluster, plan *algebr
 	}
 }
 
-func (h *retryState) recordLoss(lost *shardLost) (pause time.Duration, givenUp bool) {
-	attempt := h.losses[lost.shard]
+func (s *retryState) recordLoss(lost *shardLost) (pause time.Duration, givenUp bool) {
+	attempt := s.losses[lost.shard]
 	if lost.unreached || attempt == len(backoff) {
-		h.down = append(h.down, lost.shard)
+		s.down = append(s.down, lost.shard)
 		return 0, true
 	}
-	if h.losses == nil {
-		h.losses = map[int]int{}
+	if s.losses == nil {
+		s.losses = map[int]int{}
 	}
-	h.losses[lost.shard]++
+	s.losses[lost.shard]++
 	return backoff[attempt], false
 }
 
@@ -234,7 +234,7 @@ func prefetch(rows backends.Batches) (backends.Batches, error) {
 		batch, err := rows.Next()
 		if err == nil {
 			held = append(held, batch)
-			size = size + sizeOf(batch)
+			size += sizeOf(batch)
 			continue
 		}
 		rows.Close()

@@ -31,7 +31,7 @@ type Settings struct {
 	ForceBroadcast bool
 	// Report, where set, is filled in as the stages run.
 	Report *Report
-	// Replicas lets a replica stand in for a shard. HedgeAfter, where set, tries that on a shard that takes so long.
+	// Replicas lets a replica stand in for a shard. HedgeAfter, where set, is the wait for a shard before a replica is tried too.
 	Replicas   bool
 	HedgeAfter time.Duration
 }

@@ -141,7 +141,7 @@ func (r *run) connect(ctx context.Context) (*Snapshots, error) {
 	reads, access := 0, backends.Snapshot
 	for _, stage := range r.plan.Stages {
 		shards = append(shards, r.shards[stage]...)
-		reads = reads + len(r.shards[stage])
+		reads += len(r.shards[stage])
 		if stage.Exchange.Kind != algebra.Gather {
 			access = backends.Scratch
 		}

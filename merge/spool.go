@@ -48,8 +48,8 @@ func (s *spool) fill(ctx context.Context, rows backends.Batches, check func() er
 		batch.Retain()
 		size := sizeOf(batch)
 		s.held = append(s.held, batch)
-		s.rows = s.rows + batch.NumRows()
-		s.bytes = s.bytes + size
+		s.rows += batch.NumRows()
+		s.bytes += size
 		s.received.Add(int64(size))
 		fits := s.budget.Hold(size)
 		if err := check(); err != nil {

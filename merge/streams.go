@@ -26,65 +26,65 @@ type producers struct {
 }
 
 func newProducers(ctx context.Context) *producers {
-	f := &producers{closed: make(chan struct{})}
-	f.ctx, f.cancel = context.WithCancelCause(ctx)
-	return f
+	p := &producers{closed: make(chan struct{})}
+	p.ctx, p.cancel = context.WithCancelCause(ctx)
+	return p
 }
 
 // produce sends a task's batches down a channel, and then nil. The first failure ends all tasks.
-func (f *producers) produce(start task, out chan<- arrow.RecordBatch) {
-	f.running.Go(func() {
+func (p *producers) produce(start task, out chan<- arrow.RecordBatch) {
+	p.running.Go(func() {
 		err := recoverPanic(func() error {
-			rows, err := start(f.ctx)
+			rows, err := start(p.ctx)
 			if err != nil {
 				return err
 			}
 			defer rows.Close()
 			return backends.Each(rows, func(batch arrow.RecordBatch) error {
 				batch.Retain()
-				return f.send(out, batch)
+				return p.send(out, batch)
 			})
 		})()
 		if err == nil {
-			err = f.send(out, nil)
+			err = p.send(out, nil)
 		}
 		if err != nil && err != io.ErrClosedPipe { //nolint:errorlint // Only send returns it.
-			f.cancel(err)
+			p.cancel(err)
 		}
 	})
 }
 
-func (f *producers) send(out chan<- arrow.RecordBatch, batch arrow.RecordBatch) error {
+func (p *producers) send(out chan<- arrow.RecordBatch, batch arrow.RecordBatch) error {
 	select {
 	case out <- batch:
 		return nil
-	case <-f.closed:
+	case <-p.closed:
 		return io.ErrClosedPipe
-	case <-f.ctx.Done():
-		return context.Cause(f.ctx)
+	case <-p.ctx.Done():
+		return context.Cause(p.ctx)
 	}
 }
 
-func (f *producers) receive(out <-chan arrow.RecordBatch) (arrow.RecordBatch, error) {
+func (p *producers) receive(out <-chan arrow.RecordBatch) (arrow.RecordBatch, error) {
 	select {
 	case batch := <-out:
 		return batch, nil
-	case <-f.ctx.Done():
-		return nil, context.Cause(f.ctx)
+	case <-p.ctx.Done():
+		return nil, context.Cause(p.ctx)
 	}
 }
 
-func (f *producers) Close() {
+func (p *producers) Close() {
 	select {
-	case <-f.closed:
+	case <-p.closed:
 		return
 	default:
 	}
-	close(f.closed)
-	interrupt := time.AfterFunc(interruptDelay, func() { f.cancel(nil) })
-	f.running.Wait()
+	close(p.closed)
+	interrupt := time.AfterFunc(interruptDelay, func() { p.cancel(nil) })
+	p.running.Wait()
 	interrupt.Stop()
-	f.cancel(nil)
+	p.cancel(nil)
 }
 
 // concatenation hands on the batches of several shards as they come.
@@ -112,7 +112,7 @@ func (c *concatenation) Next() (arrow.RecordBatch, error) {
 	return nil, io.EOF
 }
 
-// limited skips some rows of a stream and ends it after so many more.
+// limited applies OFFSET and LIMIT to a stream.
 type limited struct {
 	backends.Batches
 	skip, left int64
@@ -127,17 +127,17 @@ func applyLimit(rows backends.Batches, offset, limit int64, drains bool) backend
 	return &limited{rows, offset, limit, drains}
 }
 
-func (conn *limited) Next() (arrow.RecordBatch, error) {
-	for conn.left != 0 || conn.drains {
-		batch, err := conn.Batches.Next()
+func (l *limited) Next() (arrow.RecordBatch, error) {
+	for l.left != 0 || l.drains {
+		batch, err := l.Batches.Next()
 		if err != nil {
 			return nil, err
 		}
-		from, to := min(conn.skip, batch.NumRows()), batch.NumRows()
-		conn.skip -= from
-		if conn.left != algebra.NoLimit {
-			to = min(to, from+conn.left)
-			conn.left -= to - from
+		from, to := min(l.skip, batch.NumRows()), batch.NumRows()
+		l.skip -= from
+		if l.left != algebra.NoLimit {
+			to = min(to, from+l.left)
+			l.left -= to - from
 		}
 		part := batch.NewSlice(from, to)
 		batch.Release()

@@ -38,8 +38,8 @@ func (s *Snapshots) beginConsistent(ctx context.Context, cluster *backends.Clust
 		}
 		if err == nil && time.Since(began) > tornTimeout {
 			err = ErrTorn.Errorf("shards %s and %s disagree on a commit to a table that this query reads; run it again. "+
-				"If this lasts, one of "+
-				"them has lost commits: restore it, or accept both as they are by CALL kintsugi_settle('table', 'discard')",
+				"If this lasts, one of them has lost commits: "+
+				"restore it, or accept both as they are by CALL kintsugi_settle('table', 'discard')",
 				cluster.Shards[one].Name, cluster.Shards[other].Name)
 		}
 		if err != nil {

@@ -22,7 +22,7 @@ var (
 
 // aggregation builds one of MySQL's aggregates out of those in the table.
 type aggregation struct {
-	formula
+	exprBuilder
 	args     []algebra.Expr
 	order    []algebra.SortKey
 	distinct bool
@@ -41,7 +41,7 @@ func overClause(call sqlparser.AggrFunc) *sqlparser.OverClause {
 }
 
 func (b *binder) aggregateCall(call sqlparser.AggrFunc, s *scope) (algebra.Expr, error) {
-	a := &aggregation{formula: formula{b: b}}
+	a := &aggregation{exprBuilder: exprBuilder{b: b}}
 	if distinctable, ok := call.(sqlparser.DistinctableAggr); ok {
 		a.distinct = distinctable.IsDistinct()
 	}
@@ -63,10 +63,12 @@ func (b *binder) aggregateCall(call sqlparser.AggrFunc, s *scope) (algebra.Expr,
 func (a *aggregation) overGroup(call sqlparser.AggrFunc, s *scope) (err error) {
 	nested := s.block.inAggregate
 	s.block.inAggregate = true
-	if a.args, err = a.b.exprs(call.GetArgs(), s); err == nil {
+	a.args, err = a.b.exprs(call.GetArgs(), s)
+	if err == nil {
 		a.order, err = a.concatOrder(call, s)
 	}
-	if s.block.inAggregate = nested; err != nil {
+	s.block.inAggregate = nested
+	if err != nil {
 		return err
 	}
 	owner := s.block
@@ -81,7 +83,8 @@ func (a *aggregation) overGroup(call sqlparser.AggrFunc, s *scope) (err error) {
 	if !owner.afterGrouping() || owner.forbidsAggregates {
 		return errInvalidAggregate
 	}
-	a.args, a.grouped = algebra.Map(a.args, owner.ungroup), len(owner.groups) > 0
+	a.args = algebra.Map(a.args, owner.ungroup)
+	a.grouped = len(owner.groups) > 0
 	a.emit = func(agg algebra.Agg) *algebra.Column {
 		for _, known := range owner.aggs {
 			if known.Equal(agg) {
@@ -120,7 +123,7 @@ func (a *aggregation) concatOrder(call sqlparser.AggrFunc, s *scope) ([]algebra.
 	})
 }
 
-// nullAsZero follows GROUP_CONCAT, which sorts the bytes of its stored keys and ignores their marks for NULL.
+// nullAsZero sorts NULL as zero or the empty text. MySQL's GROUP_CONCAT does, as it compares its keys without their NULL flags.
 func (a *aggregation) nullAsZero(key algebra.Expr) algebra.Expr {
 	t := key.Type()
 	switch kind := t.Kind(); {
@@ -198,12 +201,12 @@ func (a *aggregation) count(args ...algebra.Expr) algebra.Expr {
 }
 
 func (a *aggregation) sum(arg algebra.Expr) algebra.Expr {
-	const headroom = 22 // the digits that MySQL adds for a sum
+	const addedDigits = 22 // the digits that MySQL adds for a sum
 	t := arg.Type()
 	if t.Kind() == schema.KindFloat {
 		return a.add(aggregates.Sum, schema.Type{Base: schema.Double, Display: t.Computed().Display}, arg)
 	}
-	return a.add(aggregates.Sum, schema.DecimalType(t.Digits()+headroom, t.Scale), arg)
+	return a.add(aggregates.Sum, schema.DecimalType(t.Digits()+addedDigits, t.Scale), arg)
 }
 
 func (a *aggregation) extreme(fn *algebra.Aggregator) algebra.Expr {
@@ -213,7 +216,7 @@ func (a *aggregation) extreme(fn *algebra.Aggregator) algebra.Expr {
 		t = t.Computed()
 	}
 	if t.Members != nil {
-		// These go by the label, and what they return is plain text.
+		// MIN and MAX of an ENUM or a SET compare the labels, and return plain text.
 		t = a.call("concat", a.args[0]).Type().Nullable()
 	}
 	return a.add(fn, t, a.args[0])
@@ -247,7 +250,8 @@ func (a *aggregation) groupConcat(call *sqlparser.GroupConcatExpr) algebra.Expr 
 	}
 	separator := ","
 	if call.Separator != "" {
-		if separator, err = sqltypes.DecodeStringSQL(call.Separator); err != nil {
+		separator, err = sqltypes.DecodeStringSQL(call.Separator)
+		if err != nil {
 			return a.keep(nil, err)
 		}
 	}
@@ -256,7 +260,7 @@ func (a *aggregation) groupConcat(call *sqlparser.GroupConcatExpr) algebra.Expr 
 		a.order = algebra.Map(a.args, func(e algebra.Expr) algebra.SortKey { return algebra.SortKey{Expr: functions.SortValue(e)} })
 	}
 	text := a.call("concat", algebra.Map(a.args, functions.Stored)...)
-	return functions.CutBytes(a.concat(text, separator), int64(min(limit.Value.Uint(), endless)))
+	return functions.CutBytes(a.concat(text, separator), int64(min(limit.Value.Uint(), maxRowCount)))
 }
 
 func (a *aggregation) concat(text algebra.Expr, separator string) algebra.Expr {
@@ -273,8 +277,9 @@ func (a *aggregation) concat(text algebra.Expr, separator string) algebra.Expr {
 	return a.add(aggregates.Concat, t, args...)
 }
 
-// document joins the texts of members into an array or an object.
-func (a *aggregation) document(open string, member algebra.Expr, shut string) algebra.Expr {
-	text := a.call("concat", algebra.TextConst(open, schema.JSONCollation), a.concat(member, ","), algebra.TextConst(shut, schema.JSONCollation))
+// document joins the texts of members into a JSON array or object.
+func (a *aggregation) document(opening string, member algebra.Expr, closing string) algebra.Expr {
+	members := a.concat(member, ",")
+	text := a.call("concat", algebra.TextConst(opening, schema.JSONCollation), members, algebra.TextConst(closing, schema.JSONCollation))
 	return functions.JoinedJSON(text)
 }

@@ -20,8 +20,7 @@ func (b *binder) isStatement(query *sqlparser.Select) bool {
 	return statement == sqlparser.Statement(query) && len(b.views) == 0
 }
 
-// checkAssignments admits a := only where every order of evaluation gives the same rows, and leaves
-// the last row's value in the variable.
+// checkAssignments refuses @name := value wherever the order of evaluation could change the rows or the variable.
 func (b *binder) checkAssignments(query *sqlparser.Select, hasOneRow bool) error {
 	assignments := b.Parsed.NotesOn(query).Assignments
 	if len(assignments) == 0 {
@@ -32,14 +31,14 @@ func (b *binder) checkAssignments(query *sqlparser.Select, hasOneRow bool) error
 	}
 	reads, assigned := variableReads(query), map[string]bool{}
 	for _, a := range assignments {
-		harmless := 0
+		safeReads := 0
 		if hasOneRow && reads[a.Variable] > 0 {
-			harmless = variableReads(query.GetColumns()[a.Item])[a.Variable] // A value is computed before it is assigned.
+			safeReads = variableReads(query.GetColumns()[a.Item])[a.Variable] // A value is computed before it is assigned.
 		}
 		switch {
 		case assigned[a.Variable]:
 			return parse.ErrAssignment(a.Variable, "the query assigns the variable twice")
-		case reads[a.Variable] > harmless:
+		case reads[a.Variable] > safeReads:
 			return parse.ErrAssignment(a.Variable, "the query also reads the variable")
 		}
 		assigned[a.Variable] = true
@@ -82,16 +81,16 @@ func (b *binder) assignedValue(value algebra.Expr) (algebra.Expr, error) {
 	return value, nil
 }
 
-// stored is a value as a variable gets it: an average keeps the digits that are not shown.
-func (b *binder) stored(value algebra.Expr) algebra.Expr {
-	if wide := b.wide[value]; wide.double != nil {
-		return wide.exact
+// valueForVariable is a value as a user variable gets it: an average keeps the digits that are not shown.
+func (b *binder) valueForVariable(value algebra.Expr) algebra.Expr {
+	if unrounded := b.unrounded[value]; unrounded.double != nil {
+		return unrounded.exact
 	}
 	return value
 }
 
 // checkInto refuses a SELECT ... INTO that may read a variable after it has filled it. MySQL then gives
-// the new value or the old one, as its plan has it.
+// the new value or the old one, depending on its plan.
 func (b *binder) checkInto(query sqlparser.TableStatement) error {
 	into := b.Parsed.Into
 	if len(into) < 2 {

@@ -8,11 +8,11 @@ import (
 	"kintsugi/schema"
 )
 
-// wideValue is an expression with the digits that MySQL computes and does not show. An average is
-// cut after a whole number of nine-digit words, and arithmetic on it is rounded only at the end.
-type wideValue struct {
+// unroundedValue is an expression with the digits that MySQL computes and does not show. MySQL stores a decimal in
+// words of nine digits. It computes an average to the end of a word, and rounds arithmetic on it only at the end.
+type unroundedValue struct {
 	exact algebra.Expr
-	// double is set for an average itself: it is what a floating-point context sees.
+	// double is set only for an average itself. It is the value that a floating-point context reads.
 	double algebra.Expr
 }
 
@@ -26,13 +26,13 @@ func (a *aggregation) average(arg algebra.Expr) algebra.Expr {
 		return a.call("/", sum, count)
 	}
 	shown := schema.DecimalType(t.Digits()+quotientDigits, t.Scale+quotientDigits)
-	// Where the shown digits fill their last word, none is left to round by.
+	// If the shown digits fill their last word, MySQL has no further digit to round by, and truncates.
 	const word = 9
 	average := retyped(a.keep(functions.Quotient(sum, count, shown.Scale, shown.Scale%word == 0)), shown)
 	if !a.windowed {
 		scale := min((shown.Scale+word-1)/word*word, schema.MaxScale)
 		exact := a.keep(functions.Quotient(sum, count, scale, true))
-		a.b.wide[average] = wideValue{
+		a.b.unrounded[average] = unroundedValue{
 			exact:  retyped(exact, schema.DecimalType(t.Digits()-t.Scale+scale, scale)),
 			double: a.call("/", a.cast(sum, doubleType), count),
 		}
@@ -48,26 +48,26 @@ func retyped(e algebra.Expr, t schema.Type) algebra.Expr {
 	return e
 }
 
-// widened puts the hidden digits back into arguments. It reports false where none has any.
-func (b *binder) widened(args []algebra.Expr, onlyAverages bool) ([]algebra.Expr, bool) {
-	if len(b.wide) == 0 {
+// withHiddenDigits puts the hidden digits of averages back into arguments. It reports false where none has any.
+func (b *binder) withHiddenDigits(args []algebra.Expr, onlyAverages bool) ([]algebra.Expr, bool) {
+	if len(b.unrounded) == 0 {
 		return args, false
 	}
 	floating := slices.ContainsFunc(args, func(e algebra.Expr) bool { return e.Type().Kind() == schema.KindFloat })
-	wide, found := slices.Clone(args), false
+	unrounded, found := slices.Clone(args), false
 	for i, arg := range args {
-		switch w := b.wide[arg]; {
+		switch w := b.unrounded[arg]; {
 		case w.exact == nil, onlyAverages && w.double == nil:
 		case floating && w.double != nil:
-			wide[i], found = w.double, true
+			unrounded[i], found = w.double, true
 		default:
-			wide[i], found = w.exact, true
+			unrounded[i], found = w.exact, true
 		}
 	}
-	return wide, found
+	return unrounded, found
 }
 
-// apply calls a function of the statement's text, with the hidden digits of averages where MySQL lets it see them.
+// apply calls a function that the statement names. Arithmetic and comparisons read the hidden digits of averages, as in MySQL.
 func (b *binder) apply(name string, args ...algebra.Expr) (algebra.Expr, error) {
 	shown, err := b.call(name, args...)
 	if err != nil {
@@ -75,7 +75,7 @@ func (b *binder) apply(name string, args ...algebra.Expr) (algebra.Expr, error) 
 	}
 	arithmetic := slices.Contains([]string{"+", "-", "*", "/", "negate", "floor", "ceil", "ceiling", "truncate"}, name)
 	comparison := slices.Contains([]string{"=", "<>", "<", "<=", ">", ">=", "<=>", "between", "in"}, name)
-	wide, found := b.widened(args, comparison)
+	unrounded, found := b.withHiddenDigits(args, comparison)
 	t := shown.Type()
 	switch {
 	case !found:
@@ -85,22 +85,22 @@ func (b *binder) apply(name string, args ...algebra.Expr) (algebra.Expr, error) 
 	case !arithmetic && !comparison:
 		return shown, nil
 	case name == "/" && t.Kind() == schema.KindDecimal:
-		quotient, err := functions.Quotient(wide[0], wide[1], t.Scale, false)
+		quotient, err := functions.Quotient(unrounded[0], unrounded[1], t.Scale, false)
 		return retyped(quotient, t), err
 	}
-	exact, err := b.call(name, wide...)
+	exact, err := b.call(name, unrounded...)
 	if err != nil || t.Kind() != schema.KindDecimal {
 		return exact, err
 	}
 	rounded, err := functions.Cast(b.Env, exact, t)
 	if err == nil && rounded != exact {
-		b.wide[rounded] = wideValue{exact: exact}
+		b.unrounded[rounded] = unroundedValue{exact: exact}
 	}
 	return rounded, err
 }
 
 func (b *binder) asDouble(e algebra.Expr) algebra.Expr {
-	if double := b.wide[e].double; double != nil {
+	if double := b.unrounded[e].double; double != nil {
 		return double
 	}
 	return e

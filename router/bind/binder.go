@@ -33,7 +33,7 @@ type Statement struct {
 	ForClient bool
 	// Admit, where set, refuses a table or a view that the account may not read.
 	Admit func(name string) error
-	// Overlays goes by the names of tables.
+	// Overlays has, by table name, the rows that are read in place of stored ones.
 	Overlays map[string]*Overlay
 }
 
@@ -46,12 +46,12 @@ type Query struct {
 	table *names
 }
 
-// relation is a bound query inside another. Its order is kept aside until something needs it.
+// relation is a bound query inside another. Its order becomes a Sort only if a LIMIT or the client needs it.
 type relation struct {
 	Query
 	order []algebra.SortKey
-	// wide gives, for a column that is an average, the hidden one with all of its digits.
-	wide algebra.Renaming
+	// unrounded gives, for a column that is an average, the hidden one with all of its digits.
+	unrounded algebra.Renaming
 	// stored is set for a table itself, as opposed to a query of it.
 	stored *schema.Table
 	// shard is the hidden column of a stored table that names each row's shard.
@@ -61,12 +61,12 @@ type relation struct {
 type binder struct {
 	*Statement
 	ctx context.Context
-	// wide gives, for an expression over an average, the same with the average's hidden digits.
-	wide map[algebra.Expr]wideValue
+	// unrounded gives, for an expression over an average, the same with the average's hidden digits.
+	unrounded map[algebra.Expr]unroundedValue
 	// fullScale marks the decimal user variables and parameters, and what is computed from them.
 	fullScale map[algebra.Expr]bool
 	depth     int
-	// views lists those that are being expanded.
+	// views lists the views that are being expanded, to catch one that reads itself.
 	views []string
 	// readsForeign says that some table has a foreign column.
 	readsForeign bool
@@ -77,7 +77,8 @@ type binder struct {
 const maxDepth = 1000
 
 func (b *binder) descend() error {
-	if b.depth++; b.depth > maxDepth {
+	b.depth++
+	if b.depth > maxDepth {
 		return parse.ErrTooDeep.Errorf("the statement nests more than %d expressions or queries; split it into steps", maxDepth)
 	}
 	return b.ctx.Err()
@@ -86,7 +87,7 @@ func (b *binder) descend() error {
 func newBinder(ctx context.Context, s *Statement) *binder {
 	own := *s
 	own.Env = s.Env.ForStatement()
-	return &binder{Statement: &own, ctx: ctx, wide: map[algebra.Expr]wideValue{}, fullScale: map[algebra.Expr]bool{}}
+	return &binder{Statement: &own, ctx: ctx, unrounded: map[algebra.Expr]unroundedValue{}, fullScale: map[algebra.Expr]bool{}}
 }
 
 // NewEnv reads the settings that functions depend on, and fixes the statement's clock.
@@ -139,7 +140,7 @@ func (s *Statement) Scalar(ctx context.Context, e sqlparser.Expr) (*Query, error
 	if err != nil {
 		return nil, err
 	}
-	bound = b.stored(bound)
+	bound = b.valueForVariable(bound)
 	item := algebra.Define("value", bound)
 	rel := &algebra.Project{Input: algebra.OneRow(), Items: []algebra.Item{item}}
 	return &Query{Rel: rel, Columns: []*algebra.Column{item.Col}, Fields: []Field{{Type: bound.Type()}}}, b.checkForeign(rel)
@@ -153,7 +154,7 @@ func Expression(env *functions.Env, sql string, columns map[string]algebra.Expr)
 	}
 	s := (&scope{}).nested()
 	for name, value := range columns {
-		s.star = append(s.star, &named{Field: Field{Name: name}, value: value})
+		s.star = append(s.star, &fromColumn{Field: Field{Name: name}, value: value})
 	}
 	return newBinder(context.Background(), &Statement{Parsed: parsed, Env: env, Session: noSession{}}).expr(e, s)
 }
@@ -188,7 +189,8 @@ func each[From, To any](list []From, bind func(From) (To, error)) ([]To, error) 
 	bound := make([]To, len(list))
 	for i, element := range list {
 		var err error
-		if bound[i], err = bind(element); err != nil {
+		bound[i], err = bind(element)
+		if err != nil {
 			return nil, err
 		}
 	}

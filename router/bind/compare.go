@@ -18,7 +18,7 @@ var comparisons = map[sqlparser.ComparisonExprOperator]string{
 func (b *binder) comparison(e *sqlparser.ComparisonExpr, s *scope) (algebra.Expr, error) {
 	switch e.Operator {
 	case sqlparser.LikeOp, sqlparser.NotLikeOp:
-		like, err := b.function("like", s, present(e.Left, e.Right, e.Escape)...)
+		like, err := b.function("like", s, givenArgs(e.Left, e.Right, e.Escape)...)
 		return negated(e.Operator == sqlparser.NotLikeOp, like, err)
 	case sqlparser.RegexpOp, sqlparser.NotRegexpOp:
 		matches, err := b.function("regexp_like", s, e.Left, e.Right)
@@ -56,9 +56,9 @@ func (b *binder) row(e sqlparser.Expr, s *scope) ([]algebra.Expr, error) {
 		}
 		return algebra.Map(r.Columns, func(column *algebra.Column) algebra.Expr {
 			value := scalar(r, column)
-			if wide := r.wide[column]; wide != nil {
-				exact := scalar(r, wide)
-				b.wide[value] = wideValue{exact: exact, double: exact}
+			if unrounded := r.unrounded[column]; unrounded != nil {
+				exact := scalar(r, unrounded)
+				b.unrounded[value] = unroundedValue{exact: exact, double: exact}
 			}
 			return value
 		}), nil
@@ -79,7 +79,7 @@ func (b *binder) compareRows(operator string, left, right []algebra.Expr) (algeb
 	if len(left) != len(right) {
 		return nil, wrongWidth(len(left))
 	}
-	f := formula{b: b}
+	f := exprBuilder{b: b}
 	pair := func(operator string, i int) algebra.Expr {
 		return functions.Condition(f.keep(b.apply(operator, left[i], right[i])))
 	}

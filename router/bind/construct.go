@@ -11,11 +11,11 @@ import (
 	"kintsugi/schema"
 )
 
-// construct binds an expression that the grammar lacks, and the front end has marked.
+// construct binds an expression that Vitess's grammar lacks. Package parse has rewritten it into a marked call.
 func (b *binder) construct(name string, operands []sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	switch name {
 	case parse.SoundsLike:
-		f := formula{b: b}
+		f := exprBuilder{b: b}
 		same := f.call("=", f.keep(b.function("soundex", s, operands[0])), f.keep(b.function("soundex", s, operands[1])))
 		return same, f.err
 	case parse.AtTimeZone:
@@ -43,12 +43,13 @@ func (b *binder) atTimeZone(operand, zone sqlparser.Expr, isInterval bool, s *sc
 	if local.Type().Base != schema.Timestamp {
 		return nil, errNoTimestamp.Errorf("Cannot cast value to TIMESTAMP WITH TIME ZONE.")
 	}
-	f := formula{b: b}
+	f := exprBuilder{b: b}
 	whole := local
 	if local.Type().Scale > 0 { // MySQL drops the fraction of a second.
 		whole = f.call("date_sub", local, f.call("microsecond", local), unitConst(sqlparser.IntervalMicrosecond))
 	}
-	if shifted := f.keep(functions.InZone(b.Env, local)); f.err != nil || shifted == local {
+	shifted := f.keep(functions.InZone(b.Env, local))
+	if f.err != nil || shifted == local {
 		return whole, f.err
 	}
 	// The value is in the session's zone by now, and where clocks go back one local time stands for two moments.
@@ -78,7 +79,7 @@ func (b *binder) defaultOf(operand sqlparser.Expr, s *scope) (algebra.Expr, erro
 			return b.columnDefault(&found.Table.Columns[found.Ordinal])
 		}
 	}
-	return nil, unknownColumn(spell(ref), s.block.clause)
+	return nil, unknownColumn(qualifiedName(ref), s.block.clause)
 }
 
 func (b *binder) columnDefault(column *schema.Column) (algebra.Expr, error) {
@@ -103,7 +104,8 @@ func (b *binder) columnDefault(column *schema.Column) (algebra.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if value, err = schema.Assign(value, written.Type(), column.Type); err != nil {
+	value, err = schema.Assign(value, written.Type(), column.Type)
+	if err != nil {
 		return nil, err
 	}
 	stored := algebra.NewConst(value, column.Type)

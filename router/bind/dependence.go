@@ -7,11 +7,11 @@ import (
 	"kintsugi/algebra"
 )
 
-// dependence says that rows which agree on some columns agree on others.
+// dependence is a functional dependence: rows that agree on some columns also agree on others.
 type dependence struct {
 	from, to []*algebra.Column
-	// fromGroups marks a key that only each shard enforces. It holds where the planner groups by it: that adds
-	// the shard to a local id, and proves a doubted key unique.
+	// fromGroups marks a key that is unique only within each shard. It counts only as a GROUP BY key: there the planner
+	// adds the shard to a local id, and checks that a doubted key is unique.
 	fromGroups bool
 }
 
@@ -24,14 +24,14 @@ func (blk *block) determined() algebra.ColumnSet {
 	rules := dependences(blk.input)
 	// A constant may equal a local id on every shard, so only the groups' own keys lead to a single row of it.
 	grouped := algebra.SetOf(algebra.ColumnsOf(blk.groups)...)
-	follow(grouped, slices.DeleteFunc(slices.Clone(rules), func(rule dependence) bool { return len(rule.from) == 0 }))
+	addDependents(grouped, slices.DeleteFunc(slices.Clone(rules), func(rule dependence) bool { return len(rule.from) == 0 }))
 	maps.Copy(known, grouped)
-	follow(known, slices.DeleteFunc(rules, func(rule dependence) bool { return rule.fromGroups }))
+	addDependents(known, slices.DeleteFunc(rules, func(rule dependence) bool { return rule.fromGroups }))
 	return known
 }
 
-// follow adds to a set all the columns that depend on it.
-func follow(known algebra.ColumnSet, rules []dependence) {
+// addDependents adds to a set all the columns that depend on it.
+func addDependents(known algebra.ColumnSet, rules []dependence) {
 	for grew := true; grew; {
 		grew = false
 		for _, rule := range rules {
@@ -39,7 +39,8 @@ func follow(known algebra.ColumnSet, rules []dependence) {
 				continue
 			}
 			for _, column := range rule.to {
-				grew, known[column] = grew || !known[column], true
+				grew = grew || !known[column]
+				known[column] = true
 			}
 		}
 	}
@@ -90,8 +91,8 @@ func dependences(r algebra.Rel) []dependence {
 	return rules
 }
 
-// joinDependences lets an outer join's equalities count only toward its NULL-filled side,
-// and only given everything that its condition reads of the other.
+// joinDependences derives dependences from a join's equalities. In an outer join they determine only columns of the
+// NULL-filled side, and only together with all columns that the condition reads from the kept side.
 func joinDependences(join *algebra.Join) []dependence {
 	rules := equalities(join.On)
 	if join.Kind == algebra.Inner {

@@ -51,7 +51,7 @@ func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Exp
 		return nil, err
 	}
 	if in == whereClause {
-		cond = s.findingZeroDates(cond)
+		cond = s.matchZeroDates(cond)
 	}
 	return algebra.Conjuncts(cond), nil
 }
@@ -168,9 +168,11 @@ func (b *binder) logical(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	var chain []sqlparser.Expr
 	for {
 		if and, ok := e.(*sqlparser.AndExpr); ok && isAnd {
-			chain, e = append(chain, and.Right), and.Left
+			chain = append(chain, and.Right)
+			e = and.Left
 		} else if or, ok := e.(*sqlparser.OrExpr); ok && !isAnd {
-			chain, e = append(chain, or.Right), or.Left
+			chain = append(chain, or.Right)
+			e = or.Left
 		} else {
 			break
 		}
@@ -202,10 +204,11 @@ func (b *binder) unary(e *sqlparser.UnaryExpr, s *scope) (algebra.Expr, error) {
 }
 
 func (b *binder) caseExpr(e *sqlparser.CaseExpr, s *scope) (algebra.Expr, error) {
-	f := formula{b: b}
+	f := exprBuilder{b: b}
 	var subject algebra.Expr
 	if e.Expr != nil {
-		if subject = f.keep(b.expr(e.Expr, s)); algebra.Volatile(subject) {
+		subject = f.keep(b.expr(e.Expr, s))
+		if algebra.Volatile(subject) {
 			return nil, unsupported("CASE over a random value", "compute the value in a derived table")
 		}
 	}
@@ -221,7 +224,8 @@ func (b *binder) caseExpr(e *sqlparser.CaseExpr, s *scope) (algebra.Expr, error)
 	if otherwise == nil {
 		otherwise = &sqlparser.NullVal{}
 	}
-	if args = append(args, f.keep(b.expr(otherwise, s))); f.err != nil {
+	args = append(args, f.keep(b.expr(otherwise, s)))
+	if f.err != nil {
 		return nil, f.err
 	}
 	return b.apply("case", args...)

@@ -9,8 +9,8 @@ import (
 	"kintsugi/schema"
 )
 
-// foreignUses follows the values of foreign columns through a query, and keeps the first use
-// that would give another result on their text than on the values: the sum of intervals, the order of addresses.
+// foreignUses checks how a query uses foreign columns: those of a PostgreSQL type that MySQL lacks, which are read as text.
+// It keeps the first use whose result on the text differs from that on the values, such as a sum of intervals.
 type foreignUses struct {
 	origins map[*algebra.Column]*foreignColumn
 	// results has the columns of each shared query that was visited.
@@ -76,8 +76,8 @@ func (f *foreignUses) refuse(c *foreignColumn, use string) {
 	}
 }
 
-// need checks expressions whose values are equated or ordered.
-func (f *foreignUses) need(level schema.TextFidelity, exprs ...algebra.Expr) {
+// checkAll checks expressions whose values are equated or ordered.
+func (f *foreignUses) checkAll(level schema.TextFidelity, exprs ...algebra.Expr) {
 	for _, e := range exprs {
 		f.require(level, f.expr(e))
 	}
@@ -95,7 +95,7 @@ func (f *foreignUses) require(level schema.TextFidelity, c *foreignColumn) {
 
 func (f *foreignUses) sortKeys(keys []algebra.SortKey) {
 	for _, key := range keys {
-		f.need(schema.TextSorts, key.Expr)
+		f.checkAll(schema.TextSorts, key.Expr)
 	}
 }
 
@@ -135,7 +135,7 @@ func (f *foreignUses) rel(r algebra.Rel) {
 	case *algebra.Aggregate:
 		for _, key := range r.Groups {
 			f.define(key.Col, f.expr(key.Expr))
-			f.need(schema.TextEquates, key.Col)
+			f.checkAll(schema.TextEquates, key.Col)
 		}
 		for _, agg := range r.Aggs {
 			f.aggregate(agg)
@@ -143,7 +143,7 @@ func (f *foreignUses) rel(r algebra.Rel) {
 	case *algebra.Window:
 		for _, call := range r.Calls {
 			f.aggregate(call.Agg)
-			f.need(schema.TextEquates, call.Partition...)
+			f.checkAll(schema.TextEquates, call.Partition...)
 			f.sortKeys(call.OrderBy)
 		}
 	case *algebra.Sort:
@@ -156,7 +156,7 @@ func (f *foreignUses) rel(r algebra.Rel) {
 		f.shared(r.Source)
 		f.defineAll(r.Cols, f.results[r.Source])
 	default:
-		f.need(schema.TextShows, algebra.Exprs(r)...)
+		f.checkAll(schema.TextShows, algebra.Exprs(r)...)
 	}
 }
 

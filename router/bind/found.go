@@ -9,13 +9,14 @@ import (
 	"kintsugi/algebra/aggregates"
 )
 
-// Counted adds two columns after those that a query shows: the number of its rows before any LIMIT, and a mark.
-// A query without rows then has one, whose mark is NULL. Being one plan, the rows and their count see the same snapshot.
+// Counted serves SQL_CALC_FOUND_ROWS. It adds two columns to a query: the number of its rows before any LIMIT, and a mark.
+// An empty result becomes one row with a NULL mark, which carries the count. One plan gives both, so they share a snapshot.
 func (q *Query) Counted() *Query {
 	rows, all := q.Rel, q.Rel
 	var sorts []*algebra.Sort
 	for sorted, ok := all.(*algebra.Sort); ok; sorted, ok = all.(*algebra.Sort) {
-		sorts, all = append(sorts, sorted), sorted.Input
+		sorts = append(sorts, sorted)
+		all = sorted.Input
 	}
 	if !algebra.Repeatable(all) {
 		all = &algebra.Reuse{Source: &algebra.Shared{Input: algebra.Renaming{}.Copy(all)}, Cols: all.Columns()}
@@ -41,10 +42,8 @@ func (q *Query) Counted() *Query {
 // Skipped is the offset of a query's outermost LIMIT.
 func (s *Statement) Skipped(ctx context.Context, query sqlparser.TableStatement) (int64, error) {
 	for ; query != nil; query = s.Parsed.Parenthesized(query) {
-		if limit := query.GetLimit(); limit != nil && limit.Offset != nil {
+		if limit := query.GetLimit(); limit != nil {
 			return newBinder(ctx, s).count(limit.Offset, "LIMIT")
-		} else if limit != nil {
-			break
 		}
 	}
 	return 0, nil

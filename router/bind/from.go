@@ -33,7 +33,7 @@ func (b *binder) from(list []sqlparser.TableExpr, s *scope, left names) (*tables
 			all = next
 			continue
 		}
-		if err := joinable(all.names, next.names); err != nil {
+		if err := checkJoinable(all.names, next.names); err != nil {
 			return nil, err
 		}
 		all = &tables{names: all.and(next.names), rel: &algebra.Join{Left: all.rel, Right: next.rel}}
@@ -46,7 +46,8 @@ const maxJoined = 128
 
 var errTooManyTables = schema.Code{Number: 1116, State: "HY000"}
 
-func joinable(left, right names) error {
+// checkJoinable refuses too many tables, and an alias that both sides use.
+func checkJoinable(left, right names) error {
 	if len(left.sources)+len(right.sources) > maxJoined {
 		return errTooManyTables.Errorf("Too many tables; Kintsugi can only use %d tables in a join", maxJoined)
 	}
@@ -69,7 +70,7 @@ func (b *binder) tableExpr(table sqlparser.TableExpr, s *scope, left names) (*ta
 	case *sqlparser.JoinTableExpr:
 		return b.join(table, s, left)
 	case *sqlparser.JSONTableExpr:
-		return b.jsonTable(table, s.seeing(left))
+		return b.jsonTable(table, s.withNames(left))
 	case *sqlparser.AliasedTableExpr:
 		switch inner := table.Expr.(type) {
 		case sqlparser.TableName:
@@ -81,7 +82,7 @@ func (b *binder) tableExpr(table sqlparser.TableExpr, s *scope, left names) (*ta
 			if !inner.Lateral {
 				left = names{}
 			}
-			return b.derivedTable(inner, table, s.seeing(left))
+			return b.derivedTable(inner, table, s.withNames(left))
 		}
 	}
 	return nil, unsupported(sqlparser.String(table), "read a table, a derived table or JSON_TABLE")
@@ -95,7 +96,8 @@ func (b *binder) derivedTable(derived *sqlparser.DerivedTable, table *sqlparser.
 	if err != nil {
 		return nil, err
 	}
-	if r, err = r.renamed(table.Columns); err != nil {
+	r, err = r.renamed(table.Columns)
+	if err != nil {
 		return nil, err
 	}
 	return r.asTable("", table.As.String()), nil
@@ -104,7 +106,8 @@ func (b *binder) derivedTable(derived *sqlparser.DerivedTable, table *sqlparser.
 // renamed gives a query the column names of a derived table, which must differ.
 func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
 	if len(columns) > 0 && len(columns) != len(r.Fields) {
-		return nil, errColumnList.Errorf("In definition of view, derived table or common table expression, SELECT list and column names list have different column counts")
+		return nil, errColumnList.Errorf("In definition of view, derived table or common table expression, " +
+			"SELECT list and column names list have different column counts")
 	}
 	other := *r
 	other.Fields = slices.Clone(r.Fields)
@@ -130,12 +133,13 @@ func (r *relation) asTable(database, alias string) *tables {
 	for i, field := range r.Fields {
 		field.Alias = alias
 		invisible := r.stored != nil && r.stored.Columns[i].Invisible
-		t.columns = append(t.columns, &named{Field: field, value: r.Columns[i], invisible: invisible, required: stored && r.Columns[i].T.NotNull})
+		required := stored && r.Columns[i].T.NotNull
+		t.columns = append(t.columns, &fromColumn{Field: field, value: r.Columns[i], invisible: invisible, required: required})
 	}
 	if r.stored != nil {
 		for _, column := range r.stored.Unreadable {
 			fault := schema.ErrUnsupported.Errorf("column %s of table %s cannot be read: %s", column.Name, r.stored.Name, column.Reason)
-			t.columns = append(t.columns, &named{Field: Field{Name: column.Name}, invisible: column.Invisible, fault: fault})
+			t.columns = append(t.columns, &fromColumn{Field: Field{Name: column.Name}, invisible: column.Invisible, fault: fault})
 		}
 	}
 	return &tables{names: names{[]*source{t}, t.columns}, rel: r.Rel, order: r.order}
@@ -251,7 +255,7 @@ func (b *binder) join(join *sqlparser.JoinTableExpr, s *scope, outside names) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := joinable(left.names, right.names); err != nil {
+	if err := checkJoinable(left.names, right.names); err != nil {
 		return nil, err
 	}
 	result := &tables{names: left.and(right.names)}
@@ -263,7 +267,7 @@ func (b *binder) join(join *sqlparser.JoinTableExpr, s *scope, outside names) (*
 		result.star, rel.On, err = b.using(using, left.names, right.names)
 	} else if join.Condition != nil && join.Condition.On != nil {
 		defer b.inFilter(!leftKept && !rightKept)()
-		rel.On, err = b.conjuncts(join.Condition.On, s.seeing(result.names), onClause)
+		rel.On, err = b.conjuncts(join.Condition.On, s.withNames(result.names), onClause)
 	}
 	if leftKept || rightKept {
 		rel.Kind = algebra.Left
@@ -283,21 +287,24 @@ func mergedColumns(join *sqlparser.JoinTableExpr, left, right *tables) (using sq
 	}
 	others := visible(right.star)
 	for _, l := range visible(left.star) {
-		if slices.ContainsFunc(others, func(r *named) bool { return strings.EqualFold(l.Name, r.Name) }) {
+		if slices.ContainsFunc(others, func(r *fromColumn) bool { return strings.EqualFold(l.Name, r.Name) }) {
 			using = append(using, sqlparser.NewIdentifierCI(l.Name))
 		}
 	}
 	return using, true
 }
 
-// using equates columns of one name. SELECT * shows each once, first, as the kept side has it.
-func (b *binder) using(columns sqlparser.Columns, kept, other names) (star []*named, on []algebra.Expr, err error) {
-	merged := map[*named]bool{}
+// using equates the two sides' columns of each name. SELECT * shows each of them once, before all others, with the kept side's value.
+func (b *binder) using(columns sqlparser.Columns, kept, other names) (star []*fromColumn, on []algebra.Expr, err error) {
+	merged := map[*fromColumn]bool{}
 	for _, name := range columns {
 		pair, err := each([]names{kept, other}, func(side names) (algebra.Expr, error) {
 			column, err := side.find(&sqlparser.ColName{Name: name}, fromClause)
+			if err != nil {
+				return nil, err
+			}
 			if column == nil {
-				return nil, cmp.Or(err, unknownColumn(name.String(), fromClause))
+				return nil, unknownColumn(name.String(), fromClause)
 			}
 			merged[column] = true
 			return column.value, nil
@@ -311,12 +318,12 @@ func (b *binder) using(columns sqlparser.Columns, kept, other names) (star []*na
 		}
 		on = append(on, equal)
 	}
-	common := slices.DeleteFunc(slices.Clone(kept.star), func(c *named) bool { return !merged[c] })
+	common := slices.DeleteFunc(slices.Clone(kept.star), func(c *fromColumn) bool { return !merged[c] })
 	for i, column := range common {
 		if column.invisible {
-			common[i] = &named{Field: column.Field, value: column.value}
+			common[i] = &fromColumn{Field: column.Field, value: column.value}
 		}
 	}
-	rest := slices.DeleteFunc(slices.Concat(kept.star, other.star), func(c *named) bool { return merged[c] })
+	rest := slices.DeleteFunc(slices.Concat(kept.star, other.star), func(c *fromColumn) bool { return merged[c] })
 	return append(common, rest...), on, nil
 }

@@ -28,7 +28,7 @@ const (
 // block is the state of one SELECT while its clauses are bound.
 type block struct {
 	clause clause
-	// input is the rows after WHERE, and from their columns. Both are unset until FROM is bound.
+	// input is the rows after WHERE. from is the set of their columns. Both are unset until FROM is bound.
 	input algebra.Rel
 	from  algebra.ColumnSet
 	items []*selectItem
@@ -49,7 +49,7 @@ type block struct {
 
 func (blk *block) aggregated() bool { return len(blk.groups)+len(blk.aggs) > 0 }
 
-// afterGrouping reports whether the place being bound sees groups, not rows.
+// afterGrouping reports whether the expression being bound is computed for each group, and not for each input row.
 func (blk *block) afterGrouping() bool {
 	return blk.input != nil && !blk.inAggregate && blk.clause != whereClause && blk.clause != groupClause
 }
@@ -96,7 +96,7 @@ func (b *binder) groupBy(group *sqlparser.GroupBy, s *scope) error {
 	blk := s.block
 	if group == nil || len(group.Exprs) == 0 {
 		if len(s.sources) > 0 && !b.onlyFullGroupBy() {
-			// Should the query aggregate no rows, its bare columns are NULL.
+			// If the query aggregates no rows, its ungrouped columns are NULL.
 			algebra.AllowNull(blk.input.Columns())
 		}
 		return nil
@@ -144,10 +144,10 @@ func (b *binder) groupKey(e sqlparser.Expr, s *scope) (algebra.Expr, *selectItem
 		return key, item, err
 	}
 	key, err := b.expr(e, s)
-	return key, s.block.itemSpelled(e), err
+	return key, s.block.itemWrittenAs(e), err
 }
 
-// grouping binds GROUPING(), which has a bit for each argument that the row is a total over.
+// grouping binds GROUPING(). It has a bit for each argument, which is set where the row is a total over that key.
 func (b *binder) grouping(args []sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	blk := s.block
 	if blk.level == nil || !blk.afterGrouping() {
@@ -163,9 +163,10 @@ func (b *binder) grouping(args []sqlparser.Expr, s *scope) (algebra.Expr, error)
 		if position < 0 {
 			return nil, errGroupingArgument.Errorf("Argument #%d of GROUPING function is not in GROUP BY", i+1)
 		}
-		f := formula{b: b}
+		f := exprBuilder{b: b}
 		rolledUp := f.call("<=", blk.level, algebra.IntConst(int64(position)))
-		if mask = f.call("+", f.call("*", mask, algebra.IntConst(2)), rolledUp); f.err != nil {
+		mask = f.call("+", f.call("*", mask, algebra.IntConst(2)), rolledUp)
+		if f.err != nil {
 			return nil, f.err
 		}
 	}
@@ -225,7 +226,8 @@ func (b *binder) aggregate(s *scope, having []algebra.Expr, order []algebra.Sort
 				if len(blk.groups) == 0 {
 					algebra.AllowNull([]*algebra.Column{column})
 				}
-				available[column], group.Aggs = true, append(group.Aggs, anyOf(column))
+				available[column] = true
+				group.Aggs = append(group.Aggs, anyOf(column))
 			}
 		}
 	}
@@ -254,13 +256,14 @@ func (b *binder) anyValue(arg sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	return item.Col, nil
 }
 
-// formula builds an expression of several calls, and keeps the first error.
-type formula struct {
+// exprBuilder builds an expression of several calls, and keeps the first error.
+type exprBuilder struct {
 	b   *binder
 	err error
 }
 
-func (f *formula) keep(e algebra.Expr, err error) algebra.Expr {
+// keep records the first error. From then on it returns a NULL in place of any expression.
+func (f *exprBuilder) keep(e algebra.Expr, err error) algebra.Expr {
 	if f.err == nil {
 		f.err = err
 	}
@@ -270,10 +273,10 @@ func (f *formula) keep(e algebra.Expr, err error) algebra.Expr {
 	return e
 }
 
-func (f *formula) call(name string, args ...algebra.Expr) algebra.Expr {
+func (f *exprBuilder) call(name string, args ...algebra.Expr) algebra.Expr {
 	return f.keep(f.b.call(name, args...))
 }
 
-func (f *formula) cast(e algebra.Expr, t schema.Type) algebra.Expr {
+func (f *exprBuilder) cast(e algebra.Expr, t schema.Type) algebra.Expr {
 	return f.keep(functions.Cast(f.b.Env, e, t))
 }

@@ -15,12 +15,12 @@ type selectItem struct {
 	Field
 	// An item has an expression, a column of the FROM clause, or both.
 	ast     sqlparser.Expr
-	column  *named
+	column  *fromColumn
 	aliased bool
 	// assigns lists the variables of @name := value.
 	assigns []string
 	value   algebra.Expr
-	// binding keeps an item from being resolved through its own name.
+	// binding is set while the item is bound, so that its own alias does not resolve to it.
 	binding bool
 }
 
@@ -52,7 +52,8 @@ func (b *binder) selectItems(query *sqlparser.Select, s *scope) ([]*selectItem, 
 			item.assigns = b.assignedBy(query, i)
 			if ref, ok := written.Expr.(*sqlparser.ColName); ok && item.assigns == nil {
 				// An ambiguous or unknown name is reported when the item is bound.
-				if item.column, _ = s.find(ref, fieldList); item.column != nil {
+				item.column, _ = s.find(ref, fieldList)
+				if item.column != nil {
 					item.Field = item.column.Field
 				}
 				if item.column == nil || !s.keepsSpelling(item.column) {
@@ -74,17 +75,17 @@ func (b *binder) selectItems(query *sqlparser.Select, s *scope) ([]*selectItem, 
 
 // keepsSpelling reports whether a result shows the column's own spelling and not the query's,
 // as it does for the views of information_schema and for a derived table that MySQL merges.
-func (s *scope) keepsSpelling(column *named) bool {
+func (s *scope) keepsSpelling(column *fromColumn) bool {
 	return slices.ContainsFunc(s.sources, func(t *source) bool {
 		return (isSystemDatabase(t.database) || t.merged) && slices.Contains(t.columns, column)
 	})
 }
 
-func visible(columns []*named) []*named {
-	return slices.DeleteFunc(slices.Clone(columns), func(c *named) bool { return c.invisible })
+func visible(columns []*fromColumn) []*fromColumn {
+	return slices.DeleteFunc(slices.Clone(columns), func(c *fromColumn) bool { return c.invisible })
 }
 
-func (s *scope) expand(table sqlparser.TableName) ([]*named, error) {
+func (s *scope) expand(table sqlparser.TableName) ([]*fromColumn, error) {
 	if table.IsEmpty() {
 		if len(s.sources) == 0 {
 			return nil, errNoTables.Errorf("No tables used")
@@ -150,8 +151,8 @@ func (blk *block) selects(value algebra.Expr) bool {
 	return slices.ContainsFunc(blk.items, func(item *selectItem) bool { return item.column != nil && item.column.value == value })
 }
 
-// itemSpelled finds the select item that is written just like an expression.
-func (blk *block) itemSpelled(e sqlparser.Expr) *selectItem {
+// itemWrittenAs finds the select item that is written just like an expression.
+func (blk *block) itemWrittenAs(e sqlparser.Expr) *selectItem {
 	for _, item := range blk.items {
 		if item.ast != nil && item.assigns == nil && sqlparser.Equals.Expr(item.ast, e) {
 			return item

@@ -15,7 +15,8 @@ func (b *binder) jsonValue(e *sqlparser.JSONValueExpr, s *scope) (algebra.Expr, 
 	}
 	var t schema.Type
 	if e.ReturningType != nil {
-		if t, err = castType(e.ReturningType); err != nil {
+		t, err = castType(e.ReturningType)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -32,7 +33,8 @@ func (b *binder) responses(empty, failed *sqlparser.JtOnResponse, s *scope) (onE
 		if clause == nil {
 			return r, nil
 		}
-		if r.Fails = clause.ResponseType == sqlparser.ErrorJSONType; clause.Expr != nil {
+		r.Fails = clause.ResponseType == sqlparser.ErrorJSONType
+		if clause.Expr != nil {
 			r.Default, err = b.jsonLiteral(clause.Expr, s)
 		}
 		return r, err

@@ -32,7 +32,8 @@ func (b *binder) jsonTable(table *sqlparser.JSONTableExpr, s *scope) (*tables, e
 		Element: &algebra.Column{Name: "element", T: schema.Type{Base: schema.JSON}},
 		Ordinal: &algebra.Column{Name: "ordinal", T: schema.Type{Base: schema.BigInt}},
 	}
-	if expand.List, err = functions.TableRows(b.Env, document, level); err != nil {
+	expand.List, err = functions.TableRows(b.Env, document, level)
+	if err != nil {
 		return nil, err
 	}
 	r := &relation{order: []algebra.SortKey{{Expr: expand.Ordinal}}}
@@ -43,11 +44,13 @@ func (b *binder) jsonTable(table *sqlparser.JSONTableExpr, s *scope) (*tables, e
 			return nil, err
 		}
 		item := algebra.Define(column.Name, value)
-		items, r.Columns = append(items, item), append(r.Columns, item.Col)
+		items = append(items, item)
+		r.Columns = append(r.Columns, item.Col)
 		r.Fields = append(r.Fields, Field{Name: column.Name, Type: column.Type})
 	}
 	r.Rel = &algebra.Project{Input: expand, Items: items}
-	if r, err = r.renamed(nil); err != nil {
+	r, err = r.renamed(nil)
+	if err != nil {
 		return nil, err
 	}
 	return r.asTable("", table.Alias.String()), nil
@@ -64,15 +67,18 @@ func flatColumns(level *functions.TableLevel) (all []functions.TableColumn) {
 	return all
 }
 
-func (b *binder) tableLevel(path sqlparser.Expr, columns []*sqlparser.JtColumnDefinition, s *scope) (level *functions.TableLevel, err error) {
+func (b *binder) tableLevel(path sqlparser.Expr, columns []*sqlparser.JtColumnDefinition, s *scope,
+) (level *functions.TableLevel, err error) {
 	level = &functions.TableLevel{}
-	if level.Path, err = b.tablePath(path, s); err != nil {
+	level.Path, err = b.tablePath(path, s)
+	if err != nil {
 		return nil, err
 	}
 	level.Columns, err = each(columns, func(written *sqlparser.JtColumnDefinition) (column functions.TableColumn, err error) {
 		switch {
 		case written.JtOrdinal != nil:
-			return functions.TableColumn{Name: written.JtOrdinal.Name.String(), Type: schema.Type{Base: schema.BigInt, Unsigned: true, Length: 10}}, nil
+			t := schema.Type{Base: schema.BigInt, Unsigned: true, Length: 10}
+			return functions.TableColumn{Name: written.JtOrdinal.Name.String(), Type: t}, nil
 		case written.JtPath != nil:
 			return b.pathColumn(written.JtPath, s)
 		}
@@ -87,16 +93,19 @@ func (b *binder) tablePath(path sqlparser.Expr, s *scope) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// An empty path is as invalid as a blank one, and would stand for FOR ORDINALITY.
+	// An empty path would be taken for FOR ORDINALITY. A blank one gets the error for an invalid path.
 	return cmp.Or(c.Value.Text(), " "), nil
 }
 
 func (b *binder) pathColumn(written *sqlparser.JtPathColDef, s *scope) (column functions.TableColumn, err error) {
-	column.Name, column.Exists = written.Name.String(), written.JtColExists
-	if column.Path, err = b.tablePath(written.Path, s); err != nil {
+	column.Name = written.Name.String()
+	column.Exists = written.JtColExists
+	column.Path, err = b.tablePath(written.Path, s)
+	if err != nil {
 		return column, err
 	}
-	if column.Type, err = tableColumnType(written.Type, b.Env.Collation); err != nil {
+	column.Type, err = tableColumnType(written.Type, b.Env.Collation)
+	if err != nil {
 		return column, err
 	}
 	column.OnEmpty, column.OnError, err = b.responses(written.EmptyOnResponse, written.ErrorOnResponse, s)
@@ -111,8 +120,9 @@ func tableColumnType(written *sqlparser.ColumnType, connection schema.Collation)
 	name = cmp.Or(tableTypeSynonyms[name], name)
 	base, known := schema.BaseNamed(name)
 	t = schema.Type{Base: base, Unsigned: written.Unsigned}
+	scaledFloat := t.Kind() == schema.KindFloat && written.Scale != nil
 	switch {
-	case !known || slices.Contains([]schema.Base{schema.Enum, schema.Set, schema.Bit}, base) || t.Kind() == schema.KindFloat && written.Scale != nil:
+	case !known, base == schema.Enum, base == schema.Set, base == schema.Bit, scaledFloat:
 		return t, unsupported("the type "+sqlparser.String(written)+" in JSON_TABLE", "use a string, an integer, DECIMAL or DOUBLE")
 	case base == schema.Timestamp:
 		t, err = castType(&sqlparser.ConvertType{Type: "datetime", Length: written.Length})
@@ -123,7 +133,8 @@ func tableColumnType(written *sqlparser.ColumnType, connection schema.Collation)
 	case base == schema.TinyInt:
 		t.Flag = written.Length != nil && *written.Length == 1 || !strings.EqualFold(written.Type, name)
 	case slices.Contains([]schema.Base{schema.Char, schema.VarChar, schema.Binary, schema.VarBinary}, base):
-		if t.Length = 1; written.Length != nil {
+		t.Length = 1
+		if written.Length != nil {
 			t.Length = *written.Length
 		}
 	}

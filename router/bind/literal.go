@@ -52,7 +52,8 @@ func (b *binder) literal(e *sqlparser.Literal) (algebra.Expr, error) {
 
 // bytesConst makes a binary string. One written in hex or in bits is a number where a number is wanted.
 func bytesConst(raw string, numeric bool) *algebra.Const {
-	return algebra.NewConst(schema.BytesValue(raw), schema.Type{Base: schema.VarBinary, Length: len(raw), Flag: numeric, Coercibility: schema.Coercible})
+	t := schema.Type{Base: schema.VarBinary, Length: len(raw), Flag: numeric, Coercibility: schema.Coercible}
+	return algebra.NewConst(schema.BytesValue(raw), t)
 }
 
 // literalBytes decodes digits that the tokenizer has already checked.
@@ -118,18 +119,20 @@ func (b *binder) cast(e sqlparser.Expr, to *sqlparser.ConvertType, s *scope) (al
 		return nil, err
 	}
 	if to.Charset.Binary && t.Kind() == schema.KindText {
-		if t.Collation, err = schema.CollationNamed(cmp.Or(t.Collation, b.Env.Collation).Charset() + "_bin"); err != nil {
+		t.Collation, err = schema.CollationNamed(cmp.Or(t.Collation, b.Env.Collation).Charset() + "_bin")
+		if err != nil {
 			return nil, err
 		}
 	}
-	if wide := b.wide[value]; wide.exact != nil && t.Kind().Exact() {
-		value = wide.exact
+	if unrounded := b.unrounded[value]; unrounded.exact != nil && t.Kind().Exact() {
+		value = unrounded.exact
 	} else if t.Kind() == schema.KindFloat {
 		value = b.asDouble(value)
 	}
 	if to.Length != nil && *to.Length == 0 && (t.Base == schema.VarChar || t.Base == schema.Binary) {
-		// A length of 0 in a type means no cut.
-		if value, err = b.call("left", value, algebra.IntConst(0)); err != nil {
+		// In a Type, a length of 0 means unlimited, so the text is cut here.
+		value, err = b.call("left", value, algebra.IntConst(0))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -185,7 +188,8 @@ func castType(to *sqlparser.ConvertType) (t schema.Type, err error) {
 			}
 			return schema.Type{Base: schema.Binary, Length: length}, nil
 		}
-		if t = schema.TextType(length, 0); to.Charset.Name != "" {
+		t = schema.TextType(length, 0)
+		if to.Charset.Name != "" {
 			t.Collation, err = schema.CharsetCollation(strings.Trim(to.Charset.Name, "'`"))
 		}
 		return t, err

@@ -9,7 +9,7 @@ import (
 )
 
 // IsLookup reports whether a query reads one table, and outside its WHERE holds only columns, their plain
-// aggregates and numbers. Another with the same shape and settings then binds alike, but for that clause.
+// aggregates and literals. Another query of the same shape and settings then needs only its WHERE bound.
 func (q *Query) IsLookup(query sqlparser.TableStatement) bool {
 	s, ok := query.(*sqlparser.Select)
 	if !ok || q.table == nil || s.Where == nil || s.With != nil || s.Having != nil {

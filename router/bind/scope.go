@@ -10,8 +10,8 @@ import (
 	"kintsugi/schema"
 )
 
-// named is a column of a FROM clause.
-type named struct {
+// fromColumn is a column of a FROM clause.
+type fromColumn struct {
 	Field
 	value algebra.Expr
 	// invisible keeps it out of SELECT * and NATURAL JOIN.
@@ -25,7 +25,7 @@ type named struct {
 // source is a table of a FROM clause.
 type source struct {
 	database, alias string
-	columns         []*named
+	columns         []*fromColumn
 	// merged marks a derived table that only selects, filters and joins.
 	merged bool
 	// grouped marks a derived table or a view that groups, numbers or cuts its rows.
@@ -38,7 +38,7 @@ type source struct {
 type names struct {
 	sources []*source
 	// star lists the columns that need no table name, in the order of SELECT *.
-	star []*named
+	star []*fromColumn
 }
 
 func (n names) and(more names) names {
@@ -59,8 +59,8 @@ func (s *scope) nested() *scope {
 	return &scope{outer: s, ctes: s.ctes, block: &block{clause: fieldList}}
 }
 
-// seeing is the same place with other tables in reach.
-func (s *scope) seeing(n names) *scope {
+// withNames copies the scope, with other tables in reach.
+func (s *scope) withNames(n names) *scope {
 	other := *s
 	other.names = n
 	return &other
@@ -77,7 +77,7 @@ func (t *source) isNamed(name sqlparser.TableName) bool {
 func isSystemDatabase(name string) bool { return strings.EqualFold(name, "information_schema") }
 
 // find looks a column up among these names alone. It returns nil where there is none.
-func (n names) find(ref *sqlparser.ColName, in clause) (*named, error) {
+func (n names) find(ref *sqlparser.ColName, in clause) (*fromColumn, error) {
 	candidates := n.star
 	if !ref.Qualifier.IsEmpty() {
 		candidates = nil
@@ -87,7 +87,7 @@ func (n names) find(ref *sqlparser.ColName, in clause) (*named, error) {
 			}
 		}
 	}
-	var found *named
+	var found *fromColumn
 	for _, column := range candidates {
 		if strings.EqualFold(column.Name, ref.Name.String()) {
 			if found != nil {
@@ -106,14 +106,14 @@ func (n names) find(ref *sqlparser.ColName, in clause) (*named, error) {
 }
 
 func ambiguous(ref *sqlparser.ColName, in clause) error {
-	return errAmbiguous.Errorf("Column '%s' in %s is ambiguous", spell(ref), in)
+	return errAmbiguous.Errorf("Column '%s' in %s is ambiguous", qualifiedName(ref), in)
 }
 
 func unknownColumn(name string, in clause) error {
 	return schema.ErrBadField.Errorf("Unknown column '%s' in '%s'", name, in)
 }
 
-func spell(ref *sqlparser.ColName) string {
+func qualifiedName(ref *sqlparser.ColName) string {
 	parts := []string{ref.Qualifier.Qualifier.String(), ref.Qualifier.Name.String(), ref.Name.String()}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
 }
@@ -132,7 +132,7 @@ func (b *binder) column(ref *sqlparser.ColName, s *scope) (algebra.Expr, error) 
 	if _, isQuery := b.Parsed.AST.(sqlparser.TableStatement); isQuery && !ref.Qualifier.IsEmpty() && s.lacksTables() {
 		return nil, errTableNotInScope.Errorf("Unknown table '%s' in %s", ref.Qualifier.Name.String(), s.block.clause)
 	}
-	return nil, unknownColumn(spell(ref), s.block.clause)
+	return nil, unknownColumn(qualifiedName(ref), s.block.clause)
 }
 
 // lacksTables reports whether no table is in reach. MySQL then blames a qualified name on its table, except in HAVING.
@@ -186,7 +186,8 @@ func (b *binder) alias(ref *sqlparser.ColName, s *scope) (algebra.Expr, error) {
 	case err != nil:
 		return nil, err
 	case s.block.clause != orderClause && s.block.windowColumns().Touches(value):
-		return nil, errWindowAlias.Errorf("You cannot use the alias '%s' of an expression containing a window function in this context.'", item.Name)
+		return nil, errWindowAlias.Errorf("You cannot use the alias '%s' of an expression containing a window function in this context.'",
+			item.Name)
 	case !s.block.inAggregate:
 		return value, nil
 	case s.block.aggregateColumns().Touches(value):

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -35,7 +34,7 @@ func (b *binder) query(query sqlparser.TableStatement, outer *scope) (*relation,
 		if inner == nil {
 			return b.selectBlock(query, s)
 		}
-		if whole := absorbed(inner, query); whole != nil {
+		if whole := withOuterOrder(inner, query); whole != nil {
 			return b.query(whole, s)
 		}
 		r, err = b.query(inner, s)
@@ -63,9 +62,9 @@ func checkOptions(lock sqlparser.Lock, countsRows bool) error {
 	return nil
 }
 
-// absorbed moves the ORDER BY and LIMIT that follow (SELECT ...) inside, as MySQL does where
+// withOuterOrder moves the ORDER BY and LIMIT that follow (SELECT ...) inside, as MySQL does where
 // that SELECT has neither. They can then read its tables. It returns nil for any other query.
-func absorbed(inner sqlparser.TableStatement, outer *sqlparser.Select) *sqlparser.Select {
+func withOuterOrder(inner sqlparser.TableStatement, outer *sqlparser.Select) *sqlparser.Select {
 	block, ok := inner.(*sqlparser.Select)
 	if !ok || block.OrderBy != nil || block.Limit != nil {
 		return nil
@@ -87,7 +86,9 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	if err != nil {
 		return nil, err
 	}
-	s.names, blk.input, blk.from = from.names, from.rel, algebra.SetOf(from.rel.Columns()...)
+	s.names = from.names
+	blk.input = from.rel
+	blk.from = algebra.SetOf(from.rel.Columns()...)
 	if query.Where != nil {
 		conds, err := b.conjuncts(query.Where.Expr, s, whereClause)
 		if err != nil {
@@ -95,7 +96,8 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 		}
 		blk.input = algebra.Where(blk.input, conds...)
 	}
-	if blk.items, err = b.selectItems(query, s); err != nil {
+	blk.items, err = b.selectItems(query, s)
+	if err != nil {
 		return nil, err
 	}
 	if err := b.groupBy(query.GroupBy, s); err != nil {
@@ -106,7 +108,8 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	}
 	var having []algebra.Expr
 	if query.Having != nil {
-		if having, err = b.conjuncts(query.Having.Expr, s, havingClause); err != nil {
+		having, err = b.conjuncts(query.Having.Expr, s, havingClause)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -120,7 +123,8 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	case err != nil:
 		return nil, err
 	case blk.aggregated() && !aggregated:
-		return nil, errAggregateInOrder.Errorf("Expression #1 of ORDER BY contains aggregate function and applies to the result of a non-aggregated query")
+		return nil, errAggregateInOrder.Errorf("Expression #1 of ORDER BY contains aggregate function " +
+			"and applies to the result of a non-aggregated query")
 	case aggregated && len(blk.groups) == 0:
 		keys = nil // there is one row
 	case len(query.OrderBy) > 0 || query.Distinct || len(blk.windows) > 0:
@@ -133,7 +137,8 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	if err != nil {
 		return nil, err
 	}
-	if rel = algebra.Where(rel, having...); len(blk.windows) > 0 {
+	rel = algebra.Where(rel, having...)
+	if len(blk.windows) > 0 {
 		rel = &algebra.Window{Input: rel, Calls: blk.windows}
 	}
 	r, err := b.finish(rel, s, keys, query.Distinct)
@@ -185,7 +190,7 @@ func (o *outputs) sortColumns(keys []algebra.SortKey) []algebra.SortKey {
 
 func (o *outputs) project() algebra.Rel { return &algebra.Project{Input: o.input, Items: o.items} }
 
-// columnType drops what only a literal has.
+// columnType is a type as a column has it: without a literal's weak collation, or the flag that reads hexadecimal as a number.
 func columnType(t schema.Type) schema.Type {
 	t.Coercibility = min(t.Coercibility, schema.Implicit)
 	t.Flag = t.Flag && t.Base == schema.TinyInt
@@ -194,39 +199,42 @@ func columnType(t schema.Type) schema.Type {
 
 // finish computes the select items and the sort keys, and applies DISTINCT.
 func (b *binder) finish(rel algebra.Rel, s *scope, keys []algebra.SortKey, distinct bool) (*relation, error) {
-	out, r := newOutputs(rel), &relation{wide: algebra.Renaming{}}
+	out, r := newOutputs(rel), &relation{unrounded: algebra.Renaming{}}
 	for _, item := range s.block.items {
 		if b.depth == 1 && b.Parsed.Into != nil && !distinct {
-			item.value = b.stored(item.value)
+			item.value = b.valueForVariable(item.value)
 		}
 		column := out.column(item.Name, item.value)
 		item.Type = column.T
-		if storesItem(item.value, s.block, distinct) && s.block.level == nil || s.readsStored(item.value) {
-			item.Type = storedYear(item.Type)
+		if passesTemporaryTable(item.value, s.block, distinct) && s.block.level == nil || s.readsTemporaryTable(item.value) {
+			item.Type = yearInTemporaryTable(item.Type)
 		}
-		if wide := b.wide[item.value]; wide.double != nil && !distinct {
-			r.wide[column] = out.column(item.Name, wide.exact)
+		if unrounded := b.unrounded[item.value]; unrounded.double != nil && !distinct {
+			r.unrounded[column] = out.column(item.Name, unrounded.exact)
 		}
-		if text := b.shownItem(item.value, s.block, distinct); text != nil {
+		if text := b.displayText(item.value, s.block, distinct); text != nil {
 			column = out.column(item.Name, text)
-		} else if text := b.paddedItem(item, s.block); text != nil {
+		} else if text := b.paddedText(item, s.block); text != nil {
 			column = out.column(item.Name, text)
 		}
-		r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, item.Field)
+		r.Columns = append(r.Columns, column)
+		r.Fields = append(r.Fields, item.Field)
 	}
 	for _, item := range s.block.items {
 		if item.assigns != nil {
 			value := item.value
 			if !distinct { // DISTINCT compares, and so keeps, only the digits that are shown.
-				value = b.stored(value)
+				value = b.valueForVariable(value)
 			}
 			column := out.column(item.Name, value)
-			r.Columns, r.Fields = append(r.Columns, column), append(r.Fields, Field{Type: column.T, Assigns: item.assigns})
+			r.Columns = append(r.Columns, column)
+			r.Fields = append(r.Fields, Field{Type: column.T, Assigns: item.assigns})
 		}
 	}
 	if distinct {
 		var err error
-		if out, keys, err = b.distinct(out, keys, s); err != nil {
+		out, keys, err = b.distinct(out, keys, s)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -253,7 +261,8 @@ func (b *binder) distinct(selected *outputs, keys []algebra.SortKey, s *scope) (
 				continue
 			}
 			if b.onlyFullGroupBy() {
-				return nil, nil, errDistinctOrder.Errorf("Expression #%d of ORDER BY clause is not in SELECT list, references column '%s' which is not in SELECT list; this is incompatible with DISTINCT", i+1, s.describe(column))
+				return nil, nil, errDistinctOrder.Errorf("Expression #%d of ORDER BY clause is not in SELECT list, "+
+					"references column '%s' which is not in SELECT list; this is incompatible with DISTINCT", i+1, s.describe(column))
 			}
 			kept[selected.column(column.Name, column)] = true
 			group.Aggs = append(group.Aggs, anyOf(column))
@@ -273,7 +282,7 @@ func (b *binder) orderBy(order sqlparser.OrderBy, s *scope) ([]algebra.SortKey, 
 		if ref, ok := key.Expr.(*sqlparser.ColName); ok {
 			item, err = b.itemNamed(ref, s)
 		} else if item == nil && err == nil {
-			item = s.block.itemSpelled(key.Expr)
+			item = s.block.itemWrittenAs(key.Expr)
 		}
 		switch {
 		case err != nil:
@@ -302,17 +311,23 @@ func (b *binder) limit(r *relation, limit *sqlparser.Limit) error {
 	if limit == nil {
 		return nil
 	}
-	offset, offsetErr := b.count(limit.Offset, "LIMIT")
-	rows, rowsErr := b.count(limit.Rowcount, "LIMIT")
-	if rows >= endless {
+	offset, err := b.count(limit.Offset, "LIMIT")
+	if err != nil {
+		return err
+	}
+	rows, err := b.count(limit.Rowcount, "LIMIT")
+	if err != nil {
+		return err
+	}
+	if rows >= maxRowCount {
 		rows = algebra.NoLimit
 	}
 	r.Rel = &algebra.Sort{Input: r.Rel, Keys: r.order, Offset: offset, Limit: rows}
-	return cmp.Or(offsetErr, rowsErr)
+	return nil
 }
 
-// endless is more rows than any table has, yet safe to add to itself.
-const endless = math.MaxInt64 / 4
+// maxRowCount is more rows than any table has. An offset and a limit of this size can be added without overflow.
+const maxRowCount = math.MaxInt64 / 4
 
 // count binds a whole number that must be known before the query runs. A missing one is 0.
 func (b *binder) count(e sqlparser.Expr, of string) (int64, error) {
@@ -328,7 +343,7 @@ func (b *binder) count(e sqlparser.Expr, of string) (int64, error) {
 	}
 	if c, ok := bound.(*algebra.Const); ok {
 		if n, err := strconv.ParseUint(strings.TrimSpace(schema.Format(c.Value, c.T)), 10, 64); err == nil {
-			return int64(min(n, endless)), nil
+			return int64(min(n, maxRowCount)), nil
 		}
 	}
 	return 0, schema.ErrArguments.Errorf("Incorrect arguments to %s", of)

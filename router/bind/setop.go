@@ -13,8 +13,6 @@ import (
 	"kintsugi/schema"
 )
 
-const operatorUnion = parse.Union
-
 var errWidthsDiffer = errUnionWidth.Errorf("The used SELECT statements have a different number of columns")
 
 // operand is a query in a chain of set operators, with the operator to its left.
@@ -48,12 +46,14 @@ func (b *binder) combine(chain []operand, s *scope) (*relation, error) {
 			return nil, err
 		}
 		if last := len(terms) - 1; o.operator == parse.Intersect {
-			if terms[last], err = b.match(terms[last], r, algebra.Semi, o.distinct); err != nil {
+			terms[last], err = b.intersectOrExcept(terms[last], r, algebra.Semi, o.distinct)
+			if err != nil {
 				return nil, err
 			}
 			continue
 		}
-		terms, operators = append(terms, r), append(operators, o)
+		terms = append(terms, r)
+		operators = append(operators, o)
 	}
 	result := terms[0]
 	for i := 1; i < len(terms); {
@@ -63,7 +63,7 @@ func (b *binder) combine(chain []operand, s *scope) (*relation, error) {
 		}
 		var err error
 		if operators[i].operator == parse.Except {
-			result, err = b.match(result, terms[i], algebra.Anti, operators[i].distinct)
+			result, err = b.intersectOrExcept(result, terms[i], algebra.Anti, operators[i].distinct)
 		} else {
 			result, err = b.union(append([]*relation{result}, terms[i:end]...), operators[i:end])
 		}
@@ -102,7 +102,7 @@ func (b *binder) align(queries []*relation) ([]*relation, []schema.Type, error) 
 	types := make([]schema.Type, width)
 	converted := make([][]algebra.Expr, len(queries))
 	for i := range types {
-		column := algebra.Map(queries, func(r *relation) algebra.Expr { return r.literalOr(r.Columns[i]) })
+		column := algebra.Map(queries, func(r *relation) algebra.Expr { return r.literalOrColumn(r.Columns[i]) })
 		column, t, err := functions.Unify(b.Env, column)
 		if err != nil {
 			return nil, nil, err
@@ -120,8 +120,8 @@ func (b *binder) align(queries []*relation) ([]*relation, []schema.Type, error) 
 	return aligned, types, nil
 }
 
-// literalOr looks behind a column for a literal, whose collation yields to that of another branch.
-func (r *relation) literalOr(column *algebra.Column) algebra.Expr {
+// literalOrColumn returns the literal that defines a column, or else the column. A literal takes the collation of another branch.
+func (r *relation) literalOrColumn(column *algebra.Column) algebra.Expr {
 	if project, ok := r.Rel.(*algebra.Project); ok {
 		for _, item := range project.Items {
 			if literal, ok := item.Expr.(*algebra.Const); ok && item.Col == column {
@@ -136,7 +136,8 @@ func (r *relation) literalOr(column *algebra.Column) algebra.Expr {
 func (r *relation) projected(values []algebra.Expr) *relation {
 	project := &algebra.Project{Input: r.Rel}
 	for i, value := range values {
-		project.Items = append(project.Items, algebra.Item{Col: &algebra.Column{Name: r.Columns[i].Name, T: columnType(value.Type())}, Expr: value})
+		column := &algebra.Column{Name: r.Columns[i].Name, T: columnType(value.Type())}
+		project.Items = append(project.Items, algebra.Item{Col: column, Expr: value})
 	}
 	return newRelation(project, r.Fields)
 }
@@ -156,7 +157,8 @@ func unite(branches []*relation, types []schema.Type) *relation {
 		union.Cols = append(union.Cols, &algebra.Column{Name: branches[0].Columns[i].Name, T: t})
 	}
 	for _, branch := range branches {
-		union.Branches, union.Sources = append(union.Branches, branch.Rel), append(union.Sources, branch.Columns)
+		union.Branches = append(union.Branches, branch.Rel)
+		union.Sources = append(union.Sources, branch.Columns)
 	}
 	return newRelation(union, branches[0].Fields)
 }
@@ -166,8 +168,9 @@ func (r *relation) distinct() *relation {
 	return newRelation(&algebra.Aggregate{Input: r.Rel, Groups: algebra.Passing(r.Columns)}, r.Fields)
 }
 
-// match is INTERSECT or EXCEPT. With ALL, the n-th copy of a row matches the other side's n-th copy.
-func (b *binder) match(left, right *relation, kind algebra.JoinKind, distinct bool) (*relation, error) {
+// intersectOrExcept binds either operator as a semi or anti join.
+// With ALL, the n-th copy of a row matches the other side's n-th copy.
+func (b *binder) intersectOrExcept(left, right *relation, kind algebra.JoinKind, distinct bool) (*relation, error) {
 	sides, types, err := b.align([]*relation{left, right})
 	if err != nil {
 		return nil, err
@@ -225,14 +228,15 @@ func (b *binder) values(statement *sqlparser.ValuesStatement, s *scope) (*relati
 func (b *binder) orderResult(r *relation, query sqlparser.TableStatement, outer *scope) (*relation, error) {
 	result := *r
 	if order := query.GetOrderBy(); len(order) > 0 {
-		s := outer.nested().seeing(names{star: r.asTable("", "").star})
+		s := outer.nested().withNames(names{star: r.asTable("", "").star})
 		s.block.clause, s.block.forbidsAggregates = orderClause, true
 		for i, field := range r.Fields {
 			s.block.items = append(s.block.items, &selectItem{Field: field, value: r.Columns[i]})
 		}
 		for _, key := range order {
 			if ref, ok := key.Expr.(*sqlparser.ColName); ok && !ref.Qualifier.IsEmpty() {
-				return nil, errTableInUnionOrder.Errorf("Table '%s' from one of the SELECTs cannot be used in global ORDER clause", ref.Qualifier.Name.String())
+				return nil, errTableInUnionOrder.Errorf("Table '%s' from one of the SELECTs cannot be used in global ORDER clause",
+					ref.Qualifier.Name.String())
 			}
 		}
 		keys, err := b.orderBy(order, s)

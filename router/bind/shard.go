@@ -10,7 +10,8 @@ import (
 	"kintsugi/shardmap"
 )
 
-// withShardColumn has a stored table also give the name of each row's shard. The rows of a replicated one lie on no one shard.
+// withShardColumn has a stored table also give the name of each row's shard.
+// A replicated table has no such column, as its rows lie on every shard.
 func (r *relation) withShardColumn(scan *algebra.Scan) *relation {
 	if scan.Layout.Spread == shardmap.Replicated {
 		return r
@@ -24,12 +25,12 @@ func (r *relation) withShardColumn(scan *algebra.Scan) *relation {
 	return r
 }
 
-// findShard resolves the hidden column, which any real one of its name hides. It returns nil for another name.
-func (n names) findShard(ref *sqlparser.ColName, in clause) (*named, error) {
+// findShard resolves the hidden column _shard, once no real column has the name. It returns nil for any other name.
+func (n names) findShard(ref *sqlparser.ColName, in clause) (*fromColumn, error) {
 	if !strings.EqualFold(ref.Name.String(), shardmap.ShardColumn.Name) {
 		return nil, nil
 	}
-	var found *named
+	var found *fromColumn
 	for _, t := range n.sources {
 		if t.shard == nil || !ref.Qualifier.IsEmpty() && !t.isNamed(ref.Qualifier) {
 			continue
@@ -37,7 +38,7 @@ func (n names) findShard(ref *sqlparser.ColName, in clause) (*named, error) {
 		if found != nil {
 			return nil, ambiguous(ref, in)
 		}
-		found = &named{Field: Field{Name: t.shard.Name}, value: t.shard}
+		found = &fromColumn{Field: Field{Name: t.shard.Name}, value: t.shard}
 	}
 	return found, nil
 }

@@ -11,8 +11,8 @@ import (
 	"kintsugi/schema"
 )
 
-// present lists the arguments that were written.
-func present(args ...sqlparser.Expr) []sqlparser.Expr {
+// givenArgs lists the arguments that were written.
+func givenArgs(args ...sqlparser.Expr) []sqlparser.Expr {
 	return slices.DeleteFunc(args, func(e sqlparser.Expr) bool { return e == nil })
 }
 
@@ -33,8 +33,8 @@ func unitLiteral(unit sqlparser.IntervalType) sqlparser.Expr {
 
 // specialSyntax binds the calls for which the grammar has a node of their own.
 func (b *binder) specialSyntax(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
-	for _, spell := range []func(sqlparser.Expr) (string, []sqlparser.Expr){operatorCall, textCall, temporalCall, jsonCall} {
-		if name, args := spell(e); name != "" {
+	for _, asCall := range []func(sqlparser.Expr) (string, []sqlparser.Expr){operatorCall, textCall, temporalCall, jsonCall} {
+		if name, args := asCall(e); name != "" {
 			return b.function(name, s, args...)
 		}
 	}
@@ -49,13 +49,13 @@ func (b *binder) specialSyntax(e sqlparser.Expr, s *scope) (algebra.Expr, error)
 func operatorCall(e sqlparser.Expr) (string, []sqlparser.Expr) {
 	switch e := e.(type) {
 	case *sqlparser.NotExpr:
-		return "not", present(e.Expr)
+		return "not", givenArgs(e.Expr)
 	case *sqlparser.XorExpr:
-		return "xor", present(e.Left, e.Right)
+		return "xor", givenArgs(e.Left, e.Right)
 	case *sqlparser.IsExpr:
-		return e.Right.ToString(), present(e.Left)
+		return e.Right.ToString(), givenArgs(e.Left)
 	case *sqlparser.IntervalFuncExpr:
-		return "interval", append(present(e.Expr), e.Exprs...)
+		return "interval", append(givenArgs(e.Expr), e.Exprs...)
 	}
 	return "", nil
 }
@@ -63,7 +63,7 @@ func operatorCall(e sqlparser.Expr) (string, []sqlparser.Expr) {
 func textCall(e sqlparser.Expr) (string, []sqlparser.Expr) {
 	switch e := e.(type) {
 	case *sqlparser.SubstrExpr:
-		return "substring", present(e.Name, e.From, e.To)
+		return "substring", givenArgs(e.Name, e.From, e.To)
 	case *sqlparser.TrimFuncExpr:
 		name := "trim"
 		if e.TrimFuncType == sqlparser.LTrimType || e.Type == sqlparser.LeadingTrimType {
@@ -71,30 +71,30 @@ func textCall(e sqlparser.Expr) (string, []sqlparser.Expr) {
 		} else if e.TrimFuncType == sqlparser.RTrimType || e.Type == sqlparser.TrailingTrimType {
 			name = "rtrim"
 		}
-		return name, present(e.StringArg, e.TrimArg)
+		return name, givenArgs(e.StringArg, e.TrimArg)
 	case *sqlparser.LocateExpr:
-		return "locate", present(e.SubStr, e.Str, e.Pos)
+		return "locate", givenArgs(e.SubStr, e.Str, e.Pos)
 	case *sqlparser.InsertExpr:
-		return "insert", present(e.Str, e.Pos, e.Len, e.NewStr)
+		return "insert", givenArgs(e.Str, e.Pos, e.Len, e.NewStr)
 	case *sqlparser.CharExpr:
 		if e.Charset != "" {
 			return textCall(&sqlparser.ConvertUsingExpr{Expr: &sqlparser.CharExpr{Exprs: e.Exprs}, Type: e.Charset})
 		}
 		return "char", e.Exprs
 	case *sqlparser.ConvertUsingExpr:
-		return "convert using", present(e.Expr, sqlparser.NewStrLiteral(strings.Trim(e.Type, "'`")))
+		return "convert using", givenArgs(e.Expr, sqlparser.NewStrLiteral(strings.Trim(e.Type, "'`")))
 	case *sqlparser.WeightStringFuncExpr:
 		if e.As == nil {
-			return "weight_string", present(e.Expr)
+			return "weight_string", givenArgs(e.Expr)
 		}
 	case *sqlparser.RegexpLikeExpr:
-		return "regexp_like", present(e.Expr, e.Pattern, e.MatchType)
+		return "regexp_like", givenArgs(e.Expr, e.Pattern, e.MatchType)
 	case *sqlparser.RegexpInstrExpr:
-		return "regexp_instr", present(e.Expr, e.Pattern, e.Position, e.Occurrence, e.ReturnOption, e.MatchType)
+		return "regexp_instr", givenArgs(e.Expr, e.Pattern, e.Position, e.Occurrence, e.ReturnOption, e.MatchType)
 	case *sqlparser.RegexpSubstrExpr:
-		return "regexp_substr", present(e.Expr, e.Pattern, e.Position, e.Occurrence, e.MatchType)
+		return "regexp_substr", givenArgs(e.Expr, e.Pattern, e.Position, e.Occurrence, e.MatchType)
 	case *sqlparser.RegexpReplaceExpr:
-		return "regexp_replace", present(e.Expr, e.Pattern, e.Repl, e.Position, e.Occurrence, e.MatchType)
+		return "regexp_replace", givenArgs(e.Expr, e.Pattern, e.Repl, e.Position, e.Occurrence, e.MatchType)
 	}
 	return "", nil
 }
@@ -104,15 +104,15 @@ func temporalCall(e sqlparser.Expr) (string, []sqlparser.Expr) {
 	case *sqlparser.IntervalDateExpr:
 		switch e.Syntax {
 		case sqlparser.IntervalDateExprDateSub, sqlparser.IntervalDateExprSubdate, sqlparser.IntervalDateExprBinarySub:
-			return "date_sub", present(e.Date, e.Interval, unitLiteral(e.Unit))
+			return "date_sub", givenArgs(e.Date, e.Interval, unitLiteral(e.Unit))
 		}
-		return "date_add", present(e.Date, e.Interval, unitLiteral(e.Unit))
+		return "date_add", givenArgs(e.Date, e.Interval, unitLiteral(e.Unit))
 	case *sqlparser.ExtractFuncExpr:
-		return "extract", present(unitLiteral(e.IntervalType), e.Expr)
+		return "extract", givenArgs(unitLiteral(e.IntervalType), e.Expr)
 	case *sqlparser.TimestampDiffExpr:
-		return "timestampdiff", present(unitLiteral(e.Unit), e.Expr1, e.Expr2)
+		return "timestampdiff", givenArgs(unitLiteral(e.Unit), e.Expr1, e.Expr2)
 	case *sqlparser.CurTimeFuncExpr:
-		return e.Name.Lowered(), present(sqlparser.NewIntLiteral(strconv.Itoa(e.Fsp)))
+		return e.Name.Lowered(), givenArgs(sqlparser.NewIntLiteral(strconv.Itoa(e.Fsp)))
 	}
 	return "", nil
 }
@@ -126,35 +126,35 @@ func jsonCall(e sqlparser.Expr) (string, []sqlparser.Expr) {
 	}
 	switch e := e.(type) {
 	case *sqlparser.JSONExtractExpr:
-		return "json_extract", append(present(e.JSONDoc), e.PathList...)
+		return "json_extract", append(givenArgs(e.JSONDoc), e.PathList...)
 	case *sqlparser.JSONUnquoteExpr:
-		return "json_unquote", present(e.JSONValue)
+		return "json_unquote", givenArgs(e.JSONValue)
 	case *sqlparser.JSONQuoteExpr:
-		return "json_quote", present(e.StringArg)
+		return "json_quote", givenArgs(e.StringArg)
 	case *sqlparser.JSONPrettyExpr:
-		return "json_pretty", present(e.JSONVal)
+		return "json_pretty", givenArgs(e.JSONVal)
 	case *sqlparser.JSONArrayExpr:
 		return "json_array", e.Params
 	case *sqlparser.JSONObjectExpr:
 		return "json_object", pairs(e.Params)
 	case *sqlparser.JSONContainsExpr:
-		return "json_contains", append(present(e.Target, e.Candidate), e.PathList...)
+		return "json_contains", append(givenArgs(e.Target, e.Candidate), e.PathList...)
 	case *sqlparser.JSONContainsPathExpr:
-		return "json_contains_path", append(present(e.JSONDoc, e.OneOrAll), e.PathList...)
+		return "json_contains_path", append(givenArgs(e.JSONDoc, e.OneOrAll), e.PathList...)
 	case *sqlparser.JSONKeysExpr:
-		return "json_keys", present(e.JSONDoc, e.Path)
+		return "json_keys", givenArgs(e.JSONDoc, e.Path)
 	case *sqlparser.JSONOverlapsExpr:
-		return "json_overlaps", present(e.JSONDoc1, e.JSONDoc2)
+		return "json_overlaps", givenArgs(e.JSONDoc1, e.JSONDoc2)
 	case *sqlparser.JSONSearchExpr:
-		return "json_search", append(present(e.JSONDoc, e.OneOrAll, e.SearchStr, e.EscapeChar), e.PathList...)
+		return "json_search", append(givenArgs(e.JSONDoc, e.OneOrAll, e.SearchStr, e.EscapeChar), e.PathList...)
 	case *sqlparser.JSONAttributesExpr:
-		return e.Type.ToString(), present(e.JSONDoc, e.Path)
+		return e.Type.ToString(), givenArgs(e.JSONDoc, e.Path)
 	case *sqlparser.JSONValueModifierExpr:
-		return e.Type.ToString(), append(present(e.JSONDoc), pairs(e.Params)...)
+		return e.Type.ToString(), append(givenArgs(e.JSONDoc), pairs(e.Params)...)
 	case *sqlparser.JSONValueMergeExpr:
-		return e.Type.ToString(), append(present(e.JSONDoc), e.JSONDocList...)
+		return e.Type.ToString(), append(givenArgs(e.JSONDoc), e.JSONDocList...)
 	case *sqlparser.JSONRemoveExpr:
-		return "json_remove", append(present(e.JSONDoc), e.PathList...)
+		return "json_remove", append(givenArgs(e.JSONDoc), e.PathList...)
 	}
 	return "", nil
 }

@@ -26,8 +26,9 @@ func (b *binder) given(value *algebra.Const) algebra.Expr {
 	return value
 }
 
-// atFullScale follows MySQL, where a decimal user variable or parameter has 30 digits after the point. Too few would be left
-// before it here, so a result keeps a smaller scale and is padded when it is shown. Only a quotient has more digits that count.
+// atFullScale marks a result that is computed from a decimal user variable or parameter. MySQL gives those 30 digits
+// after the point. Of our 38 digits that would leave too few before it, so the result keeps a smaller scale, and is
+// padded with zeros when it is shown. Only a quotient really has more digits, and is computed with them.
 func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Expr) (algebra.Expr, error) {
 	isFull := func(e algebra.Expr) bool { return b.fullScale[e] }
 	if result.Type().Kind() != schema.KindDecimal || !slices.ContainsFunc(args, isFull) {
@@ -35,7 +36,7 @@ func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Ex
 	}
 	switch {
 	case name == "/" && isFull(args[0]):
-		args, _ = b.widened(args, false)
+		args, _ = b.withHiddenDigits(args, false)
 		const word = 9 // MySQL cuts a quotient after a whole number of such words.
 		words := func(digits int) int { return (digits + word - 1) / word }
 		dividend, divisor := args[0].Type().Scale, args[1].Type().Scale
@@ -47,8 +48,8 @@ func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Ex
 		result = quotient
 	case !slices.Contains(keepScale, name):
 		return result, nil
-	case b.wide[result].exact != nil:
-		result = b.wide[result].exact // An average's hidden digits all fit.
+	case b.unrounded[result].exact != nil:
+		result = b.unrounded[result].exact // An average's hidden digits all fit.
 	}
 	b.fullScale[result] = true
 	return result, nil
@@ -57,8 +58,8 @@ func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Ex
 // keepScale lists the functions whose result has the largest scale of their arguments.
 var keepScale = []string{"+", "-", "*", "%", "negate", "abs", "coalesce", "ifnull", "greatest", "least", "sum", "avg", "min", "max"}
 
-// paddedItem is the text of a select item that is computed from such a decimal, or nil for any other.
-func (b *binder) paddedItem(item *selectItem, blk *block) algebra.Expr {
+// paddedText is the text of a select item that is computed from such a decimal, or nil for any other.
+func (b *binder) paddedText(item *selectItem, blk *block) algebra.Expr {
 	_, isVariable := item.ast.(*sqlparser.Variable)
 	_, isParameter := item.ast.(*sqlparser.Argument)
 	isFull := b.fullScale[item.value] || len(b.fullScale) > 0 && b.fullScale[blk.ungroup(item.value)]

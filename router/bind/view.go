@@ -62,7 +62,8 @@ func (b *binder) viewQuery(name, text string) (*relation, error) {
 	}
 	statement, inner := *b.Statement, *b
 	statement.Parsed, statement.Session = parsed, inDatabase{b.Session, b.Database}
-	inner.Statement, inner.views = &statement, append(slices.Clone(b.views), name)
+	inner.Statement = &statement
+	inner.views = append(slices.Clone(b.views), name)
 	return inner.query(query, &scope{})
 }
 
@@ -75,7 +76,8 @@ func (b *binder) readView(view *schema.View) (*relation, error) {
 		return nil, invalid(err.Error())
 	}
 	if schema.HasCode(err, schema.ErrDenied) {
-		return nil, schema.ErrDenied.Errorf("SELECT command denied for view '%s': it reads a table that is not among the account's tables in the topology", view.Name)
+		return nil, schema.ErrDenied.Errorf("SELECT command denied for view '%s': "+
+			"it reads a table that is not among the account's tables in the topology", view.Name)
 	}
 	if err != nil {
 		return nil, err
@@ -93,7 +95,8 @@ func (b *binder) readView(view *schema.View) (*relation, error) {
 		}
 		field := r.Fields[at]
 		taken[at], field.Name = true, view.Columns[i].Name
-		shown.Fields, shown.Columns = append(shown.Fields, field), append(shown.Columns, r.Columns[at])
+		shown.Fields = append(shown.Fields, field)
+		shown.Columns = append(shown.Columns, r.Columns[at])
 	}
 	return &shown, nil
 }
@@ -115,9 +118,10 @@ func (s *Statement) Over(ctx context.Context, e sqlparser.Expr, rows ...Row) (al
 	for _, row := range rows {
 		t := &source{database: s.Database, alias: row.Alias}
 		for i, name := range row.Names {
-			t.columns = append(t.columns, &named{Field: Field{Name: name, Alias: row.Alias}, value: row.Values[i]})
+			t.columns = append(t.columns, &fromColumn{Field: Field{Name: name, Alias: row.Alias}, value: row.Values[i]})
 		}
-		if place.sources = append(place.sources, t); !row.Qualified {
+		place.sources = append(place.sources, t)
+		if !row.Qualified {
 			place.star = append(place.star, t.columns...)
 		}
 	}

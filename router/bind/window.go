@@ -21,7 +21,8 @@ func (b *binder) over(name string, args []sqlparser.Expr, over *sqlparser.OverCl
 	clause := blk.clause
 	blk.inWindow = true
 	defer func() { blk.inWindow, blk.clause = false, clause }()
-	if w.Args, err = b.exprs(args, s); err != nil {
+	w.Args, err = b.exprs(args, s)
+	if err != nil {
 		return w, err
 	}
 	spec := over.WindowSpec
@@ -37,7 +38,8 @@ func (b *binder) over(name string, args []sqlparser.Expr, over *sqlparser.OverCl
 		return w, err
 	}
 	blk.clause = windowClause
-	if w.Partition, err = b.exprs(spec.PartitionClause, s); err != nil {
+	w.Partition, err = b.exprs(spec.PartitionClause, s)
+	if err != nil {
 		return w, err
 	}
 	for _, key := range spec.OrderClause {
@@ -96,7 +98,7 @@ func checkNoPositions(spec *sqlparser.WindowSpecification, window string) error 
 	return nil
 }
 
-// namedWindow resolves a window of the WINDOW clause. Path lists those that inherit from it.
+// namedWindow resolves a window of the WINDOW clause. The path lists the windows that inherit from it, to catch a cycle.
 func (blk *block) namedWindow(name sqlparser.IdentifierCI, path []string) (*sqlparser.WindowSpecification, error) {
 	if slices.Contains(path, name.Lowered()) {
 		return nil, errWindowCycle.Errorf("There is a circularity in the window dependency graph.")
@@ -122,7 +124,8 @@ func (blk *block) inherit(spec *sqlparser.WindowSpecification, path []string) (*
 	case len(spec.PartitionClause) > 0:
 		return nil, errWindowPartition.Errorf("A window which depends on another cannot define partitioning.")
 	case base.FrameClause != nil:
-		return nil, errWindowFrameBase.Errorf("Window '%s' has a frame definition, so cannot be referenced by another window.", spec.Name.String())
+		return nil, errWindowFrameBase.Errorf("Window '%s' has a frame definition, so cannot be referenced by another window.",
+			spec.Name.String())
 	case len(spec.OrderClause) > 0 && len(base.OrderClause) > 0:
 		return nil, errWindowOrder.Errorf("A window cannot inherit '%s' since both contain an ORDER BY clause.", spec.Name.String())
 	}
@@ -186,22 +189,27 @@ func (b *binder) frameBound(point *sqlparser.FramePoint, byValue bool, order []a
 	case err != nil:
 		return bound, err
 	case !kind.Numeric() && !kind.Temporal():
-		return bound, errRangeKey.Errorf("A window with a RANGE N PRECEDING/FOLLOWING frame requires exactly one ORDER BY expression, of numeric or temporal type")
+		return bound, errRangeKey.Errorf("A window with a RANGE N PRECEDING/FOLLOWING frame " +
+			"requires exactly one ORDER BY expression, of numeric or temporal type")
 	case kind.Temporal() && !isInterval:
-		return bound, errRangeTemporal.Errorf("A window with a RANGE frame has an ORDER BY expression of datetime type. Only INTERVAL bound value allowed.")
+		return bound, errRangeTemporal.Errorf("A window with a RANGE frame has an ORDER BY expression of datetime type. " +
+			"Only INTERVAL bound value allowed.")
 	case kind.Numeric() && isInterval:
-		return bound, errRangeNumeric.Errorf("A window with a RANGE frame has an ORDER BY expression of numeric type, INTERVAL bound value not allowed.")
+		return bound, errRangeNumeric.Errorf("A window with a RANGE frame has an ORDER BY expression of numeric type, " +
+			"INTERVAL bound value not allowed.")
 	case isInterval:
 		return b.intervalBound(bound, offset, point.Unit, kind)
 	}
-	if bound.Offset, _ = offset.(*algebra.Const); bound.Offset == nil || !bound.Offset.Value.Kind().Numeric() {
+	bound.Offset, _ = offset.(*algebra.Const)
+	if bound.Offset == nil || !bound.Offset.Value.Kind().Numeric() {
 		return bound, errBadFrame
 	}
 	return bound, nil
 }
 
 // intervalBound measures an interval, in any of its spellings, by adding it to a fixed moment.
-func (b *binder) intervalBound(bound algebra.FrameBound, amount algebra.Expr, unit sqlparser.IntervalType, key schema.Kind) (algebra.FrameBound, error) {
+func (b *binder) intervalBound(bound algebra.FrameBound, amount algebra.Expr, unit sqlparser.IntervalType, key schema.Kind,
+) (algebra.FrameBound, error) {
 	start := time.Date(1000, time.January, 1, 0, 0, 0, 0, time.UTC)
 	origin := algebra.NewConst(schema.DateTimeValue(start.UnixMicro()), schema.Type{Base: schema.DateTime, Scale: 6})
 	moved, err := b.call("date_add", origin, amount, unitConst(unit))
@@ -209,12 +217,15 @@ func (b *binder) intervalBound(bound algebra.FrameBound, amount algebra.Expr, un
 	if err != nil || !ok || end.Value.IsNull() || end.Value.Int() < origin.Value.Int() {
 		return bound, errBadFrame
 	}
-	bound.Offset, bound.Unit = algebra.IntConst(end.Value.Int()-origin.Value.Int()), "MICROSECOND"
+	bound.Offset = algebra.IntConst(end.Value.Int() - origin.Value.Int())
+	bound.Unit = "MICROSECOND"
 	switch clock := end.Value.Clock(); {
 	case key == schema.KindTime:
 		bound.Unit = ""
 	case unit.HasMonthParts():
-		bound.Offset, bound.Unit = algebra.IntConst(int64(12*(clock.Year()-start.Year())+int(clock.Month()-start.Month()))), "MONTH"
+		months := 12*(clock.Year()-start.Year()) + int(clock.Month()-start.Month())
+		bound.Offset = algebra.IntConst(int64(months))
+		bound.Unit = "MONTH"
 	}
 	return bound, nil
 }
@@ -243,14 +254,19 @@ func (b *binder) windowCall(call sqlparser.WindowFunc, s *scope) (algebra.Expr, 
 	case *sqlparser.NtileExpr:
 		count = call.N
 	case *sqlparser.FirstOrLastValueExpr:
-		args, nulls = append(args, call.Expr), call.NullTreatmentClause
+		args = append(args, call.Expr)
+		nulls = call.NullTreatmentClause
 	case *sqlparser.NTHValueExpr:
 		if call.FromFirstLastClause != nil && call.FromFirstLastClause.Type == sqlparser.FromLastType {
 			return nil, unsupported("FROM LAST", "reverse the window's order")
 		}
-		args, count, nulls = append(args, call.Expr), call.N, call.NullTreatmentClause
+		args = append(args, call.Expr)
+		count = call.N
+		nulls = call.NullTreatmentClause
 	case *sqlparser.LagLeadExpr:
-		args, count, nulls = present(call.Expr, call.Default), call.N, call.NullTreatmentClause
+		args = givenArgs(call.Expr, call.Default)
+		count = call.N
+		nulls = call.NullTreatmentClause
 	}
 	if nulls != nil && nulls.Type == sqlparser.IgnoreNullsType {
 		return nil, unsupported("IGNORE NULLS", "MySQL does not have it either")
@@ -262,7 +278,8 @@ func (b *binder) windowCall(call sqlparser.WindowFunc, s *scope) (algebra.Expr, 
 	values, t := window.Args, schema.Type{Base: schema.BigInt, Unsigned: true, NotNull: true}
 	switch {
 	case len(values) > 0:
-		if values, t, err = functions.Unify(b.Env, values); err != nil {
+		values, t, err = functions.Unify(b.Env, values)
+		if err != nil {
 			return nil, err
 		}
 		t.NotNull = false

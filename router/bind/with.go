@@ -7,6 +7,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -86,7 +87,8 @@ func (b *binder) bindCTE(c *cte) error {
 	if err != nil {
 		return err
 	}
-	if c.bound, err = r.renamed(c.ast.Columns); err != nil {
+	c.bound, err = r.renamed(c.ast.Columns)
+	if err != nil {
 		return err
 	}
 	if len(algebra.Outer(r.Rel)) == 0 {
@@ -112,13 +114,15 @@ func (b *binder) bindRecursive(c *cte) error {
 	recurses := func(o operand) bool { return mentions(o.query, name) }
 	first := slices.IndexFunc(operands, recurses)
 	if first <= 0 || slices.ContainsFunc(operands[first:], func(o operand) bool { return !recurses(o) }) {
-		return errRecursiveOrder.Errorf("Recursive Common Table Expression '%s' should have one or more non-recursive query blocks followed by one or more recursive ones", name)
+		return errRecursiveOrder.Errorf("Recursive Common Table Expression '%s' should have "+
+			"one or more non-recursive query blocks followed by one or more recursive ones", name)
 	}
 	anchor, err := b.combine(operands[:first], s)
 	if err != nil {
 		return err
 	}
-	if anchor, err = anchor.renamed(c.ast.Columns); err != nil {
+	anchor, err = anchor.renamed(c.ast.Columns)
+	if err != nil {
 		return err
 	}
 	types := algebra.TypesOf(anchor.Columns)
@@ -130,14 +134,16 @@ func (b *binder) bindRecursive(c *cte) error {
 	anchor = unite([]*relation{anchor}, types)
 	algebra.AllowNull(anchor.Columns)
 	shared := &algebra.Shared{Previous: &algebra.Shared{}}
-	if cut := (&relation{}); union.Limit != nil {
+	if union.Limit != nil {
+		cut := &relation{}
 		if err := b.limit(cut, union.Limit); err != nil {
 			return err
 		}
 		shared.Cut = cut.Rel.(*algebra.Sort)
 	}
 	shared.Distinct = slices.ContainsFunc(operands[first:], func(o operand) bool { return o.distinct })
-	if shared.Input = anchor.Rel; shared.Distinct {
+	shared.Input = anchor.Rel
+	if shared.Distinct {
 		shared.Input = anchor.distinct().Rel
 	}
 	inner := *s
@@ -156,7 +162,7 @@ func (b *binder) bindRecursive(c *cte) error {
 
 // recursiveStep binds a recursive member. Its values are stored into columns of the anchor's types.
 func (b *binder) recursiveStep(o operand, anchor *relation, s *scope) (*relation, error) {
-	if o.operator != operatorUnion {
+	if o.operator != parse.Union {
 		return nil, unsupported("INTERSECT or EXCEPT over a recursive member", "use UNION")
 	}
 	step, err := b.query(o.query, s)
@@ -167,7 +173,8 @@ func (b *binder) recursiveStep(o operand, anchor *relation, s *scope) (*relation
 		return nil, errWidthsDiffer
 	}
 	if groupsRows(step.Rel) {
-		return nil, errRecursiveGrouping.Errorf("Recursive Common Table Expression '%s' can contain neither aggregation nor window functions in recursive query block", s.ctes.ast.ID.String())
+		return nil, errRecursiveGrouping.Errorf("Recursive Common Table Expression '%s' can contain "+
+			"neither aggregation nor window functions in recursive query block", s.ctes.ast.ID.String())
 	}
 	stored := make([]algebra.Expr, len(step.Columns))
 	for i, column := range step.Columns {

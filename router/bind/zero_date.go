@@ -6,22 +6,22 @@ import (
 	"kintsugi/schema"
 )
 
-// findingZeroDates follows MySQL, in which "d IS NULL" finds the zero date if d is a DATE or DATETIME
+// matchZeroDates rewrites a WHERE condition as MySQL does. There, "d IS NULL" finds the zero date if d is a DATE or DATETIME
 // column that is declared NOT NULL, and the test is one of the conditions that WHERE joins by AND.
-func (s *scope) findingZeroDates(cond algebra.Expr) algebra.Expr {
+func (s *scope) matchZeroDates(cond algebra.Expr) algebra.Expr {
 	if negation := algebra.CallOf(cond, "not"); negation != nil {
 		either := algebra.CallOf(negation.Args[0], "or")
 		if either == nil {
 			return cond
 		}
 		each := functions.And(algebra.Map(either.Args, functions.Not)...)
-		if found := s.findingZeroDates(each); !algebra.Equal(found, each) && !algebra.Volatile(each) {
+		if found := s.matchZeroDates(each); !algebra.Equal(found, each) && !algebra.Volatile(each) {
 			return found
 		}
 		return cond
 	}
 	if all := algebra.CallOf(cond, "and"); all != nil {
-		return functions.And(algebra.Map(all.Args, s.findingZeroDates)...)
+		return functions.And(algebra.Map(all.Args, s.matchZeroDates)...)
 	}
 	test := algebra.CallOf(cond, "is null")
 	if test == nil || !s.isRequiredDate(test.Args[0]) {

@@ -83,22 +83,22 @@ func computedFrom(values ...lineage) lineage {
 var keepsIDs = []string{"to integer", "to decimal", "to double", "to text", "to bytes"}
 
 // lineageOf follows an expression to the columns that it reads.
-func (w *idScoper) lineageOf(e algebra.Expr) lineage {
+func (s *idScoper) lineageOf(e algebra.Expr) lineage {
 	switch e := e.(type) {
 	case *algebra.Const:
 		if e.Value.IsNull() {
 			return lineage{kind: nullValue}
 		}
 	case *algebra.Call:
-		return w.lineageOfCall(e)
+		return s.lineageOfCall(e)
 	}
-	if l, known := w.lineages[e]; known {
+	if l, known := s.lineages[e]; known {
 		return l
 	}
 	return lineage{kind: plainValue}
 }
 
-func (w *idScoper) lineageOfCall(call *algebra.Call) lineage {
+func (s *idScoper) lineageOfCall(call *algebra.Call) lineage {
 	var choices []algebra.Expr
 	switch name := call.Fn.Name; {
 	case call.Fn.Predicate:
@@ -112,9 +112,9 @@ func (w *idScoper) lineageOfCall(call *algebra.Call) lineage {
 	case name == "coalesce", slices.Contains(keepsIDs, name):
 		choices = call.Args
 	default:
-		return computedFrom(algebra.Map(call.Args, w.lineageOf)...)
+		return computedFrom(algebra.Map(call.Args, s.lineageOf)...)
 	}
-	values := algebra.Map(choices, w.lineageOf)
+	values := algebra.Map(choices, s.lineageOf)
 	chosen := oneOf(values...)
 	if chosen.kind != localID {
 		return chosen

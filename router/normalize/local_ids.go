@@ -44,11 +44,11 @@ func scopeIDs(root algebra.Rel) (algebra.Rel, []DoubtedKey, error) {
 	if !needsScoping(root, map[*algebra.Shared]bool{}) {
 		return root, nil, nil
 	}
-	w := &idScoper{
+	s := &idScoper{
 		lineages: map[algebra.Expr]lineage{}, subqueries: map[*algebra.Subquery]algebra.Expr{}, shared: map[*algebra.Shared]scopedShared{},
 	}
-	root = w.rel(expandRollups(root))
-	return root, w.keys, w.refusal
+	root = s.rel(expandRollups(root))
+	return root, s.keys, s.refusal
 }
 
 func needsScoping(root algebra.Rel, seen map[*algebra.Shared]bool) bool {
@@ -66,17 +66,17 @@ func needsScoping(root algebra.Rel, seen map[*algebra.Shared]bool) bool {
 	})
 }
 
-func (w *idScoper) rel(r algebra.Rel) algebra.Rel {
-	r = algebra.MapInputs(r, w.rel)
-	outside := w.named
-	defer func() { w.named = outside }()
-	w.named = w.sourcesOf(algebra.Exprs(r))
+func (s *idScoper) rel(r algebra.Rel) algebra.Rel {
+	r = algebra.MapInputs(r, s.rel)
+	outside := s.named
+	defer func() { s.named = outside }()
+	s.named = s.sourcesOf(algebra.Exprs(r))
 	_, filters := r.(*algebra.Filter)
 	_, joins := r.(*algebra.Join)
-	r = algebra.MapExprs(r, func(e algebra.Expr) algebra.Expr { return w.expr(e, filters || joins) })
+	r = algebra.MapExprs(r, func(e algebra.Expr) algebra.Expr { return s.expr(e, filters || joins) })
 	switch r := r.(type) {
 	case *algebra.Scan:
-		w.scan(r)
+		s.scan(r)
 	case *algebra.Filter:
 		return &algebra.Filter{Input: r.Input, Conds: conjunctsOf(r.Conds)}
 	case *algebra.Join:
@@ -85,17 +85,17 @@ func (w *idScoper) rel(r algebra.Rel) algebra.Rel {
 		}
 		return &algebra.Join{Kind: r.Kind, Left: r.Left, Right: r.Right, On: conjunctsOf(r.On), Mark: r.Mark}
 	case *algebra.Project:
-		return w.project(r)
+		return s.project(r)
 	case *algebra.Aggregate:
-		return w.aggregate(r)
+		return s.aggregate(r)
 	case *algebra.Window:
-		return w.window(r)
+		return s.window(r)
 	case *algebra.Sort:
-		return w.sort(r)
+		return s.sort(r)
 	case *algebra.Union:
-		return w.union(r)
+		return s.union(r)
 	case *algebra.Reuse:
-		return w.reuse(r)
+		return s.reuse(r)
 	}
 	return r
 }
@@ -104,11 +104,11 @@ func conjunctsOf(conds []algebra.Expr) []algebra.Expr {
 	return slices.Concat(algebra.Map(conds, algebra.Conjuncts)...)
 }
 
-func (w *idScoper) sourcesOf(exprs []algebra.Expr) []storedColumn {
-	return oneOf(algebra.Map(algebra.AsExprs(algebra.Reads(exprs...)), w.lineageOf)...).sources
+func (s *idScoper) sourcesOf(exprs []algebra.Expr) []storedColumn {
+	return oneOf(algebra.Map(algebra.AsExprs(algebra.Reads(exprs...)), s.lineageOf)...).sources
 }
 
-func (w *idScoper) scan(scan *algebra.Scan) {
+func (s *idScoper) scan(scan *algebra.Scan) {
 	for i, column := range scan.Cols {
 		source := storedColumn{scan, scan.Ordinals[i]}
 		l := lineage{kind: storedValue, sources: []storedColumn{source}}
@@ -118,12 +118,12 @@ func (w *idScoper) scan(scan *algebra.Scan) {
 		if source.isLocal() {
 			l.kind, l.nullable = localID, !scan.Table.Columns[source.ordinal].Type.NotNull
 		}
-		w.lineages[column] = l
+		s.lineages[column] = l
 	}
 }
 
 // carry returns the column among the items that holds a shard's name, and adds one if there is none.
-func (w *idScoper) carry(items *[]algebra.Item, input algebra.Rel, id lineage, shard algebra.Expr) *algebra.Column {
+func (s *idScoper) carry(items *[]algebra.Item, input algebra.Rel, id lineage, shard algebra.Expr) *algebra.Column {
 	if at := slices.IndexFunc(*items, func(item algebra.Item) bool { return algebra.Equal(item.Expr, shard) }); at >= 0 {
 		return (*items)[at].Col
 	}
@@ -132,38 +132,38 @@ func (w *idScoper) carry(items *[]algebra.Item, input algebra.Rel, id lineage, s
 		item = algebra.NewItem(shardmap.ShardColumn.Name, shard) // It belongs to an outer query.
 	}
 	*items = append(*items, item)
-	w.lineages[item.Col] = id.ofShard()
+	s.lineages[item.Col] = id.ofShard()
 	return item.Col
 }
 
-func (w *idScoper) project(project *algebra.Project) algebra.Rel {
+func (s *idScoper) project(project *algebra.Project) algebra.Rel {
 	items := slices.Clone(project.Items)
-	values := algebra.Map(algebra.Exprs(project), w.lineageOf)
+	values := algebra.Map(algebra.Exprs(project), s.lineageOf)
 	for i, l := range values {
 		if l.kind == localID {
-			l.shard = w.carry(&items, project.Input, l, l.shard)
+			l.shard = s.carry(&items, project.Input, l, l.shard)
 		}
-		w.lineages[items[i].Col] = l
+		s.lineages[items[i].Col] = l
 	}
 	return &algebra.Project{Input: project.Input, Items: items}
 }
 
 // shardsOfKeys gives, for each grouping or partition key that is a local id, the shard that must be a key too.
 // It gives nil for the other keys.
-func (w *idScoper) shardsOfKeys(keys []algebra.Expr) []algebra.Expr {
-	values := algebra.Map(keys, w.lineageOf)
-	w.named = w.sourcesOf(keys)
+func (s *idScoper) shardsOfKeys(keys []algebra.Expr) []algebra.Expr {
+	values := algebra.Map(keys, s.lineageOf)
+	s.named = s.sourcesOf(keys)
 	for _, l := range values {
 		if l.kind == localID {
-			w.named = append(w.named, l.ofShard().sources...)
+			s.named = append(s.named, l.ofShard().sources...)
 		}
 	}
 	shards := make([]algebra.Expr, len(keys))
 	for i, l := range values {
-		w.matchBy(l)
+		s.matchBy(l)
 		switch {
 		case l.kind == derivedValue:
-			w.refuseUnlessNamed(l, "the query groups by, or de-duplicates, a value that is computed from it")
+			s.refuseUnlessNamed(l, "the query groups by, or de-duplicates, a value that is computed from it")
 		case l.kind != localID:
 		case l.nullable && !slices.Contains(keys, l.shard):
 			// The NULLs of all shards make one group.
@@ -175,15 +175,15 @@ func (w *idScoper) shardsOfKeys(keys []algebra.Expr) []algebra.Expr {
 	return shards
 }
 
-func (w *idScoper) aggregate(group *algebra.Aggregate) algebra.Rel {
+func (s *idScoper) aggregate(group *algebra.Aggregate) algebra.Rel {
 	keys := algebra.Exprs(&algebra.Aggregate{Groups: group.Groups})
 	scoped := &algebra.Aggregate{Input: group.Input, Groups: slices.Clone(group.Groups), Aggs: slices.Clone(group.Aggs)}
 	// A column may pass through the grouping, so its new lineage is noted last.
 	results := map[*algebra.Column]lineage{}
-	for i, shard := range w.shardsOfKeys(keys) {
-		l := w.lineageOf(keys[i])
+	for i, shard := range s.shardsOfKeys(keys) {
+		l := s.lineageOf(keys[i])
 		if shard != nil {
-			l.shard = w.carry(&scoped.Groups, group.Input, l, shard)
+			l.shard = s.carry(&scoped.Groups, group.Input, l, shard)
 		}
 		results[group.Groups[i].Col] = l
 	}
@@ -192,17 +192,17 @@ func (w *idScoper) aggregate(group *algebra.Aggregate) algebra.Rel {
 	for i, agg := range group.Aggs {
 		picks := agg.Fn == aggregates.Min || agg.Fn == aggregates.Max || agg.Fn == aggregates.Any
 		if agg.Distinct && !picks {
-			scoped.Aggs[i] = w.distinct(agg, keys, fixed)
+			scoped.Aggs[i] = s.distinct(agg, keys, fixed)
 		}
 		if !picks {
 			continue
 		}
-		l := w.lineageOf(agg.Args[0])
+		l := s.lineageOf(agg.Args[0])
 		switch {
 		case l.kind != localID || !fixed.Covers(l.shard):
 			l = computedFrom(l)
 		case slices.Contains(keys, l.shard):
-			l.shard = w.carry(&scoped.Groups, group.Input, l, l.shard)
+			l.shard = s.carry(&scoped.Groups, group.Input, l, l.shard)
 			l.nullable = true
 		default:
 			shard := aggregates.New(aggregates.Max, l.shard.Type().Nullable(), l.shard)
@@ -213,68 +213,68 @@ func (w *idScoper) aggregate(group *algebra.Aggregate) algebra.Rel {
 		results[agg.Col] = l
 	}
 	for column, l := range results {
-		w.lineages[column] = l
+		s.lineages[column] = l
 	}
 	return scoped
 }
 
 // distinct counts the ids of different shards apart. Within a group that lies on one shard there is nothing to do.
-func (w *idScoper) distinct(agg algebra.Agg, keys []algebra.Expr, fixed algebra.ColumnSet) algebra.Agg {
-	w.named = w.sourcesOf(slices.Concat(keys, agg.Args))
-	for _, l := range algebra.Map(agg.Args, w.lineageOf) {
-		w.matchBy(l)
+func (s *idScoper) distinct(agg algebra.Agg, keys []algebra.Expr, fixed algebra.ColumnSet) algebra.Agg {
+	s.named = s.sourcesOf(slices.Concat(keys, agg.Args))
+	for _, l := range algebra.Map(agg.Args, s.lineageOf) {
+		s.matchBy(l)
 		switch {
 		case l.kind < localID, l.kind == localID && (fixed.Covers(l.shard) || slices.Contains(agg.Args, l.shard)):
 		case l.kind == localID && agg.Fn == aggregates.Count:
 			agg.Args = append(slices.Clip(agg.Args), l.shard)
 		default:
-			w.refuseUnlessNamed(l, "a DISTINCT aggregate would take the ids of different shards for one")
+			s.refuseUnlessNamed(l, "a DISTINCT aggregate would take the ids of different shards for one")
 		}
 	}
 	return agg
 }
 
-func (w *idScoper) window(window *algebra.Window) algebra.Rel {
+func (s *idScoper) window(window *algebra.Window) algebra.Rel {
 	return &algebra.Window{Input: window.Input, Calls: algebra.Map(window.Calls, func(call algebra.WindowCall) algebra.WindowCall {
-		for _, shard := range w.shardsOfKeys(call.Partition) {
+		for _, shard := range s.shardsOfKeys(call.Partition) {
 			if shard != nil && !slices.Contains(call.Partition, shard) {
 				call.Partition = append(slices.Clip(call.Partition), shard)
 			}
 		}
 		// Equal ids of two shards are no peers. A frame that measures values takes only one key.
 		if frame := call.Frame; frame == nil || !frame.Range || frame.Start.Offset == nil && frame.End.Offset == nil {
-			call.OrderBy = w.withShards(call.OrderBy)
+			call.OrderBy = s.withShards(call.OrderBy)
 		}
 		if len(call.Args) > 0 && call.Fn != aggregates.Count && call.Fn != aggregates.Sum {
-			l := w.lineageOf(call.Args[0])
+			l := s.lineageOf(call.Args[0])
 			l.nullable = true
 			if l.kind != localID || !slices.Contains(call.Partition, l.shard) {
 				l = computedFrom(l)
 			}
-			w.lineages[call.Col] = l
+			s.lineages[call.Col] = l
 		}
 		return call
 	})}
 }
 
 // withShards breaks the ties between equal ids of different shards.
-func (w *idScoper) withShards(order []algebra.SortKey) []algebra.SortKey {
+func (s *idScoper) withShards(order []algebra.SortKey) []algebra.SortKey {
 	for _, key := range order {
-		if l := w.lineageOf(key.Expr); l.kind == localID {
-			order = append(slices.Clip(order), algebra.SortKey{Expr: w.shardsOfKeys([]algebra.Expr{key.Expr})[0], Desc: key.Desc})
+		if l := s.lineageOf(key.Expr); l.kind == localID {
+			order = append(slices.Clip(order), algebra.SortKey{Expr: s.shardsOfKeys([]algebra.Expr{key.Expr})[0], Desc: key.Desc})
 		}
 	}
 	return order
 }
 
 // sort makes a scalar subquery's LIMIT pick the same shard each time, since the id and its shard are asked for apart.
-func (w *idScoper) sort(sort *algebra.Sort) algebra.Rel {
-	if !w.inScalar || !sort.Cuts() {
+func (s *idScoper) sort(sort *algebra.Sort) algebra.Rel {
+	if !s.inScalar || !sort.Cuts() {
 		return sort
 	}
 	scoped := *sort
 	for _, column := range sort.Columns() {
-		if l := w.lineageOf(column); l.kind == localID {
+		if l := s.lineageOf(column); l.kind == localID {
 			scoped.Keys = append(slices.Clip(scoped.Keys), algebra.SortKey{Expr: l.shard})
 		}
 	}
@@ -282,17 +282,17 @@ func (w *idScoper) sort(sort *algebra.Sort) algebra.Rel {
 }
 
 // shardItem names the shard of a column that holds a local id or NULL.
-func (w *idScoper) shardItem(column *algebra.Column) algebra.Item {
+func (s *idScoper) shardItem(column *algebra.Column) algebra.Item {
 	item := algebra.Item{Col: algebra.NewShardColumn()}
 	item.Expr = algebra.NullConst(item.Col.T)
-	if l := w.lineageOf(column); l.kind == localID {
+	if l := s.lineageOf(column); l.kind == localID {
 		item.Expr = l.shard
 	}
 	return item
 }
 
 // withShardColumns notes the lineages of an operator's own columns, and adds a column for the shard of each local id.
-func (w *idScoper) withShardColumns(columns []*algebra.Column, values []lineage) []*algebra.Column {
+func (s *idScoper) withShardColumns(columns []*algebra.Column, values []lineage) []*algebra.Column {
 	for i, l := range values {
 		l.shard = nil
 		if l.kind == localID {
@@ -300,31 +300,31 @@ func (w *idScoper) withShardColumns(columns []*algebra.Column, values []lineage)
 			shard.T.NotNull = columns[i].T.NotNull
 			columns = append(slices.Clip(columns), shard)
 			l.shard = shard
-			w.lineages[shard] = l.ofShard()
+			s.lineages[shard] = l.ofShard()
 		}
-		w.lineages[columns[i]] = l
+		s.lineages[columns[i]] = l
 	}
 	return columns
 }
 
 // shardItems supplies, from some columns, those that withShardColumns adds.
-func (w *idScoper) shardItems(columns []*algebra.Column, values []lineage) (items []algebra.Item) {
+func (s *idScoper) shardItems(columns []*algebra.Column, values []lineage) (items []algebra.Item) {
 	for i, l := range values {
 		if l.kind == localID {
-			items = append(items, w.shardItem(columns[i]))
+			items = append(items, s.shardItem(columns[i]))
 		}
 	}
 	return items
 }
 
-func (w *idScoper) union(union *algebra.Union) algebra.Rel {
+func (s *idScoper) union(union *algebra.Union) algebra.Rel {
 	values := make([]lineage, len(union.Cols))
 	for _, sources := range union.Sources {
-		values = w.mixed(values, sources)
+		values = s.mixed(values, sources)
 	}
-	scoped := &algebra.Union{Cols: w.withShardColumns(union.Cols, values)}
+	scoped := &algebra.Union{Cols: s.withShardColumns(union.Cols, values)}
 	for i, branch := range union.Branches {
-		items := w.shardItems(union.Sources[i], values)
+		items := s.shardItems(union.Sources[i], values)
 		scoped.Branches = append(scoped.Branches, algebra.WithItems(branch, items...))
 		scoped.Sources = append(scoped.Sources, slices.Concat(union.Sources[i], algebra.ColumnsOf(items)))
 	}
@@ -332,36 +332,36 @@ func (w *idScoper) union(union *algebra.Union) algebra.Rel {
 }
 
 // mixed adds a branch's columns to the lineages of a union's.
-func (w *idScoper) mixed(values []lineage, branch []*algebra.Column) []lineage {
+func (s *idScoper) mixed(values []lineage, branch []*algebra.Column) []lineage {
 	values = slices.Clone(values)
 	for i, column := range branch {
-		values[i] = oneOf(values[i], w.lineageOf(column))
+		values[i] = oneOf(values[i], s.lineageOf(column))
 	}
 	return values
 }
 
-func (w *idScoper) reuse(reuse *algebra.Reuse) algebra.Rel {
-	if _, done := w.shared[reuse.Source]; !done {
-		w.shared[reuse.Source] = w.scopeShared(reuse.Source)
+func (s *idScoper) reuse(reuse *algebra.Reuse) algebra.Rel {
+	if _, done := s.shared[reuse.Source]; !done {
+		s.shared[reuse.Source] = s.scopeShared(reuse.Source)
 	}
-	source := w.shared[reuse.Source]
-	return &algebra.Reuse{Source: source.query, Cols: w.withShardColumns(reuse.Cols, source.columns)}
+	source := s.shared[reuse.Source]
+	return &algebra.Reuse{Source: source.query, Cols: s.withShardColumns(reuse.Cols, source.columns)}
 }
 
-func (w *idScoper) scopeShared(source *algebra.Shared) scopedShared {
-	input, columns := w.rel(expandRollups(source.Input)), source.Input.Columns()
-	values := w.mixed(make([]lineage, len(columns)), columns)
+func (s *idScoper) scopeShared(source *algebra.Shared) scopedShared {
+	input, columns := s.rel(expandRollups(source.Input)), source.Input.Columns()
+	values := s.mixed(make([]lineage, len(columns)), columns)
 	shown := func(r algebra.Rel, columns []*algebra.Column) algebra.Rel {
-		return &algebra.Project{Input: r, Items: append(algebra.Passing(columns), w.shardItems(columns, values)...)}
+		return &algebra.Project{Input: r, Items: append(algebra.Passing(columns), s.shardItems(columns, values)...)}
 	}
 	scoped := *source
 	// A recursion reads its own rows, so its lineages grow until a run adds nothing to them.
 	for source.Step != nil {
 		before := values
-		w.shared[source.Previous] = scopedShared{source.Previous, before}
-		clear(w.subqueries)
-		step := w.rel(expandRollups(source.Step))
-		values = w.mixed(before, source.Step.Columns())
+		s.shared[source.Previous] = scopedShared{source.Previous, before}
+		clear(s.subqueries)
+		step := s.rel(expandRollups(source.Step))
+		values = s.mixed(before, source.Step.Columns())
 		if slices.EqualFunc(before, values, func(a, b lineage) bool { return a.kind == b.kind && a.nullable == b.nullable }) {
 			scoped.Step = shown(step, source.Step.Columns())
 			break

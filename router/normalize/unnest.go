@@ -149,7 +149,9 @@ func (h *hoister) expr(e algebra.Expr) algebra.Expr {
 
 func (h *hoister) value(subquery *algebra.Subquery) algebra.Expr {
 	if subquery.Kind == algebra.Scalar {
-		return h.attach(singleRow(unnest(algebra.Renaming{}.Copy(subquery.Input))))
+		row, value := singleRow(unnest(algebra.Renaming{}.Copy(subquery.Input)))
+		h.attach(row)
+		return value
 	}
 	subquery = h.prepare(subquery, true)
 	found := h.match(algebra.Mark, subquery, subquery.Test)
@@ -173,9 +175,8 @@ func singleRow(rows algebra.Rel) (algebra.Rel, algebra.Expr) {
 }
 
 // attach joins a relation of at most one row to each input row.
-func (h *hoister) attach(row algebra.Rel, value algebra.Expr) algebra.Expr {
+func (h *hoister) attach(row algebra.Rel) {
 	h.input = limitJoins(decorrelate(&algebra.Join{Kind: algebra.Left, Left: h.input, Right: row}))
-	return value
 }
 
 func mayBeUnknown(subquery *algebra.Subquery) bool {
@@ -224,7 +225,7 @@ func (h *hoister) unknown(subquery *algebra.Subquery) algebra.Expr {
 	input := renaming.Copy(subquery.Input)
 	rows := aggregates.New(aggregates.Count, aggregates.CountType)
 	values := aggregates.New(aggregates.Count, aggregates.CountType, renaming.Expr(test.Args[1]))
-	h.attach(&algebra.Aggregate{Input: input, Aggs: []algebra.Agg{rows, values}}, nil)
+	h.attach(&algebra.Aggregate{Input: input, Aggs: []algebra.Agg{rows, values}})
 	var causes []algebra.Expr
 	if !test.Args[1].Type().NotNull {
 		causes = append(causes, functions.Must(">", rows.Col, values.Col))

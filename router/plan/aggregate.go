@@ -30,7 +30,7 @@ func (p *planner) aggregateOptions(group *algebra.Aggregate) (options []option) 
 	return options
 }
 
-// aggregate lists the ways to group one input, whose columns are as in the profile, into so many rows.
+// aggregate lists the ways to group one input. The profile describes its columns, and rows is the estimated number of groups.
 func (p *planner) aggregate(group *algebra.Aggregate, input option, columns *profile, rows float64) []option {
 	at, keys := input.place, algebra.Exprs(&algebra.Aggregate{Groups: group.Groups})
 	if at.colocatesGroups(keys) {
@@ -74,7 +74,7 @@ func (p *planner) countDistinctPerShard(group *algebra.Aggregate, input option, 
 		return option{}, false
 	}
 	phases.Partial.Partial = len(group.Groups) == 0
-	partial, ok := p.groupOnShards(phases.Partial, input, min(rows*input.place.runners(), input.rows))
+	partial, ok := p.groupOnShards(phases.Partial, input, min(rows*input.place.shardsRunning(), input.rows))
 	return p.groupAtRouter(phases.Final, p.gather(partial), rows, false), ok
 }
 
@@ -100,7 +100,7 @@ func sameEverywhere(group *algebra.Aggregate) bool {
 func (p *planner) groupPartially(phases aggregates.Phases, input option, columns *profile) (option, *algebra.Aggregate, bool) {
 	rowsOf := func(partial *algebra.Aggregate) float64 {
 		groups := columns.groups(algebra.Exprs(&algebra.Aggregate{Groups: partial.Groups}))
-		return input.place.runners() * distinctAmong(groups, input.rows/input.place.runners())
+		return input.place.shardsRunning() * distinctAmong(groups, input.rows/input.place.shardsRunning())
 	}
 	if o, ok := p.groupOnShards(phases.Partial, input, rowsOf(phases.Partial)); ok {
 		return o, phases.Final, true

@@ -64,7 +64,7 @@ type volume struct {
 	rows, cells, width float64
 }
 
-func (l volume) bytes() float64 { return l.rows * l.width }
+func (v volume) bytes() float64 { return v.rows * v.width }
 
 func (p *planner) volumeOf(o option) volume {
 	columns := o.rel.Columns()
@@ -72,23 +72,23 @@ func (p *planner) volumeOf(o option) volume {
 }
 
 // sendCost is the cost of getting rows from a place into the router.
-func (p *planner) sendCost(l volume, from place) cost {
+func (p *planner) sendCost(v volume, from place) cost {
 	r := p.ratesAt(from)
-	return cost{time: r.RoundTrip*max(from.runners(), 1) + l.rows*(r.SendRow+l.cells*r.SendCell) + l.bytes()*byteTime}
+	return cost{time: r.RoundTrip*max(from.shardsRunning(), 1) + v.rows*(r.SendRow+v.cells*r.SendCell) + v.bytes()*byteTime}
 }
 
-// receiveCost is the cost of giving each row to so many shards of a place, or to the router's engine.
-func (p *planner) receiveCost(l volume, to place, receivers float64) cost {
+// receiveCost is the cost of giving each row to a number of a place's shards, or to the router's engine.
+func (p *planner) receiveCost(v volume, to place, receivers float64) cost {
 	r := p.ratesAt(to)
-	return cost{time: r.RoundTrip + receivers*(l.rows*(r.ReceiveRow+l.cells*r.ReceiveCell)+l.bytes()*byteTime)}
+	return cost{time: r.RoundTrip + receivers*(v.rows*(r.ReceiveRow+v.cells*r.ReceiveCell)+v.bytes()*byteTime)}
 }
 
 // gatherCost is the cost of having rows at the router.
-func (p *planner) gatherCost(l volume, from place) cost {
+func (p *planner) gatherCost(v volume, from place) cost {
 	if from.distribution == onRouter {
 		return cost{}
 	}
-	return p.sendCost(l, from).plus(p.receiveCost(l, place{}, 1))
+	return p.sendCost(v, from).plus(p.receiveCost(v, place{}, 1))
 }
 
 // option is one way to compute a tree.

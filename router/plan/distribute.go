@@ -70,7 +70,7 @@ func applyTo(r algebra.Rel, input option, rows float64) option {
 func (p *planner) onShards(r algebra.Rel, input option, rows float64) (option, bool) {
 	o, ok := applyTo(r, input, rows), false
 	if input.place.distribution != onRouter {
-		o.place, ok = p.runs(o.rel, input.place)
+		o.place, ok = p.canCompute(o.rel, input.place)
 	}
 	return o, ok
 }
@@ -124,7 +124,7 @@ func (p *planner) window(window *algebra.Window, input option) option {
 	return applyTo(window, p.gather(input), input.rows)
 }
 
-// shuffleByKey shuffles rows by the one of the keys with the most values, where so many bytes are too much for the router.
+// shuffleByKey shuffles rows by the key that has the most distinct values, if the bytes would not fit the router's memory.
 func (p *planner) shuffleByKey(input option, keys []algebra.Expr, bytes float64) (option, bool) {
 	keys, _ = algebra.Split(keys, func(key algebra.Expr) bool { return algebra.IsColumn(key) && key.Type().Kind() != schema.KindJSON })
 	if p.RouterBytes == 0 || bytes <= p.RouterBytes || len(keys) == 0 || !p.maySend() {
@@ -159,7 +159,7 @@ func (p *planner) unionOptions(union *algebra.Union) []option {
 		whole.Branches = append(whole.Branches, o.rel)
 		whole.Sources = append(whole.Sources, sources)
 		total.cost = total.cost.plus(o.cost)
-		total.rows = total.rows + o.rows
+		total.rows += o.rows
 	}
 	for kind, alike := range positions {
 		if distribution(kind) != onRouter && len(alike) > 0 {
@@ -189,7 +189,7 @@ func (p *planner) uniteOnShards(columns []*algebra.Column, branches []option, so
 	for _, branch := range branches {
 		union.Branches = append(union.Branches, branch.rel)
 		o.cost = o.cost.plus(branch.cost)
-		o.rows = o.rows + branch.rows
+		o.rows += branch.rows
 		o.place.shards = unite(o.place.shards, branch.place.shards)
 		o.place.singleCopy = o.place.singleCopy || branch.place.singleCopy
 	}
@@ -206,6 +206,6 @@ func (p *planner) uniteOnShards(columns []*algebra.Column, branches []option, so
 		}
 	}
 	var ok bool
-	o.place, ok = p.runs(union, o.place)
+	o.place, ok = p.canCompute(union, o.place)
 	return o, ok
 }

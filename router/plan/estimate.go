@@ -278,10 +278,10 @@ func (shape *profile) groups(keys []algebra.Expr) float64 {
 	return max(groups, 1)
 }
 
-// distinctAmong is how many of so many values turn up in so many draws.
+// distinctAmong estimates how many distinct values appear in a number of random draws from a set of values.
 func distinctAmong(values, draws float64) float64 { return max(1, values*-math.Expm1(-draws/values)) }
 
-// afterSampling is a column after each of so many rows was kept with the same chance.
+// afterSampling estimates a column after each of its rows was kept with the same probability.
 func (c columnProfile) afterSampling(rows, kept float64) columnProfile {
 	if kept < 1 {
 		c.distinct = max(1, c.distinct*(1-math.Pow(1-kept, max(rows/c.distinct, 1))))

@@ -86,7 +86,7 @@ func (e *estimator) graphOf(r algebra.Rel) *graph {
 	return g
 }
 
-// add takes a tree apart into at most so many leaves.
+// add takes a tree apart into leaves, of which there may be at most room.
 func (g *graph) add(r algebra.Rel, room int) (added leafSet) {
 	if room == 1 || !startsJoins(r) {
 		return g.addLeaf(&leaf{rel: r})

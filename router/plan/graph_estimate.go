@@ -27,8 +27,8 @@ func (g *graph) rowsOf(set leafSet) float64 {
 		for _, column := range class {
 			if c := g.all.columns[column]; set.has(g.owner[column]) {
 				smallest = min(smallest, c.domain)
-				members = members + 1
-				log = log - math.Log(c.domain)
+				members++
+				log -= math.Log(c.domain)
 				if c.narrowedShare > 0 {
 					narrowedShare = c.narrowedShare
 				}

@@ -22,14 +22,14 @@ type joinOrder struct {
 // Empty reports whether the query had no order to search for.
 func (m *JoinOrders) Empty() bool { return m == nil || len(m.orders) == 0 }
 
-// fewestRemembered is the least number of leaves whose order is worth remembering.
-const fewestRemembered = 4
+// fewestCachedLeaves is the least number of leaves whose order is worth remembering.
+const fewestCachedLeaves = 4
 
 // useKnownOrder joins in a remembered order, if one fits.
 func (s *search) useKnownOrder() bool {
 	const mostDrift = 2
 	at := len(s.foundOrders.orders)
-	if s.KnownOrders.Empty() || len(s.leaves) < fewestRemembered || at >= len(s.KnownOrders.orders) {
+	if s.KnownOrders.Empty() || len(s.leaves) < fewestCachedLeaves || at >= len(s.KnownOrders.orders) {
 		return false
 	}
 	order := s.KnownOrders.orders[at]
@@ -44,7 +44,7 @@ func (s *search) useKnownOrder() bool {
 }
 
 func (s *search) recordOrder() {
-	if len(s.leaves) < fewestRemembered {
+	if len(s.leaves) < fewestCachedLeaves {
 		return
 	}
 	var order joinOrder

@@ -64,8 +64,8 @@ func placeOf(scan *algebra.Scan) place {
 // onOneShard reports whether one shard has all of the rows.
 func (at place) onOneShard() bool { return at.distribution == copies || len(at.shards) == 1 }
 
-// runners counts the shards that run a stage.
-func (at place) runners() float64 {
+// shardsRunning counts the shards that run a stage.
+func (at place) shardsRunning() float64 {
 	if at.distribution == copies {
 		return 1
 	}
@@ -199,8 +199,8 @@ func (p *planner) dialectsOf(shards []int) (set dialectSet) {
 	return set
 }
 
-// printers finds those of some dialects that compute a tree exactly. Its inputs are known to suit them.
-func (p *planner) printers(r algebra.Rel, candidates dialectSet) (set dialectSet) {
+// dialectsThatCompute finds those of some dialects that compute a tree exactly. Its inputs are known to suit them.
+func (p *planner) dialectsThatCompute(r algebra.Rel, candidates dialectSet) (set dialectSet) {
 	// Each shard would draw its own random values, from its own generator.
 	if p.ScansOnly || slices.ContainsFunc(algebra.Exprs(r), props.Immovable) || p.ctx.Err() != nil {
 		return 0
@@ -225,7 +225,7 @@ func (p *planner) limitedTo(at place, dialects dialectSet) (place, bool) {
 	return at, at.distribution == copies && len(at.shards) > 0
 }
 
-// runs reports whether the shards of a place can compute a tree, and which of them.
-func (p *planner) runs(r algebra.Rel, at place) (place, bool) {
-	return p.limitedTo(at, p.printers(r, p.dialectsOf(at.shards)))
+// canCompute reports whether the shards of a place can compute a tree, and which of them.
+func (p *planner) canCompute(r algebra.Rel, at place) (place, bool) {
+	return p.limitedTo(at, p.dialectsThatCompute(r, p.dialectsOf(at.shards)))
 }

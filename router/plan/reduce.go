@@ -57,7 +57,7 @@ func (st *step) reduction(sides [2]side) *reductionChoice {
 			r.kept = min(theirs.distinct/r.domain, 1)
 			if spared := s.rows * (1 - r.kept); spared > most && (forced || other.rows < s.rows || r.kept < 0.5) {
 				best, most = r, spared
-				listing := st.receiveCost(volume{theirs.distinct, 1, 8}, s.place, s.place.runners()/2)
+				listing := st.receiveCost(volume{theirs.distinct, 1, 8}, s.place, s.place.shardsRunning()/2)
 				r.cost.time = min(listing.time, s.rows*filterTime*st.ratesAt(s.place).Join)
 				if st.keyedBy(s.place, r.key) {
 					r.layout = s.place.layout
@@ -83,7 +83,7 @@ func (st *step) applyReduction(r *reductionChoice, from, stage *algebra.Stage) {
 	call := &algebra.Call{Fn: test, Args: []algebra.Expr{r.key}, T: schema.Type{Base: schema.Bool}}
 	dialects := st.dialectsOf(stage.Shards)
 	for _, root := range []algebra.Rel{pushReduction(stage.Root, call), algebra.Where(stage.Root, call)} {
-		if st.printers(root, dialects) == dialects {
+		if st.dialectsThatCompute(root, dialects) == dialects {
 			stage.Root, stage.Rows = root, stage.Rows*r.kept
 			stage.Reductions = append(stage.Reductions, algebra.Reduction{
 				Test: test, From: from, Column: column, Method: st.Reduce, Domain: r.domain, Layout: r.layout,

@@ -29,7 +29,7 @@ func (p ruleCosts) CostlyToMove(r algebra.Rel) bool {
 
 func (p ruleCosts) ShardsCompute(r algebra.Rel) bool {
 	dialects := p.dialectsOf(p.allShards)
-	return p.printers(r, dialects) == dialects
+	return p.dialectsThatCompute(r, dialects) == dialects
 }
 
 // scanned counts the rows of the tables that a tree reads.

@@ -16,20 +16,20 @@ type search struct {
 	output []*algebra.Column
 	early  *earlyGrouping
 	sets   map[leafSet]*joinSet
-	// printersOf remembers which engines compute a condition.
-	printersOf map[algebra.Expr]dialectSet
+	// dialectsByCondition remembers which engines compute a condition.
+	dialectsByCondition map[algebra.Expr]dialectSet
 }
 
-// The search is exhaustive up to so many leaves, and so many ways to join two sets of them.
+// The search is exhaustive up to this many leaves, and this many ways to join two sets of them.
 const mostSearchedLeaves, mostSearchedPairs = 12, 2500
 
 // joinSet is what is known about the join of one set of leaves.
 type joinSet struct {
 	set   leafSet
 	paths []*path
-	// later lists the columns that are read above, without and with an early grouping.
-	later [2][]*algebra.Column
-	width [2]float64
+	// neededAbove lists the columns that are read above, without and with an early grouping.
+	neededAbove [2][]*algebra.Column
+	width       [2]float64
 	// pathsToMove is paths, and those of them that are worth grouping before their rows move.
 	pathsToMove []*path
 }
@@ -40,7 +40,7 @@ type path struct {
 	build func() algebra.Rel
 	// from is nil for a leaf.
 	from *origin
-	// grouping is the time of a last step that groups the rows. A reduction spares part of it.
+	// grouping is the time of the path's last step, if that groups the rows. A reduction saves part of it.
 	grouping float64
 }
 
@@ -53,7 +53,7 @@ type origin struct {
 func (p *planner) newSearch(r algebra.Rel, early *earlyGrouping) *search {
 	s := &search{
 		planner: p, graph: p.graphOf(r), output: r.Columns(),
-		early: early, sets: map[leafSet]*joinSet{}, printersOf: map[algebra.Expr]dialectSet{},
+		early: early, sets: map[leafSet]*joinSet{}, dialectsByCondition: map[algebra.Expr]dialectSet{},
 	}
 	for i, l := range s.leaves {
 		j := s.joinSetOf(1 << i)
@@ -200,9 +200,9 @@ func (s *search) nextJoins(pieces []*joinSet, tried map[[2]leafSet]*joinSet, onl
 
 // columnsNeededAbove lists the columns of a set that the other joins and the output read.
 func (s *search) columnsNeededAbove(j *joinSet, grouped bool) []*algebra.Column {
-	slot, output := &j.later[0], s.output
+	slot, output := &j.neededAbove[0], s.output
 	if grouped {
-		slot = &j.later[1]
+		slot = &j.neededAbove[1]
 	}
 	if *slot != nil {
 		return *slot
@@ -238,9 +238,9 @@ func (s *search) columnsNeededAbove(j *joinSet, grouped bool) []*algebra.Column 
 	return *slot
 }
 
-// printersOver finds the engines that compute an operator over the leaves that it reads.
-// Only for text does that depend on the leaves: a stored or a received one comes with its weight.
-func (s *search) printersOver(r algebra.Rel) dialectSet {
+// dialectsOverLeaves finds the engines that compute an operator over the leaves that it reads.
+// The leaves matter only for text, as a stored or received text comes with its collation weight.
+func (s *search) dialectsOverLeaves(r algebra.Rel) dialectSet {
 	reads := algebra.Reads(algebra.Exprs(r)...)
 	input := algebra.OneRow()
 	for i, l := range s.leaves {
@@ -258,19 +258,19 @@ func (s *search) printersOver(r algebra.Rel) dialectSet {
 		}
 		input = &algebra.Join{Left: input, Right: side}
 	}
-	return s.printers(algebra.WithInputs(r, input), s.dialectsOf(s.allShards))
+	return s.dialectsThatCompute(algebra.WithInputs(r, input), s.dialectsOf(s.allShards))
 }
 
-func (s *search) printersOfAll(conds []algebra.Expr) dialectSet {
+func (s *search) dialectsForAll(conds []algebra.Expr) dialectSet {
 	dialects := anyDialect
 	if s.ScansOnly {
 		return 0
 	}
 	for _, cond := range conds {
-		if _, known := s.printersOf[cond]; !known {
-			s.printersOf[cond] = s.printersOver(&algebra.Filter{Conds: []algebra.Expr{cond}})
+		if _, known := s.dialectsByCondition[cond]; !known {
+			s.dialectsByCondition[cond] = s.dialectsOverLeaves(&algebra.Filter{Conds: []algebra.Expr{cond}})
 		}
-		dialects &= s.printersOf[cond]
+		dialects &= s.dialectsByCondition[cond]
 	}
 	return dialects
 }
@@ -292,16 +292,16 @@ func (s *search) pathsToMove(j *joinSet) []*path {
 		if p.grouped || p.place.distribution == onRouter {
 			continue
 		}
-		runners, perShard := p.place.runners(), groups
+		shardsRunning, perShard := p.place.shardsRunning(), groups
 		if slices.ContainsFunc(keys, func(key *algebra.Column) bool { return s.keyedBy(p.place, key) }) {
-			perShard /= runners
+			perShard /= shardsRunning
 		}
-		rows := runners * distinctAmong(perShard, p.rows/runners)
+		rows := shardsRunning * distinctAmong(perShard, p.rows/shardsRunning)
 		if rows > p.rows*0.6 {
 			continue
 		}
 		exact := &algebra.Aggregate{Groups: s.exactKeys(keys, p.place), Aggs: partial.Aggs, Partial: true}
-		if at, ok := s.limitedTo(p.place, s.printersOver(exact)); ok {
+		if at, ok := s.limitedTo(p.place, s.dialectsOverLeaves(exact)); ok {
 			time := p.rows * s.ratesAt(at).Group
 			o := option{place: at, cost: p.cost.plus(cost{time: time}), rows: rows, grouped: grouped}
 			build := func() algebra.Rel { return algebra.WithInputs(exact, p.build()) }

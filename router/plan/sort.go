@@ -32,7 +32,7 @@ func (p *planner) topPerShard(sort *algebra.Sort, input option) (option, bool) {
 	each, rows := &algebra.Sort{Keys: sort.Keys, Limit: algebra.NoLimit}, input.rows
 	if sort.Limit != algebra.NoLimit {
 		each.Limit = sort.Offset + sort.Limit
-		rows = min(rows, float64(each.Limit)*input.place.runners())
+		rows = min(rows, float64(each.Limit)*input.place.shardsRunning())
 	}
 	return p.onShards(each, input, rows)
 }

@@ -174,7 +174,8 @@ func printStage(stage *algebra.Stage, dialects []*rewrite.Dialect) (err error) {
 		if _, printed := stage.Fragments[dialect.Name]; printed {
 			continue
 		}
-		if stage.Fragments[dialect.Name], err = dialect.OnShard(stage.Root, stage.TypedJSON); err != nil {
+		stage.Fragments[dialect.Name], err = dialect.OnShard(stage.Root, stage.TypedJSON)
+		if err != nil {
 			return err
 		}
 	}

@@ -143,7 +143,7 @@ func (st *step) samePlace(a, b place) bool {
 // onShards offers a join on shards. A condition that they cannot compute is left to the router,
 // if it only filters the join's rows.
 func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, right algebra.Rel)) {
-	able, ok := st.limitedTo(at, st.printersOfAll(st.on)&st.printersOfAll(st.after))
+	able, ok := st.limitedTo(at, st.dialectsForAll(st.on)&st.dialectsForAll(st.after))
 	o, valid := st.joinOption(l, r, at, extra)
 	o.place = able
 	if ok && valid {
@@ -154,7 +154,7 @@ func (st *step) onShards(l, r *path, at place, extra cost, sides func() (left, r
 		return
 	}
 	dialects := st.dialectsOf(at.shards)
-	printed := func(cond algebra.Expr) bool { return dialects&^st.printersOfAll([]algebra.Expr{cond}) == 0 }
+	printed := func(cond algebra.Expr) bool { return dialects&^st.dialectsForAll([]algebra.Expr{cond}) == 0 }
 	on, late := algebra.Split(st.on, printed)
 	if !valid || st.ScansOnly || len(late) > 0 && (st.kind != algebra.Inner || len(st.pairs) == 0) {
 		return
@@ -240,7 +240,7 @@ func (st *step) broadcast(l, r *path) {
 	at := l.place
 	// Of several copies, only one gets the broadcast.
 	at.singleCopy = at.distribution == copies
-	extra := st.strategyPenalty(Broadcast).plus(st.moveCost(st.right, r, at, at.runners()))
+	extra := st.strategyPenalty(Broadcast).plus(st.moveCost(st.right, r, at, at.shardsRunning()))
 	st.onShards(l, r, at, extra, func() (algebra.Rel, algebra.Rel) {
 		return l.build(), receive(st.send(st.right, r, algebra.Broadcast, nil))
 	})

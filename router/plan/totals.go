@@ -28,7 +28,7 @@ func totalsOf(agg algebra.Agg, input *profile, groups float64) *normalDistributi
 	}
 	var sum, squares float64
 	for _, v := range sample {
-		sum = sum + number(v)
+		sum += number(v)
 		squares = squares + number(v)*number(v)
 	}
 	return &normalDistribution{terms * sum / float64(len(sample)), math.Sqrt(terms * squares / float64(len(sample)))}
