@@ -13,7 +13,7 @@ PACKAGES ?= ./...
 
 export CGO_ENABLED := 1
 
-.PHONY: build install dist demo test test-clients bench bench-memory chaos soak race lint lint-compose clean
+.PHONY: build install dist demo test test-planner test-clients bench bench-memory chaos soak race lint lint-compose clean
 
 build:
 	go build -tags $(TAGS) -ldflags '$(STAMP)' -o bin/kintsugi ./cmd/kintsugi
@@ -32,6 +32,10 @@ demo: build
 
 test:
 	go test -tags $(TAGS) -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+# These need no server and no DuckDB. RECORD=1 writes the outputs of their text files anew.
+test-planner:
+	go test -tags $(TAGS) ./router/parse ./router/bind ./router/normalize ./router/plan ./rewrite ./merge $(if $(RECORD),-rewrite) $(TESTFLAGS)
 
 bench:
 	ENGINES='$(ENGINES)' BENCHFLAGS='$(BENCHFLAGS)' go test -tags $(TAGS) -timeout 0 -run NONE -bench Program -benchtime 1x ./cmd/kintsugi

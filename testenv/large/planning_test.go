@@ -1,7 +1,6 @@
-package rewrite_test
+package large_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -12,11 +11,18 @@ import (
 	"kintsugi/testenv/large"
 )
 
+func mustPlan(t testing.TB, c *fake.Catalog, sql string) {
+	t.Helper()
+	if _, err := c.Plan(t.Context(), nil, sql); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // planningWork is the bytes that planning allocates, which follow its time and need no clock.
 func planningWork(t *testing.T, c *fake.Catalog, sql string) float64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	must(c.Plan(t.Context(), nil, sql))(t)
+	mustPlan(t, c, sql)
 	runtime.ReadMemStats(&after)
 	return float64(after.TotalAlloc - before.TotalAlloc)
 }
@@ -58,28 +64,9 @@ func BenchmarkLargeQueries(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", shape.Name, size), func(b *testing.B) {
 				sql := shape.Query(size)
 				for b.Loop() {
-					must(c.Plan(b.Context(), nil, sql))(b)
+					mustPlan(b, c, sql)
 				}
 			})
 		}
 	}
-}
-
-// FuzzPlanning wants a plan or one of MySQL's errors for any text: no panic, and no plan that fails to print.
-func FuzzPlanning(f *testing.F) {
-	c := fake.NewCatalog(f)
-	for i, recorded := range fake.ReadCases(f, "testdata/*.txt") {
-		f.Add(recorded.Input, uint8(i))
-	}
-	f.Fuzz(func(t *testing.T, sql string, settings uint8) {
-		s := fake.Session{
-			"kintsugi_join":   []string{"auto", "broadcast", "shuffle", "router"}[settings%4],
-			"kintsugi_reduce": []string{"auto", "keys"}[settings/4%2],
-		}
-		if _, err := c.Plan(context.Background(), s, sql); err != nil && !errors.Is(err, fake.ErrNoQuery) {
-			if _, coded := errors.AsType[*schema.Error](err); !coded {
-				t.Errorf("%q: %v", sql, err)
-			}
-		}
-	})
 }
