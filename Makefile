@@ -24,7 +24,7 @@ install:
 dist:
 	rm -rf dist/$(RELEASE)
 	go build -tags $(TAGS) -ldflags '-s -w $(STAMP)' -o dist/$(RELEASE)/kintsugi ./cmd/kintsugi
-	cp -R $(wildcard README.md LICENSE) docs dist/$(RELEASE)/
+	cp -R $(wildcard README.md CONTRIBUTING.md CHANGELOG.md LICENSE) docs dist/$(RELEASE)/
 	tar -C dist -czf dist/$(RELEASE).tar.gz $(RELEASE)
 
 demo: build
