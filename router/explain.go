@@ -61,7 +61,7 @@ func (s *statement) describePlan(ctx context.Context, bound binding) (*plan.Desc
 }
 
 func (s *statement) describeRun(ctx context.Context, bound binding) (*plan.Description, error) {
-	began, report := time.Now(), s.oversight.report
+	began, report := time.Now(), s.execution.report
 	result, err := s.run(ctx, bound, report)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ func (s *statement) query(ctx context.Context, query sqlparser.TableStatement) (
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.run(ctx, s.counted(query), s.oversight.report)
+	result, err := s.run(ctx, s.counted(query), s.execution.report)
 	if err != nil {
 		return nil, err
 	}

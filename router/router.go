@@ -99,8 +99,8 @@ func ChangesRows(parsed *parse.Parsed) bool { return write.ChangesRows(parsed.AS
 type statement struct {
 	*Router
 	bind.Statement
-	// oversight is nil for a statement that is only described, or an expression of one.
-	oversight *oversight
+	// execution is nil for a statement that is only described, or an expression of one.
+	execution *execution
 	// locksOwnRows says that a locking read is served by row locks.
 	locksOwnRows bool
 }

@@ -14,12 +14,17 @@ import (
 // Queue may be used by any number of goroutines.
 type Queue struct {
 	places, room int
-	patience     time.Duration
+	timeout      time.Duration
 
 	mu               sync.Mutex
 	running, waiting int
 	// lines has the accounts that wait, the next to be served first.
 	lines []*line
+	// stalled has the statements that wait for their clients, the earliest first. Of them, displaced have lost their places.
+	stalled   []*Ticket
+	displaced int
+	// reviewDue says that a timer will call reviewStalled.
+	reviewDue bool
 }
 
 type line struct {
@@ -29,8 +34,8 @@ type line struct {
 }
 
 // New makes a queue for so many to run, and so many to wait for so long.
-func New(places, room int, patience time.Duration) *Queue {
-	return &Queue{places: places, room: room, patience: patience}
+func New(places, room int, timeout time.Duration) *Queue {
+	return &Queue{places: places, room: room, timeout: timeout}
 }
 
 // Load is the state of a queue.
@@ -45,23 +50,28 @@ func (q *Queue) Load() Load {
 	return Load{q.places, q.running, q.waiting}
 }
 
-// Enter waits for a place. If it returns nil, the caller must Leave.
-func (q *Queue) Enter(ctx context.Context, account string) error {
+// Enter waits for a place, which the caller must Leave.
+func (q *Queue) Enter(ctx context.Context, account string) (*Ticket, error) {
+	ticket := &Ticket{queue: q}
 	verdict := make(chan error, 1)
 	q.join(account, verdict)
 	var err error
 	select {
 	case err := <-verdict:
-		return err
+		if err != nil {
+			return nil, err
+		}
+		return ticket, nil
 	case <-ctx.Done():
 		err = context.Cause(ctx)
-	case <-time.After(q.patience):
-		err = backends.ErrBusy.Errorf("the router is busy: the statement waited %s behind %d others that run; try again, or raise limits: running in the topology", q.patience, q.places)
+	case <-time.After(q.timeout):
+		err = backends.ErrBusy.Errorf("the router is busy: the statement waited %s behind %d others that run; "+
+			"try again, or raise limits: running in the topology", q.timeout, q.places)
 	}
 	if !q.withdraw(account, verdict) && <-verdict == nil {
-		q.Leave()
+		ticket.Leave()
 	}
-	return err
+	return nil, err
 }
 
 func (q *Queue) join(account string, verdict chan error) {
@@ -78,7 +88,9 @@ func (q *Queue) join(account string, verdict chan error) {
 		q.lines = append(q.lines, own)
 	}
 	own.waiters = append(own.waiters, verdict)
-	if q.waiting++; q.waiting <= q.room {
+	q.waiting++
+	q.scheduleReview()
+	if q.waiting <= q.room {
 		return
 	}
 	// The longest line gives way, so that one account cannot keep the others out.
@@ -103,7 +115,8 @@ func (q *Queue) lineOf(account string) *line {
 func (q *Queue) take(l *line, at int) chan error {
 	waiter := l.waiters[at]
 	q.waiting--
-	if l.waiters = slices.Delete(l.waiters, at, at+1); len(l.waiters) == 0 {
+	l.waiters = slices.Delete(l.waiters, at, at+1)
+	if len(l.waiters) == 0 {
 		q.lines = slices.DeleteFunc(q.lines, func(other *line) bool { return other == l })
 	}
 	return waiter
@@ -120,11 +133,10 @@ func (q *Queue) withdraw(account string, verdict chan error) bool {
 	return false
 }
 
-// Leave hands a place on.
-func (q *Queue) Leave() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if len(q.lines) == 0 {
+// passOn gives a place to the next statement. The caller holds the mutex.
+func (q *Queue) passOn() {
+	// Statements that have resumed may run beyond the places.
+	if len(q.lines) == 0 || q.running > q.places {
 		q.running--
 		return
 	}

@@ -15,27 +15,69 @@ import (
 	"kintsugi/schema"
 )
 
+func enter(t *testing.T, q *Queue) *Ticket {
+	t.Helper()
+	ticket, err := q.Enter(t.Context(), "someone")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ticket
+}
+
+func TestStalledStatementsGiveWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := New(1, 5, time.Minute)
+		aborted := make(chan string, 2)
+		first := enter(t, q)
+		first.Stall(func() { aborted <- "first" })
+		time.Sleep(time.Hour)
+		if q.Load().Running != 1 {
+			t.Error("a statement lost a place that nobody needs")
+		}
+
+		second := enter(t, q)
+		first.Resume()
+		if q.Load().Running != 2 {
+			t.Error("a statement that has resumed is not counted")
+		}
+		first.Stall(func() { aborted <- "first" })
+		second.Stall(func() { aborted <- "second" })
+		start := time.Now()
+		third := enter(t, q)
+		if victim := <-aborted; victim != "first" || time.Since(start) < abortAfter {
+			t.Errorf("the %s was aborted after %s", victim, time.Since(start))
+		}
+
+		for _, ticket := range []*Ticket{first, second, third} {
+			ticket.Resume()
+			ticket.Leave()
+		}
+		if q.Load() != (Load{Places: 1}) || q.displaced+len(q.stalled)+len(aborted) != 0 {
+			t.Errorf("at the end: %+v, with %d displaced", q.Load(), q.displaced)
+		}
+	})
+}
+
 // served queues one statement for each letter, of the account of that name, behind one that runs.
 // It spells the order in which they end, with a capital for a refusal.
 func served(t *testing.T, room int, arrivals string) (order string) {
 	synctest.Test(t, func(t *testing.T) {
 		q := New(1, room, time.Hour)
-		if err := q.Enter(t.Context(), "first"); err != nil {
-			t.Fatal(err)
-		}
+		first := enter(t, q)
 		ended := make(chan string, len(arrivals))
 		for account := range strings.SplitSeq(arrivals, "") {
 			go func() {
-				if err := q.Enter(t.Context(), account); schema.HasCode(err, backends.ErrBusy) {
+				ticket, err := q.Enter(t.Context(), account)
+				if schema.HasCode(err, backends.ErrBusy) {
 					ended <- strings.ToUpper(account)
 					return
 				}
 				ended <- account
-				q.Leave()
+				ticket.Leave()
 			}()
 			synctest.Wait()
 		}
-		q.Leave()
+		first.Leave()
 		for range arrivals {
 			order += <-ended
 		}
@@ -71,14 +113,14 @@ func TestNoPlaceIsLostOrGivenTwice(t *testing.T) {
 				moment := func(most int) time.Duration { return time.Duration(random.IntN(most)) * time.Millisecond }
 				for range 200 {
 					ctx, cancel := context.WithTimeout(t.Context(), moment(12))
-					switch err := q.Enter(ctx, string(rune('a'+seed%4))); {
+					switch ticket, err := q.Enter(ctx, string(rune('a'+seed%4))); {
 					case err == nil:
 						if ran.Add(1); inside.Add(1) > places {
 							t.Error("too many run")
 						}
 						time.Sleep(moment(4))
 						inside.Add(-1)
-						q.Leave()
+						ticket.Leave()
 					case errors.Is(err, context.DeadlineExceeded):
 						cancelled.Add(1)
 					default:

@@ -149,6 +149,24 @@ func TestDumpRestoresIntoMySQL(t *testing.T) {
 	pair.agree(t, "SELECT * FROM every ORDER BY id", "SELECT * FROM few", "SHOW FULL TABLES")
 }
 
+func TestClientThatStopsReadingGivesUpItsPlace(t *testing.T) {
+	server := serveOn(t, "e", "limits: {running: 1}\n")
+	boss := server.admin.connect(t, "")
+	fillNumbers(boss)
+	boss.exec("CREATE TABLE many AS SELECT a.n FROM numbers a, numbers b WHERE b.n < 6")
+	const large = "SELECT REPEAT('x', 5000 + a.n) FROM many a, many b WHERE a.n + b.n < 20"
+	stalled := must(server.admin.open(t, "").QueryContext(t.Context(), large))(t)
+	defer stalled.Close()
+	boss.want("SELECT MAX(a.n + b.n) AS most FROM many a, numbers b", "most\n1998")
+	rows := 0
+	for stalled.Next() {
+		rows++
+	}
+	if rows != 6*6*210 || stalled.Err() != nil {
+		t.Errorf("the client that went on got %d rows and %v", rows, stalled.Err())
+	}
+}
+
 func TestEveryWayToCancel(t *testing.T) {
 	server := serveOn(t, "mpe", "")
 	admin := server.admin
@@ -182,6 +200,9 @@ func TestEveryWayToCancel(t *testing.T) {
 		server.awaitShards(t, false)
 		awaitRunning(boss, 0)
 	}
+
+	hinted := strings.Replace(endless, "SELECT", "SELECT /*+ MAX_EXECUTION_TIME(50) */", 1)
+	admin.connect(t, onShards).want(hinted, "error 3024 HY000")
 
 	w := admin.dial(t)
 	w.query("SET max_execution_time = 300, kintsugi_join = 'broadcast'")

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -112,9 +113,10 @@ func (s *session) answer(ctx context.Context, st *statement, params []*algebra.C
 		return err
 	}
 	_, isQuery := st.AST.(sqlparser.TableStatement)
-	if limit := hinted.value("max_execution_time").Int(); limit > 0 && isQuery {
+	limit := cmp.Or(st.TimeLimit, time.Duration(hinted.value("max_execution_time").Int())*time.Millisecond)
+	if limit > 0 && isQuery {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(limit)*time.Millisecond, errTimeout)
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, errTimeout)
 		defer cancel()
 	}
 	result, err := s.executeUnder(ctx, hinted, st, params)

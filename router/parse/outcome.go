@@ -44,13 +44,8 @@ func (r *respeller) into(i int) {
 
 // isInLastSelect reports whether the statement is a query, and the token at i lies in no subquery and before no set operator.
 func (r *respeller) isInLastSelect(i int) bool {
-	if !r.isAny(0, "select", "with", "table", "values", "(") {
+	if !r.isAny(0, "select", "with", "table", "values", "(") || r.inSubquery() {
 		return false
-	}
-	for _, level := range r.levels[1:] {
-		if level.isSubquery {
-			return false
-		}
 	}
 	for ; i < len(r.tokens); i = r.after(i) {
 		if r.isSetOperator(i) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -49,6 +50,8 @@ type Parsed struct {
 	Locks bool
 	// Settings lists the SET_VAR hints.
 	Settings []Setting
+	// TimeLimit is that of a MAX_EXECUTION_TIME hint, or 0.
+	TimeLimit time.Duration
 
 	notes []Notes
 	// source is nil for a bulk INSERT.

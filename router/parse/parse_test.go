@@ -69,6 +69,7 @@ func describe(parsed *parse.Parsed) string {
 	note(parsed.CountsRows, "counts its rows")
 	note(parsed.Into != nil, "into: %v", parsed.Into)
 	note(parsed.Settings != nil, "settings: %v", parsed.Settings)
+	note(parsed.TimeLimit != 0, "time limit: %v", parsed.TimeLimit)
 	note(parsed.MoreTables != nil, "more tables: %s", sqlparser.String(parsed.MoreTables))
 	if load := parsed.Load; load != nil {
 		note(true, "file %q into %s, skipping %d lines", load.File, sqlparser.String(load.Table), load.SkippedLines)

@@ -126,6 +126,7 @@ var (
 func (r *respeller) selectBlock(i int) {
 	r.startClause(i)
 	r.hints(i)
+	r.pastFirstSelect = r.pastFirstSelect || !r.inSubquery()
 	first := i + 1
 	for ; selectOptions[r.word(first)]; first++ {
 		r.keep(first)

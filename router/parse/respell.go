@@ -7,6 +7,8 @@ type respeller struct {
 	parsed *Parsed
 	// levels has the state of the statement, and of each parenthesis that is open.
 	levels []level
+	// pastFirstSelect says that the statement has had a SELECT outside any subquery.
+	pastFirstSelect bool
 	// restore, where set, puts the tree right after a rule has disguised the statement.
 	restore func()
 	// err is set by a rule that refuses the statement.
