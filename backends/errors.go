@@ -4,32 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"kintsugi/schema"
 )
 
-// The codes that stand for the same failure on every engine.
-var (
-	ErrDenied       = schema.ErrDenied
-	ErrReadOnly     = schema.Code{Number: 1290, State: "HY000"}
-	ErrTableExists  = schema.Code{Number: 1050, State: "42S01"}
-	ErrNotNull      = schema.Code{Number: 1048, State: "23000"}
-	ErrDeadlock     = schema.Code{Number: 1213, State: "40001"}
-	ErrOutOfMemory  = schema.Code{Number: 1041, State: "HY000"}
-	ErrSubqueryRows = schema.Code{Number: 1242, State: "21000"}
-	ErrBadValue     = schema.Code{Number: 1292, State: "22007"}
-	ErrBadText      = schema.Code{Number: 1366, State: "HY000"}
-	ErrPacket       = schema.Code{Number: 1153, State: "08S01"}
-	ErrReplaced     = schema.Code{Number: 1412, State: "HY000"}
-)
-
 // IsDenied reports whether a shard refused a statement because the account or the server is read-only.
 func IsDenied(err error) bool {
-	const database, column, privilege, transaction, mode = 1044, 1143, 1227, 1792, 1836
-	var failure *schema.Error
-	return errors.As(err, &failure) && slices.Contains(
-		[]uint16{ErrDenied.Number, ErrReadOnly.Number, database, column, privilege, transaction, mode}, failure.Code.Number)
+	return schema.HasCode(err, schema.ErrDenied, schema.ErrDatabaseDenied, schema.ErrColumnDenied, schema.ErrPrivilegeNeeded,
+		schema.ErrReadOnlyServer, schema.ErrReadOnlyTransaction, schema.ErrReadOnlyMode)
 }
 
 // Caused is a failure as the client sees it, in which errors.Is still finds the cause.
@@ -46,14 +28,14 @@ var summaries = map[uint16]string{
 	schema.ErrNoSuchTable.Number: "a table is missing",
 	schema.ErrBadField.Number:    "a column is missing",
 	schema.ErrInterrupted.Number: "Query execution was interrupted",
-	ErrDenied.Number:             "the router's account lacks a privilege",
-	ErrOutOfMemory.Number:        "the engine is out of memory",
+	schema.ErrDenied.Number:      "the router's account lacks a privilege",
+	schema.ErrOutOfMemory.Number: "the engine is out of memory",
 }
 
 // EngineError carries an engine's own words. Unless they are about the query's values, they may name a host, an account or a file.
 func EngineError(code schema.Code, message string) error {
-	const firstRegexpError, lastRegexpError = 3684, 3700
-	if code.AboutValues() || code == ErrBadText || code.Number >= firstRegexpError && code.Number <= lastRegexpError {
+	aboutRegexp := code.Number >= schema.ErrRegexpBufferOverflow.Number && code.Number <= schema.ErrRegexpPatternTooBig.Number
+	if code.AboutValues() || code == schema.ErrBadText || aboutRegexp {
 		return code.Errorf("%s", message)
 	}
 	return code.Confidential(cmp.Or(summaries[code.Number], "the engine refused the query"), message)

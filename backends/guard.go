@@ -14,9 +14,6 @@ import (
 // errRefused is the cause of a failed dial that the server itself answered, which shows that it lives.
 var errRefused = errors.New("the server refused the connection")
 
-// ErrBusy is the code of a statement that found no room.
-var ErrBusy = schema.Code{Number: 1637, State: "HY000"}
-
 // roundsPerTimeout is how often a guard looks, within the time that it allows a silence.
 const roundsPerTimeout = 5
 
@@ -210,7 +207,8 @@ func (p *Pool) await(ctx context.Context) error {
 	case p.lent <- struct{}{}:
 		return nil
 	case <-expired:
-		return ErrBusy.Errorf("all %d connections have been in use for %s; try again, or raise the URL's pool_size", cap(p.lent), p.guard.wait)
+		return schema.ErrBusy.Errorf("all %d connections have been in use for %s; try again, or raise the URL's pool_size",
+			cap(p.lent), p.guard.wait)
 	case <-ctx.Done():
 		return interrupted(ctx)
 	}

@@ -140,10 +140,11 @@ func (t Target) fitInstant(v schema.Value) (schema.Value, error) {
 	}
 	switch {
 	case v.IsOddDate() && !t.OddDates:
-		return v, ErrBadValue.Errorf("the date '%s' is not in the calendar, and only the column of an adopted MySQL table may hold such a date; "+
-			"filter out those rows, or guard the expression with CASE", schema.Format(v, schema.Type{}))
+		return v, schema.ErrBadValue.Errorf(
+			"the date '%s' is not in the calendar, and only the column of an adopted MySQL table may hold such a date; "+
+				"filter out those rows, or guard the expression with CASE", schema.Format(v, schema.Type{}))
 	case !v.IsOddDate() && (day < firstDay || day > lastDay):
-		return v, ErrBadValue.Errorf("a date lies outside the years 0000 to 9999, which MySQL cannot hold; filter such rows out")
+		return v, schema.ErrBadValue.Errorf("a date lies outside the years 0000 to 9999, which MySQL cannot hold; filter such rows out")
 	case v.Kind() == t.Kind:
 		return v, nil
 	case t.Kind == schema.KindDateTime:

@@ -8,7 +8,7 @@ import (
 )
 
 // ErrWithheld is the code of a read of a table that a pipeline has not brought in step with its source.
-var ErrWithheld = schema.Code{Number: 1194, State: "HY000"}
+var ErrWithheld = schema.ErrTableNeedsRepair
 
 // FirstStorage is the ID that the table had before it was first rebuilt.
 func (e *Entry) FirstStorage() string { return cmp.Or(e.Origin, e.ID) }

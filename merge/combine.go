@@ -13,8 +13,6 @@ import (
 	"kintsugi/schema"
 )
 
-var errRecursion = schema.Code{Number: 3636, State: "HY000"}
-
 // workspace is a statement's connection to the router's engine. It is opened when first needed.
 type workspace struct {
 	combiner backends.Combiner
@@ -108,7 +106,7 @@ func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error)
 }
 
 func tooManyRuns(loop *algebra.Loop) error {
-	return errRecursion.Errorf("Recursive query aborted after %d iterations. "+
+	return schema.ErrRecursionTooDeep.Errorf("Recursive query aborted after %d iterations. "+
 		"Try increasing @@cte_max_recursion_depth to a larger value.", loop.Limit+1)
 }
 

@@ -32,7 +32,7 @@ func (r *run) checkSnapshot(ctx context.Context, conn *shardConn, stage *algebra
 	}
 	defer names.Close()
 	return backends.Each(names, func(batch arrow.RecordBatch) error {
-		return backends.ErrReplaced.Errorf("Table definition has changed, please retry transaction: "+
+		return schema.ErrTableChanged.Errorf("Table definition has changed, please retry transaction: "+
 			"%s was truncated or replaced after the snapshot was taken", backends.Cell(batch.Column(0), 0, schema.KindText).Text())
 	})
 }

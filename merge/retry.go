@@ -60,7 +60,7 @@ func runWithRetries(ctx context.Context, cluster *backends.Cluster, plan *algebr
 		if err == nil {
 			return rows, nil
 		}
-		if schema.HasCode(err, backends.ErrReplaced) && !r.outdated && settings.Snapshots == nil && retry.replacements < mostReplacements {
+		if schema.HasCode(err, schema.ErrTableChanged) && !r.outdated && settings.Snapshots == nil && retry.replacements < mostReplacements {
 			retry.replacements++
 			r.release()
 			r = nil

@@ -164,7 +164,7 @@ func (r *run) checkMemory(growing *spool) error {
 	}
 	for _, other := range r.spools {
 		if other != growing && other.received.Load() > limit {
-			return backends.ErrOutOfMemory.Errorf("a join outgrows the router's memory")
+			return schema.ErrOutOfMemory.Errorf("a join outgrows the router's memory")
 		}
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"kintsugi/algebra"
-	"kintsugi/backends"
 	"kintsugi/merge"
 	"kintsugi/schema"
 	"kintsugi/testenv/fake"
@@ -80,7 +79,7 @@ func run(t *testing.T, cluster *fake.Cluster, p *algebra.Plan, report *merge.Rep
 
 var failures = map[string]error{
 	"fails disconnected": schema.ErrShardDown.Errorf("the connection broke"),
-	"fails replaced":     backends.ErrReplaced.Errorf("the table was replaced"),
+	"fails replaced":     schema.ErrTableChanged.Errorf("the table was replaced"),
 	"fails otherwise":    schema.ErrUnknown.Errorf("the shard refuses"),
 }
 

@@ -20,7 +20,7 @@ type Witness interface {
 }
 
 // ErrTorn is the code of a query whose snapshots kept showing half of a commit.
-var ErrTorn = schema.Code{Number: 1180, State: "HY000"}
+var ErrTorn = schema.ErrDuringCommit
 
 // tornTimeout is how long snapshots are opened again. It is about what recovery needs to finish a dead router's commit.
 const tornTimeout = 2 * time.Second

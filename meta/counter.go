@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNoMoreIDs says that AUTO_INCREMENT has reached the largest number.
-var ErrNoMoreIDs = schema.Code{Number: 1467, State: "HY000"}.Errorf("Failed to read auto-increment value from storage engine")
+var ErrNoMoreIDs = schema.ErrAutoIncrementFailed.Errorf("Failed to read auto-increment value from storage engine")
 
 // counterTimeout bounds one update of a counter, which serves several clients.
 const counterTimeout = time.Minute

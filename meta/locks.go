@@ -12,12 +12,9 @@ import (
 	"kintsugi/schema"
 )
 
-// ErrLockTimeout is the code of a wait for another writer that took too long.
-var ErrLockTimeout = schema.Code{Number: 1205, State: "HY000"}
-
 // LockTimedOut is the error of a wait for a lock that took too long.
 func LockTimedOut(name string) error {
-	return ErrLockTimeout.Errorf("Lock wait timeout exceeded; try restarting transaction: another connection is using %s", name)
+	return schema.ErrLockTimeout.Errorf("Lock wait timeout exceeded; try restarting transaction: another connection is using %s", name)
 }
 
 // lockNumber stands for a name among a server's advisory locks. It is above 1.

@@ -27,7 +27,7 @@ func (c *Conn) WithdrawPermits(ctx context.Context, names []string) error {
 	for {
 		// The connection may be set to wait only briefly.
 		err := c.Exec(ctx, "DELETE FROM "+c.rowsOf(kindPermit, names))
-		if c.InTransaction || ctx.Err() != nil || !schema.HasCode(err, ErrLockTimeout) {
+		if c.InTransaction || ctx.Err() != nil || !schema.HasCode(err, schema.ErrLockTimeout) {
 			return err
 		}
 	}

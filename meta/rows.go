@@ -10,6 +10,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/schema"
 )
 
 // formatVersion numbers the meta tables and all that they hold.
@@ -70,7 +71,7 @@ func (c *Conn) EnsureMeta(ctx context.Context) error {
 	})
 	err := c.Exec(ctx, redo, table)
 	if backends.IsDenied(err) {
-		return backends.Caused(backends.ErrDenied, "writing needs an account that may create tables: "+err.Error(), err)
+		return backends.Caused(schema.ErrDenied, "writing needs an account that may create tables: "+err.Error(), err)
 	}
 	c.Shard.hasMeta.Store(err == nil)
 	return err

@@ -8,12 +8,6 @@ import (
 	"kintsugi/schema"
 )
 
-var (
-	errKeyTooLong = schema.Code{Number: 1071, State: "42000"}
-	errBlobKey    = schema.Code{Number: 1170, State: "42000"}
-	errJSONKey    = schema.Code{Number: 3152, State: "42000"}
-)
-
 // CreateTable makes a table with its keys and indexes. Defaults, AUTO_INCREMENT and
 // foreign keys stay in the catalog. What one engine refuses here, all of them refuse.
 func (d *Dialect) CreateTable(t *schema.Table) ([]string, error) {
@@ -135,7 +129,7 @@ func (d *Dialect) checkIndex(t *schema.Table, index schema.Index) error {
 		column := t.Columns[ordinal]
 		switch base := column.Type.Base; {
 		case base == schema.JSON:
-			return errJSONKey.Errorf("JSON column '%s' cannot be indexed", column.Name)
+			return schema.ErrJSONUsedAsKey.Errorf("JSON column '%s' cannot be indexed", column.Name)
 		case !index.Unique:
 		case keyBytes(column.Type) <= maxKeyBytes:
 			if d.needsWeight(column.Type) && !d.weighted(t, ordinal) {
@@ -143,9 +137,11 @@ func (d *Dialect) checkIndex(t *schema.Table, index schema.Index) error {
 					d, column.Name, column.Type.Collation)
 			}
 		case base == schema.VarChar, base == schema.VarBinary:
-			return errKeyTooLong.Errorf("Specified key was too long; max key length is %d bytes: shorten column '%s'", maxKeyBytes, column.Name)
+			return schema.ErrTooLongKey.Errorf("Specified key was too long; max key length is %d bytes: shorten column '%s'",
+				maxKeyBytes, column.Name)
 		default:
-			return errBlobKey.Errorf("BLOB/TEXT column '%s' cannot be part of a unique key; declare it as VARCHAR or VARBINARY", column.Name)
+			return schema.ErrBlobKeyWithoutLength.Errorf(
+				"BLOB/TEXT column '%s' cannot be part of a unique key; declare it as VARCHAR or VARBINARY", column.Name)
 		}
 	}
 	return nil

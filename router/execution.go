@@ -66,7 +66,7 @@ func (r *Router) Execute(
 	e.entry, id = r.journal.Begin(origin, e.report)
 	ctx, s.execution = backends.Labelled(ctx, id), e
 	if limit := r.topology.Limits.StatementTimeout; limit > 0 {
-		ctx, e.cancel = context.WithTimeoutCause(ctx, limit, activity.ErrTimeout.Errorf(
+		ctx, e.cancel = context.WithTimeoutCause(ctx, limit, schema.ErrQueryTimeout.Errorf(
 			"Query execution was interrupted, maximum statement execution time exceeded: the topology's statement_timeout is %s", limit))
 	}
 	defer func() {

@@ -10,7 +10,6 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
-	"kintsugi/backends"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
 	"kintsugi/router/plan"
@@ -107,12 +106,12 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 			return &Result{Fields: fields, Rows: rows}, nil
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
-		case schema.HasCode(err, backends.ErrPacket) && (!options.ScansOnly || options.Reduce != algebra.ReduceOff):
+		case schema.HasCode(err, schema.ErrPacketTooLarge) && (!options.ScansOnly || options.Reduce != algebra.ReduceOff):
 			// A shard's max_allowed_packet bounds what it is sent and what it computes, but not its scans.
 			options.ScansOnly, options.KeepAtRouter, options.Reduce = true, true, algebra.ReduceOff
-		case schema.HasCode(err, backends.ErrOutOfMemory) && stages.MaySlice:
+		case schema.HasCode(err, schema.ErrOutOfMemory) && stages.MaySlice:
 			options.InSlices = true
-		case schema.HasCode(err, backends.ErrSubqueryRows) && !options.CountEachTime:
+		case schema.HasCode(err, schema.ErrSubqueryRows) && !options.CountEachTime:
 			options.CountEachTime = true
 		case errors.Is(err, errOverlaid):
 		case refreshes < mostRefreshes && schema.HasCode(err, txn.ErrChanged):

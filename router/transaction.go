@@ -82,12 +82,10 @@ func (r *Router) Begin(isolation Isolation) *Transaction {
 	return &Transaction{router: r, isolation: isolation}
 }
 
-var errResourceLimit = schema.Code{Number: 1226, State: "42000"}
-
 // Hold makes every later query of the transaction see the rows as they are now, and its own changes.
 func (t *Transaction) Hold(ctx context.Context) (err error) {
 	if most := t.router.topology.Clients.MaxSnapshots; t.router.snapshots.Add(1) > int64(most) {
-		err = errResourceLimit.Errorf("%d connections hold a consistent snapshot already; try again, "+
+		err = schema.ErrUserLimitReached.Errorf("%d connections hold a consistent snapshot already; try again, "+
 			"use the isolation level READ COMMITTED, or raise max_snapshots in the topology", most)
 	} else {
 		err = t.openSnapshots(ctx)

@@ -23,7 +23,7 @@ type Storing struct {
 func (s Storing) Assign(v Value, from, to Type) (Value, error) {
 	switch {
 	case v.IsNull() && to.NotNull:
-		return Value{}, &misfit{Code{1048, "23000"}, func(c cell) string { return "Column '" + c.column + "' cannot be null" }}
+		return Value{}, &misfit{ErrNotNull, func(c cell) string { return "Column '" + c.column + "' cannot be null" }}
 	case v.IsNull():
 		return v, nil
 	}
@@ -56,14 +56,14 @@ func assignJSON(v Value) (Value, error) {
 	case KindJSON:
 		return v, nil
 	case KindBytes:
-		return Value{}, Code{3144, "22032"}.Errorf("Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
+		return Value{}, ErrInvalidJSONCharset.Errorf("Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
 	case KindText:
 		document, err := ParseJSON(v.text)
 		if !errors.As(err, &syntax) {
 			return document, err
 		}
 	}
-	return Value{}, &misfit{Code{3140, "22032"}, func(c cell) string {
+	return Value{}, &misfit{ErrInvalidJSONText, func(c cell) string {
 		return fmt.Sprintf("Invalid JSON text: %s in value for column '%s.%s'.", syntax, c.table, c.column)
 	}}
 }
@@ -98,11 +98,11 @@ func misfitBecause(code Code, reason string) error {
 }
 
 var (
-	errValueOutOfRange = misfitBecause(Code{1264, "22003"}, "Out of range value")
-	errValueTruncated  = misfitBecause(Code{1265, "01000"}, "Data truncated")
-	errValueTooLong    = misfitBecause(Code{1406, "22001"}, "Data too long")
+	errValueOutOfRange = misfitBecause(ErrValueOutOfRange, "Out of range value")
+	errValueTruncated  = misfitBecause(ErrDataTruncated, "Data truncated")
+	errValueTooLong    = misfitBecause(ErrDataTooLong, "Data too long")
 )
 
 func errIncorrectValue(kind, text string) error {
-	return misfitBecause(Code{1366, "HY000"}, fmt.Sprintf("Incorrect %s value: '%.128s'", kind, text))
+	return misfitBecause(ErrBadText, fmt.Sprintf("Incorrect %s value: '%.128s'", kind, text))
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-var errDateTimeOverflow = Code{1441, "22008"}.Errorf("Datetime function: datetime field overflow")
+var errDateTimeOverflow = ErrDateTimeFunctionOverflow.Errorf("Datetime function: datetime field overflow")
 
 func (s Storing) zone() *time.Location {
 	if s.Zone == nil {
@@ -27,7 +27,7 @@ func (s Storing) today() Value {
 
 func errIncorrectTemporal(v Value, from, to Type) error {
 	kind := strings.Replace(to.Base.String(), "timestamp", "datetime", 1)
-	return misfitBecause(Code{1292, "22007"}, fmt.Sprintf("Incorrect %s value: '%.128s'", kind, Format(v, from)))
+	return misfitBecause(ErrBadValue, fmt.Sprintf("Incorrect %s value: '%.128s'", kind, Format(v, from)))
 }
 
 func (s Storing) assignTemporal(v Value, from, to Type) (Value, error) {

@@ -23,7 +23,7 @@ func CharsetCollation(name string) (Collation, error) {
 	}
 	collation := Collation(environment.DefaultCollationForCharset(lower))
 	if collation == 0 {
-		return 0, Code{1115, "42000"}.Errorf("Unknown character set: '%s'", name)
+		return 0, ErrUnknownCharacterSet.Errorf("Unknown character set: '%s'", name)
 	}
 	return collation, nil
 }

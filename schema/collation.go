@@ -32,7 +32,7 @@ func CollationNamed(name string) (Collation, error) {
 	}
 	id, known := environment.LookupID(lower)
 	if id == collations.Unknown {
-		return 0, Code{1273, "HY000"}.Errorf("Unknown collation: '%s'", name)
+		return 0, ErrUnknownCollation.Errorf("Unknown collation: '%s'", name)
 	}
 	if !known || colldata.Lookup(id) == nil || slices.Contains(missingCharsets, Collation(id).Charset()) {
 		return 0, ErrUnsupported.Errorf("collation %s is not supported; use one of utf8mb4, such as %s", name, DefaultCollation)

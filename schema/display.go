@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 )
 
 // Display is what FLOAT(M,D), DOUBLE(M,D) and ZEROFILL add to a number's type. No engine computes
@@ -70,4 +72,45 @@ func appendFixed(dst []byte, f float64, places int) []byte {
 		shortest = append(shortest, '.')
 	}
 	return appendZeros(shortest, places-len(fraction))
+}
+
+// IsLarge reports whether the type is one of the TEXT and BLOB types, or JSON.
+func (t Type) IsLarge() bool { return t.Base.ByteLimit() > 0 || t.Base == JSON }
+
+// displayLengths has the length that MySQL reports for a signed column, where the base type alone settles it.
+var displayLengths = [...]int{
+	Bool: 1, TinyInt: 4, SmallInt: 6, MediumInt: 9, Int: 11, BigInt: 20, Year: 4, Float: 12, Double: 22,
+	Date: 10, DateTime: 19, Timestamp: 19, Time: 10, JSON: 1<<32 - 1,
+}
+
+// DisplayLength is the most characters that a column of the type shows.
+func (t Type) DisplayLength() int {
+	length := displayLengths[t.Base] + int(t.Base.ByteLimit())
+	switch {
+	case t.Flag:
+		return 1
+	case t.Display != Display{}:
+		return t.Display.Size()
+	case t.Base == Decimal:
+		length = t.Length
+		if t.Scale > 0 {
+			length++ // For the point.
+		}
+		if !t.Unsigned {
+			length++ // For the sign.
+		}
+	case t.Base == Enum:
+		for _, member := range t.Members {
+			length = max(length, utf8.RuneCountInString(member))
+		}
+	case t.Base == Set:
+		return utf8.RuneCountInString(strings.Join(t.Members, ","))
+	case t.Kind().Temporal() && t.Scale > 0:
+		return length + 1 + t.Scale
+	case t.Kind() == KindInt && t.Base != Year && t.Unsigned:
+		return length - 1
+	case length == 0:
+		return t.Length
+	}
+	return length
 }

@@ -3,28 +3,14 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
-// Code is a MySQL error number with its SQLSTATE.
+// Code is a MySQL error number with its SQLSTATE. All that are in use have a name in codes.go.
 type Code struct {
 	Number uint16
 	State  string
 }
-
-// The codes that several packages raise. One that only a single package raises is declared there.
-var (
-	ErrUnknown     = Code{1105, "HY000"}
-	ErrUnsupported = Code{1235, "42000"}
-	ErrOutOfRange  = Code{1690, "22003"}
-	ErrDuplicate   = Code{1062, "23000"}
-	ErrNoSuchTable = Code{1146, "42S02"}
-	ErrNoDatabase  = Code{1046, "3D000"}
-	ErrBadField    = Code{1054, "42S22"}
-	ErrInterrupted = Code{1317, "70100"}
-	ErrDenied      = Code{1142, "42000"}
-	ErrShardDown   = Code{1429, "HY000"}
-	ErrArguments   = Code{1210, "HY000"}
-)
 
 // Error is a failure as a MySQL client should see it.
 type Error struct {
@@ -42,8 +28,9 @@ func (c Code) Errorf(format string, args ...any) error {
 	return &Error{Code: c, Message: message, Redacted: c.redactCauses(message, args)}
 }
 
-// HasCode reports whether an error is, or wraps, one with this code.
-func HasCode(err error, code Code) bool {
+// HasCode reports whether an error is, or wraps, one with any of these codes.
+// Only the number counts, since servers of different kinds and versions differ on some SQLSTATEs.
+func HasCode(err error, codes ...Code) bool {
 	e, ok := errors.AsType[*Error](err)
-	return ok && e.Code == code
+	return ok && slices.ContainsFunc(codes, func(code Code) bool { return code.Number == e.Code.Number })
 }

@@ -40,7 +40,7 @@ const (
 const MaxJSONDepth = 100
 
 // ErrJSONTooDeep reports a document that nests past MaxJSONDepth.
-var ErrJSONTooDeep = Code{3157, "22032"}.Errorf("The JSON document exceeds the maximum depth.")
+var ErrJSONTooDeep = ErrJSONDocumentTooDeep.Errorf("The JSON document exceeds the maximum depth.")
 
 // Document is a JSON value taken apart.
 type Document struct {

@@ -297,7 +297,7 @@ func jsonNumberSource(v Value, to Type) (Value, error) {
 	case d.Type == JSONBoolean:
 		return BoolValue(d.Text == "true"), nil
 	case d.Type != JSONNumber && d.Type != JSONString:
-		return Value{}, misfitBecause(Code{3156, "22018"}, "Invalid JSON value for CAST to "+strings.ToUpper(to.Base.String()))
+		return Value{}, misfitBecause(ErrInvalidJSONForCast, "Invalid JSON value for CAST to "+strings.ToUpper(to.Base.String()))
 	case d.Type == JSONNumber && d.NumberSubtype() == 0 && to.Base != Decimal:
 		f, err := strconv.ParseFloat(d.Text, 64)
 		return FloatValue(f), err

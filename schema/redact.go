@@ -34,8 +34,7 @@ func (c Code) AboutValues() bool {
 
 // redactCauses gives what Redact is to say of a message that quotes other errors, or "" if they hide nothing.
 func (c Code) redactCauses(message string, args []any) string {
-	const syntax = 1064
-	if c == ErrShardDown || c.Number == syntax || c.AboutValues() {
+	if c == ErrShardDown || c == ErrSyntax || c.AboutValues() {
 		return "" // Redact hides all of the first kind. The causes of the others speak only of the statement.
 	}
 	redacted := message

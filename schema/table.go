@@ -146,3 +146,40 @@ func (t *Table) SortIndexes() {
 	}
 	slices.SortStableFunc(t.Indexes, func(a, b Index) int { return rank(a) - rank(b) })
 }
+
+// AllowsNull reports whether any column of an index may be NULL.
+func (t *Table) AllowsNull(index Index) bool {
+	return slices.ContainsFunc(index.Columns, func(ordinal int) bool { return !t.Columns[ordinal].Type.NotNull })
+}
+
+// KeyRoles says what a column is to its table's indexes, as MySQL tells its clients.
+type KeyRoles struct {
+	// Indexed is set for any column of any index, and Primary for those of the primary key.
+	Indexed, Primary bool
+	// Unique is set for the only column of a unique key, and Leading for the first of any other index.
+	Unique, Leading bool
+}
+
+// KeyRoles gives the roles of a column. Without a declared primary key, the first unique key without NULLs counts as one.
+func (t *Table) KeyRoles(ordinal int) (roles KeyRoles) {
+	primary := slices.IndexFunc(t.Indexes, func(index Index) bool { return index.Primary })
+	if primary < 0 {
+		primary = slices.IndexFunc(t.Indexes, func(index Index) bool { return index.Unique && !t.AllowsNull(index) })
+	}
+	for i, index := range t.Indexes {
+		at := slices.Index(index.Columns, ordinal)
+		if at < 0 {
+			continue
+		}
+		roles.Indexed = true
+		switch {
+		case i == primary:
+			roles.Primary = true
+		case index.Unique && len(index.Columns) == 1:
+			roles.Unique = true
+		case at == 0:
+			roles.Leading = true
+		}
+	}
+	return roles
+}

@@ -12,9 +12,6 @@ import (
 // maxOffset is +14:00, in seconds.
 const maxOffset = 14 * 3600
 
-// ErrUnknownZone is the code of a time zone that ParseZone does not know.
-var ErrUnknownZone = Code{1298, "HY000"}
-
 // namedZones caches zones by name. It holds only those that exist, so it stays small.
 var namedZones sync.Map
 

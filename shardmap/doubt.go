@@ -7,7 +7,7 @@ import (
 )
 
 // ErrDoubt is the code of a statement whose meaning depends on a placement that is a guess, or that the rows contradict.
-var ErrDoubt = schema.Code{Number: 1105, State: "HY000"}
+var ErrDoubt = schema.ErrUnknown
 
 // Doubt is what a query may not take for granted about a table. It must find out in its own snapshot, or fail.
 type Doubt struct {

@@ -109,9 +109,6 @@ func (p Placement) Errorf(table, format string, args ...any) error {
 	return p.At.Errorf("table %s: %w", table, fmt.Errorf(format, args...))
 }
 
-// errKeyWithoutShardKey is MySQL's error for the same mistake in a partitioned table.
-var errKeyWithoutShardKey = schema.Code{Number: 1503, State: "HY000"}
-
 // DefaultPlacement places a table that the topology does not list, so that the shards can enforce its keys.
 func DefaultPlacement(table *schema.Table, firstShard string) Placement {
 	if keyWithout(table, -1) == nil {
@@ -154,10 +151,10 @@ func (p Placement) CheckKeys(table *schema.Table) error {
 	}
 	first := table.Columns[index.Columns[0]].Name
 	if p.Spread == Scattered {
-		return errKeyWithoutShardKey.Errorf("%v", p.Errorf(table.Name,
+		return schema.ErrKeyLacksPartitionColumn.Errorf("%v", p.Errorf(table.Name,
 			"no shard could enforce %s on scattered rows; drop the key, or place the table by {hash: %s}", key, first))
 	}
-	return errKeyWithoutShardKey.Errorf("%v", p.Errorf(table.Name,
+	return schema.ErrKeyLacksPartitionColumn.Errorf("%v", p.Errorf(table.Name,
 		"%s does not contain the shard key %s, so no shard could enforce it; "+
 			"add %[2]s to the key, or place the table by {hash: %s} or {replicated: true}",
 		key, p.Key, first))

@@ -64,7 +64,7 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 		return err
 	}
 	if len(dropped) > 0 {
-		if _, err := d.checkUnreferenced(ctx, old, errDropReferenced, "drop a key of"); err != nil {
+		if _, err := d.checkUnreferenced(ctx, old, schema.ErrDropReferenced, "drop a key of"); err != nil {
 			return err
 		}
 	}

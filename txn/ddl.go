@@ -9,15 +9,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
-
-var errReservedName = schema.Code{Number: 1103, State: "42000"}
 
 // DDL is the part of a Write that defines tables and views. Its changes commit with the write's rows.
 type DDL struct {
@@ -36,16 +33,17 @@ type DDL struct {
 // DDL gives the means to define tables and views in this write.
 func (w *Write) DDL() *DDL { return &w.ddl }
 
-// Vacant locks a name, and fails with the code backends.ErrTableExists if a table or a view has it, on any shard.
+// Vacant locks a name, and fails with the code schema.ErrTableExists if a table or a view has it, on any shard.
 func (d *DDL) Vacant(ctx context.Context, name string) error {
 	w := d.write
 	if strings.HasPrefix(strings.ToLower(name), meta.ReservedPrefix) {
-		return errReservedName.Errorf("Incorrect table name '%s': names that start with %s are Kintsugi's own", name, meta.ReservedPrefix)
+		return schema.ErrWrongTableName.Errorf("Incorrect table name '%s': names that start with %s are Kintsugi's own",
+			name, meta.ReservedPrefix)
 	}
 	if err := w.Lock(ctx, name); err != nil {
 		return err
 	}
-	taken := backends.ErrTableExists.Errorf("Table '%s' already exists", name)
+	taken := schema.ErrTableExists.Errorf("Table '%s' already exists", name)
 	c := w.store.Catalog()
 	if t := c.Lookup(name); c.View(name) != nil || t != nil && t.Entry != nil {
 		return taken
@@ -146,7 +144,7 @@ func (d *DDL) runWithUndo(ctx context.Context, shards []int, table *schema.Table
 			return err
 		}
 		err = w.session.conns[shard].Exec(ctx, do...)
-		if schema.HasCode(err, backends.ErrTableExists) {
+		if schema.HasCode(err, schema.ErrTableExists) {
 			part.undo = before // Someone else has just made it.
 		}
 		return nameDuplicate(ctx, w.session.conns[shard], table, err)
@@ -210,7 +208,7 @@ func (d *DDL) Drop(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := d.checkUnreferenced(ctx, t, errDropReferenced, "drop"); err != nil {
+	if _, err := d.checkUnreferenced(ctx, t, schema.ErrDropReferenced, "drop"); err != nil {
 		return err
 	}
 	if t.Entry == nil {
@@ -247,7 +245,7 @@ func (d *DDL) Truncate(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	dependents, err := d.checkUnreferenced(ctx, t, errTruncateReferenced, "truncate")
+	dependents, err := d.checkUnreferenced(ctx, t, schema.ErrTruncateReferenced, "truncate")
 	if err != nil {
 		return err
 	}
@@ -329,7 +327,7 @@ func (d *DDL) placementAfter(before shardmap.Placement, table *schema.Table) (sh
 
 // rebuild fills a shadow for a new entry from an old table's rows, and has the old table dropped. The caller swaps the shadow in.
 func (d *DDL) rebuild(ctx context.Context, old *catalog.Table, e *catalog.Entry, insert func(arrow.RecordBatch) error) (*target, error) {
-	if _, err := d.checkUnreferenced(ctx, old, errDropReferenced, "rebuild"); err != nil {
+	if _, err := d.checkUnreferenced(ctx, old, schema.ErrDropReferenced, "rebuild"); err != nil {
 		return nil, err
 	}
 	last, err := d.lastID(ctx, old)

@@ -11,12 +11,6 @@ import (
 	"kintsugi/schema"
 )
 
-// MySQL's errors for a table that a foreign key refers to.
-var (
-	errTruncateReferenced = schema.Code{Number: 1701, State: "42000"}
-	errDropReferenced     = schema.Code{Number: 3730, State: "HY000"}
-)
-
 // dependent is a foreign key or a trigger that someone has made on a shard.
 type dependent struct {
 	kind, name, table, shard string

@@ -8,7 +8,7 @@ import (
 )
 
 // ErrLeaseLost is the code of a commit under a lease that another router has taken since.
-var ErrLeaseLost = schema.Code{Number: 3101, State: "HY000"}
+var ErrLeaseLost = schema.ErrRolledBackInCommit
 
 // Lease is one router's right to a named position, which the first shard stores. It ends when its
 // connection does, or has been silent for backends.WriterTimeout. Each new holder fences off the last.

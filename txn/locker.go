@@ -86,7 +86,7 @@ func (l *locker) lockEach(ctx context.Context, names []string, parts []*particip
 			continue
 		}
 		records, err := part.lockOn(ctx, names, wait)
-		part.blocked = schema.HasCode(err, meta.ErrLockTimeout)
+		part.blocked = schema.HasCode(err, schema.ErrLockTimeout)
 		if schema.HasCode(err, schema.ErrShardDown) && part.applied == 0 {
 			part.unreachable = err
 			continue
@@ -153,7 +153,7 @@ func (l *locker) lockShared(ctx context.Context, name string) error {
 }
 
 func (l *locker) failOnDeadlock(err error) error {
-	if schema.HasCode(err, backends.ErrDeadlock) {
+	if schema.HasCode(err, schema.ErrDeadlock) {
 		l.write.failure = err
 	}
 	return err

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"kintsugi/backends"
 	"kintsugi/meta"
+	"kintsugi/schema"
 )
 
 // lockMode says who else may have a lock. Those who change single rows share the lock of their table.
@@ -86,7 +86,7 @@ func (m *lockManager) acquire(ctx context.Context, owner *lockOwner, of resource
 }
 
 func deadlock(cause string) error {
-	return backends.ErrDeadlock.Errorf("Deadlock found when trying to get lock; try restarting transaction: %s", cause)
+	return schema.ErrDeadlock.Errorf("Deadlock found when trying to get lock; try restarting transaction: %s", cause)
 }
 
 // enqueue grants the request if it can. An owner that has the lock shared goes first, as the others may be waiting for it.

@@ -33,7 +33,7 @@ func (part *participant) connect(ctx context.Context) error {
 		defer cancel()
 	}
 	_, err := w.session.connect(ctx, part.shard)
-	part.blocked = schema.HasCode(err, meta.ErrLockTimeout)
+	part.blocked = schema.HasCode(err, schema.ErrLockTimeout)
 	return err
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // ErrChanged is the code of a statement that was prepared for a table that has changed since. It may be run again.
-var ErrChanged = schema.Code{Number: 1412, State: "HY000"}
+var ErrChanged = schema.ErrTableChanged
 
 func tableChanged(table string) error {
 	return ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s", table)

@@ -2,7 +2,6 @@ package txn
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"kintsugi/meta"
@@ -119,9 +118,7 @@ func takeSteps(ctx context.Context, conn *meta.Conn, r meta.Record, resumed bool
 
 // isGone reports whether MySQL refused to drop or rename a thing because that has been done.
 func isGone(err error) bool {
-	const targetExists, noSuchKey, noSuchFile = 1050, 1091, 1017
-	failure, ok := errors.AsType[*schema.Error](err)
-	return ok && slices.Contains([]uint16{targetExists, noSuchKey, noSuchFile, schema.ErrNoSuchTable.Number}, failure.Code.Number)
+	return schema.HasCode(err, schema.ErrTableExists, schema.ErrCannotDrop, schema.ErrFileNotFound, schema.ErrNoSuchTable)
 }
 
 // discardWrite clears away a write that was not decided.

@@ -15,7 +15,7 @@ import (
 const recoveryWait = 2 * time.Second
 
 // ErrInDoubt is the code of a write whose outcome is not known yet, and of a read of its tables.
-var ErrInDoubt = schema.Code{Number: 1180, State: "HY000"}
+var ErrInDoubt = schema.ErrDuringCommit
 
 // doubt is a write that some shards may show and others not.
 type doubt struct {
@@ -120,9 +120,9 @@ func (s *Store) recover(ctx context.Context, seen *meta.Record, wait time.Durati
 		case err == nil:
 		case number != seen.Shards[0]:
 			unreachable = cmp.Or(unreachable, err)
-		case seen.State == meta.Preparing, seen.State == meta.Ready && !seen.Marked && schema.HasCode(err, meta.ErrLockTimeout):
+		case seen.State == meta.Preparing, seen.State == meta.Ready && !seen.Marked && schema.HasCode(err, schema.ErrLockTimeout):
 			return false, err
-		case schema.HasCode(err, meta.ErrLockTimeout) && s.inDoubt(seen.ID):
+		case schema.HasCode(err, schema.ErrLockTimeout) && s.inDoubt(seen.ID):
 			return false, err // Another is trying, and the known cause says more.
 		default:
 			s.setDoubt(seen, err)

@@ -28,7 +28,7 @@ func (o *obstacle) Error() string {
 
 // asObstacle leaves alone a failure that the next attempt may not meet.
 func asObstacle(conn *meta.Conn, err error) error {
-	if err == nil || isTransient(err) || schema.HasCode(err, meta.ErrLockTimeout) || schema.HasCode(err, backends.ErrDeadlock) {
+	if err == nil || isTransient(err) || schema.HasCode(err, schema.ErrLockTimeout) || schema.HasCode(err, schema.ErrDeadlock) {
 		return err
 	}
 	return &obstacle{shard: conn.Shard.Name, cause: err}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sort"
 
-	"kintsugi/backends"
 	"kintsugi/meta"
 	"kintsugi/schema"
 )
@@ -66,10 +65,10 @@ func (w *Write) onShards(ctx context.Context, shards []int, tables []string, wor
 		if err == nil {
 			err = work(w.session.conns[shard])
 		}
-		part.blocked = schema.HasCode(err, meta.ErrLockTimeout)
+		part.blocked = schema.HasCode(err, schema.ErrLockTimeout)
 		return err
 	})
-	if schema.HasCode(err, backends.ErrDeadlock) || schema.HasCode(err, schema.ErrShardDown) {
+	if schema.HasCode(err, schema.ErrDeadlock) || schema.HasCode(err, schema.ErrShardDown) {
 		w.failure = err
 		return err
 	}

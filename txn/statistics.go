@@ -29,7 +29,7 @@ func (s *Store) SetStatistics(ctx context.Context, table string, statistics *sch
 		return nil
 	}
 	err := authority.WithConn(ctx, func(conn *meta.Conn) error { return conn.PutStatistics(ctx, key, version, statistics) })
-	if backends.IsDenied(err) || schema.HasCode(err, backends.ErrDeadlock) {
+	if backends.IsDenied(err) || schema.HasCode(err, schema.ErrDeadlock) {
 		return nil // In the second case, another has just stored the same.
 	}
 	return err

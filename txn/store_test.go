@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"kintsugi/backends"
 	"kintsugi/schema"
 	"kintsugi/testenv"
 	"kintsugi/txn"
@@ -170,6 +169,6 @@ func TestAdoption(t *testing.T) {
 	}
 	wantEqual(t, r.Catalog().Tables()[0].Ordinal("note"), 2)
 	err := r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().Create(ctx, pairs(t, "lonely"), 0) })
-	wantEqual(t, schema.HasCode(err, backends.ErrTableExists), true)
+	wantEqual(t, schema.HasCode(err, schema.ErrTableExists), true)
 	wantEqual(t, slices.Contains(names(r.Catalog().Tables()), "lonely"), false)
 }

@@ -7,8 +7,6 @@ import (
 	"kintsugi/schema"
 )
 
-var errLocksLost = schema.Code{Number: 1100, State: "HY000"}
-
 // Access is a way to a store's tables: the Store itself, or the TableLocks that a client holds.
 type Access interface {
 	Begin() *Write
@@ -73,7 +71,7 @@ func (l *TableLocks) Begin() *Write {
 	w.locks.locked = slices.Clone(l.names)
 	for _, name := range l.names {
 		if l.store.locks.mode(&l.session.owner, name) != exclusive {
-			w.failure = errLocksLost.Errorf("the lock on table %s was lost with a shard's connection; run UNLOCK TABLES", name)
+			w.failure = schema.ErrTableNotLocked.Errorf("the lock on table %s was lost with a shard's connection; run UNLOCK TABLES", name)
 		}
 	}
 	return w

@@ -13,8 +13,6 @@ import (
 	"kintsugi/shardmap"
 )
 
-var errNotWritable = schema.Code{Number: 1036, State: "HY000"}
-
 // Write is a set of changes that take effect together. It is for one goroutine, and must be closed.
 type Write struct {
 	store   *Store
@@ -114,13 +112,15 @@ func (w *Write) find(name string) (*catalog.Table, error) {
 	case err != nil:
 		return nil, err
 	case t.Entry == nil && t.Schema.View:
-		return nil, errNotWritable.Errorf("Table '%s' is read only: it is a view on the shards; write to the tables behind it", name)
+		return nil, schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: it is a view on the shards; write to the tables behind it",
+			name)
 	case t.Schema.Unwritable != "":
-		return nil, errNotWritable.Errorf("Table '%s' is read only: %s", name, t.Schema.Unwritable)
+		return nil, schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: %s", name, t.Schema.Unwritable)
 	case t.Layout.Key >= 0 && t.Schema.Columns[t.Layout.Key].Generated:
-		return nil, errNotWritable.Errorf("Table '%s' is read only: its shard key is generated, so the router cannot place a row", name)
+		return nil, schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: its shard key is generated, so the router cannot place a row",
+			name)
 	case t.Entry == nil && !t.Placement.Writable:
-		return nil, errNotWritable.Errorf("Table '%s' is read only: it was adopted from the shards; "+
+		return nil, schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: it was adopted from the shards; "+
 			"to allow writes, list it in the topology with writable: true", name)
 	}
 	return t, nil

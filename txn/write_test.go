@@ -111,7 +111,7 @@ func TestLease(t *testing.T) {
 		check(t, err)
 		wantEqual(t, first.Position(), nil)
 		_, err = two.Lease(t.Context(), "feed")
-		wantEqual(t, schema.HasCode(err, meta.ErrLockTimeout), true)
+		wantEqual(t, schema.HasCode(err, schema.ErrLockTimeout), true)
 		check(t, advance(one, first, 10))
 		wantError(t, advance(one, first, 15), "Duplicate")
 

@@ -78,8 +78,6 @@ func bitsForm(text string) algebra.Form {
 
 func hasClearTopBit(e algebra.Expr) bool { return e.Type().Kind() == schema.KindInt && nonNegative(e) }
 
-var errBitOperands = schema.Code{Number: 3513, State: "HY000"}
-
 func bitOperator(name string, apply func(a, b uint64) uint64, postgres, duckdb string) *entry {
 	return &entry{minArgs: 2, maxArgs: 2, bind: bindBits(unsignedType), Function: algebra.Function{
 		Name: name, Strict: true, Forms: forms(template("({0} "+name+" {1})"), bitsForm(postgres), bitsForm(duckdb)),
@@ -89,7 +87,7 @@ func bitOperator(name string, apply func(a, b uint64) uint64, postgres, duckdb s
 			}
 			result, other := []byte(args[0].Text()), args[1].Text()
 			if len(result) != len(other) {
-				return schema.Value{}, errBitOperands.Errorf("Binary operands of bitwise operators must be of equal length")
+				return schema.Value{}, schema.ErrBitOperandSizes.Errorf("Binary operands of bitwise operators must be of equal length")
 			}
 			for i := range result {
 				result[i] = byte(apply(uint64(result[i]), uint64(other[i])))

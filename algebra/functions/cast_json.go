@@ -60,7 +60,7 @@ func ToJSON(e algebra.Expr) algebra.Expr {
 	return table["json element"].call(nullLike(documentType), e)
 }
 
-var errJSONFromBinary = schema.Code{Number: 3144, State: "22032"}.Errorf("Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
+var errJSONFromBinary = schema.ErrInvalidJSONCharset.Errorf("Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
 
 // asDocument reads an argument that must be JSON, or text that holds some.
 func asDocument(_ *Env, e algebra.Expr, function string, position int) (algebra.Expr, error) {
@@ -77,7 +77,7 @@ func asDocument(_ *Env, e algebra.Expr, function string, position int) (algebra.
 		}
 		return nil, errJSONFromBinary
 	}
-	return nil, schema.Code{Number: 3146, State: "22032"}.Errorf(
+	return nil, schema.ErrInvalidTypeForJSON.Errorf(
 		"Invalid data type for JSON data in argument %d to function %s; a JSON string or JSON type is required.", position, function)
 }
 
@@ -90,7 +90,7 @@ func evalParseJSON(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 func invalidJSON(err error, function string, position int64) error {
 	var syntax *schema.JSONSyntaxError
 	if errors.As(err, &syntax) {
-		return schema.Code{Number: 3141, State: "22032"}.Errorf("Invalid JSON text in argument %d to function %s: %v.", position, function, syntax)
+		return schema.ErrInvalidJSONArgument.Errorf("Invalid JSON text in argument %d to function %s: %v.", position, function, syntax)
 	}
 	return err
 }

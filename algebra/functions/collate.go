@@ -45,7 +45,7 @@ func Collate(e algebra.Expr, collation schema.Collation) (algebra.Expr, error) {
 		charset = collation.Charset()
 	}
 	if charset != collation.Charset() {
-		return nil, schema.Code{Number: 1253, State: "42000"}.Errorf("COLLATION '%s' is not valid for CHARACTER SET '%s'", collation, charset)
+		return nil, schema.ErrCollationCharsetMismatch.Errorf("COLLATION '%s' is not valid for CHARACTER SET '%s'", collation, charset)
 	}
 	text, err := asText(&Env{Collation: collation}, e)
 	if err != nil {
@@ -164,8 +164,6 @@ func comparableText(env *Env, name string, exprs ...algebra.Expr) ([]algebra.Exp
 	return converted, t, err
 }
 
-var errCannotConvert = schema.Code{Number: 3854, State: "HY000"}
-
 // inCollation converts a string. A constant that the character set cannot hold is an error.
 func inCollation(env *Env, e algebra.Expr, to derivation) (algebra.Expr, error) {
 	t := e.Type()
@@ -176,11 +174,13 @@ func inCollation(env *Env, e algebra.Expr, to derivation) (algebra.Expr, error) 
 		return e, nil
 	case t.Kind() == schema.KindText && constant:
 		if _, lossless := to.collation.Encode(c.Value.Text()); !lossless {
-			return nil, errCannotConvert.Errorf("Cannot convert string %+q from %s to %s", c.Value.Text(), t.Collation.Charset(), to.collation.Charset())
+			return nil, schema.ErrCannotConvertString.Errorf("Cannot convert string %+q from %s to %s",
+				c.Value.Text(), t.Collation.Charset(), to.collation.Charset())
 		}
 	case t.Kind() == schema.KindBytes && constant && !c.Value.IsNull():
 		if _, valid := to.collation.Decode(c.Value.Text()); !valid {
-			return nil, errCannotConvert.Errorf("Cannot convert string %+q from binary to %s", c.Value.Text(), to.collation.Charset())
+			return nil, schema.ErrCannotConvertString.Errorf("Cannot convert string %+q from binary to %s",
+				c.Value.Text(), to.collation.Charset())
 		}
 	}
 	return Cast(env, e, schema.Type{Base: schema.VarChar, Collation: to.collation, Coercibility: to.strength})
@@ -190,9 +190,9 @@ func illegalMix(env *Env, name string, exprs []algebra.Expr) error {
 	of := func(i int) derivation { return derivationOf(env, exprs[i]) }
 	switch len(exprs) {
 	case 2:
-		return schema.Code{Number: 1267, State: "HY000"}.Errorf("Illegal mix of collations %s and %s for operation '%s'", of(0), of(1), name)
+		return schema.ErrMixOfTwoCollations.Errorf("Illegal mix of collations %s and %s for operation '%s'", of(0), of(1), name)
 	case 3:
-		return schema.Code{Number: 1270, State: "HY000"}.Errorf("Illegal mix of collations %s, %s, %s for operation '%s'", of(0), of(1), of(2), name)
+		return schema.ErrMixOfThreeCollations.Errorf("Illegal mix of collations %s, %s, %s for operation '%s'", of(0), of(1), of(2), name)
 	}
-	return schema.Code{Number: 1271, State: "HY000"}.Errorf("Illegal mix of collations for operation '%s'", name)
+	return schema.ErrMixOfCollations.Errorf("Illegal mix of collations for operation '%s'", name)
 }

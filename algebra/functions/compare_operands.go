@@ -288,7 +288,7 @@ func (c comparison) dateOperand(e algebra.Expr, other schema.Type) (algebra.Expr
 		if c.listed || info.AllZero && c.env.AllowsZeroDate {
 			return beforeAllDates(other), nil
 		}
-		return nil, schema.Code{Number: 1525, State: "HY000"}.Errorf("Incorrect %s value: '%s'", strings.ToUpper(other.Base.String()), constant.Value.Text())
+		return nil, schema.ErrWrongValue.Errorf("Incorrect %s value: '%s'", strings.ToUpper(other.Base.String()), constant.Value.Text())
 	}
 	precise.OddDates = other.OddDates
 	return c.readDate(e, precise)

@@ -284,7 +284,7 @@ func extremeForm(p algebra.Printer, call *algebra.Call) string {
 
 func evalSingleRow(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 	if args[0].Int() > 1 {
-		return schema.Value{}, schema.Code{Number: 1242, State: "21000"}.Errorf("Subquery returns more than 1 row")
+		return schema.Value{}, schema.ErrSubqueryRows.Errorf("Subquery returns more than 1 row")
 	}
 	return args[1], nil
 }

@@ -19,8 +19,6 @@ func init() {
 	)
 }
 
-var errTooBigPrecision = schema.Code{Number: 1426, State: "42000"}
-
 // clockFunction reads the statement's one instant, so it binds to a constant.
 func clockFunction(name string, base schema.Base, local bool) *entry {
 	maxArgs := 1
@@ -35,7 +33,7 @@ func clockFunction(name string, base schema.Base, local bool) *entry {
 				return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s: the precision must be a number from 0 to 6", name)
 			}
 			if digits.Int() > schema.MaxTemporalScale {
-				return nil, errTooBigPrecision.Errorf("Too-big precision %d specified for '%s'. Maximum is 6.", digits.Int(), name)
+				return nil, schema.ErrTooBigPrecision.Errorf("Too-big precision %d specified for '%s'. Maximum is 6.", digits.Int(), name)
 			}
 			t.Scale = int(digits.Int())
 		}

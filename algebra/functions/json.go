@@ -57,7 +57,7 @@ func mustBeText(call *algebra.Call, v schema.Value) error {
 	case schema.KindBytes:
 		return errJSONFromBinary
 	}
-	return schema.Code{Number: 3064, State: "HY000"}.Errorf("Incorrect type for argument 1 in function %s.", call.Fn.Name)
+	return schema.ErrIncorrectType.Errorf("Incorrect type for argument 1 in function %s.", call.Fn.Name)
 }
 
 func onDocument(eval func(*schema.Document) schema.Value) func(*algebra.Call, []schema.Value) (schema.Value, error) {

@@ -53,7 +53,7 @@ func evalJSONObject(call *algebra.Call, args []schema.Value) (schema.Value, erro
 	object := &schema.Document{Type: schema.JSONObject}
 	for i := 0; i < len(args); i += 2 {
 		if args[i].IsNull() {
-			return schema.Value{}, schema.Code{Number: 3158, State: "22032"}.Errorf("JSON documents may not contain NULL member names.")
+			return schema.Value{}, schema.ErrJSONDocumentNullKey.Errorf("JSON documents may not contain NULL member names.")
 		}
 		item, err := documentOf(args[i+1], call.Args[i+1].Type())
 		if err != nil {
@@ -147,7 +147,7 @@ func appendElement(d *schema.Document, path jsonPath, value *schema.Document) er
 
 func insertElement(d *schema.Document, path jsonPath, value *schema.Document) error {
 	if len(path) == 0 || path[len(path)-1].kind != cellLeg {
-		return schema.Code{Number: 3165, State: "42000"}.Errorf("A path expression is not a path to a cell in an array.")
+		return schema.ErrJSONPathNotArrayCell.Errorf("A path expression is not a path to a cell in an array.")
 	}
 	before, leg := path.split()
 	if parents := before.walk(d, false); parents != nil && parents[0].Type == schema.JSONArray {
@@ -167,7 +167,7 @@ func evalJSONRemove(_ *algebra.Call, args []schema.Value) (schema.Value, error) 
 			return schema.Value{}, err
 		}
 		if len(path) == 0 {
-			return schema.Value{}, schema.Code{Number: 3153, State: "42000"}.Errorf("The path expression '$' is not allowed in this context.")
+			return schema.Value{}, schema.ErrJSONVacuousPath.Errorf("The path expression '$' is not allowed in this context.")
 		}
 		if found := path.find(d); found != nil {
 			removePart(d, path, found[0])

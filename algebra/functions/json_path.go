@@ -39,7 +39,7 @@ func parsePath(text string) (jsonPath, error) {
 		p := &pathParser{text: text}
 		path, ok := p.path()
 		if !ok {
-			return nil, schema.Code{Number: 3143, State: "42000"}.Errorf("Invalid JSON path expression. The error is around character position %d.", p.at)
+			return nil, schema.ErrInvalidJSONPath.Errorf("Invalid JSON path expression. The error is around character position %d.", p.at)
 		}
 		return path, nil
 	})
@@ -49,7 +49,8 @@ func parsePath(text string) (jsonPath, error) {
 func parseSinglePath(text string) (jsonPath, error) {
 	path, err := parsePath(text)
 	if err == nil && path.plural() {
-		err = schema.Code{Number: 3149, State: "42000"}.Errorf("In this situation, path expressions may not contain the * and ** tokens or an array range.")
+		err = schema.ErrJSONPathWildcard.Errorf(
+			"In this situation, path expressions may not contain the * and ** tokens or an array range.")
 	}
 	return path, err
 }

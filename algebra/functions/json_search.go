@@ -117,7 +117,7 @@ func documents(values []schema.Value) (all []*schema.Document, err error) {
 func wantsAll(call *algebra.Call, word schema.Value) (bool, error) {
 	all := strings.EqualFold(word.Text(), "all")
 	if !all && !strings.EqualFold(word.Text(), "one") {
-		return false, schema.Code{Number: 3154, State: "42000"}.Errorf("The oneOrAll argument to %s may take these values: 'one' or 'all'.", call.Fn.Name)
+		return false, schema.ErrJSONOneOrAll.Errorf("The oneOrAll argument to %s may take these values: 'one' or 'all'.", call.Fn.Name)
 	}
 	return all, nil
 }

@@ -170,7 +170,7 @@ func TableCell(row algebra.Expr, place int, column TableColumn) (algebra.Expr, e
 		case err != nil:
 			return v, invalidJSON(err, "JSON_TABLE", 1)
 		case isContainer(v.Text()) && column.Type.Kind() != schema.KindJSON:
-			return v, schema.Code{Number: 1067, State: "42000"}.Errorf("Invalid default value for '%s'", column.Name)
+			return v, schema.ErrInvalidDefault.Errorf("Invalid default value for '%s'", column.Name)
 		}
 		return tableValue(v.Text(), column.Name, column.Type)
 	})
@@ -190,7 +190,7 @@ func evalJSONCell(call *algebra.Call, args []schema.Value) (schema.Value, error)
 	case exists:
 		return schema.Assign(schema.BoolValue(printed != "[]"), signedType, call.T)
 	case printed == "[]":
-		return respond(onEmpty, schema.Code{Number: 3665, State: "22035"}.Errorf("Missing value for JSON_TABLE column '%s'", name))
+		return respond(onEmpty, schema.ErrJSONTableMissingValue.Errorf("Missing value for JSON_TABLE column '%s'", name))
 	case printedLengthOf(printed) == 1:
 		printed = printed[1 : len(printed)-1]
 	}
@@ -208,7 +208,8 @@ func tableValue(printed, column string, t schema.Type) (schema.Value, error) {
 	case t.Kind() == schema.KindJSON:
 		return schema.JSONValue(printed), nil
 	case isContainer(printed):
-		return schema.Value{}, schema.Code{Number: 3666, State: "2203F"}.Errorf("Can't store an array or an object in the scalar JSON_TABLE column '%s'", column)
+		return schema.Value{}, schema.ErrJSONTableWrongValue.Errorf(
+			"Can't store an array or an object in the scalar JSON_TABLE column '%s'", column)
 	}
 	v, err := cellFromJSON(printed, t)
 	if t.Kind() == schema.KindTime && (err != nil || printed == `""`) {
@@ -217,10 +218,11 @@ func tableValue(printed, column string, t schema.Type) (schema.Value, error) {
 	switch {
 	case err == nil && !v.IsNull():
 		return v, nil
-	case t.Kind().Numeric() && !schema.HasCode(err, schema.Code{Number: 1264, State: "22003"}):
-		return v, schema.Code{Number: 3156, State: "22018"}.Errorf("Invalid JSON value for CAST to %s from column %s", strings.ToUpper(t.Base.String()), column)
+	case t.Kind().Numeric() && !schema.HasCode(err, schema.ErrValueOutOfRange):
+		return v, schema.ErrInvalidJSONForCast.Errorf("Invalid JSON value for CAST to %s from column %s",
+			strings.ToUpper(t.Base.String()), column)
 	}
-	return v, schema.Code{Number: 3669, State: "22003"}.Errorf("Value is out of range for JSON_TABLE's column '%s'", column)
+	return v, schema.ErrJSONTableOutOfRange.Errorf("Value is out of range for JSON_TABLE's column '%s'", column)
 }
 
 // cellFromJSON is storedFromJSON with what JSON_TABLE alone does: it gives bytes and not their base 64, and drops no time of day.

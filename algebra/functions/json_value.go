@@ -118,8 +118,8 @@ func jsonValueOnMySQL(p algebra.Printer, call *algebra.Call) string {
 }
 
 var (
-	errNoJSONValue    = schema.Code{Number: 3966, State: "22035"}.Errorf("No value was found by 'json_value' on the specified path.")
-	errManyJSONValues = schema.Code{Number: 3967, State: "22034"}.Errorf("More than one value was found by 'json_value' on the specified path.")
+	errNoJSONValue    = schema.ErrJSONValueMissing.Errorf("No value was found by 'json_value' on the specified path.")
+	errManyJSONValues = schema.ErrJSONValueSeveral.Errorf("More than one value was found by 'json_value' on the specified path.")
 )
 
 func evalJSONValue(call *algebra.Call, args []schema.Value) (schema.Value, error) {

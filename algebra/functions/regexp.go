@@ -46,7 +46,7 @@ func refuseBytesWithText(function string, args []algebra.Expr) error {
 	}
 	for _, other := range met {
 		if (other == "binary") != (met[0] == "binary") {
-			return schema.Code{Number: 3995, State: "HY000"}.Errorf(
+			return schema.ErrCharacterSetMismatch.Errorf(
 				"Character set '%s' cannot be used in conjunction with '%s' in call to %s.", met[0], other, function)
 		}
 	}
@@ -60,7 +60,7 @@ func (f regexpFunction) checkOptions(call *algebra.Call, args []schema.Value) er
 	case name == "regexp_instr" && given(4) && args[4].Uint() > 1:
 		return schema.ErrArguments.Errorf("Incorrect arguments to regexp_instr: return_option must be 1 or 0.")
 	case call.T.Kind() != schema.KindInt && given(f.texts) && args[f.texts].Int() < 1:
-		return schema.Code{Number: 1583, State: "42000"}.Errorf("Incorrect parameters in the call to native function '%s'", name)
+		return schema.ErrWrongParameters.Errorf("Incorrect parameters in the call to native function '%s'", name)
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func regexpResult(call *algebra.Call, text string) (schema.Value, error) {
 	return stringResult(call, text)
 }
 
-var errRegexpIndex = schema.Code{Number: 3686, State: "HY000"}.Errorf("Index out of bounds in regular expression search.")
+var errRegexpIndex = schema.ErrRegexpIndexOutOfBounds.Errorf("Index out of bounds in regular expression search.")
 
 func regexpLike(_ *algebra.Call, s *regexpSearch, _ []schema.Value) (schema.Value, error) {
 	found, err := s.find(0, 1)

@@ -66,31 +66,32 @@ func compileRegexp(text string, flags icuregex.RegexpFlag) (*regexpPattern, erro
 	})
 }
 
-func regexpError(number uint16, message string) error {
-	return schema.Code{Number: number, State: "HY000"}.Errorf("%s", message)
-}
-
 var (
-	errRegexpArgument  = regexpError(3685, "Illegal argument to a regular expression.")
-	errRegexpGroupName = regexpError(3887, "A capture group has an invalid name.")
-	errRegexpFeature   = regexpError(3690, `The regular expression uses a feature that Kintsugi lacks, such as \X, (?w) or a conditional group.`)
-	errRegexpTimeout   = regexpError(3699, "Timeout exceeded in regular expression match.")
-	errRegexpOverflow  = regexpError(3684, "The result string is larger than the result buffer.")
+	errRegexpArgument  = schema.ErrRegexpIllegalArgument.Errorf("Illegal argument to a regular expression.")
+	errRegexpGroupName = schema.ErrRegexpInvalidCaptureGroupName.Errorf("A capture group has an invalid name.")
+	errRegexpFeature   = schema.ErrRegexpUnimplemented.Errorf(
+		`The regular expression uses a feature that Kintsugi lacks, such as \X, (?w) or a conditional group.`)
+	errRegexpTimeout  = schema.ErrRegexpTimeOut.Errorf("Timeout exceeded in regular expression match.")
+	errRegexpOverflow = schema.ErrRegexpBufferOverflow.Errorf("The result string is larger than the result buffer.")
 )
 
 var regexpCompileErrors = map[icuregex.CompileErrorCode]error{
-	icuregex.BadEscapeSequence:       regexpError(3689, "Unrecognized escape sequence in regular expression."),
-	icuregex.Unimplemented:           errRegexpFeature,
-	icuregex.MismatchedParen:         regexpError(3691, "Mismatched parenthesis in regular expression."),
-	icuregex.BadInterval:             regexpError(3692, "Incorrect description of a {min,max} interval."),
-	icuregex.MaxLtMin:                regexpError(3693, "The maximum is less than the minimum in a {min,max} interval."),
-	icuregex.InvalidBackRef:          regexpError(3694, "Invalid back-reference in regular expression."),
-	icuregex.LookBehindLimit:         regexpError(3695, "The look-behind assertion exceeds the limit in regular expression."),
-	icuregex.MissingCloseBracket:     regexpError(3696, "The regular expression contains an unclosed bracket expression."),
-	icuregex.InvalidRange:            regexpError(3697, "The regular expression contains an [x-y] character range where x comes after y."),
-	icuregex.PatternTooBig:           regexpError(3700, "The regular expression pattern exceeds limits on size or complexity."),
-	icuregex.InvalidFlag:             regexpError(3900, "Invalid match mode flag in regular expression."),
-	icuregex.NumberTooBig:            regexpError(4007, "Decimal number in regular expression is too large."),
+	icuregex.BadEscapeSequence: schema.ErrRegexpBadEscapeSequence.Errorf("Unrecognized escape sequence in regular expression."),
+	icuregex.Unimplemented:     errRegexpFeature,
+	icuregex.MismatchedParen:   schema.ErrRegexpMismatchedParen.Errorf("Mismatched parenthesis in regular expression."),
+	icuregex.BadInterval:       schema.ErrRegexpBadInterval.Errorf("Incorrect description of a {min,max} interval."),
+	icuregex.MaxLtMin:          schema.ErrRegexpMaxLtMin.Errorf("The maximum is less than the minimum in a {min,max} interval."),
+	icuregex.InvalidBackRef:    schema.ErrRegexpInvalidBackRef.Errorf("Invalid back-reference in regular expression."),
+	icuregex.LookBehindLimit: schema.ErrRegexpLookBehindLimit.Errorf(
+		"The look-behind assertion exceeds the limit in regular expression."),
+	icuregex.MissingCloseBracket: schema.ErrRegexpMissingCloseBracket.Errorf(
+		"The regular expression contains an unclosed bracket expression."),
+	icuregex.InvalidRange: schema.ErrRegexpInvalidRange.Errorf(
+		"The regular expression contains an [x-y] character range where x comes after y."),
+	icuregex.PatternTooBig: schema.ErrRegexpPatternTooBig.Errorf(
+		"The regular expression pattern exceeds limits on size or complexity."),
+	icuregex.InvalidFlag:             schema.ErrRegexpInvalidFlag.Errorf("Invalid match mode flag in regular expression."),
+	icuregex.NumberTooBig:            schema.ErrRegexpNumberTooBig.Errorf("Decimal number in regular expression is too large."),
 	icuregex.InvalidCaptureGroupName: errRegexpGroupName,
 	icuregex.PropertySyntax:          errRegexpArgument,
 }
@@ -105,7 +106,7 @@ func regexpCompileError(err error) error {
 	case regexpCompileErrors[fault.Code] != nil:
 		return regexpCompileErrors[fault.Code]
 	}
-	return schema.Code{Number: 3688, State: "HY000"}.Errorf("Syntax error in regular expression on line %d, character %d.", fault.Line, fault.Offset)
+	return schema.ErrRegexpRuleSyntax.Errorf("Syntax error in regular expression on line %d, character %d.", fault.Line, fault.Offset)
 }
 
 // regexpSearch is a pattern at work on one text. Its positions count characters from 0.

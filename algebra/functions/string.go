@@ -62,7 +62,7 @@ func (f stringFunction) entry() *entry {
 		letters := fixed
 		if extra := len(args) - len(fixed); extra > 0 {
 			if extra%len(repeated) != 0 {
-				return nil, errArgumentCount.Errorf("Incorrect parameter count in the call to native function '%s'", f.name)
+				return nil, schema.ErrArgumentCount.Errorf("Incorrect parameter count in the call to native function '%s'", f.name)
 			}
 			letters += strings.Repeat(repeated, extra/len(repeated))
 		}

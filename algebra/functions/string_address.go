@@ -124,7 +124,8 @@ var (
 )
 
 func notUUID(call *algebra.Call, text string) error {
-	return schema.Code{Number: 1411, State: "HY000"}.Errorf("Incorrect string value: '%.128s' for function %s", strings.ToValidUTF8(text, "?"), call.Fn.Name)
+	return schema.ErrWrongValueForType.Errorf("Incorrect string value: '%.128s' for function %s",
+		strings.ToValidUTF8(text, "?"), call.Fn.Name)
 }
 
 func evalUUIDToBin(call *algebra.Call, args []schema.Value) (schema.Value, error) {

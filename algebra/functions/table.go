@@ -69,11 +69,6 @@ func (e *entry) call(t schema.Type, args ...algebra.Expr) algebra.Expr {
 	return Fold(&algebra.Call{Fn: &e.Function, Args: args, T: t.Computed()})
 }
 
-var (
-	errNoSuchFunction = schema.Code{Number: 1305, State: "42000"}
-	errArgumentCount  = schema.Code{Number: 1582, State: "42000"}
-)
-
 // Public reports whether SQL text may call a function by this lower-case name.
 func Public(name string) bool { return table[name] != nil && !table[name].internal }
 
@@ -86,10 +81,10 @@ func Names() []string {
 func Call(env *Env, name string, args ...algebra.Expr) (algebra.Expr, error) {
 	e := table[name]
 	if e == nil {
-		return nil, errNoSuchFunction.Errorf("FUNCTION %s does not exist", name)
+		return nil, schema.ErrDoesNotExist.Errorf("FUNCTION %s does not exist", name)
 	}
 	if len(args) < e.minArgs || e.maxArgs >= 0 && len(args) > e.maxArgs {
-		return nil, errArgumentCount.Errorf("Incorrect parameter count in the call to native function '%s'", name)
+		return nil, schema.ErrArgumentCount.Errorf("Incorrect parameter count in the call to native function '%s'", name)
 	}
 	return e.bind(env, e, args)
 }

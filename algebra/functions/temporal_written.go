@@ -116,8 +116,6 @@ func looseTextType(env *Env) schema.Type {
 	return t
 }
 
-var errWrongTemporal = schema.Code{Number: 1525, State: "HY000"}
-
 // TemporalLiteral binds DATE '...', TIME '...' or TIMESTAMP '...'.
 func TemporalLiteral(env *Env, base schema.Base, text string) (algebra.Expr, error) {
 	zone, err := schema.ParseZone(env.zoneName())
@@ -134,7 +132,7 @@ func TemporalLiteral(env *Env, base schema.Base, text string) (algebra.Expr, err
 		t, exact = timeType(info.Scale), !info.HasDate && !info.Clamped
 	}
 	if v.IsNull() || !exact || info.Leftover {
-		return nil, errWrongTemporal.Errorf("Incorrect %s value: '%.128s'", strings.ToUpper(t.Base.String()), text)
+		return nil, schema.ErrWrongValue.Errorf("Incorrect %s value: '%.128s'", strings.ToUpper(t.Base.String()), text)
 	}
 	if base == schema.Date {
 		v = schema.DateValue(daysOf(v))

@@ -33,11 +33,11 @@ var codes = []struct {
 }{
 	{regexp.MustCompile(`^INTERRUPT`), schema.ErrInterrupted},
 	{regexp.MustCompile(`^(Constraint|TransactionContext).*([Dd]uplicate key|contains duplicates)`), schema.ErrDuplicate},
-	{regexp.MustCompile(`^Constraint.*NOT NULL`), backends.ErrNotNull},
-	{regexp.MustCompile(`^TransactionContext.*[Cc]onflict`), backends.ErrDeadlock},
+	{regexp.MustCompile(`^Constraint.*NOT NULL`), schema.ErrNotNull},
+	{regexp.MustCompile(`^TransactionContext.*[Cc]onflict`), schema.ErrDeadlock},
 	{regexp.MustCompile(`^Catalog Error: Table .*does not exist`), schema.ErrNoSuchTable},
-	{regexp.MustCompile(`^Catalog Error: Table .*already exists`), backends.ErrTableExists},
-	{regexp.MustCompile(`^Invalid Input Error: More than one row returned by a subquery`), backends.ErrSubqueryRows},
+	{regexp.MustCompile(`^Catalog Error: Table .*already exists`), schema.ErrTableExists},
+	{regexp.MustCompile(`^Invalid Input Error: More than one row returned by a subquery`), schema.ErrSubqueryRows},
 	{regexp.MustCompile(`^Out of Range|^(Conversion|Invalid Input).*(out of range|[Oo]verflow|to DECIMAL|cast decimal value)`), schema.ErrOutOfRange},
 }
 
@@ -73,9 +73,10 @@ func translate(message string) error {
 
 func outOfRoom(message string) error {
 	if strings.Contains(message, "failed to offload") {
-		return backends.ErrOutOfMemory.Errorf("the router's spill files have reached their limit; narrow the query, or raise limits: spill in the topology")
+		return schema.ErrOutOfMemory.Errorf(
+			"the router's spill files have reached their limit; narrow the query, or raise limits: spill in the topology")
 	}
 	message, _, _ = strings.Cut(message, "\n")
-	cause := backends.EngineError(backends.ErrOutOfMemory, message)
-	return backends.ErrOutOfMemory.Errorf("%v; narrow the query, or raise limits: memory in the topology", cause)
+	cause := backends.EngineError(schema.ErrOutOfMemory, message)
+	return schema.ErrOutOfMemory.Errorf("%v; narrow the query, or raise limits: memory in the topology", cause)
 }

@@ -157,7 +157,7 @@ func (w *writer) set(row int, v schema.Value) error {
 		*cell[hugeint](&w.vector, row) = hugeint{v.Unscaled().LowBits(), v.Unscaled().HighBits()}
 	case duckdb.TypeVarchar:
 		if !utf8.ValidString(v.Text()) {
-			return backends.ErrBadText.Errorf("Incorrect string value: %.40q is not UTF-8", v.Text())
+			return schema.ErrBadText.Errorf("Incorrect string value: %.40q is not UTF-8", v.Text())
 		}
 		fallthrough
 	case duckdb.TypeBlob:

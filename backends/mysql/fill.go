@@ -110,7 +110,7 @@ func (in *inserter) appendRow(batch arrow.RecordBatch, row int) error {
 		}
 		v := backends.Cell(batch.Column(field.Ordinal), row, column.Type.Kind())
 		if !in.dialect.KeepsDocument(v) {
-			return backends.ErrBadValue.Errorf("column '%s' of table %s: %s cannot hold a TIME of 24 hours or more in a JSON document; "+
+			return schema.ErrBadValue.Errorf("column '%s' of table %s: %s cannot hold a TIME of 24 hours or more in a JSON document; "+
 				"cast it to text", column.Name, in.table.Name, in.dialect)
 		}
 		if field.Weight && !v.IsNull() {

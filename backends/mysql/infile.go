@@ -3,7 +3,6 @@ package mysql
 import (
 	"bytes"
 	"crypto/rand"
-	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -20,7 +19,12 @@ import (
 const leastLoadCells = 4096
 
 // infileRefusals are the errors of a server, or a proxy, that takes no local file.
-var infileRefusals = []uint16{1047, 1148, 1235, 3948, 4166}
+var infileRefusals = []schema.Code{
+	schema.ErrUnknownCommand, schema.ErrNotAllowedCommand, schema.ErrUnsupported, schema.ErrLocalFilesDisabled, mariaDBInfileDisabled,
+}
+
+// mariaDBInfileDisabled is MariaDB's ER_LOAD_INFILE_CAPABILITY_DISABLED. MySQL gives the number another meaning.
+var mariaDBInfileDisabled = schema.Code{Number: 4166}
 
 // suitsInfile reports a table of the router's own, which rolls back and has no triggers, whose values are all text in a file.
 func (s *session) suitsInfile(table *schema.Table) bool {
@@ -44,7 +48,7 @@ func (s *session) loadCleanly(table *schema.Table, batches []arrow.RecordBatch) 
 	}
 	err := s.Exec("LOAD DATA LOCAL INFILE 'Reader::" + name + "' INTO TABLE " + s.dialect.StoredTable(table) +
 		" CHARACTER SET utf8mb4 " + s.dialect.FieldList(table))
-	if refusal, ok := errors.AsType[*schema.Error](err); err != nil && (!ok || !slices.Contains(infileRefusals, refusal.Code.Number)) {
+	if err != nil && !schema.HasCode(err, infileRefusals...) {
 		return false, err
 	}
 	if err == nil && s.affected == rows {

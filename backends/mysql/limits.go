@@ -15,7 +15,8 @@ func (s *session) checkLength(sql string) error {
 	if s.maxPacket == 0 || len(sql)+1 < s.maxPacket {
 		return nil
 	}
-	return backends.ErrPacket.Errorf("a statement of %d bytes is bigger than the server's max_allowed_packet of %d; raise that setting",
+	return schema.ErrPacketTooLarge.Errorf(
+		"a statement of %d bytes is bigger than the server's max_allowed_packet of %d; raise that setting",
 		len(sql), s.maxPacket)
 }
 
@@ -67,7 +68,7 @@ func (s *session) checkWarnings() error {
 		suspect = suspect || backends.Cell(listed.Column(1), row, schema.KindInt).Int() == overflowed
 	}
 	if suspect {
-		return backends.ErrPacket.Errorf("a computed value may be longer than the server's max_allowed_packet of %d; "+
+		return schema.ErrPacketTooLarge.Errorf("a computed value may be longer than the server's max_allowed_packet of %d; "+
 			"raise that setting to 64M", s.maxPacket)
 	}
 	return nil

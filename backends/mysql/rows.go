@@ -85,14 +85,14 @@ func (s *session) decode(text []byte, target backends.Target) (schema.Value, err
 	case schema.KindDate, schema.KindDateTime:
 		v, ok := parseInstant(text)
 		if !ok {
-			return schema.Value{}, backends.ErrBadValue.Errorf("Incorrect date value: '%.40s'", text)
+			return schema.Value{}, schema.ErrBadValue.Errorf("Incorrect date value: '%.40s'", text)
 		}
 		return target.Fit(v)
 	case schema.KindTime:
 		clock, negative := bytes.CutPrefix(text, []byte("-"))
 		micros, ok := parseClock(clock)
 		if !ok {
-			return schema.Value{}, backends.ErrBadValue.Errorf("Incorrect time value: '%.40s'", text)
+			return schema.Value{}, schema.ErrBadValue.Errorf("Incorrect time value: '%.40s'", text)
 		}
 		if negative {
 			micros = -micros

@@ -196,16 +196,15 @@ func (s *session) Interrupt() {
 }
 
 func (s *session) translate(err error) error {
-	const shutdown, packetTooLarge, killed, idleTooLong = 1053, 1153, 3169, 4031
 	if err == nil {
 		return nil
 	}
 	var refusal *mysqldriver.MySQLError
 	if errors.As(err, &refusal) {
 		switch refusal.Number {
-		case shutdown, killed, idleTooLong:
+		case schema.ErrServerShutdown.Number, schema.ErrSessionWasKilled.Number, schema.ErrIdleTimeout.Number:
 		default:
-			s.lost = s.lost || refusal.Number == packetTooLarge
+			s.lost = s.lost || refusal.Number == schema.ErrPacketTooLarge.Number
 			return backends.EngineError(schema.Code{Number: refusal.Number, State: string(refusal.SQLState[:])}, refusal.Message)
 		}
 	}

@@ -110,10 +110,12 @@ func cannotHold(v *schema.Value) bool {
 
 func (c *copier) refusal(v schema.Value, column *schema.Column) error {
 	if v.Kind().Temporal() {
-		return backends.ErrBadValue.Errorf("column '%s' of table %s: PostgreSQL has no year 0 and cannot hold '%s'; use a later date, or NULL",
+		return schema.ErrBadValue.Errorf(
+			"column '%s' of table %s: PostgreSQL has no year 0 and cannot hold '%s'; use a later date, or NULL",
 			column.Name, c.table.Name, schema.Format(v, column.Type))
 	}
-	return backends.ErrBadText.Errorf("column '%s' of table %s: PostgreSQL cannot hold text with a NUL character; remove it, or use VARBINARY",
+	return schema.ErrBadText.Errorf(
+		"column '%s' of table %s: PostgreSQL cannot hold text with a NUL character; remove it, or use VARBINARY",
 		column.Name, c.table.Name)
 }
 

@@ -163,22 +163,22 @@ func (s *session) Interrupt() {
 
 // codes gives MySQL's number for a SQLSTATE.
 var codes = map[string]schema.Code{
-	"21000": backends.ErrSubqueryRows,
+	"21000": schema.ErrSubqueryRows,
 	"22003": schema.ErrOutOfRange,
-	"22007": backends.ErrBadValue,
-	"22008": backends.ErrBadValue,
-	"22021": backends.ErrBadText,
-	"23502": backends.ErrNotNull,
+	"22007": schema.ErrBadValue,
+	"22008": schema.ErrBadValue,
+	"22021": schema.ErrBadText,
+	"23502": schema.ErrNotNull,
 	"23505": schema.ErrDuplicate,
-	"25006": backends.ErrReadOnly,
-	"40001": backends.ErrDeadlock,
-	"40P01": backends.ErrDeadlock,
-	"42501": backends.ErrDenied,
+	"25006": schema.ErrReadOnlyServer,
+	"40001": schema.ErrDeadlock,
+	"40P01": schema.ErrDeadlock,
+	"42501": schema.ErrDenied,
 	"42703": schema.ErrBadField,
 	"42P01": schema.ErrNoSuchTable,
-	"42P07": backends.ErrTableExists,
-	"53200": backends.ErrOutOfMemory,
-	"55P03": {Number: 1205, State: "HY000"},
+	"42P07": schema.ErrTableExists,
+	"53200": schema.ErrOutOfMemory,
+	"55P03": schema.ErrLockTimeout,
 	"57014": schema.ErrInterrupted,
 }
 
@@ -200,7 +200,7 @@ func (s *session) translate(err error) error {
 	}
 	// The routine, unlike the message, is the same in every language.
 	if refusal.Routine == "check_enable_rls" {
-		return backends.ErrDenied.Errorf("%s; give the account BYPASSRLS, or add row_security=on to the URL "+
+		return schema.ErrDenied.Errorf("%s; give the account BYPASSRLS, or add row_security=on to the URL "+
 			"to serve only the rows that the policies allow it", refusal.Message)
 	}
 	code, known := codes[refusal.Code]

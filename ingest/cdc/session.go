@@ -13,7 +13,6 @@ import (
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/pgoutput"
 	"kintsugi/ingest/cdc/source"
-	"kintsugi/meta"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -31,7 +30,7 @@ type session struct {
 }
 
 func (s *session) run(ctx context.Context) (err error) {
-	if s.lease, err = s.store.Lease(ctx, s.leaseName()); schema.HasCode(err, meta.ErrLockTimeout) {
+	if s.lease, err = s.store.Lease(ctx, s.leaseName()); schema.HasCode(err, schema.ErrLockTimeout) {
 		return errHeld
 	} else if err != nil {
 		return err

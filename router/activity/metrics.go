@@ -5,14 +5,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"kintsugi/backends"
 	"kintsugi/merge"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
-
-// ErrTimeout is the code of a statement that ran out of time.
-var ErrTimeout = schema.Code{Number: 3024, State: "HY000"}
 
 // outcome is a class of failure. An alarming one is the operator's business, and not only the client's.
 type outcome struct {
@@ -21,12 +17,12 @@ type outcome struct {
 }
 
 var outcomes = map[schema.Code]outcome{
-	schema.ErrShardDown:     {"shard_down", true},
-	txn.ErrInDoubt:          {"shard_down", true},
-	backends.ErrBusy:        {"busy", true},
-	backends.ErrOutOfMemory: {"out_of_memory", true},
-	ErrTimeout:              {"timeout", true},
-	schema.ErrInterrupted:   {"cancelled", false},
+	schema.ErrShardDown:    {"shard_down", true},
+	txn.ErrInDoubt:         {"shard_down", true},
+	schema.ErrBusy:         {"busy", true},
+	schema.ErrOutOfMemory:  {"out_of_memory", true},
+	schema.ErrQueryTimeout: {"timeout", true},
+	schema.ErrInterrupted:  {"cancelled", false},
 }
 
 func outcomeOf(failure error) outcome {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"kintsugi/backends"
+	"kintsugi/schema"
 )
 
 // Queue may be used by any number of goroutines.
@@ -65,7 +65,7 @@ func (q *Queue) Enter(ctx context.Context, account string) (*Ticket, error) {
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	case <-time.After(q.timeout):
-		err = backends.ErrBusy.Errorf("the router is busy: the statement waited %s behind %d others that run; "+
+		err = schema.ErrBusy.Errorf("the router is busy: the statement waited %s behind %d others that run; "+
 			"try again, or raise limits: running in the topology", q.timeout, q.places)
 	}
 	if !q.withdraw(account, verdict) && <-verdict == nil {
@@ -100,7 +100,7 @@ func (q *Queue) join(account string, verdict chan error) {
 			longest = l
 		}
 	}
-	q.take(longest, len(longest.waiters)-1) <- backends.ErrBusy.Errorf(
+	q.take(longest, len(longest.waiters)-1) <- schema.ErrBusy.Errorf(
 		"the router is busy: %d statements run and %d wait; try again, or raise limits: queued in the topology", q.running, q.room)
 }
 

@@ -11,7 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"kintsugi/backends"
 	"kintsugi/schema"
 )
 
@@ -68,7 +67,7 @@ func served(t *testing.T, room int, arrivals string) (order string) {
 		for account := range strings.SplitSeq(arrivals, "") {
 			go func() {
 				ticket, err := q.Enter(t.Context(), account)
-				if schema.HasCode(err, backends.ErrBusy) {
+				if schema.HasCode(err, schema.ErrBusy) {
 					ended <- strings.ToUpper(account)
 					return
 				}

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	errInvalidAggregate = errGroupFunction.Errorf("Invalid use of group function")
+	errInvalidAggregate = schema.ErrInvalidGroupFunctionUse.Errorf("Invalid use of group function")
 	doubleType          = schema.Type{Base: schema.Double}
 	unsignedType        = schema.Type{Base: schema.BigInt, Unsigned: true}
 )

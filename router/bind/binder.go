@@ -79,7 +79,7 @@ const maxDepth = 1000
 func (b *binder) descend() error {
 	b.depth++
 	if b.depth > maxDepth {
-		return parse.ErrTooDeep.Errorf("the statement nests more than %d expressions or queries; split it into steps", maxDepth)
+		return schema.ErrTooDeep.Errorf("the statement nests more than %d expressions or queries; split it into steps", maxDepth)
 	}
 	return b.ctx.Err()
 }

@@ -41,7 +41,7 @@ func (b *binder) atTimeZone(operand, zone sqlparser.Expr, isInterval bool, s *sc
 		return local, err
 	}
 	if local.Type().Base != schema.Timestamp {
-		return nil, errNoTimestamp.Errorf("Cannot cast value to TIMESTAMP WITH TIME ZONE.")
+		return nil, schema.ErrCastToTimestamp.Errorf("Cannot cast value to TIMESTAMP WITH TIME ZONE.")
 	}
 	f := exprBuilder{b: b}
 	whole := local
@@ -63,7 +63,7 @@ func (b *binder) atTimeZone(operand, zone sqlparser.Expr, isInterval bool, s *sc
 func (b *binder) defaultOf(operand sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	ref, ok := operand.(*sqlparser.ColName)
 	if !ok {
-		return nil, parse.ErrSyntax.Errorf("You have an error in your SQL syntax: DEFAULT() takes the name of a column")
+		return nil, schema.ErrSyntax.Errorf("You have an error in your SQL syntax: DEFAULT() takes the name of a column")
 	}
 	if _, isInsert := b.Parsed.AST.(*sqlparser.Insert); isInsert && s.block.input == nil {
 		return nil, unsupported("DEFAULT(column) in an INSERT", "write DEFAULT alone")
@@ -86,7 +86,7 @@ func (b *binder) columnDefault(column *schema.Column) (algebra.Expr, error) {
 	isClock := strings.HasPrefix(strings.ToUpper(column.Default), "CURRENT_TIMESTAMP")
 	switch {
 	case column.NativeDefault, strings.HasPrefix(column.Default, "("):
-		return nil, errComputedDefault.Errorf("DEFAULT function cannot be used with default value expressions")
+		return nil, schema.ErrDefaultIsExpression.Errorf("DEFAULT function cannot be used with default value expressions")
 	case column.AutoIncrement:
 		return functions.Cast(b.Env, algebra.IntConst(0), column.Type)
 	case (column.Default == "" || isClock) && !column.Type.NotNull:
@@ -94,7 +94,7 @@ func (b *binder) columnDefault(column *schema.Column) (algebra.Expr, error) {
 	case isClock:
 		return nil, unsupported("DEFAULT() of a column that defaults to the current time", "use NOW()")
 	case column.Default == "":
-		return nil, errNoDefault.Errorf("Field '%s' doesn't have a default value", column.Name)
+		return nil, schema.ErrNoDefaultForField.Errorf("Field '%s' doesn't have a default value", column.Name)
 	}
 	written, err := Expression(b.Env, column.Default, nil)
 	if err != nil {

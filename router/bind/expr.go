@@ -159,7 +159,7 @@ func (b *binder) namedFunction(call *sqlparser.FuncExpr, s *scope) (algebra.Expr
 			return info, nil
 		}
 	}
-	return nil, errNoSuchFunction.Errorf("FUNCTION %s.%s does not exist", b.Database, call.Name.String())
+	return nil, schema.ErrDoesNotExist.Errorf("FUNCTION %s.%s does not exist", b.Database, call.Name.String())
 }
 
 // logical binds a whole chain of ANDs or of ORs at once, as tools write chains of thousands.
@@ -239,7 +239,8 @@ func (b *binder) collate(e *sqlparser.CollateExpr, s *scope) (algebra.Expr, erro
 	name := strings.Trim(e.Collation, "'")
 	if strings.EqualFold(name, "binary") {
 		if value.Type().Kind() == schema.KindText {
-			return nil, errCollationCharset.Errorf("COLLATION 'binary' is not valid for CHARACTER SET '%s'", value.Type().Collation.Charset())
+			return nil, schema.ErrCollationCharsetMismatch.Errorf("COLLATION 'binary' is not valid for CHARACTER SET '%s'",
+				value.Type().Collation.Charset())
 		}
 		return value, nil
 	}

@@ -44,16 +44,14 @@ func (b *binder) from(list []sqlparser.TableExpr, s *scope, left names) (*tables
 // maxJoined bounds the tables of one FROM clause. MySQL's bound is 61.
 const maxJoined = 128
 
-var errTooManyTables = schema.Code{Number: 1116, State: "HY000"}
-
 // checkJoinable refuses too many tables, and an alias that both sides use.
 func checkJoinable(left, right names) error {
 	if len(left.sources)+len(right.sources) > maxJoined {
-		return errTooManyTables.Errorf("Too many tables; Kintsugi can only use %d tables in a join", maxJoined)
+		return schema.ErrTooManyTables.Errorf("Too many tables; Kintsugi can only use %d tables in a join", maxJoined)
 	}
 	for _, r := range right.sources {
 		if slices.ContainsFunc(left.sources, func(l *source) bool { return l.alias == r.alias }) {
-			return errDuplicateAlias.Errorf("Not unique table/alias: '%s'", r.alias)
+			return schema.ErrDuplicateAlias.Errorf("Not unique table/alias: '%s'", r.alias)
 		}
 	}
 	return nil
@@ -90,7 +88,7 @@ func (b *binder) tableExpr(table sqlparser.TableExpr, s *scope, left names) (*ta
 
 func (b *binder) derivedTable(derived *sqlparser.DerivedTable, table *sqlparser.AliasedTableExpr, s *scope) (*tables, error) {
 	if table.As.IsEmpty() {
-		return nil, errDerivedAlias.Errorf("Every derived table must have its own alias")
+		return nil, schema.ErrDerivedMustHaveAlias.Errorf("Every derived table must have its own alias")
 	}
 	r, err := b.query(derived.Select, s)
 	if err != nil {
@@ -106,7 +104,7 @@ func (b *binder) derivedTable(derived *sqlparser.DerivedTable, table *sqlparser.
 // renamed gives a query the column names of a derived table, which must differ.
 func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
 	if len(columns) > 0 && len(columns) != len(r.Fields) {
-		return nil, errColumnList.Errorf("In definition of view, derived table or common table expression, " +
+		return nil, schema.ErrViewWrongList.Errorf("In definition of view, derived table or common table expression, " +
 			"SELECT list and column names list have different column counts")
 	}
 	other := *r
@@ -118,7 +116,7 @@ func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
 		}
 		name := strings.ToLower(other.Fields[i].Name)
 		if seen[name] {
-			return nil, errDuplicateColumn.Errorf("Duplicate column name '%s'", other.Fields[i].Name)
+			return nil, schema.ErrDuplicateFieldName.Errorf("Duplicate column name '%s'", other.Fields[i].Name)
 		}
 		seen[name] = true
 	}
@@ -189,9 +187,9 @@ func (b *binder) systemTable(database, name string) (*relation, error) {
 	case err != nil:
 		return nil, err
 	case t == nil && isSystemDatabase(database):
-		return nil, errTableNotInScope.Errorf("Unknown table '%s' in information_schema", strings.ToUpper(name))
+		return nil, schema.ErrUnknownTableInClause.Errorf("Unknown table '%s' in information_schema", strings.ToUpper(name))
 	case t == nil:
-		return nil, errUnknownDatabase.Errorf("Unknown database '%s'", database)
+		return nil, schema.ErrUnknownDatabase.Errorf("Unknown database '%s'", database)
 	}
 	r := tableRelation(t)
 	r.Rel = &algebra.Values{Cols: r.Columns, Rows: rows}

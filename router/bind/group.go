@@ -161,7 +161,7 @@ func (b *binder) grouping(args []sqlparser.Expr, s *scope) (algebra.Expr, error)
 		}
 		position := slices.IndexFunc(blk.groups, func(g algebra.Item) bool { return key == algebra.Expr(g.Col) })
 		if position < 0 {
-			return nil, errGroupingArgument.Errorf("Argument #%d of GROUPING function is not in GROUP BY", i+1)
+			return nil, schema.ErrGroupingArgument.Errorf("Argument #%d of GROUPING function is not in GROUP BY", i+1)
 		}
 		f := exprBuilder{b: b}
 		rolledUp := f.call("<=", blk.level, algebra.IntConst(int64(position)))
@@ -237,10 +237,11 @@ func (b *binder) aggregate(s *scope, having []algebra.Expr, order []algebra.Sort
 func notGrouped(s *scope, column *algebra.Column, place string, position int) error {
 	const mode = "this is incompatible with sql_mode=only_full_group_by"
 	if len(s.block.groups) == 0 {
-		return errNotAggregated.Errorf("In aggregated query without GROUP BY, expression #%d of %s contains nonaggregated column '%s'; %s",
+		return schema.ErrNotAggregated.Errorf(
+			"In aggregated query without GROUP BY, expression #%d of %s contains nonaggregated column '%s'; %s",
 			position, place, s.describe(column), mode)
 	}
-	return errNotGrouped.Errorf("Expression #%d of %s is not in GROUP BY clause and contains nonaggregated column '%s' "+
+	return schema.ErrNotGrouped.Errorf("Expression #%d of %s is not in GROUP BY clause and contains nonaggregated column '%s' "+
 		"which is not functionally dependent on columns in GROUP BY clause; %s", position, place, s.describe(column), mode)
 }
 

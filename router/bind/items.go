@@ -88,7 +88,7 @@ func visible(columns []*fromColumn) []*fromColumn {
 func (s *scope) expand(table sqlparser.TableName) ([]*fromColumn, error) {
 	if table.IsEmpty() {
 		if len(s.sources) == 0 {
-			return nil, errNoTables.Errorf("No tables used")
+			return nil, schema.ErrNoTablesUsed.Errorf("No tables used")
 		}
 		return s.star, nil
 	}
@@ -97,7 +97,7 @@ func (s *scope) expand(table sqlparser.TableName) ([]*fromColumn, error) {
 			return t.columns, nil
 		}
 	}
-	return nil, errUnknownTable.Errorf("Unknown table '%s'", table.Name.String())
+	return nil, schema.ErrUnknownTable.Errorf("Unknown table '%s'", table.Name.String())
 }
 
 // describe names a column for an error message.
@@ -141,8 +141,8 @@ func (b *binder) itemValue(item *selectItem, s *scope) (algebra.Expr, error) {
 // ungroupedItem binds a select item for use as a group key.
 func (b *binder) ungroupedItem(item *selectItem, s *scope) (algebra.Expr, error) {
 	value, err := b.itemValue(item, s)
-	if schema.HasCode(err, errGroupFunction) || schema.HasCode(err, errWindowContext) {
-		return nil, errCannotGroup.Errorf("Can't group on '%s'", item.Name)
+	if schema.HasCode(err, schema.ErrInvalidGroupFunctionUse) || schema.HasCode(err, schema.ErrMisplacedWindowFunction) {
+		return nil, schema.ErrCannotGroup.Errorf("Can't group on '%s'", item.Name)
 	}
 	return value, err
 }

@@ -15,7 +15,7 @@ import (
 // jsonTable binds JSON_TABLE, whose document may read the tables before it.
 func (b *binder) jsonTable(table *sqlparser.JSONTableExpr, s *scope) (*tables, error) {
 	if table.Alias.IsEmpty() {
-		return nil, schema.Code{Number: 3667, State: "42000"}.Errorf("Every table function must have an alias")
+		return nil, schema.ErrTableFunctionAlias.Errorf("Every table function must have an alias")
 	}
 	inner := s.nested()
 	inner.block.clause = fromClause

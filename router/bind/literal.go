@@ -37,7 +37,7 @@ func (b *binder) literal(e *sqlparser.Literal) (algebra.Expr, error) {
 	case sqlparser.FloatVal:
 		f, _ := strconv.ParseFloat(e.Val, 64)
 		if math.IsInf(f, 0) {
-			return nil, errIllegalValue.Errorf("Illegal double '%s' value found during parsing", e.Val)
+			return nil, schema.ErrIllegalValueForType.Errorf("Illegal double '%s' value found during parsing", e.Val)
 		}
 		return algebra.NewConst(schema.FloatValue(f), doubleType), nil
 	case sqlparser.DateVal:
@@ -104,7 +104,7 @@ func (b *binder) introduced(e *sqlparser.IntroducerExpr) (algebra.Expr, error) {
 		return nil, unsupported("a string of "+name+" with a code that has no Unicode character of its own", "write it as _binary")
 	}
 	if !valid {
-		return nil, errInvalidText.Errorf("Invalid %s character string: '%X'", name, raw)
+		return nil, schema.ErrInvalidCharacterString.Errorf("Invalid %s character string: '%X'", name, raw)
 	}
 	return algebra.TextConst(text, collation), nil
 }
@@ -152,7 +152,7 @@ func castType(to *sqlparser.ConvertType) (t schema.Type, err error) {
 	}
 	tooPrecise := func(most int) error {
 		if length > most {
-			return errTooBigPrecision.Errorf("Too-big precision %d specified for 'CAST'. Maximum is %d.", length, most)
+			return schema.ErrTooBigPrecision.Errorf("Too-big precision %d specified for 'CAST'. Maximum is %d.", length, most)
 		}
 		return nil
 	}
@@ -166,10 +166,10 @@ func castType(to *sqlparser.ConvertType) (t schema.Type, err error) {
 			length = 10
 		}
 		if scale > schema.MaxScale {
-			return t, errTooBigScale.Errorf("Too big scale %d specified for column 'CAST'. Maximum is %d.", scale, schema.MaxScale)
+			return t, schema.ErrTooBigScale.Errorf("Too big scale %d specified for column 'CAST'. Maximum is %d.", scale, schema.MaxScale)
 		}
 		if scale > length {
-			return t, errScaleOverDigits.Errorf("For float(M,D), double(M,D) or decimal(M,D), M must be >= D (column '').")
+			return t, schema.ErrScaleOverPrecision.Errorf("For float(M,D), double(M,D) or decimal(M,D), M must be >= D (column '').")
 		}
 		return schema.DecimalType(length, scale), tooPrecise(schema.MaxPrecision)
 	case "float":

@@ -106,7 +106,7 @@ func (n names) find(ref *sqlparser.ColName, in clause) (*fromColumn, error) {
 }
 
 func ambiguous(ref *sqlparser.ColName, in clause) error {
-	return errAmbiguous.Errorf("Column '%s' in %s is ambiguous", qualifiedName(ref), in)
+	return schema.ErrAmbiguous.Errorf("Column '%s' in %s is ambiguous", qualifiedName(ref), in)
 }
 
 func unknownColumn(name string, in clause) error {
@@ -130,7 +130,7 @@ func (b *binder) column(ref *sqlparser.ColName, s *scope) (algebra.Expr, error) 
 		}
 	}
 	if _, isQuery := b.Parsed.AST.(sqlparser.TableStatement); isQuery && !ref.Qualifier.IsEmpty() && s.lacksTables() {
-		return nil, errTableNotInScope.Errorf("Unknown table '%s' in %s", ref.Qualifier.Name.String(), s.block.clause)
+		return nil, schema.ErrUnknownTableInClause.Errorf("Unknown table '%s' in %s", ref.Qualifier.Name.String(), s.block.clause)
 	}
 	return nil, unknownColumn(qualifiedName(ref), s.block.clause)
 }
@@ -186,12 +186,13 @@ func (b *binder) alias(ref *sqlparser.ColName, s *scope) (algebra.Expr, error) {
 	case err != nil:
 		return nil, err
 	case s.block.clause != orderClause && s.block.windowColumns().Touches(value):
-		return nil, errWindowAlias.Errorf("You cannot use the alias '%s' of an expression containing a window function in this context.'",
+		return nil, schema.ErrMisplacedWindowAlias.Errorf(
+			"You cannot use the alias '%s' of an expression containing a window function in this context.'",
 			item.Name)
 	case !s.block.inAggregate:
 		return value, nil
 	case s.block.aggregateColumns().Touches(value):
-		return nil, errIllegalReference.Errorf("Reference '%s' not supported (reference to group function)", item.Name)
+		return nil, schema.ErrIllegalReference.Errorf("Reference '%s' not supported (reference to group function)", item.Name)
 	}
 	return s.block.ungroup(value), nil
 }

@@ -57,7 +57,7 @@ func checkOptions(lock sqlparser.Lock, countsRows bool) error {
 	case !slices.Contains([]sqlparser.Lock{sqlparser.NoLock, sqlparser.ForUpdateLock, sqlparser.ForShareLock, sqlparser.ShareModeLock}, lock):
 		return unsupported("a locking read with NOWAIT or SKIP LOCKED", "leave that out, and wait for the lock")
 	case countsRows:
-		return errMisplacedOption.Errorf("Incorrect usage/placement of 'SQL_CALC_FOUND_ROWS'")
+		return schema.ErrMisplacedOption.Errorf("Incorrect usage/placement of 'SQL_CALC_FOUND_ROWS'")
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	case err != nil:
 		return nil, err
 	case blk.aggregated() && !aggregated:
-		return nil, errAggregateInOrder.Errorf("Expression #1 of ORDER BY contains aggregate function " +
+		return nil, schema.ErrAggregateInOrder.Errorf("Expression #1 of ORDER BY contains aggregate function " +
 			"and applies to the result of a non-aggregated query")
 	case aggregated && len(blk.groups) == 0:
 		keys = nil // there is one row
@@ -261,7 +261,7 @@ func (b *binder) distinct(selected *outputs, keys []algebra.SortKey, s *scope) (
 				continue
 			}
 			if b.onlyFullGroupBy() {
-				return nil, nil, errDistinctOrder.Errorf("Expression #%d of ORDER BY clause is not in SELECT list, "+
+				return nil, nil, schema.ErrOrderNotInDistinct.Errorf("Expression #%d of ORDER BY clause is not in SELECT list, "+
 					"references column '%s' which is not in SELECT list; this is incompatible with DISTINCT", i+1, s.describe(column))
 			}
 			kept[selected.column(column.Name, column)] = true

@@ -13,7 +13,7 @@ import (
 	"kintsugi/schema"
 )
 
-var errWidthsDiffer = errUnionWidth.Errorf("The used SELECT statements have a different number of columns")
+var errWidthsDiffer = schema.ErrSelectWidth.Errorf("The used SELECT statements have a different number of columns")
 
 // operand is a query in a chain of set operators, with the operator to its left.
 type operand struct {
@@ -203,10 +203,10 @@ func (b *binder) intersectOrExcept(left, right *relation, kind algebra.JoinKind,
 func (b *binder) values(statement *sqlparser.ValuesStatement, s *scope) (*relation, error) {
 	for i, row := range statement.Rows {
 		if len(row) == 0 {
-			return nil, errEmptyRow.Errorf("Each row of a VALUES clause must have at least one column")
+			return nil, schema.ErrEmptyRow.Errorf("Each row of a VALUES clause must have at least one column")
 		}
 		if len(row) != len(statement.Rows[0]) {
-			return nil, errRowWidth.Errorf("Column count doesn't match value count at row %d", i+1)
+			return nil, schema.ErrValueCount.Errorf("Column count doesn't match value count at row %d", i+1)
 		}
 	}
 	rows, err := each(statement.Rows, func(row sqlparser.ValTuple) (*relation, error) {
@@ -235,7 +235,7 @@ func (b *binder) orderResult(r *relation, query sqlparser.TableStatement, outer 
 		}
 		for _, key := range order {
 			if ref, ok := key.Expr.(*sqlparser.ColName); ok && !ref.Qualifier.IsEmpty() {
-				return nil, errTableInUnionOrder.Errorf("Table '%s' from one of the SELECTs cannot be used in global ORDER clause",
+				return nil, schema.ErrTableNameNotAllowed.Errorf("Table '%s' from one of the SELECTs cannot be used in global ORDER clause",
 					ref.Qualifier.Name.String())
 			}
 		}

@@ -12,11 +12,6 @@ import (
 	"kintsugi/schema"
 )
 
-var (
-	errInvalidView   = schema.Code{Number: 1356, State: "HY000"}
-	errViewRecursion = schema.Code{Number: 1462, State: "HY000"}
-)
-
 // ViewCatalog is a Catalog that has views too.
 type ViewCatalog interface {
 	Catalog
@@ -50,7 +45,7 @@ func (s *Statement) DescribeView(ctx context.Context, name, query string) ([]Fie
 
 func (b *binder) viewQuery(name, text string) (*relation, error) {
 	if slices.Contains(b.views, name) {
-		return nil, errViewRecursion.Errorf("`%s`.`%s` contains view recursion", b.Database, name)
+		return nil, schema.ErrViewRecursive.Errorf("`%s`.`%s` contains view recursion", b.Database, name)
 	}
 	parsed, err := parse.Statement(text, parse.Mode{})
 	if err != nil {
@@ -58,7 +53,7 @@ func (b *binder) viewQuery(name, text string) (*relation, error) {
 	}
 	query, ok := parsed.AST.(sqlparser.TableStatement)
 	if !ok {
-		return nil, errInvalidView.Errorf("View '%s.%s' holds no query", b.Database, name)
+		return nil, schema.ErrViewInvalid.Errorf("View '%s.%s' holds no query", b.Database, name)
 	}
 	statement, inner := *b.Statement, *b
 	statement.Parsed, statement.Session = parsed, inDatabase{b.Session, b.Database}
@@ -69,7 +64,8 @@ func (b *binder) viewQuery(name, text string) (*relation, error) {
 
 func (b *binder) readView(view *schema.View) (*relation, error) {
 	invalid := func(cause string) error {
-		return errInvalidView.Errorf("View '%s.%s' references invalid table(s) or column(s) or function(s): %s", b.Database, view.Name, cause)
+		return schema.ErrViewInvalid.Errorf("View '%s.%s' references invalid table(s) or column(s) or function(s): %s",
+			b.Database, view.Name, cause)
 	}
 	r, err := b.viewQuery(view.Name, view.Select)
 	if schema.HasCode(err, schema.ErrNoSuchTable) || schema.HasCode(err, schema.ErrBadField) {

@@ -16,7 +16,7 @@ import (
 func (b *binder) over(name string, args []sqlparser.Expr, over *sqlparser.OverClause, s *scope) (w algebra.WindowCall, err error) {
 	blk := s.block
 	if !blk.afterGrouping() || blk.inWindow || blk.clause == havingClause || blk.forbidsAggregates {
-		return w, errWindowContext.Errorf("You cannot use the window function '%s' in this context.'", name)
+		return w, schema.ErrMisplacedWindowFunction.Errorf("You cannot use the window function '%s' in this context.'", name)
 	}
 	clause := blk.clause
 	blk.inWindow = true
@@ -62,11 +62,11 @@ func (blk *block) checkWindows() error {
 	for _, clause := range blk.windowSpecs {
 		for _, window := range clause.Windows {
 			if defined[window.Name.Lowered()] {
-				return errWindowTwice.Errorf("Window '%s' is defined twice.", window.Name.String())
+				return schema.ErrWindowDuplicateName.Errorf("Window '%s' is defined twice.", window.Name.String())
 			}
 			defined[window.Name.Lowered()] = true
 			if len(defined) > maxWindows {
-				return errManyWindows.Errorf("Too many windows in SELECT: %d. Maximum allowed is %d.", len(defined), maxWindows)
+				return schema.ErrTooManyWindows.Errorf("Too many windows in SELECT: %d. Maximum allowed is %d.", len(defined), maxWindows)
 			}
 		}
 	}
@@ -91,7 +91,7 @@ func checkNoPositions(spec *sqlparser.WindowSpecification, window string) error 
 	ordered := algebra.Map(spec.OrderClause, func(key *sqlparser.Order) sqlparser.Expr { return key.Expr })
 	for _, key := range slices.Concat(spec.PartitionClause, ordered) {
 		if literal, ok := key.(*sqlparser.Literal); ok && literal.Type == sqlparser.IntVal {
-			return errWindowPosition.Errorf(
+			return schema.ErrWindowIllegalOrderBy.Errorf(
 				"Window '%s': ORDER BY or PARTITION BY uses legacy position indication which is not supported, use expression.", window)
 		}
 	}
@@ -101,7 +101,7 @@ func checkNoPositions(spec *sqlparser.WindowSpecification, window string) error 
 // namedWindow resolves a window of the WINDOW clause. The path lists the windows that inherit from it, to catch a cycle.
 func (blk *block) namedWindow(name sqlparser.IdentifierCI, path []string) (*sqlparser.WindowSpecification, error) {
 	if slices.Contains(path, name.Lowered()) {
-		return nil, errWindowCycle.Errorf("There is a circularity in the window dependency graph.")
+		return nil, schema.ErrWindowCircularityInWindowGraph.Errorf("There is a circularity in the window dependency graph.")
 	}
 	for _, clause := range blk.windowSpecs {
 		for _, window := range clause.Windows {
@@ -110,7 +110,7 @@ func (blk *block) namedWindow(name sqlparser.IdentifierCI, path []string) (*sqlp
 			}
 		}
 	}
-	return nil, errNoSuchWindow.Errorf("Window name '%s' is not defined.", name.String())
+	return nil, schema.ErrWindowNoSuchWindow.Errorf("Window name '%s' is not defined.", name.String())
 }
 
 func (blk *block) inherit(spec *sqlparser.WindowSpecification, path []string) (*sqlparser.WindowSpecification, error) {
@@ -122,12 +122,13 @@ func (blk *block) inherit(spec *sqlparser.WindowSpecification, path []string) (*
 	case err != nil:
 		return nil, err
 	case len(spec.PartitionClause) > 0:
-		return nil, errWindowPartition.Errorf("A window which depends on another cannot define partitioning.")
+		return nil, schema.ErrWindowNoChildPartitioning.Errorf("A window which depends on another cannot define partitioning.")
 	case base.FrameClause != nil:
-		return nil, errWindowFrameBase.Errorf("Window '%s' has a frame definition, so cannot be referenced by another window.",
+		return nil, schema.ErrWindowNoInheritFrame.Errorf("Window '%s' has a frame definition, so cannot be referenced by another window.",
 			spec.Name.String())
 	case len(spec.OrderClause) > 0 && len(base.OrderClause) > 0:
-		return nil, errWindowOrder.Errorf("A window cannot inherit '%s' since both contain an ORDER BY clause.", spec.Name.String())
+		return nil, schema.ErrWindowNoRedefineOrderBy.Errorf("A window cannot inherit '%s' since both contain an ORDER BY clause.",
+			spec.Name.String())
 	}
 	return &sqlparser.WindowSpecification{
 		PartitionClause: base.PartitionClause,
@@ -136,7 +137,7 @@ func (blk *block) inherit(spec *sqlparser.WindowSpecification, path []string) (*
 	}, nil
 }
 
-var errBadFrame = errFrameIllegal.Errorf("Window frame start or end is negative, NULL or of non-integral type")
+var errBadFrame = schema.ErrWindowFrameIllegal.Errorf("Window frame start or end is negative, NULL or of non-integral type")
 
 func (b *binder) frame(clause *sqlparser.FrameClause, order []algebra.SortKey) (*algebra.Frame, error) {
 	if clause == nil {
@@ -152,9 +153,9 @@ func (b *binder) frame(clause *sqlparser.FrameClause, order []algebra.SortKey) (
 	frame.Start, frame.End = bounds[0], bounds[1]
 	switch {
 	case frame.Start.Direction > 0 && frame.Start.Offset == nil:
-		return nil, errFrameStart.Errorf("Window frame start cannot be UNBOUNDED FOLLOWING.")
+		return nil, schema.ErrWindowFrameStartIllegal.Errorf("Window frame start cannot be UNBOUNDED FOLLOWING.")
 	case frame.End.Direction < 0 && frame.End.Offset == nil:
-		return nil, errFrameEnd.Errorf("Window frame end cannot be UNBOUNDED PRECEDING.")
+		return nil, schema.ErrWindowFrameEndIllegal.Errorf("Window frame end cannot be UNBOUNDED PRECEDING.")
 	case frame.Start.Direction > frame.End.Direction:
 		return nil, errBadFrame
 	}
@@ -189,14 +190,16 @@ func (b *binder) frameBound(point *sqlparser.FramePoint, byValue bool, order []a
 	case err != nil:
 		return bound, err
 	case !kind.Numeric() && !kind.Temporal():
-		return bound, errRangeKey.Errorf("A window with a RANGE N PRECEDING/FOLLOWING frame " +
+		return bound, schema.ErrWindowRangeFrameOrderType.Errorf("A window with a RANGE N PRECEDING/FOLLOWING frame " +
 			"requires exactly one ORDER BY expression, of numeric or temporal type")
 	case kind.Temporal() && !isInterval:
-		return bound, errRangeTemporal.Errorf("A window with a RANGE frame has an ORDER BY expression of datetime type. " +
-			"Only INTERVAL bound value allowed.")
+		return bound, schema.ErrWindowRangeFrameTemporalType.Errorf(
+			"A window with a RANGE frame has an ORDER BY expression of datetime type. " +
+				"Only INTERVAL bound value allowed.")
 	case kind.Numeric() && isInterval:
-		return bound, errRangeNumeric.Errorf("A window with a RANGE frame has an ORDER BY expression of numeric type, " +
-			"INTERVAL bound value not allowed.")
+		return bound, schema.ErrWindowRangeFrameNumericType.Errorf(
+			"A window with a RANGE frame has an ORDER BY expression of numeric type, " +
+				"INTERVAL bound value not allowed.")
 	case isInterval:
 		return b.intervalBound(bound, offset, point.Unit, kind)
 	}

@@ -37,7 +37,7 @@ func (s *scope) with(clause *sqlparser.With) (*scope, error) {
 	for _, ast := range clause.CTEs {
 		name := ast.ID.String()
 		if seen[name] {
-			return nil, errDuplicateAlias.Errorf("Not unique table/alias: '%s'", name)
+			return nil, schema.ErrDuplicateAlias.Errorf("Not unique table/alias: '%s'", name)
 		}
 		seen[name] = true
 		inner := *s
@@ -101,7 +101,7 @@ func (b *binder) bindRecursive(c *cte) error {
 	name := c.ast.ID.String()
 	union, ok := c.ast.Subquery.(*sqlparser.Union)
 	if !ok {
-		return errRecursiveUnion.Errorf("Recursive Common Table Expression '%s' should contain a UNION", name)
+		return schema.ErrRecursionNeedsUnion.Errorf("Recursive Common Table Expression '%s' should contain a UNION", name)
 	}
 	if len(union.OrderBy) > 0 {
 		return unsupported("ORDER BY in a recursive common table expression", "order the query that reads it")
@@ -114,7 +114,7 @@ func (b *binder) bindRecursive(c *cte) error {
 	recurses := func(o operand) bool { return mentions(o.query, name) }
 	first := slices.IndexFunc(operands, recurses)
 	if first <= 0 || slices.ContainsFunc(operands[first:], func(o operand) bool { return !recurses(o) }) {
-		return errRecursiveOrder.Errorf("Recursive Common Table Expression '%s' should have "+
+		return schema.ErrRecursionNeedsAnchor.Errorf("Recursive Common Table Expression '%s' should have "+
 			"one or more non-recursive query blocks followed by one or more recursive ones", name)
 	}
 	anchor, err := b.combine(operands[:first], s)
@@ -173,7 +173,7 @@ func (b *binder) recursiveStep(o operand, anchor *relation, s *scope) (*relation
 		return nil, errWidthsDiffer
 	}
 	if groupsRows(step.Rel) {
-		return nil, errRecursiveGrouping.Errorf("Recursive Common Table Expression '%s' can contain "+
+		return nil, schema.ErrAggregateInRecursion.Errorf("Recursive Common Table Expression '%s' can contain "+
 			"neither aggregation nor window functions in recursive query block", s.ctes.ast.ID.String())
 	}
 	stored := make([]algebra.Expr, len(step.Columns))

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"kintsugi/config"
+	"kintsugi/schema"
 )
 
 // access is who may connect, and how. Reload replaces it whole.
@@ -102,7 +103,7 @@ func (s *Server) Reload(topology *config.Topology) error {
 func (s *session) renewAccount() error {
 	now := s.server.access.Load().current(s.account)
 	if now == nil {
-		return codeAccessDenied.Errorf("Access denied for user %s: the account has changed; connect again", s.who())
+		return schema.ErrAccessDenied.Errorf("Access denied for user %s: the account has changed; connect again", s.who())
 	}
 	s.account = now
 	return nil
@@ -119,7 +120,8 @@ func (s *session) admit(table string) error {
 	if s.account.Reads(table) {
 		return nil
 	}
-	return codeCommandDenied.Errorf("SELECT command denied to user %s for table '%s'; it is not among the account's tables in the topology", s.who(), table)
+	return schema.ErrDenied.Errorf("SELECT command denied to user %s for table '%s'; it is not among the account's tables in the topology",
+		s.who(), table)
 }
 
 func hostOf(addr net.Addr) string {

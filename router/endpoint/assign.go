@@ -51,7 +51,7 @@ func (s *session) consume(st *statement, result *router.Result) (*router.Result,
 	rows := s.assigning(result)
 	defer rows.Close()
 	if st.Into != nil && len(st.Into) != len(result.Fields) {
-		return nil, codeWidthsDiffer.Errorf("The used SELECT statements have a different number of columns")
+		return nil, schema.ErrSelectWidth.Errorf("The used SELECT statements have a different number of columns")
 	}
 	read := int64(0)
 	err := backends.Each(rows, func(batch arrow.RecordBatch) error {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	querypb "github.com/dolthub/vitess/go/vt/proto/query"
-
 	"kintsugi/router/parse"
 	"kintsugi/router/plan"
 	"kintsugi/schema"
@@ -106,8 +104,8 @@ func stringLengths(t schema.Type) (characters, octets schema.Value) {
 	if t.Kind() != schema.KindText && t.Kind() != schema.KindBytes {
 		return null, null
 	}
-	length := displayLength(t)
-	if isLarge(t) {
+	length := t.DisplayLength()
+	if t.IsLarge() {
 		return number(length), number(length)
 	}
 	return number(length), number(length * encoding(t.Collation).width())
@@ -116,9 +114,9 @@ func stringLengths(t schema.Type) (characters, octets schema.Value) {
 func numericPrecision(t schema.Type) (precision, scale schema.Value) {
 	switch {
 	case t.Display.Fixed:
-		return number(displayLength(t)), number(t.Display.Places)
+		return number(t.DisplayLength()), number(t.Display.Places)
 	case t.Base == schema.Bit || t.Kind() == schema.KindFloat:
-		return number(displayLength(t)), null
+		return number(t.DisplayLength()), null
 	case t.Base == schema.MediumInt:
 		return number(7), number(0)
 	case t.Kind().Exact() && t.Base != schema.Year:
@@ -145,17 +143,14 @@ func (s *session) defaultValue(column schema.Column) (value schema.Value, comput
 }
 
 func columnKey(table *schema.Table, ordinal int) string {
-	flags := keyFlags(table, ordinal)
-	return cmp.Or(
-		when(flags&querypb.MySqlFlag_PRI_KEY_FLAG != 0, "PRI"),
-		when(flags&querypb.MySqlFlag_UNIQUE_KEY_FLAG != 0, "UNI"),
-		when(flags&querypb.MySqlFlag_MULTIPLE_KEY_FLAG != 0, "MUL"))
+	roles := table.KeyRoles(ordinal)
+	return cmp.Or(when(roles.Primary, "PRI"), when(roles.Unique, "UNI"), when(roles.Leading, "MUL"))
 }
 
 // indexesOf lists a table's indexes in MySQL's order: the stronger the key, the earlier.
 func indexesOf(table *schema.Table) []schema.Index {
 	strength := func(index schema.Index) int {
-		return when(index.Primary, 1) + when(index.Unique, 1) + when(index.Unique && !allowsNull(table, index), 1)
+		return when(index.Primary, 1) + when(index.Unique, 1) + when(index.Unique && !table.AllowsNull(index), 1)
 	}
 	indexes := slices.Clone(table.Indexes)
 	slices.SortStableFunc(indexes, func(a, b schema.Index) int { return strength(b) - strength(a) })

@@ -158,7 +158,8 @@ func (s *settings) assignCharset(name string, value schema.Value) (handled bool,
 		}
 		if name == parse.NamesCollation {
 			if collation.Charset() != s.connection.Charset() {
-				return true, codeCharsetMismatch.Errorf("COLLATION '%s' is not valid for CHARACTER SET '%s'", collation, s.connection.Charset())
+				return true, schema.ErrCollationCharsetMismatch.Errorf("COLLATION '%s' is not valid for CHARACTER SET '%s'",
+					collation, s.connection.Charset())
 			}
 			s.setNames(collation)
 		}

@@ -2,7 +2,6 @@ package endpoint
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,43 +15,39 @@ import (
 // freeDecimals is the number of decimals by which MySQL says that it is not fixed.
 const freeDecimals = 31
 
-// wireTypes gives each type's name in the protocol, signed and unsigned, and the length
-// that MySQL reports for a column of it, where the type alone settles that.
-var wireTypes = [...]struct {
-	signed, unsigned querypb.Type
-	length           int
-}{
-	schema.Null:       {sqltypes.Null, 0, 0},
-	schema.Bool:       {sqltypes.Int64, 0, 1},
-	schema.TinyInt:    {sqltypes.Int8, sqltypes.Uint8, 4},
-	schema.SmallInt:   {sqltypes.Int16, sqltypes.Uint16, 6},
-	schema.MediumInt:  {sqltypes.Int24, sqltypes.Uint24, 9},
-	schema.Int:        {sqltypes.Int32, sqltypes.Uint32, 11},
-	schema.BigInt:     {sqltypes.Int64, sqltypes.Uint64, 20},
-	schema.Year:       {sqltypes.Year, 0, 4},
-	schema.Bit:        {sqltypes.Bit, 0, 0},
-	schema.Decimal:    {sqltypes.Decimal, 0, 0},
-	schema.Float:      {sqltypes.Float32, 0, 12},
-	schema.Double:     {sqltypes.Float64, 0, 22},
-	schema.Char:       {sqltypes.Char, 0, 0},
-	schema.VarChar:    {sqltypes.VarChar, 0, 0},
-	schema.TinyText:   {sqltypes.Text, 0, 0},
-	schema.Text:       {sqltypes.Text, 0, 0},
-	schema.MediumText: {sqltypes.Text, 0, 0},
-	schema.LongText:   {sqltypes.Text, 0, 0},
-	schema.Enum:       {sqltypes.Enum, 0, 0},
-	schema.Set:        {sqltypes.Set, 0, 0},
-	schema.Binary:     {sqltypes.Binary, 0, 0},
-	schema.VarBinary:  {sqltypes.VarBinary, 0, 0},
-	schema.TinyBlob:   {sqltypes.Blob, 0, 0},
-	schema.Blob:       {sqltypes.Blob, 0, 0},
-	schema.MediumBlob: {sqltypes.Blob, 0, 0},
-	schema.LongBlob:   {sqltypes.Blob, 0, 0},
-	schema.Date:       {sqltypes.Date, 0, 10},
-	schema.DateTime:   {sqltypes.Datetime, 0, 19},
-	schema.Timestamp:  {sqltypes.Timestamp, 0, 19},
-	schema.Time:       {sqltypes.Time, 0, 10},
-	schema.JSON:       {sqltypes.TypeJSON, 0, 1<<32 - 1},
+// wireTypes gives each type's name in the protocol, signed and unsigned.
+var wireTypes = [...]struct{ signed, unsigned querypb.Type }{
+	schema.Null:       {sqltypes.Null, 0},
+	schema.Bool:       {sqltypes.Int64, 0},
+	schema.TinyInt:    {sqltypes.Int8, sqltypes.Uint8},
+	schema.SmallInt:   {sqltypes.Int16, sqltypes.Uint16},
+	schema.MediumInt:  {sqltypes.Int24, sqltypes.Uint24},
+	schema.Int:        {sqltypes.Int32, sqltypes.Uint32},
+	schema.BigInt:     {sqltypes.Int64, sqltypes.Uint64},
+	schema.Year:       {sqltypes.Year, 0},
+	schema.Bit:        {sqltypes.Bit, 0},
+	schema.Decimal:    {sqltypes.Decimal, 0},
+	schema.Float:      {sqltypes.Float32, 0},
+	schema.Double:     {sqltypes.Float64, 0},
+	schema.Char:       {sqltypes.Char, 0},
+	schema.VarChar:    {sqltypes.VarChar, 0},
+	schema.TinyText:   {sqltypes.Text, 0},
+	schema.Text:       {sqltypes.Text, 0},
+	schema.MediumText: {sqltypes.Text, 0},
+	schema.LongText:   {sqltypes.Text, 0},
+	schema.Enum:       {sqltypes.Enum, 0},
+	schema.Set:        {sqltypes.Set, 0},
+	schema.Binary:     {sqltypes.Binary, 0},
+	schema.VarBinary:  {sqltypes.VarBinary, 0},
+	schema.TinyBlob:   {sqltypes.Blob, 0},
+	schema.Blob:       {sqltypes.Blob, 0},
+	schema.MediumBlob: {sqltypes.Blob, 0},
+	schema.LongBlob:   {sqltypes.Blob, 0},
+	schema.Date:       {sqltypes.Date, 0},
+	schema.DateTime:   {sqltypes.Datetime, 0},
+	schema.Timestamp:  {sqltypes.Timestamp, 0},
+	schema.Time:       {sqltypes.Time, 0},
+	schema.JSON:       {sqltypes.TypeJSON, 0},
 }
 
 func wireType(t schema.Type) querypb.Type {
@@ -62,51 +57,19 @@ func wireType(t schema.Type) querypb.Type {
 	return wireTypes[t.Base].signed
 }
 
-// isLarge reports whether a type is one of the TEXT and BLOB types, or JSON.
-func isLarge(t schema.Type) bool {
-	return t.Base.ByteLimit() > 0 || t.Base == schema.JSON
-}
-
-// displayLength is the most characters that a column of the type shows.
-func displayLength(t schema.Type) int {
-	length := wireTypes[t.Base].length + int(t.Base.ByteLimit())
-	switch {
-	case t.Flag:
-		return 1
-	case t.Display != schema.Display{}:
-		return t.Display.Size()
-	case t.Base == schema.Decimal:
-		return t.Length + when(t.Scale > 0, 1) + when(!t.Unsigned, 1)
-	case t.Base == schema.Enum:
-		for _, member := range t.Members {
-			length = max(length, utf8.RuneCountInString(member))
-		}
-		return length
-	case t.Base == schema.Set:
-		return utf8.RuneCountInString(strings.Join(t.Members, ","))
-	case t.Kind().Temporal():
-		return length + when(t.Scale > 0, t.Scale+1)
-	case t.Kind() == schema.KindInt && t.Base != schema.Year:
-		return length - when(t.Unsigned, 1)
-	case length == 0:
-		return t.Length
-	}
-	return length
-}
-
-// computedLength is displayLength for an expression, for whose sign MySQL leaves more room.
+// computedLength is the DisplayLength for an expression, for whose sign MySQL leaves more room.
 func computedLength(t schema.Type) int {
 	switch {
 	case t.Display != schema.Display{}:
-		return displayLength(t)
+		return t.DisplayLength()
 	case t.Base == schema.BigInt && t.Length > 0:
 		return t.Length + when(!t.Unsigned, 1)
 	case t.Base == schema.BigInt || t.Base == schema.Double:
-		return displayLength(t) + 1
+		return t.DisplayLength() + 1
 	case t.Base == schema.JSON:
 		return math.MaxUint32 / utf8.UTFMax
 	}
-	return displayLength(t)
+	return t.DisplayLength()
 }
 
 func (s *session) wireFields(fields []bind.Field) []*querypb.Field {
@@ -122,7 +85,7 @@ func (s *session) wireFields(fields []bind.Field) []*querypb.Field {
 func (s *session) fillField(out *querypb.Field, f bind.Field) {
 	t, kind := f.Type, f.Type.Kind()
 	out.Name, out.Table, out.Type = s.results.fromUTF8(f.Name), s.results.fromUTF8(f.Alias), wireType(t)
-	length, flags := displayLength(t), typeFlags(t)
+	length, flags := t.DisplayLength(), typeFlags(t)
 	if f.Table != nil {
 		out.Database = s.results.fromUTF8(s.databaseOf(f.Table))
 		out.OrgTable, out.OrgName = s.results.fromUTF8(f.Table.Name), s.results.fromUTF8(f.Table.Columns[f.Ordinal].Name)
@@ -145,7 +108,7 @@ func (s *session) fillField(out *querypb.Field, f bind.Field) {
 			e = binaryEncoding
 		}
 		// The size of a TEXT type is in bytes already.
-		length *= max(when(s.results != unconverted || !isLarge(t), e.width()), 1)
+		length *= max(when(s.results != unconverted || !t.IsLarge(), e.width()), 1)
 		out.Charset = uint32(e)
 	}
 	out.ColumnLength, out.Flags = uint32(min(length, math.MaxUint32)), uint32(flags)
@@ -180,43 +143,15 @@ func typeFlags(t schema.Type) querypb.MySqlFlag {
 // columnFlags are the flags that only a table's column has.
 func columnFlags(table *schema.Table, ordinal int) querypb.MySqlFlag {
 	column := table.Columns[ordinal]
-	return keyFlags(table, ordinal) |
-		when(isLarge(column.Type), querypb.MySqlFlag_BLOB_FLAG) |
+	return keyFlags(table.KeyRoles(ordinal)) |
+		when(column.Type.IsLarge(), querypb.MySqlFlag_BLOB_FLAG) |
 		when(column.Type.Base == schema.Year, querypb.MySqlFlag_ZEROFILL_FLAG) |
 		when(column.AutoIncrement, querypb.MySqlFlag_AUTO_INCREMENT_FLAG) |
 		when(column.Type.Base == schema.Timestamp && strings.HasPrefix(column.Default, "CURRENT_TIMESTAMP"), querypb.MySqlFlag_TIMESTAMP_FLAG) |
 		when(column.Type.NotNull && column.Default == "" && !column.AutoIncrement, querypb.MySqlFlag_NO_DEFAULT_VALUE_FLAG)
 }
 
-func keyFlags(table *schema.Table, ordinal int) (flags querypb.MySqlFlag) {
-	primary := primaryKey(table)
-	for i, index := range table.Indexes {
-		at := slices.Index(index.Columns, ordinal)
-		if at < 0 {
-			continue
-		}
-		flags |= querypb.MySqlFlag_PART_KEY_FLAG
-		switch {
-		case i == primary:
-			flags |= querypb.MySqlFlag_PRI_KEY_FLAG
-		case index.Unique && len(index.Columns) == 1:
-			flags |= querypb.MySqlFlag_UNIQUE_KEY_FLAG
-		case at == 0:
-			flags |= querypb.MySqlFlag_MULTIPLE_KEY_FLAG
-		}
-	}
-	return flags
-}
-
-// primaryKey finds the index that MySQL treats as the primary key: failing a declared one,
-// the first unique key without NULLs. It is -1 where there is none.
-func primaryKey(table *schema.Table) int {
-	if at := slices.IndexFunc(table.Indexes, func(index schema.Index) bool { return index.Primary }); at >= 0 {
-		return at
-	}
-	return slices.IndexFunc(table.Indexes, func(index schema.Index) bool { return index.Unique && !allowsNull(table, index) })
-}
-
-func allowsNull(table *schema.Table, index schema.Index) bool {
-	return slices.ContainsFunc(index.Columns, func(ordinal int) bool { return !table.Columns[ordinal].Type.NotNull })
+func keyFlags(roles schema.KeyRoles) querypb.MySqlFlag {
+	return when(roles.Indexed, querypb.MySqlFlag_PART_KEY_FLAG) | when(roles.Primary, querypb.MySqlFlag_PRI_KEY_FLAG) |
+		when(roles.Unique, querypb.MySqlFlag_UNIQUE_KEY_FLAG) | when(roles.Leading, querypb.MySqlFlag_MULTIPLE_KEY_FLAG)
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
+
+	"kintsugi/schema"
 )
 
 // grammarTwins have the tables that testdata/grammar.sql reads.
@@ -62,7 +64,7 @@ func askAsText(c client, statement string) (string, error) { return c.ask(statem
 // askPrepared sends as text what cannot be prepared, as drivers do.
 func askPrepared(c client, statement string) (string, error) {
 	prepared, err := c.PrepareContext(c.t.Context(), statement)
-	if refused, ok := errors.AsType[*mysql.MySQLError](err); ok && refused.Number == codeNotPreparable.Number {
+	if refused, ok := errors.AsType[*mysql.MySQLError](err); ok && refused.Number == schema.ErrNotPreparable.Number {
 		return c.ask(statement)
 	}
 	if err != nil {

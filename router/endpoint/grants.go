@@ -6,6 +6,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/config"
+	"kintsugi/schema"
 )
 
 // privileges lists what an account may do with every table.
@@ -37,7 +38,7 @@ func (s *session) listGrants(of *sqlparser.UserOrRole) (listing, error) {
 	a := s.account
 	if of != nil && of.Name != nil && *of.Name != a.Name {
 		if a = s.server.access.Load().accounts[*of.Name]; a == nil || !s.admin() {
-			return listing{}, codeNoSuchGrant.Errorf("There is no such grant defined for user '%s' on host '%%'", *of.Name)
+			return listing{}, schema.ErrNoSuchGrant.Errorf("There is no such grant defined for user '%s' on host '%%'", *of.Name)
 		}
 	}
 	to := " TO " + s.quoteAccount(a.Name)

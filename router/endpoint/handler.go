@@ -12,6 +12,7 @@ import (
 	wireparser "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"kintsugi/router/parse"
+	"kintsugi/schema"
 )
 
 // maxPrepared bounds the prepared statements of one connection.
@@ -121,7 +122,7 @@ func (s *session) prepare(ctx context.Context, text string, data *mysql.PrepareD
 		return nil, err
 	}
 	if st.Params > math.MaxUint16-7 { // Past that, the listener miscounts the bytes of the NULL bitmap.
-		return nil, codeManyParameters.Errorf("Prepared statement contains too many placeholders")
+		return nil, schema.ErrTooManyParameters.Errorf("Prepared statement contains too many placeholders")
 	}
 	fields, err := s.checkPrepared(ctx, st)
 	if err != nil {

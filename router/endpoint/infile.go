@@ -3,6 +3,8 @@ package endpoint
 import (
 	"errors"
 	"io"
+
+	"kintsugi/schema"
 )
 
 // localFileRequest opens the packet that asks a client for a file.
@@ -32,7 +34,7 @@ func (f *localFile) Read(p []byte) (int, error) {
 		link := f.session.link
 		var err error
 		if f.unread, err = link.receive(f.session.seconds("net_read_timeout")); err != nil {
-			f.end = codeReadFailed.Errorf("Got an error reading the file from the client: %v", err)
+			f.end = schema.ErrNetRead.Errorf("Got an error reading the file from the client: %v", err)
 			f.end = errors.Join(f.end, link.Close())
 		} else if len(f.unread) == 0 {
 			f.end = io.EOF

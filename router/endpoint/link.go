@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/dolthub/vitess/go/mysql"
+
+	"kintsugi/schema"
 )
 
 const (
@@ -96,8 +98,9 @@ func (l *link) readCommand() error {
 	err := l.readMessage(l.in, patience)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		l.restartSequence()
-		l.failWith(wireError(codeIdle.Errorf("The client was disconnected by the server because of inactivity for %s, and any open transaction "+
-			"was rolled back. See wait_timeout, and the topology's transaction_timeout", patience)))
+		l.failWith(wireError(schema.ErrIdleTimeout.Errorf(
+			"The client was disconnected by the server because of inactivity for %s, and any open transaction "+
+				"was rolled back. See wait_timeout, and the topology's transaction_timeout", patience)))
 	}
 	if err != nil {
 		return err
@@ -214,7 +217,7 @@ func (l *link) refuseOversize(from io.Reader, length int) error {
 			break
 		}
 	}
-	err := codePacketTooLarge.Errorf("Got a packet bigger than 'max_allowed_packet' bytes; keep a statement under %d MB, "+
+	err := schema.ErrPacketTooLarge.Errorf("Got a packet bigger than 'max_allowed_packet' bytes; keep a statement under %d MB, "+
 		"or raise max_statement_mb in the topology", l.maxStatement>>20)
 	l.failWith(wireError(err))
 	return err

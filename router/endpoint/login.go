@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"github.com/dolthub/vitess/go/mysql"
+
+	"kintsugi/schema"
 )
 
 // The messages of a login. All but the first belong to caching_sha2_password.
@@ -55,7 +57,8 @@ func (p plugin) HandleUser(_ *mysql.Conn, name string) bool {
 func (p plugin) HandleAuthPluginData(c *mysql.Conn, name string, salt, reply []byte, from net.Addr) (mysql.Getter, error) {
 	s, access := sessionOf(c), p.server.access.Load()
 	if access.requireTLS && !s.link.encrypted() {
-		return nil, wireError(codeInsecure.Errorf("Connections using insecure transport are prohibited; turn on TLS in the client"))
+		return nil, wireError(schema.ErrInsecureTransport.Errorf(
+			"Connections using insecure transport are prohibited; turn on TLS in the client"))
 	}
 	// A client whose plugin is not the greeting's holds back its proof until it is asked.
 	if len(reply) == 0 && p.name == mysql.MysqlNativePassword && s.link.capabilities&mysql.CapabilityClientPluginAuth != 0 {

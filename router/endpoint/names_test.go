@@ -12,6 +12,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/router/parse"
+	"kintsugi/schema"
 	"kintsugi/testenv"
 )
 
@@ -63,7 +64,7 @@ func TestUnreservedWordsAreNames(t *testing.T) {
 			_ = prepared.Close()
 		}
 		refusal, ok := errors.AsType[*mysql.MySQLError](err)
-		return ok && refusal.Number == parse.ErrSyntax.Number
+		return ok && refusal.Number == schema.ErrSyntax.Number
 	}
 	for place := range strings.SplitSeq(strings.TrimSpace(string(places)), "\n") {
 		if plain := strings.ReplaceAll(place, "§", "`a`"); refuses(plain) || strings.Contains(syntaxTree(plain), "syntax") {

@@ -13,11 +13,12 @@ import (
 // checkPrepared makes sure that a statement can be kept for later, and gives the columns of its result.
 func (s *session) checkPrepared(ctx context.Context, st *statement) ([]bind.Field, error) {
 	if len(s.conn.PrepareData)+len(s.namedStatements) > maxPrepared {
-		return nil, codeManyPrepared.Errorf("Can't create more than %d prepared statements on one connection; close some", maxPrepared)
+		return nil, schema.ErrTooManyPrepared.Errorf("Can't create more than %d prepared statements on one connection; close some",
+			maxPrepared)
 	}
 	switch st.AST.(type) {
 	case *sqlparser.PrepareStmt, *sqlparser.ExecuteStmt, *sqlparser.DeallocateStmt, *sqlparser.Use:
-		return nil, codeNotPreparable.Errorf("This command is not supported in the prepared statement protocol yet")
+		return nil, schema.ErrNotPreparable.Errorf("This command is not supported in the prepared statement protocol yet")
 	}
 	fields, err := s.describe(ctx, st)
 	return when(st.ShowsRows(), bind.Shown(fields)), err
@@ -81,5 +82,5 @@ func (s *session) deallocate(name sqlparser.IdentifierCI) error {
 }
 
 func unknownStatement(name sqlparser.IdentifierCI, command string) error {
-	return codeUnknownStatement.Errorf("Unknown prepared statement handler (%s) given to %s", name.String(), command)
+	return schema.ErrUnknownStatement.Errorf("Unknown prepared statement handler (%s) given to %s", name.String(), command)
 }

@@ -122,11 +122,11 @@ func (s *session) kill(kill *sqlparser.Kill) error {
 	open, _ := s.server.processes.list()
 	at := slices.IndexFunc(open, func(p *process) bool { return uint64(p.id) == kill.ProcesslistID })
 	if at < 0 {
-		return codeUnknownThread.Errorf("Unknown thread id: %d", kill.ProcesslistID)
+		return schema.ErrNoSuchThread.Errorf("Unknown thread id: %d", kill.ProcesslistID)
 	}
 	target := open[at]
 	if !s.owns(target) {
-		return codeNotOwner.Errorf("You are not owner of thread %d", target.id)
+		return schema.ErrNotThreadOwner.Errorf("You are not owner of thread %d", target.id)
 	}
 	target.stop(kill.Type == sqlparser.ConnectionType)
 	return when(target == s.process, errInterrupted)

@@ -9,9 +9,7 @@ import (
 	"kintsugi/schema"
 )
 
-var codeUnsafeUpdate = schema.Code{Number: 1175, State: "HY000"}
-
-var errUnsafeUpdate = codeUnsafeUpdate.Errorf("You are using safe update mode and you tried to update a table without a WHERE that " +
+var errUnsafeUpdate = schema.ErrUnsafeUpdate.Errorf("You are using safe update mode and you tried to update a table without a WHERE that " +
 	"uses a KEY column; add such a condition or a LIMIT, or SET sql_safe_updates = 0")
 
 // namedTable is a table under its name in one statement.

@@ -97,7 +97,7 @@ func (s *session) resolveDatabase(name string) (string, error) {
 	case strings.EqualFold(name, informationSchema):
 		return informationSchema, nil
 	}
-	return "", codeUnknownDatabase.Errorf("Unknown database '%s'; this router serves '%s'", name, s.server.router.Database())
+	return "", schema.ErrUnknownDatabase.Errorf("Unknown database '%s'; this router serves '%s'", name, s.server.router.Database())
 }
 
 func (s *session) Database() string { return s.database }
@@ -108,7 +108,7 @@ func (s *session) System(name string, global bool) (*algebra.Const, error) {
 	case err != nil:
 		return nil, err
 	case global && v.sessionOnly():
-		return nil, codeVariableKind.Errorf("Variable '%s' is a SESSION variable", name)
+		return nil, schema.ErrVariableScope.Errorf("Variable '%s' is a SESSION variable", name)
 	case global:
 		return v.initial, nil
 	case name == "warning_count":

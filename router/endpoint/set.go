@@ -59,7 +59,7 @@ func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, pa
 		target := &next
 		if scope == sqlparser.NextTxScope {
 			if s.transaction.work != nil && !s.transaction.locked {
-				return codeInTransaction.Errorf("Transaction characteristics can't be changed while a transaction is in progress")
+				return schema.ErrInTransaction.Errorf("Transaction characteristics can't be changed while a transaction is in progress")
 			}
 			target = &settings{variables: s.variables, changed: map[string]*algebra.Const{}}
 		}
@@ -120,7 +120,7 @@ func (s *session) setRole(named string) error {
 	if named == "" {
 		return nil
 	}
-	return codeRoleNotGranted.Errorf("`%s`@`%%` is not granted to %s", named, s.who())
+	return schema.ErrRoleNotGranted.Errorf("`%s`@`%%` is not granted to %s", named, s.who())
 }
 
 // settingValue evaluates what is assigned to a system variable, where a bare word is a string.
@@ -181,9 +181,9 @@ func (s *settings) assign(name string, given *algebra.Const) error {
 	case err != nil:
 		return err
 	case v.IsReadOnly():
-		return codeVariableKind.Errorf("Variable '%s' is a read only variable", name)
+		return schema.ErrVariableScope.Errorf("Variable '%s' is a read only variable", name)
 	case v.IsGlobalOnly():
-		return codeGlobalVariable.Errorf("Variable '%s' is a GLOBAL variable, and those cannot be set", name)
+		return schema.ErrGlobalVariable.Errorf("Variable '%s' is a GLOBAL variable, and those cannot be set", name)
 	}
 	value, err := v.convert(given)
 	if err != nil {
@@ -201,12 +201,12 @@ func (s *settings) assign(name string, given *algebra.Const) error {
 func (v variable) convert(given *algebra.Const) (*algebra.Const, error) {
 	kind, spelled := given.Value.Kind(), schema.Format(given.Value, given.T)
 	integer := kind == schema.KindInt || kind == schema.KindUint
-	wrong := codeWrongValue.Errorf("Variable '%s' can't be set to the value of '%s'", v.Name, spelled)
+	wrong := schema.ErrWrongValueForVariable.Errorf("Variable '%s' can't be set to the value of '%s'", v.Name, spelled)
 	switch {
 	case given == v.initial:
 		return given, nil
 	case v.isInteger() && !integer, v.isFlag() && kind.Numeric() && !integer:
-		return nil, codeWrongType.Errorf("Incorrect argument type to variable '%s'", v.Name)
+		return nil, schema.ErrWrongTypeForVariable.Errorf("Incorrect argument type to variable '%s'", v.Name)
 	case kind == schema.KindNull, kind == schema.KindInt && given.Value.Int() < 0:
 		return nil, wrong
 	case v.Name == "sql_mode":

@@ -177,7 +177,7 @@ func (s *session) listCreate(ctx context.Context, st *statement, show *sqlparser
 			return s.listCreateView(view)
 		}
 		if show.Command == sqlparser.CreateV {
-			return listing{}, codeWrongObject.Errorf("'%s.%s' is not VIEW", database, table.Name)
+			return listing{}, schema.ErrWrongObject.Errorf("'%s.%s' is not VIEW", database, table.Name)
 		}
 		lastID, err := s.server.router.LastID(ctx, table.Name)
 		if err != nil {

@@ -90,7 +90,7 @@ func (s *session) columnText(column schema.Column, inherited schema.Collation) s
 	line += when(t.NotNull, " NOT NULL") + when(!t.NotNull && t.Base == schema.Timestamp, " NULL")
 	if column.Default != "" {
 		line += " DEFAULT " + s.spellDefault(column)
-	} else if !t.NotNull && !column.AutoIncrement && (!isLarge(t) || t.Base == schema.JSON) {
+	} else if !t.NotNull && !column.AutoIncrement && (!t.IsLarge() || t.Base == schema.JSON) {
 		line += " DEFAULT NULL"
 	}
 	line += when(column.OnUpdate != "", " ON UPDATE "+column.OnUpdate)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"kintsugi/config"
+	"kintsugi/schema"
 )
 
 const (
@@ -57,7 +58,7 @@ func (l *socketListener) Accept() (net.Conn, error) {
 			return &link{Conn: s, socket: s, tls: l.tls, maxStatement: l.limits.MaxStatementMB << 20}, nil
 		}
 		// Before the greeting an error has no SQLSTATE.
-		_, _ = s.Write(packet(0, strings.Replace(errorBody(wireError(errTooMany)), "#"+codeTooMany.State, "", 1)))
+		_, _ = s.Write(packet(0, strings.Replace(errorBody(wireError(errTooMany)), "#"+schema.ErrTooManyConnections.State, "", 1)))
 		_ = s.Close()
 	}
 }

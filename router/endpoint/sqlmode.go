@@ -31,7 +31,7 @@ func normalizeSQLMode(list string) (string, error) {
 		switch mode := strings.ToUpper(strings.TrimSpace(written)); {
 		case mode == "":
 		case !slices.Contains(sqlModes, mode):
-			return "", codeWrongValue.Errorf("Variable 'sql_mode' can't be set to the value of '%s'", written)
+			return "", schema.ErrWrongValueForVariable.Errorf("Variable 'sql_mode' can't be set to the value of '%s'", written)
 		case slices.Contains(refusedModes, mode):
 			return "", schema.ErrUnsupported.Errorf("sql_mode %s is not supported, because answers would not follow it; "+
 				"leave it out, or choose among ANSI_QUOTES, PIPES_AS_CONCAT, NO_BACKSLASH_ESCAPES and ONLY_FULL_GROUP_BY", mode)

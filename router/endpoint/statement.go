@@ -10,7 +10,6 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
-	"kintsugi/backends"
 	"kintsugi/router"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
@@ -95,7 +94,7 @@ func causeOf(ctx context.Context, err error) error {
 // answer runs a statement and sends its result.
 func (s *session) answer(ctx context.Context, st *statement, params []*algebra.Const, out *reply) error {
 	if st.Params != len(params) {
-		return codeSyntax.Errorf("You have an error in your SQL syntax; a ? may stand only in a prepared statement")
+		return schema.ErrSyntax.Errorf("You have an error in your SQL syntax; a ? may stand only in a prepared statement")
 	}
 	if execute, ok := st.AST.(*sqlparser.ExecuteStmt); ok {
 		prepared, params, err := s.executed(execute)
@@ -120,7 +119,7 @@ func (s *session) answer(ctx context.Context, st *statement, params []*algebra.C
 		defer cancel()
 	}
 	result, err := s.executeUnder(ctx, hinted, st, params)
-	if schema.HasCode(err, backends.ErrDeadlock) {
+	if schema.HasCode(err, schema.ErrDeadlock) {
 		s.rollBack() // Clients take this error to mean that the transaction is gone.
 	}
 	if s.publishStatus(); err != nil {
@@ -185,7 +184,7 @@ func (s *session) execute(ctx context.Context, st *statement, params []*algebra.
 		return nil, refusal(st.text)
 	}
 	if _, calls := st.AST.(*sqlparser.CallProc); calls && s.account.Tables != nil {
-		return nil, codeCommandDenied.Errorf("CALL command denied to user %s: it would tell of tables that are not the account's", s.who())
+		return nil, schema.ErrDenied.Errorf("CALL command denied to user %s: it would tell of tables that are not the account's", s.who())
 	}
 	execute := func() (*router.Result, error) { return s.server.router.Execute(ctx, s, st.Parsed, params) }
 	if router.Writes(st.Parsed) {
@@ -214,7 +213,7 @@ func (s *session) createDatabase(create *sqlparser.CreateDatabase) error {
 	case name != served:
 		return schema.ErrUnsupported.Errorf("cannot create database '%s': a router serves one database, here '%s', which its topology names", name, served)
 	case !create.IfNotExists:
-		return codeDatabaseExists.Errorf("Can't create database '%s'; database exists", name)
+		return schema.ErrDatabaseExists.Errorf("Can't create database '%s'; database exists", name)
 	}
 	return nil
 }

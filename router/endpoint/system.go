@@ -86,12 +86,12 @@ func systemType(name string, column *sql.Column) schema.Type {
 	case sql.SetType:
 		t.Members = source.Values()
 	case sql.StringType:
-		t.Length = when(!isLarge(t), int(source.MaxCharacterLength()))
+		t.Length = when(!t.IsLarge(), int(source.MaxCharacterLength()))
 	case sql.DecimalType:
 		t.Length, t.Scale = int(source.Precision()), int(source.Scale())
 	}
 	switch {
-	case t.Kind() == schema.KindBytes && t.Length == 0 && !isLarge(t): // A column that is always NULL.
+	case t.Kind() == schema.KindBytes && t.Length == 0 && !t.IsLarge(): // A column that is always NULL.
 		t.Base = schema.Null
 	case t.Kind() == schema.KindDateTime: // The catalog keeps no times.
 		t.NotNull = false

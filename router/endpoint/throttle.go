@@ -111,10 +111,8 @@ func (a attempt) checkPassword(ctx context.Context, password string) (bool, erro
 	})
 }
 
-var codeBlocked = schema.Code{Number: 1129, State: "HY000"}
-
 // ErrThrottled refuses a login whose turn did not come in time.
-var ErrThrottled = codeBlocked.Errorf("Too many failed logins for this account from this host; try again in a few seconds")
+var ErrThrottled = schema.ErrHostBlocked.Errorf("Too many failed logins for this account from this host; try again in a few seconds")
 
 // authenticate gives the account with a name, if the client proves its password. Host is for the log and the error.
 func (s *Server) authenticate(from Origin, host, name string, withPassword bool, prove proof) (*account, error) {
@@ -132,7 +130,7 @@ func (s *Server) authenticate(from Origin, host, name string, withPassword bool,
 		return nil, ErrThrottled
 	}
 	_ = sleepUntil(ctx, began.Add(refusalTime)) // The refusal stands even if the wait is cut short.
-	return nil, codeAccessDenied.Errorf("Access denied for user '%s'@'%s' (using password: %s)",
+	return nil, schema.ErrAccessDenied.Errorf("Access denied for user '%s'@'%s' (using password: %s)",
 		name, host, either(withPassword, "YES", "NO").Text())
 }
 

@@ -148,7 +148,7 @@ func (s *session) lockTables(ctx context.Context, tables sqlparser.TableAndLockT
 		return s.holdSnapshot(ctx)
 	}
 	if !s.admin() {
-		return codeCommandDenied.Errorf("LOCK TABLES with WRITE denied to user %s: its role is reader; use an admin account", s.who())
+		return schema.ErrDenied.Errorf("LOCK TABLES with WRITE denied to user %s: its role is reader; use an admin account", s.who())
 	}
 	locks, err := s.server.router.LockTables(ctx, shared, alone)
 	s.tableLocks = locks
@@ -247,7 +247,7 @@ func (s *session) cutSavepoints(name sqlparser.IdentifierCI, goBack bool) error 
 	t := &s.transaction
 	at := t.savepointAt(name.Lowered())
 	if at < 0 {
-		return codeDoesNotExist.Errorf("SAVEPOINT %s does not exist", name.String())
+		return schema.ErrDoesNotExist.Errorf("SAVEPOINT %s does not exist", name.String())
 	}
 	if !goBack {
 		t.dropSavepoints(at, len(t.savepoints))
@@ -271,11 +271,11 @@ func (t *transaction) dropSavepoints(from, to int) {
 func (s *session) admitWrite(command string) error {
 	switch {
 	case !s.admin():
-		return codeCommandDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", command, s.who())
+		return schema.ErrDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", command, s.who())
 	case s.readOnly():
-		return codeReadOnly.Errorf("Cannot execute statement in a READ ONLY transaction.")
+		return schema.ErrReadOnlyTransaction.Errorf("Cannot execute statement in a READ ONLY transaction.")
 	case s.transaction.locked:
-		return codeReadLocked.Errorf("Tables were locked with a READ lock and can't be updated; run UNLOCK TABLES")
+		return schema.ErrLockedForReading.Errorf("Tables were locked with a READ lock and can't be updated; run UNLOCK TABLES")
 	}
 	return nil
 }

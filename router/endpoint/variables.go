@@ -173,7 +173,7 @@ func (s *settings) derive() { s.mode = parse.ModeOf(s.value("sql_mode").Text()) 
 func (s *settings) lookup(name string) (variable, error) {
 	v, ok := s.variables[name]
 	if !ok {
-		return v, codeUnknownVariable.Errorf("Unknown system variable '%s'", name)
+		return v, schema.ErrUnknownSystemVariable.Errorf("Unknown system variable '%s'", name)
 	}
 	return v, nil
 }

@@ -62,7 +62,7 @@ func (s *session) viewRows(database string, table *schema.Table) []row {
 
 func (s *session) listCreateView(view *schema.View) (listing, error) {
 	if !s.showsDefinition(view) {
-		return listing{}, codeCommandDenied.Errorf("SHOW VIEW command denied to user %s for view '%s'; "+
+		return listing{}, schema.ErrDenied.Errorf("SHOW VIEW command denied to user %s for view '%s'; "+
 			"it reads a table that is not among the account's tables in the topology", s.who(), view.Name)
 	}
 	names := algebra.Map(view.Columns, func(column schema.Column) string { return column.Name })

@@ -7,7 +7,6 @@ import (
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
 	"kintsugi/algebra/props"
-	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -43,7 +42,7 @@ func unnest(r algebra.Rel) algebra.Rel {
 // copies of their input, so each level of those doubles the tree.
 const mostUnnested = 2000
 
-var errTooManyJoins = parse.ErrTooDeep.Errorf("the statement's correlated subqueries grow into more than %d joins; "+
+var errTooManyJoins = schema.ErrTooDeep.Errorf("the statement's correlated subqueries grow into more than %d joins; "+
 	"compute some of them in a common table expression", mostUnnested)
 
 // oversizedTree replaces a tree that is past that bound, so that the levels above it are unnested quickly.

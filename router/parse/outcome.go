@@ -8,12 +8,6 @@ import (
 	"kintsugi/schema"
 )
 
-var (
-	errUndeclared    = schema.Code{Number: 1327, State: "42000"}
-	errSeveralIntos  = schema.Code{Number: 3953, State: "HY000"}
-	errMisplacedInto = schema.Code{Number: 3954, State: "HY000"}
-)
-
 // into takes the variables of a query's INTO out of the text, as the grammar drops some such clauses.
 func (r *respeller) into(i int) {
 	if len(r.parsed.notes) == 0 && !r.isAny(0, "values", "(") {
@@ -24,20 +18,20 @@ func (r *respeller) into(i int) {
 		return
 	}
 	if r.parsed.Into != nil {
-		r.err = errSeveralIntos.Errorf("Multiple INTO clauses in one query block.")
+		r.err = schema.ErrSeveralIntos.Errorf("Multiple INTO clauses in one query block.")
 		return
 	}
 	end := i
 	for ; end == i || r.is(end, ","); end += 2 {
 		if r.kind(end+1) != sqlparser.AT_ID {
-			r.err = errUndeclared.Errorf("Undeclared variable: %s", r.at(end+1).value)
+			r.err = schema.ErrUndeclaredVariable.Errorf("Undeclared variable: %s", r.at(end+1).value)
 			return
 		}
 		r.parsed.Into = append(r.parsed.Into, strings.ToLower(r.at(end+1).value))
 	}
 	r.remove(i, end-i)
 	if !r.isInLastSelect(i) {
-		r.err = errMisplacedInto.Errorf(
+		r.err = schema.ErrMisplacedInto.Errorf(
 			"Misplaced INTO clause, INTO is not allowed inside subqueries, and must be placed at end of UNION clauses.")
 	}
 }

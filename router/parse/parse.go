@@ -16,14 +16,6 @@ import (
 	"kintsugi/schema"
 )
 
-var (
-	// ErrSyntax refuses a text that is no statement.
-	ErrSyntax = schema.Code{Number: 1064, State: "42000"}
-	errEmpty  = schema.Code{Number: 1065, State: "42000"}
-	// ErrTooDeep refuses a statement that is nested past a stated limit.
-	ErrTooDeep = schema.Code{Number: 1473, State: "HY000"}
-)
-
 // The grammar never sees a version comment, so its own version does not matter.
 var grammar, _ = sqlparser.New(sqlparser.Options{MySQLServerVersion: Version})
 
@@ -82,7 +74,7 @@ func readStatement(sql string, mode Mode) (*Parsed, error) {
 	case s.is(0, "show", "pipelines") && s.find(2, never) == 2:
 		return &Parsed{AST: &sqlparser.Show{}}, nil // The grammar has no node for it, so it is the one SHOW with nothing inside.
 	case strings.Trim(sql, " \t\r\n;") == "":
-		return nil, errEmpty.Errorf("Query was empty")
+		return nil, schema.ErrEmptyQuery.Errorf("Query was empty")
 	}
 	for s.is(len(s.tokens)-1, ";") {
 		s.tokens = s.tokens[:len(s.tokens)-1]
@@ -118,7 +110,7 @@ func (s *source) parse() (sqlparser.Statement, error) {
 		return nil, syntaxError(s.sql, s.at(i).start)
 	}
 	if err != nil {
-		return nil, ErrSyntax.Errorf("You have an error in your SQL syntax: %v", err)
+		return nil, schema.ErrSyntax.Errorf("You have an error in your SQL syntax: %v", err)
 	}
 	return ast, nil
 }
@@ -168,7 +160,7 @@ func isMisread(word string, isCalled bool) bool {
 func syntaxError(sql string, offset int) error {
 	const shown = 80
 	near := strings.ToValidUTF8(sql[offset:min(offset+shown, len(sql))], "")
-	return ErrSyntax.Errorf("You have an error in your SQL syntax near '%s' at line %d", near, 1+strings.Count(sql[:offset], "\n"))
+	return schema.ErrSyntax.Errorf("You have an error in your SQL syntax near '%s' at line %d", near, 1+strings.Count(sql[:offset], "\n"))
 }
 
 // Expression reads one scalar expression.

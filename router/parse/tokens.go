@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/schema"
 )
 
 // source is a statement as a list of tokens.
@@ -33,7 +35,7 @@ func tokenize(sql string, mode Mode) (*source, error) {
 		case t.kind == sqlparser.LEX_ERROR || !matches:
 			return nil, syntaxError(sql, t.start)
 		case len(open) > maxNesting:
-			return nil, ErrTooDeep.Errorf("the statement nests more than %d parentheses; split it into steps", maxNesting)
+			return nil, schema.ErrTooDeep.Errorf("the statement nests more than %d parentheses; split it into steps", maxNesting)
 		case t.kind == sqlparser.VALUE_ARG:
 			s.params++
 		}

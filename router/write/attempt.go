@@ -8,8 +8,6 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/backends"
-	"kintsugi/meta"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -29,7 +27,7 @@ var (
 	errReadStale  = errors.New("rows were changed after they were read")
 	errWantsTable = errors.New("the statement needs its tables alone")
 	// errKeepsChanging has the code that makes a client try again.
-	errKeepsChanging = backends.ErrDeadlock.Errorf("the application keeps changing the rows that this statement finds, or the copies " +
+	errKeepsChanging = schema.ErrDeadlock.Errorf("the application keeps changing the rows that this statement finds, or the copies " +
 		"of a replicated table differ; try restarting transaction, or run kintsugi check")
 )
 
@@ -68,7 +66,7 @@ func attempt(ctx context.Context, c *Context, w *txn.Write, repeats bool, work f
 		if err = work(j); err == nil {
 			return j, nil
 		}
-		stale, waited := errors.Is(err, errReadStale), schema.HasCode(err, meta.ErrLockTimeout)
+		stale, waited := errors.Is(err, errReadStale), schema.HasCode(err, schema.ErrLockTimeout)
 		if stale && failures < mostAttempts && failures != rowAttempts {
 			failures++
 			w.DropUnflushed()
@@ -89,7 +87,7 @@ func attempt(ctx context.Context, c *Context, w *txn.Write, repeats bool, work f
 			if err := w.MayWaitLonger(); err != nil {
 				return nil, err
 			}
-		case first && (waited || schema.HasCode(err, backends.ErrDeadlock)):
+		case first && (waited || schema.HasCode(err, schema.ErrDeadlock)):
 			// Those that met each other had better not start again together.
 			time.Sleep(rand.N(time.Millisecond + time.Since(began)/16))
 		case failures < rowAttempts && (first && schema.HasCode(err, txn.ErrChanged) || j.mayMissRows && schema.HasCode(err, schema.ErrDuplicate)):
@@ -115,7 +113,7 @@ func LockTables(ctx context.Context, w *txn.Write, names []string) error {
 			return nil
 		}
 		w.RollBackTo(mark)
-		if !schema.HasCode(err, meta.ErrLockTimeout) || time.Since(began) >= txn.LockTimeout {
+		if !schema.HasCode(err, schema.ErrLockTimeout) || time.Since(began) >= txn.LockTimeout {
 			return err
 		}
 		if err := w.MayWaitLonger(); err != nil {

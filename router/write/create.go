@@ -10,7 +10,6 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
-	"kintsugi/backends"
 	"kintsugi/router/bind"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -22,7 +21,7 @@ func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) erro
 		return err
 	}
 	if err := j.w.DDL().Vacant(ctx, name); err != nil {
-		if node.IfNotExists && schema.HasCode(err, backends.ErrTableExists) {
+		if node.IfNotExists && schema.HasCode(err, schema.ErrTableExists) {
 			return nil
 		}
 		return err

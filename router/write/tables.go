@@ -9,7 +9,6 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/backends"
 	"kintsugi/schema"
 )
 
@@ -86,7 +85,7 @@ func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) er
 	holder := map[string]string{}
 	for _, name := range names {
 		switch err := j.w.DDL().Vacant(ctx, name); {
-		case schema.HasCode(err, backends.ErrTableExists):
+		case schema.HasCode(err, schema.ErrTableExists):
 			holder[name] = name
 		case err != nil:
 			return err
@@ -95,7 +94,7 @@ func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) er
 	for pair := range slices.Chunk(names, 2) {
 		switch from, to := pair[0], pair[1]; {
 		case holder[to] != "":
-			return backends.ErrTableExists.Errorf("Table '%s' already exists", to)
+			return schema.ErrTableExists.Errorf("Table '%s' already exists", to)
 		case holder[from] == "":
 			return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, from)
 		default:

@@ -7,7 +7,6 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/backends"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
@@ -27,7 +26,7 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	case err == nil && mustExist:
 		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, name)
 	case err == nil:
-	case mustBeNew || !schema.HasCode(err, backends.ErrTableExists):
+	case mustBeNew || !schema.HasCode(err, schema.ErrTableExists):
 		return err
 	case j.Store.Catalog().View(name) == nil:
 		return j.notAView(name)

@@ -2,7 +2,6 @@ package binlog
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,7 +61,6 @@ func logsCascades(settings map[string]string) bool {
 
 // checkFilters refuses a database that the log leaves out. Only an account with REPLICATION CLIENT can see that.
 func (s *server) checkFilters(ctx context.Context, version string) error {
-	const denied = 1227
 	show := "SHOW BINARY LOG STATUS"
 	if strings.HasPrefix(version, "8.0.") || strings.HasPrefix(version, "8.1.") {
 		show = "SHOW MASTER STATUS"
@@ -76,7 +74,7 @@ func (s *server) checkFilters(ctx context.Context, version string) error {
 		}
 		return nil
 	})
-	if refusal, ok := errors.AsType[*schema.Error](err); ok && refusal.Code.Number == denied {
+	if schema.HasCode(err, schema.ErrPrivilegeNeeded) {
 		return nil
 	}
 	return err
