@@ -62,6 +62,9 @@ func (s *session) resume(ctx context.Context, f, old *feed) (err error) {
 		s.note(&gap{feed: *old, cause: missed})
 	case old.Shape.Key != f.Shape.Key:
 		return source.Stopf("the key of table %s is computed otherwise than when it was filled; put that back, or %s", f.To, source.CopyAgain)
+	case f.mapping.MayCollide() && (old.Shape.Values != f.Shape.Values || old.Again && old.Phase != published):
+		// A copy over the old rows would take another source row's key for its own, and overwrite or remove that row.
+		f.Phase = stale
 	case old.Shape.Values != f.Shape.Values:
 		f.Again = true
 	default:

@@ -199,6 +199,36 @@ func TestTwoRowsWithOneKey(t *testing.T) {
 	w.reaches(cdc.Stopped, "has the key id = 2")
 }
 
+func TestEditedMappingSparesOtherSourcesRows(t *testing.T) {
+	w := newWorld(t, schema.MySQL, "e", "")
+	w.change("CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b LIKE a; INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (2)")
+	w.exec("CREATE TABLE t (id INT PRIMARY KEY, origin CHAR(1), n INT)")
+	const all = "SELECT * FROM t ORDER BY 1"
+	const tables = `tables: [{from: a, to: t, where: %s, columns: {origin: "'a'", n: %s}}, {from: b, to: t, columns: {origin: "'b'"}}]`
+	w.run(fmt.Sprintf(tables, "id < 2", "id"))
+	w.shows(all, "1 a 1", "2 b NULL")
+
+	// The row that the filter leaves out has the key of the other source's row.
+	w.run(fmt.Sprintf(tables, "id < 2", "id * 10"))
+	w.shows(all, "1 a 10", "2 b NULL")
+
+	w.run(fmt.Sprintf(tables, "id < 3", "id * 10"))
+	w.reaches(cdc.Stopped, "has the key id = 2")
+}
+
+func TestEditedMappingWithAComputedKey(t *testing.T) {
+	w := newWorld(t, schema.MySQL, "e", "")
+	w.change("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (2), (3)")
+	w.exec("CREATE TABLE t (id INT PRIMARY KEY, origin CHAR(1))")
+	const tables = `tables: [{from: t, where: %s, columns: {id: id DIV 2, %s}}]`
+	w.run(fmt.Sprintf(tables, "id < 3", "origin: id"))
+	w.shows("SELECT * FROM t", "1 2")
+	w.run(fmt.Sprintf(tables, "id < 3", `origin: "'a'"`))
+	w.shows("SELECT * FROM t", "1 a")
+	w.run(fmt.Sprintf(tables, "id < 4", `origin: "'a'"`))
+	w.reaches(cdc.Stopped, "has the key id = 1")
+}
+
 func TestLagAndStopsAsOtherRoutersSeeThem(t *testing.T) {
 	w := newWorld(t, schema.MySQL, "e", "")
 	w.mirror()

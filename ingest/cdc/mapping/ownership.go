@@ -29,6 +29,8 @@ func (k marker) differs(t *target, row []schema.Value, column int) bool {
 type leftover struct {
 	claim catalog.Claim
 	rows  marker
+	// alone says that no other mapping fills the table, or has filled it.
+	alone bool
 }
 
 // markerOf takes expressions by column, and keeps those that give the column a constant.
@@ -103,7 +105,9 @@ const keepSourcesApart = `give each source its own constant in the key, such as 
 
 // findLeftovers takes over the mapping's own earlier claim, and one that differs from it only by a pipeline or a table that was renamed.
 func (p *Plan) findLeftovers(m *Mapping) error {
-	for _, claim := range p.store.Catalog().Claims(m.To) {
+	claims := p.store.Catalog().Claims(m.To)
+	alone := len(claims) == 1 && len(p.topology.Feeds(m.To)) == 1
+	for _, claim := range claims {
 		rows, err := p.markerOf(m.target, claim.Constants)
 		if err != nil {
 			return err
@@ -111,7 +115,7 @@ func (p *Plan) findLeftovers(m *Mapping) error {
 		samePipeline, sameTable := claim.Pipeline == m.claim.Pipeline, claim.From == m.claim.From
 		sameRows := slices.Equal(rows.columns, m.own.columns) && m.own.marks(m.target, rows.row)
 		if samePipeline && sameTable || (samePipeline || sameTable) && sameRows && !m.mingled {
-			m.leftovers = append(m.leftovers, leftover{claim, rows})
+			m.leftovers = append(m.leftovers, leftover{claim, rows, alone})
 		}
 	}
 	return nil
@@ -147,7 +151,8 @@ func (m *Mapping) Discard(mode Mode) ([]Op, error) {
 	for i := range m.leftovers {
 		rows := &m.leftovers[i].rows
 		// Fewer constants than today's could mark another source's rows too.
-		if len(without(m.own.columns, rows.columns)) == 0 && !m.own.marks(m.target, rows.row) {
+		onlyOwn := m.leftovers[i].alone || len(without(m.own.columns, rows.columns)) == 0
+		if onlyOwn && !m.own.marks(m.target, rows.row) {
 			op.removes = rows
 			ops = append(ops, op)
 		}
