@@ -21,6 +21,10 @@ const docsPath = "../../../docs/functions.md"
 
 const introduction = `# Functions
 
+Look up here whether a function exists, and whether the shards can compute it. To see that for one query:
+
+    EXPLAIN SELECT YEAR(placed_at), COUNT(*) FROM orders GROUP BY 1
+
 Every function here gives MySQL 9.6's answer on any layout, or one of the errors under [Limits](#limits).
 The tables say where it runs. What a server shard cannot compute exactly runs at the router, so more rows travel.
 
@@ -32,7 +36,7 @@ The tables say where it runs. What a server shard cannot compute exactly runs at
 | no | runs at the router | DuckDB calls Go, at about a microsecond a row |
 | constant | is computed once, before any shard is asked | likewise |
 
-The marks come from the test cases, which include unusual argument types. ` + "`EXPLAIN`" + ` shows what a given query sends to each shard.
+The marks come from the test cases, which include unusual argument types.
 To regenerate this page:
 
     go test -tags duckdb_arrow,gms_pure_go ./algebra/functions/differential -run TestDocs -update
