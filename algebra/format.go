@@ -90,6 +90,8 @@ func (f *formatter) operator(r Rel) string {
 		return "reuse " + f.sharedQuery(r.Source) + listAfter(" as ", r.Cols, f.column)
 	case *Receive:
 		return "receive " + r.From.Exchange.Name + listAfter(" as ", r.Cols, f.column)
+	case *Mutation:
+		return f.mutation(r)
 	case *Expand:
 		return fmt.Sprintf("expand %s as %s, %s", f.expr(r.List), f.column(r.Element), f.column(r.Ordinal))
 	}
@@ -366,4 +368,12 @@ func (f *formatter) subquery(subquery *Subquery) string {
 	}
 	f.nested = append(f.nested, outline{text, []outline{input}})
 	return name
+}
+
+func (f *formatter) mutation(m *Mutation) string {
+	text := m.Kind.String() + " " + m.Table.Name
+	if m.Conflict != FailOnConflict {
+		text += ", on conflict " + m.Conflict.String()
+	}
+	return text + listAfter(": ", m.Set, func(a Assignment) string { return m.Table.Columns[a.Ordinal].Name + " := " + f.expr(a.Value) })
 }

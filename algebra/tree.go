@@ -24,6 +24,8 @@ func Inputs(r Rel) []Rel {
 		return []Rel{r.Input}
 	case *Union:
 		return r.Branches
+	case *Mutation:
+		return []Rel{r.Input}
 	}
 	return nil
 }
@@ -47,6 +49,8 @@ func WithInputs(r Rel, inputs ...Rel) Rel {
 		return &Expand{inputs[0], r.List, r.Element, r.Ordinal}
 	case *Union:
 		return &Union{r.Cols, inputs, r.Sources}
+	case *Mutation:
+		return r.Over(inputs[0])
 	}
 	return r
 }
@@ -103,6 +107,13 @@ func (m mapper) operator(r Rel) Rel {
 		})}
 	case *Union:
 		return &Union{Map(r.Cols, m.column), r.Branches, Map(r.Sources, func(s []*Column) []*Column { return Map(s, m.column) })}
+	case *Mutation:
+		other := *r
+		other.Set = Map(r.Set, func(a Assignment) Assignment {
+			a.Value = m.expr(a.Value)
+			return a
+		})
+		return &other
 	}
 	return r
 }

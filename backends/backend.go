@@ -58,7 +58,7 @@ type Conn interface {
 	Query(ctx context.Context, sql string, types []schema.Type) (Batches, error)
 	// Exec runs a statement that returns no rows.
 	Exec(ctx context.Context, sql string) error
-	// Affected counts the rows that the last Exec inserted or deleted.
+	// Affected counts the rows that the last Exec inserted, changed or deleted.
 	Affected() int64
 	// FailsLate reports whether wrong rows may be known as such only at their end. A reader must then read on to it.
 	FailsLate() bool

@@ -131,8 +131,8 @@ func (d *Dialect) indexHint(t *schema.Table) string {
 	return "/*+ INDEX(" + d.StoredTable(t) + ") */ "
 }
 
-// AssignStored is the SET list that gives some columns of an adopted table the values that they have in a row.
-func (d *Dialect) AssignStored(t *schema.Table, columns []int, row []schema.Value) string {
+// UpdateByKey gives some columns of an adopted table the values that they have in a row, where a condition from MatchKeys holds.
+func (d *Dialect) UpdateByKey(t *schema.Table, columns []int, row []schema.Value, condition string) string {
 	parts := make([]string, len(columns))
 	for i, ordinal := range columns {
 		v, typ := row[ordinal], t.Columns[ordinal].Type
@@ -147,16 +147,7 @@ func (d *Dialect) AssignStored(t *schema.Table, columns []int, row []schema.Valu
 		}
 		parts[i] = d.Identifier(d.columnName(t, ordinal)) + " = " + literal
 	}
-	return strings.Join(parts, ", ")
-}
-
-// StoredCondition prints a condition on a table's rows, whose columns are given in order. It fails with a *Declined.
-func (d *Dialect) StoredCondition(t *schema.Table, columns []*algebra.Column, condition algebra.Expr) (string, error) {
-	p := &exprPrinter{dialect: d, columns: map[*algebra.Column]Binding{}, usedKeys: map[string]bool{}}
-	for ordinal, column := range columns {
-		p.columns[column] = d.StoredColumn(t, ordinal, "")
-	}
-	return p.Condition(condition), p.err
+	return "UPDATE " + d.StoredTable(t) + " SET " + strings.Join(parts, ", ") + " WHERE " + condition
 }
 
 // SelectDuplicate reads one row that shares a key with another.
@@ -164,24 +155,4 @@ func (d *Dialect) SelectDuplicate(t *schema.Table, index schema.Index) string {
 	columns := strings.Join(d.keyColumns(t, index.Columns), ", ")
 	return d.SelectStored(t) + " WHERE (" + columns + ") IN (SELECT " + columns + " FROM " + d.StoredTable(t) +
 		" GROUP BY " + columns + " HAVING COUNT(*) > 1) LIMIT 1"
-}
-
-// InsertFrom prints what follows INSERT INTO and a table's name, to fill it from a tree that reads no other stage.
-// Each of the table's columns takes one of the tree's, or a constant. It fails with a *Declined.
-func (d *Dialect) InsertFrom(t *schema.Table, rel algebra.Rel, values []algebra.Expr) (string, error) {
-	q := &queryPrinter{onShard: true, exprPrinter: exprPrinter{dialect: d, usedKeys: map[string]bool{}}}
-	b := q.derived(q.rel(rel))
-	var items []string
-	for _, field := range d.StoredFields(t) {
-		if value := values[field.Ordinal]; field.Weight {
-			items = append(items, q.over(b).mustKey(value))
-		} else {
-			items = append(items, q.over(b).Value(value))
-		}
-	}
-	if q.err != nil {
-		return "", q.err
-	}
-	sql := d.FieldList(t) + " " + q.render(b, items)
-	return sql, q.err
 }

@@ -48,8 +48,8 @@ func (d *Dialect) SelectByKey(t *schema.Table, columns []int, condition string, 
 	return query
 }
 
-// DeleteAll empties the table of a stored name within a transaction, and takes no row from another table.
+// DeleteAll empties a table within a transaction, and takes no row from another table.
 // The caller has found no foreign key among its Dependents.
-func (d *Dialect) DeleteAll(stored string) string {
-	return d.guards.deleteWithoutCascade + " FROM " + stored
+func (d *Dialect) DeleteAll(t *schema.Table) string {
+	return d.guards.deleteWithoutCascade + " FROM " + d.StoredTable(t)
 }

@@ -24,7 +24,7 @@ type queryPrinter struct {
 	inputs  []algebra.Input
 }
 
-// OnShard prints a normalized tree as one SELECT, whose columns are c1, c2 and so on.
+// OnShard prints a normalized tree as one SELECT, whose columns are c1, c2 and so on, and a mutation as one statement.
 // Where the dialect has no exact form for some part, the error is a *Declined. For typedJSON, see algebra.Stage.
 func (d *Dialect) OnShard(rel algebra.Rel, typedJSON bool) (algebra.Fragment, error) {
 	return (&queryPrinter{onShard: true}).query(d, rel, typedJSON)
@@ -37,6 +37,10 @@ func AtRouter(rel algebra.Rel) (algebra.Fragment, error) {
 
 func (q *queryPrinter) query(d *Dialect, rel algebra.Rel, typedJSON bool) (algebra.Fragment, error) {
 	q.exprPrinter = exprPrinter{dialect: d, usedKeys: map[string]bool{}, typedJSON: typedJSON}
+	if m, ok := rel.(*algebra.Mutation); ok {
+		sql := q.mutation(m)
+		return algebra.Fragment{SQL: sql}, q.err
+	}
 	b := q.rel(rel)
 	values := make([]string, len(b.columns))
 	for i, column := range b.columns {

@@ -12,6 +12,7 @@ import (
 	"kintsugi/backends"
 	"kintsugi/config"
 	"kintsugi/merge"
+	"kintsugi/router/dml"
 	"kintsugi/router/plan"
 	"kintsugi/schema"
 )
@@ -20,16 +21,7 @@ const explainColumn = "EXPLAIN"
 
 // explain gives a plan a line to a row, or as one JSON document.
 func (s *statement) explain(ctx context.Context, node *sqlparser.ExplainStmt) (*Result, error) {
-	query, ok := node.Statement.(sqlparser.TableStatement)
-	if !ok {
-		return nil, schema.ErrUnsupported.Errorf("EXPLAIN takes only a query; explain the SELECT that finds the rows")
-	}
-	s.ForClient = true
-	describe := s.describePlan
-	if node.Type == sqlparser.AnalyzeType || s.Parsed.Analyzes {
-		describe = s.describeRun
-	}
-	described, err := describe(ctx, s.counted(query))
+	described, err := s.describe(ctx, node)
 	if err != nil {
 		return nil, err
 	}
@@ -42,6 +34,29 @@ func (s *statement) explain(ctx context.Context, node *sqlparser.ExplainStmt) (*
 		lines = []string{string(document)}
 	}
 	return textResult([]string{explainColumn}, algebra.Map(lines, func(line string) []string { return []string{line} })), nil
+}
+
+func (s *statement) describe(ctx context.Context, node *sqlparser.ExplainStmt) (*plan.Description, error) {
+	query, isQuery := node.Statement.(sqlparser.TableStatement)
+	runs := node.Type == sqlparser.AnalyzeType || s.Parsed.Analyzes
+	s.ForClient = isQuery
+	switch {
+	case isQuery && runs:
+		return s.describeRun(ctx, s.counted(query))
+	case isQuery:
+		return s.describePlan(ctx, s.counted(query))
+	case runs:
+		return nil, schema.ErrUnsupported.Errorf("EXPLAIN ANALYZE takes only a query, as it would make the change; leave out ANALYZE")
+	}
+	c, err := s.dmlContext()
+	if err != nil {
+		return nil, err
+	}
+	stages, err := dml.Explain(ctx, c, node.Statement, clientOf(s.Session).Transaction != nil)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Describe(stages, s.shardNames()), nil
 }
 
 func (r *Router) shardNames() []string {

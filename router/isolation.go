@@ -11,7 +11,7 @@ import (
 	"kintsugi/backends"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
-	"kintsugi/router/write"
+	"kintsugi/router/dml"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -30,7 +30,11 @@ func (s *statement) lockRows(ctx context.Context, query sqlparser.TableStatement
 		return err
 	}
 	s.locksOwnRows = true
-	locked, err := write.LockSelected(ctx, s.writeContext(), block)
+	c, err := s.joinedContext()
+	if err != nil {
+		return err
+	}
+	locked, err := dml.LockSelected(ctx, c, block)
 	s.locksOwnRows = locked != nil
 	if locked != nil && !locked.Alone {
 		s.Overlays = map[string]*bind.Overlay{locked.Table: {Rows: locked.Rows}}
@@ -96,7 +100,7 @@ func (s *statement) lockTables(ctx context.Context, t *Transaction, tables []*sc
 		}
 		names = append(names, table.Name)
 	}
-	return write.LockTables(ctx, t.open(s.access()), names)
+	return dml.LockTables(ctx, t.open(s.access()), names)
 }
 
 // readOwnWrites runs a plan over tables that the transaction has changed. Only its own connections have those changes, and each
@@ -108,7 +112,7 @@ func (s *statement) readOwnWrites(
 	onShards := slices.DeleteFunc(slices.Clone(stages.Stages), func(stage *algebra.Stage) bool { return len(stage.Shards) == 0 })
 	oneQuery := len(onShards) == 1 && (len(onShards[0].Shards) == 1 || onShards[0].AnyOne)
 	// Each row that such a statement finds is checked again under its lock.
-	checked := len(tables) == 1 && (s.locksOwnRows || write.FindsRows(s.Parsed.AST))
+	checked := len(tables) == 1 && (s.locksOwnRows || dml.FindsRows(s.Parsed.AST))
 	owned := !slices.ContainsFunc(tables, func(table *schema.Table) bool { return !t.write.Owns(table) })
 	if !latest || !oneQuery && !checked && !owned {
 		overlaid, err := s.overlay(ctx, t.write, changed)

@@ -3,16 +3,22 @@ package router
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/router/write"
+	"kintsugi/algebra"
+	"kintsugi/router/ddl"
+	"kintsugi/router/dml"
 	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 const loadProcedure = "kintsugi_load"
 
-var conflicts = map[string]write.Conflict{"fail": write.Fail, "skip": write.Ignore, "replace": write.Replace}
+var conflicts = map[string]algebra.Conflict{
+	"fail": algebra.FailOnConflict, "skip": algebra.SkipOnConflict, "replace": algebra.ReplaceOnConflict,
+}
 
 // load is the router's side of kintsugi load. The fingerprint is that of the caller's topology, or empty.
 //
@@ -30,26 +36,31 @@ func (s *statement) load(ctx context.Context, node *sqlparser.CallProc) (*Result
 	if args[0] != "" && args[0] != s.topology.Fingerprint() {
 		return nil, errOtherTopology
 	}
-	c := &write.Context{Store: s.store, Access: s.access(), Statement: &s.Statement, File: clientOf(s.Session).File}
+	w := s.access().Begin()
+	defer w.Close()
 	if len(args) == toDescribe {
-		return describeTarget(ctx, c, args[1])
+		return describeTarget(ctx, w, args[1])
 	}
 	conflict, known := conflicts[args[3]]
 	if !known {
 		return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s: a conflict is fail, skip or replace", loadProcedure)
 	}
-	outcome, err := write.Receive(ctx, c, write.Transfer{Table: args[1], File: args[2], Conflict: conflict, Columns: args[4]})
+	c, err := s.dmlContext()
 	if err != nil {
 		return nil, err
 	}
-	if outcome.Affected >= manyRows {
-		s.stats.Doubt()
+	c.Settings.Storing.Zone = time.UTC // A transfer's datetimes are in UTC, whatever the session's zone.
+	if columns := args[4]; columns != "" {
+		if err := ddl.CreateFromColumns(ctx, s.ddlContext(c, w), args[1], columns); err != nil {
+			return nil, err
+		}
 	}
-	return &Result{Affected: outcome.Affected}, nil
+	outcome, err := dml.Receive(ctx, c, w, dml.Transfer{Table: args[1], File: args[2], Conflict: conflict})
+	return s.written(dml.Outcome{Affected: outcome.Affected}, err)
 }
 
-func describeTarget(ctx context.Context, c *write.Context, name string) (*Result, error) {
-	table, err := write.Target(ctx, c, name)
+func describeTarget(ctx context.Context, w *txn.Write, name string) (*Result, error) {
+	table, _, err := w.LatestTable(ctx, name)
 	if err != nil {
 		return nil, err
 	}

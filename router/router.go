@@ -1,4 +1,4 @@
-// Package router is the life of a statement: it binds, plans and runs a query, and hands a write to package write.
+// Package router is the life of a statement: it binds, plans and runs a query, and hands a write to package ddl or dml.
 package router
 
 import (
@@ -18,9 +18,10 @@ import (
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
 	"kintsugi/router/bind"
+	"kintsugi/router/ddl"
+	"kintsugi/router/dml"
 	"kintsugi/router/parse"
 	"kintsugi/router/stats"
-	"kintsugi/router/write"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -89,11 +90,11 @@ func Takes(parsed *parse.Parsed) bool {
 
 // Writes reports whether a statement changes tables or rows.
 func Writes(parsed *parse.Parsed) bool {
-	return write.Handles(parsed.AST) || calls(parsed.AST, loadProcedure) || calls(parsed.AST, settleProcedure)
+	return ddl.Handles(parsed.AST) || dml.Handles(parsed.AST) || calls(parsed.AST, loadProcedure) || calls(parsed.AST, settleProcedure)
 }
 
 // ChangesRows reports whether a write can be part of a transaction.
-func ChangesRows(parsed *parse.Parsed) bool { return write.ChangesRows(parsed.AST) }
+func ChangesRows(parsed *parse.Parsed) bool { return dml.Handles(parsed.AST) }
 
 // statement is one execution of a parsed statement.
 type statement struct {
@@ -157,7 +158,7 @@ func (r *Router) Describe(ctx context.Context, session bind.Session, parsed *par
 		}
 		return textFields(checkColumns...), nil
 	case *sqlparser.Analyze:
-		return textFields(write.ReportColumns...), nil
+		return textFields(ddl.ReportColumns...), nil
 	}
 	return nil, nil
 }

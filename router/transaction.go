@@ -7,7 +7,7 @@ import (
 
 	"kintsugi/merge"
 	"kintsugi/router/bind"
-	"kintsugi/router/write"
+	"kintsugi/router/dml"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -52,13 +52,13 @@ func clientOf(session bind.Session) Client {
 }
 
 // Isolation says how far a transaction is kept from the others.
-type Isolation = write.Isolation
+type Isolation = dml.Isolation
 
 // The isolation levels. READ UNCOMMITTED allows all that ReadCommitted does.
 const (
-	ReadCommitted  = write.ReadCommitted
-	RepeatableRead = write.RepeatableRead
-	Serializable   = write.Serializable
+	ReadCommitted  = dml.ReadCommitted
+	RepeatableRead = dml.RepeatableRead
+	Serializable   = dml.Serializable
 )
 
 // Transaction is some statements of one client, whose writes take effect together. It must end by Commit or Rollback.

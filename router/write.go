@@ -1,52 +1,111 @@
 package router
 
 import (
+	"cmp"
 	"context"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/ingest"
 	"kintsugi/router/bind"
-	"kintsugi/router/write"
+	"kintsugi/router/ddl"
+	"kintsugi/router/dml"
+	"kintsugi/schema"
+	"kintsugi/txn"
 )
 
 // manyRows is a write after which statistics may be out of date.
 const manyRows = 500
 
-func (s *statement) writeContext() *write.Context {
+// dmlContext is for a statement that commits by itself.
+func (s *statement) dmlContext() (*dml.Context, error) {
+	zone, err := schema.ParseZone(cmp.Or(s.Env.Zone, "+00:00"))
+	if err != nil {
+		return nil, err
+	}
+	options, err := s.planOptions()
+	if err != nil {
+		return nil, err
+	}
 	client := clientOf(s.Session)
-	c := &write.Context{
-		Store: s.store, Access: s.access(), Statement: &s.Statement, Evaluate: s.evaluate, Analyzed: s.stats.Analyze,
-		Open: client.Transaction.open(s.access()), File: client.File,
-		Query: func(ctx context.Context, query sqlparser.TableStatement) ([]bind.Field, backends.Batches, error) {
-			result, err := s.run(ctx, func(ctx context.Context) (*bind.Query, error) { return s.Select(ctx, query, algebra.NoLimit) }, nil)
-			if err != nil {
-				return nil, nil, err
-			}
-			return result.Fields, result.Rows, nil
+	s.RunSubquery = s.evaluate
+	c := &dml.Context{
+		Store: s.store, Access: s.access(), Statement: &s.Statement, Options: options, File: client.File,
+		Settings: ingest.Settings{
+			Storing: schema.Storing{Zone: zone, Now: s.Env.Now}, BindDefault: s.DefaultValue, KeepsZeroID: s.KeepsZeroID(),
 		},
-		Plan: s.planOnly,
+		Query: func(ctx context.Context, bound func(context.Context) (*bind.Query, error)) (backends.Batches, error) {
+			result, err := s.run(ctx, bound, nil)
+			if err != nil {
+				return nil, err
+			}
+			return result.Rows, nil
+		},
 	}
 	if client.Transaction != nil {
 		c.Isolation = client.Transaction.isolation
 	}
-	return c
+	return c, nil
 }
 
-func (s *statement) write(ctx context.Context) (*Result, error) {
-	client := clientOf(s.Session)
-	outcome, err := write.Run(ctx, s.writeContext())
+// joinedContext is for a statement that is part of the client's transaction, if it has one.
+func (s *statement) joinedContext() (*dml.Context, error) {
+	c, err := s.dmlContext()
 	if err != nil {
 		return nil, err
 	}
-	if client.Transaction != nil {
-		client.Transaction.affected += outcome.Affected
-	} else if outcome.Affected >= manyRows {
-		s.stats.Doubt()
+	c.Open = clientOf(s.Session).Transaction.open(s.access())
+	return c, nil
+}
+
+func (s *statement) ddlContext(c *dml.Context, w *txn.Write) *ddl.Context {
+	return &ddl.Context{Store: s.store, Write: w, Statement: &s.Statement, Settings: c.Settings, Analyzed: s.stats.Analyze}
+}
+
+func (s *statement) write(ctx context.Context) (*Result, error) {
+	if ddl.Handles(s.Parsed.AST) {
+		return s.define(ctx)
+	}
+	c, err := s.joinedContext()
+	if err != nil {
+		return nil, err
+	}
+	return s.written(dml.Run(ctx, c))
+}
+
+func (s *statement) define(ctx context.Context) (*Result, error) {
+	c, err := s.dmlContext()
+	if err != nil {
+		return nil, err
+	}
+	w := c.Access.Begin()
+	defer w.Close()
+	outcome, err := ddl.Run(ctx, s.ddlContext(c, w))
+	if err != nil {
+		return nil, err
+	}
+	if outcome.NeedsRows {
+		return s.written(dml.FillCreated(ctx, c, w, s.Parsed.AST.(*sqlparser.CreateTable)))
+	}
+	if err := w.Commit(ctx); err != nil {
+		return nil, err
 	}
 	if outcome.Report != nil {
-		return textResult(write.ReportColumns, outcome.Report), nil
+		return textResult(ddl.ReportColumns, outcome.Report), nil
+	}
+	return &Result{}, nil
+}
+
+// written is the result of a statement that has changed rows.
+func (s *statement) written(outcome dml.Outcome, err error) (*Result, error) {
+	if err != nil {
+		return nil, err
+	}
+	if t := clientOf(s.Session).Transaction; t != nil {
+		t.affected += outcome.Affected
+	} else if outcome.Affected >= manyRows {
+		s.stats.Doubt()
 	}
 	return &Result{Affected: outcome.Affected, InsertID: outcome.InsertID, Unchanged: outcome.Unchanged, Generated: outcome.Generated}, nil
 }

@@ -18,6 +18,24 @@ type Storing struct {
 	Now time.Time
 }
 
+// CurrentTimestamp is the value that ON UPDATE gives a column of a type.
+func (s Storing) CurrentTimestamp(t Type) Value {
+	step := time.Second / time.Duration(Pow10(t.Scale).Int64())
+	now := s.Now.Truncate(step).UnixMicro()
+	if t.Base != Timestamp && s.Zone != nil {
+		now = ToZone(now, s.Zone)
+	}
+	return DateTimeValue(now)
+}
+
+// For is the Storing of a value that may be in UTC already.
+func (s Storing) For(inUTC bool) Storing {
+	if inUTC {
+		s.Zone = time.UTC
+	}
+	return s
+}
+
 // Assign is the package's Assign for a session. A datetime is read in the session's zone,
 // whatever its type; the result for a TIMESTAMP column is in UTC.
 func (s Storing) Assign(v Value, from, to Type) (Value, error) {

@@ -22,6 +22,24 @@ type Display struct {
 	ZeroFill bool `json:"zerofill,omitempty"`
 }
 
+// DeclaredDisplay reads the numbers in parentheses after a numeric type, which are 0 where there are none.
+func DeclaredDisplay(t Type, size, scale int, zeroFill bool) Display {
+	const floatWidth, doubleWidth = 12, 22
+	switch {
+	case t.Kind() == KindFloat && size > 0:
+		return Display{Width: size, Fixed: true, Places: scale, ZeroFill: zeroFill}
+	case !zeroFill:
+		return Display{}
+	case t.Base == Float:
+		size = floatWidth
+	case t.Base == Double:
+		size = doubleWidth
+	case scale > 0:
+		size++ // the point
+	}
+	return Display{Width: size, ZeroFill: true}
+}
+
 // Computed is the type of an expression that passes on a column's value. It keeps the places, and is not padded.
 func (t Type) Computed() Type {
 	t.Display.Width, t.Display.ZeroFill = 0, false

@@ -131,6 +131,15 @@ func (t *Table) Types() []Type {
 	return types
 }
 
+// Ordinals lists the columns' ordinals.
+func (t *Table) Ordinals() []int {
+	ordinals := make([]int, len(t.Columns))
+	for i := range ordinals {
+		ordinals[i] = i
+	}
+	return ordinals
+}
+
 // SortIndexes puts the indexes in MySQL's order: the primary key, unique keys without NULLs, other unique keys, the rest.
 func (t *Table) SortIndexes() {
 	rank := func(index Index) int {

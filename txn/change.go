@@ -35,9 +35,10 @@ type change struct {
 	Table string `json:"table"`
 	Bytes int    `json:"bytes,omitempty"`
 
-	rows  arrow.RecordBatch
-	size  int
-	tally *Tally
+	rows arrow.RecordBatch
+	size int
+	// affected, where set, counts the rows that the statement changed when it last ran. It may run again, after a rollback.
+	affected *int64
 	// table is where the change goes: the target, or its shadow.
 	target *target
 	table  *schema.Table
@@ -75,7 +76,6 @@ func (c *change) joins(next *change) bool {
 // applyJoined makes changes that join.
 func applyJoined(ctx context.Context, conn *meta.Conn, changes []*change) error {
 	c, dialect := changes[0], conn.Shard.Dialect()
-	stored := dialect.StoredTable(c.table)
 	batches := make([]arrow.RecordBatch, len(changes))
 	for i, c := range changes {
 		batches[i] = c.rows
@@ -94,9 +94,8 @@ func applyJoined(ctx context.Context, conn *meta.Conn, changes []*change) error 
 		types := c.table.Types()
 		for i := range int(c.rows.NumRows()) {
 			row := backends.Row(nil, c.rows, i, types)
-			err := conn.Exec(ctx, "UPDATE "+stored+" SET "+dialect.AssignStored(c.table, c.Set, row)+
-				" WHERE "+dialect.MatchKeys(c.table, c.Key, [][]schema.Value{keyOf(c.table, c.Key, c.rows, i)}))
-			if err != nil {
+			condition := dialect.MatchKeys(c.table, c.Key, [][]schema.Value{keyOf(c.table, c.Key, c.rows, i)})
+			if err := conn.Exec(ctx, dialect.UpdateByKey(c.table, c.Set, row, condition)); err != nil {
 				return err
 			}
 		}
@@ -106,8 +105,8 @@ func applyJoined(ctx context.Context, conn *meta.Conn, changes []*change) error 
 		if err := backend.Exec(ctx, c.SQL); err != nil {
 			return err
 		}
-		if c.tally != nil {
-			c.tally.Add(backend.Affected())
+		if c.affected != nil {
+			*c.affected = backend.Affected()
 		}
 		return nil
 	})

@@ -266,7 +266,14 @@ func (d *DDL) truncateAdopted(t *catalog.Table, dependents []dependent) error {
 				"use DELETE if that is meant, or truncate it on the shards", t.Schema.Name, d.name, d.shard)
 		}
 	}
-	return d.write.Run(t.Schema, nil, nil, (*rewrite.Dialect).DeleteAll)
+	emptied, err := d.write.target(t.Schema)
+	if err != nil {
+		return err
+	}
+	_, err = d.write.runStatement(emptied, t.Layout.Shards, nil, func(dialect *rewrite.Dialect, stored *schema.Table) (string, error) {
+		return dialect.DeleteAll(stored), nil
+	})
+	return err
 }
 
 // Rename gives tables new names, all at once. A table whose new name is listed with another placement is moved.

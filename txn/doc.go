@@ -12,7 +12,7 @@
 //	err = w.Commit(ctx)
 //
 // A batch holds all of the table's columns, in the layout of backends.ArrowSchema, with values that
-// schema.Assign has passed; package router/write adds defaults and conversion. A Write holds a bounded
+// schema.Assign has passed; package ingest adds defaults and conversion. A Write holds a bounded
 // amount in memory, and moves the rest to the shards as it goes; many rows for an empty table go to a
 // shadow table that is swapped in. Nobody else sees a Write before its Commit, and it sees its own
 // changes after Flush. One that decides its changes by what it reads calls Lock first, or LockRows after.

@@ -113,10 +113,8 @@ func (s *Store) commitTogether(members []*participant) error {
 	all := s.Begin()
 	defer all.Close()
 	all.Impatient()
-	// The rows are counted apart, as the changes may yet be taken back.
-	tallies := map[*Tally]*Tally{}
 	for _, member := range members {
-		if !all.copyChanges(member, tallies) {
+		if !all.copyChanges(member) {
 			return errCommitAlone
 		}
 	}
@@ -129,14 +127,11 @@ func (s *Store) commitTogether(members []*participant) error {
 	if err != nil {
 		return errCommitAlone
 	}
-	for original, counted := range tallies {
-		original.Add(counted.Load())
-	}
 	return nil
 }
 
 // copyChanges adds another write's changes to one shard. It reports false if the two know a table by different definitions.
-func (w *Write) copyChanges(from *participant, tallies map[*Tally]*Tally) bool {
+func (w *Write) copyChanges(from *participant) bool {
 	for name, theirs := range from.write.targets {
 		if w.targets[name] == nil {
 			w.targets[name] = &target{Table: theirs.Table}
@@ -149,12 +144,6 @@ func (w *Write) copyChanges(from *participant, tallies map[*Tally]*Tally) bool {
 	}
 	for _, original := range from.held {
 		copied := *original
-		if original.tally != nil {
-			if tallies[original.tally] == nil {
-				tallies[original.tally] = &Tally{}
-			}
-			copied.tally = tallies[original.tally]
-		}
 		w.serial++
 		w.addChange(w.targets[original.table.Name], from.Number, &copied, original.size)
 	}

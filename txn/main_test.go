@@ -14,8 +14,8 @@ import (
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
 	"kintsugi/config"
+	"kintsugi/router/ddl"
 	"kintsugi/router/parse"
-	"kintsugi/router/write"
 	"kintsugi/schema"
 	"kintsugi/testenv"
 	"kintsugi/txn"
@@ -109,7 +109,7 @@ func define(t testing.TB, sql string) *schema.Table {
 	t.Helper()
 	parsed, err := parse.Statement(sql, parse.Mode{})
 	check(t, err)
-	table, err := write.Define(parsed.AST.(*sqlparser.CreateTable))
+	table, err := ddl.Define(parsed.AST.(*sqlparser.CreateTable))
 	check(t, err)
 	return table
 }

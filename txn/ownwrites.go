@@ -80,7 +80,7 @@ func (w *Write) Delta(ctx context.Context, name string) (*Delta, error) {
 	}
 	mark := w.Mark()
 	defer w.Forget(mark)
-	found, _, err := w.readRows(ctx, t, Image{key, everyColumn(t.Schema), touched.Flush()}, oneHolder(t.Layout, key), false)
+	found, _, err := w.readRows(ctx, t, Image{key, t.Schema.Ordinals(), touched.Flush()}, oneHolder(t.Layout, key), false)
 	if err != nil {
 		w.RollBackTo(mark)
 		return nil, err

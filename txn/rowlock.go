@@ -169,7 +169,7 @@ func (w *Write) Find(ctx context.Context, table *schema.Table, columns []int, ro
 		return nil, err
 	}
 	for {
-		byShard, _, err := w.readRows(ctx, t, Image{columns, everyColumn(table), rows}, oneHolder(t.Layout, columns), !w.Owns(table))
+		byShard, _, err := w.readRows(ctx, t, Image{columns, table.Ordinals(), rows}, oneHolder(t.Layout, columns), !w.Owns(table))
 		found := slices.Concat(byShard...)
 		if err != nil || len(found) == 0 || w.locks.holdsExclusive(table.Name) {
 			return found, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -13,7 +12,6 @@ import (
 	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -93,59 +91,6 @@ func EncodeKey(table *schema.Table, columns []int, row []schema.Value) string {
 		encoded = schema.AppendKey(encoded, row[ordinal], table.Columns[ordinal].Type.Collation)
 	}
 	return string(encoded)
-}
-
-// Clear removes all of a table's rows.
-func (w *Write) Clear(table *schema.Table) error {
-	return w.DeleteWhere(table, nil, nil)
-}
-
-// DeleteWhere removes the rows that meet a condition in each shard's dialect, or with none all rows. The tally may be nil.
-func (w *Write) DeleteWhere(table *schema.Table, conditions map[*rewrite.Dialect]string, tally *Tally) error {
-	t, err := w.target(table)
-	if err != nil {
-		return err
-	}
-	if err := w.checkDeletable(t); err != nil {
-		return err
-	}
-	return w.Run(table, nil, tally, func(dialect *rewrite.Dialect, stored string) string {
-		return "DELETE FROM " + stored + " WHERE " + cmp.Or(conditions[dialect], "TRUE")
-	})
-}
-
-// Tally counts the rows that a statement has changed on all shards. It is complete after Flush or Commit.
-type Tally struct{ atomic.Int64 }
-
-// Run has some shards, or with nil all of the table's, change it by a statement in their own dialect, which is given
-// the table's stored name. It must do the same whenever it runs, so it may read only tables that the write has locked.
-// The tally may be nil.
-func (w *Write) Run(table *schema.Table, shards []int, tally *Tally, statement func(dialect *rewrite.Dialect, stored string) string) error {
-	t, err := w.target(table)
-	if err != nil {
-		return err
-	}
-	if shards == nil {
-		shards = t.Layout.Shards
-	}
-	t.spilled = true // From here on, no shadow may take the table's place, and no Delta describes it.
-	w.locks.lockLater(t, nil, nil)
-	w.serial++
-	for _, shard := range shards {
-		dialect := w.participants[shard].Dialect()
-		sql := statement(dialect, dialect.StoredTable(cmp.Or(t.direct, table)))
-		c := &change{Kind: running, SQL: sql}
-		if t.counts(shard) {
-			c.tally = tally
-		}
-		w.addChange(t, shard, c, len(sql))
-	}
-	return nil
-}
-
-// counts reports whether a shard's rows count among the table's, which of several copies only the first does.
-func (t *target) counts(shard int) bool {
-	return t.Layout.Spread != shardmap.Replicated || shard == t.Layout.Shards[0]
 }
 
 func (w *Write) checkDeletable(t *target) error {

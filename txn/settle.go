@@ -144,7 +144,7 @@ func listPending(ctx context.Context, conn *meta.Conn, r *meta.Record) (pending 
 			}
 			columns, types := slices.Concat(c.Key, c.Set), c.table.Types()
 			if c.Kind == inserting {
-				columns = everyColumn(c.table)
+				columns = c.table.Ordinals()
 			}
 			for i := range int(c.rows.NumRows()) {
 				add(c.table.Name, c.Kind, func() string { return formatRow(c.table, columns, backends.Row(nil, c.rows, i, types)) })
@@ -160,14 +160,6 @@ func listPending(ctx context.Context, conn *meta.Conn, r *meta.Record) (pending 
 			Detail: fmt.Sprintf("%d changes are not listed", omitted)})
 	}
 	return pending, err
-}
-
-func everyColumn(table *schema.Table) []int {
-	ordinals := make([]int, len(table.Columns))
-	for i := range ordinals {
-		ordinals[i] = i
-	}
-	return ordinals
 }
 
 // formatRow writes some columns of a row as the SET list of an INSERT.

@@ -8,7 +8,6 @@ import (
 
 	"kintsugi/catalog"
 	"kintsugi/meta"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -101,6 +100,18 @@ func (w *Write) Table(name string) (*schema.Table, *shardmap.Layout, error) {
 		return nil, nil, err
 	}
 	return t.Schema, t.Layout, nil
+}
+
+// LatestTable is Table for a client's statement. A table that is not known may just have been made by someone else, so it looks again.
+func (w *Write) LatestTable(ctx context.Context, name string) (*schema.Table, *shardmap.Layout, error) {
+	table, layout, err := w.Table(name)
+	if schema.HasCode(err, schema.ErrNoSuchTable) && w.store.Refresh(ctx) == nil {
+		table, layout, err = w.Table(name)
+	}
+	if err != nil && w.store.Catalog().View(name) != nil {
+		err = schema.ErrNonUpdatableTable.Errorf("The target table %s is a view, and is not updatable; write to the tables behind it", name)
+	}
+	return table, layout, err
 }
 
 func (w *Write) find(name string) (*catalog.Table, error) {
@@ -211,14 +222,4 @@ func (w *Write) Close() {
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
 	delete(w.store.running, w.id)
-}
-
-// Dialects lists the dialect of each shard that holds a table which Table finds.
-func (w *Write) Dialects(name string) (dialects []*rewrite.Dialect) {
-	if t, err := w.find(name); err == nil {
-		for _, shard := range t.Layout.Shards {
-			dialects = append(dialects, w.participants[shard].Dialect())
-		}
-	}
-	return dialects
 }

@@ -21,7 +21,8 @@ func Must(name string, args ...algebra.Expr) algebra.Expr {
 func Store(e algebra.Expr, to schema.Type, column string) algebra.Expr {
 	from := e.Type()
 	to.NotNull = from.NotNull
-	sameKind := from.Kind() == to.Kind() && from.Scale == to.Scale && from.Collation == to.Collation
+	sameKind := from.Kind() == to.Kind() && from.Scale == to.Scale && from.Collation == to.Collation &&
+		from.Display == to.Display
 	if sameKind && (to.OddDates || !from.OddDates) && (to.Base == schema.BigInt || to.Base == from.Base && from.Length <= to.Length) {
 		return e
 	}
@@ -32,7 +33,8 @@ func init() {
 	define(&entry{
 		internal: true,
 		Function: algebra.Function{Name: "store", Strict: true, Eval: func(call *algebra.Call, args []schema.Value) (schema.Value, error) {
-			return schema.Assign(args[0], call.Args[0].Type(), call.T)
+			stored, err := schema.Assign(args[0], call.Args[0].Type(), call.T)
+			return stored, schema.AtCell(err, "", args[1].Text(), 1)
 		}},
 	})
 }

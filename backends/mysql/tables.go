@@ -115,7 +115,7 @@ func parseType(dataType, columnType, collation, length string) (t schema.Type, c
 		if kind == schema.KindDecimal {
 			t.Length, t.Scale = size, scale
 		}
-		t.Display = displayOf(t, size, scale, strings.Contains(columnType, " zerofill"))
+		t.Display = schema.DeclaredDisplay(t, size, scale, strings.Contains(columnType, " zerofill"))
 	case kind.Temporal():
 		t.Scale = size
 	case kind == schema.KindText, kind == schema.KindBytes:
@@ -130,22 +130,4 @@ func parseType(dataType, columnType, collation, length string) (t schema.Type, c
 		}
 	}
 	return t, cast, err
-}
-
-// displayOf reads the numbers in parentheses after a numeric type, which are 0 where there are none.
-func displayOf(t schema.Type, size, scale int, zeroFill bool) schema.Display {
-	const floatWidth, doubleWidth = 12, 22
-	switch {
-	case t.Kind() == schema.KindFloat && size > 0:
-		return schema.Display{Width: size, Fixed: true, Places: scale, ZeroFill: zeroFill}
-	case !zeroFill:
-		return schema.Display{}
-	case t.Base == schema.Float:
-		size = floatWidth
-	case t.Base == schema.Double:
-		size = doubleWidth
-	case scale > 0:
-		size++ // the point
-	}
-	return schema.Display{Width: size, ZeroFill: true}
 }

@@ -17,9 +17,17 @@ import (
 //
 //	bind    prints a query's tree
 //	fields  prints the name and the type of each column of its result
+//	write   prints the mutations of a write or a locking read
 func TestBind(t *testing.T) {
 	catalog := fake.NewCatalog(t)
 	fake.RunCases(t, func(t *testing.T, c *datadriven.TestData) string {
+		if c.Cmd == "write" {
+			mutations, err := catalog.BindWrite(t.Context(), fake.SessionOf(c), c.Input)
+			if err != nil {
+				return fake.FormatError(t, err)
+			}
+			return strings.Join(algebra.Map(mutations, func(m *algebra.Mutation) string { return algebra.Format(m) }), "")
+		}
 		query, err := catalog.Bind(t.Context(), fake.SessionOf(c), c.Input)
 		if err != nil {
 			return fake.FormatError(t, err)

@@ -35,6 +35,8 @@ type Statement struct {
 	Admit func(name string) error
 	// Overlays has, by table name, the rows that are read in place of stored ones.
 	Overlays map[string]*Overlay
+	// RunSubquery computes an expression with a subquery at once, for a write that needs its value in each row.
+	RunSubquery func(context.Context, sqlparser.Expr) (*algebra.Const, error)
 }
 
 // Query is a bound query. Rel may produce more columns than the result shows.
@@ -56,6 +58,8 @@ type relation struct {
 	stored *schema.Table
 	// shard is the hidden column of a stored table that names each row's shard.
 	shard *algebra.Column
+	// scan is set with stored.
+	scan *algebra.Scan
 }
 
 type binder struct {
@@ -70,6 +74,11 @@ type binder struct {
 	views []string
 	// readsForeign says that some table has a foreign column.
 	readsForeign bool
+	// used, where set, collects the values of the columns that an UPDATE or a DELETE names.
+	used map[algebra.Expr]bool
+	// extra is set for an INSERT, and setList for a SET list that the router computes row by row.
+	extra   *extraColumns
+	setList *setListScope
 }
 
 // maxDepth bounds how deeply expressions and queries nest. Chains of AND, OR and UNION do not count.
@@ -111,7 +120,10 @@ func NewEnv(session Session, now time.Time) (*functions.Env, error) {
 
 // Select binds a query. Without a LIMIT of its own it returns at most rowCap rows, unless that is algebra.NoLimit.
 func (s *Statement) Select(ctx context.Context, query sqlparser.TableStatement, rowCap int64) (*Query, error) {
-	b := newBinder(ctx, s)
+	return newBinder(ctx, s).statement(query, rowCap)
+}
+
+func (b *binder) statement(query sqlparser.TableStatement, rowCap int64) (*Query, error) {
 	if err := b.checkInto(query); err != nil {
 		return nil, err
 	}

@@ -57,6 +57,11 @@ func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Exp
 }
 
 func (b *binder) node(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
+	if b.setList != nil {
+		if value, err := b.inSetList(e); value != nil || err != nil {
+			return value, err
+		}
+	}
 	if name, operands := parse.Construct(e); name != "" {
 		return b.construct(name, operands, s)
 	}

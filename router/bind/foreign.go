@@ -44,20 +44,6 @@ func (b *binder) checkForeign(r algebra.Rel) error {
 	return f.err
 }
 
-// checkForeignOver does the same for an expression over rows.
-func checkForeignOver(e algebra.Expr, rows []Row) error {
-	f := newForeignUses()
-	for _, row := range rows {
-		for ordinal, value := range row.Values {
-			if column, ok := value.(*algebra.Column); ok && row.Table != nil {
-				f.read(column, row.Table, ordinal)
-			}
-		}
-	}
-	f.expr(e)
-	return f.err
-}
-
 func newForeignUses() *foreignUses {
 	return &foreignUses{origins: map[*algebra.Column]*foreignColumn{}, results: map[*algebra.Shared][]*algebra.Column{}}
 }

@@ -126,7 +126,7 @@ func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
 func (r *relation) asTable(database, alias string) *tables {
 	_, united := r.Rel.(*algebra.Union)
 	grouped := groupsRows(r.Rel)
-	t := &source{database: database, alias: alias, merged: database == "" && !united && !grouped, grouped: grouped, shard: r.shard}
+	t := &source{database: database, alias: alias, merged: database == "" && !united && !grouped, grouped: grouped, shard: r.shard, scan: r.scan}
 	stored := r.stored != nil || united || grouped
 	for i, field := range r.Fields {
 		field.Alias = alias
@@ -229,12 +229,19 @@ func (b *binder) storedTable(database, name string) (*relation, error) {
 		items[i] = algebra.Define(column.Name, local)
 		shifted = shifted || !items[i].Passes()
 	}
-	r.Rel = scan
+	r.Rel, r.scan = scan, scan
 	if overlay := b.Overlays[name]; overlay != nil {
 		r.Rel = overlay.over(scan)
 	}
 	if shifted {
-		r.Rel, r.Columns = &algebra.Project{Input: r.Rel, Items: items}, algebra.ColumnsOf(items)
+		r.Columns = algebra.ColumnsOf(items)
+		for i, column := range scan.Cols {
+			// A mutation also reads the values as they are stored, in UTC.
+			if b.used != nil && !items[i].Passes() {
+				items = append(items, algebra.Item{Col: column, Expr: column})
+			}
+		}
+		r.Rel = &algebra.Project{Input: r.Rel, Items: items}
 	}
 	return r.withShardColumn(scan), nil
 }
@@ -305,6 +312,7 @@ func (b *binder) using(columns sqlparser.Columns, kept, other names) (star []*fr
 				return nil, unknownColumn(name.String(), fromClause)
 			}
 			merged[column] = true
+			b.noteUse(column)
 			return column.value, nil
 		})
 		if err != nil {

@@ -70,6 +70,11 @@ func (b *binder) selectItems(query *sqlparser.Select, s *scope) ([]*selectItem, 
 			return nil, unsupported("NEXT VALUE", "use AUTO_INCREMENT")
 		}
 	}
+	if b.extra != nil && b.extra.of == query {
+		for _, ref := range b.extra.names {
+			items = append(items, &selectItem{ast: ref})
+		}
+	}
 	return items, nil
 }
 

@@ -20,6 +20,8 @@ type fromColumn struct {
 	fault error
 	// required marks a NOT NULL column of a table that MySQL stores, for good or for the statement.
 	required bool
+	// assigned says that an UPDATE has given it a new value.
+	assigned bool
 }
 
 // source is a table of a FROM clause.
@@ -30,8 +32,9 @@ type source struct {
 	merged bool
 	// grouped marks a derived table or a view that groups, numbers or cuts its rows.
 	grouped bool
-	// shard is as in relation.
+	// shard and scan are as in relation.
 	shard *algebra.Column
+	scan  *algebra.Scan
 }
 
 // names is what a FROM clause, or a part of one, lets a query refer to.
@@ -150,6 +153,7 @@ func (s *scope) lacksTables() bool {
 func (b *binder) columnAt(ref *sqlparser.ColName, s *scope, fromSubquery bool) (algebra.Expr, error) {
 	blk := s.block
 	column, err := s.find(ref, blk.clause)
+	b.noteUse(column)
 	if blk.clause == havingClause && !blk.inAggregate {
 		if column != nil && blk.groupFor(column.value) != nil {
 			return blk.regroup(column.value), nil

@@ -7,7 +7,6 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/algebra"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
@@ -95,36 +94,4 @@ func (b *binder) readView(view *schema.View) (*relation, error) {
 		shown.Columns = append(shown.Columns, r.Columns[at])
 	}
 	return &shown, nil
-}
-
-// Row is values that an expression may read by name.
-type Row struct {
-	Alias  string
-	Names  []string
-	Values []algebra.Expr
-	// Table, where set, has the columns that the values stand for.
-	Table *schema.Table
-	// Qualified says that its names are not in reach without the alias.
-	Qualified bool
-}
-
-// Over binds a scalar expression of the statement over some rows.
-func (s *Statement) Over(ctx context.Context, e sqlparser.Expr, rows ...Row) (algebra.Expr, error) {
-	place := (&scope{}).nested()
-	for _, row := range rows {
-		t := &source{database: s.Database, alias: row.Alias}
-		for i, name := range row.Names {
-			t.columns = append(t.columns, &fromColumn{Field: Field{Name: name, Alias: row.Alias}, value: row.Values[i]})
-		}
-		place.sources = append(place.sources, t)
-		if !row.Qualified {
-			place.star = append(place.star, t.columns...)
-		}
-	}
-	place.block.clause = whereClause // It admits no aggregate.
-	bound, err := newBinder(ctx, s).expr(e, place)
-	if err != nil {
-		return nil, err
-	}
-	return bound, checkForeignOver(bound, rows)
 }

@@ -30,6 +30,8 @@ type StageDescription struct {
 	Reads    []int  `json:"reads"`
 	Exchange string `json:"exchange"`
 	Name     string `json:"name,omitempty"`
+	// Changes names the table that the stage changes. At the router, it sends each row to the shard that holds it.
+	Changes string `json:"changes,omitempty"`
 	// SQL holds the stage by dialect, and RepeatSQL the recursive part of a query.
 	SQL           map[string]string `json:"sql"`
 	RepeatSQL     string            `json:"repeat_sql,omitempty"`
@@ -73,6 +75,9 @@ func Describe(p *algebra.Plan, shards []string) *Description {
 		for dialect, fragment := range stage.Fragments {
 			s.SQL[dialect] = fragment.SQL
 		}
+		if m, ok := stage.Root.(*algebra.Mutation); ok {
+			s.Changes = m.Table.Name
+		}
 		if stage.Loop != nil {
 			s.RepeatSQL = stage.Loop.Fragment.SQL
 		}
@@ -100,6 +105,9 @@ func describePlace(s StageDescription, shards int) string {
 }
 
 func describeExchange(stage *algebra.Stage) string {
+	if m, ok := stage.Root.(*algebra.Mutation); ok {
+		return fmt.Sprintf(" → %s %s", m.Kind, m.Table.Name)
+	}
 	e := stage.Exchange
 	var steps []string
 	if len(e.Order) > 0 {

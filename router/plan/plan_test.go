@@ -17,11 +17,15 @@ import (
 //	plan    prints each stage's place, exchange and tree. It takes system variables, router_bytes=N and keep_at_router
 //	shards  prints only the places and the exchanges
 //	class   prints whether the plan is light, and whether the cache can keep it as a lookup
+//	write   prints the EXPLAIN of a write, with its SQL. It also takes in_transaction and repeatable_read
 func TestPlans(t *testing.T) {
 	catalog := fake.NewCatalog(t)
 	fake.RunCases(t, func(t *testing.T, c *datadriven.TestData) string {
 		session := fake.SessionOf(c)
 		options := catalog.Options(session)
+		if c.Cmd == "write" {
+			return explainWrite(t, catalog, c)
+		}
 		options.KeepAtRouter = c.HasArg("keep_at_router")
 		c.MaybeScanArgs(t, "router_bytes", &options.RouterBytes)
 		stages := build(t, catalog, session, c.Input, options)
@@ -36,6 +40,22 @@ func TestPlans(t *testing.T) {
 		t.Fatalf("%s: unknown command %s", c.Pos, c.Cmd)
 		return ""
 	})
+}
+
+func explainWrite(t *testing.T, catalog *fake.Catalog, c *datadriven.TestData) string {
+	session := fake.SessionOf(c)
+	mutations, err := catalog.BindWrite(t.Context(), session, c.Input)
+	if err != nil {
+		t.Fatalf("%s: %v", c.Pos, err)
+	}
+	options := catalog.Options(session)
+	options.ForClient = false
+	writer := plan.Writer{InTransaction: c.HasArg("in_transaction"), KeepsOutNewRows: c.HasArg("repeatable_read")}
+	stages, err := plan.Explain(t.Context(), mutations, options, writer)
+	if err != nil {
+		t.Fatalf("%s: %v", c.Pos, err)
+	}
+	return strings.Join(plan.Describe(stages, catalog.ShardNames()).Lines(), "\n")
 }
 
 func build(t *testing.T, catalog *fake.Catalog, s fake.Session, sql string, options plan.Options) *algebra.Plan {

@@ -11,8 +11,8 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/config"
 	"kintsugi/rewrite"
+	"kintsugi/router/ddl"
 	"kintsugi/router/parse"
-	"kintsugi/router/write"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -82,7 +82,7 @@ func (c *Catalog) add(definition string, adopted bool) error {
 	if err != nil {
 		return err
 	}
-	table, err := write.Define(parsed.AST.(*sqlparser.CreateTable))
+	table, err := ddl.Define(parsed.AST.(*sqlparser.CreateTable))
 	if err != nil {
 		return err
 	}

@@ -52,22 +52,44 @@ func (Session) SystemTable(context.Context, string, string) (*schema.Table, [][]
 // ErrNoQuery refuses a statement that cannot be bound as a query.
 var ErrNoQuery = errors.New("the statement is no query")
 
-// Bind parses and binds a query. The clock always shows 2023-11-14 22:13:20 UTC.
-func (c *Catalog) Bind(ctx context.Context, s Session, sql string) (*bind.Query, error) {
+// clock is the time of every statement: 2023-11-14 22:13:20 UTC.
+var clock = time.Unix(1_700_000_000, 0)
+
+func (c *Catalog) statement(s Session, sql string) (*bind.Statement, error) {
 	parsed, err := parse.Statement(sql, parse.ModeOf(s.variable("sql_mode")))
 	if err != nil {
 		return nil, err
 	}
-	ast, ok := parsed.AST.(sqlparser.TableStatement)
-	if !ok {
-		return nil, ErrNoQuery
-	}
-	env, err := bind.NewEnv(s, time.Unix(1_700_000_000, 0))
+	env, err := bind.NewEnv(s, clock)
+	return &bind.Statement{Parsed: parsed, Params: []*algebra.Const{}, Session: s, Database: s.Database(), Catalog: c, Env: env}, err
+}
+
+// Bind parses and binds a query.
+func (c *Catalog) Bind(ctx context.Context, s Session, sql string) (*bind.Query, error) {
+	statement, err := c.statement(s, sql)
 	if err != nil {
 		return nil, err
 	}
-	statement := &bind.Statement{Parsed: parsed, Params: []*algebra.Const{}, Session: s, Database: s.Database(), Catalog: c, Env: env}
+	ast, ok := statement.Parsed.AST.(sqlparser.TableStatement)
+	if !ok {
+		return nil, ErrNoQuery
+	}
 	return statement.Select(ctx, ast, algebra.NoLimit)
+}
+
+// BindWrite parses and binds an INSERT, an UPDATE, a DELETE or a locking read.
+func (c *Catalog) BindWrite(ctx context.Context, s Session, sql string) ([]*algebra.Mutation, error) {
+	statement, err := c.statement(s, sql)
+	if err != nil {
+		return nil, err
+	}
+	insert, ok := statement.Parsed.AST.(*sqlparser.Insert)
+	if !ok {
+		return statement.Mutations(ctx, statement.Parsed.AST)
+	}
+	table, layout, _ := c.Table(insert.Table.Expr.(sqlparser.TableName).Name.String())
+	m, err := statement.Insert(ctx, insert, table, layout)
+	return []*algebra.Mutation{m}, err
 }
 
 // Options gives the planner's options under a session's settings.

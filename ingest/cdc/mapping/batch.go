@@ -9,6 +9,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
 	"kintsugi/backends"
+	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -27,8 +28,8 @@ type Batch struct {
 	bytes       int
 	members     map[*target]*members
 	occupancies map[*target]*occupancy
-	// defaults holds the bound default of each column that has needed one.
-	defaults  map[*schema.Column]algebra.Expr
+	// fillers compute the defaults of each table that has needed one.
+	fillers   map[*target]*ingest.Filler
 	workspace backends.Workspace
 }
 
@@ -40,7 +41,7 @@ type queue struct {
 
 // Begin starts a batch. It takes no lock until it grows large or commits.
 func (p *Plan) Begin() *Batch {
-	b := &Batch{plan: p, write: p.store.Begin(), pending: map[*target]*queue{}, members: map[*target]*members{}, defaults: map[*schema.Column]algebra.Expr{}}
+	b := &Batch{plan: p, write: p.store.Begin(), pending: map[*target]*queue{}, members: map[*target]*members{}, fillers: map[*target]*ingest.Filler{}}
 	b.occupancies = map[*target]*occupancy{}
 	b.write.Mark() // Swapping in a shadow table would hold up readers.
 	return b
@@ -218,51 +219,45 @@ func (b *Batch) replace(ctx context.Context, t *target, ops []Op) error {
 
 // inBatches sends rows on. Where only some columns are named, the others are NULL.
 func inBatches(types []schema.Type, rows [][]schema.Value, only []int, send func(arrow.RecordBatch) error) error {
-	const mostRows, mostBytes = 16384, 2 << 20
-	builder, size, kept := backends.NewBuilder(types), 0, make([]schema.Value, len(types))
-	for i, row := range rows {
+	batches, kept := ingest.NewBatcher(types, send), make([]schema.Value, len(types))
+	for _, row := range rows {
 		if only != nil {
 			for _, ordinal := range only {
 				kept[ordinal] = row[ordinal]
 			}
 			row = kept
 		}
-		builder.AppendRow(row)
-		if size += rowSize(row); size < mostBytes && builder.Rows() < mostRows && i < len(rows)-1 {
-			continue
-		}
-		batch := builder.Flush()
-		err := send(batch)
-		if batch.Release(); err != nil {
+		if err := batches.Add(row); err != nil {
 			return err
 		}
-		size = 0
 	}
-	return nil
+	return batches.Flush()
 }
 
 // fillDefaults gives a column that has no default the plainest value that it can hold.
-func (b *Batch) fillDefaults(t *target, row []schema.Value, ordinals []int) (err error) {
+func (b *Batch) fillDefaults(t *target, row []schema.Value, ordinals []int) error {
 	for _, ordinal := range ordinals {
 		column := &t.table.Columns[ordinal]
 		if column.Default == "" {
 			row[ordinal] = blank(column.Type)
 			continue
 		}
-		if b.defaults[column] == nil {
-			env := &functions.Env{Now: time.Now(), Zone: "+00:00", Collation: schema.DefaultCollation}
-			if b.defaults[column], err = b.plan.bind(env, column.Default, nil); err != nil {
-				return err
-			}
-		}
-		if row[ordinal], err = functions.Eval(b.defaults[column]); err == nil {
-			row[ordinal], err = schema.Assign(row[ordinal], b.defaults[column].Type(), column.Type)
-		}
-		if err != nil {
+		f := b.fillerOf(t)
+		if err := f.SetDefault(ordinal); err != nil {
 			return source.Stopf("the default of column %s of table %s fails (%w); change it", column.Name, t.table.Name, err)
 		}
+		row[ordinal] = f.Row[ordinal]
 	}
 	return nil
+}
+
+func (b *Batch) fillerOf(t *target) *ingest.Filler {
+	if b.fillers[t] == nil {
+		env := &functions.Env{Now: time.Now(), Zone: "+00:00", Collation: schema.DefaultCollation}
+		bindDefault := func(sql string) (algebra.Expr, error) { return b.plan.bind(env, sql, nil) }
+		b.fillers[t] = ingest.NewFiller(b.write, t.table, nil, ingest.Settings{BindDefault: bindDefault})
+	}
+	return b.fillers[t]
 }
 
 func blank(t schema.Type) schema.Value {

@@ -1,0 +1,174 @@
+package ddl
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/algebra"
+	"kintsugi/rewrite"
+	"kintsugi/router/bind"
+	"kintsugi/router/parse"
+	"kintsugi/schema"
+)
+
+func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) error {
+	name, err := j.Statement.TableName(node.Table)
+	if err = cmp.Or(err, checkCreate(node)); err != nil {
+		return err
+	}
+	if err := j.Write.DDL().Vacant(ctx, name); err != nil {
+		if node.IfNotExists && schema.HasCode(err, schema.ErrTableExists) {
+			return nil
+		}
+		return err
+	}
+	if node.OptLike != nil || node.Select != nil {
+		if err := j.refresh(ctx); err != nil {
+			return err
+		}
+	}
+	switch {
+	case node.OptLike != nil:
+		return j.createLike(ctx, name, node.OptLike.LikeTable)
+	case node.Select != nil:
+		return j.createFromQuery(ctx, node)
+	}
+	table, err := define(node, j.Settings.Storing, nil)
+	if err != nil {
+		return err
+	}
+	return j.Write.DDL().Create(ctx, table, firstID(node.TableSpec.Options))
+}
+
+// firstID reads the table option AUTO_INCREMENT. It is 0 where there is none.
+func firstID(options sqlparser.TableOptions) (first uint64) {
+	for _, option := range options {
+		if strings.EqualFold(option.Name, "AUTO_INCREMENT") {
+			first, _ = strconv.ParseUint(option.Value.Val, 10, 64)
+		}
+	}
+	return first
+}
+
+func (j *job) createLike(ctx context.Context, name string, like sqlparser.TableName) error {
+	original, err := j.Statement.TableName(like)
+	if err != nil {
+		return err
+	}
+	model, _, err := j.Store.Catalog().Table(original)
+	switch {
+	case err != nil:
+		return err
+	case j.Store.Catalog().View(original) != nil, model != nil && model.View:
+		return schema.ErrWrongObject.Errorf("'%s.%s' is not BASE TABLE", j.Statement.Database, original)
+	case model == nil:
+		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, original)
+	}
+	table := &schema.Table{Name: name, Collation: model.Collation, Comment: model.Comment, Columns: algebra.Map(model.Columns, ownColumn)}
+	for _, index := range model.Indexes {
+		index.Local = false
+		table.Indexes = append(table.Indexes, index)
+	}
+	return j.Write.DDL().Create(ctx, table, 0)
+}
+
+// ownColumn is a column without what only an adopted one has.
+func ownColumn(column schema.Column) schema.Column {
+	column.Native, column.MixedCollation, column.FreeScale, column.NativeDefault = nil, false, false, false
+	column.Foreign, column.Generated, column.Type.OddDates = nil, false, false
+	return column
+}
+
+func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) error {
+	query, err := j.Statement.Select(ctx, node.Select, algebra.NoLimit)
+	if err != nil {
+		return err
+	}
+	fields := query.Fields
+	declared := *node
+	if declared.TableSpec == nil {
+		declared.TableSpec = &sqlparser.TableSpec{}
+	}
+	table, err := define(&declared, j.Settings.Storing, algebra.Map(fields, selectedColumn))
+	if err != nil {
+		return err
+	}
+	j.outcome.NeedsRows = true
+	return j.Write.DDL().Create(ctx, table, firstID(declared.TableSpec.Options))
+}
+
+// CreateFromColumns makes the table of a load, from the text within the brackets of a CREATE TABLE.
+func CreateFromColumns(ctx context.Context, c *Context, name, columns string) error {
+	parsed, err := parse.Statement("CREATE TABLE "+rewrite.MySQL.Identifier(name)+" ("+columns+")", parse.Mode{})
+	if err != nil {
+		return err
+	}
+	node, ok := parsed.AST.(*sqlparser.CreateTable)
+	if !ok || node.Select != nil {
+		return schema.ErrArguments.Errorf("a table that a load creates is given by a list of columns")
+	}
+	return (&job{Context: c}).createTable(ctx, node)
+}
+
+// selectedColumn is the column that CREATE TABLE ... SELECT makes for a field.
+func selectedColumn(field bind.Field) schema.Column {
+	column := schema.Column{Type: storableType(field.Type)}
+	if field.Table != nil {
+		column = ownColumn(field.Table.Columns[field.Ordinal])
+		column.Invisible = false
+	}
+	switch t := column.Type; {
+	case !field.Type.NotNull || field.Table != nil && !column.AutoIncrement:
+	case t.Kind().Numeric():
+		zero, _ := schema.Assign(schema.IntValue(0), schema.Type{}, t)
+		column.Default = spellDefault(zero, t)
+	case t.Base == schema.VarChar:
+		column.Default = "''"
+	}
+	column.Name, column.AutoIncrement, column.Type.NotNull = field.Name, false, field.Type.NotNull
+	return column
+}
+
+// storableType is the column type that MySQL gives an expression. A DECIMAL is cut to the digits that a value can have.
+func storableType(t schema.Type) schema.Type {
+	const intDigits, longestVarChar = 8, 512
+	t.Coercibility, t.OddDates = schema.Implicit, false
+	switch {
+	case t.Base == schema.Null:
+		return schema.Type{Base: schema.VarBinary}
+	case t.Base == schema.Bool, t.Base == schema.BigInt && t.Length > 0 && t.Length <= intDigits:
+		t.Base, t.Length = schema.Int, 0
+	case t.Base == schema.Decimal:
+		t.Length = min(t.Length, schema.MaxDigits)
+	case t.Kind().Exact() && t.Base != schema.Bit:
+		t.Length = 0
+	case (t.Base == schema.VarChar || t.Base == schema.VarBinary) && t.Length > longestVarChar:
+		length := min(t.Length, int(schema.LongBlob.ByteLimit()))
+		_ = sizeBlob(&t, "", &length) // It fails only past that limit.
+		t.Length = 0
+	}
+	return t
+}
+
+// addSelected appends the columns of a SELECT to a table. One that the table declares too keeps that definition, and takes the SELECT's place.
+func addSelected(table *schema.Table, selected []schema.Column) error {
+	for i, column := range selected {
+		if err := checkName(column.Name, "column", schema.ErrWrongColumnName); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(selected[:i], func(other schema.Column) bool { return strings.EqualFold(other.Name, column.Name) }) {
+			return schema.ErrDuplicateFieldName.Errorf("Duplicate column name '%s'", column.Name)
+		}
+		if at := table.Ordinal(column.Name); at >= 0 {
+			column = table.Columns[at]
+			table.Columns = slices.Delete(table.Columns, at, at+1)
+		}
+		table.Columns = append(table.Columns, column)
+	}
+	return nil
+}

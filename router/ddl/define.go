@@ -1,0 +1,179 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/schema"
+)
+
+// InnoDB's limits.
+const (
+	maxNameLength = 64
+	maxColumns    = 1017
+	maxRowBytes   = 65535
+)
+
+// Define checks a CREATE TABLE as MySQL does, and gives the table that it describes.
+// It reads TIMESTAMP defaults in UTC, and cannot follow LIKE or SELECT, which need the catalog.
+func Define(statement *sqlparser.CreateTable) (*schema.Table, error) {
+	return define(statement, schema.Storing{}, nil)
+}
+
+// define puts the columns of a SELECT after those that only the statement declares.
+func define(statement *sqlparser.CreateTable, storing schema.Storing, selected []schema.Column) (*schema.Table, error) {
+	if err := checkCreate(statement); err != nil {
+		return nil, err
+	}
+	spec := statement.TableSpec
+	switch {
+	case spec == nil:
+		return nil, schema.ErrSyntax.Errorf("CREATE TABLE %s has no list of columns", statement.Table.Name.String())
+	case spec.PartitionOption != nil:
+		return nil, refuse("PARTITION BY", "spread the table with the topology's hash or range instead")
+	case len(spec.Columns) > maxColumns:
+		return nil, schema.ErrTooManyColumns.Errorf("Too many columns")
+	}
+	table := &schema.Table{Name: statement.Table.Name.String()}
+	inherited, err := applyOptions(table, spec.Options)
+	if err != nil {
+		return nil, err
+	}
+	for _, definition := range spec.Columns {
+		column, err := defineColumn(definition, inherited, storing)
+		if err != nil {
+			return nil, err
+		}
+		if table.Ordinal(column.Name) >= 0 {
+			return nil, schema.ErrDuplicateFieldName.Errorf("Duplicate column name '%s'", column.Name)
+		}
+		table.Columns = append(table.Columns, column)
+	}
+	if err := addSelected(table, selected); err != nil {
+		return nil, err
+	}
+	if err := defineKeys(table, spec); err != nil {
+		return nil, err
+	}
+	return table, checkRowSize(table)
+}
+
+func checkCreate(statement *sqlparser.CreateTable) error {
+	if statement.Temp {
+		return refuse("CREATE TEMPORARY TABLE", "use a common table expression, or an ordinary table")
+	}
+	return checkName(statement.Table.Name.String(), "table", schema.ErrWrongTableName)
+}
+
+func checkName(name, kind string, incorrect schema.Code) error {
+	if utf8.RuneCountInString(name) > maxNameLength {
+		return schema.ErrTooLongIdentifier.Errorf("Identifier name '%.100s' is too long", name)
+	}
+	unfit := func(r rune) bool { return r == 0 || r >= utf8.RuneError }
+	if name == "" || strings.HasSuffix(name, " ") || strings.ContainsFunc(name, unfit) {
+		return incorrect.Errorf("Incorrect %s name '%s'", kind, name)
+	}
+	return nil
+}
+
+// applyOptions returns the collation that the table's text columns inherit.
+func applyOptions(table *schema.Table, options sqlparser.TableOptions) (schema.Collation, error) {
+	var charset, collation string
+	for _, option := range options {
+		switch name := strings.ToUpper(option.Name); name {
+		case "CHARSET", "CHARACTER SET":
+			charset = option.String
+		case "COLLATE":
+			collation = option.String
+		case "COMMENT":
+			table.Comment = option.Value.Val
+		case "ENGINE":
+			if !slices.Contains([]string{"innodb", "myisam"}, strings.ToLower(option.String)) { // Old dumps have MyISAM tables.
+				return 0, refuse("ENGINE="+option.String, "every table behaves as InnoDB, so leave the option out")
+			}
+		case "AUTO_INCREMENT": // part of the table's state, not of its definition: see firstID
+		case "ROW_FORMAT", "KEY_BLOCK_SIZE", "AVG_ROW_LENGTH", "MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "CHECKSUM",
+			"DELAY_KEY_WRITE", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES": // hints that change no answer
+		default:
+			return 0, refuse("the table option "+name, "leave it out")
+		}
+	}
+	inherited, err := chooseCollation(charset, collation, schema.DefaultCollation)
+	table.Collation = cmp.Or(inherited, schema.DefaultCollation)
+	return inherited, err
+}
+
+func defineColumn(definition *sqlparser.ColumnDefinition, inherited schema.Collation, storing schema.Storing) (schema.Column, error) {
+	column := schema.Column{Name: definition.Name.String()}
+	if err := checkName(column.Name, "column", schema.ErrWrongColumnName); err != nil {
+		return column, err
+	}
+	options := definition.Type.Options
+	if attribute := refusedAttribute(definition.Type); attribute != "" {
+		return column, refuse("column "+column.Name+": "+attribute, "leave it out")
+	}
+	var err error
+	if column.Type, err = defineType(column.Name, definition.Type, inherited); err != nil {
+		return column, err
+	}
+	column.AutoIncrement = options.Autoincrement
+	if column.AutoIncrement && (column.Type.Base < schema.TinyInt || column.Type.Base > schema.BigInt) {
+		return column, schema.ErrWrongFieldSpec.Errorf("Incorrect column specifier for column '%s'", column.Name)
+	}
+	column.Type.NotNull = column.AutoIncrement || options.Null != nil && !*options.Null
+	if options.Comment != nil {
+		column.Comment = options.Comment.Val
+	}
+	if options.OnUpdate != nil {
+		if column.OnUpdate = currentTimestamp(options.OnUpdate, column.Type); column.OnUpdate == "" {
+			return column, schema.ErrInvalidOnUpdate.Errorf("Invalid ON UPDATE clause for '%s' column", column.Name)
+		}
+	}
+	column.Default, err = defineDefault(column, options, storing)
+	return column, err
+}
+
+func refusedAttribute(t *sqlparser.ColumnType) string {
+	switch options := t.Options; {
+	case options.As != nil:
+		return "GENERATED ALWAYS AS"
+	case options.Invisible != nil && *options.Invisible:
+		return "INVISIBLE"
+	case options.SRID != nil:
+		return "SRID"
+	case options.EngineAttribute != nil || options.SecondaryEngineAttribute != nil:
+		return "ENGINE_ATTRIBUTE"
+	}
+	return ""
+}
+
+// checkRowSize applies MySQL's limit on every layout, so that a table may lie on any of them.
+func checkRowSize(table *schema.Table) error {
+	const blobPointer = 8
+	size, nullable := 0, 0
+	for _, column := range table.Columns {
+		t := column.Type
+		size += storedBytes(t)
+		switch {
+		case t.Base == schema.VarChar || t.Base == schema.VarBinary:
+			size += bytesFor(int64(storedBytes(t)))
+		case t.Base == schema.JSON:
+			size += blobPointer + 4
+		case t.Base.ByteLimit() > 0:
+			size += blobPointer + bytesFor(t.Base.ByteLimit())
+		}
+		if !t.NotNull {
+			nullable++
+		}
+	}
+	if size+(nullable+7)/8 > maxRowBytes {
+		return schema.ErrTooBigRowSize.Errorf(
+			"Row size too large. The maximum row size for the used table type, not counting BLOBs, is %d. "+
+				"This includes storage overhead, check the manual. You have to change some columns to TEXT or BLOBs", maxRowBytes)
+	}
+	return nil
+}

@@ -1,0 +1,12 @@
+package ddl
+
+import "kintsugi/schema"
+
+// refuse names what MySQL does and Kintsugi does not, with the way out.
+func refuse(what, remedy string) error {
+	return schema.ErrUnsupported.Errorf("%s is not supported; %s", what, remedy)
+}
+
+func unknownColumn(name, place string) error {
+	return schema.ErrBadField.Errorf("Unknown column '%s' in '%s'", name, place)
+}

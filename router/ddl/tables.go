@@ -1,0 +1,159 @@
+package ddl
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/schema"
+)
+
+// lockAll locks the tables of a list, in which none may come twice.
+func (j *job) lockAll(ctx context.Context, tables sqlparser.TableNames) (names []string, err error) {
+	for _, table := range tables {
+		name, err := j.Statement.TableName(table)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(names, name) {
+			return nil, schema.ErrDuplicateAlias.Errorf("Not unique table/alias: '%s'", name)
+		}
+		names = append(names, name)
+	}
+	return names, j.Write.Lock(ctx, names...)
+}
+
+func (j *job) unknownTables(names []string) error {
+	prefix := j.Statement.Database + "."
+	return schema.ErrUnknownTable.Errorf("Unknown table '%s%s'", prefix, strings.Join(names, ","+prefix))
+}
+
+func (j *job) dropTables(ctx context.Context, node *sqlparser.DropTable) error {
+	names, err := j.lockAll(ctx, node.FromTables)
+	if err != nil {
+		return err
+	}
+	var present, missing []string
+	for _, name := range names {
+		switch _, _, err := j.Write.LatestTable(ctx, name); {
+		case node.Temp, schema.HasCode(err, schema.ErrNoSuchTable), schema.HasCode(err, schema.ErrNonUpdatableTable):
+			missing = append(missing, name)
+		case err != nil:
+			return err
+		default:
+			present = append(present, name)
+		}
+	}
+	if len(missing) > 0 && !node.IfExists {
+		return j.unknownTables(missing)
+	}
+	for _, name := range present {
+		if err := j.Write.DDL().Drop(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) truncate(ctx context.Context, node *sqlparser.TruncateTable) error {
+	name, err := j.locked(ctx, node.Table)
+	if err != nil {
+		return err
+	}
+	return j.Write.DDL().Truncate(ctx, name)
+}
+
+// rename follows the pairs from left to right, and then moves each table once.
+func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) error {
+	var names []string
+	for _, pair := range pairs {
+		from, err := j.Statement.TableName(pair.FromTable)
+		to, other := j.Statement.TableName(pair.ToTable)
+		if err = cmp.Or(err, other, checkName(to, "table", schema.ErrWrongTableName)); err != nil {
+			return err
+		}
+		names = append(names, from, to)
+	}
+	if err := j.Write.Lock(ctx, names...); err != nil {
+		return err
+	}
+	// holder gives, for each name, the original name of what has it now, or "".
+	holder := map[string]string{}
+	for _, name := range names {
+		switch err := j.Write.DDL().Vacant(ctx, name); {
+		case schema.HasCode(err, schema.ErrTableExists):
+			holder[name] = name
+		case err != nil:
+			return err
+		}
+	}
+	for pair := range slices.Chunk(names, 2) {
+		switch from, to := pair[0], pair[1]; {
+		case holder[to] != "":
+			return schema.ErrTableExists.Errorf("Table '%s' already exists", to)
+		case holder[from] == "":
+			return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, from)
+		default:
+			holder[to], holder[from] = holder[from], ""
+		}
+	}
+	return j.move(ctx, holder)
+}
+
+func (j *job) move(ctx context.Context, holder map[string]string) error {
+	tables, views := map[string]string{}, map[string]*schema.View{}
+	for _, name := range slices.Sorted(maps.Keys(holder)) {
+		original := holder[name]
+		switch view := j.Store.Catalog().View(original); {
+		case original == "" || original == name:
+		case view == nil:
+			tables[original] = name
+		default:
+			renamed := *view
+			renamed.Name, views[name] = name, &renamed
+			j.Write.DDL().SetView(original, nil)
+		}
+	}
+	for name, view := range views {
+		j.Write.DDL().SetView(name, view)
+	}
+	return j.Write.DDL().Rename(ctx, tables)
+}
+
+func (j *job) analyzeAll(ctx context.Context, tables sqlparser.TableNames) error {
+	for _, table := range tables {
+		if err := j.analyze(ctx, table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// analyze reports a missing table in its result, as MySQL does.
+func (j *job) analyze(ctx context.Context, written sqlparser.TableName) error {
+	name, err := j.Statement.TableName(written)
+	if err != nil {
+		return err
+	}
+	report := func(kind, text string) {
+		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Database + "." + name, "analyze", kind, text})
+	}
+	if err = j.Store.Analyze(ctx, name); schema.HasCode(err, schema.ErrNoSuchTable) {
+		report("Error", err.Error())
+		report("status", "Operation failed")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	report("status", "OK")
+	table, _, err := j.Store.Catalog().Table(name)
+	if table == nil {
+		return err
+	}
+	return j.Analyzed(ctx, table)
+}

@@ -1,0 +1,94 @@
+package ddl
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/router/bind"
+	"kintsugi/router/parse"
+	"kintsugi/schema"
+)
+
+func (j *job) defineView(ctx context.Context, written sqlparser.TableName, columns sqlparser.Columns, query sqlparser.TableStatement, mustBeNew, mustExist bool) error {
+	name, err := j.Statement.TableName(written)
+	if err = cmp.Or(err, checkName(name, "table", schema.ErrWrongTableName)); err != nil {
+		return err
+	}
+	if parse.ReadsSession(query) {
+		return schema.ErrViewSelectVariable.Errorf("View's SELECT contains a variable or parameter")
+	}
+	switch err := j.Write.DDL().Vacant(ctx, name); {
+	case err == nil && mustExist:
+		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, name)
+	case err == nil:
+	case mustBeNew || !schema.HasCode(err, schema.ErrTableExists):
+		return err
+	case j.Store.Catalog().View(name) == nil:
+		return j.notAView(name)
+	}
+	if err := j.refresh(ctx); err != nil {
+		return err
+	}
+	view := &schema.View{Name: name, Select: j.Statement.Parsed.ViewQuery()}
+	fields, err := j.Statement.DescribeView(ctx, name, view.Select)
+	if err != nil {
+		return err
+	}
+	if err := nameViewColumns(view, fields, columns); err != nil {
+		return err
+	}
+	j.Write.DDL().SetView(name, view)
+	return nil
+}
+
+func (j *job) notAView(name string) error {
+	return schema.ErrWrongObject.Errorf("'%s.%s' is not VIEW", j.Statement.Database, name)
+}
+
+func nameViewColumns(view *schema.View, fields []bind.Field, columns sqlparser.Columns) error {
+	if len(columns) > 0 && len(columns) != len(fields) {
+		return schema.ErrViewWrongList.Errorf(
+			"In definition of view, derived table or common table expression, SELECT list and column names list have different column counts")
+	}
+	for i, field := range fields {
+		column := selectedColumn(field)
+		switch {
+		case len(columns) > 0:
+			column.Name = columns[i].String()
+		case checkName(column.Name, "column", schema.ErrWrongColumnName) != nil:
+			column.Name = "Name_exp_" + strconv.Itoa(i+1)
+		}
+		if view.AsTable().Ordinal(column.Name) >= 0 {
+			return schema.ErrDuplicateFieldName.Errorf("Duplicate column name '%s'", column.Name)
+		}
+		view.Columns, view.Selected = append(view.Columns, column), append(view.Selected, field.Name)
+	}
+	return nil
+}
+
+func (j *job) dropViews(ctx context.Context, node *sqlparser.DropView) error {
+	names, err := j.lockAll(ctx, node.FromTables)
+	if err != nil {
+		return err
+	}
+	var missing []string
+	for _, name := range names {
+		switch table, _, _ := j.Store.Catalog().Table(name); {
+		case j.Store.Catalog().View(name) != nil:
+			j.Write.DDL().SetView(name, nil)
+		case table != nil && table.View:
+			return refuse("dropping the adopted view "+name, "drop it on the shards")
+		case table != nil:
+			return j.notAView(name)
+		default:
+			missing = append(missing, name)
+		}
+	}
+	if len(missing) > 0 && !node.IfExists {
+		return j.unknownTables(missing)
+	}
+	return nil
+}
