@@ -55,6 +55,7 @@ auth_type = scram-sha-256
 auth_file = accounts
 pool_mode = transaction
 server_round_robin = 1
+ignore_startup_parameters = search_path
 server_idle_timeout = 10
 default_pool_size = 50
 max_client_conn = 500

@@ -53,8 +53,8 @@ func (s *session) prepare(ctx context.Context) error {
 	// A pooler greets its client with a process id of its own making.
 	process, tuning := string(results[1].Rows[0][0]), results[2].Rows
 	s.pooled = process != strconv.FormatUint(uint64(s.link.PID()), 10)
-	if s.pooled && s.server.bare {
-		return errBareThroughPooler
+	if err := s.checkPooler(); err != nil {
+		return err
 	}
 	settings := slices.Clone(pinnedSettings)
 	for _, row := range tuning {

@@ -14,7 +14,22 @@ import (
 // A session that holds advisory locks is pinned: it chains its transactions, and so is never idle in the pooler's eyes.
 // If a pinned session is cut off, the pooler closes the server's connection, which frees the locks.
 
-var errBareThroughPooler = errors.New("a pipeline cannot follow the log through a pooler such as PgBouncer; name the server itself")
+// checkPooler refuses what cannot work behind a pooler.
+func (s *session) checkPooler() error {
+	if !s.pooled {
+		return nil
+	}
+	if s.server.bare {
+		return errors.New("a pipeline cannot follow the log through a pooler such as PgBouncer; name the server itself")
+	}
+	// A pooler may drop these without a word, and the router would then serve the tables of another schema.
+	for _, name := range []string{"search_path", "options", "role"} {
+		if s.server.config.RuntimeParams[name] != "" {
+			return fmt.Errorf("a pooler such as PgBouncer may not pass on the URL's %s; remove it, and use ALTER ROLE ... SET", name)
+		}
+	}
+	return nil
+}
 
 // The states of a connection, as the server reports them.
 const (
