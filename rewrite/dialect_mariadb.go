@@ -22,6 +22,7 @@ var MariaDB = &Dialect{
 		Isolation: "tx_isolation", ListsDefaultsAsSQL: true,
 		// Hash joins are off by default, and received rows have no index. The sort length holds the weight of any text in a key.
 		// A row has more columns than on MySQL, so InnoDB should refuse only the rows that do not fit, and not the table.
+		// NO_ZERO_DATE is off, as here it turns a stored zero date into NULL within an expression. The router checks what it writes.
 		Settings: `SET NAMES utf8mb4 COLLATE utf8mb4_nopad_bin, sql_mode = '` + strictMode + `,TIME_ROUND_FRACTIONAL', old_mode = '',
 tx_isolation = 'REPEATABLE-READ', system_versioning_asof = DEFAULT, in_predicate_conversion_threshold = 0, join_cache_level = 4,
 join_buffer_space_limit = 134217728, max_heap_table_size = 134217728, max_sort_length = 65536, innodb_strict_mode = OFF, ` + commonSettings,
@@ -65,7 +66,8 @@ var mariaDBFunctions = byFunction([]callRule{
 	{cannotWrap, []string{"-", "div"}},
 	{onDates, []string{"year", "quarter", "month", "day", "dayofyear", "dayofweek", "weekday", "week", "yearweek", "monthname", "dayname"}},
 	{onDates, []string{"hour", "minute", "second", "extract", "date", "last_day", "to_days", "datediff", "timestampdiff", "date_format"}},
-	{onDates, []string{"date_add", "date_sub", "to date", "temporal text", "same date", "framed date"}},
+	{onDates, []string{"date_add", "date_sub", "temporal text", "same date", "framed date"}},
+	{castsDate, []string{"to date"}},
 	{widensDate, []string{"to datetime"}},
 })
 
@@ -95,9 +97,16 @@ func cannotWrap(_ *Dialect, call *algebra.Call) bool {
 	return call.T.Kind() != schema.KindInt || right.Type().Kind() != schema.KindInt || narrow(right)
 }
 
+// castsDate declines a computed TIMESTAMP that may be zero, which MySQL's cast makes NULL and MariaDB's keeps.
+func castsDate(d *Dialect, call *algebra.Call) bool {
+	from := call.Args[0].Type()
+	_, bare := call.Args[0].(*algebra.Column)
+	return onDates(d, call) && (bare || !from.OddDates || from.Base != schema.Timestamp)
+}
+
 // widensDate admits a cast that rounds nothing. Past the year 9999, MariaDB would give the last instant and not NULL.
 func widensDate(d *Dialect, call *algebra.Call) bool {
-	return onDates(d, call) && call.Args[0].Type().Scale <= call.T.Scale
+	return castsDate(d, call) && call.Args[0].Type().Scale <= call.T.Scale
 }
 
 // exactWindowOnMariaDB admits ranks and running totals. MariaDB refuses a frame with a rank, and a rank without an order.

@@ -17,9 +17,9 @@ var MySQL = &Dialect{
 	},
 	Session: Session{
 		Isolation: "transaction_isolation",
-		Settings: `SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci, sql_mode = '` + strictMode + `', transaction_isolation = 'REPEATABLE-READ',
-windowing_use_high_precision = 1, cte_max_recursion_depth = 1000, max_sort_length = 1024, group_concat_max_len = 1073741824,
-range_optimizer_max_mem_size = 67108864, information_schema_stats_expiry = 0, ` + commonSettings,
+		Settings: `SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci, sql_mode = '` + strictMode + `,NO_ZERO_IN_DATE,NO_ZERO_DATE',
+transaction_isolation = 'REPEATABLE-READ', windowing_use_high_precision = 1, cte_max_recursion_depth = 1000, max_sort_length = 1024,
+group_concat_max_len = 1073741824, range_optimizer_max_mem_size = 67108864, information_schema_stats_expiry = 0, ` + commonSettings,
 	},
 	collates:       everyCollation,
 	byteCollation:  schema.BytewiseText.String(),
@@ -34,7 +34,7 @@ range_optimizer_max_mem_size = 67108864, information_schema_stats_expiry = 0, ` 
 }
 
 // ONLY_FULL_GROUP_BY is off because it fails to recognize some expressions of GROUP BY where they are repeated.
-const strictMode = "STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION"
+const strictMode = "STRICT_TRANS_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION"
 
 // The buffers grow on demand, and their default bounds send an analytic query to disk.
 // The write time-out is long because a slow client slows the reading of a result.

@@ -16,6 +16,11 @@ func init() {
 			// MySQL makes midnight of a computed double that is NULL.
 			return ""
 		}
+		column, bare := call.Args[0].(*algebra.Column)
+		if bare && column.T.OddDates && column.T.Base == schema.Timestamp && call.T.Kind() != schema.KindTime {
+			// The addition makes NULL of the zero TIMESTAMP, as MySQL's cast does by itself and MariaDB's does not.
+			return mysqlTemporal("("+p.Value(column)+" + INTERVAL 0 DAY)", call.T)
+		}
 		return mysqlTemporal(p.Value(call.Args[0]), call.T)
 	})
 	define(
