@@ -13,7 +13,7 @@ PACKAGES ?= ./...
 
 export CGO_ENABLED := 1
 
-.PHONY: build install dist demo test test-planner test-clients bench bench-memory chaos soak race lint lint-compose clean
+.PHONY: build install dist demo test test-planner test-servers test-clients bench bench-memory chaos soak race lint lint-compose clean
 
 build:
 	go build -tags $(TAGS) -ldflags '$(STAMP)' -o bin/kintsugi ./cmd/kintsugi
@@ -36,6 +36,15 @@ test:
 # These need no server and no DuckDB. RECORD=1 writes the outputs of their text files anew.
 test-planner:
 	go test -tags $(TAGS) ./router/parse ./router/bind ./router/normalize ./router/plan ./rewrite ./merge $(if $(RECORD),-rewrite) $(TESTFLAGS)
+
+SERVERS ?= mysql-8.0 mysql-8.4 mariadb-10.11 postgres-14 postgres-15 postgres-16 postgres-17 postgres-18 pgbouncer
+
+test-servers:
+	KINTSUGI_TEST_SHARDS='$(SERVERS)' go test -tags $(TAGS) -timeout 0 -run 'TestAgainstMySQL|Composed|ZeroDates' ./algebra/functions/differential
+	for server in $(SERVERS); do \
+		case $$server in m*) layout=mmmm;; *) layout=pppp;; esac; \
+		KINTSUGI_TEST_SHARDS=$$server go test -tags $(TAGS) -timeout 0 -run 'RandomAnswers|Regressions$$' ./e2e -layouts $$layout || exit; \
+	done
 
 bench:
 	ENGINES='$(ENGINES)' BENCHFLAGS='$(BENCHFLAGS)' go test -tags $(TAGS) -timeout 0 -run NONE -bench Program -benchtime 1x ./cmd/kintsugi

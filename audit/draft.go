@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"kintsugi/config"
-	"kintsugi/schema"
+	"kintsugi/rewrite"
 )
 
 // Draft is a topology for existing databases.
@@ -36,7 +36,7 @@ func NewDraft(ctx context.Context, urls []string, database string) (_ *Draft, er
 	if err != nil {
 		return nil, errors.New(place.ReplaceAllString(err.Error(), ""))
 	}
-	if slices.ContainsFunc(topology.Shards, func(s config.Shard) bool { return s.Engine == schema.DuckDB }) {
+	if slices.ContainsFunc(topology.Shards, func(s config.Shard) bool { return rewrite.Newest(s.Engine).Embedded }) {
 		return nil, errors.New("an embedded shard has no tables to read yet; give mysql:// and postgres:// URLs")
 	}
 	d := &Draft{}

@@ -53,3 +53,10 @@ func TestRegressions(t *testing.T) {
 		shop.agree(t, query, append(settings, "SET kintsugi_pushdown = 'off'")...)
 	})
 }
+
+// Two of the shards are on MariaDB, and two behind PgBouncer.
+func TestRegressionsOnOtherServers(t *testing.T) {
+	eachCase(t, "testdata/regressions.txt", func(t *testing.T, query string, settings []string) {
+		shop.agreeOn(t, []string{"abab"}, query, settings...)
+	})
+}

@@ -3,7 +3,9 @@ package e2e
 import (
 	"context"
 	"database/sql"
+	"flag"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,6 +18,13 @@ import (
 
 // layouts spell each shard's engine: embedded, MySQL or PostgreSQL.
 var layouts = []string{"eeee", "mmmm", "pppp", "mpep"}
+
+func init() {
+	flag.Func("layouts", "the layouts to try in the place of the usual four, with commas between", func(list string) error {
+		layouts = strings.Split(list, ",")
+		return nil
+	})
+}
 
 // patience turns a statement that hangs into a failure.
 const patience = 2 * time.Minute
@@ -127,6 +136,11 @@ func (c client) exec(statements ...string) {
 // agree fails the test unless a query has the reference's answer on every layout, after the given SET statements.
 // It returns the reference's answer.
 func (w *world) agree(t *testing.T, query string, settings ...string) *answer {
+	t.Helper()
+	return w.agreeOn(t, layouts, query, settings...)
+}
+
+func (w *world) agreeOn(t *testing.T, layouts []string, query string, settings ...string) *answer {
 	t.Helper()
 	judge := w.reference(t).connect(t)
 	for _, setting := range settings {

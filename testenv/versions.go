@@ -23,7 +23,7 @@ var versions = map[string]*product{
 	"postgres-17": postgresOf("17"), "postgres-18": postgresOf("18"), PgBouncer: pgBouncerProduct,
 }
 
-// shardsVariable names, with commas between, the servers on which the tests' shards lie in the place of the usual two.
+// shardsVariable names, with commas or spaces between, the servers on which the tests' shards lie in the place of the usual two.
 const shardsVariable = "KINTSUGI_TEST_SHARDS"
 
 // Version is the test binary's server of a name, such as mysql-8.4, postgres-14 or MariaDB.
@@ -40,10 +40,15 @@ func productNamed(t testing.TB, name string) *product {
 	return versions[name]
 }
 
-// ShardServer is the server for the shards of an engine: the one that KINTSUGI_TEST_SHARDS names, or else MySQL or Postgres.
+// ShardVersions lists the names in KINTSUGI_TEST_SHARDS.
+func ShardVersions() []string {
+	return strings.FieldsFunc(os.Getenv(shardsVariable), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// ShardServer is the server for the shards of an engine: the first that KINTSUGI_TEST_SHARDS names, or else MySQL or Postgres.
 func ShardServer(t testing.TB, engine schema.Engine) *Server {
 	t.Helper()
-	for name := range strings.FieldsFuncSeq(os.Getenv(shardsVariable), func(r rune) bool { return r == ',' }) {
+	for _, name := range ShardVersions() {
 		if p := productNamed(t, name); p.engine == engine {
 			return sharedServer(t, p)
 		}

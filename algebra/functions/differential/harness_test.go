@@ -37,13 +37,16 @@ func TestAgainstMySQL(t *testing.T) {
 	tryFamilies(t, startServers(t), func(string) bool { return true })
 }
 
-// The long mode tries every function on MariaDB. These are the ones that most queries use.
-func TestMariaDBAgainstMySQL(t *testing.T) {
-	s := startServers(t)
-	s.tried = []*rewrite.Dialect{s.addServer(t, testenv.Version(t, testenv.MariaDB))}
+// The long mode tries every function on every version. These are ones that most queries use, and some that have changed since 8.4.
+func TestOtherVersionsAgainstMySQL(t *testing.T) {
+	if len(testenv.ShardVersions()) > 0 {
+		t.Skip("TestAgainstMySQL tries the chosen versions")
+	}
+	s := startVersions(t, testenv.MariaDB, "mysql-8.4")
 	tryFamilies(t, s, func(function string) bool {
-		return slices.Contains([]string{"<", "+", "like", "concat", "month"}, function)
+		return slices.Contains([]string{"<", "+", "like", "concat", "month", "instr", "lpad", "quote"}, function)
 	})
+	tryZeroDates(t, s)
 }
 
 func tryFamilies(t *testing.T, s *servers, wanted func(function string) bool) {
@@ -117,8 +120,8 @@ func (r *run) check(trials []*trial) {
 	const batchSize = 100
 	for batch := range slices.Chunk(trials, batchSize) {
 		r.againstReference(batch)
-		for _, dialect := range r.tried {
-			r.onEngine(dialect, batch)
+		for _, shard := range r.tried {
+			r.tryOn(shard, batch)
 		}
 	}
 }
@@ -338,7 +341,7 @@ func (r *run) compare(tr *trial, place string, outcomes []outcome, sql string) {
 			// DuckDB may meet the limit of 38 digits on the way to a result that Go can hold.
 			continue
 		}
-		if place == rewrite.Postgres.String() && got.err != nil && strings.Contains(got.err.Error(), "a week before the year 1000") {
+		if sql != "" && got.err != nil && strings.Contains(got.err.Error(), "a week before the year 1000") {
 			continue
 		}
 		// A form that shares a fault of Go's is reported once, under Go.
@@ -363,7 +366,8 @@ func (s *servers) bindings(dialect *rewrite.Dialect, v variant, inputs []*algebr
 	return bindings
 }
 
-func (r *run) onEngine(dialect *rewrite.Dialect, trials []*trial) {
+func (r *run) tryOn(shard shard, trials []*trial) {
+	dialect := shard.Dialect()
 	if slices.ContainsFunc(trials[0].columns(), func(p *pool) bool { return slices.Contains(r.stored[p].absent, dialect) }) {
 		return
 	}
@@ -375,7 +379,7 @@ func (r *run) onEngine(dialect *rewrite.Dialect, trials []*trial) {
 		sql, err := dialect.Scalar(tr.expr, r.bindings(dialect, tr.variant, tr.inputs))
 		demanded := r.native && dialect == rewrite.Newest(dialect.Engine) || r.nativeOnPostgres && dialect == rewrite.Postgres
 		if demanded && len(tr.inputs) == len(tr.pools) && (err != nil || callsGo(sql)) || err != nil && dialect == rewrite.DuckDB {
-			r.fault(tr, -1, dialect.String(), "not pushed: %v %.400s", err, sql)
+			r.fault(tr, -1, shard.name, "not pushed: %v %.400s", err, sql)
 		}
 		forms[tr] = sql
 		return err != nil
@@ -383,7 +387,7 @@ func (r *run) onEngine(dialect *rewrite.Dialect, trials []*trial) {
 	const failuresTried = 2
 	outcomes := r.gather(trials, failuresTried, func(trials []*trial, rows []int) ([][]outcome, error) {
 		types := append([]schema.Type{schema.DecimalType(9, 0)}, algebra.Map(trials, func(tr *trial) schema.Type { return tr.expr.Type() })...)
-		found, err := r.onShard(r.t, dialect, r.query(dialect, trials, rows, func(tr *trial) string { return forms[tr] }), types)
+		found, err := readRows(r.t, shard, r.query(dialect, trials, rows, func(tr *trial) string { return forms[tr] }), types)
 		return algebra.Map(found, func(row []schema.Value) (cells []outcome) {
 			for i, v := range row {
 				cells = append(cells, outcomeOf(v, types[i], nil))
@@ -392,6 +396,6 @@ func (r *run) onEngine(dialect *rewrite.Dialect, trials []*trial) {
 		}), err
 	})
 	for _, tr := range trials {
-		r.compare(tr, dialect.String(), outcomes[tr], "\n"+forms[tr])
+		r.compare(tr, shard.name, outcomes[tr], "\n"+forms[tr])
 	}
 }

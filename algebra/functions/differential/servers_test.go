@@ -3,7 +3,6 @@ package differential
 import (
 	"database/sql"
 	"errors"
-	"flag"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,13 +27,19 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // now is the instant of every statement. In Paris it is already the next day.
 var now = time.Date(2024, 2, 29, 23, 45, 6, 789012000, time.UTC)
 
-// servers is the reference, and a shard for each dialect. That of MySQL 9.6 shares the reference's tables.
+// servers is the reference and the shards. The first shard of MySQL 9.6 shares the reference's tables.
 type servers struct {
 	reference *sql.Conn
-	shards    map[*rewrite.Dialect]backends.Conn
-	// tried lists the shards on which the forms are run.
-	tried  []*rewrite.Dialect
-	stored map[*pool]*storedPool
+	// shards has the first shard of each dialect.
+	shards map[*rewrite.Dialect]backends.Conn
+	// tried lists the shards on which the forms are run, and connected adds those that only serve the tests.
+	tried, connected []shard
+	stored           map[*pool]*storedPool
+}
+
+type shard struct {
+	name string
+	backends.Conn
 }
 
 type storedPool struct {
@@ -51,7 +56,10 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func startServers(t testing.TB) *servers {
+// startServers tries the forms on the usual three engines, or else on every server that KINTSUGI_TEST_SHARDS names.
+func startServers(t testing.TB) *servers { return startVersions(t, testenv.ShardVersions()...) }
+
+func startVersions(t testing.TB, versions ...string) *servers {
 	s := &servers{shards: map[*rewrite.Dialect]backends.Conn{}, stored: map[*pool]*storedPool{}}
 	database := testenv.MySQL(t).NewDatabase(t)
 	var err error
@@ -64,38 +72,41 @@ func startServers(t testing.TB) *servers {
 	t.Cleanup(func() { must(t, embedded.Close()) })
 	embeddedShard, err := embedded.Shard("s1")
 	must(t, err)
-	s.add(t, embeddedShard)
+	s.add(t, "duckdb", embeddedShard)
 	twin, err := mysql.Open(database.URL)
 	must(t, err)
-	s.tried = []*rewrite.Dialect{s.add(t, twin), s.addServer(t, testenv.ShardServer(t, schema.Postgres)), rewrite.DuckDB}
-	if other := testenv.ShardServer(t, schema.MySQL); other != database.Server {
-		s.tried[0] = s.addServer(t, other)
+	s.add(t, "mysql", twin)
+	for _, name := range versions {
+		s.tried = append(s.tried, s.addServer(t, name, testenv.Version(t, name)))
 	}
-	if *serversOnly {
-		s.tried = s.tried[:2]
+	if len(versions) == 0 {
+		s.addServer(t, "postgres", testenv.Postgres(t))
+		s.tried = s.connected
 	}
 	return s
 }
 
-var serversOnly = flag.Bool("servers-only", false, "do not try the forms on DuckDB")
-
-func (s *servers) addServer(t testing.TB, server *testenv.Server) *rewrite.Dialect {
+func (s *servers) addServer(t testing.TB, name string, server *testenv.Server) shard {
 	open := mysql.Open
 	if server.Engine == schema.Postgres {
 		open = func(url string) (*backends.Pool, error) { return postgres.Open(url) }
 	}
 	pool, err := open(server.NewDatabase(t).URL)
 	must(t, err)
-	return s.add(t, pool)
+	return s.add(t, name, pool)
 }
 
-func (s *servers) add(t testing.TB, backend backends.Backend) *rewrite.Dialect {
+func (s *servers) add(t testing.TB, name string, backend backends.Backend) shard {
 	t.Cleanup(func() { must(t, backend.Close()) })
 	conn, err := backend.Connect(t.Context())
 	must(t, err)
 	t.Cleanup(conn.Release)
-	s.shards[conn.Dialect()] = conn
-	return conn.Dialect()
+	if s.shards[conn.Dialect()] == nil {
+		s.shards[conn.Dialect()] = conn
+	}
+	added := shard{name, conn}
+	s.connected = append(s.connected, added)
+	return added
 }
 
 // installClassicHashing gives the server MD5 and SHA1, which MySQL 9.6 keeps in a component.
@@ -146,13 +157,14 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 	for _, row := range rows {
 		stored.values = append(stored.values, row[1])
 	}
-	for dialect, shard := range s.shards {
+	for _, shard := range s.connected {
+		dialect := shard.Dialect()
 		changed := func(row []schema.Value) bool { return !dialect.KeepsDocument(row[1]) }
 		if p.old && dialect == rewrite.Postgres || slices.ContainsFunc(rows, changed) {
 			stored.absent = append(stored.absent, dialect)
 			continue
 		}
-		if dialect == rewrite.MySQL {
+		if shard.Conn == s.shards[rewrite.MySQL] {
 			continue
 		}
 		statements, err := dialect.CreateTable(stored.table)
@@ -179,8 +191,12 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 	return stored
 }
 
-func (s *servers) onShard(t testing.TB, dialect *rewrite.Dialect, query string, types []schema.Type) (rows [][]schema.Value, err error) {
-	result, err := s.shards[dialect].Query(t.Context(), query, types)
+func (s *servers) onShard(t testing.TB, dialect *rewrite.Dialect, query string, types []schema.Type) ([][]schema.Value, error) {
+	return readRows(t, s.shards[dialect], query, types)
+}
+
+func readRows(t testing.TB, conn backends.Conn, query string, types []schema.Type) (rows [][]schema.Value, err error) {
+	result, err := conn.Query(t.Context(), query, types)
 	if err != nil {
 		return nil, err
 	}

@@ -34,8 +34,10 @@ var zeroDateCases = [][]string{
 		"STR_TO_DATE(CONCAT(YEARWEEK($old), ' Sunday'), '%X%V %W')", "DATE(DATE_SUB($old, INTERVAL WEEKDAY($1) DAY))"},
 }
 
-func TestZeroDates(t *testing.T) {
-	s, templates := startServers(t), slices.Concat(zeroDateCases...)
+func TestZeroDates(t *testing.T) { tryZeroDates(t, startServers(t)) }
+
+func tryZeroDates(t *testing.T, s *servers) {
+	templates := slices.Concat(zeroDateCases...)
 	(&run{t: t, servers: s, group: of("", templates...), faults: map[string]int{}}).all("")
 	zoned := of("", "$oldstamp", "CONCAT($oldstamp)", "DATE($oldstamp)", "YEAR($oldstamp)", "UNIX_TIMESTAMP($old)", "UNIX_TIMESTAMP(DATE($old))",
 		"$oldstamp < $old", "$oldstamp = 0", "DATE($oldstamp) <= '2023-12-31'", "$oldstamp IS NULL").in("Europe/Paris")
