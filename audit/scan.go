@@ -19,6 +19,7 @@ import (
 func scan(ctx context.Context, cluster *backends.Cluster, table *schema.Table, shards, ordinals []int,
 	visit func(shard int, row []schema.Value) error,
 ) error {
+	ctx = backends.Borrowing(ctx)
 	conns := make([]backends.Conn, len(shards))
 	for i, shard := range shards {
 		conn, err := cluster.Shards[shard].Connect(ctx)

@@ -17,13 +17,13 @@ import (
 type Backend interface {
 	// Dialect is that of the server that was last reached. Before that, it is the newest of the URL's engine.
 	Dialect() *rewrite.Dialect
-	// Connect takes a connection from the pool.
+	// Connect takes a connection for a reader. Like the next two, it waits while the server has lent all that it may.
 	Connect(ctx context.Context) (Conn, error)
-	// Reserve takes a connection for a writer, from a pool of its own, so that a writer may wait for a reader.
+	// ConnectWriter takes a connection for a writer, under a limit of its own, so that a writer may wait for a reader.
 	// It reads what is committed. The server ends it after WriterTimeout of silence, which frees its locks.
-	Reserve(ctx context.Context) (Conn, error)
-	// Aside takes one like it from a third, small pool. That is for work which waits for nobody, and so always comes back soon.
-	Aside(ctx context.Context) (Conn, error)
+	ConnectWriter(ctx context.Context) (Conn, error)
+	// ConnectBookkeeper takes one like it under a third, small limit. That is for work which waits for nobody, and so ends soon.
+	ConnectBookkeeper(ctx context.Context) (Conn, error)
 	Close() error
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jackc/puddle/v2"
+
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
@@ -12,8 +14,9 @@ import (
 const (
 	// An interrupt is repeated, as one that overtakes its statement is lost.
 	interruptInterval = 100 * time.Millisecond
-	// patience is how long an engine may take to stop, before its connection is cut.
-	patience = 3 * time.Second
+	// interruptTimeout is how long an engine may take to stop, before its connection is cut.
+	interruptTimeout = 3 * time.Second
+	cleanupTimeout   = 12 * time.Second
 )
 
 var (
@@ -23,7 +26,13 @@ var (
 
 // conn is a lent session.
 type conn struct {
-	pool    *Pool
+	// pool is nil for a session that is closed on release. Otherwise the session is its resource, of this kind, lent on this claim.
+	pool     *Pool
+	resource *puddle.Resource[*pooled]
+	kind     sessionKind
+	claim    claim
+	monitor  *monitor
+
 	session Session
 	dialect *rewrite.Dialect
 	// unproven marks a session that has lain idle, and may have died meanwhile.
@@ -38,6 +47,9 @@ type conn struct {
 	cleanup string
 }
 
+// Unpooled makes a connection of a session, which its release closes.
+func Unpooled(session Session) Conn { return &conn{session: session, dialect: session.Dialect()} }
+
 // watch stops the session's work if the context ends before stop is called.
 // After stop has returned, no interrupt is on its way.
 func watch(ctx context.Context, session Session) (stop func()) {
@@ -47,7 +59,7 @@ func watch(ctx context.Context, session Session) (stop func()) {
 	stopped, quiet := make(chan struct{}), make(chan struct{})
 	prevent := context.AfterFunc(ctx, func() {
 		defer close(quiet)
-		sever := time.AfterFunc(patience, session.Sever)
+		sever := time.AfterFunc(interruptTimeout, session.Sever)
 		defer sever.Stop()
 		for {
 			session.Interrupt()
@@ -93,7 +105,7 @@ func (c *conn) run(ctx context.Context, work func() error) error {
 	if !retry {
 		return c.failed(ctx, err)
 	}
-	if err := c.redial(ctx); err != nil {
+	if err := c.pool.redial(ctx, c); err != nil {
 		return err
 	}
 	if now := c.session.Dialect(); now != c.dialect {
@@ -110,7 +122,8 @@ func (c *conn) failed(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
-	if err = c.pool.guard.explain(err); ctx.Err() != nil {
+	err = c.monitor.explain(err)
+	if ctx.Err() != nil {
 		err = interrupted(ctx)
 	}
 	if c.open && c.access.Writes() {
@@ -122,13 +135,13 @@ func (c *conn) failed(ctx context.Context, err error) error {
 
 func (c *conn) resume() {
 	if c.open && !c.access.Writes() {
-		c.failure = c.tidy(c.session.Resume)
+		c.failure = withinCleanupTimeout(c.session, c.session.Resume)
 	}
 }
 
-// tidy does work that no context governs, and that must not hang on a silent server.
-func (c *conn) tidy(work func() error) error {
-	sever := time.AfterFunc(4*patience, c.session.Sever)
+// withinCleanupTimeout does work that no context governs, and that must not hang on a silent server.
+func withinCleanupTimeout(session Session, work func() error) error {
+	sever := time.AfterFunc(cleanupTimeout, session.Sever)
 	defer sever.Stop()
 	return work()
 }
@@ -220,7 +233,7 @@ func (c *conn) Rollback() {
 	}
 	if c.open {
 		c.open = false
-		c.failure = c.tidy(func() error { return c.session.End(false) })
+		c.failure = withinCleanupTimeout(c.session, func() error { return c.session.End(false) })
 	}
 }
 
@@ -263,8 +276,12 @@ func (c *conn) Release() {
 	}
 	c.Rollback()
 	if c.cleanup != "" && c.failure == nil && !c.session.Broken() {
-		c.failure = c.tidy(c.cleanUp)
+		c.failure = withinCleanupTimeout(c.session, c.cleanUp)
 	}
-	c.pool.put(c, c.failure == nil && !c.session.Broken())
+	if c.pool == nil {
+		c.session.Close()
+	} else {
+		c.pool.takeBack(c, c.failure == nil && !c.session.Broken())
+	}
 	c.session = nil
 }

@@ -49,16 +49,16 @@ func (b namedBackend) Connect(ctx context.Context) (Conn, error) {
 	return namedConn{c, b.shardName}, nil
 }
 
-func (b namedBackend) Reserve(ctx context.Context) (Conn, error) {
-	c, err := b.Backend.Reserve(ctx)
+func (b namedBackend) ConnectWriter(ctx context.Context) (Conn, error) {
+	c, err := b.Backend.ConnectWriter(ctx)
 	if err != nil {
 		return nil, b.blame(err)
 	}
 	return namedConn{c, b.shardName}, nil
 }
 
-func (b namedBackend) Aside(ctx context.Context) (Conn, error) {
-	c, err := b.Backend.Aside(ctx)
+func (b namedBackend) ConnectBookkeeper(ctx context.Context) (Conn, error) {
+	c, err := b.Backend.ConnectBookkeeper(ctx)
 	if err != nil {
 		return nil, b.blame(err)
 	}

@@ -3,223 +3,266 @@ package backends
 import (
 	"context"
 	"errors"
-	"net/url"
-	"strconv"
-	"sync"
+	"math"
 	"sync/atomic"
 	"time"
+
+	"github.com/jackc/puddle/v2"
 
 	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
-// Session is one connection to an engine. Its methods block, and leave cancellation,
-// reuse and the state of transactions to the Pool, which is the same for every engine.
-type Session interface {
-	Dialect() *rewrite.Dialect
-	Query(sql string, types []schema.Type) (Rows, error)
-	Exec(sql string) error
-	Affected() int64
-	// Fill runs in a transaction, and does not close the batches.
-	Fill(table *schema.Table, rows Batches) error
-	Tables() ([]*schema.Table, error)
-	// ForWriter has the session read what is committed, and the server end it after a time of silence.
-	ForWriter(silence time.Duration) error
-	Begin(access Access) error
-	// End commits the open transaction, or rolls it back.
-	End(commit bool) error
-	// Resume keeps a snapshot usable after a statement in it has failed or was cut short.
-	Resume() error
-	// Broken reports whether the connection is lost.
-	Broken() bool
-	Close()
-
-	// Interrupt asks the engine to stop the running statement. Any goroutine may call it.
-	Interrupt()
-	// Sever gives up on an engine that does not answer. Any goroutine may call it.
-	Sever()
-}
-
-// Rows is the result of a Session's query.
-type Rows interface {
-	// Scan adds the next row to the batch and says roughly how many bytes it took, or returns io.EOF.
-	Scan(batch *Builder) (int, error)
-	// Close frees the session, if need be by reading what is left.
-	Close()
-}
-
-// Options are the settings of a shard's URL that every server engine takes.
-type Options struct {
-	PoolSize       int
-	ConnectTimeout time.Duration
-}
-
-// ParseURL reads a shard's URL, and takes the Options out of its query.
-func ParseURL(text string) (*url.URL, Options, error) {
-	address, err := url.Parse(text)
-	if err != nil {
-		// The parser's own message would repeat the password.
-		return nil, Options{}, schema.ErrUnknown.Errorf("the URL is malformed; percent-encode special characters in the password")
-	}
-	query := address.Query()
-	size, seconds := 20, 5
-	for name, setting := range map[string]*int{"pool_size": &size, "connect_timeout": &seconds} {
-		if !query.Has(name) {
-			continue
-		}
-		if *setting, err = strconv.Atoi(query.Get(name)); err != nil || *setting < 1 {
-			return nil, Options{}, schema.ErrUnknown.Errorf("the URL's %s must be a whole number above 0", name)
-		}
-		query.Del(name)
-	}
-	address.RawQuery = query.Encode()
-	return address, Options{PoolSize: size, ConnectTimeout: time.Duration(seconds) * time.Second}, nil
-}
-
-// Pool is a Backend that lends out a bounded number of sessions.
-type Pool struct {
-	// dialect is shared with writers and helpers.
-	dialect *atomic.Pointer[rewrite.Dialect]
-	dial    func(context.Context) (Session, error)
-	lent    chan struct{}
-	// writers is the pool that Reserve lends from, and helpers the one for Aside.
-	writers, helpers *Pool
-	guard            *guard
-	waiting          atomic.Int32
-
-	mu     sync.Mutex
-	idle   []Session
-	closed bool
-	// unused is the least that idle has held since trimming was set.
-	unused   int
-	trimming *time.Timer
-	closing  sync.WaitGroup
-}
-
-// NewPool makes a pool, which dials only when it is asked for a connection. Until then it takes the server to have the expected dialect.
-func NewPool(expected *rewrite.Dialect, size int, dial func(context.Context) (Session, error)) *Pool {
-	dialect := new(atomic.Pointer[rewrite.Dialect])
-	dialect.Store(expected)
-	writers := &Pool{dialect: dialect, lent: make(chan struct{}, size)}
-	writers.dial = func(ctx context.Context) (Session, error) {
-		session, err := dial(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer watch(ctx, session)()
-		if err := session.ForWriter(WriterTimeout); err != nil {
-			session.Close()
-			return nil, err
-		}
-		return session, nil
-	}
-	helpers := &Pool{dialect: dialect, dial: writers.dial, lent: make(chan struct{}, size/4+1)}
-	return &Pool{dialect: dialect, dial: dial, lent: make(chan struct{}, size), writers: writers, helpers: helpers}
-}
-
 // WriterTimeout is how long a server keeps the locks of a writer that has fallen silent.
 const WriterTimeout = 30 * time.Second
 
-// Reserve implements Backend.
-func (p *Pool) Reserve(ctx context.Context) (Conn, error) { return p.writers.Connect(ctx) }
+var errPoolClosed = schema.ErrShardDown.Errorf("the router is shutting down")
 
-// Aside implements Backend.
-func (p *Pool) Aside(ctx context.Context) (Conn, error) { return p.helpers.Connect(ctx) }
+// Source says how to reach one database.
+type Source struct {
+	// Dialect is what the server is taken to have until it has been reached.
+	Dialect *rewrite.Dialect
+	// Address is the server's host and port, and Size its pool_size.
+	Address string
+	Size    int
+	Dial    func(context.Context) (Session, error)
+	// TakeOver, where set, points an idle session of the same server at this database, and reports whether it could.
+	TakeOver func(Session) bool
+}
+
+// sessionKind tells the sessions that have had ForWriter from those that have not.
+type sessionKind uint8
+
+const (
+	readerSession sessionKind = iota
+	writerSession
+)
+
+func (k sessionKind) other() sessionKind { return 1 - k }
+
+// pooled is a session in a pool.
+type pooled struct {
+	Session
+	// fresh says that it has never lain idle.
+	fresh bool
+}
+
+// Pool is a Backend that lends out the sessions of one database, within the limits of its server.
+type Pool struct {
+	source  Source
+	dialect atomic.Pointer[rewrite.Dialect]
+	server  *server
+	// sessions goes by kind. These have no limits of their own.
+	sessions [2]*puddle.Pool[*pooled]
+	waiting  atomic.Int32
+	closed   atomic.Bool
+}
+
+// NewPool makes a pool, which dials only when it is asked for a connection. It has its server to itself until Servers.Add.
+func NewPool(source Source) *Pool {
+	p := &Pool{source: source}
+	p.dialect.Store(source.Dialect)
+	for kind := range sessionKind(len(p.sessions)) {
+		p.sessions[kind], _ = puddle.NewPool(&puddle.Config[*pooled]{ // It fails only for a MaxSize below 1.
+			Constructor: func(ctx context.Context) (*pooled, error) { return p.open(ctx, kind) },
+			Destructor:  func(session *pooled) { p.server.closeSessions(session.Session) },
+			MaxSize:     math.MaxInt32,
+		})
+	}
+	newServer(&quotas{}, p)
+	return p
+}
 
 // Dialect implements Backend.
 func (p *Pool) Dialect() *rewrite.Dialect { return p.dialect.Load() }
 
-// Connect implements Backend. It waits while all connections are lent.
+// Connect implements Backend.
 func (p *Pool) Connect(ctx context.Context) (Conn, error) {
-	if err := p.await(ctx); err != nil {
+	if ctx.Value(snapshotKey{}) != nil {
+		return p.lend(ctx, forSnapshot, readerSession)
+	}
+	return p.lend(ctx, forReading, readerSession)
+}
+
+// ConnectWriter implements Backend.
+func (p *Pool) ConnectWriter(ctx context.Context) (Conn, error) {
+	return p.lend(ctx, forWriting, writerSession)
+}
+
+// ConnectBookkeeper implements Backend.
+func (p *Pool) ConnectBookkeeper(ctx context.Context) (Conn, error) {
+	return p.lend(ctx, forBookkeeping, writerSession)
+}
+
+// lend waits while the server has lent all that it may for the purpose.
+func (p *Pool) lend(ctx context.Context, use purpose, kind sessionKind) (Conn, error) {
+	s := p.server
+	c := &conn{pool: p, kind: kind, monitor: s.monitor, claim: claim{quota: &s.lent[use], purpose: use}}
+	c.claim.borrower, _ = ctx.Value(borrowerKey{}).(*Borrower)
+	p.waiting.Add(1)
+	err := s.quotas.acquire(ctx, &c.claim, s.wait)
+	p.waiting.Add(-1)
+	if err != nil {
 		return nil, err
 	}
-	session, err := p.takeIdle()
-	c := &conn{pool: p, session: session, unproven: session != nil}
-	if err == nil {
-		err = p.guard.lend(c, session)
-	}
-	if err == nil && session == nil {
-		err = c.redial(ctx)
-	}
-	if err != nil {
-		p.put(c, false)
+	if err := p.attach(ctx, c); err != nil {
+		p.takeBack(c, false)
 		return nil, err
 	}
 	c.dialect = c.session.Dialect()
 	return c, nil
 }
 
-// redial gives a connection a new session.
-func (c *conn) redial(ctx context.Context) error {
-	p := c.pool
-	if err := p.guard.lend(c, nil); err != nil {
+// attach gives a connection an idle session, or a new one.
+func (p *Pool) attach(ctx context.Context, c *conn) error {
+	if p.closed.Load() {
+		return errPoolClosed
+	}
+	if err := c.monitor.track(c, nil); err != nil {
 		return err
 	}
-	fresh, err := p.dial(ctx)
+	var err error
+	c.resource, err = p.sessions[c.kind].Acquire(ctx)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return interrupted(ctx)
-	case errors.Is(err, errRefused):
-		return err
+	case err != nil && p.closed.Load():
+		return errPoolClosed
 	case err != nil:
-		p.dropIdle() // They are likely dead too, and each would cost a statement an attempt.
 		return err
-	case c.session != nil:
-		c.session.Close()
 	}
-	c.session = fresh
-	p.dialect.Store(fresh.Dialect())
-	return p.guard.lend(c, fresh)
+	c.session, c.unproven = c.resource.Value().Session, !c.resource.Value().fresh
+	if c.session.Broken() {
+		return p.redial(ctx, c)
+	}
+	return c.monitor.track(c, c.session)
 }
 
-func (p *Pool) takeIdle() (session Session, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed {
-		return nil, schema.ErrShardDown.Errorf("the router is shutting down")
+// open makes a session for the pool. It takes the place of another shard's idle one if the server has no room.
+func (p *Pool) open(ctx context.Context, kind sessionKind) (*pooled, error) {
+	if spare, spareKind := p.server.makeRoom(kind); spare != nil {
+		if spareKind == kind && p.takeOver(spare) {
+			return &pooled{spare, true}, nil
+		}
+		spare.Close()
 	}
-	if last := len(p.idle) - 1; last >= 0 {
-		session, p.idle = p.idle[last], p.idle[:last]
-		p.watchIdle()
+	session, err := p.dial(ctx, kind)
+	if err != nil {
+		p.server.uncount()
+		return nil, err
 	}
+	return &pooled{session, true}, nil
+}
+
+func (p *Pool) takeOver(spare Session) bool {
+	if p.source.TakeOver == nil {
+		return false
+	}
+	sever := time.AfterFunc(interruptTimeout, spare.Sever)
+	defer sever.Stop()
+	if !p.source.TakeOver(spare) {
+		return false
+	}
+	p.dialect.Store(spare.Dialect())
+	return true
+}
+
+func (p *Pool) dial(ctx context.Context, kind sessionKind) (Session, error) {
+	session, err := p.source.Dial(ctx)
+	if err != nil {
+		if ctx.Err() == nil && !errors.Is(err, errRefused) {
+			p.closeIdle() // They are likely dead too, and each would cost a statement an attempt.
+		}
+		return nil, err
+	}
+	if kind == writerSession {
+		if err := withinCleanupTimeout(session, func() error { return session.ForWriter(WriterTimeout) }); err != nil {
+			session.Close()
+			return nil, err
+		}
+	}
+	p.dialect.Store(session.Dialect())
 	return session, nil
 }
 
-func (p *Pool) put(c *conn, reusable bool) {
-	session := c.session
-	p.guard.forget(c)
-	p.mu.Lock()
-	if reusable = reusable && !p.closed; reusable {
-		p.idle = append(p.idle, session)
-		p.watchIdle()
+// redial replaces a connection's dead session.
+func (p *Pool) redial(ctx context.Context, c *conn) error {
+	if err := c.monitor.track(c, nil); err != nil {
+		return err
 	}
-	p.mu.Unlock()
-	if !reusable && session != nil {
-		session.Close()
+	fresh, err := p.dial(ctx, c.kind)
+	if err != nil && ctx.Err() != nil {
+		return interrupted(ctx)
 	}
-	<-p.lent
+	if err != nil {
+		return err
+	}
+	c.session.Close()
+	c.session, c.resource.Value().Session = fresh, fresh
+	return c.monitor.track(c, fresh)
 }
 
-func (p *Pool) dropIdle() {
-	p.mu.Lock()
-	idle := p.idle
-	p.idle = nil
-	p.mu.Unlock()
-	for _, session := range idle {
-		session.Close()
+// takeBack ends a loan. The session is idle before its claim is freed, so that the next borrower finds it.
+func (p *Pool) takeBack(c *conn, reusable bool) {
+	s := p.server
+	c.monitor.forget(c)
+	defer s.quotas.release(&c.claim)
+	if c.resource == nil {
+		return
+	}
+	s.mu.Lock()
+	keep := reusable && !p.closed.Load() && s.open <= s.capacity()
+	if keep {
+		c.resource.Value().fresh = false
+		c.resource.Release()
+	} else {
+		s.open--
+	}
+	s.mu.Unlock()
+	if !keep {
+		c.resource.Hijack()
+		c.session.Close()
+	}
+}
+
+func (p *Pool) closeIdle() {
+	for _, sessions := range p.sessions {
+		p.server.closeSessions(removeIdle(sessions, func(*puddle.Resource[*pooled], int) bool { return true })...)
 	}
 }
 
 // Close implements Backend. Connections that are lent close when they are released.
 func (p *Pool) Close() error {
-	p.mu.Lock()
-	p.closed = true
-	p.mu.Unlock()
-	p.dropIdle()
-	if p.closing.Wait(); p.writers == nil {
+	if p.closed.Swap(true) {
 		return nil
 	}
-	p.guard.close()
-	return errors.Join(p.writers.Close(), p.helpers.Close())
+	p.server.leave(p)
+	p.closeIdle()
+	for _, sessions := range p.sessions {
+		go sessions.Close() // This ends the dials under way, and then waits for what is lent.
+	}
+	return nil
+}
+
+// Usage counts a shard's connections, for readers and writers together.
+type Usage struct {
+	// Size is the pool_size of its server, and Shards counts those that share it.
+	Size, Shards        int
+	Lent, Idle, Waiting int
+	// Silent says that the server has stopped answering.
+	Silent bool
+}
+
+// Usage says how the pool is used now.
+func (p *Pool) Usage() Usage {
+	s := p.server
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u := Usage{Size: s.size, Shards: max(len(s.pools), 1), Waiting: int(p.waiting.Load()), Silent: s.monitor.isSilent()}
+	for _, sessions := range p.sessions {
+		stat := sessions.Stat()
+		u.Lent += int(stat.AcquiredResources() + stat.ConstructingResources())
+		u.Idle += int(stat.IdleResources())
+	}
+	return u
 }

@@ -61,7 +61,7 @@ func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness) (*Sna
 	for i := range shards {
 		shards[i] = i
 	}
-	s, err := connect(ctx, shards, func(ctx context.Context, shard int) (_ *shardConn, err error) {
+	s, err := connect(backends.ForHeldSnapshot(ctx), shards, func(ctx context.Context, shard int) (_ *shardConn, err error) {
 		conn := newShardConn()
 		conn.Conn, err = cluster.Shards[shard].Connect(ctx)
 		return conn, err
@@ -75,6 +75,9 @@ func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness) (*Sna
 // connect takes the connections in ascending order, so that two statements never wait for each other's.
 func connect(ctx context.Context, shards []int, connectShard func(context.Context, int) (*shardConn, error)) (*Snapshots, error) {
 	s := &Snapshots{conns: make(map[int]*shardConn, len(shards))}
+	if len(shards) > 1 {
+		ctx = backends.Borrowing(ctx)
+	}
 	for _, shard := range shards {
 		conn, err := connectShard(ctx, shard)
 		if err != nil {

@@ -13,7 +13,7 @@ func (sh *Shard) Embedded() bool { return sh.Dialect().Embedded }
 
 // WithSpareConn lends the work a connection that no client can hold. The work must not wait for one either.
 func (sh *Shard) WithSpareConn(ctx context.Context, work func(*Conn) error) error {
-	backend, err := sh.Aside(ctx)
+	backend, err := sh.ConnectBookkeeper(ctx)
 	if err != nil {
 		return err
 	}

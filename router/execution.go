@@ -29,11 +29,12 @@ var (
 		"and other statements were waiting; read without long pauses, or raise limits: running in the topology")
 )
 
-// newQueue by default leaves half of every shard's connections to lookups.
+// newQueue by default leaves half of every server's connections to lookups.
 func newQueue(limits config.Limits, cluster *backends.Cluster) *admit.Queue {
 	places := max(8, 2*runtime.GOMAXPROCS(0))
 	for _, shard := range cluster.Shards {
-		places = min(places, max(shard.Usage().Size/2, 1))
+		usage := shard.Usage()
+		places = min(places, max(usage.Size/2/usage.Shards, min(usage.Size/2, 2), 1))
 	}
 	return admit.New(cmp.Or(limits.Running, places), limits.Queued, limits.QueueTimeout)
 }
@@ -65,6 +66,9 @@ func (r *Router) Execute(
 	var id string
 	e.entry, id = r.journal.Begin(origin, e.report)
 	ctx, s.execution = backends.Labelled(ctx, id), e
+	if origin.Writes {
+		ctx = backends.Borrowing(ctx) // A write may read rows while it streams others.
+	}
 	if limit := r.topology.Limits.StatementTimeout; limit > 0 {
 		ctx, e.cancel = context.WithTimeoutCause(ctx, limit, schema.ErrQueryTimeout.Errorf(
 			"Query execution was interrupted, maximum statement execution time exceeded: the topology's statement_timeout is %s", limit))

@@ -84,9 +84,11 @@ func (r *Router) Begin(isolation Isolation) *Transaction {
 
 // Hold makes every later query of the transaction see the rows as they are now, and its own changes.
 func (t *Transaction) Hold(ctx context.Context) (err error) {
-	if most := t.router.topology.Clients.MaxSnapshots; t.router.snapshots.Add(1) > int64(most) {
+	most := t.router.mostSnapshots()
+	held := t.router.snapshots.Add(1)
+	if held > int64(most) {
 		err = schema.ErrUserLimitReached.Errorf("%d connections hold a consistent snapshot already; try again, "+
-			"use the isolation level READ COMMITTED, or raise max_snapshots in the topology", most)
+			"use the isolation level READ COMMITTED, or raise max_snapshots and pool_size in the topology", most)
 	} else {
 		err = t.openSnapshots(ctx)
 	}
@@ -94,6 +96,16 @@ func (t *Transaction) Hold(ctx context.Context) (err error) {
 		t.router.snapshots.Add(-1)
 	}
 	return err
+}
+
+// mostSnapshots keeps the snapshots that transactions hold from taking more than twice the pool_size of any server. One always fits.
+func (r *Router) mostSnapshots() int {
+	most := r.topology.Clients.MaxSnapshots
+	for _, shard := range r.cluster.Shards {
+		usage := shard.Usage()
+		most = min(most, max(2*usage.Size/usage.Shards, 1))
+	}
+	return most
 }
 
 func (t *Transaction) openSnapshots(ctx context.Context) error {

@@ -96,19 +96,19 @@ func (s faultyShard) Connect(ctx context.Context) (backends.Conn, error) {
 	return s.Shard.Connect(ctx)
 }
 
-func (s faultyShard) Reserve(ctx context.Context) (backends.Conn, error) {
+func (s faultyShard) ConnectWriter(ctx context.Context) (backends.Conn, error) {
 	if err := s.faults.pass(s.Name, false); err != nil {
 		return nil, err
 	}
-	conn, err := s.Shard.Reserve(ctx)
+	conn, err := s.Shard.ConnectWriter(ctx)
 	return &faultyConn{Conn: conn, shard: s}, err
 }
 
-func (s faultyShard) Aside(ctx context.Context) (backends.Conn, error) {
+func (s faultyShard) ConnectBookkeeper(ctx context.Context) (backends.Conn, error) {
 	if err := s.faults.pass(s.Name, false); err != nil {
 		return nil, err
 	}
-	conn, err := s.Shard.Aside(ctx)
+	conn, err := s.Shard.ConnectBookkeeper(ctx)
 	return &faultyConn{Conn: conn, shard: s, aside: true}, err
 }
 

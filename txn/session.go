@@ -23,8 +23,9 @@ type lockKey struct {
 
 // session is one writer's connections and locks.
 type session struct {
-	store *Store
-	owner lockOwner
+	store    *Store
+	owner    lockOwner
+	borrower backends.Borrower
 	// conns has a connection, or nil, for each shard.
 	conns []*meta.Conn
 	// held has the names that are locked on the shards, for as long as the connections last.
@@ -39,7 +40,7 @@ func (s *Store) newSession() *session {
 // connect takes a writer's connection to a shard, unless the session has one.
 func (ws *session) connect(ctx context.Context, sh *shard) (*meta.Conn, error) {
 	if ws.conns[sh.Number] == nil {
-		backend, err := sh.Reserve(ctx)
+		backend, err := sh.ConnectWriter(backends.WithBorrower(ctx, &ws.borrower))
 		if err != nil {
 			return nil, err
 		}

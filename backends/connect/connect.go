@@ -34,8 +34,9 @@ func Open(ctx context.Context, topology *config.Topology) (*backends.Cluster, fu
 		}
 		return errors.Join(err, engine.Close())
 	}
+	servers := &backends.Servers{Silence: topology.Faults.ShardTimeout, Wait: topology.Limits.QueueTimeout}
 	for _, shard := range topology.Shards {
-		opened, err := open(engine, shard, topology)
+		opened, err := open(engine, servers, shard, topology)
 		if err == nil {
 			cluster.Shards, err = append(cluster.Shards, opened), ctx.Err()
 		}
@@ -59,22 +60,21 @@ func defaultMemory() int64 {
 	return int64(total / 2)
 }
 
-func open(engine *duck.Engine, shard config.Shard, topology *config.Topology) (backends.Shard, error) {
-	operation := topology.Operation
+func open(engine *duck.Engine, servers *backends.Servers, shard config.Shard, topology *config.Topology) (backends.Shard, error) {
 	var others []string
 	for _, other := range topology.Shards {
 		if other.Engine == schema.Postgres && other.Name != shard.Name {
 			others = append(others, other.URL)
 		}
 	}
-	openServer := func(name, url string) (pool *backends.Pool, err error) {
+	openServer := func(url string) (pool *backends.Pool, err error) {
 		if shard.Engine == schema.MySQL {
 			pool, err = mysql.Open(url)
 		} else {
 			pool, err = postgres.Open(url, others...)
 		}
 		if err == nil {
-			pool.Guard(name, operation.Faults.ShardTimeout, operation.Limits.QueueTimeout)
+			servers.Add(pool)
 		}
 		return pool, err
 	}
@@ -84,11 +84,11 @@ func open(engine *duck.Engine, shard config.Shard, topology *config.Topology) (b
 		opened.Usage = pool.Usage
 		return opened, err
 	}
-	pool, err := openServer(shard.Name, shard.URL)
+	pool, err := openServer(shard.URL)
 	if err != nil {
 		return backends.Shard{}, err
 	}
-	set := replica.NewSet(shard.Name, shard.URL, pool, operation.Faults.MaxReplicaLag, openServer)
+	set := replica.NewSet(shard.Name, shard.URL, pool, topology.Faults.MaxReplicaLag, openServer)
 	opened := backends.NewShard(shard.Name, set)
 	opened.Replicas, opened.Usage = set, pool.Usage
 	return opened, set.Replace(shard.Replicas)

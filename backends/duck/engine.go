@@ -5,7 +5,6 @@
 package duck
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -119,47 +118,13 @@ func (e *Engine) Shard(name string) (*backends.Pool, error) {
 		return pool, nil
 	}
 	// The shard's own name could be one of DuckDB's, or differ from another's only in case.
-	catalog := "shard$" + strconv.Itoa(len(e.shards)+1)
-	path := filepath.Join(e.dir, url.QueryEscape(name)+".duckdb")
-	if err := s.attach(path, catalog); err != nil {
-		_ = s.Exec(`USE memory; DETACH DATABASE IF EXISTS "` + catalog + `"`)
-		return nil, schema.ErrShardDown.Errorf("cannot open %s: %v", path, err)
+	file := &shardFile{engine: e, catalog: "shard$" + strconv.Itoa(len(e.shards)+1)}
+	file.path = filepath.Join(e.dir, url.QueryEscape(name)+".duckdb")
+	if err := file.attach(s); err != nil {
+		return nil, err
 	}
-	e.shards[name] = backends.NewPool(rewrite.DuckDB, connections, func(context.Context) (backends.Session, error) {
-		s, err := e.connect()
-		if err != nil {
-			return nil, err
-		}
-		if err := s.use(catalog); err != nil {
-			s.Close()
-			return nil, err
-		}
-		return s, nil
-	})
+	e.shards[name] = backends.NewPool(backends.Source{Dialect: rewrite.DuckDB, Size: connections, Dial: file.dial})
 	return e.shards[name], nil
-}
-
-func (s *session) use(catalog string) error {
-	s.catalog = catalog
-	return s.Exec(`USE "` + catalog + `"`)
-}
-
-func (s *session) attach(path, catalog string) error {
-	if err := s.Exec("ATTACH " + quote(path) + ` AS "` + catalog + `" (TYPE duckdb)`); err != nil {
-		return err
-	}
-	if err := s.use(catalog); err != nil {
-		return err
-	}
-	version := strconv.Itoa(rewrite.StoredVersion)
-	if err := s.Exec(`CREATE TABLE IF NOT EXISTS "` + formatTable + `" AS SELECT ` + version + " AS version"); err != nil {
-		return err
-	}
-	rows, err := backends.Texts(s, `SELECT CAST(max(version) AS VARCHAR) FROM "`+formatTable+`"`, 1)
-	if err == nil && rows[0][0] != version {
-		return fmt.Errorf("its format is version %s, and this Kintsugi reads version %s; use the release that wrote it", rows[0][0], version)
-	}
-	return err
 }
 
 // Close closes the shards. The instance ends, and frees its files, once the last connection is released.

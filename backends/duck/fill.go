@@ -15,11 +15,12 @@ import (
 
 // appender copies batches into a table, a chunk at a time.
 type appender struct {
-	handle duckdb.Appender
-	chunk  duckdb.DataChunk
-	table  *schema.Table
-	fields []rewrite.Field
-	writer writer
+	session *session
+	handle  duckdb.Appender
+	chunk   duckdb.DataChunk
+	table   *schema.Table
+	fields  []rewrite.Field
+	writer  writer
 	// recent holds the last batches, which have so many rows.
 	recent     []arrow.RecordBatch
 	remembered int64
@@ -27,7 +28,7 @@ type appender struct {
 
 func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
 	name := rewrite.DuckDB.StoredName(table)
-	a := &appender{table: table, fields: rewrite.DuckDB.StoredFields(table)}
+	a := &appender{session: s, table: table, fields: rewrite.DuckDB.StoredFields(table)}
 	catalog := s.catalog
 	if table.Temporary {
 		catalog = "temp"
@@ -35,7 +36,11 @@ func (s *session) Fill(table *schema.Table, rows backends.Batches) error {
 	state := duckdb.AppenderCreateExt(s.link, catalog, "main", name, &a.handle)
 	defer a.close()
 	if state == duckdb.StateError {
-		return schema.ErrNoSuchTable.Errorf("cannot fill table %s: %v", table.Name, a.failure())
+		err := a.failure()
+		if s.Broken() {
+			return err
+		}
+		return schema.ErrNoSuchTable.Errorf("cannot fill table %s: %v", table.Name, err)
 	}
 	types := make([]duckdb.LogicalType, len(a.fields))
 	for _, field := range a.fields {
@@ -105,7 +110,7 @@ func (a *appender) failure() error {
 		duckdb.ErrorTypeTransaction: "TransactionContext Error: ",
 	}
 	message := duckdb.ErrorDataMessage(data)
-	err := translate(prefixes[duckdb.ErrorDataErrorType(data)] + message)
+	err := a.session.failure(prefixes[duckdb.ErrorDataErrorType(data)] + message)
 	if schema.HasCode(err, schema.ErrDuplicate) {
 		return cmp.Or(a.duplicate(message), err)
 	}

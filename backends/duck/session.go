@@ -21,6 +21,9 @@ type session struct {
 	// catalog holds the tables that Fill reaches.
 	catalog  string
 	affected int64
+	// file is nil for a session of the router's own. failuresBefore is its count when the session began.
+	file           *shardFile
+	failuresBefore int64
 }
 
 func (s *session) Exec(sql string) error {
@@ -30,7 +33,7 @@ func (s *session) Exec(sql string) error {
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)
 	if duckdb.Query(s.link, sql, &result) == duckdb.StateError {
-		return translate(duckdb.ResultError(&result))
+		return s.failure(duckdb.ResultError(&result))
 	}
 	s.affected = int64(duckdb.RowsChanged(&result))
 	return nil
@@ -61,8 +64,6 @@ func (s *session) ForWriter(time.Duration) error { return nil }
 // Resume can do nothing: DuckDB has no savepoints, and after a failure in mid-run says itself that the transaction is over.
 func (s *session) Resume() error { return nil }
 
-func (s *session) Broken() bool { return false }
-
 func (s *session) Close() { duckdb.Disconnect(&s.link) }
 
 func (s *session) Interrupt() { duckdb.Interrupt(s.link) }
@@ -89,9 +90,9 @@ func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) 
 	r := &rows{session: s, columns: make([]vector, len(types))}
 	var err error
 	if duckdb.Prepare(s.link, sql, &r.statement) == duckdb.StateError {
-		err = translate(duckdb.PrepareError(r.statement))
+		err = s.failure(duckdb.PrepareError(r.statement))
 	} else if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError {
-		err = translate(duckdb.ResultError(&r.result))
+		err = s.failure(duckdb.ResultError(&r.result))
 	} else {
 		r.targets, err = backends.Targets(types, int(duckdb.ColumnCount(&r.result)))
 	}
@@ -124,7 +125,7 @@ func (r *rows) fetch() (err error) {
 	duckdb.DestroyDataChunk(&r.chunk)
 	if r.chunk = duckdb.FetchChunk(r.result); r.chunk.Ptr == nil {
 		if message := duckdb.ResultError(&r.result); message != "" {
-			return translate(message)
+			return r.session.failure(message)
 		}
 		r.drained = true
 		return io.EOF

@@ -14,25 +14,16 @@ import (
 // workspace has a connection to itself, whose end takes the temporary tables with it.
 type workspace struct {
 	backends.Conn
-	pool    *backends.Pool
 	session *session
 }
 
 // Workspace implements backends.Combiner.
-func (e *Engine) Workspace(ctx context.Context) (backends.Workspace, error) {
-	w := &workspace{}
-	w.pool = backends.NewPool(rewrite.DuckDB, 1, func(context.Context) (_ backends.Session, err error) {
-		if w.session, err = e.connect(); err != nil {
-			return nil, err
-		}
-		return w.session, nil
-	})
-	var err error
-	if w.Conn, err = w.pool.Connect(ctx); err != nil {
+func (e *Engine) Workspace(context.Context) (backends.Workspace, error) {
+	s, err := e.connect()
+	if err != nil {
 		return nil, err
 	}
-	// A closed pool keeps no connection that comes back.
-	return w, w.pool.Close()
+	return &workspace{backends.Unpooled(s), s}, nil
 }
 
 func (w *workspace) Spool(ctx context.Context, name string, types []schema.Type, rows backends.Batches) (int64, error) {

@@ -22,6 +22,8 @@ import (
 type server struct {
 	config  *mysqldriver.Config
 	timeout time.Duration
+	// login is the URL without its database.
+	login string
 }
 
 // Open prepares a pool for a URL such as mysql://user:password@host:3306/database. It does not connect yet.
@@ -50,8 +52,20 @@ func Open(url string) (*backends.Pool, error) {
 	if err := config.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {
 		return nil, err
 	}
-	s := &server{config, options.ConnectTimeout}
-	return backends.NewPool(rewrite.MySQL, options.PoolSize, s.dial), nil
+	address.Path, address.RawPath = "", ""
+	s := &server{config: config, timeout: options.ConnectTimeout, login: address.String()}
+	source := backends.Source{Dialect: rewrite.MySQL, Address: config.Addr, Size: options.PoolSize, Dial: s.dial, TakeOver: s.takeOver}
+	return backends.NewPool(source), nil
+}
+
+// takeOver points another shard's session at this one's database, which costs far less than a new connection.
+func (s *server) takeOver(idle backends.Session) bool {
+	other, ok := idle.(*session)
+	if !ok || other.server.login != s.login {
+		return false
+	}
+	other.server = s
+	return other.Exec("USE "+other.dialect.Identifier(s.config.DBName)) == nil
 }
 
 // link is what the driver's connections offer.

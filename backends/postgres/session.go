@@ -44,7 +44,7 @@ func Open(url string, others ...string) (*backends.Pool, error) {
 			s.shards++
 		}
 	}
-	return backends.NewPool(rewrite.Postgres, options.PoolSize, s.dial), nil
+	return backends.NewPool(backends.Source{Dialect: rewrite.Postgres, Address: s.address, Size: options.PoolSize, Dial: s.dial}), nil
 }
 
 // Dial opens one bare connection with a shard's settings, and with more parameters for its start.

@@ -105,9 +105,9 @@ func (s *Set) noteInBackground(ctx context.Context) (soon bool) {
 	return false
 }
 
-// Reserve implements backends.Backend.
-func (s *Set) Reserve(ctx context.Context) (backends.Conn, error) {
-	conn, err := s.Pool.Reserve(ctx)
+// ConnectWriter implements backends.Backend.
+func (s *Set) ConnectWriter(ctx context.Context) (backends.Conn, error) {
+	conn, err := s.Pool.ConnectWriter(ctx)
 	if err != nil {
 		return nil, err
 	}

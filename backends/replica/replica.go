@@ -41,9 +41,9 @@ type replica struct {
 func (s *Set) newReplica(url string) (_ *replica, err error) {
 	r := &replica{set: s, url: url, failure: errUnchecked}
 	r.address, r.database = locate(url)
-	name := s.name + ", replica " + r.address
-	if r.pool, err = s.open(name, url); err != nil {
-		return nil, fmt.Errorf("shard %s: %w", name, err)
+	r.pool, err = s.open(url)
+	if err != nil {
+		return nil, fmt.Errorf("shard %s, replica %s: %w", s.name, r.address, err)
 	}
 	r.named = backends.NewReplica(s.name, r.address, r.pool)
 	return r, nil

@@ -23,7 +23,7 @@ type Set struct {
 	*backends.Pool
 	name     string
 	database string
-	open     func(name, url string) (*backends.Pool, error)
+	open     func(url string) (*backends.Pool, error)
 	// maxLag is 0 where the replicas are trusted unchecked.
 	maxLag time.Duration
 
@@ -39,7 +39,7 @@ type Set struct {
 }
 
 // NewSet wraps a primary, which has no replicas yet.
-func NewSet(name, primaryURL string, primary *backends.Pool, maxLag time.Duration, open func(name, url string) (*backends.Pool, error)) *Set {
+func NewSet(name, primaryURL string, primary *backends.Pool, maxLag time.Duration, open func(url string) (*backends.Pool, error)) *Set {
 	_, database := locate(primaryURL)
 	return &Set{Pool: primary, name: name, database: database, open: open, maxLag: maxLag}
 }
