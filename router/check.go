@@ -2,7 +2,6 @@ package router
 
 import (
 	"context"
-	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -17,13 +16,9 @@ const checkProcedure = "kintsugi_check"
 
 var errOtherTopology = schema.ErrArguments.Errorf("this router was started with other shards or tables")
 
-func calls(statement sqlparser.Statement, procedure string) bool {
-	call, ok := statement.(*sqlparser.CallProc)
-	return ok && strings.EqualFold(call.Name.Name.String(), procedure)
-}
-
 // check answers CALL kintsugi_check(). Its optional argument is the fingerprint of the topology that the caller means.
-func (s *statement) check(ctx context.Context, node *sqlparser.CallProc) (*Result, error) {
+func (s *statement) check(ctx context.Context) (*Result, error) {
+	node := s.Parsed.AST.(*sqlparser.CallProc)
 	for _, argument := range node.Params {
 		fingerprint, err := s.evaluate(ctx, argument)
 		if err != nil {

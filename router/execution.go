@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -50,7 +49,7 @@ type execution struct {
 	ended  bool
 }
 
-// Execute runs a statement that the router Takes.
+// Execute runs a statement for which there is an Operation.
 func (r *Router) Execute(
 	ctx context.Context, session bind.Session, parsed *parse.Parsed, params []*algebra.Const,
 ) (result *Result, err error) {
@@ -58,10 +57,8 @@ func (r *Router) Execute(
 	if err != nil {
 		return nil, err
 	}
-	origin := activity.Origin{Text: parsed.Text, Writes: Writes(parsed)}
-	if user, connection := session.Info("current_user"), session.Info("connection_id"); user != nil && connection != nil {
-		origin.User, origin.Connection = strings.TrimSuffix(user.Value.Text(), "@%"), connection.Value.Uint()
-	}
+	client := clientOf(session)
+	origin := activity.Origin{User: client.User, Connection: client.Connection, Text: parsed.Text, Writes: s.operation.Writes}
 	e := &execution{user: origin.User, report: &merge.Report{}, cancel: func() {}}
 	var id string
 	e.entry, id = r.journal.Begin(origin, e.report)
@@ -78,7 +75,7 @@ func (r *Router) Execute(
 			e.end(0, cmp.Or(err, errAbandoned))
 		}
 	}()
-	result, err = s.execute(ctx)
+	result, err = s.operation.run(s, ctx)
 	switch {
 	case err != nil:
 		return nil, err
@@ -106,7 +103,7 @@ func (s *statement) admit(ctx context.Context, stages *algebra.Plan) error {
 // settings lets only a query read a replica: a write must see the latest rows.
 func (s *statement) settings(options plan.Options, report *merge.Report) merge.Settings {
 	return merge.Settings{
-		ForceBroadcast: options.Join == plan.Broadcast, Report: report, Replicas: !Writes(s.Parsed), HedgeAfter: s.topology.Faults.HedgeAfter,
+		ForceBroadcast: options.Join == plan.Broadcast, Report: report, Replicas: !s.operation.Writes, HedgeAfter: s.topology.Faults.HedgeAfter,
 	}
 }
 

@@ -20,7 +20,8 @@ import (
 const explainColumn = "EXPLAIN"
 
 // explain gives a plan a line to a row, or as one JSON document.
-func (s *statement) explain(ctx context.Context, node *sqlparser.ExplainStmt) (*Result, error) {
+func (s *statement) explain(ctx context.Context) (*Result, error) {
+	node := s.Parsed.AST.(*sqlparser.ExplainStmt)
 	described, err := s.describe(ctx, node)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,8 @@ import (
 )
 
 // query runs a client's query, and notes what FOUND_ROWS() needs.
-func (s *statement) query(ctx context.Context, query sqlparser.TableStatement) (*Result, error) {
+func (s *statement) query(ctx context.Context) (*Result, error) {
+	query := s.Parsed.AST.(sqlparser.TableStatement)
 	if err := s.lockRows(ctx, query); err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func (s *statement) lockRows(ctx context.Context, query sqlparser.TableStatement
 
 func (s *statement) join(locking bool) (*Transaction, error) {
 	client := clientOf(s.Session)
-	if client.Join == nil || Writes(s.Parsed) {
+	if client.Join == nil || s.operation.Writes {
 		return client.Transaction, nil
 	}
 	return client.Join(locking)
@@ -69,7 +69,7 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 		}
 	}
 	// As in MySQL, a write or a locking read sees the latest rows, lest it undo those of another.
-	latest := t.isolation != RepeatableRead || Writes(s.Parsed) || s.Parsed.Locks
+	latest := t.isolation != RepeatableRead || s.operation.Writes || s.Parsed.Locks
 	settings.Replicas = settings.Replicas && !t.holds()
 	changed := slices.DeleteFunc(t.changed(tables), func(table *schema.Table) bool { return s.Overlays[table.Name] != nil })
 	switch {

@@ -24,7 +24,8 @@ var conflicts = map[string]algebra.Conflict{
 //
 //	CALL kintsugi_load(fingerprint, table) describes the table, as JSON.
 //	CALL kintsugi_load(fingerprint, table, file, conflict, columns) asks for the rows, and stores them.
-func (s *statement) load(ctx context.Context, node *sqlparser.CallProc) (*Result, error) {
+func (s *statement) load(ctx context.Context) (*Result, error) {
+	node := s.Parsed.AST.(*sqlparser.CallProc)
 	const toDescribe, toLoad = 2, 5
 	if len(node.Params) != toDescribe && len(node.Params) != toLoad {
 		return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s; it is for the command kintsugi load", loadProcedure)

@@ -18,8 +18,6 @@ import (
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
 	"kintsugi/router/bind"
-	"kintsugi/router/ddl"
-	"kintsugi/router/dml"
 	"kintsugi/router/parse"
 	"kintsugi/router/stats"
 	"kintsugi/schema"
@@ -79,27 +77,12 @@ func (r *Router) Pipelines() []cdc.Status { return r.pipelines.Status() }
 // Views lists the views in order of name.
 func (r *Router) Views() []*schema.View { return r.store.Catalog().Views() }
 
-// Takes reports whether a statement is for Execute.
-func Takes(parsed *parse.Parsed) bool {
-	switch parsed.AST.(type) {
-	case sqlparser.TableStatement, *sqlparser.ExplainStmt:
-		return true
-	}
-	return calls(parsed.AST, checkProcedure) || Writes(parsed)
-}
-
-// Writes reports whether a statement changes tables or rows.
-func Writes(parsed *parse.Parsed) bool {
-	return ddl.Handles(parsed.AST) || dml.Handles(parsed.AST) || calls(parsed.AST, loadProcedure) || calls(parsed.AST, settleProcedure)
-}
-
-// ChangesRows reports whether a write can be part of a transaction.
-func ChangesRows(parsed *parse.Parsed) bool { return dml.Handles(parsed.AST) }
-
 // statement is one execution of a parsed statement.
 type statement struct {
 	*Router
 	bind.Statement
+	// operation is zero where only an expression of the statement is the router's.
+	operation Operation
 	// execution is nil for a statement that is only described, or an expression of one.
 	execution *execution
 	// locksOwnRows says that a locking read is served by row locks.
@@ -109,7 +92,12 @@ type statement struct {
 // newStatement takes nil params for a statement that is only to be described.
 func (r *Router) newStatement(session bind.Session, parsed *parse.Parsed, params []*algebra.Const) (*statement, error) {
 	env, err := bind.NewEnv(session, time.Now())
-	return &statement{Router: r, Statement: bind.Statement{Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env, Admit: clientOf(session).Admit}}, err
+	s := &statement{Router: r, Statement: bind.Statement{
+		Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env,
+		Admit: clientOf(session).Admit,
+	}}
+	s.operation, _ = OperationOf(parsed.AST)
+	return s, err
 }
 
 func given(params []*algebra.Const) []*algebra.Const {
@@ -119,48 +107,13 @@ func given(params []*algebra.Const) []*algebra.Const {
 	return params
 }
 
-func (s *statement) execute(ctx context.Context) (*Result, error) {
-	switch node := s.Parsed.AST.(type) {
-	case sqlparser.TableStatement:
-		return s.query(ctx, node)
-	case *sqlparser.ExplainStmt:
-		return s.explain(ctx, node)
-	case *sqlparser.CallProc:
-		if calls(node, loadProcedure) {
-			return s.load(ctx, node)
-		}
-		if calls(node, settleProcedure) {
-			return s.settle(ctx, node)
-		}
-		return s.check(ctx, node)
-	}
-	return s.write(ctx)
-}
-
 // Describe gives the columns of a statement's result, without a word to any shard if its tables are known.
 func (r *Router) Describe(ctx context.Context, session bind.Session, parsed *parse.Parsed) ([]bind.Field, error) {
 	s, err := r.newStatement(session, parsed, nil)
 	if err != nil {
 		return nil, err
 	}
-	switch node := parsed.AST.(type) {
-	case sqlparser.TableStatement:
-		query, err := s.bind(ctx, s.capped(node))
-		if err != nil {
-			return nil, err
-		}
-		return query.Fields, nil
-	case *sqlparser.ExplainStmt:
-		return textFields(explainColumn), nil
-	case *sqlparser.CallProc:
-		if calls(node, settleProcedure) {
-			return textFields(settleColumns...), nil
-		}
-		return textFields(checkColumns...), nil
-	case *sqlparser.Analyze:
-		return textFields(ddl.ReportColumns...), nil
-	}
-	return nil, nil
+	return s.fields(ctx)
 }
 
 // Evaluate computes a scalar expression of a statement, which may hold subqueries.

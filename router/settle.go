@@ -19,7 +19,8 @@ var (
 )
 
 // settle answers CALL kintsugi_settle(table, remedy), by which an admin ends a write that is stuck in doubt.
-func (s *statement) settle(ctx context.Context, node *sqlparser.CallProc) (*Result, error) {
+func (s *statement) settle(ctx context.Context) (*Result, error) {
+	node := s.Parsed.AST.(*sqlparser.CallProc)
 	usage := schema.ErrArguments.Errorf("Incorrect arguments to %s: give a table's name, and 'list', 'apply' or 'discard'", settleProcedure)
 	args, err := s.textArguments(ctx, node)
 	if err != nil {

@@ -14,6 +14,8 @@ import (
 
 // Client is what a connection adds to its statements. The zero value reads every table, and commits each write.
 type Client struct {
+	User        string
+	Connection  uint64
 	Transaction *Transaction
 	// Join gives the transaction in which a table is to be read, or nil. It may begin one. Locking says that the read takes locks.
 	Join func(locking bool) (*Transaction, error)

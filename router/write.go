@@ -64,9 +64,6 @@ func (s *statement) ddlContext(c *dml.Context, w *txn.Write) *ddl.Context {
 }
 
 func (s *statement) write(ctx context.Context) (*Result, error) {
-	if ddl.Handles(s.Parsed.AST) {
-		return s.define(ctx)
-	}
 	c, err := s.joinedContext()
 	if err != nil {
 		return nil, err

@@ -34,16 +34,6 @@ type Outcome struct {
 // ReportColumns names the columns of the result of ANALYZE TABLE.
 var ReportColumns = []string{"Table", "Op", "Msg_type", "Msg_text"}
 
-// Handles reports whether Run takes a statement.
-func Handles(statement sqlparser.Statement) bool {
-	switch statement.(type) {
-	case *sqlparser.CreateTable, *sqlparser.AlterTable, *sqlparser.DropTable, *sqlparser.TruncateTable, *sqlparser.RenameTable,
-		*sqlparser.CreateView, *sqlparser.AlterView, *sqlparser.DropView, *sqlparser.Analyze:
-		return true
-	}
-	return false
-}
-
 // job is a statement under way.
 type job struct {
 	*Context

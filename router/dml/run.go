@@ -45,15 +45,6 @@ type Outcome struct {
 	Generated bool
 }
 
-// Handles reports whether Run takes a statement.
-func Handles(statement sqlparser.Statement) bool {
-	switch statement.(type) {
-	case *sqlparser.Insert, *sqlparser.Update, *sqlparser.Delete, *sqlparser.Load:
-		return true
-	}
-	return false
-}
-
 // job is one attempt at a statement.
 type job struct {
 	*Context

@@ -77,7 +77,7 @@ func TestReaderIsLimitedToItsTables(t *testing.T) {
 	bi.want("SELECT * FROM secret WHERE pin = ?", "error 1142 42000", 1)
 	bi.want("SELECT * FROM fair JOIN shown USING (a)", "a\n1")
 	bi.want("SHOW TABLES", "Tables_in_shop\nfair\nleaky\nnested\nshown")
-	for name := range tableDescribers {
+	for _, name := range describingTables {
 		bi.want("SELECT COUNT(*) n FROM information_schema."+name+" WHERE table_name IN ('secret', 'unlisted')", "n\n0")
 	}
 	bi.want("SELECT COUNT(*) n FROM information_schema.table_privileges", "n\n4")

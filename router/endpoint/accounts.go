@@ -5,11 +5,9 @@ import (
 	"crypto/subtle"
 	"crypto/tls"
 	"errors"
-	"net"
 	"sync/atomic"
 
 	"kintsugi/config"
-	"kintsugi/schema"
 )
 
 // access is who may connect, and how. Reload replaces it whole.
@@ -55,7 +53,8 @@ func newAccess(topology *config.Topology) (*access, error) {
 	a := &access{accounts: map[string]*account{}, certificate: certificate, requireTLS: topology.TLS.Required}
 	for _, user := range topology.Users {
 		known := &account{User: user}
-		if a.accounts[user.Name] = known; user.PasswordHash == "" {
+		a.accounts[user.Name] = known
+		if user.PasswordHash == "" {
 			known.remember(user.Password)
 		} else {
 			a.decoyHash = user.PasswordHash
@@ -73,7 +72,7 @@ func (a *access) named(name string) *account {
 }
 
 // current is what has become of an account. It is nil if that is gone, or has another password.
-func (a *access) current(was *account) *account {
+func (a *access) current(was config.User) *account {
 	now := a.accounts[was.Name]
 	return when(now != nil && now.Password == was.Password && now.PasswordHash == was.PasswordHash, now)
 }
@@ -90,44 +89,6 @@ func (s *Server) Reload(topology *config.Topology) error {
 		return err
 	}
 	s.access.Store(next)
-	open, _ := s.processes.list()
-	for _, p := range open {
-		if next.current(p.login) == nil {
-			p.stop(true)
-		}
-	}
+	s.sessions.Disconnect(func(user config.User) bool { return next.current(user) == nil })
 	return nil
-}
-
-// renewAccount gives a statement the rights that its account has now.
-func (s *session) renewAccount() error {
-	now := s.server.access.Load().current(s.account)
-	if now == nil {
-		return schema.ErrAccessDenied.Errorf("Access denied for user %s: the account has changed; connect again", s.who())
-	}
-	s.account = now
-	return nil
-}
-
-func (s *session) admin() bool { return s.account.Role == config.Admin }
-
-func (s *session) who() string {
-	return "'" + s.account.Name + "'@'" + hostOf(s.link.RemoteAddr()) + "'"
-}
-
-// admit says the same of a table whether or not it exists.
-func (s *session) admit(table string) error {
-	if s.account.Reads(table) {
-		return nil
-	}
-	return schema.ErrDenied.Errorf("SELECT command denied to user %s for table '%s'; it is not among the account's tables in the topology",
-		s.who(), table)
-}
-
-func hostOf(addr net.Addr) string {
-	ip := addr.(*net.TCPAddr).IP
-	if ip.IsLoopback() {
-		return "localhost"
-	}
-	return ip.String()
 }

@@ -71,15 +71,13 @@ func TestSystemTablesHoldWhatTheyDeclare(t *testing.T) {
 	_, admin := serve(t, "shop")
 	c := admin.connect(t, "")
 	c.exec(catalogTables...)
-	for name, table := range systemTables() {
-		for _, column := range table.Columns {
-			if !column.Type.NotNull {
-				continue
-			}
-			if answer, err := c.ask(fmt.Sprintf("SELECT `%s` FROM information_schema.%s", column.Name, name)); err != nil ||
-				slices.Contains(strings.Split(answer, "\n"), "NULL") {
-				t.Errorf("%s.%s holds NULL, or cannot be read: %v", name, column.Name, err)
-			}
+	required := must(c.ask("SELECT table_name, column_name FROM information_schema.columns " +
+		"WHERE table_schema = 'information_schema' AND is_nullable = 'NO'"))(t)
+	for _, line := range strings.Split(required, "\n")[1:] {
+		table, column, _ := strings.Cut(line, "|")
+		answer, err := c.ask(fmt.Sprintf("SELECT `%s` FROM information_schema.%s", column, table))
+		if err != nil || slices.Contains(strings.Split(answer, "\n"), "NULL") {
+			t.Errorf("%s.%s holds NULL, or cannot be read: %v", table, column, err)
 		}
 	}
 	c.want("SHOW DATABASES", "Database\ninformation_schema\nshop")

@@ -8,6 +8,8 @@ import (
 
 	"github.com/dolthub/vitess/go/mysql"
 	"github.com/klauspost/compress/zlib"
+
+	"kintsugi/router/session"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 // offerCompression changes the listener's greeting, in place.
 func offerCompression(greeting []byte) {
 	// The protocol's version, the server's, the connection's id and the start of the salt come first.
-	const capabilitiesAt = headerSize + 1 + len(version) + 1 + 4 + 8 + 1
+	const capabilitiesAt = headerSize + 1 + len(session.Version) + 1 + 4 + 8 + 1
 	greeting[capabilitiesAt] |= capabilityCompress
 }
 

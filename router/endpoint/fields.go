@@ -9,6 +9,7 @@ import (
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 
 	"kintsugi/router/bind"
+	"kintsugi/router/session"
 	"kintsugi/schema"
 )
 
@@ -72,23 +73,45 @@ func computedLength(t schema.Type) int {
 	return t.DisplayLength()
 }
 
-func (s *session) wireFields(fields []bind.Field) []*querypb.Field {
+// fieldEncoder describes a result's columns in a session's character set.
+type fieldEncoder struct {
+	session *session.Session
+	results session.Encoding
+}
+
+func (c *connection) fieldEncoder() fieldEncoder {
+	return fieldEncoder{c.session, c.session.Options().Results}
+}
+
+func (e fieldEncoder) wireColumns(fields []bind.Field) []wireColumn {
+	columns := make([]wireColumn, len(fields))
+	for i, f := range fields {
+		encoding := e.encodingOf(f)
+		if f.Type.Base == schema.JSON { // MySQL converts it, even where it calls it binary.
+			encoding = e.results
+		}
+		columns[i] = wireColumn{f.Type, f.Type.Kind(), wireType(f.Type), when(!encoding.HoldsUTF8(), encoding)}
+	}
+	return columns
+}
+
+func (e fieldEncoder) wireFields(fields []bind.Field) []*querypb.Field {
 	all := make([]querypb.Field, len(fields))
 	pointers := make([]*querypb.Field, len(fields))
 	for i, f := range fields {
 		pointers[i] = &all[i]
-		s.fillField(&all[i], f)
+		e.fillField(&all[i], f)
 	}
 	return pointers
 }
 
-func (s *session) fillField(out *querypb.Field, f bind.Field) {
+func (e fieldEncoder) fillField(out *querypb.Field, f bind.Field) {
 	t, kind := f.Type, f.Type.Kind()
-	out.Name, out.Table, out.Type = s.results.fromUTF8(f.Name), s.results.fromUTF8(f.Alias), wireType(t)
+	out.Name, out.Table, out.Type = e.results.FromUTF8(f.Name), e.results.FromUTF8(f.Alias), wireType(t)
 	length, flags := t.DisplayLength(), typeFlags(t)
 	if f.Table != nil {
-		out.Database = s.results.fromUTF8(s.databaseOf(f.Table))
-		out.OrgTable, out.OrgName = s.results.fromUTF8(f.Table.Name), s.results.fromUTF8(f.Table.Columns[f.Ordinal].Name)
+		out.Database = e.results.FromUTF8(e.session.DatabaseOf(f.Table))
+		out.OrgTable, out.OrgName = e.results.FromUTF8(f.Table.Name), e.results.FromUTF8(f.Table.Columns[f.Ordinal].Name)
 		flags |= columnFlags(f.Table, f.Ordinal)
 	} else {
 		length = computedLength(t)
@@ -102,30 +125,30 @@ func (s *session) fillField(out *querypb.Field, f bind.Field) {
 	} else if kind == schema.KindFloat || isString && f.Table == nil {
 		out.Decimals = freeDecimals
 	}
-	out.Charset = uint32(binaryEncoding)
-	if e := s.encodingOf(f); e != binaryEncoding {
-		if s.results == binaryEncoding {
-			e = binaryEncoding
+	out.Charset = uint32(session.BinaryEncoding)
+	if encoding := e.encodingOf(f); encoding != session.BinaryEncoding {
+		if e.results == session.BinaryEncoding {
+			encoding = session.BinaryEncoding
 		}
 		// The size of a TEXT type is in bytes already.
-		length *= max(when(s.results != unconverted || !t.IsLarge(), e.width()), 1)
-		out.Charset = uint32(e)
+		length *= max(when(e.results != session.Unconverted || !t.IsLarge(), encoding.Width()), 1)
+		out.Charset = uint32(encoding)
 	}
 	out.ColumnLength, out.Flags = uint32(min(length, math.MaxUint32)), uint32(flags)
 }
 
 // encodingOf is the character set in which a field's values travel.
-func (s *session) encodingOf(f bind.Field) encoding {
+func (e fieldEncoder) encodingOf(f bind.Field) session.Encoding {
 	collation := f.Type.Collation
 	if f.Type.Base == schema.JSON && f.Table == nil {
 		collation = schema.JSONCollation
 	} else if f.Type.Kind() != schema.KindText {
-		return binaryEncoding
+		return session.BinaryEncoding
 	}
-	if s.results.converts() {
-		return s.results
+	if e.results.Converts() {
+		return e.results
 	}
-	return encoding(collation)
+	return session.Encoding(collation)
 }
 
 func typeFlags(t schema.Type) querypb.MySqlFlag {

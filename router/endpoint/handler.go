@@ -11,85 +11,84 @@ import (
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 	wireparser "github.com/dolthub/vitess/go/vt/sqlparser"
 
-	"kintsugi/router/parse"
+	"kintsugi/router/session"
 	"kintsugi/schema"
 )
-
-// maxPrepared bounds the prepared statements of one connection.
-const maxPrepared = 16382
 
 // handler takes the listener's calls. Those of one connection come one at a time, except around a cursor.
 type handler struct{ *Server }
 
-func sessionOf(c *mysql.Conn) *session { return c.ClientData.(*session) }
+func connectionOf(conn *mysql.Conn) *connection { return conn.ClientData.(*connection) }
 
-func (h handler) NewConnection(c *mysql.Conn) {
-	c.StatusFlags = mysql.ServerStatusAutocommit
-	c.ClientData = &session{server: h.Server, conn: c, link: c.Conn.(*link)}
+func (h handler) NewConnection(conn *mysql.Conn) {
+	conn.StatusFlags = mysql.ServerStatusAutocommit
+	conn.ClientData = &connection{server: h.Server, conn: conn, link: conn.Conn.(*link), prepared: map[uint32]*session.Statement{}}
 }
 
-func (h handler) ConnectionAuthenticated(c *mysql.Conn) error {
-	s := sessionOf(c)
-	if err := s.reset(); err != nil {
+func (handler) ConnectionAuthenticated(conn *mysql.Conn) error {
+	if err := connectionOf(conn).open(); err != nil {
 		return wireError(err)
 	}
-	// As in MySQL, one more admin gets in, to see what is wrong.
-	if s.process = h.processes.add(c.ConnectionID, s.account, s.link.socket, h.limits.MaxConnections+when(s.admin(), 1)); s.process == nil {
-		return wireError(errTooMany)
-	}
-	s.link.patience = s.patience
 	return nil
 }
 
 func (handler) ConnectionAborted(*mysql.Conn, string) error { return nil }
 
-func (h handler) ConnectionClosed(c *mysql.Conn) {
-	s := sessionOf(c)
-	defer h.sockets.forget(s.link.socket)
-	defer h.processes.remove(c.ConnectionID)
-	s.letGo()
+func (h handler) ConnectionClosed(conn *mysql.Conn) {
+	c := connectionOf(conn)
+	defer h.sockets.forget(c.link.socket)
+	if c.session != nil {
+		c.session.Close()
+	}
 }
 
-func (handler) ComInitDB(c *mysql.Conn, name string) error {
-	s := sessionOf(c)
-	return s.report(s.use(s.client.toUTF8(name)))
+func (handler) ComInitDB(conn *mysql.Conn, name string) error {
+	c := connectionOf(conn)
+	return c.report(c.session.Use(c.session.Options().Client.ToUTF8(name)))
 }
 
-func (handler) ComResetConnection(c *mysql.Conn) error {
-	s := sessionOf(c)
-	return s.report(s.reset())
+func (handler) ComResetConnection(conn *mysql.Conn) error {
+	c := connectionOf(conn)
+	if err := c.session.Reset(); err != nil {
+		return c.report(err)
+	}
+	clear(c.prepared)
+	c.followSession()
+	return nil
 }
 
-func (handler) WarningCount(c *mysql.Conn) uint16 { return uint16(sessionOf(c).warningCount.Load()) }
+func (handler) WarningCount(conn *mysql.Conn) uint16 {
+	return uint16(connectionOf(conn).session.Warnings())
+}
 
-func (handler) ComQuery(_ context.Context, c *mysql.Conn, query string, send mysql.ResultSpoolFn) error {
-	_, err := sessionOf(c).query(query, false, send)
+func (handler) ComQuery(_ context.Context, conn *mysql.Conn, query string, send mysql.ResultSpoolFn) error {
+	_, err := connectionOf(conn).query(query, false, send)
 	return err
 }
 
-func (handler) ComMultiQuery(_ context.Context, c *mysql.Conn, query string, send mysql.ResultSpoolFn) (string, error) {
-	return sessionOf(c).query(query, true, send)
+func (handler) ComMultiQuery(_ context.Context, conn *mysql.Conn, query string, send mysql.ResultSpoolFn) (string, error) {
+	return connectionOf(conn).query(query, true, send)
 }
 
 // query runs the first statement of a text, and returns the rest, still in the client's character set.
-func (s *session) query(text string, several bool, send mysql.ResultSpoolFn) (string, error) {
+func (c *connection) query(text string, several bool, send mysql.ResultSpoolFn) (string, error) {
 	var rest string
-	s.sendsFiles = s.link.capabilities&mysql.CapabilityClientLocalFiles != 0
-	defer func() { s.sendsFiles = false }()
-	out := &reply{send: func(r *sqltypes.Result) error { return send(r, rest != "") }}
-	err := s.run(out, func(ctx context.Context) error {
+	c.sendsFiles = c.link.capabilities&mysql.CapabilityClientLocalFiles != 0
+	defer func() { c.sendsFiles = false }()
+	out := &reply{to: c, send: func(r *sqltypes.Result) error { return send(r, rest != "") }}
+	err := c.run(out, func(ctx context.Context) error {
 		if several {
-			text, rest = parse.Split(text, s.mode)
+			text, rest = c.session.Split(text)
 			rest = strings.TrimLeft(rest, "; \t\r\n")
 		}
-		st, err := s.parse(text)
+		st, err := c.session.Parse(text)
 		if err != nil {
 			return err
 		}
-		return s.answer(ctx, st, nil, out)
+		return c.execute(ctx, st, nil, out)
 	})
 	if err != nil {
-		return "", s.fail(out, err)
+		return "", out.fail(err)
 	}
 	return rest, nil
 }
@@ -98,82 +97,54 @@ func (handler) ParserOptionsForConnection(*mysql.Conn) (wireparser.ParserOptions
 	return wireparser.ParserOptions{}, nil
 }
 
-func (handler) ComPrepare(_ context.Context, c *mysql.Conn, _ string, data *mysql.PrepareData) ([]*querypb.Field, error) {
-	s := sessionOf(c)
+func (handler) ComPrepare(_ context.Context, conn *mysql.Conn, _ string, data *mysql.PrepareData) ([]*querypb.Field, error) {
+	c := connectionOf(conn)
 	var fields []*querypb.Field
-	err := s.run(&reply{}, func(ctx context.Context) (err error) {
-		fields, err = s.prepare(ctx, s.link.toPrepare, data)
+	err := c.run(&reply{}, func(ctx context.Context) (err error) {
+		fields, err = c.prepare(ctx, c.link.toPrepare, data)
 		return err
 	})
 	if err != nil {
-		delete(c.PrepareData, data.StatementID)
+		delete(conn.PrepareData, data.StatementID)
 	}
-	return fields, s.report(err)
+	return fields, c.report(err)
 }
 
-func (s *session) prepare(ctx context.Context, text string, data *mysql.PrepareData) ([]*querypb.Field, error) {
-	open := s.conn.PrepareData
-	// The listener closes statements without a word.
-	if len(s.prepared) > 2*len(open) {
-		maps.DeleteFunc(s.prepared, func(id uint32, _ *statement) bool { return open[id] == nil })
+func (c *connection) prepare(ctx context.Context, text string, data *mysql.PrepareData) ([]*querypb.Field, error) {
+	open := c.conn.PrepareData
+	// The listener does not tell its handler when a statement is closed.
+	if len(c.prepared) > 2*len(open) {
+		maps.DeleteFunc(c.prepared, func(id uint32, _ *session.Statement) bool { return open[id] == nil })
 	}
-	st, err := s.parse(text)
+	st, err := c.session.Parse(text)
 	if err != nil {
 		return nil, err
 	}
 	if st.Params > math.MaxUint16-7 { // Past that, the listener miscounts the bytes of the NULL bitmap.
 		return nil, schema.ErrTooManyParameters.Errorf("Prepared statement contains too many placeholders")
 	}
-	fields, err := s.checkPrepared(ctx, st)
+	fields, err := c.session.Prepare(ctx, st)
 	if err != nil {
 		return nil, err
 	}
 	data.ParamsCount, data.ParamsType = uint16(st.Params), make([]int32, st.Params)
 	data.BindVars = map[string]*querypb.BindVariable{}
-	s.prepared[data.StatementID] = st
-	return s.wireFields(fields), nil
+	c.prepared[data.StatementID] = st
+	return c.fieldEncoder().wireFields(fields), nil
 }
 
-func (handler) ComStmtExecute(_ context.Context, c *mysql.Conn, data *mysql.PrepareData, send func(*sqltypes.Result) error) error {
-	s := sessionOf(c)
-	out := &reply{send: send, binary: true, cursor: s.link.wantsCursor}
-	err := s.run(out, func(ctx context.Context) error {
-		params, err := s.parameters(data)
+func (handler) ComStmtExecute(_ context.Context, conn *mysql.Conn, data *mysql.PrepareData, send func(*sqltypes.Result) error) error {
+	c := connectionOf(conn)
+	out := &reply{to: c, send: send, binary: true, cursor: c.link.wantsCursor}
+	err := c.run(out, func(ctx context.Context) error {
+		params, err := parameters(data, c.session.Options())
 		if err != nil {
 			return err
 		}
-		return s.answer(ctx, s.prepared[data.StatementID], params, out)
+		return c.execute(ctx, c.prepared[data.StatementID], params, out)
 	})
 	if err != nil {
-		return s.fail(out, err)
+		return out.fail(err)
 	}
-	return nil
-}
-
-// report puts an error, if there is one, in the listener's form and the client's character set.
-func (s *session) report(err error) error {
-	if err == nil {
-		return nil
-	}
-	return s.encodeError(err)
-}
-
-func (s *session) encodeError(err error) *mysql.SQLError {
-	failure := wireError(err)
-	failure.Message = s.results.fromUTF8(failure.Message)
-	return failure
-}
-
-// fail sees to it that a failed statement never looks complete, and returns what to tell the listener.
-func (s *session) fail(out *reply, err error) error {
-	if out.cursor && out.started {
-		return err // The listener hangs up.
-	}
-	failure := s.encodeError(err)
-	if !out.cursor && !out.started || s.conn.FlushBuffer() != nil {
-		return failure
-	}
-	// The listener would hang up after a row, and say only "missing result set" of a cursor.
-	s.link.failWith(failure)
 	return nil
 }

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"errors"
 	"io"
+	"time"
 
 	"kintsugi/schema"
 )
@@ -12,30 +13,31 @@ const localFileRequest = "\xfb"
 
 // localFile is the file of a LOAD DATA LOCAL, as the client sends it. An empty message ends it.
 type localFile struct {
-	session *session
+	link    *link
+	timeout time.Duration
 	// rewatch watches the socket again, once the file no longer needs it.
 	rewatch func()
 	unread  []byte
 	end     error
 }
 
-func (s *session) requestFile(name string) (io.ReadCloser, error) {
-	if err := s.conn.FlushBuffer(); err != nil {
+func (c *connection) RequestFile(name string) (io.ReadCloser, error) {
+	if err := c.conn.FlushBuffer(); err != nil {
 		return nil, err
 	}
-	socket := s.link.socket
-	gone := socket.unwatch()
-	s.link.put(localFileRequest + s.client.fromUTF8(name))
-	return &localFile{session: s, rewatch: func() { socket.watch(gone) }}, nil
+	socket, options := c.link.socket, c.session.Options()
+	cancel := socket.unwatch()
+	c.link.put(localFileRequest + options.Client.FromUTF8(name))
+	return &localFile{link: c.link, timeout: options.ReadTimeout, rewatch: func() { socket.watch(cancel) }}, nil
 }
 
 func (f *localFile) Read(p []byte) (int, error) {
 	if len(f.unread) == 0 && f.end == nil {
-		link := f.session.link
 		var err error
-		if f.unread, err = link.receive(f.session.seconds("net_read_timeout")); err != nil {
+		f.unread, err = f.link.receive(f.timeout)
+		if err != nil {
 			f.end = schema.ErrNetRead.Errorf("Got an error reading the file from the client: %v", err)
-			f.end = errors.Join(f.end, link.Close())
+			f.end = errors.Join(f.end, f.link.Close())
 		} else if len(f.unread) == 0 {
 			f.end = io.EOF
 			f.rewatch()

@@ -44,8 +44,8 @@ type link struct {
 	capabilities uint32
 	// compression is nil until the first command of a client that has asked for it.
 	compression *compression
-	// patience is how long the client may stay silent. It is nil until the client has logged in.
-	patience     func() time.Duration
+	// idleTimeout is how long the client may stay silent. It is nil until the client has logged in.
+	idleTimeout  func() time.Duration
 	maxStatement int
 
 	// message is the client's last message, with its headers, as far as the listener has yet to read it.
@@ -78,7 +78,7 @@ func (l *link) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		next := l.readCommand
-		if l.patience == nil {
+		if l.idleTimeout == nil {
 			next = l.readLogin
 		}
 		if err := next(); err != nil {
@@ -94,13 +94,13 @@ func (l *link) readCommand() error {
 		l.compression = &compression{from: l.in}
 		l.in = bufio.NewReader(l.compression)
 	}
-	patience := l.patience()
-	err := l.readMessage(l.in, patience)
+	timeout := l.idleTimeout()
+	err := l.readMessage(l.in, timeout)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		l.restartSequence()
 		l.failWith(wireError(schema.ErrIdleTimeout.Errorf(
 			"The client was disconnected by the server because of inactivity for %s, and any open transaction "+
-				"was rolled back. See wait_timeout, and the topology's transaction_timeout", patience)))
+				"was rolled back. See wait_timeout, and the topology's transaction_timeout", timeout)))
 	}
 	if err != nil {
 		return err
@@ -154,14 +154,14 @@ func (l *link) readHandshake() error {
 }
 
 // readMessage reads packets up to one that is not full. Its memory grows only as the bytes arrive.
-// Without patience, the socket's deadline stays as it is.
-func (l *link) readMessage(from io.Reader, patience time.Duration) (err error) {
+// Without a timeout, the socket's deadline stays as it is.
+func (l *link) readMessage(from io.Reader, timeout time.Duration) (err error) {
 	if l.message.Reset(); l.message.Cap() > maxLogin {
 		l.message = bytes.Buffer{}
 	}
 	room := maxLogin
-	if patience > 0 {
-		room, err = l.maxStatement-l.longData, l.socket.SetReadDeadline(time.Now().Add(patience))
+	if timeout > 0 {
+		room, err = l.maxStatement-l.longData, l.socket.SetReadDeadline(time.Now().Add(timeout))
 	}
 	for length := mysql.MaxPacketSize; length == mysql.MaxPacketSize && err == nil; {
 		if err = l.take(from, headerSize); err != nil {
@@ -209,7 +209,7 @@ func (l *link) take(from io.Reader, count int) error {
 // refuseOversize reads the rest of a message for a moment, since a client that is cut off as it writes never sees why.
 func (l *link) refuseOversize(from io.Reader, length int) error {
 	_ = l.socket.SetReadDeadline(time.Now().Add(connectTimeout))
-	for header := make([]byte, headerSize); l.patience != nil; length, l.sequence = packetLength(header), header[headerSize-1]+1 {
+	for header := make([]byte, headerSize); l.idleTimeout != nil; length, l.sequence = packetLength(header), header[headerSize-1]+1 {
 		if _, err := io.CopyN(io.Discard, from, int64(length)); err != nil || length < mysql.MaxPacketSize {
 			break
 		}
@@ -224,11 +224,11 @@ func (l *link) refuseOversize(from io.Reader, length int) error {
 }
 
 // receive reads a message that the listener does not see. It is valid until the next read.
-func (l *link) receive(patience time.Duration) ([]byte, error) {
+func (l *link) receive(timeout time.Duration) ([]byte, error) {
 	if err := l.flush(); err != nil {
 		return nil, err
 	}
-	err := l.readMessage(l.in, patience)
+	err := l.readMessage(l.in, timeout)
 	return joinPackets(l.message.Next(l.message.Len())), err
 }
 

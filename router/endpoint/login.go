@@ -14,6 +14,7 @@ import (
 
 	"github.com/dolthub/vitess/go/mysql"
 
+	"kintsugi/router/session"
 	"kintsugi/schema"
 )
 
@@ -54,17 +55,17 @@ func (p plugin) HandleUser(_ *mysql.Conn, name string) bool {
 	return p.name == mysql.CachingSha2Password || p.server.access.Load().named(name).NativeDigest() != nil
 }
 
-func (p plugin) HandleAuthPluginData(c *mysql.Conn, name string, salt, reply []byte, from net.Addr) (mysql.Getter, error) {
-	s, access := sessionOf(c), p.server.access.Load()
-	if access.requireTLS && !s.link.encrypted() {
+func (p plugin) HandleAuthPluginData(conn *mysql.Conn, name string, salt, reply []byte, _ net.Addr) (mysql.Getter, error) {
+	c, access := connectionOf(conn), p.server.access.Load()
+	if access.requireTLS && !c.link.encrypted() {
 		return nil, wireError(schema.ErrInsecureTransport.Errorf(
 			"Connections using insecure transport are prohibited; turn on TLS in the client"))
 	}
 	// A client whose plugin is not the greeting's holds back its proof until it is asked.
-	if len(reply) == 0 && p.name == mysql.MysqlNativePassword && s.link.capabilities&mysql.CapabilityClientPluginAuth != 0 {
-		s.link.put(switchPlugin + string(p.name) + "\x00" + string(salt))
+	if len(reply) == 0 && p.name == mysql.MysqlNativePassword && c.link.capabilities&mysql.CapabilityClientPluginAuth != 0 {
+		c.link.put(switchPlugin + string(p.name) + "\x00" + string(salt))
 		var err error
-		if reply, err = s.link.receive(0); err != nil {
+		if reply, err = c.link.receive(0); err != nil {
 			return nil, err
 		}
 	}
@@ -72,13 +73,13 @@ func (p plugin) HandleAuthPluginData(c *mysql.Conn, name string, salt, reply []b
 		reply = nil
 	}
 	prove := func(ctx context.Context, try attempt) (bool, error) {
-		return p.proves(ctx, try, s.link, bytes.TrimSuffix(salt, []byte{0}), reply)
+		return p.proves(ctx, try, c.link, bytes.TrimSuffix(salt, []byte{0}), reply)
 	}
 	var err error
-	if s.account, err = p.server.authenticate(s.link.socket.origin, hostOf(from), name, len(reply) > 0, prove); err != nil {
+	if c.account, err = p.server.authenticate(c.link.socket.origin, session.HostOf(c.Address()), name, len(reply) > 0, prove); err != nil {
 		return nil, wireError(err)
 	}
-	s.link.socket.loggedIn.Store(true)
+	c.link.socket.loggedIn.Store(true)
 	return nil, nil
 }
 

@@ -224,3 +224,8 @@ func difference(got, want []string) (report string) {
 	}
 	return report
 }
+
+// describingTables are those of information_schema that have rows for each table.
+var describingTables = []string{
+	"TABLES", "VIEWS", "COLUMNS", "STATISTICS", "TABLE_CONSTRAINTS", "KEY_COLUMN_USAGE", "REFERENTIAL_CONSTRAINTS",
+}

@@ -3,7 +3,6 @@ package endpoint
 import (
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"kintsugi/config"
@@ -22,10 +21,7 @@ func (s *Server) Account(name string) (user config.User, exists bool) {
 }
 
 // Connections counts the clients that are logged in.
-func (s *Server) Connections() int {
-	open, _ := s.processes.list()
-	return len(open)
-}
+func (s *Server) Connections() int { return s.sessions.Count() }
 
 // Draining reports whether Drain has been called.
 func (s *Server) Draining() bool { return s.draining.Load() }
@@ -47,9 +43,5 @@ func (s *Server) Drain(ctx context.Context) bool {
 
 // busy asks the router too, since a cursor's query outlasts its command.
 func (s *Server) busy() bool {
-	open, _ := s.processes.list()
-	return slices.ContainsFunc(open, func(p *process) (busy bool) {
-		p.update(func() { busy = p.cancel != nil || p.holds.Load() })
-		return busy
-	}) || len(s.router.Journal().Records(func(r *activity.Record) bool { return !r.Ended })) > 0
+	return s.sessions.Busy() || len(s.router.Journal().Records(func(r *activity.Record) bool { return !r.Ended })) > 0
 }

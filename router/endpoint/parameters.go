@@ -13,19 +13,23 @@ import (
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 
 	"kintsugi/algebra"
+	"kintsugi/router/session"
 	"kintsugi/schema"
 )
 
 const microsDigits = 6
 
 // parameters types the values that a client bound. The listener has turned each into text.
-func (s *session) parameters(data *mysql.PrepareData) ([]*algebra.Const, error) {
+func parameters(data *mysql.PrepareData, options session.Options) ([]*algebra.Const, error) {
 	params := make([]*algebra.Const, len(data.ParamsType))
 	for i, declared := range data.ParamsType {
 		bound := data.BindVars["v"+strconv.Itoa(i+1)]
 		if bound.GetType() == sqltypes.Null {
-			params[i] = nullParameter()
-		} else if params[i] = s.parameter(querypb.Type(declared), string(bound.Value)); params[i] == nil {
+			params[i] = session.NullParameter()
+			continue
+		}
+		params[i] = parameter(querypb.Type(declared), string(bound.Value), options)
+		if params[i] == nil {
 			return nil, schema.ErrArguments.Errorf("Incorrect arguments to EXECUTE: parameter %d is not a valid %s", i+1, querypb.Type(declared))
 		}
 	}
@@ -33,14 +37,14 @@ func (s *session) parameters(data *mysql.PrepareData) ([]*algebra.Const, error) 
 }
 
 // parameter returns nil for a value that its type does not have.
-func (s *session) parameter(declared querypb.Type, value string) *algebra.Const {
+func parameter(declared querypb.Type, value string, options session.Options) *algebra.Const {
 	switch {
 	case sqltypes.IsIntegral(declared):
 		if n, err := strconv.ParseInt(value, 10, 64); err == nil && declared != sqltypes.Uint64 {
 			return algebra.IntConst(n)
 		}
 		n, err := strconv.ParseUint(value, 10, 64)
-		return when(err == nil, unsignedConst(n))
+		return when(err == nil, algebra.NewConst(schema.UintValue(n), schema.Type{Base: schema.BigInt, Unsigned: true}))
 	case sqltypes.IsFloat(declared):
 		f, err := strconv.ParseFloat(value, 64)
 		return when(err == nil && !math.IsNaN(f) && !math.IsInf(f, 0), algebra.NewConst(schema.FloatValue(f), schema.Type{Base: schema.Double}))
@@ -52,19 +56,11 @@ func (s *session) parameter(declared querypb.Type, value string) *algebra.Const 
 		return timeParameter(value)
 	}
 	// The listener calls the BLOB types Text. Some drivers send bytes as a string.
-	decoded := s.client.toUTF8(value)
+	decoded := options.Client.ToUTF8(value)
 	if declared == sqltypes.Text || declared == sqltypes.Bit || !utf8.ValidString(decoded) {
-		return bytesParameter(value)
+		return session.BytesParameter(value)
 	}
-	return algebra.TextConst(decoded, s.connection)
-}
-
-func nullParameter() *algebra.Const {
-	return algebra.NullConst(schema.Type{Coercibility: schema.Ignorable})
-}
-
-func bytesParameter(value string) *algebra.Const {
-	return algebra.NewConst(schema.BytesValue(value), schema.Type{Base: schema.VarBinary, Length: len(value), Coercibility: schema.Coercible})
+	return algebra.TextConst(decoded, options.Collation)
 }
 
 func decimalParameter(value string) *algebra.Const {

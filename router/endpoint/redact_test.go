@@ -48,7 +48,7 @@ func TestCatalogNamesNoHiddenTable(t *testing.T) {
 		"CREATE VIEW fair AS WITH w AS (SELECT a FROM shown) SELECT a FROM w", "CREATE VIEW leaky AS SELECT (SELECT MAX(id) FROM secret) n")
 	bi := admin.as("bi", "b").connect(t, "")
 	statements := []string{"SHOW CREATE TABLE shown", "SHOW CREATE VIEW leaky", "SHOW CREATE TABLE leaky", "SELECT * FROM leaky"}
-	for name := range tableDescribers {
+	for _, name := range describingTables {
 		statements = append(statements, "SELECT * FROM information_schema."+name)
 	}
 	for _, statement := range statements {

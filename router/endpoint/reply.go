@@ -2,19 +2,15 @@ package endpoint
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"maps"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/dolthub/vitess/go/mysql"
 	"github.com/dolthub/vitess/go/sqltypes"
-	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/backends"
-	"kintsugi/router"
-	"kintsugi/schema"
+	"kintsugi/router/bind"
+	"kintsugi/router/session"
 )
 
 // holdBack is how much of a result must exist before any is sent, so that
@@ -23,37 +19,49 @@ const holdBack = 4 << 20
 
 // reply is the way back to the client for one statement.
 type reply struct {
+	to     *connection
 	send   func(*sqltypes.Result) error
 	binary bool
 	// cursor means that the listener keeps what is sent until the client fetches it,
 	// and serves other commands from the first send on.
-	cursor bool
-	// release hands the session back for the next command.
-	release func()
+	cursor  bool
 	started bool
 }
 
+// detached reports whether the session has moved on to other commands. The reply may then no longer use it.
+func (r *reply) detached() bool { return r.cursor && r.started }
+
 func (r *reply) deliver(result *sqltypes.Result) error {
 	if r.cursor && !r.started {
-		r.release()
+		r.to.endCommand(nil)
 	}
 	r.started = true
 	return r.send(result)
 }
 
-// sendOutcome answers a statement that has no rows.
-func (s *session) sendOutcome(st *statement, result *router.Result, out *reply) error {
-	outcome := &sqltypes.Result{RowsAffected: result.Affected, InsertID: result.InsertID}
-	if s.conn.Capabilities&mysql.CapabilityClientFoundRows != 0 {
-		outcome.RowsAffected += result.Unchanged
+func (r *reply) sendAnswer(ctx context.Context, answer session.Answer) error {
+	r.to.followSession()
+	if answer.Rows == nil {
+		return r.deliver(&sqltypes.Result{RowsAffected: answer.Affected, InsertID: answer.InsertID, Info: answer.Info})
 	}
-	if _, ok := st.AST.(*sqlparser.Update); ok {
-		outcome.Info = fmt.Sprintf("Rows matched: %d  Changed: %d  Warnings: 0", result.Affected+result.Unchanged, result.Affected)
+	return r.sendRows(ctx, answer.Fields, answer.Rows)
+}
+
+// fail sees to it that a failed statement never looks complete, and returns what to tell the listener.
+func (r *reply) fail(err error) error {
+	if r.detached() {
+		return err // The listener hangs up.
 	}
-	if s.rowCount = int64(outcome.RowsAffected); result.Generated {
-		s.lastInsertID = result.InsertID
+	failure := r.to.encodeError(err)
+	if !r.cursor && !r.started {
+		return failure
 	}
-	return out.deliver(outcome)
+	if err := r.to.conn.FlushBuffer(); err != nil {
+		return failure
+	}
+	// The listener would hang up after a row, and say only "missing result set" of a cursor.
+	r.to.link.failWith(failure)
+	return nil
 }
 
 type rowWriter interface {
@@ -61,69 +69,66 @@ type rowWriter interface {
 	finish() error
 }
 
-func (s *session) newRowWriter(result *router.Result, out *reply) rowWriter {
-	fields, columns := s.wireFields(result.Fields), make([]wireColumn, len(result.Fields))
-	for i, f := range result.Fields {
-		e := s.encodingOf(f)
-		if f.Type.Base == schema.JSON { // MySQL converts it, even where it calls it binary.
-			e = s.results
-		}
-		columns[i] = wireColumn{f.Type, f.Type.Kind(), fields[i].Type, when(!e.holdsUTF8(), e)}
+func (r *reply) newRowWriter(shown []bind.Field) rowWriter {
+	encoder := r.to.fieldEncoder()
+	fields, columns := encoder.wireFields(shown), encoder.wireColumns(shown)
+	if r.cursor {
+		return &cursorWriter{r, fields, columns}
 	}
-	if out.cursor {
-		return &cursorWriter{out, fields, columns}
-	}
-	return &packetWriter{s.conn, s.link, out, fields, columns}
+	return &packetWriter{r.to.conn, r.to.link, r, fields, columns}
 }
 
 // sendRows takes the next batch only when the client has taken the last.
-func (s *session) sendRows(ctx context.Context, result *router.Result, out *reply) error {
-	s.rowCount, s.foundRows = -1, schema.Value{}
-	rows := s.assigning(result)
-	closeRows := result.Rows.Close
-	if out.cursor {
-		s.cursorReads.Store(true)
+func (r *reply) sendRows(ctx context.Context, fields []bind.Field, rows *session.Rows) error {
+	closeRows := rows.Close
+	if r.cursor {
+		r.to.cursorReads.Store(true)
 		closeRows = sync.OnceFunc(func() {
-			result.Rows.Close()
-			s.cursorReads.Store(false)
+			rows.Close()
+			r.to.cursorReads.Store(false)
 		})
 	}
 	defer closeRows()
-	w := s.newRowWriter(result, out)
-	var held []arrow.RecordBatch
-	release := func() {
-		for _, batch := range held {
-			batch.Release()
+	w := r.newRowWriter(fields)
+	for least := holdBack; ; least = 0 {
+		batches, ended, err := readAhead(rows, least)
+		switch {
+		case err != nil:
+		case ended && !r.detached():
+			rows.Finish()
+		case r.cursor && rows.Assigns():
+			err = errCursorAssigns
 		}
-		held = held[:0]
-	}
-	defer release()
-	count := int64(0)
-	for size, ended := 0, false; !ended; release() {
-		for len(held) == 0 || size < holdBack {
-			batch, err := rows.Next()
-			if ended = err == io.EOF; ended { //nolint:errorlint // A wrapped EOF is a lost connection.
-				break
-			} else if err != nil {
-				return err
-			}
-			held, size, count = append(held, batch), size+backends.Size(batch), count+batch.NumRows()
-		}
-		// Once a cursor has started, the session belongs to the commands that follow.
-		if ended && (!out.cursor || !out.started) {
-			s.noteFoundRows(result, count)
-			maps.Copy(s.userVariables, rows.values)
-		} else if out.cursor && len(rows.values) > 0 {
-			return errCursorAssigns
-		}
-		if ended && out.cursor {
+		if ended && r.cursor {
 			closeRows() // The shards need not wait for the client to fetch.
 		}
-		for _, batch := range held {
-			if err := w.write(ctx, batch); err != nil {
-				return err
+		for _, batch := range batches {
+			if err == nil {
+				err = w.write(ctx, batch)
 			}
+			batch.Release()
+		}
+		if err != nil {
+			return err
+		}
+		if ended {
+			return w.finish()
 		}
 	}
-	return w.finish()
+}
+
+// readAhead takes one batch, and more until they have so many bytes. The caller releases them, also after an error.
+func readAhead(rows backends.Batches, least int) (batches []arrow.RecordBatch, ended bool, err error) {
+	for size := 0; len(batches) == 0 || size < least; {
+		batch, err := rows.Next()
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
+			return batches, true, nil
+		}
+		if err != nil {
+			return batches, false, err
+		}
+		batches = append(batches, batch)
+		size += backends.Size(batch)
+	}
+	return batches, false, nil
 }

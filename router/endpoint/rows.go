@@ -13,6 +13,7 @@ import (
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 
 	"kintsugi/backends"
+	"kintsugi/router/session"
 	"kintsugi/schema"
 )
 
@@ -21,13 +22,13 @@ type wireColumn struct {
 	kind schema.Kind
 	wire querypb.Type
 	// recode is the character set to convert to, unless UTF-8 will do.
-	recode encoding
+	recode session.Encoding
 }
 
 func (c *wireColumn) appendText(out []byte, v schema.Value) []byte {
 	switch {
-	case c.recode != unconverted:
-		return append(out, c.recode.fromUTF8(schema.Format(v, c.Type))...)
+	case c.recode != session.Unconverted:
+		return append(out, c.recode.FromUTF8(schema.Format(v, c.Type))...)
 	case v.Kind() == schema.KindText: // The commonest kinds are spared the copying of their type.
 		return append(out, v.Text()...)
 	case v.Kind() == schema.KindInt && c.Base != schema.Year && !c.Display.ZeroFill:
@@ -129,12 +130,14 @@ func (w *packetWriter) write(ctx context.Context, batch arrow.RecordBatch) error
 	}
 	l, cells := w.link, backends.ColumnsOf(batch)
 	for row := range int(batch.NumRows()) {
-		if l.begin(); w.out.binary {
+		l.begin()
+		if w.out.binary {
 			l.out = w.appendBinaryRow(l.out, cells, row)
 		} else {
 			l.out = w.appendTextRow(l.out, cells, row)
 		}
-		if l.end(); len(l.out) < sendSize {
+		l.end()
+		if len(l.out) < sendSize {
 			continue
 		}
 		if err := l.flush(); err != nil {

@@ -1,6 +1,5 @@
-// Package endpoint is the MySQL server that clients see. go-mysql-server supplies the protocol,
-// the system variables and the layout of information_schema. Its engine runs no statement:
-// queries and writes go to the router, and the rest are answered here or refused.
+// Package endpoint speaks MySQL's protocol: it listens, logs clients in, hands their statements to a session, and sends the answers.
+// It stands on the listener of go-mysql-server, whose engine runs no statement.
 package endpoint
 
 import (
@@ -24,15 +23,11 @@ import (
 
 	"kintsugi/config"
 	"kintsugi/router"
-	"kintsugi/router/parse"
+	"kintsugi/router/session"
 )
 
-const (
-	// Drivers choose their statements by the version, and all of them know 8.x.
-	version = parse.Version + "-kintsugi"
-	// closeGrace is how long a client has to read its last packet when the server closes.
-	closeGrace = time.Second
-)
+// closeGrace is how long a client has to read its last packet when the server closes.
+const closeGrace = time.Second
 
 // The listener logs each client's mistakes, in the client's own words, which may hold a password. Only its panics are kept.
 func init() {
@@ -53,10 +48,7 @@ type Server struct {
 	throttle  *throttle
 	addresses [2]string
 	limits    config.Clients
-	variables map[string]variable
-	started   time.Time
-	questions atomic.Int64
-	processes processList
+	sessions  *session.Shared
 	draining  atomic.Bool
 
 	// ctx is the parent of every statement's context.
@@ -91,11 +83,10 @@ func Start(ctx context.Context, topology *config.Topology, r *router.Router) (*S
 		throttle:    newThrottle(),
 		addresses:   [...]string{topology.Listen, topology.HTTP},
 		limits:      topology.Clients,
-		variables:   newVariables(listener.Addr().(*net.TCPAddr), topology.Clients),
-		started:     time.Now(),
 		webListener: webListener,
 	}
 	s.access.Store(access)
+	s.sessions = session.NewShared(r, listener.Addr().(*net.TCPAddr), topology.Clients, s.Account)
 	s.sockets = newSocketListener(listener, s.tlsConfig(), s.limits)
 	protocol, err := s.newProtocol()
 	if err != nil {
@@ -118,7 +109,7 @@ func Start(ctx context.Context, topology *config.Topology, r *router.Router) (*S
 func (s *Server) newProtocol() (gms.ProtocolListener, error) {
 	settings := gms.Config{
 		Listener:                 s.sockets,
-		Version:                  version,
+		Version:                  session.Version,
 		TLSConfig:                s.sockets.tls, // Only so that the greeting offers TLS: see link.
 		DisableConnectionWatcher: true,
 		ProtocolListenerFactory: func(settings gms.Config, listener mysql.ListenerConfig, events gms.ServerEventListener) (gms.ProtocolListener, error) {

@@ -16,6 +16,7 @@ import (
 	wireclient "github.com/dolthub/vitess/go/mysql"
 	"github.com/go-sql-driver/mysql"
 
+	"kintsugi/router/session"
 	"kintsugi/testenv"
 )
 
@@ -84,7 +85,7 @@ func TestEveryClientGetsIn(t *testing.T) {
 	for _, l := range []login{admin, admin.as("open", "")} {
 		for _, options := range []string{"tls=false", "tls=skip-verify"} {
 			c := l.connect(t, options)
-			c.want("SELECT USER() u, VERSION() v", "u|v\n"+l.user+"@localhost|"+version)
+			c.want("SELECT USER() u, VERSION() v", "u|v\n"+l.user+"@localhost|"+session.Version)
 			c.want("SHOW STATUS LIKE 'Ssl_version'", "Variable_name|Value\nSsl_version|"+when(options != "tls=false", "TLSv1.3"))
 		}
 		for _, option := range []string{"--ssl-mode=DISABLED", "--ssl-mode=REQUIRED", "--default-auth=sha256_password", "--default-auth=mysql_native_password"} {
@@ -122,7 +123,7 @@ func TestNativePassword(t *testing.T) {
 		// Protocol 4.1 with a counted reply, and no word of plugins.
 		body := "\x00\x82\x00\x00" + "\x00\x00\x00\x01" + "\x2d" + strings.Repeat("\x00", 23) + "boss\x00\x14" + string(reply)
 		must(conn.Write(packet(1, body)))(t)
-		if got := errorNumber(w.read()); got != want || announced != version {
+		if got := errorNumber(w.read()); got != want || announced != session.Version {
 			t.Errorf("version %s, password %s: got %q, want %q", announced, password, got, want)
 		}
 		check(t, conn.Close())

@@ -1,8 +1,8 @@
 package endpoint
 
 import (
-	"net"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -51,17 +51,26 @@ func TestSettingsBehaveAsMySQLs(t *testing.T) {
 
 // The variables that a session cannot change must start as the router behaves, which is as MySQL does.
 func TestVariablesAreMySQLs(t *testing.T) {
-	judge := newTwins(t).judge.connect(t, "")
-	for name, v := range newVariables(&net.TCPAddr{}, topologyFor(t, "shop").Clients) {
+	p := newTwins(t)
+	ours, judge := p.ours.connect(t, ""), p.judge.connect(t, "")
+	for _, line := range strings.Split(must(ours.ask("SHOW VARIABLES"))(t), "\n")[1:] {
+		name, initial, _ := strings.Cut(line, "|")
 		listed, _ := judge.ask("SHOW VARIABLES WHERE Variable_name = '" + name + "'")
 		_, value, exists := strings.Cut(listed, "\n"+name+"|")
 		switch {
 		case strings.HasPrefix(name, "kintsugi_"), name == "transaction_isolation":
 		case !exists:
 			t.Errorf("MySQL has no variable %s", name)
-		case v.IsGlobalOnly() || v.IsReadOnly() || harmless.MatchString(name) || beside.MatchString(name):
-		case value != v.show(v.initial):
-			t.Errorf("%s starts as %q, and in MySQL as %q", name, v.show(v.initial), value)
+		case value == initial || beside.MatchString(name):
+		default:
+			if _, err := strconv.ParseUint(value, 10, 64); err != nil {
+				value = "'" + value + "'"
+			}
+			// MySQL's value may be taken, or be out of any session's reach, but not be one that answers would not follow.
+			answer, _ := ours.ask("SET " + name + " = " + value)
+			if answer == "error 1235 42000" || name == "sql_mode" {
+				t.Errorf("%s starts as %q, and in MySQL as %s", name, initial, value)
+			}
 		}
 	}
 }

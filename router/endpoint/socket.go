@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"kintsugi/config"
+	"kintsugi/router/session"
 	"kintsugi/schema"
 )
 
@@ -58,7 +60,7 @@ func (l *socketListener) Accept() (net.Conn, error) {
 			return &link{Conn: s, socket: s, tls: l.tls, maxStatement: l.limits.MaxStatementMB << 20}, nil
 		}
 		// Before the greeting an error has no SQLSTATE.
-		_, _ = s.Write(packet(0, strings.Replace(errorBody(wireError(errTooMany)), "#"+schema.ErrTooManyConnections.State, "", 1)))
+		_, _ = s.Write(packet(0, strings.Replace(errorBody(wireError(session.ErrTooMany)), "#"+schema.ErrTooManyConnections.State, "", 1)))
 		_ = s.Close()
 	}
 }
@@ -118,11 +120,11 @@ type socket struct {
 	ahead []byte
 
 	mu sync.Mutex
-	// gone is set while a statement runs.
-	gone func()
-	// due says that a timer will call look. Looking is closed when the look that is under way has ended.
-	due     bool
-	looking chan struct{}
+	// cancel is set while a statement runs.
+	cancel context.CancelCauseFunc
+	// due says that a timer will call readUntilClosed. Watching is closed when the one that is under way has ended.
+	due      bool
+	watching chan struct{}
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -142,27 +144,29 @@ func (s *socket) Write(p []byte) (int, error) {
 	return s.Conn.Write(p)
 }
 
-// watch calls gone if the client hangs up before unwatch is called. Until then nothing else may read.
+// watch cancels a statement if the client hangs up before unwatch is called. Until then nothing else may read.
 // A run of short statements shares one timer, since starting one can cost a system call.
-func (s *socket) watch(gone func()) {
+func (s *socket) watch(cancel context.CancelCauseFunc) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.gone = gone; !s.due {
+	s.cancel = cancel
+	if !s.due {
 		s.due = true
-		time.AfterFunc(watchDelay, s.look)
+		time.AfterFunc(watchDelay, s.readUntilClosed)
 	}
 }
 
-// look reads until the socket ends. Bytes from the client mean nothing: it may be sending its next command early.
-func (s *socket) look() {
+// readUntilClosed is the watch itself. Bytes from the client mean nothing: it may be sending its next command early.
+func (s *socket) readUntilClosed() {
 	s.mu.Lock()
-	gone := s.gone
-	if s.due = false; gone == nil {
+	cancel := s.cancel
+	s.due = false
+	if cancel == nil {
 		s.mu.Unlock()
 		return
 	}
-	s.looking = make(chan struct{})
-	defer close(s.looking)
+	s.watching = make(chan struct{})
+	defer close(s.watching)
 	_ = s.SetReadDeadline(time.Time{})
 	s.mu.Unlock()
 	buffer := make([]byte, 4096)
@@ -171,7 +175,7 @@ func (s *socket) look() {
 		s.ahead = append(s.ahead, buffer[:n]...)
 		if err != nil {
 			if !errors.Is(err, os.ErrDeadlineExceeded) {
-				gone()
+				cancel(session.ErrInterrupted)
 			}
 			return
 		}
@@ -179,14 +183,14 @@ func (s *socket) look() {
 }
 
 // unwatch returns what watch was given. The next read must set its own deadline.
-func (s *socket) unwatch() (gone func()) {
+func (s *socket) unwatch() (cancel context.CancelCauseFunc) {
 	s.mu.Lock()
-	gone, looking := s.gone, s.looking
-	s.gone, s.looking = nil, nil
+	cancel, watching := s.cancel, s.watching
+	s.cancel, s.watching = nil, nil
 	s.mu.Unlock()
-	if looking != nil {
+	if watching != nil {
 		_ = s.SetReadDeadline(time.Unix(1, 0))
-		<-looking
+		<-watching
 	}
-	return gone
+	return cancel
 }

@@ -130,8 +130,11 @@ func (s *Server) authenticate(from Origin, host, name string, withPassword bool,
 		return nil, ErrThrottled
 	}
 	_ = sleepUntil(ctx, began.Add(refusalTime)) // The refusal stands even if the wait is cut short.
-	return nil, schema.ErrAccessDenied.Errorf("Access denied for user '%s'@'%s' (using password: %s)",
-		name, host, either(withPassword, "YES", "NO").Text())
+	usingPassword := "NO"
+	if withPassword {
+		usingPassword = "YES"
+	}
+	return nil, schema.ErrAccessDenied.Errorf("Access denied for user '%s'@'%s' (using password: %s)", name, host, usingPassword)
 }
 
 // proof reports whether a client knows an account's password. It fails only where the context ends first.

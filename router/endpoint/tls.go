@@ -8,7 +8,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -52,14 +51,4 @@ func (s *Server) tlsConfig() *tls.Config {
 		MinVersion:     tls.VersionTLS12,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &s.access.Load().certificate, nil },
 	}
-}
-
-// encryption names the connection's cipher and protocol. Both are empty without TLS.
-func (s *session) encryption() (cipher, protocol string) {
-	conn, ok := s.link.Conn.(*tls.Conn)
-	if !ok {
-		return "", ""
-	}
-	state := conn.ConnectionState()
-	return tls.CipherSuiteName(state.CipherSuite), strings.Replace(tls.VersionName(state.Version), " ", "v", 1)
 }

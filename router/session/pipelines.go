@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"strings"
@@ -19,19 +19,19 @@ var pipelineColumns = func() []schema.Column {
 }()
 
 // listPipelines answers SHOW PIPELINES.
-func (s *session) listPipelines() listing {
-	l := listing{columns: pipelineColumns}
-	for _, p := range s.server.router.Pipelines() {
+func (l lister) listPipelines() listing {
+	shown := listing{columns: pipelineColumns}
+	for _, p := range l.names.router.Pipelines() {
 		lag, known := p.Lag()
-		if !s.admin() {
+		if !l.names.account.admin() {
 			// Both are in the source's own words.
 			p.Position, p.LastError = "", when(p.LastError != "", "only an admin may read this error")
 		}
-		l.rows = append(l.rows, row{
+		shown.rows = append(shown.rows, row{
 			text(p.Name), text(p.Engine.String()), text(string(p.State)), when(known, schema.DecimalValue(decimal128.FromI64(lag.Milliseconds()), 3)),
 			number(p.Copied), number(p.Changes), textOrNull(p.Position),
 			textOrNull(strings.ToValidUTF8(p.LastError, "?")), when(p.LastError != "", schema.DateTimeValue(p.LastErrorAt.Unix()*schema.MicrosPerSecond)),
 		})
 	}
-	return l
+	return shown
 }

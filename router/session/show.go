@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"cmp"
@@ -11,6 +11,14 @@ import (
 	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
+
+// lister makes the rows of a SHOW statement or of a system table.
+type lister struct {
+	describer
+	session *Session
+}
+
+func (s *Session) lister() lister { return lister{describer{&s.names, &s.settings}, s} }
 
 // systemShow is a SHOW statement that lists some columns of a system table.
 type systemShow struct {
@@ -47,29 +55,29 @@ var systemShows = map[sqlparser.ShowCommandType]systemShow{
 }
 
 // list gives all rows of a SHOW or a DESCRIBE, and the filter that the statement puts on them.
-func (s *session) list(ctx context.Context, st *statement) (listing, *sqlparser.ShowFilter, error) {
+func (l lister) list(ctx context.Context, st *Statement) (listing, *sqlparser.ShowFilter, error) {
 	if describe, ok := st.AST.(*sqlparser.ExplainTab); ok {
 		pattern := describe.Wild
 		if strings.HasPrefix(pattern, "'") {
 			pattern = parse.Unquote(pattern)
 		}
-		l, err := s.listOfTable(&sqlparser.ShowBasic{Command: sqlparser.Column, Tbl: describe.Table})
-		return l, when(pattern != "", &sqlparser.ShowFilter{Like: pattern}), err
+		shown, err := l.listOfTable(&sqlparser.ShowBasic{Command: sqlparser.Column, Tbl: describe.Table})
+		return shown, when(pattern != "", &sqlparser.ShowFilter{Like: pattern}), err
 	}
 	switch show := st.AST.(*sqlparser.Show).Internal.(type) {
 	case *sqlparser.ShowBasic:
-		l, err := s.listBasic(st, show)
-		return l, show.Filter, err
+		shown, err := l.listBasic(st, show)
+		return shown, show.Filter, err
 	case *sqlparser.ShowCreate:
-		l, err := s.listCreate(ctx, st, show)
-		return l, nil, err
+		shown, err := l.listCreate(ctx, st, show)
+		return shown, nil, err
 	case *sqlparser.ShowGrants:
-		l, err := s.listGrants(show.User)
-		return l, nil, err
+		shown, err := l.listGrants(show.User)
+		return shown, nil, err
 	case nil:
-		return s.listPipelines(), nil, nil
+		return l.listPipelines(), nil, nil
 	}
-	return listing{}, nil, refusal(st.text)
+	return listing{}, nil, refusal(st.Text)
 }
 
 // patternLabel is what MySQL adds to the label of a list of tables or databases under LIKE.
@@ -80,119 +88,112 @@ func patternLabel(filter *sqlparser.ShowFilter) string {
 	return " (" + filter.Like + ")"
 }
 
-func (s *session) listBasic(st *statement, show *sqlparser.ShowBasic) (listing, error) {
+func (l lister) listBasic(st *Statement, show *sqlparser.ShowBasic) (listing, error) {
 	switch show.Command {
 	case sqlparser.Table, sqlparser.TableStatus:
-		return s.listTables(show)
+		return l.listTables(show)
 	case sqlparser.Column, sqlparser.Index:
-		return s.listOfTable(show)
+		return l.listOfTable(show)
 	case sqlparser.Warnings:
-		return listConditions(s.conditions, show.Limit), nil
+		return listConditions(l.session.last.conditions, show.Limit), nil
 	case sqlparser.Errors:
-		return listConditions(s.errorConditions(), show.Limit), nil
+		return listConditions(l.session.last.errors(), show.Limit), nil
 	case sqlparser.Trigger, sqlparser.Events:
-		if _, err := s.resolveDatabase(show.DbName.String()); err != nil {
+		if _, err := l.names.resolveDatabase(show.DbName.String()); err != nil {
 			return listing{}, err
 		}
 	}
 	source, ok := systemShows[show.Command]
 	if !ok {
-		return listing{}, refusal(st.text)
+		return listing{}, refusal(st.Text)
 	}
 	table := cmp.Or(systemTables()[source.table], performanceTables[source.table])
-	rows, err := s.systemRows(table)
-	l := project(table, rows, source.columns)
-	l.subject = source.subject
+	rows, err := l.systemRows(table)
+	shown := project(table, rows, source.columns)
+	shown.subject = source.subject
 	switch show.Command {
 	case sqlparser.Database:
-		l.columns[0].Name += patternLabel(show.Filter)
-		return l.sorted(), err
+		shown.columns[0].Name += patternLabel(show.Filter)
+		return shown.sorted(), err
 	case sqlparser.Charset, sqlparser.Collation:
-		return l.sorted(), err
+		return shown.sorted(), err
 	case sqlparser.ProcessList:
 		const brief = 100
-		for _, r := range when(!show.Full, l.rows) {
+		for _, r := range when(!show.Full, shown.rows) {
 			r[len(r)-1] = textOrNull(clip(r[len(r)-1].Text(), brief))
 		}
 	}
-	return l, err
+	return shown, err
 }
 
-func (s *session) listTables(show *sqlparser.ShowBasic) (listing, error) {
-	database, err := s.resolveDatabase(show.DbName.String())
+func (l lister) listTables(show *sqlparser.ShowBasic) (listing, error) {
+	database, err := l.names.resolveDatabase(show.DbName.String())
 	if err != nil {
 		return listing{}, err
 	}
-	tables, err := s.tablesIn(database)
+	tables, err := l.names.tablesIn(database)
 	if err != nil {
 		return listing{}, err
 	}
 	var rows []row
 	if show.Command == sqlparser.TableStatus {
 		for _, table := range tables {
-			rows = append(rows, s.tableRows(database, table)...)
+			rows = append(rows, l.tableRows(database, table)...)
 		}
 		return project(systemTables()["TABLES"], rows, "TABLE_NAME=Name, Engine, Version, Row_format, TABLE_ROWS=Rows, Avg_row_length, "+
 			"Data_length, Max_data_length, Index_length, Data_free, Auto_increment, Create_time, Update_time, Check_time, "+
 			"TABLE_COLLATION=Collation, Checksum, Create_options, TABLE_COMMENT=Comment"), nil
 	}
 	for _, table := range tables {
-		rows = append(rows, s.tableIdentity(database, table))
+		rows = append(rows, l.tableIdentity(database, table))
 	}
-	l := project(systemTables()["TABLES"], rows, "TABLE_NAME"+when(show.Full, ", Table_type"))
-	l.columns[0].Name = "Tables_in_" + database + patternLabel(show.Filter)
-	return l, nil
+	shown := project(systemTables()["TABLES"], rows, "TABLE_NAME"+when(show.Full, ", Table_type"))
+	shown.columns[0].Name = "Tables_in_" + database + patternLabel(show.Filter)
+	return shown, nil
 }
 
-func (s *session) resolveTable(qualifier, name string) (database string, table *schema.Table, err error) {
-	if database, err = s.resolveDatabase(qualifier); err == nil {
-		table, err = s.findTable(database, name)
-	}
-	return database, table, err
-}
-
-func (s *session) listOfTable(show *sqlparser.ShowBasic) (listing, error) {
-	database, table, err := s.resolveTable(cmp.Or(show.DbName.String(), show.Tbl.Qualifier.String()), show.Tbl.Name.String())
+func (l lister) listOfTable(show *sqlparser.ShowBasic) (listing, error) {
+	database, table, err := l.names.resolveTable(cmp.Or(show.DbName.String(), show.Tbl.Qualifier.String()), show.Tbl.Name.String())
 	if err != nil {
 		return listing{}, err
 	}
 	if show.Command == sqlparser.Index {
-		return project(systemTables()["STATISTICS"], s.indexRows(database, table), "TABLE_NAME=Table, Non_unique, INDEX_NAME=Key_name, "+
+		return project(systemTables()["STATISTICS"], l.indexRows(database, table), "TABLE_NAME=Table, Non_unique, INDEX_NAME=Key_name, "+
 			"Seq_in_index, Column_name, Collation, Cardinality, Sub_part, Packed, NULLABLE=Null, Index_type, Comment, Index_comment, "+
 			"IS_VISIBLE=Visible, Expression"), nil
 	}
-	return project(systemTables()["COLUMNS"], s.columnRows(database, table),
+	return project(systemTables()["COLUMNS"], l.columnRows(database, table),
 		"COLUMN_NAME=Field, COLUMN_TYPE=Type, "+when(show.Full, "COLLATION_NAME=Collation, ")+
 			"IS_NULLABLE=Null, COLUMN_KEY=Key, COLUMN_DEFAULT=Default, Extra"+when(show.Full, ", Privileges, COLUMN_COMMENT=Comment")), nil
 }
 
-func (s *session) listCreate(ctx context.Context, st *statement, show *sqlparser.ShowCreate) (listing, error) {
+func (l lister) listCreate(ctx context.Context, st *Statement, show *sqlparser.ShowCreate) (listing, error) {
 	switch show.Command {
 	case sqlparser.CreateTbl, sqlparser.CreateV:
-		database, table, err := s.resolveTable(show.Op.Qualifier.String(), show.Op.Name.String())
+		database, table, err := l.names.resolveTable(show.Op.Qualifier.String(), show.Op.Name.String())
 		if err != nil {
 			return listing{}, err
 		}
-		if view := s.viewOf(table); view != nil {
-			return s.listCreateView(view)
+		if view := l.names.viewOf(table); view != nil {
+			return l.listCreateView(view)
 		}
 		if show.Command == sqlparser.CreateV {
-			return listing{}, schema.ErrWrongObject.Errorf("'%s.%s' is not VIEW", database, table.Name)
+			return listing{}, schema.ErrWrongObject.Errorf("'%l.%s' is not VIEW", database, table.Name)
 		}
-		lastID, err := s.server.router.LastID(ctx, table.Name)
+		lastID, err := l.names.router.LastID(ctx, table.Name)
 		if err != nil {
 			return listing{}, err
 		}
-		definition := s.createTableText(table, lastID)
-		l := textListing([]string{"Table", "Create Table"}, row{text(table.Name), text(definition)})
-		l.columns[1].Type = schema.TextType(max(len(definition), l.columns[1].Type.Length), schema.DefaultCollation)
-		return l, nil
+		definition := l.createTableText(table, lastID)
+		shown := textListing([]string{"Table", "Create Table"}, row{text(table.Name), text(definition)})
+		shown.columns[1].Type = schema.TextType(max(len(definition), shown.columns[1].Type.Length), schema.DefaultCollation)
+		return shown, nil
 	case sqlparser.CreateDb:
-		database, err := s.resolveDatabase(show.Op.Name.String())
-		definition := s.createDatabaseText(database, strings.HasSuffix(parse.FirstWords(st.text, 4), " IF"))
+		database, err := l.names.resolveDatabase(show.Op.Name.String())
+		definition := l.createDatabaseText(database, strings.HasSuffix(parse.FirstWords(st.Text, 4), " IF"))
 		return textListing([]string{"Database", "Create Database"}, row{text(database), text(definition)}), err
 	}
-	return listing{}, refusal(st.text)
+	return listing{}, refusal(st.Text)
 }
 
 func showsConditions(node sqlparser.Statement) bool {
@@ -212,10 +213,10 @@ func listConditions(conditions []condition, limit *sqlparser.Limit) listing {
 		conditions = conditions[bound(limit.Offset):]
 		conditions = conditions[:bound(limit.Rowcount)]
 	}
-	l := textListing([]string{"Level", "Code", "Message"})
-	l.columns[1].Type = schema.Type{Base: schema.Int, Unsigned: true, NotNull: true}
+	shown := textListing([]string{"Level", "Code", "Message"})
+	shown.columns[1].Type = schema.Type{Base: schema.Int, Unsigned: true, NotNull: true}
 	for _, c := range conditions {
-		l.rows = append(l.rows, row{text(c.level), number(c.Num), text(c.Message)})
+		shown.rows = append(shown.rows, row{text(c.level), number(int(c.cause.Code.Number)), text(c.cause.Message)})
 	}
-	return l
+	return shown
 }

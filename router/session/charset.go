@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"regexp"
@@ -11,45 +11,48 @@ import (
 	"kintsugi/schema"
 )
 
-// encoding is a character set on the wire, known by one of its collations.
-type encoding schema.Collation
+// Encoding is a character set on the wire, known by one of its collations.
+type Encoding schema.Collation
 
 const (
-	// unconverted is character_set_results = NULL: each column travels in its own character set.
-	unconverted    encoding = 0
-	binaryEncoding encoding = 63
+	// Unconverted is character_set_results = NULL: each column travels in its own character set.
+	Unconverted Encoding = 0
+	// BinaryEncoding is that of bytes, and of text that is sent as bytes.
+	BinaryEncoding Encoding = 63
 )
 
-func encodingNamed(name string) (encoding, error) {
+func encodingNamed(name string) (Encoding, error) {
 	if strings.EqualFold(name, "binary") {
-		return binaryEncoding, nil
+		return BinaryEncoding, nil
 	}
 	collation, err := connectionCollation(name, schema.CharsetCollation)
-	return encoding(collation), err
+	return Encoding(collation), err
 }
 
-func (e encoding) converts() bool { return e != unconverted && e != binaryEncoding }
+// Converts reports whether text must be put into this character set.
+func (e Encoding) Converts() bool { return e != Unconverted && e != BinaryEncoding }
 
-func (e encoding) name() string {
-	if !e.converts() {
-		return when(e == binaryEncoding, "binary")
+func (e Encoding) name() string {
+	if !e.Converts() {
+		return when(e == BinaryEncoding, "binary")
 	}
 	return schema.Collation(e).Charset()
 }
 
-// width is the most bytes that a character takes.
-func (e encoding) width() int {
-	if !e.converts() {
+// Width is the most bytes that a character takes.
+func (e Encoding) Width() int {
+	if !e.Converts() {
 		return 1
 	}
 	return schema.Collation(e).MaxWidth()
 }
 
-// holdsUTF8 reports whether any UTF-8 text may be sent as it is.
-func (e encoding) holdsUTF8() bool { return !e.converts() || e.name() == "utf8mb4" }
+// HoldsUTF8 reports whether any UTF-8 text may be sent as it is.
+func (e Encoding) HoldsUTF8() bool { return !e.Converts() || e.name() == "utf8mb4" }
 
-func (e encoding) fromUTF8(text string) string {
-	if e.holdsUTF8() || isASCII(text) && (e.width() == 1 || schema.Collation(e).StoresUTF8()) {
+// FromUTF8 encodes a text for the client.
+func (e Encoding) FromUTF8(text string) string {
+	if e.HoldsUTF8() || isASCII(text) && (e.Width() == 1 || schema.Collation(e).StoresUTF8()) {
 		return text
 	}
 	encoded, _ := schema.Collation(e).Encode(text)
@@ -57,9 +60,10 @@ func (e encoding) fromUTF8(text string) string {
 }
 
 // recodes reports whether a client's text differs from its UTF-8.
-func (e encoding) recodes(text string) bool { return e.converts() && e.width() == 1 && !isASCII(text) }
+func (e Encoding) recodes(text string) bool { return e.Converts() && e.Width() == 1 && !isASCII(text) }
 
-func (e encoding) toUTF8(text string) string {
+// ToUTF8 decodes a client's text.
+func (e Encoding) ToUTF8(text string) string {
 	if !e.recodes(text) {
 		return text
 	}
@@ -72,12 +76,12 @@ func (e encoding) toUTF8(text string) string {
 var introducedBytes = regexp.MustCompile(`(?is)\b_(binary|u[tcj]\w+|(latin|cp|koi|gb|euc|mac)\w+|sjis|greek|hebrew|\w+8|keybcs2)\s*` +
 	`('(\\.|''|[^'\\])*\\?[^\x00-\x7f]|"(\\.|""|[^"\\])*\\?[^\x00-\x7f])`)
 
-func (e encoding) decodeStatement(text string) (string, error) {
+func (e Encoding) decodeStatement(text string) (string, error) {
 	if e.recodes(text) && introducedBytes.MatchString(text) {
 		return "", schema.ErrUnsupported.Errorf("a string with an introducer such as _binary must be ASCII while character_set_client is %s; "+
 			"write it in hexadecimal, or SET NAMES utf8mb4", e.name())
 	}
-	return e.toUTF8(text), nil
+	return e.ToUTF8(text), nil
 }
 
 func isASCII(text string) bool {
@@ -107,7 +111,7 @@ func (s *settings) setHandshakeCollation(id uint8) error {
 func connectionCollation(name string, find func(string) (schema.Collation, error)) (schema.Collation, error) {
 	if strings.EqualFold(name, "binary") {
 		return 0, schema.ErrUnsupported.Errorf("binary is not supported as the connection's character set; " +
-			"use utf8mb4, and SET character_set_results = binary to receive text unconverted")
+			"use utf8mb4, and SET character_set_results = binary to receive text Unconverted")
 	}
 	collation, err := find(name)
 	if err == nil && !collation.StoresUTF8() && collation.Charset() != "latin1" {
@@ -118,23 +122,23 @@ func connectionCollation(name string, find func(string) (schema.Collation, error
 }
 
 func (s *settings) setNames(collation schema.Collation) {
-	s.setClient(encoding(collation))
-	s.setResults(encoding(collation))
+	s.setClient(Encoding(collation))
+	s.setResults(Encoding(collation))
 	s.setConnection(collation)
 }
 
-func (s *settings) setClient(e encoding) {
-	s.client = e
+func (s *settings) setClient(e Encoding) {
+	s.Client = e
 	s.storeText("character_set_client", e.name())
 }
 
-func (s *settings) setResults(e encoding) {
-	s.results = e
+func (s *settings) setResults(e Encoding) {
+	s.Results = e
 	s.changed["character_set_results"] = systemConst(textOrNull(e.name()))
 }
 
 func (s *settings) setConnection(collation schema.Collation) {
-	s.connection = collation
+	s.Collation = collation
 	s.storeText("character_set_connection", collation.Charset())
 	s.storeText("collation_connection", collation.String())
 }
@@ -148,7 +152,8 @@ func (s *settings) assignCharset(name string, value schema.Value) (handled bool,
 		if err != nil {
 			return true, err
 		}
-		if s.setConnection(collation); name == "names" {
+		s.setConnection(collation)
+		if name == "names" {
 			s.setNames(collation)
 		}
 	case parse.NamesCollation, "collation_connection":
@@ -157,16 +162,16 @@ func (s *settings) assignCharset(name string, value schema.Value) (handled bool,
 			return true, err
 		}
 		if name == parse.NamesCollation {
-			if collation.Charset() != s.connection.Charset() {
+			if collation.Charset() != s.Collation.Charset() {
 				return true, schema.ErrCollationCharsetMismatch.Errorf("COLLATION '%s' is not valid for CHARACTER SET '%s'",
-					collation, s.connection.Charset())
+					collation, s.Collation.Charset())
 			}
 			s.setNames(collation)
 		}
 		s.setConnection(collation)
 	case "charset", "character_set_client", "character_set_results":
 		if name == "character_set_results" && value.IsNull() {
-			s.setResults(unconverted)
+			s.setResults(Unconverted)
 			break
 		}
 		e, err := encodingNamed(word)

@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"slices"
@@ -10,8 +10,8 @@ import (
 )
 
 // quoteName quotes a name as the session's sql_mode asks.
-func (s *session) quoteName(name string) string {
-	quote := either(s.hasMode("ANSI_QUOTES"), `"`, "`").Text()
+func (d describer) quoteName(name string) string {
+	quote := either(d.settings.hasMode("ANSI_QUOTES"), `"`, "`").Text()
 	return quote + strings.ReplaceAll(name, quote, quote+quote) + quote
 }
 
@@ -19,8 +19,8 @@ var textEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`, "\x00", `\0`, "\n", 
 
 func quoteText(s string) string { return "'" + textEscaper.Replace(s) + "'" }
 
-func (s *session) createDatabaseText(database string, ifNotExists bool) string {
-	return "CREATE DATABASE " + when(ifNotExists, "/*!32312 IF NOT EXISTS*/ ") + s.quoteName(database) +
+func (d describer) createDatabaseText(database string, ifNotExists bool) string {
+	return "CREATE DATABASE " + when(ifNotExists, "/*!32312 IF NOT EXISTS*/ ") + d.quoteName(database) +
 		" /*!40100 DEFAULT CHARACTER SET " + spellCollation(databaseCollation(database), " COLLATE ") +
 		" */ /*!80016 DEFAULT ENCRYPTION='N' */"
 }
@@ -36,26 +36,26 @@ func spellCollation(collation schema.Collation, keyword string) string {
 }
 
 // createTableText has the next AUTO_INCREMENT value, so that a restored table does not give out a deleted row's again.
-func (s *session) createTableText(table *schema.Table, lastID uint64) string {
+func (d describer) createTableText(table *schema.Table, lastID uint64) string {
 	nextID := when(lastID > 0, " AUTO_INCREMENT="+strconv.FormatUint(max(lastID, lastID+1), 10)) // The highest value has no next.
 	var lines []string
 	for _, column := range table.Columns {
-		lines = append(lines, s.columnText(column, tableCollation(table)))
+		lines = append(lines, d.columnText(column, tableCollation(table)))
 	}
 	for _, index := range indexesOf(table) {
-		kind := when(index.Unique, "UNIQUE ") + "KEY " + s.quoteName(index.Name)
+		kind := when(index.Unique, "UNIQUE ") + "KEY " + d.quoteName(index.Name)
 		if index.Primary {
 			kind = "PRIMARY KEY"
 		}
-		lines = append(lines, kind+" "+s.nameList(columnNames(table, index.Columns), ","))
+		lines = append(lines, kind+" "+d.nameList(columnNames(table, index.Columns), ","))
 	}
 	byName := func(a, b schema.ForeignKey) int { return schema.SystemCollation.Compare(a.Name, b.Name) }
 	for _, key := range slices.SortedFunc(slices.Values(table.ForeignKeys), byName) {
-		lines = append(lines, "CONSTRAINT "+s.quoteName(key.Name)+" FOREIGN KEY "+s.nameList(columnNames(table, key.Columns), ", ")+
-			" REFERENCES "+s.quoteName(key.Parent)+" "+s.nameList(key.ParentColumns, ", ")+
+		lines = append(lines, "CONSTRAINT "+d.quoteName(key.Name)+" FOREIGN KEY "+d.nameList(columnNames(table, key.Columns), ", ")+
+			" REFERENCES "+d.quoteName(key.Parent)+" "+d.nameList(key.ParentColumns, ", ")+
 			referenceAction(" ON DELETE ", key.OnDelete)+referenceAction(" ON UPDATE ", key.OnUpdate))
 	}
-	return "CREATE TABLE " + s.quoteName(table.Name) + " (\n  " + strings.Join(lines, ",\n  ") +
+	return "CREATE TABLE " + d.quoteName(table.Name) + " (\n  " + strings.Join(lines, ",\n  ") +
 		"\n) ENGINE=InnoDB" + nextID + " DEFAULT CHARSET=" + spellCollation(tableCollation(table), " COLLATE=") +
 		when(table.Comment != "", " COMMENT="+quoteText(table.Comment))
 }
@@ -72,24 +72,24 @@ func columnNames(table *schema.Table, ordinals []int) []string {
 	return names
 }
 
-func (s *session) nameList(names []string, separator string) string {
+func (d describer) nameList(names []string, separator string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
-		quoted[i] = s.quoteName(name)
+		quoted[i] = d.quoteName(name)
 	}
 	return "(" + strings.Join(quoted, separator) + ")"
 }
 
-func (s *session) columnText(column schema.Column, inherited schema.Collation) string {
+func (d describer) columnText(column schema.Column, inherited schema.Collation) string {
 	t := column.Type
-	line := s.quoteName(column.Name) + " " + t.String()
+	line := d.quoteName(column.Name) + " " + t.String()
 	if t.Kind() == schema.KindText {
 		own := t.Collation != inherited
 		line += when(own, " CHARACTER SET "+t.Collation.Charset()) + when(own || !isCharsetDefault(t.Collation), " COLLATE "+t.Collation.String())
 	}
 	line += when(t.NotNull, " NOT NULL") + when(!t.NotNull && t.Base == schema.Timestamp, " NULL")
 	if column.Default != "" {
-		line += " DEFAULT " + s.spellDefault(column)
+		line += " DEFAULT " + d.spellDefault(column)
 	} else if !t.NotNull && !column.AutoIncrement && (!t.IsLarge() || t.Base == schema.JSON) {
 		line += " DEFAULT NULL"
 	}
@@ -99,13 +99,13 @@ func (s *session) columnText(column schema.Column, inherited schema.Collation) s
 }
 
 // spellDefault is the catalog's spelling, except that a TIMESTAMP moves from UTC to the session's zone.
-func (s *session) spellDefault(column schema.Column) string {
+func (d describer) spellDefault(column schema.Column) string {
 	if column.Type.Base != schema.Timestamp {
 		return column.Default
 	}
 	layout := "'" + time.DateTime + when(column.Type.Scale > 0, "."+strings.Repeat("0", column.Type.Scale)) + "'"
 	at, parseErr := time.Parse(layout, column.Default)
-	zone, zoneErr := schema.ParseZone(s.value("time_zone").Text())
+	zone, zoneErr := schema.ParseZone(d.settings.value("time_zone").Text())
 	if parseErr != nil || zoneErr != nil {
 		return column.Default
 	}

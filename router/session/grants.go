@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"strings"
@@ -21,30 +21,34 @@ func (a *account) privileges() []string {
 }
 
 // privilegeRows gives the rows of USER_PRIVILEGES or of TABLE_PRIVILEGES.
-func (s *session) privilegeRows(byTable bool) (rows []row) {
-	grantee := text("'" + s.account.Name + "'@'%'")
-	for _, table := range when(byTable, s.account.Tables) {
-		rows = append(rows, row{grantee, catalogName, text(s.server.router.Database()), text(table), text("SELECT"), text("NO")})
+func (l lister) privilegeRows(byTable bool) (rows []row) {
+	grantee := text("'" + l.names.account.Name + "'@'%'")
+	for _, table := range when(byTable, l.names.account.Tables) {
+		rows = append(rows, row{grantee, catalogName, text(l.names.router.Database()), text(table), text("SELECT"), text("NO")})
 	}
-	for _, privilege := range when(!byTable, s.account.privileges()) {
+	for _, privilege := range when(!byTable, l.names.account.privileges()) {
 		rows = append(rows, row{grantee, catalogName, text(privilege), text("NO")})
 	}
 	return rows
 }
 
-func (s *session) quoteAccount(name string) string { return s.quoteName(name) + "@" + s.quoteName("%") }
+func (d describer) quoteAccount(name string) string {
+	return d.quoteName(name) + "@" + d.quoteName("%")
+}
 
-func (s *session) listGrants(of *sqlparser.UserOrRole) (listing, error) {
-	a := s.account
+func (l lister) listGrants(of *sqlparser.UserOrRole) (listing, error) {
+	a := l.names.account
 	if of != nil && of.Name != nil && *of.Name != a.Name {
-		if a = s.server.access.Load().accounts[*of.Name]; a == nil || !s.admin() {
+		other, exists := l.session.shared.findUser(*of.Name)
+		if !exists || !a.admin() {
 			return listing{}, schema.ErrNoSuchGrant.Errorf("There is no such grant defined for user '%s' on host '%%'", *of.Name)
 		}
+		a = &account{User: other}
 	}
-	to := " TO " + s.quoteAccount(a.Name)
+	to := " TO " + l.quoteAccount(a.Name)
 	rows := []row{{text("GRANT " + strings.Join(a.privileges(), ", ") + " ON *.*" + to)}}
 	for _, table := range a.Tables {
-		rows = append(rows, row{text("GRANT SELECT ON " + s.quoteName(s.server.router.Database()) + "." + s.quoteName(table) + to)})
+		rows = append(rows, row{text("GRANT SELECT ON " + l.quoteName(l.names.router.Database()) + "." + l.quoteName(table) + to)})
 	}
 	return textListing([]string{"Grants for " + a.Name + "@%"}, rows...), nil
 }

@@ -1,20 +1,17 @@
-package endpoint
+package session
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/dolthub/go-mysql-server/sql"
 	infoschema "github.com/dolthub/go-mysql-server/sql/information_schema"
 	"github.com/dolthub/vitess/go/sqltypes"
 
-	"kintsugi/algebra"
 	"kintsugi/schema"
 )
 
@@ -26,31 +23,6 @@ const (
 	// systemBinary is utf8mb3_bin.
 	systemBinary schema.Collation = 83
 )
-
-type row = []schema.Value
-
-var null schema.Value
-
-func text(s string) schema.Value { return schema.TextValue(s) }
-
-func textOrNull(s string) schema.Value { return when(s != "", text(s)) }
-
-func number[N ~int | ~int64 | ~uint32](n N) schema.Value { return schema.IntValue(int64(n)) }
-
-func either(condition bool, yes, no string) schema.Value {
-	if condition {
-		return text(yes)
-	}
-	return text(no)
-}
-
-// clip cuts a text to at most limit bytes, between characters.
-func clip(s string, limit int) string {
-	if len(s) <= limit && utf8.ValidString(s) {
-		return s
-	}
-	return strings.ToValidUTF8(s[:min(len(s), limit)], "")
-}
 
 var libraryTables = sync.OnceValue(func() map[string]sql.Table {
 	tables := infoschema.GetInformationSchemaTables()
@@ -117,57 +89,6 @@ var performanceTables = map[string]*schema.Table{
 	"session_status": variableTable("session_status"), "global_status": variableTable("global_status"),
 }
 
-func (s *session) databaseOf(table *schema.Table) string {
-	switch table {
-	case systemTables()[table.Name]:
-		return informationSchema
-	case performanceTables[table.Name]:
-		return performanceSchema
-	}
-	return s.server.router.Database()
-}
-
-// tablesIn lists, by name, the tables and views that the account may read in information_schema or the served database.
-func (s *session) tablesIn(database string) ([]*schema.Table, error) {
-	byName := func(a, b *schema.Table) int { return strings.Compare(a.Name, b.Name) }
-	if database == informationSchema {
-		return slices.SortedFunc(maps.Values(systemTables()), byName), nil
-	}
-	tables, err := s.server.router.Listed()
-	if err != nil {
-		return nil, err
-	}
-	tables = append(tables, algebra.Map(s.server.router.Views(), (*schema.View).AsTable)...)
-	tables = slices.DeleteFunc(tables, func(table *schema.Table) bool { return !s.account.Reads(table.Name) })
-	slices.SortFunc(tables, byName)
-	return algebra.Map(tables, s.withoutHiddenParents), nil
-}
-
-// withoutHiddenParents drops the foreign keys that would name a table which the account may not read.
-func (s *session) withoutHiddenParents(table *schema.Table) *schema.Table {
-	hidden := func(key schema.ForeignKey) bool { return !s.account.Reads(key.Parent) }
-	if !slices.ContainsFunc(table.ForeignKeys, hidden) {
-		return table
-	}
-	shown := *table
-	shown.ForeignKeys = slices.DeleteFunc(slices.Clone(table.ForeignKeys), hidden)
-	return &shown
-}
-
-func (s *session) SystemTable(_ context.Context, database, name string) (*schema.Table, [][]schema.Value, error) {
-	table := performanceTables[name]
-	if strings.EqualFold(database, informationSchema) {
-		table = systemTables()[strings.ToUpper(name)]
-	} else if database != performanceSchema {
-		return nil, nil, nil
-	}
-	if table == nil {
-		return nil, nil, nil
-	}
-	rows, err := s.systemRows(table)
-	return table, conform(table.Columns, rows), err
-}
-
 // conform gives each number the kind of its column.
 func conform(columns []schema.Column, rows []row) []row {
 	for i, column := range columns {
@@ -182,27 +103,27 @@ func conform(columns []schema.Column, rows []row) []row {
 }
 
 // systemRows makes a table's rows afresh. A table of things that Kintsugi lacks, such as triggers, is empty.
-func (s *session) systemRows(table *schema.Table) ([]row, error) {
+func (l lister) systemRows(table *schema.Table) ([]row, error) {
 	if describe, ok := tableDescribers[table.Name]; ok {
 		var rows []row
-		for _, database := range []string{informationSchema, s.server.router.Database()} {
-			tables, err := s.tablesIn(database)
+		for _, database := range []string{informationSchema, l.names.router.Database()} {
+			tables, err := l.names.tablesIn(database)
 			if err != nil {
 				return nil, err
 			}
 			for _, described := range tables {
-				rows = append(rows, describe(s, database, described)...)
+				rows = append(rows, describe(l.describer, database, described)...)
 			}
 		}
 		return rows, nil
 	}
 	switch table.Name {
 	case "SCHEMATA":
-		return []row{databaseRow(informationSchema), databaseRow(s.server.router.Database())}, nil
+		return []row{databaseRow(informationSchema), databaseRow(l.names.router.Database())}, nil
 	case "PROCESSLIST":
-		return s.processRows(), nil
+		return l.session.shared.processes.rowsFor(l.names.account), nil
 	case "USER_PRIVILEGES", "TABLE_PRIVILEGES":
-		return s.privilegeRows(table.Name == "TABLE_PRIVILEGES"), nil
+		return l.privilegeRows(table.Name == "TABLE_PRIVILEGES"), nil
 	case "CHARACTER_SETS":
 		var rows []row
 		sets := sql.NewCharacterSetsIterator()
@@ -213,9 +134,9 @@ func (s *session) systemRows(table *schema.Table) ([]row, error) {
 	case "COLLATIONS", "COLLATION_CHARACTER_SET_APPLICABILITY", "ENGINES", "KEYWORDS":
 		return fixedRows(table)
 	case "session_variables", "global_variables":
-		return s.variableRows(table.Name == "global_variables"), nil
+		return l.variableRows(table.Name == "global_variables"), nil
 	case "session_status", "global_status":
-		return s.statusRows(), nil
+		return l.session.shared.statusRows(l.session.peer.Transport()), nil
 	}
 	return nil, nil
 }
@@ -235,7 +156,7 @@ func fixedRows(table *schema.Table) ([]row, error) {
 			if table.Columns[column].Type.Kind().Numeric() {
 				var n int64
 				if _, err := fmt.Sscan(value.Text(), &n); err != nil {
-					return nil, fmt.Errorf("reading %s.%s: %w", informationSchema, table.Name, err)
+					return nil, fmt.Errorf("reading %l.%s: %w", informationSchema, table.Name, err)
 				}
 				value = number(n)
 			}
@@ -243,4 +164,13 @@ func fixedRows(table *schema.Table) ([]row, error) {
 		}
 	}
 	return rows, err
+}
+
+func (l lister) variableRows(global bool) (rows []row) {
+	for _, name := range slices.Sorted(maps.Keys(l.settings.variables)) {
+		if value, err := l.session.System(name, global); err == nil {
+			rows = append(rows, row{text(name), text(l.settings.variables[name].show(value))})
+		}
+	}
+	return rows
 }

@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"context"
@@ -19,9 +19,9 @@ import (
 
 // honoured are the variables that the router or the endpoint obeys, beside those of assignCharset.
 var honoured = []string{
-	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce", "max_execution_time",
-	"net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_safe_updates", "sql_select_limit", "time_zone",
-	"transaction_isolation", "transaction_read_only",
+	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
+	"max_execution_time", "net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_safe_updates", "sql_select_limit",
+	"time_zone", "transaction_isolation", "transaction_read_only",
 }
 
 // harmless matches the variables that change no answer, which are kept and otherwise ignored.
@@ -32,56 +32,72 @@ var harmless = regexp.MustCompile(`^(innodb_|optimizer_|session_track_|binlog_|p
 	`(_timeout|_buffer_size|_table_size)$`)
 
 // set evaluates every right-hand side before it changes anything, as MySQL does.
-func (s *session) set(ctx context.Context, st *statement, set *sqlparser.Set, params []*algebra.Const) error {
-	next := s.settings
-	next.changed = maps.Clone(s.changed)
-	assigned, nextTransaction := map[string]*algebra.Const{}, s.transaction.characteristics
+func (x *execution) set(ctx context.Context, set *sqlparser.Set) error {
+	current := &x.transactions.current
+	next, nextTransaction := x.settings.clone(), current.characteristics
+	assigned := map[string]*algebra.Const{}
 	for _, item := range set.Exprs {
 		name, scope := item.Var.Name.Lowered(), item.Var.Scope
 		if scope == sqlparser.VariableScope {
-			value, err := s.server.router.Evaluate(ctx, s, st.Parsed, item.Expr, params)
+			value, err := x.evaluate(ctx, item.Expr)
 			if err != nil {
 				return err
 			}
-			assigned[name] = asUserVariable(value, s.connection)
+			assigned[name] = asUserVariable(value, x.settings.Collation)
 			continue
 		}
 		if scope != sqlparser.NoScope && scope != sqlparser.SessionScope && scope != sqlparser.NextTxScope {
 			return schema.ErrUnsupported.Errorf("SET GLOBAL is not supported; set %s in each session", name)
 		}
-		value, err := s.settingValue(ctx, st, name, item.Expr, params)
+		value, err := x.settingValue(ctx, name, item.Expr)
+		switch {
+		case err != nil:
+		case name == parse.NamedRole:
+			return x.account.setRole(value.Value.Text())
+		case scope != sqlparser.NextTxScope:
+			err = next.assign(name, value)
+		case current.open():
+			err = schema.ErrInTransaction.Errorf("Transaction characteristics can't be changed while a transaction is in progress")
+		default:
+			err = nextTransaction.assign(x.settings.variables, name, value)
+		}
 		if err != nil {
 			return err
 		}
-		if name == parse.NamedRole {
-			return s.setRole(value.Value.Text())
-		}
-		target := &next
-		if scope == sqlparser.NextTxScope {
-			if s.transaction.work != nil && !s.transaction.locked {
-				return schema.ErrInTransaction.Errorf("Transaction characteristics can't be changed while a transaction is in progress")
-			}
-			target = &settings{variables: s.variables, changed: map[string]*algebra.Const{}}
-		}
-		if err := target.assign(name, value); err != nil {
-			return err
-		}
-		if scope == sqlparser.NextTxScope && name == "transaction_read_only" {
-			nextTransaction.readOnly = new(target.enabled(name))
-		}
-		if scope == sqlparser.NextTxScope && name == "transaction_isolation" {
-			nextTransaction.isolation = target.value(name).Text()
-		}
 	}
-	s.transaction.characteristics = nextTransaction
-	if next.enabled("autocommit") && !s.enabled("autocommit") && !s.transaction.locked {
-		if err := s.commit(ctx); err != nil {
+	next.derive()
+	current.characteristics = nextTransaction
+	if next.Autocommit && !x.settings.Autocommit {
+		if err := x.transactions.end(ctx, true); err != nil {
 			return err
 		}
 	}
-	maps.Copy(s.userVariables, assigned)
-	s.adopt(next)
+	maps.Copy(x.userVariables, assigned)
+	x.settings = *next
 	return nil
+}
+
+// assign checks a value as it would be checked for the whole session.
+func (c *characteristics) assign(variables map[string]variable, name string, value *algebra.Const) error {
+	checked := newSettings(variables)
+	if err := checked.assign(name, value); err != nil {
+		return err
+	}
+	switch name {
+	case "transaction_read_only":
+		c.readOnly = new(checked.enabled(name))
+	case "transaction_isolation":
+		c.isolation = checked.value(name).Text()
+	}
+	return nil
+}
+
+// setRole takes NONE, DEFAULT and ALL, which all mean no role, as no account is granted one.
+func (a *account) setRole(named string) error {
+	if named == "" {
+		return nil
+	}
+	return schema.ErrRoleNotGranted.Errorf("`%s`@`%%` is not granted to %s", named, a)
 }
 
 // hintable are the honoured variables that a SET_VAR hint can set.
@@ -90,54 +106,47 @@ var hintable = []string{
 	"max_execution_time", "sql_mode", "sql_select_limit", "time_zone",
 }
 
-// hintedSettings are the session's settings with the SET_VAR hints of a statement. Of two for one variable, the first counts.
-func (s *session) hintedSettings(st *statement) (settings, error) {
-	next := s.settings
-	if st.Settings == nil {
-		return next, nil
+// withHints adds the SET_VAR hints of a statement. Of two for one variable, the first counts.
+func (s *settings) withHints(hints []parse.Setting) (*settings, error) {
+	if hints == nil {
+		return s, nil
 	}
-	next.changed = maps.Clone(s.changed)
-	for _, hint := range slices.Backward(st.Settings) {
+	next := s.clone()
+	for _, hint := range slices.Backward(hints) {
 		if harmless.MatchString(hint.Name) {
 			continue
 		}
 		if !slices.Contains(hintable, hint.Name) {
-			return next, schema.ErrUnsupported.Errorf("SET_VAR(%s) is not supported; the hint can set %s", hint.Name, strings.Join(hintable, ", "))
+			return nil, schema.ErrUnsupported.Errorf("SET_VAR(%s) is not supported; the hint can set %s",
+				hint.Name, strings.Join(hintable, ", "))
 		}
 		value := systemConst(text(hint.Value))
 		if n, err := strconv.ParseUint(hint.Value, 10, 64); err == nil {
 			value = unsignedConst(n)
 		}
 		if err := next.assign(hint.Name, value); err != nil {
-			return next, err
+			return nil, err
 		}
 	}
+	next.derive()
 	return next, nil
 }
 
-// setRole takes NONE, DEFAULT and ALL, which all mean no role, as no account is granted one.
-func (s *session) setRole(named string) error {
-	if named == "" {
-		return nil
-	}
-	return schema.ErrRoleNotGranted.Errorf("`%s`@`%%` is not granted to %s", named, s.who())
-}
-
 // settingValue evaluates what is assigned to a system variable, where a bare word is a string.
-func (s *session) settingValue(ctx context.Context, st *statement, name string, e sqlparser.Expr, params []*algebra.Const) (*algebra.Const, error) {
+func (x *execution) settingValue(ctx context.Context, name string, e sqlparser.Expr) (*algebra.Const, error) {
 	switch e := e.(type) {
 	case *sqlparser.Default:
 		if name == "names" || name == "charset" {
 			name = "character_set_client"
 		}
-		v, err := s.lookup(name)
+		v, err := x.settings.lookup(name)
 		return v.initial, err
 	case *sqlparser.ColName:
 		if e.Qualifier.IsEmpty() {
 			return systemConst(text(e.Name.String())), nil
 		}
 	}
-	return s.server.router.Evaluate(ctx, s, st.Parsed, e, params)
+	return x.evaluate(ctx, e)
 }
 
 // asUserVariable converts a value to one of the few types that a user variable can have.

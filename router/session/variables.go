@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"fmt"
@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/types"
@@ -17,7 +16,6 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/config"
-	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -51,7 +49,7 @@ var initialValues = map[string]string{
 	"system_time_zone":         "UTC",
 	"lc_time_names":            "en_US",
 	"lc_messages":              "en_US",
-	"version":                  version,
+	"version":                  Version,
 	"version_comment":          "Kintsugi",
 	"performance_schema":       "0",
 	"secure_file_priv":         "NULL",
@@ -156,55 +154,4 @@ func (v variable) show(value *algebra.Const) string {
 		return "OFF"
 	}
 	return string(schema.AppendFormat(nil, value.Value, value.T))
-}
-
-// settings are a session's system variables. SET changes a copy, so that it takes effect whole or not at all.
-type settings struct {
-	variables map[string]variable
-	changed   map[string]*algebra.Const
-
-	client, results encoding
-	connection      schema.Collation
-	mode            parse.Mode
-}
-
-func (s *settings) derive() { s.mode = parse.ModeOf(s.value("sql_mode").Text()) }
-
-func (s *settings) lookup(name string) (variable, error) {
-	v, ok := s.variables[name]
-	if !ok {
-		return v, schema.ErrUnknownSystemVariable.Errorf("Unknown system variable '%s'", name)
-	}
-	return v, nil
-}
-
-func (s *settings) current(name string) *algebra.Const {
-	if value, ok := s.changed[name]; ok {
-		return value
-	}
-	return s.variables[name].initial
-}
-
-func (s *settings) value(name string) schema.Value { return s.current(name).Value }
-
-func (s *settings) enabled(name string) bool { return s.value(name).Int() != 0 }
-
-func (s *settings) seconds(name string) time.Duration {
-	const year = 365 * 24 * 60 * 60
-	return time.Duration(min(max(s.value(name).Uint(), 1), year)) * time.Second
-}
-
-func (s *settings) hasMode(mode string) bool {
-	return strings.Contains(s.value("sql_mode").Text(), mode)
-}
-
-func (s *settings) storeText(name, value string) { s.changed[name] = systemConst(text(value)) }
-
-func (s *session) variableRows(global bool) (rows []row) {
-	for _, name := range slices.Sorted(maps.Keys(s.variables)) {
-		if value, err := s.System(name, global); err == nil {
-			rows = append(rows, row{text(name), text(s.variables[name].show(value))})
-		}
-	}
-	return rows
 }

@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"cmp"
@@ -16,15 +16,21 @@ const maxComment = 2048
 
 var catalogName = text("def")
 
+// describer spells out tables and views for information_schema and SHOW, as one session is to see them.
+type describer struct {
+	names    *namespace
+	settings *settings
+}
+
 // tableDescribers give the rows that one table has in each table of information_schema.
-var tableDescribers = map[string]func(s *session, database string, table *schema.Table) []row{
-	"TABLES":                  (*session).tableRows,
-	"VIEWS":                   (*session).viewRows,
-	"COLUMNS":                 (*session).columnRows,
-	"STATISTICS":              (*session).indexRows,
-	"TABLE_CONSTRAINTS":       (*session).constraintRows,
-	"KEY_COLUMN_USAGE":        (*session).keyColumnRows,
-	"REFERENTIAL_CONSTRAINTS": (*session).referenceRows,
+var tableDescribers = map[string]func(d describer, database string, table *schema.Table) []row{
+	"TABLES":                  describer.tableRows,
+	"VIEWS":                   describer.viewRows,
+	"COLUMNS":                 describer.columnRows,
+	"STATISTICS":              describer.indexRows,
+	"TABLE_CONSTRAINTS":       describer.constraintRows,
+	"KEY_COLUMN_USAGE":        describer.keyColumnRows,
+	"REFERENTIAL_CONSTRAINTS": describer.referenceRows,
 }
 
 func databaseCollation(database string) schema.Collation {
@@ -44,25 +50,25 @@ func tableCollation(table *schema.Table) schema.Collation {
 }
 
 // tableIdentity is the start of a table's row in TABLES.
-func (s *session) tableIdentity(database string, table *schema.Table) row {
+func (d describer) tableIdentity(database string, table *schema.Table) row {
 	kind := either(database != informationSchema, "BASE TABLE", "SYSTEM VIEW")
-	if s.viewOf(table) != nil {
+	if d.names.viewOf(table) != nil {
 		kind = text("VIEW")
 	}
 	return row{catalogName, text(database), text(table.Name), kind}
 }
 
-func (s *session) tableRows(database string, table *schema.Table) []row {
-	identity := s.tableIdentity(database, table)
-	if s.viewOf(table) != nil {
+func (d describer) tableRows(database string, table *schema.Table) []row {
+	identity := d.tableIdentity(database, table)
+	if d.names.viewOf(table) != nil {
 		return []row{slices.Concat(identity, make(row, 16), row{text("VIEW")})}
 	}
 	stored, zero, comment := database != informationSchema, number(0), table.Comment
 	var size plan.Size
 	if stored {
-		size = s.server.router.Size(table)
-		if fault := s.server.router.Fault(table.Name); fault != nil {
-			comment = clip(s.account.message(fault), maxComment) // MySQL too puts there why a table cannot be opened.
+		size = d.names.router.Size(table)
+		if fault := d.names.router.Fault(table.Name); fault != nil {
+			comment = clip(ErrorText(d.names.account.User, fault), maxComment) // MySQL too puts there why a table cannot be opened.
 		}
 	}
 	rowLength := when(table.Rows > 0, size.Data/max(table.Rows, 1))
@@ -73,8 +79,8 @@ func (s *session) tableRows(database string, table *schema.Table) []row {
 	)}
 }
 
-func (s *session) columnRows(database string, table *schema.Table) []row {
-	privileges := either(s.admin() && database != informationSchema, "select,insert,update,references", "select")
+func (d describer) columnRows(database string, table *schema.Table) []row {
+	privileges := either(d.names.account.admin() && database != informationSchema, "select,insert,update,references", "select")
 	rows := make([]row, len(table.Columns))
 	for i, column := range table.Columns {
 		t := column.Type
@@ -88,7 +94,7 @@ func (s *session) columnRows(database string, table *schema.Table) []row {
 		characters, octets := stringLengths(t)
 		precision, scale := numericPrecision(t)
 		fraction := when(t.Kind() == schema.KindDateTime || t.Base == schema.Time, number(t.Scale))
-		initial, computed := s.defaultValue(column)
+		initial, computed := d.defaultValue(column)
 		extra := when(column.AutoIncrement, "auto_increment") + when(computed, "DEFAULT_GENERATED")
 		extra = strings.TrimSpace(extra + when(column.OnUpdate != "", " on update "+column.OnUpdate) + when(column.Invisible, " INVISIBLE"))
 		rows[i] = row{
@@ -108,7 +114,7 @@ func stringLengths(t schema.Type) (characters, octets schema.Value) {
 	if t.IsLarge() {
 		return number(length), number(length)
 	}
-	return number(length), number(length * encoding(t.Collation).width())
+	return number(length), number(length * Encoding(t.Collation).Width())
 }
 
 func numericPrecision(t schema.Type) (precision, scale schema.Value) {
@@ -126,8 +132,8 @@ func numericPrecision(t schema.Type) (precision, scale schema.Value) {
 }
 
 // defaultValue is a column's default without its quotes or brackets.
-func (s *session) defaultValue(column schema.Column) (value schema.Value, computed bool) {
-	spelled := s.spellDefault(column)
+func (d describer) defaultValue(column schema.Column) (value schema.Value, computed bool) {
+	spelled := d.spellDefault(column)
 	switch {
 	case strings.HasPrefix(spelled, "("):
 		return text(strings.ReplaceAll(spelled[1:len(spelled)-1], "'", `\'`)), true
@@ -160,7 +166,7 @@ func indexesOf(table *schema.Table) []schema.Index {
 	return indexes
 }
 
-func (s *session) indexRows(database string, table *schema.Table) (rows []row) {
+func (d describer) indexRows(database string, table *schema.Table) (rows []row) {
 	for _, index := range indexesOf(table) {
 		for i, ordinal := range index.Columns {
 			column := table.Columns[ordinal]
@@ -192,14 +198,14 @@ func constraintsOf(table *schema.Table) (all []constraint) {
 	return all
 }
 
-func (s *session) constraintRows(database string, table *schema.Table) (rows []row) {
+func (d describer) constraintRows(database string, table *schema.Table) (rows []row) {
 	for _, c := range constraintsOf(table) {
 		rows = append(rows, row{catalogName, text(database), text(c.Name), text(database), text(table.Name), text(c.kind), text("YES")})
 	}
 	return rows
 }
 
-func (s *session) keyColumnRows(database string, table *schema.Table) (rows []row) {
+func (d describer) keyColumnRows(database string, table *schema.Table) (rows []row) {
 	for _, c := range constraintsOf(table) {
 		for i, ordinal := range c.Columns {
 			parent := make(row, 4)
@@ -215,10 +221,10 @@ func (s *session) keyColumnRows(database string, table *schema.Table) (rows []ro
 	return rows
 }
 
-func (s *session) referenceRows(database string, table *schema.Table) (rows []row) {
+func (d describer) referenceRows(database string, table *schema.Table) (rows []row) {
 	for _, key := range table.ForeignKeys {
 		rows = append(rows, row{
-			catalogName, text(database), text(key.Name), catalogName, text(database), textOrNull(s.referencedIndex(key)), text("NONE"),
+			catalogName, text(database), text(key.Name), catalogName, text(database), textOrNull(d.referencedIndex(key)), text("NONE"),
 			text(cmp.Or(key.OnUpdate, "NO ACTION")), text(cmp.Or(key.OnDelete, "NO ACTION")), text(table.Name), text(key.Parent),
 		})
 	}
@@ -226,8 +232,8 @@ func (s *session) referenceRows(database string, table *schema.Table) (rows []ro
 }
 
 // referencedIndex names the parent's index that a foreign key points at, or is "" where there is none.
-func (s *session) referencedIndex(key schema.ForeignKey) string {
-	parent, err := s.findTable(s.server.router.Database(), key.Parent)
+func (d describer) referencedIndex(key schema.ForeignKey) string {
+	parent, err := d.names.findTable(d.names.router.Database(), key.Parent)
 	if err != nil {
 		return ""
 	}
@@ -238,24 +244,4 @@ func (s *session) referencedIndex(key schema.ForeignKey) string {
 		}
 	}
 	return ""
-}
-
-func (s *session) findTable(database, name string) (*schema.Table, error) {
-	if database != informationSchema {
-		if err := s.admit(name); err != nil {
-			return nil, err
-		}
-		tables, err := s.tablesIn(database)
-		if err != nil {
-			return nil, err
-		}
-		for _, table := range tables {
-			if table.Name == name {
-				return table, when(table.Fault != "", s.server.router.Fault(name))
-			}
-		}
-	} else if table := systemTables()[strings.ToUpper(name)]; table != nil {
-		return table, nil
-	}
-	return nil, schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", database, name)
 }

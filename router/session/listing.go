@@ -1,16 +1,14 @@
-package endpoint
+package session
 
 import (
 	"context"
-	"errors"
-	"io"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/router"
 	"kintsugi/router/bind"
@@ -79,40 +77,37 @@ func (l listing) like(pattern string) []row {
 }
 
 // where has the router evaluate the condition of a SHOW, as a query for the positions of the rows that pass.
-func (s *session) where(ctx context.Context, l listing, st *statement, condition sqlparser.Expr, params []*algebra.Const) ([]row, error) {
+func (x *execution) where(ctx context.Context, l listing, condition sqlparser.Expr) ([]row, error) {
 	position := schema.Column{Name: "row position", Type: schema.Type{Base: schema.BigInt, NotNull: true}}
-	view := listingSession{session: s, table: &schema.Table{Name: "SHOW", Columns: append(l.columns, position)}}
+	view := listingSession{Session: x.Session, table: &schema.Table{Name: "SHOW", Columns: append(l.columns, position)}}
 	for i, r := range l.rows {
 		view.rows = append(view.rows, append(r, number(i)))
 	}
-	query, name := *st.Parsed, sqlparser.NewColName(position.Name)
+	query, name := *x.statement.Parsed, sqlparser.NewColName(position.Name)
 	query.AST = &sqlparser.Select{
 		SelectExprs: &sqlparser.SelectExprs{Exprs: []sqlparser.SelectExpr{sqlparser.NewAliasedExpr(name, "position")}},
 		From:        []sqlparser.TableExpr{&sqlparser.AliasedTableExpr{Expr: sqlparser.NewTableNameWithQualifier(view.table.Name, informationSchema)}},
 		Where:       sqlparser.NewWhere(sqlparser.WhereClause, condition),
 		OrderBy:     sqlparser.OrderBy{sqlparser.NewOrder(name, sqlparser.AscOrder)},
 	}
-	result, err := s.server.router.Execute(ctx, view, &query, params)
+	result, err := x.shared.router.Execute(ctx, view, &query, x.params)
 	if err != nil {
 		return nil, err
 	}
 	defer result.Rows.Close()
 	var kept []row
-	for {
-		batch, err := result.Rows.Next()
-		if err != nil {
-			return kept, when(!errors.Is(err, io.EOF), err)
-		}
+	err = backends.Each(result.Rows, func(batch arrow.RecordBatch) error {
 		for i := range int(batch.NumRows()) {
 			kept = append(kept, l.rows[backends.Cell(batch.Column(0), i, schema.KindInt).Int()])
 		}
-		batch.Release()
-	}
+		return nil
+	})
+	return kept, err
 }
 
 // listingSession is a session with one more system table.
 type listingSession struct {
-	*session
+	*Session
 	table *schema.Table
 	rows  []row
 }
@@ -121,21 +116,26 @@ func (v listingSession) SystemTable(ctx context.Context, database, name string) 
 	if database == informationSchema && name == v.table.Name {
 		return v.table, v.rows, nil
 	}
-	return v.session.SystemTable(ctx, database, name)
+	return v.Session.SystemTable(ctx, database, name)
 }
 
-func (s *session) show(ctx context.Context, st *statement, params []*algebra.Const) (*router.Result, error) {
-	l, filter, err := s.list(ctx, st)
+func describeShow(ctx context.Context, x *execution) ([]bind.Field, error) {
+	l, _, err := x.lister().list(ctx, x.statement)
+	return l.fields(), err
+}
+
+func runShow(ctx context.Context, x *execution) (*router.Result, error) {
+	l, filter, err := x.lister().list(ctx, x.statement)
 	switch {
 	case err != nil || filter == nil:
 	case filter.Filter != nil:
-		l.rows, err = s.where(ctx, l, st, filter.Filter, params)
+		l.rows, err = x.where(ctx, l, filter.Filter)
 	default:
 		l.rows = l.like(filter.Like)
 	}
 	if err != nil {
 		return nil, err
 	}
-	l.rows = l.rows[:min(len(l.rows), int(min(s.value("sql_select_limit").Uint(), math.MaxInt32)))]
+	l.rows = l.rows[:min(len(l.rows), int(min(x.settings.value("sql_select_limit").Uint(), math.MaxInt32)))]
 	return l.result(), nil
 }

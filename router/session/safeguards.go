@@ -1,4 +1,4 @@
-package endpoint
+package session
 
 import (
 	"slices"
@@ -11,6 +11,12 @@ import (
 
 var errUnsafeUpdate = schema.ErrUnsafeUpdate.Errorf("You are using safe update mode and you tried to update a table without a WHERE that " +
 	"uses a KEY column; add such a condition or a LIMIT, or SET sql_safe_updates = 0")
+
+// safeguards refuses the writes that a user has asked to be kept from.
+type safeguards struct {
+	names    *namespace
+	settings *settings
+}
 
 // namedTable is a table under its name in one statement.
 type namedTable struct {
@@ -26,7 +32,7 @@ type change struct {
 }
 
 // changeOf has no targets for any other statement.
-func (s *session) changeOf(node sqlparser.Statement) (c change) {
+func (s safeguards) changeOf(node sqlparser.Statement) (c change) {
 	var where *sqlparser.Where
 	switch node := node.(type) {
 	case *sqlparser.Update:
@@ -49,9 +55,9 @@ func (s *session) changeOf(node sqlparser.Statement) (c change) {
 	return c
 }
 
-// checkSafeguards follows the two settings by which a user keeps a statement from changing more rows than were meant.
-func (s *session) checkSafeguards(node sqlparser.Statement) error {
-	safe, cascades := s.enabled("sql_safe_updates"), s.enabled("foreign_key_checks")
+// check follows the two settings by which a user keeps a statement from changing more rows than were meant.
+func (s safeguards) check(node sqlparser.Statement) error {
+	safe, cascades := s.settings.enabled("sql_safe_updates"), s.settings.enabled("foreign_key_checks")
 	if !safe && cascades {
 		return nil
 	}
@@ -72,8 +78,8 @@ func (s *session) checkSafeguards(node sqlparser.Statement) error {
 }
 
 // refuseCascade stands in for foreign_key_checks = 0, which does not reach the shards.
-func (s *session) refuseCascade(parent string, deletes bool) error {
-	tables, err := s.server.router.Listed()
+func (s safeguards) refuseCascade(parent string, deletes bool) error {
+	tables, err := s.names.router.Listed()
 	for _, child := range tables {
 		for _, key := range child.ForeignKeys {
 			action := either(deletes, key.OnDelete, key.OnUpdate).Text()
@@ -87,7 +93,7 @@ func (s *session) refuseCascade(parent string, deletes bool) error {
 }
 
 // tablesAndConditions reads a FROM clause. It leaves a name that is no table's for the router to report.
-func (s *session) tablesAndConditions(from []sqlparser.TableExpr) (tables []namedTable, conditions []sqlparser.Expr) {
+func (s safeguards) tablesAndConditions(from []sqlparser.TableExpr) (tables []namedTable, conditions []sqlparser.Expr) {
 	for _, item := range from {
 		_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) { // The visitor never fails.
 			switch node := node.(type) {
@@ -104,7 +110,7 @@ func (s *session) tablesAndConditions(from []sqlparser.TableExpr) (tables []name
 				if node.As.NotEmpty() {
 					alias = node.As
 				}
-				if table, err := s.findTable(s.server.router.Database(), name.Name.String()); err == nil {
+				if table, err := s.names.findTable(s.names.router.Database(), name.Name.String()); err == nil {
 					tables = append(tables, namedTable{alias.String(), table})
 				}
 				return false, nil

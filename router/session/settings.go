@@ -1,0 +1,79 @@
+package session
+
+import (
+	"maps"
+	"strings"
+	"time"
+
+	"kintsugi/algebra"
+	"kintsugi/router/parse"
+	"kintsugi/schema"
+)
+
+// settings are a session's system variables. SET changes a copy, so that it takes effect whole or not at all.
+type settings struct {
+	variables map[string]variable
+	changed   map[string]*algebra.Const
+
+	// The rest repeats, in a form that is quicker to read, the variables that every statement needs.
+	Options
+	mode      parse.Mode
+	timeLimit time.Duration
+}
+
+// Options are the settings that the protocol follows.
+type Options struct {
+	// Client is the character set of statements, and Results that of answers. Collation is that of literals.
+	Client, Results                        Encoding
+	Collation                              schema.Collation
+	Autocommit, NoBackslashEscapes         bool
+	IdleTimeout, ReadTimeout, WriteTimeout time.Duration
+}
+
+func newSettings(variables map[string]variable) settings {
+	return settings{variables: variables, changed: map[string]*algebra.Const{}}
+}
+
+func (s *settings) clone() *settings {
+	next := *s
+	next.changed = maps.Clone(s.changed)
+	return &next
+}
+
+// derive must follow a change to the variables.
+func (s *settings) derive() {
+	s.mode = parse.ModeOf(s.value("sql_mode").Text())
+	s.timeLimit = time.Duration(s.value("max_execution_time").Int()) * time.Millisecond
+	s.Autocommit, s.NoBackslashEscapes = s.enabled("autocommit"), s.hasMode("NO_BACKSLASH_ESCAPES")
+	s.IdleTimeout, s.ReadTimeout, s.WriteTimeout = s.seconds("wait_timeout"), s.seconds("net_read_timeout"), s.seconds("net_write_timeout")
+}
+
+func (s *settings) lookup(name string) (variable, error) {
+	v, ok := s.variables[name]
+	if !ok {
+		return v, schema.ErrUnknownSystemVariable.Errorf("Unknown system variable '%s'", name)
+	}
+	return v, nil
+}
+
+func (s *settings) current(name string) *algebra.Const {
+	if value, ok := s.changed[name]; ok {
+		return value
+	}
+	return s.variables[name].initial
+}
+
+func (s *settings) value(name string) schema.Value { return s.current(name).Value }
+
+func (s *settings) enabled(name string) bool { return s.value(name).Int() != 0 }
+
+func (s *settings) seconds(name string) time.Duration {
+	const year = 365 * 24 * 60 * 60
+	return time.Duration(min(max(s.value(name).Uint(), 1), year)) * time.Second
+}
+
+func (s *settings) hasMode(mode string) bool {
+	return strings.Contains(s.value("sql_mode").Text(), mode)
+}
+
+func (s *settings) storeText(name, value string) { s.changed[name] = systemConst(text(value)) }

@@ -1,0 +1,73 @@
+package session
+
+import (
+	"net"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"kintsugi/config"
+	"kintsugi/router"
+	"kintsugi/schema"
+)
+
+// Shared is what the sessions of one server have in common. Any number of goroutines may use it.
+type Shared struct {
+	router         *router.Router
+	variables      map[string]variable
+	findUser       func(name string) (config.User, bool)
+	maxConnections int
+	started        time.Time
+	commands       atomic.Int64
+	processes      processList
+}
+
+// NewShared takes the address on which the server listens, and a function that finds an account as it is now.
+func NewShared(r *router.Router, address *net.TCPAddr, limits config.Clients, findUser func(name string) (config.User, bool)) *Shared {
+	return &Shared{
+		router: r, variables: newVariables(address, limits), findUser: findUser, maxConnections: limits.MaxConnections, started: time.Now(),
+	}
+}
+
+// Count says how many sessions are open.
+func (shared *Shared) Count() int {
+	open, _ := shared.processes.list()
+	return len(open)
+}
+
+// Busy reports whether any session runs a command, or has a transaction open on the shards.
+func (shared *Shared) Busy() bool {
+	open, _ := shared.processes.list()
+	return slices.ContainsFunc(open, func(p *process) bool { return p.running() || p.holds.Load() })
+}
+
+// Disconnect ends the sessions whose account, as it was at their login, passes a test.
+func (shared *Shared) Disconnect(test func(config.User) bool) {
+	open, _ := shared.processes.list()
+	for _, p := range open {
+		if test(p.user) {
+			p.stop(true)
+		}
+	}
+}
+
+// statusRows are the server's counters, as SHOW STATUS lists them.
+func (shared *Shared) statusRows(transport Transport) []row {
+	open, total := shared.processes.list()
+	running := 0
+	for _, p := range open {
+		running += when(p.running(), 1)
+	}
+	count := func(n int) schema.Value { return text(strconv.Itoa(n)) }
+	return []row{
+		{text("Compression"), either(transport.Compressed, "ON", "OFF")},
+		{text("Connections"), count(total)},
+		{text("Queries"), count(int(shared.commands.Load()))},
+		{text("Ssl_cipher"), text(transport.Cipher)},
+		{text("Ssl_version"), text(transport.TLSVersion)},
+		{text("Threads_connected"), count(len(open))},
+		{text("Threads_running"), count(running)},
+		{text("Uptime"), count(int(time.Since(shared.started) / time.Second))},
+	}
+}
