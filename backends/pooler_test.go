@@ -31,7 +31,7 @@ func pooledShard(t *testing.T) *shard {
 
 // lockingWriter takes a connection for a writer, and with it the advisory lock 7.
 func (s shard) lockingWriter() *shard {
-	conn, err := s.backend.Reserve(s.t.Context())
+	conn, err := s.backend.ConnectWriter(s.t.Context())
 	must(s.t, err)
 	s.t.Cleanup(conn.Release)
 	s.Conn = conn

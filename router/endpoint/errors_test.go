@@ -1,23 +1,31 @@
 package endpoint
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"kintsugi/testenv"
 )
 
-func TestErrorCodesAreMySQLs(t *testing.T) {
-	judge := newTwins(t).judge.connect(t, "")
-	known := must(judge.ask("SELECT error_number, sql_state, error_name FROM performance_schema.events_errors_summary_global_by_error"))(t)
+func TestErrorNumbersAreMySQLs(t *testing.T) {
 	source := string(must(os.ReadFile("../../schema/codes.go"))(t))
-	codes := regexp.MustCompile(`Code\{(\d+), "(\w+)"\} +// (\w+)`).FindAllStringSubmatch(source, -1)
+	codes := regexp.MustCompile(`Code\{(\d+), "\w+"\} +// (\w+)`).FindAllStringSubmatch(source, -1)
 	if len(codes) == 0 || len(codes) != strings.Count(source, "Code{") {
 		t.Fatalf("only %d codes have a number, a SQLSTATE and a symbol", len(codes))
 	}
+	perror := exec.CommandContext(t.Context(), filepath.Join(filepath.Dir(testenv.MySQLClient(t)), "perror"))
 	for _, code := range codes {
-		if row := strings.Join(code[1:], "|"); !strings.Contains(known+"\n", "\n"+row+"\n") {
-			t.Errorf("MySQL has no error %s", row)
+		perror.Args = append(perror.Args, code[1])
+	}
+	known := string(must(perror.Output())(t))
+	for _, code := range codes {
+		if !strings.Contains(known, fmt.Sprintf("%s (%s)", code[1], code[2])) {
+			t.Errorf("MySQL's error %s is not %s", code[1], code[2])
 		}
 	}
 }
