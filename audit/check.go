@@ -41,12 +41,12 @@ type checker struct {
 	listings []map[string]*schema.Table
 	findings []Finding
 	// verdicts has an entry for each table whose rows were tested.
-	verdicts map[string]shardmap.Breach
+	verdicts map[schema.Name]shardmap.Breach
 }
 
 // Check reports on every shard and table of a running router, which from then on relies on no placement that was found broken.
 func Check(ctx context.Context, topology *config.Topology, cluster *backends.Cluster, store *txn.Store) ([]Finding, error) {
-	c := &checker{topology: topology, cluster: cluster, verdicts: map[string]shardmap.Breach{}}
+	c := &checker{topology: topology, cluster: cluster, verdicts: map[schema.Name]shardmap.Breach{}}
 	c.checkShards(ctx)
 	if err := store.Refresh(ctx); err != nil {
 		return nil, err
@@ -116,8 +116,10 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 	for name := range c.topology.Tables {
 		absent[name] = true
 	}
-	seen := func(name string) {
-		maps.DeleteFunc(absent, func(listed string, _ bool) bool { return strings.EqualFold(listed, name) })
+	seen := func(name schema.Name) {
+		maps.DeleteFunc(absent, func(listed string, _ bool) bool {
+			return strings.EqualFold(string(schema.InDefault(listed)), string(name))
+		})
 	}
 	faults := current.Faults()
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
@@ -126,13 +128,13 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 		if _, listed := c.topology.Listed(name); listed || schema.HasCode(faults[name], txn.ErrInDoubt) {
 			level = Error
 		}
-		c.report(level, "table "+name, "%v", faults[name])
+		c.report(level, "table "+string(name), "%v", faults[name])
 	}
 	var tested []placed
 	groups, partial, writes := map[string][]placed{}, map[string]bool{}, false
 	for _, table := range current.Tables() {
-		seen(table.Name)
-		_, layout, err := current.Table(table.Name)
+		seen(table.QualifiedName())
+		_, layout, err := current.Table(table.QualifiedName())
 		if err != nil {
 			continue // It is among the faults.
 		}
@@ -142,7 +144,7 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 			partial[t.Rule] = true
 			continue
 		}
-		c.verdicts[t.Name] = shardmap.Breach{}
+		c.verdicts[t.QualifiedName()] = shardmap.Breach{}
 		if err := c.checkRows(ctx, t); err != nil {
 			c.report(Error, t.subject(), "%v", err)
 			c.leaveUntested(t)
@@ -173,23 +175,23 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 // misplace notes that rows break the placements of some tables.
 func (c *checker) misplace(tables ...placed) {
 	for _, t := range tables {
-		verdict := c.verdicts[t.Name]
+		verdict := c.verdicts[t.QualifiedName()]
 		verdict.Misplaced = true
-		c.verdicts[t.Name] = verdict
+		c.verdicts[t.QualifiedName()] = verdict
 	}
 }
 
 // leaveUntested lets an earlier verdict stand, unless this check has found something itself.
 func (c *checker) leaveUntested(tables ...placed) {
 	for _, t := range tables {
-		if !c.verdicts[t.Name].Found() {
-			delete(c.verdicts, t.Name)
+		if !c.verdicts[t.QualifiedName()].Found() {
+			delete(c.verdicts, t.QualifiedName())
 		}
 	}
 }
 
 func (c *checker) writable(table *schema.Table) bool {
-	placement, _ := c.topology.Listed(table.Name)
+	placement, _ := c.topology.Listed(table.QualifiedName())
 	return !table.Adopted || placement.Writable
 }
 

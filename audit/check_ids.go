@@ -24,7 +24,7 @@ func (c *checker) checkIDs(ctx context.Context, tested []placed, tables []*schem
 		if id.ordinal < 0 || id.ordinal == t.Key || t.Spread == shardmap.Replicated || t.HasLocalID([]int{id.ordinal}) || c.deniesLocalIDs(t) {
 			continue
 		}
-		switch values, err := tallyColumns(ctx, c.cluster, id); {
+		switch values, err := tallyColumns(ctx, c.cluster, t.Shards, id); {
 		case err != nil:
 			c.report(Error, t.subject(), "%v", err)
 			c.leaveUntested(t)
@@ -52,14 +52,14 @@ func (c *checker) checkIDs(ctx context.Context, tested []placed, tables []*schem
 
 // deniesLocalIDs reports whether the placement says local: [], by which equal ids mean the same on all shards.
 func (c *checker) deniesLocalIDs(t placed) bool {
-	placement, _ := c.topology.Listed(t.Name)
+	placement, _ := c.topology.Listed(t.QualifiedName())
 	return placement.Local != nil && len(placement.Local) == 0
 }
 
 func (c *checker) noteRepeated(column tableColumn) {
-	verdict := c.verdicts[column.table.Name]
+	verdict := c.verdicts[column.table.QualifiedName()]
 	if !slices.Contains(verdict.Repeated, column.name()) {
 		verdict.Repeated = append(verdict.Repeated, column.name())
 	}
-	c.verdicts[column.table.Name] = verdict
+	c.verdicts[column.table.QualifiedName()] = verdict
 }

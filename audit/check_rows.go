@@ -26,7 +26,7 @@ func (c *checker) checkRows(ctx context.Context, t placed) error {
 }
 
 func (c *checker) checkCopies(ctx context.Context, t placed) error {
-	rows, err := compareRows(ctx, c.cluster, t.Table)
+	rows, err := compareRows(ctx, c.cluster, t.Shards, t.Table)
 	switch {
 	case err != nil:
 		return err
@@ -72,7 +72,7 @@ func (c *checker) checkParts(ctx context.Context, t placed) error {
 		c.report(OK, t.subject(), "any row may lie on any shard")
 		return nil
 	}
-	rows, err := compareRows(ctx, c.cluster, t.Table)
+	rows, err := compareRows(ctx, c.cluster, t.Shards, t.Table)
 	switch {
 	case err != nil:
 		return err
@@ -95,7 +95,7 @@ func (c *checker) checkParts(ctx context.Context, t placed) error {
 func (c *checker) checkRule(ctx context.Context, t placed) error {
 	var rows, misplaced int64
 	var example string
-	err := scanKeys(ctx, c.cluster, tableColumn{t.Table, t.Key}, func(shard int, row []schema.Value) error {
+	err := scanKeys(ctx, c.cluster, tableColumn{t.Table, t.Key}, t.Shards, func(shard int, row []schema.Value) error {
 		rows++
 		if homes := t.Holding(row[0]); !slices.Contains(homes, shard) {
 			if misplaced++; example == "" {
@@ -126,7 +126,7 @@ func (c *checker) checkGroup(ctx context.Context, group []placed) {
 	if len(group) > 1 {
 		subject = "tables " + strings.Join(names, ", ")
 	}
-	switch keys, err := tallyColumns(ctx, c.cluster, columns...); {
+	switch keys, err := tallyColumns(ctx, c.cluster, group[0].Shards, columns...); {
 	case err != nil:
 		c.report(Error, subject, "%v", err)
 		c.leaveUntested(group...)

@@ -23,15 +23,17 @@ var (
 
 // ledger notes on which shards keys were seen. It lies in the router's engine, which spills to disk.
 type ledger struct {
-	cluster   *backends.Cluster
+	cluster *backends.Cluster
+	// shards lists those whose entries are compared.
+	shards    []int
 	workspace backends.Workspace
 	pending   *backends.Builder
 	sources   int
 }
 
-func newLedger(ctx context.Context, cluster *backends.Cluster) (*ledger, error) {
+func newLedger(ctx context.Context, cluster *backends.Cluster, shards []int) (*ledger, error) {
 	workspace, err := cluster.Combiner.Workspace(ctx)
-	return &ledger{cluster: cluster, workspace: workspace, pending: backends.NewBuilder(entryTypes)}, err
+	return &ledger{cluster: cluster, shards: shards, workspace: workspace, pending: backends.NewBuilder(entryTypes)}, err
 }
 
 func (l *ledger) close() { l.workspace.Release() }
@@ -94,7 +96,7 @@ totals AS (SELECT CAST(coalesce(sum(n), 0) AS BIGINT), count(*), count(*) FILTER
 SELECT (SELECT count(DISTINCT c2) FROM entry), totals.* EXCLUDE (a, b), x.*, y.* FROM totals,
   (SELECT min(c4), string_agg(DISTINCT c2, ' ') FROM entry, totals WHERE c3 = a) x,
   (SELECT min(c4), string_agg(DISTINCT c2, ' ') FROM entry, totals WHERE c3 = b) y`,
-		strings.Join(numbers, ", "), len(l.cluster.Shards)), types)
+		strings.Join(numbers, ", "), len(l.shards)), types)
 	if err != nil {
 		return tally{}, err
 	}
@@ -120,16 +122,16 @@ func (l *ledger) example(shown, shards schema.Value) string {
 	return shown.Text() + " on " + strings.Join(names, ", ")
 }
 
-// tallyColumns says how the values of some columns, taken together, lie over all shards.
-func tallyColumns(ctx context.Context, cluster *backends.Cluster, columns ...tableColumn) (tally, error) {
-	l, err := newLedger(ctx, cluster)
+// tallyColumns says how the values of some columns, taken together, lie over some shards.
+func tallyColumns(ctx context.Context, cluster *backends.Cluster, shards []int, columns ...tableColumn) (tally, error) {
+	l, err := newLedger(ctx, cluster, shards)
 	if err != nil {
 		return tally{}, err
 	}
 	defer l.close()
 	source := l.newSource()
 	for _, c := range columns {
-		if err := scanKeys(ctx, cluster, c, func(shard int, row []schema.Value) error {
+		if err := scanKeys(ctx, cluster, c, shards, func(shard int, row []schema.Value) error {
 			return l.addKey(ctx, source, shard, c.table.Columns[c.ordinal], row[0])
 		}); err != nil {
 			return tally{}, err
@@ -138,9 +140,9 @@ func tallyColumns(ctx context.Context, cluster *backends.Cluster, columns ...tab
 	return l.tally(ctx, source)
 }
 
-// compareRows tallies a table's whole rows over all shards. Text must match to the byte.
-func compareRows(ctx context.Context, cluster *backends.Cluster, table *schema.Table) (tally, error) {
-	l, err := newLedger(ctx, cluster)
+// compareRows tallies a table's whole rows over some shards. Text must match to the byte.
+func compareRows(ctx context.Context, cluster *backends.Cluster, shards []int, table *schema.Table) (tally, error) {
+	l, err := newLedger(ctx, cluster, shards)
 	if err != nil {
 		return tally{}, err
 	}
@@ -151,7 +153,7 @@ func compareRows(ctx context.Context, cluster *backends.Cluster, table *schema.T
 	}
 	source, parts := l.newSource(), make([]string, len(label))
 	var key []byte
-	if err := scan(ctx, cluster, table, upTo(len(cluster.Shards)), upTo(len(table.Columns)), func(shard int, row []schema.Value) error {
+	if err := scan(ctx, cluster, table, shards, upTo(len(table.Columns)), func(shard int, row []schema.Value) error {
 		key = key[:0]
 		for _, v := range row {
 			key = schema.AppendKey(key, v, schema.BytewiseText)

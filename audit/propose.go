@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
 	"kintsugi/catalog"
@@ -93,7 +94,7 @@ func (p *proposer) discover(ctx context.Context, trial config.Topology) (spread 
 	if err != nil {
 		return nil, err
 	}
-	names := slices.Collect(maps.Keys(current.Faults()))
+	names := algebra.Map(slices.Collect(maps.Keys(current.Faults())), schema.Name.Base)
 	for _, table := range current.Tables() {
 		if table.Adopted {
 			names = append(names, table.Name)
@@ -117,7 +118,7 @@ func (p *proposer) discover(ctx context.Context, trial config.Topology) (spread 
 	for _, name := range names {
 		proposal, placement := &Proposal{Table: name}, trial.Tables[name]
 		p.proposals[name] = proposal
-		switch table, _, err := current.Table(name); {
+		switch table, _, err := current.Table(schema.InDefault(name)); {
 		case err != nil:
 			proposal.Doubt = "Left out: " + err.Error() + "."
 		case table == nil:
@@ -152,7 +153,7 @@ func (p *proposer) holders(ctx context.Context) (map[string][]string, error) {
 // weighCopies proposes that a table is replicated or else scattered, and reports whether to look for a shard key.
 func (p *proposer) weighCopies(ctx context.Context, table *schema.Table) (parted bool) {
 	proposal := p.proposals[table.Name]
-	rows, err := compareRows(ctx, p.cluster, table)
+	rows, err := compareRows(ctx, p.cluster, p.allShards(), table)
 	if err != nil {
 		proposal.Doubt = "Left out: " + err.Error() + "."
 		return false
@@ -179,3 +180,5 @@ func (p *proposer) weighCopies(ctx context.Context, table *schema.Table) (parted
 	}
 	return false
 }
+
+func (p *proposer) allShards() []int { return upTo(len(p.cluster.Shards)) }

@@ -31,7 +31,7 @@ func (c *candidate) column() schema.Column { return c.table.Columns[c.ordinal] }
 
 // findKeys gives shard keys to the tables whose rows show one. It settles first the topic that co-locates most tables.
 func (p *proposer) findKeys(ctx context.Context, tables []*schema.Table) error {
-	l, err := newLedger(ctx, p.cluster)
+	l, err := newLedger(ctx, p.cluster, p.allShards())
 	if err != nil {
 		return err
 	}

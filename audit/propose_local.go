@@ -19,7 +19,7 @@ func (p *proposer) findLocalIDs(ctx context.Context, tables []*schema.Table) err
 		if id.ordinal < 0 || p.proposals[table.Name].Placement.Spread == shardmap.Replicated {
 			continue
 		}
-		values, err := tallyColumns(ctx, p.cluster, id)
+		values, err := tallyColumns(ctx, p.cluster, p.allShards(), id)
 		if err != nil {
 			return fmt.Errorf("table %s: %w", table.Name, err)
 		}
@@ -76,7 +76,7 @@ func (p *proposer) vetViews(ctx context.Context, trial config.Topology) error {
 	}
 	faults := catalog.Faults()
 	for _, table := range p.tables {
-		if fault := faults[table.Name]; table.View && fault != nil && p.proposals[table.Name].Placement != nil {
+		if fault := faults[table.QualifiedName()]; table.View && fault != nil && p.proposals[table.Name].Placement != nil {
 			*p.proposals[table.Name] = Proposal{Table: table.Name, Doubt: "Left out: " + fault.Error() + "."}
 		}
 	}

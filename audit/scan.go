@@ -95,9 +95,11 @@ func isUnfit(column schema.Column, v schema.Value) bool {
 	return v.Kind() == schema.KindText && column.Type.Kind() != schema.KindText
 }
 
-// scanKeys is scan for a key, on all shards. No placement has a shard for an unfit value.
-func scanKeys(ctx context.Context, cluster *backends.Cluster, c tableColumn, visit func(shard int, row []schema.Value) error) error {
-	return scan(ctx, cluster, c.table, upTo(len(cluster.Shards)), []int{c.ordinal}, func(shard int, row []schema.Value) error {
+// scanKeys is scan for a key. No placement has a shard for an unfit value.
+func scanKeys(ctx context.Context, cluster *backends.Cluster, c tableColumn, shards []int,
+	visit func(shard int, row []schema.Value) error,
+) error {
+	return scan(ctx, cluster, c.table, shards, []int{c.ordinal}, func(shard int, row []schema.Value) error {
 		if key := c.table.Columns[c.ordinal]; isUnfit(key, row[0]) {
 			return schema.ErrOutOfRange.Errorf("its key %s holds %s, which MySQL cannot; place the table by another column",
 				key.Name, row[0].Text())

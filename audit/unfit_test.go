@@ -3,6 +3,7 @@ package audit
 import (
 	"testing"
 
+	"kintsugi/schema"
 	"kintsugi/shardmap"
 	"kintsugi/testenv"
 )
@@ -20,7 +21,7 @@ func TestValuesThatMySQLLacksCostNoTable(t *testing.T) {
 	}
 	_, topology := draft(t, urls)
 	for name, want := range map[string]shardmap.Spread{"terms": shardmap.Scattered, "same": shardmap.Replicated} {
-		if got, listed := topology.Listed(name); !listed || got.Spread != want {
+		if got, listed := topology.Listed(schema.InDefault(name)); !listed || got.Spread != want {
 			t.Errorf("table %s is placed by %v", name, got)
 		}
 	}

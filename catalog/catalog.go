@@ -3,10 +3,10 @@
 package catalog
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 
 	"kintsugi/schema"
 	"kintsugi/shardmap"
@@ -15,14 +15,14 @@ import (
 // Catalog is the tables and views at one moment. It never changes.
 type Catalog struct {
 	version uint64
-	tables  map[string]*Table
-	views   map[string]*schema.View
+	tables  map[schema.Name]*Table
+	views   map[schema.Name]*schema.View
 	// unread is why nothing is known of any table.
 	unread error
 }
 
 // Table returns a nil table where none has the name.
-func (c *Catalog) Table(name string) (*schema.Table, *shardmap.Layout, error) {
+func (c *Catalog) Table(name schema.Name) (*schema.Table, *shardmap.Layout, error) {
 	switch t := c.tables[name]; {
 	case t == nil:
 		return nil, nil, c.unread
@@ -46,8 +46,8 @@ func (c *Catalog) Tables() (tables []*schema.Table) {
 }
 
 // Faults gives, by name, why a table that exists cannot be served.
-func (c *Catalog) Faults() map[string]error {
-	faults := map[string]error{}
+func (c *Catalog) Faults() map[schema.Name]error {
+	faults := map[schema.Name]error{}
 	for name := range c.tables {
 		if _, _, err := c.Table(name); err != nil {
 			faults[name] = err
@@ -57,11 +57,13 @@ func (c *Catalog) Faults() map[string]error {
 }
 
 // View returns nil where no view has the name.
-func (c *Catalog) View(name string) *schema.View { return c.views[name] }
+func (c *Catalog) View(name schema.Name) *schema.View { return c.views[name] }
 
 // Views lists the views in order of name.
 func (c *Catalog) Views() []*schema.View {
-	return slices.SortedFunc(maps.Values(c.views), func(a, b *schema.View) int { return strings.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(maps.Values(c.views), func(a, b *schema.View) int {
+		return cmp.Compare(a.QualifiedName(), b.QualifiedName())
+	})
 }
 
 // Version grows with every change, of statistics too. It means nothing to another router.
@@ -70,9 +72,9 @@ func (c *Catalog) Version() uint64 { return c.version }
 // Sources is what a Catalog is made from.
 type Sources struct {
 	Version uint64
-	// Tables goes by name. New completes them, so they must not be part of another Catalog.
-	Tables map[string]*Table
-	Views  map[string]*schema.View
+	// New completes the Tables, so they must not be part of another Catalog.
+	Tables map[schema.Name]*Table
+	Views  map[schema.Name]*schema.View
 	// Unread is why nothing is known of any table, or nil.
 	Unread error
 	// Breaches goes by each table's Identity, and Statistics by its key.
@@ -98,10 +100,10 @@ func New(from Sources) *Catalog {
 }
 
 // Lookup gives all that is known of a table, even of one that cannot be served. It is nil where none has the name.
-func (c *Catalog) Lookup(name string) *Table { return c.tables[name] }
+func (c *Catalog) Lookup(name schema.Name) *Table { return c.tables[name] }
 
 // All visits every table by name, in no order.
-func (c *Catalog) All() iter.Seq2[string, *Table] { return maps.All(c.tables) }
+func (c *Catalog) All() iter.Seq2[schema.Name, *Table] { return maps.All(c.tables) }
 
 // Unread is why nothing is known of any table, or nil.
 func (c *Catalog) Unread() error { return c.unread }
@@ -113,12 +115,18 @@ func (c *Catalog) Listed() ([]*schema.Table, error) {
 	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
 		table := c.tables[name].Schema
 		if table.Fault != "" {
-			table = &schema.Table{Name: name, Adopted: true, Fault: table.Fault}
+			table = &schema.Table{Database: table.Database, Name: table.Name, Adopted: true, Fault: table.Fault}
 		}
 		tables = append(tables, table)
 	}
 	return tables, c.unread
 }
 
-// Placement says how a table that the catalog has lies over the shards.
-func (c *Catalog) Placement(name string) shardmap.Placement { return c.tables[name].Placement }
+// Placement says how a table that the catalog has lies over the shards. It names them only if they are not all.
+func (c *Catalog) Placement(name schema.Name) shardmap.Placement {
+	t := c.tables[name]
+	if t.Layout == nil {
+		return t.Placement
+	}
+	return t.Placement.Abbreviated(t.Layout.ShardNames)
+}

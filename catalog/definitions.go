@@ -9,29 +9,48 @@ import (
 	"kintsugi/shardmap"
 )
 
-// Definitions is the stored catalog. One in use is never changed.
+// ReservedPrefix starts the name of every table on a shard that clients do not see under that name.
+const ReservedPrefix = "kintsugi$"
+
+// Kind says what a name in the catalog stands for.
+type Kind string
+
+// The kinds. An adopted table is found on the shards, and has no Entry.
+const (
+	Own     Kind = "own"
+	Adopted Kind = "adopted"
+	View    Kind = "view"
+)
+
+// Definitions is the stored part of the catalog. One in use is never changed.
 type Definitions struct {
-	Version int64 `json:"version"`
+	// Version counts the edits. Epochs are versions.
+	Version int64
 	// Cluster tells this catalog from that of another set of shards.
-	Cluster string `json:"cluster"`
-	// Shards names the shards in order, and Place is the number of the one that holds this copy.
-	Shards  []string                `json:"shards"`
-	Place   int                     `json:"place"`
-	Buckets shardmap.Buckets        `json:"buckets"`
-	Tables  map[string]*Entry       `json:"tables"`
-	Views   map[string]*schema.View `json:"views"`
+	Cluster string
+	// Shards names the topology's shards, in order, as they were at the last edit.
+	Shards  []string
+	Entries map[schema.Name]*Entry
 }
 
-// Entry is a table that Kintsugi made.
+// Entry is a table or a view that Kintsugi made.
 type Entry struct {
-	// ID keys the table's statistics and its counter. A table that is emptied or rebuilt gets a new one.
-	ID        string             `json:"id"`
-	Table     *schema.Table      `json:"table"`
-	Placement shardmap.Placement `json:"placement"`
+	// ID stays the same through RENAME and ALTER. TRUNCATE makes a new table, as it does in MySQL.
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
+	// Version is that of the Definitions in which the entry last changed.
+	Version int64 `json:"version"`
+	// View is set for a view, and the rest for an own table.
+	View  *schema.View  `json:"view,omitempty"`
+	Table *schema.Table `json:"table,omitempty"`
+
+	// Placement names its shards. PlacedAt is the epoch since which the table of this name has lain so.
+	Placement shardmap.Placement `json:"placement,omitzero"`
+	PlacedAt  int64              `json:"placed_at,omitempty"`
+	// Storage keys the table's statistics and counters. It is new whenever the rows are copied to a new table on the shards.
+	Storage string `json:"storage,omitempty"`
 	// FirstID is where AUTO_INCREMENT starts.
 	FirstID uint64 `json:"first_id,omitempty"`
-	// Origin is the ID that the table had before it was first rebuilt, if it was.
-	Origin string `json:"origin,omitempty"`
 	// Withheld names the pipelines that are still filling the table.
 	Withheld []string `json:"withheld,omitempty"`
 	// Claims says which of its rows came from which pipeline.
@@ -41,37 +60,78 @@ type Entry struct {
 // NewID makes an id that nothing else has.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 
-// Edit is the next version of the catalog. A nil table or view removes the one of that name.
-func (d *Definitions) Edit(shards []string, tables map[string]*Entry, views map[string]*schema.View) *Definitions {
-	next := *d
-	next.Version++
+// NewTable is the entry of a table that has no past.
+func NewTable(table *schema.Table, placement shardmap.Placement) *Entry {
+	id := NewID()
+	return &Entry{ID: id, Kind: Own, Table: table, Placement: placement, Storage: id}
+}
+
+// Name is the qualified name of the table or the view.
+func (e *Entry) Name() schema.Name {
+	if e.Kind == View {
+		return e.View.QualifiedName()
+	}
+	return e.Table.QualifiedName()
+}
+
+// Redefine gives the entry a copy of a table, whose epoch the next Edit sets, and chooses the table's name on the shards.
+//
+// A table of the default database has its own name there. Any other lies beside those, under a name made from its id.
+// So a new database needs no new privilege on a shard, and meets no name that an application uses.
+func (e *Entry) Redefine(table *schema.Table) {
+	own := *table
+	own.Stats, own.Rows, own.Epoch = nil, 0, 0
+	switch {
+	case own.Database == "":
+		own.Physical = ""
+	case own.Physical == "":
+		own.Physical = ReservedPrefix + "table_" + e.ID
+	}
+	e.Table = &own
+}
+
+// Edit is the next version of the definitions, under a topology with these shards. A nil entry removes the one of that name.
+func (d *Definitions) Edit(shards []string, edits map[schema.Name]*Entry) *Definitions {
+	next := &Definitions{Version: d.Version + 1, Cluster: d.Cluster, Shards: shards, Entries: map[schema.Name]*Entry{}}
 	if next.Cluster == "" {
 		next.Cluster = NewID()
 	}
-	for _, e := range tables {
-		if e != nil && e.Table.Epoch == 0 {
-			table := *e.Table
-			table.Epoch = next.Version
-			e.Table = &table
+	maps.Copy(next.Entries, d.Entries)
+	for name, e := range edits {
+		if e == nil {
+			delete(next.Entries, name)
+			continue
+		}
+		next.Entries[name] = e.at(next.Version, d.Entries[name])
+	}
+	return next
+}
+
+// at copies an entry into a version of the definitions, where it replaces another of its name or nil.
+func (e *Entry) at(version int64, replaced *Entry) *Entry {
+	dated := *e
+	dated.Version = version
+	if e.Kind != Own {
+		return &dated
+	}
+	if e.Table.Epoch == 0 {
+		table := *e.Table
+		table.Epoch = version
+		dated.Table = &table
+	}
+	dated.PlacedAt = version
+	if replaced != nil && replaced.Kind == Own && replaced.Placement.PlacesLike(e.Placement) {
+		dated.PlacedAt = replaced.PlacedAt
+	}
+	return &dated
+}
+
+// HasTables reports whether the shards hold any rows that depend on the definitions.
+func (d *Definitions) HasTables() bool {
+	for _, e := range d.Entries {
+		if e.Kind == Own {
+			return true
 		}
 	}
-	next.Shards, next.Buckets = shards, d.BucketsFor(len(shards))
-	next.Tables, next.Views = overlay(d.Tables, tables), overlay(d.Views, views)
-	return &next
-}
-
-// BucketsFor lets a catalog without tables take on another number of shards.
-func (d *Definitions) BucketsFor(shards int) shardmap.Buckets {
-	if len(d.Tables) == 0 {
-		return shardmap.NewBuckets(shards)
-	}
-	return d.Buckets
-}
-
-func overlay[V any](base, changes map[string]*V) map[string]*V {
-	merged := map[string]*V{}
-	maps.Copy(merged, base)
-	maps.Copy(merged, changes)
-	maps.DeleteFunc(merged, func(_ string, v *V) bool { return v == nil })
-	return merged
+	return false
 }

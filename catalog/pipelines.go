@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"slices"
 
 	"kintsugi/schema"
@@ -10,25 +9,22 @@ import (
 // ErrWithheld is the code of a read of a table that a pipeline has not brought in step with its source.
 var ErrWithheld = schema.ErrTableNeedsRepair
 
-// FirstStorage is the ID that the table had before it was first rebuilt.
-func (e *Entry) FirstStorage() string { return cmp.Or(e.Origin, e.ID) }
-
 // CheckPublished is why a table refuses reads, or nil.
 func (e *Entry) CheckPublished() error {
 	if len(e.Withheld) == 0 {
 		return nil
 	}
-	return BeingFilled(e.Table.Name, e.Withheld[0])
+	return BeingFilled(e.Name(), e.Withheld[0])
 }
 
 // BeingFilled is the error of a read of a table that a pipeline has yet to copy.
-func BeingFilled(table, pipeline string) error {
+func BeingFilled(table schema.Name, pipeline string) error {
 	return ErrWithheld.Errorf("table %s is being filled by pipeline %s, and can be read once that has caught up; see SHOW PIPELINES",
 		table, pipeline)
 }
 
 // CheckPublished is why one of some tables refuses reads, or nil.
-func (c *Catalog) CheckPublished(tables []string) error {
+func (c *Catalog) CheckPublished(tables []schema.Name) error {
 	for _, name := range tables {
 		if e := c.Entry(name); len(e.Withheld) > 0 {
 			return e.CheckPublished()
@@ -38,22 +34,18 @@ func (c *Catalog) CheckPublished(tables []string) error {
 }
 
 // Entry is empty for an adopted table, and where there is none.
-func (c *Catalog) Entry(table string) Entry {
+func (c *Catalog) Entry(table schema.Name) Entry {
 	if t := c.tables[table]; t != nil && t.Entry != nil {
 		return *t.Entry
 	}
 	return Entry{}
 }
 
-// Origin is the same for a table through ALTER and RENAME, and new once it is truncated or made again.
-// It is empty for an adopted table, and where there is none.
-func (c *Catalog) Origin(table string) string {
-	e := c.Entry(table)
-	return e.FirstStorage()
-}
+// ID is the id of an own table. It is empty for an adopted table, and where there is none.
+func (c *Catalog) ID(table schema.Name) string { return c.Entry(table).ID }
 
 // Withholds reports whether a pipeline keeps a table from readers.
-func (c *Catalog) Withholds(table, pipeline string) bool {
+func (c *Catalog) Withholds(table schema.Name, pipeline string) bool {
 	return slices.Contains(c.Entry(table).Withheld, pipeline)
 }
 
@@ -66,4 +58,4 @@ type Claim struct {
 }
 
 // Claims lists the claims on a table's rows. TRUNCATE ends them.
-func (c *Catalog) Claims(table string) []Claim { return slices.Clone(c.Entry(table).Claims) }
+func (c *Catalog) Claims(table schema.Name) []Claim { return slices.Clone(c.Entry(table).Claims) }

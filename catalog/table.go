@@ -5,9 +5,6 @@ import (
 	"kintsugi/shardmap"
 )
 
-// Identity changes with a table's placement, and when Kintsugi empties or rebuilds the table. That ends a breach.
-func (t *Table) Identity() string { return t.StorageKey() + " " + t.Placement.String() }
-
 // Table is a table as the router knows it.
 type Table struct {
 	Schema    *schema.Table
@@ -21,14 +18,35 @@ type Table struct {
 	Copies []*schema.Table
 	// Entry is nil for an adopted table.
 	Entry *Entry
-	// Fault bars every use of the table, and doubt only reads.
+	// Fault bars every use of the table, and Doubt only reads.
 	Fault, Doubt error
+}
+
+// Kind is Own or Adopted.
+func (t *Table) Kind() Kind {
+	if t.Entry == nil {
+		return Adopted
+	}
+	return t.Entry.Kind
 }
 
 // StorageKey names a table's statistics and its counts of commits.
 func (t *Table) StorageKey() string {
-	if t.Entry != nil {
-		return t.Entry.ID
+	if t.Kind() == Adopted {
+		return "adopted " + string(t.Schema.QualifiedName())
 	}
-	return "adopted " + t.Schema.Name
+	return t.Entry.Storage
+}
+
+// Identity changes with a table's placement, and when Kintsugi empties or rebuilds the table. That ends a breach.
+func (t *Table) Identity() string { return t.StorageKey() + " " + t.Placement.String() }
+
+// Admits reports whether a write that was planned for a description of the table is still right. It is not once the columns
+// or the keys have changed, or if the rows have been placed anew since the description's epoch.
+// A description without an epoch did not come from a catalog, so no choice of shards rests on it.
+func (t *Table) Admits(planned *schema.Table) bool {
+	if !SameShape(t.Schema, planned) {
+		return false
+	}
+	return t.Kind() == Adopted || planned.Epoch == 0 || planned.Epoch >= t.Entry.PlacedAt
 }

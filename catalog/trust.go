@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 
+	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
@@ -15,7 +16,7 @@ func (c *Catalog) setTrustedLayouts(known map[string]shardmap.Breach) {
 		}
 		t.breach = known[t.Identity()]
 		t.trusted = t.Layout.Trusted(t.Schema, t.Placement, t.breach)
-		if t.Entry == nil || t.breach.Found() {
+		if t.Kind() == Adopted || t.breach.Found() {
 			t.Schema = t.trusted.Scoped(t.Schema)
 		}
 	}
@@ -29,7 +30,7 @@ func (c *Catalog) setTrustedLayouts(known map[string]shardmap.Breach) {
 // checkView goes by each shard's own definition, as they may differ.
 func (c *Catalog) checkView(view *Table) {
 	layoutOf := func(name string) *shardmap.Layout {
-		if t := c.tables[name]; t != nil {
+		if t := c.tables[schema.Qualify(view.Schema.Database, name)]; t != nil {
 			return t.trusted
 		}
 		for _, t := range c.tables {

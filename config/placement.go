@@ -9,7 +9,7 @@ import (
 // which the shards could not enforce the keys of a table that Kintsugi creates. An adopted table
 // has no default: only its owner knows whether its shards hold copies or parts.
 func (t *Topology) PlacementFor(table *schema.Table) (shardmap.Placement, error) {
-	p, listed := t.Listed(table.Name)
+	p, listed := t.Listed(table.QualifiedName())
 	switch {
 	case listed && !table.Adopted && len(p.Local) > 0:
 		return p, p.Errorf(table.Name, "the ids of a table that Kintsugi creates hold over all shards; remove local")

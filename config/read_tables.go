@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,7 +30,7 @@ func (t *Topology) readPlacement(what string, n *node) (p shardmap.Placement, er
 	if n.shape != mapping {
 		return p, n.Errorf("%s has no placement; write %s", what, placementForms)
 	}
-	fields, err := n.fields(what, append(shardmap.SpreadNames[:], "bounds", "group", "local", "guess", "writable", "scales")...)
+	fields, err := n.fields(what, append(shardmap.SpreadNames[:], "shards", "bounds", "group", "local", "guess", "writable", "scales")...)
 	if err != nil {
 		return p, err
 	}
@@ -47,7 +48,10 @@ func (t *Topology) readPlacement(what string, n *node) (p shardmap.Placement, er
 	if err != nil {
 		return p, err
 	}
-	if err := readBounds(&p, what, fields["bounds"], len(t.Shards)); err != nil {
+	if err := t.readShardList(&p, what, fields["shards"]); err != nil {
+		return p, err
+	}
+	if err := readBounds(&p, what, fields["bounds"], len(p.Over(t.ShardNames()).Shards)); err != nil {
 		return p, err
 	}
 	if group := fields["group"]; group != nil {
@@ -110,6 +114,33 @@ func (t *Topology) readShardName(what string, n *node) (string, error) {
 		return "", n.Errorf("%s: shard %q does not exist; the shards are %s", what, name, strings.Join(t.ShardNames(), ", "))
 	}
 	return t.Shards[shard].Name, nil
+}
+
+func (t *Topology) readShardList(p *shardmap.Placement, what string, n *node) error {
+	if n == nil {
+		return nil
+	}
+	if p.Spread == shardmap.Pinned {
+		return n.Errorf("%s has both shard and shards; keep one", what)
+	}
+	items, err := n.list(what+": shards", "[s1, s2]")
+	if err != nil {
+		return err
+	}
+	if len(items) == 0 {
+		return n.Errorf("%s: shards is empty; name some, or remove it to use all", what)
+	}
+	for _, item := range items {
+		name, err := t.readShardName(what, item)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(p.Shards, name) {
+			return item.Errorf("%s: shard %s is listed twice, so its rows would count twice; remove one", what, name)
+		}
+		p.Shards = append(p.Shards, name)
+	}
+	return nil
 }
 
 func readBounds(p *shardmap.Placement, what string, n *node, shardCount int) error {

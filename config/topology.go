@@ -80,8 +80,12 @@ func Parse(name string, text []byte, dir string) (*Topology, error) {
 	return readTopology(root, dir)
 }
 
-// Listed is the placement that the file gives a table. Letter case does not matter.
-func (t *Topology) Listed(table string) (shardmap.Placement, bool) {
+// Listed is the placement that the file gives a table. It lists only the default database's. Letter case does not matter.
+func (t *Topology) Listed(qualified schema.Name) (shardmap.Placement, bool) {
+	database, table := qualified.Split()
+	if database != "" {
+		return shardmap.Placement{}, false
+	}
 	if p, ok := t.Tables[table]; ok {
 		return p, true
 	}

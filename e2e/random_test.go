@@ -95,6 +95,8 @@ func inflated(s schema.Statistics, factor float64) *schema.Statistics {
 // examiner asks MySQL and the routers.
 type examiner struct {
 	t *testing.T
+	// world has the shop's rows.
+	world *world
 	// literalJudge runs queries as they are written, without the rewrites in which MySQL has bugs.
 	judge, literalJudge client
 	routers             map[string]client
@@ -125,11 +127,11 @@ func (e *examiner) revive(query string) {
 	}
 }
 
-func newExaminer(t *testing.T) *examiner {
-	e := &examiner{t: t, routers: map[string]client{}}
+func newExaminer(t *testing.T, w *world, layouts ...string) *examiner {
+	e := &examiner{t: t, world: w, routers: map[string]client{}}
 	e.seatJudges()
 	for _, layout := range layouts {
-		e.routers[layout] = shop.cluster(t, layout).connect(t)
+		e.routers[layout] = w.cluster(t, layout).connect(t)
 		e.routers[layout].exec(wholeConcat)
 		for _, table := range shopTables {
 			e.routers[layout].exec("ANALYZE TABLE " + table.name)
@@ -155,7 +157,7 @@ func (e *examiner) expect(query string) *expectation {
 
 // outcome is agreed, contradicted or a fault.
 func (e *examiner) outcome(query string, want *expectation, tr trial) string {
-	defer tr.misinform(shop.cluster(e.t, tr.layout).Router.Tables())()
+	defer tr.misinform(e.world.cluster(e.t, tr.layout).Router.Tables())()
 	e.routers[tr.layout].exec(tr.settings())
 	got := e.routers[tr.layout].ask(query)
 	fault := want.fault(got)
@@ -188,7 +190,38 @@ func (e *examiner) report(marked, fault string, tr trial) {
 }
 
 func TestRandomAnswers(t *testing.T) {
-	e, quick := newExaminer(t), *randomQueries == 0
+	newExaminer(t, shop, layouts...).examine(func(seed uint64) []trial { return trialsOf(seed, *randomQueries == 0) })
+}
+
+// unevenShop has its tables on lists of shards that are equal, reversed, nested, overlapping and apart.
+var unevenShop = &world{script: shopScript, placements: func(testing.TB) string {
+	return `database: store
+tables:
+  customers:   {hash: id, shards: [s3, s1]}
+  orders:      {hash: id, shards: [s4, s2, s3]}
+  order_lines: {hash: order_id, shards: [s4, s2, s3]}
+  returns:     {hash: order_id, shards: [s3, s2, s4]}
+  refunds:     {hash: order_id}
+  products:    {replicated: true, shards: [s2, s3, s4]}
+  regions:     {shard: s2}
+  visits:      {range: day, bounds: [2024-04-01, 2024-10-01], shards: [s4, s1, s2]}
+  coupons:     {hash: code, shards: [s4]}
+  accounts:    {modulo: id, shards: [s4, s2]}
+  clicks:      {scattered: true, shards: [s1, s3]}
+  devices:     {hash: customer_id, shards: [s3, s1]}`
+}}
+
+func TestRandomAnswersOnShardLists(t *testing.T) {
+	newExaminer(t, unevenShop, "mpep").examine(func(seed uint64) []trial {
+		tr := trialsOf(seed, false)[0]
+		tr.layout = "mpep"
+		return []trial{tr}
+	})
+}
+
+// examine holds the answers to random queries against MySQL's, in each of their trials.
+func (e *examiner) examine(trials func(seed uint64) []trial) {
+	t := e.t
 	queries, tally := cmp.Or(*randomQueries, quickQueries), map[string]int{}
 	for seed := *randomSeed; seed < *randomSeed+queries && tally["faults"] < *randomFaults; seed++ {
 		if tally["queries"]++; seed%500 == 0 {
@@ -207,7 +240,7 @@ func TestRandomAnswers(t *testing.T) {
 			tally["passed over for having no rows"]++
 			continue
 		}
-		for _, tr := range trialsOf(seed, quick) {
+		for _, tr := range trials(seed) {
 			outcome := e.outcome(query, want, tr)
 			if strings.Contains(outcome, ":") {
 				tally["faults"]++
@@ -224,7 +257,7 @@ func TestRandomAnswers(t *testing.T) {
 
 // Planning alone is some ten times as quick, and finds the plans that cannot be made or printed.
 func TestRandomPlans(t *testing.T) {
-	e, faults := newExaminer(t), 0
+	e, faults := newExaminer(t, shop, layouts...), 0
 	for seed := *randomSeed; seed < *randomSeed+cmp.Or(*randomQueries, 10*quickQueries) && faults < *randomFaults; seed++ {
 		tr := trialsOf(seed, false)[0]
 		router, undo := e.routers[tr.layout], tr.misinform(shop.cluster(t, tr.layout).Router.Tables())

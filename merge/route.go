@@ -18,21 +18,22 @@ type route struct {
 	column    int
 	collation schema.Collation
 	layout    *shardmap.Layout
-	shards    int
+	// shards lists those that receive a shuffle.
+	shards []int
 	// hot holds the hashes of a shuffled join's hot keys. spreadsHotKeys is set for the join's left side,
 	// whose rows with such a key go to each shard in turn.
 	hot            map[uint64]bool
 	spreadsHotKeys bool
 }
 
-func (r *run) newRoute(ctx context.Context, from *algebra.Stage) (_ *route, err error) {
+func (r *run) newRoute(ctx context.Context, from, to *algebra.Stage) (_ *route, err error) {
 	exchange := from.Exchange
 	rt := &route{
 		column: exchange.Key, collation: from.Types()[exchange.Key].Collation,
-		layout: exchange.Layout, shards: len(r.cluster.Shards), spreadsHotKeys: exchange.Probe == from,
+		layout: exchange.Layout, shards: to.Shards, spreadsHotKeys: exchange.Probe == from,
 	}
 	if exchange.Probe != nil {
-		rt.hot, err = hotKeys(ctx, r.spools[exchange.Probe], exchange.Probe.Exchange.Key, rt.shards)
+		rt.hot, err = hotKeys(ctx, r.spools[exchange.Probe], exchange.Probe.Exchange.Key, len(rt.shards))
 	}
 	return rt, err
 }
@@ -48,10 +49,10 @@ func (rt *route) newPass() func(schema.Value) (int, error) {
 		key = schema.AppendKey(key[:0], v, rt.collation)
 		switch hash := xxhash.Sum64(key); {
 		case !rt.hot[hash]:
-			return int(hash % uint64(rt.shards)), nil
+			return rt.shards[hash%uint64(len(rt.shards))], nil
 		case rt.spreadsHotKeys:
 			spreadRows++
-			return spreadRows % rt.shards, nil
+			return rt.shards[spreadRows%len(rt.shards)], nil
 		}
 		return everyShard, nil
 	}

@@ -29,12 +29,12 @@ type sender struct {
 	}
 }
 
-func (r *run) newSender(ctx context.Context, from *algebra.Stage) (_ *sender, err error) {
+func (r *run) newSender(ctx context.Context, from, to *algebra.Stage) (_ *sender, err error) {
 	s := &sender{spool: r.spools[from]}
 	if from.Exchange.Kind == algebra.Broadcast {
 		return s, nil
 	}
-	s.route, err = r.newRoute(ctx, from)
+	s.route, err = r.newRoute(ctx, from, to)
 	if err != nil {
 		return nil, err
 	}

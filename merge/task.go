@@ -40,7 +40,7 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 		}
 		for _, input := range planned.Inputs {
 			if senders[input.From] == nil {
-				senders[input.From], err = r.newSender(ctx, input.From)
+				senders[input.From], err = r.newSender(ctx, input.From, stage)
 				if err != nil {
 					return nil, err
 				}

@@ -148,11 +148,11 @@ func (a *Allocator) compareAndSet(ctx context.Context, c *Conn, before, after ui
 	if before == after {
 		return true, nil
 	}
-	from, err := encode(before)
+	from, err := encode(kindCounter, before)
 	if err != nil {
 		return false, err
 	}
-	to, err := encode(after)
+	to, err := encode(kindCounter, after)
 	if err != nil {
 		return false, err
 	}

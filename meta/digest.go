@@ -18,6 +18,8 @@ type Digest struct {
 	// Catalog is the version of the shard's copy, or 0.
 	Catalog int64
 	Records []*Record
+	// Mismatch is why some record does not suit the topology. That one is left out.
+	Mismatch error
 	// Statistics has the version of each table's statistics.
 	Statistics map[string]int64
 }
@@ -59,9 +61,13 @@ func (c *Conn) readDigest(ctx context.Context, kinds ...string) (d Digest, err e
 		case kindStatistics:
 			d.Statistics[row[1].Text()] = row[2].Int()
 		default:
-			r := &Record{}
-			if err := decode(c, kindWrite, row[3].Text(), r); err != nil {
+			r, err := c.decodeRecord(row[3].Text())
+			if err != nil {
 				return d, err
+			}
+			if err := r.renumber(c.Shard); err != nil {
+				d.Mismatch = err
+				continue
 			}
 			d.Records = append(d.Records, r)
 		}

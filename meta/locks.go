@@ -13,18 +13,18 @@ import (
 )
 
 // LockTimedOut is the error of a wait for a lock that took too long.
-func LockTimedOut(name string) error {
+func LockTimedOut[Text ~string](name Text) error {
 	return schema.ErrLockTimeout.Errorf("Lock wait timeout exceeded; try restarting transaction: another connection is using %s", name)
 }
 
 // lockNumber stands for a name among a server's advisory locks. It is above 1.
-func lockNumber(name string) int64 {
-	sum := sha256.Sum256([]byte(ReservedPrefix + name))
+func lockNumber(name schema.Name) int64 {
+	sum := sha256.Sum256([]byte(ReservedPrefix + string(name)))
 	return int64(binary.BigEndian.Uint64(sum[:])>>1) | 2
 }
 
 // Lock takes the lock of a name for as long as the connection is in use.
-func (c *Conn) Lock(ctx context.Context, name string, wait bool) error {
+func (c *Conn) Lock(ctx context.Context, name schema.Name, wait bool) error {
 	locks := c.Shard.Dialect().Locks
 	if wait {
 		return c.TakeLock(ctx, locks.Await, name)
@@ -33,19 +33,19 @@ func (c *Conn) Lock(ctx context.Context, name string, wait bool) error {
 }
 
 // TakeLock runs a lock's statement, and sees to it that the connection's locks end when it is released.
-func (c *Conn) TakeLock(ctx context.Context, statement rewrite.LockCall, name string) error {
+func (c *Conn) TakeLock(ctx context.Context, statement rewrite.LockCall, name schema.Name) error {
 	if statement.OutlastsTransaction {
 		c.backend.BeforeRelease(c.Shard.Dialect().Locks.FreeAll)
 	}
 	done, err := c.CallLock(ctx, statement, name)
 	if err == nil && !done {
-		return errors.Join(context.Cause(ctx), LockTimedOut(strings.TrimPrefix(name, ReservedPrefix)))
+		return errors.Join(context.Cause(ctx), LockTimedOut(strings.TrimPrefix(string(name), ReservedPrefix)))
 	}
 	return err
 }
 
 // CallLock reports whether the call has succeeded. One that the engine has no need of always does.
-func (c *Conn) CallLock(ctx context.Context, call rewrite.LockCall, name string) (bool, error) {
+func (c *Conn) CallLock(ctx context.Context, call rewrite.LockCall, name schema.Name) (bool, error) {
 	if call.SQL == "" {
 		return true, nil
 	}

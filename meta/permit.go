@@ -16,8 +16,8 @@ import (
 // lock and deletes the permit, which waits for those writers. The next of them issues a new one.
 
 // WithdrawPermits deletes the permits of some tables, which waits for those who hold them. The caller has the tables' locks.
-func (c *Conn) WithdrawPermits(ctx context.Context, names []string) error {
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, ReservedPrefix) })
+func (c *Conn) WithdrawPermits(ctx context.Context, tables []schema.Name) error {
+	names := slices.DeleteFunc(texts(tables), func(name string) bool { return strings.HasPrefix(name, ReservedPrefix) })
 	if len(names) == 0 || c.Shard.Embedded() {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (c *Conn) WithdrawPermits(ctx context.Context, names []string) error {
 
 // Permits is what a writer learns when it takes its permits.
 type Permits struct {
-	Names []string
+	Names []schema.Name
 	// Catalog is the newest version that a permit names.
 	Catalog int64
 	// Abandoned says that some write may have lost its row locks before it could commit here.
@@ -43,24 +43,31 @@ type Permits struct {
 }
 
 // LockPermits locks those permits of some tables that exist, until the open transaction ends.
-func (c *Conn) LockPermits(ctx context.Context, names []string) (p Permits, err error) {
+func (c *Conn) LockPermits(ctx context.Context, names []schema.Name) (p Permits, err error) {
 	locks := c.Shard.Dialect().Locks
 	// A record whose writer holds row locks has the number of that writer's mark as its version.
 	abandoned := fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE kind = '%s' AND CASE WHEN version > 1 THEN %s END = 1",
 		c.identifier(TableName), kindWrite, locks.Unmarked.On("version"))
-	query := "SELECT name, version, (" + abandoned + ") FROM " + c.rowsOf(kindPermit, names) + locks.ShareRows
+	query := "SELECT name, version, (" + abandoned + ") FROM " + c.rowsOf(kindPermit, texts(names)) + locks.ShareRows
 	if locks.Share.SQL != "" {
-		arms := algebra.Map(names, func(name string) string { return fmt.Sprintf("WHEN %s THEN %d", c.quote(name), lockNumber(name)) })
+		arms := algebra.Map(names, func(name schema.Name) string {
+			return fmt.Sprintf("WHEN %s THEN %d", c.quote(string(name)), lockNumber(name))
+		})
 		query += " AND " + locks.Share.On("CASE name "+strings.Join(arms, " ")+" END") + " = 1"
 	}
 	rows, err := c.Query(ctx, query, TextType, NumberType, NumberType)
 	for _, row := range rows {
-		p.Names, p.Catalog, p.Abandoned = append(p.Names, row[0].Text()), max(p.Catalog, row[1].Int()), row[2].Int() > 0
+		p.Names = append(p.Names, schema.Name(row[0].Text()))
+		p.Catalog, p.Abandoned = max(p.Catalog, row[1].Int()), row[2].Int() > 0
 	}
 	return p, err
 }
 
 // AddPermit issues a table's permit under a version of the catalog, unless there is one.
-func (c *Conn) AddPermit(ctx context.Context, name string, version int64) error {
-	return addIfAbsent(ctx, c, kindPermit, name, version, struct{}{})
+func (c *Conn) AddPermit(ctx context.Context, name schema.Name, version int64) error {
+	return addIfAbsent(ctx, c, kindPermit, string(name), version, struct{}{})
+}
+
+func texts(names []schema.Name) []string {
+	return algebra.Map(names, func(name schema.Name) string { return string(name) })
 }

@@ -2,9 +2,13 @@ package meta
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
-	"kintsugi/catalog"
+	"kintsugi/schema"
+	"kintsugi/shardmap"
 )
 
 // State is how far a write has come on one shard.
@@ -24,14 +28,14 @@ const (
 type Record struct {
 	ID    string `json:"id"`
 	State State  `json:"state"`
-	// Names lists the topology's shards, and Place is the number of this one.
+	// Names lists the topology's shards, and Place is the number of this one. A record that is read is renumbered for the reader's.
 	Names []string `json:"names"`
 	Place int      `json:"place"`
 	// Shards lists those that take part, the decider first. While the write is preparing it lists only this one.
 	Shards []int `json:"shards"`
 	// Tables lists the names that the writer has locked, and Defines those that its DDL reaches.
-	Tables  []string `json:"tables"`
-	Defines []string `json:"defines,omitempty"`
+	Tables  []schema.Name `json:"tables"`
+	Defines []schema.Name `json:"defines,omitempty"`
 
 	// Notice tells other routers' readers that the tables which it defines are about to be replaced.
 	Notice bool `json:"notice,omitempty"`
@@ -40,16 +44,54 @@ type Record struct {
 	// Versions lists the tables for which the commit is counted.
 	Versions []string `json:"versions,omitempty"`
 
-	Undo    []string             `json:"undo,omitempty"`
-	Parts   int64                `json:"parts,omitempty"`
-	Undone  []Span               `json:"undone,omitempty"`
-	Steps   []string             `json:"steps,omitempty"`
-	Catalog *catalog.Definitions `json:"catalog,omitempty"`
+	Undo   []string `json:"undo,omitempty"`
+	Parts  int64    `json:"parts,omitempty"`
+	Undone []Span   `json:"undone,omitempty"`
+	Steps  []string `json:"steps,omitempty"`
+	// Catalog is set if the write edits the catalog.
+	Catalog *CatalogEdit `json:"catalog,omitempty"`
+}
+
+// CatalogEdit names the version of the catalog that a write makes. The decider stores that with the decision, so no record need hold it.
+type CatalogEdit struct {
+	Version int64 `json:"version"`
+}
+
+func (c *Conn) decodeRecord(body string) (*Record, error) {
+	r := &Record{}
+	if err := decode(c, kindWrite, body, r); err != nil {
+		return nil, err
+	}
+	unnamed := func(number int) bool { return number < 0 || number >= len(r.Names) }
+	if unnamed(r.Place) || slices.ContainsFunc(r.Shards, unnamed) {
+		return nil, c.damaged(kindWrite, errors.New("it numbers a shard that it does not name"))
+	}
+	if formatOf(body) == 1 {
+		migrateRecord(r)
+	}
+	return r, nil
+}
+
+// renumber has a record count shards as the topology of its holder does. It fails if the write could not be recovered under that.
+func (r *Record) renumber(holder *Shard) error {
+	if name := r.Names[r.Place]; !strings.EqualFold(name, holder.Name) {
+		return holder.Swapped(name)
+	}
+	shards := make([]int, len(r.Shards))
+	for i, number := range r.Shards {
+		shards[i] = shardmap.NumberOf(r.Names[number], holder.Topology)
+	}
+	if slices.Contains(shards, -1) || !slices.IsSorted(shards) {
+		return fmt.Errorf("the topology lists the shards %s, and a write is under way on %s; list those again, in that order",
+			strings.Join(holder.Topology, ", "), strings.Join(r.Names, ", "))
+	}
+	r.Names, r.Place, r.Shards = holder.Topology, holder.Number, shards
+	return nil
 }
 
 // FirstOf finds one of the record's tables among some.
-func (r *Record) FirstOf(names []string) (name string, found bool) {
-	at := slices.IndexFunc(r.Tables, func(name string) bool { return slices.Contains(names, name) })
+func (r *Record) FirstOf(names []schema.Name) (name schema.Name, found bool) {
+	at := slices.IndexFunc(r.Tables, func(name schema.Name) bool { return slices.Contains(names, name) })
 	if at < 0 {
 		return "", false
 	}
@@ -59,7 +101,7 @@ func (r *Record) FirstOf(names []string) (name string, found bool) {
 // PutRecord adds or replaces the record of a write.
 func (c *Conn) PutRecord(ctx context.Context, r *Record) error {
 	if r.Marked && r.State == Ready {
-		return put(ctx, c, kindWrite, r.ID, lockNumber(ReservedPrefix+r.ID), r)
+		return put(ctx, c, kindWrite, r.ID, lockNumber(writerMark(r.ID)), r)
 	}
 	return put(ctx, c, kindWrite, r.ID, 1, r)
 }
@@ -72,9 +114,15 @@ func (r *Record) DecidesForOthers() bool { return len(r.Shards) > 1 && r.Place =
 
 // Record reads the record of a write. It is empty where there is none.
 func (c *Conn) Record(ctx context.Context, id string) (*Record, error) {
-	r := &Record{}
-	_, err := get(ctx, c, kindWrite, id, r)
-	return r, err
+	rows, err := c.Query(ctx, "SELECT body FROM"+c.rowOf(kindWrite, id), TextType)
+	if len(rows) == 0 {
+		return &Record{}, err
+	}
+	r, err := c.decodeRecord(rows[0][0].Text())
+	if err != nil {
+		return nil, err
+	}
+	return r, r.renumber(c.Shard)
 }
 
 // RemoveRecord deletes the record of a write.
@@ -82,14 +130,17 @@ func (c *Conn) RemoveRecord(ctx context.Context, id string) error {
 	return c.remove(ctx, kindWrite, id)
 }
 
+// writerMark names the lock by which a writer shows that it lives.
+func writerMark(id string) schema.Name { return schema.Name(ReservedPrefix + id) }
+
 // MarkAlive shows others, until the open transaction ends, that the write of this id still holds its row locks.
 func (c *Conn) MarkAlive(ctx context.Context, id string) error {
-	return c.TakeLock(ctx, c.Shard.Dialect().Locks.Mark, ReservedPrefix+id)
+	return c.TakeLock(ctx, c.Shard.Dialect().Locks.Mark, writerMark(id))
 }
 
 // IsAbandoned reports whether a record is there without its writer's mark. A writer that has all its tables alone sets none.
 func (c *Conn) IsAbandoned(ctx context.Context, r *Record) (bool, error) {
-	unmarked, err := c.CallLock(ctx, c.Shard.Dialect().Locks.Unmarked, ReservedPrefix+r.ID)
+	unmarked, err := c.CallLock(ctx, c.Shard.Dialect().Locks.Unmarked, writerMark(r.ID))
 	if !unmarked {
 		return false, err
 	}

@@ -10,14 +10,20 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/catalog"
 	"kintsugi/schema"
 )
 
-// formatVersion numbers the meta tables and all that they hold.
-const formatVersion = 1
+// currentFormat is the format in which a kind of row is written. Earlier ones are read too.
+func currentFormat(kind string) int {
+	if kind == kindCatalog || kind == kindEntry || kind == kindWrite {
+		return 2
+	}
+	return 1
+}
 
 // ReservedPrefix starts the name of every table that Kintsugi keeps for itself.
-const ReservedPrefix = "kintsugi$"
+const ReservedPrefix = catalog.ReservedPrefix
 
 // The names of the meta tables.
 const (
@@ -31,6 +37,7 @@ var metaKey = []string{"kind", "name"}
 // The kinds of row in the meta table.
 const (
 	kindCatalog    = "catalog"
+	kindEntry      = "entry"
 	kindWrite      = "write"
 	kindStatistics = "statistics"
 	kindCounter    = "counter"
@@ -105,56 +112,70 @@ type envelope struct {
 	Value  json.RawMessage `json:"value"`
 }
 
+// formatOf is 0 for a body that is damaged.
+func formatOf(text string) int {
+	var e envelope
+	_ = json.Unmarshal([]byte(text), &e) // Decoding the body reports that.
+	return e.Format
+}
+
 func decode[Body any](c *Conn, kind, text string, body *Body) error {
 	var e envelope
-	err := json.Unmarshal([]byte(text), &e)
-	if err == nil && e.Format != formatVersion {
-		return fmt.Errorf("shard %s: its meta tables have format %d, and this Kintsugi reads format %d; upgrade Kintsugi",
-			c.Shard.Name, e.Format, formatVersion)
+	if err := json.Unmarshal([]byte(text), &e); err != nil {
+		return c.damaged(kind, err)
 	}
-	if err == nil {
-		err = json.Unmarshal(e.Value, body)
+	if e.Format > currentFormat(kind) {
+		return fmt.Errorf("shard %s: its meta tables have format %d, and this Kintsugi reads up to format %d; upgrade Kintsugi",
+			c.Shard.Name, e.Format, currentFormat(kind))
 	}
-	if err != nil {
-		return fmt.Errorf("shard %s: a %s row of %s is damaged (%w); restore that table from a backup", c.Shard.Name, kind, TableName, err)
+	if err := json.Unmarshal(e.Value, body); err != nil {
+		return c.damaged(kind, err)
 	}
 	return nil
 }
 
-func encode[Body any](body Body) (string, error) {
+func (c *Conn) damaged(kind string, cause error) error {
+	return fmt.Errorf("shard %s: a %s row of %s is damaged (%w); restore that table from a backup", c.Shard.Name, kind, TableName, cause)
+}
+
+func encode[Body any](kind string, body Body) (string, error) {
 	value, err := json.Marshal(body)
 	if err != nil {
 		return "", err
 	}
-	text, err := json.Marshal(envelope{formatVersion, value})
+	text, err := json.Marshal(envelope{currentFormat(kind), value})
 	return string(text), err
 }
 
-// emptyBody is that of a row whose version says all.
-var emptyBody, _ = encode(struct{}{})
-
 // put adds or replaces a row of the meta table. Its version is above 0.
 func put[Body any](ctx context.Context, c *Conn, kind, name string, version int64, body Body) error {
-	row, err := formatRow(c, kind, name, version, body)
+	tuple, err := formatTuple(c, kind, name, version, body)
 	if err != nil {
 		return err
 	}
-	return c.Exec(ctx, c.Shard.Dialect().Upsert(row, metaKey, []string{"version", "body"}))
+	return c.upsert(ctx, tuple)
+}
+
+func (c *Conn) upsert(ctx context.Context, tuples string) error {
+	return c.Exec(ctx, c.Shard.Dialect().Upsert(c.into(tuples), metaKey, []string{"version", "body"}))
 }
 
 // addIfAbsent neither changes a row that is there, nor waits for those who share a lock on it.
 func addIfAbsent[Body any](ctx context.Context, c *Conn, kind, name string, version int64, body Body) error {
-	row, err := formatRow(c, kind, name, version, body)
+	tuple, err := formatTuple(c, kind, name, version, body)
 	if err != nil {
 		return err
 	}
-	return c.Exec(ctx, c.Shard.Dialect().InsertIfAbsent(row))
+	return c.Exec(ctx, c.Shard.Dialect().InsertIfAbsent(c.into(tuple)))
 }
 
-func formatRow[Body any](c *Conn, kind, name string, version int64, body Body) (string, error) {
-	text, err := encode(body)
-	return fmt.Sprintf("INTO %s VALUES (%s, %s, %d, %s)", c.identifier(TableName), c.quote(kind), c.quote(name), version, c.quote(text)),
-		err
+func (c *Conn) into(tuples string) string {
+	return "INTO " + c.identifier(TableName) + " VALUES " + tuples
+}
+
+func formatTuple[Body any](c *Conn, kind, name string, version int64, body Body) (string, error) {
+	text, err := encode(kind, body)
+	return fmt.Sprintf("(%s, %s, %d, %s)", c.quote(kind), c.quote(name), version, c.quote(text)), err
 }
 
 func (c *Conn) remove(ctx context.Context, kind, name string) error {

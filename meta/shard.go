@@ -2,6 +2,7 @@ package meta
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -34,8 +35,9 @@ func (sh *Shard) WithConn(ctx context.Context, work func(*Conn) error) error {
 // Shard is a shard that has the meta tables, or gets them when they are first needed.
 type Shard struct {
 	backends.Shard
-	// Number is the shard's position in the topology.
-	Number int
+	// Topology names all of the router's shards, and Number is this one's position there.
+	Topology []string
+	Number   int
 
 	hasMeta atomic.Bool
 	// creating is held while the meta tables are made.
@@ -47,3 +49,8 @@ func (sh *Shard) KnownToHaveMeta() bool { return sh.hasMeta.Load() }
 
 // Wrap takes one of the shard's connections into use.
 func (sh *Shard) Wrap(backend backends.Conn) *Conn { return &Conn{Shard: sh, backend: backend} }
+
+// Swapped is the error of a shard whose database was written to under another shard's name.
+func (sh *Shard) Swapped(other string) error {
+	return fmt.Errorf("shard %s: its database holds the rows of shard %s; give each shard the URL that it had", sh.Name, other)
+}

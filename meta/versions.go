@@ -6,10 +6,10 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"kintsugi/algebra"
+	"kintsugi/shardmap"
 )
 
 // A router's own readers wait while it commits on several shards. Another router's cannot, so they must notice half a commit.
@@ -17,7 +17,10 @@ import (
 // Such commits take turns at those rows, so two snapshots with equal counts for each other show the same ones.
 
 // versionName names the row in which a shard counts what it has shared with another.
-func versionName(key string, other int) string { return strconv.Itoa(other) + " " + key }
+func versionName(key, other string) string { return strings.ToLower(other) + " " + key }
+
+// versionBody is empty, as the row's version says all.
+var versionBody, _ = encode(kindVersion, struct{}{})
 
 // CountCommit counts a record's commit, in the transaction that makes its changes.
 func (c *Conn) CountCommit(ctx context.Context, r *Record) error {
@@ -25,7 +28,8 @@ func (c *Conn) CountCommit(ctx context.Context, r *Record) error {
 	for _, key := range r.Versions {
 		for _, other := range r.Shards {
 			if other != r.Place {
-				rows = append(rows, fmt.Sprintf("('%s', %s, 1, %s)", kindVersion, c.quote(versionName(key, other)), c.quote(emptyBody)))
+				name := versionName(key, r.Names[other])
+				rows = append(rows, fmt.Sprintf("('%s', %s, 1, %s)", kindVersion, c.quote(name), c.quote(versionBody)))
 			}
 		}
 	}
@@ -38,12 +42,12 @@ func (c *Conn) CountCommit(ctx context.Context, r *Record) error {
 }
 
 // RemoveVersions forgets the counts of a table.
-func (c *Conn) RemoveVersions(ctx context.Context, key string, shards int) error {
-	return c.Exec(ctx, "DELETE FROM "+c.rowsOf(kindVersion, versionNames([]string{key}, shards)))
+func (c *Conn) RemoveVersions(ctx context.Context, key string) error {
+	return c.Exec(ctx, "DELETE FROM "+c.rowsOf(kindVersion, versionNames([]string{key}, c.Shard.Topology)))
 }
 
-func versionNames(keys []string, shards int) (names []string) {
-	for other := range shards {
+func versionNames(keys, shards []string) (names []string) {
+	for _, other := range shards {
 		names = append(names, algebra.Map(keys, func(key string) string { return versionName(key, other) })...)
 	}
 	return names
@@ -51,13 +55,13 @@ func versionNames(keys []string, shards int) (names []string) {
 
 var versionSeed = maphash.MakeSeed()
 
-// SharedCommits gives, for each of so many shards, a checksum of the commits to some tables that this shard has shared with it.
-func (c *Conn) SharedCommits(ctx context.Context, keys map[string]bool, shards int) ([]uint64, error) {
-	sums := make([]uint64, shards)
+// SharedCommits gives, for each shard of the topology, a checksum of the commits to some tables that this shard has shared with it.
+func (c *Conn) SharedCommits(ctx context.Context, keys map[string]bool) ([]uint64, error) {
+	sums := make([]uint64, len(c.Shard.Topology))
 	if found, err := c.HasMeta(ctx); !found {
 		return sums, err
 	}
-	names := versionNames(slices.Sorted(maps.Keys(keys)), len(sums))
+	names := versionNames(slices.Sorted(maps.Keys(keys)), c.Shard.Topology)
 	const mostNamed = 2000
 	where := c.identifier(TableName) + " WHERE kind = '" + kindVersion + "'"
 	if len(names) <= mostNamed {
@@ -65,8 +69,8 @@ func (c *Conn) SharedCommits(ctx context.Context, keys map[string]bool, shards i
 	}
 	rows, err := c.Query(ctx, "SELECT name, version FROM "+where, TextType, NumberType)
 	for _, row := range rows {
-		number, key, _ := strings.Cut(row[0].Text(), " ")
-		if other, err := strconv.Atoi(number); err == nil && keys[key] && other < len(sums) {
+		name, key, _ := strings.Cut(row[0].Text(), " ")
+		if other := shardmap.NumberOf(name, c.Shard.Topology); other >= 0 && keys[key] {
 			sums[other] += maphash.String(versionSeed, key) * row[1].Uint()
 		}
 	}

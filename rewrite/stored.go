@@ -45,19 +45,20 @@ func (d *Dialect) IsStandIn(name string) bool {
 
 // StoredName is a table's name on an engine, unquoted.
 func (d *Dialect) StoredName(t *schema.Table) string {
+	name := cmp.Or(t.Physical, t.Name)
 	switch {
 	case t.Adopted:
-		return cmp.Or(t.NativeNames[d.Engine.String()], t.Name)
+		return cmp.Or(t.NativeNames[d.Engine.String()], name)
 	case d.Engine == schema.MySQL:
-		return t.Name
-	case strings.Contains(t.Name, "$"),
+		return name
+	case strings.Contains(name, "$"),
 		// PostgreSQL looks in its own catalog first.
-		d.Engine == schema.Postgres && (len(t.Name) > maxNameBytes || strings.HasPrefix(t.Name, "pg_")),
+		d.Engine == schema.Postgres && (len(name) > maxNameBytes || strings.HasPrefix(name, "pg_")),
 		// DuckDB takes names that differ in case for one.
-		d.Engine == schema.DuckDB && t.Name != strings.ToLower(t.Name):
-		return standIn(t.Name, t.Name)
+		d.Engine == schema.DuckDB && name != strings.ToLower(name):
+		return standIn(name, name)
 	}
-	return t.Name
+	return name
 }
 
 // StoredTable is a table's name on an engine, quoted.
@@ -75,7 +76,8 @@ func (d *Dialect) StoredIndexName(t *schema.Table, index schema.Index) string {
 		return name
 	}
 	name = strings.ToLower(name)
-	return standIn(t.Name+"_"+name, t.Name+"\x00"+name)
+	table := cmp.Or(t.Physical, t.Name)
+	return standIn(table+"_"+name, table+"\x00"+name)
 }
 
 func (d *Dialect) columnName(t *schema.Table, ordinal int) string {

@@ -91,7 +91,7 @@ func (s *statement) reuse(ctx context.Context, entry *cached, options plan.Optio
 	if s.Admit != nil && s.Admit(entry.table.Name) != nil {
 		return nil
 	}
-	if table, _, err := s.Catalog.Table(entry.table.Name); err != nil || table != entry.table {
+	if table, _, err := s.Catalog.Table(entry.table.QualifiedName()); err != nil || table != entry.table {
 		return nil
 	}
 	conds, err := s.Conditions(ctx, query, entry.query)

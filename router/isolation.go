@@ -147,7 +147,7 @@ func (s *statement) readOwnWrites(
 func (s *statement) overlay(ctx context.Context, w *txn.Write, tables []*schema.Table) (bool, error) {
 	overlays := map[string]*bind.Overlay{}
 	for _, table := range tables {
-		delta, err := w.Delta(ctx, table.Name)
+		delta, err := w.Delta(ctx, table.QualifiedName())
 		if delta == nil {
 			return false, err
 		}

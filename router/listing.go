@@ -12,13 +12,13 @@ func (r *Router) Listed() ([]*schema.Table, error) { return r.store.Catalog().Li
 
 // Fault is why a table cannot be read, if that is so.
 func (r *Router) Fault(name string) error {
-	_, _, err := r.store.Catalog().Table(name)
+	_, _, err := r.store.Catalog().Table(schema.InDefault(name))
 	return err
 }
 
 // LastID is the highest value that an own table's AUTO_INCREMENT has reached.
 func (r *Router) LastID(ctx context.Context, name string) (uint64, error) {
-	return r.store.LastID(ctx, name)
+	return r.store.LastID(ctx, schema.InDefault(name))
 }
 
 // Size estimates a table's size, without waiting for a shard. An own table's statistics are renewed for the next call.

@@ -61,7 +61,7 @@ func (s *statement) load(ctx context.Context) (*Result, error) {
 }
 
 func describeTarget(ctx context.Context, w *txn.Write, name string) (*Result, error) {
-	table, _, err := w.LatestTable(ctx, name)
+	table, _, err := w.LatestTable(ctx, schema.InDefault(name))
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (s *statement) settle(ctx context.Context) (*Result, error) {
 	if !known {
 		return nil, usage
 	}
-	pending, err := s.store.Settle(ctx, args[0], remedy)
+	pending, err := s.store.Settle(ctx, schema.InDefault(args[0]), remedy)
 	if err != nil {
 		return nil, err
 	}

@@ -84,16 +84,17 @@ func (r *Router) Census(ctx context.Context) []TableStatus {
 	faults := catalog.Faults()
 	var census []TableStatus
 	for _, table := range catalog.Tables() {
-		if _, layout, err := catalog.Table(table.Name); err == nil {
+		if _, layout, err := catalog.Table(table.QualifiedName()); err == nil {
 			asked := layout.Shards
 			if table.View {
 				asked = nil
 			}
-			census = append(census, TableStatus{table.Name, table.Adopted, catalog.Placement(table.Name), r.stats.Counts(ctx, table, asked), nil})
+			placement := catalog.Placement(table.QualifiedName())
+			census = append(census, TableStatus{table.Name, table.Adopted, placement, r.stats.Counts(ctx, table, asked), nil})
 		}
 	}
 	for name, fault := range faults {
-		census = append(census, TableStatus{Name: name, Placement: catalog.Placement(name), Fault: fault})
+		census = append(census, TableStatus{Name: string(name), Placement: catalog.Placement(name), Fault: fault})
 	}
 	return census
 }

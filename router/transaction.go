@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"kintsugi/algebra"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
 	"kintsugi/router/dml"
@@ -42,7 +43,7 @@ func (s *statement) access() txn.Access {
 
 // LockTables keeps others from writing to some tables, and from reading or writing some more, until the locks are released.
 func (r *Router) LockTables(ctx context.Context, shared, alone []string) (*txn.TableLocks, error) {
-	return r.store.LockTables(ctx, shared, alone)
+	return r.store.LockTables(ctx, algebra.Map(shared, schema.InDefault), algebra.Map(alone, schema.InDefault))
 }
 
 // clientOf asks a session that belongs to a connection.
@@ -76,7 +77,7 @@ type Transaction struct {
 	reading   *txn.Reading
 	covered   []*schema.Table
 	// faults says why the snapshots do not cover the other tables.
-	faults map[string]error
+	faults map[schema.Name]error
 }
 
 // Begin starts a transaction, which holds nothing yet.
@@ -117,11 +118,11 @@ func (t *Transaction) openSnapshots(ctx context.Context) error {
 	catalog := store.Catalog()
 	faults := catalog.Faults()
 	for _, table := range catalog.Tables() {
-		if err := store.Withheld(ctx, table.Name); err != nil {
-			faults[table.Name] = err
+		if err := store.Withheld(ctx, table.QualifiedName()); err != nil {
+			faults[table.QualifiedName()] = err
 		}
 	}
-	tables := slices.DeleteFunc(catalog.Tables(), func(table *schema.Table) bool { return faults[table.Name] != nil })
+	tables := slices.DeleteFunc(catalog.Tables(), func(table *schema.Table) bool { return faults[table.QualifiedName()] != nil })
 	reading, err := store.Read(ctx, tables)
 	if err != nil {
 		return err
@@ -143,10 +144,10 @@ func (t *Transaction) openSnapshots(ctx context.Context) error {
 // checkCovered fails unless the snapshots have some tables.
 func (t *Transaction) checkCovered(tables []*schema.Table) error {
 	for _, table := range tables {
-		if fault := t.faults[table.Name]; fault != nil {
+		if fault := t.faults[table.QualifiedName()]; fault != nil {
 			return fault
 		}
-		if !slices.ContainsFunc(t.covered, func(known *schema.Table) bool { return known.Name == table.Name }) {
+		if !slices.ContainsFunc(t.covered, func(known *schema.Table) bool { return known.QualifiedName() == table.QualifiedName() }) {
 			return txn.ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s is newer than the snapshot", table.Name)
 		}
 	}
@@ -233,5 +234,5 @@ func (t *Transaction) changed(tables []*schema.Table) []*schema.Table {
 	if t == nil || t.write == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(tables), func(table *schema.Table) bool { return !t.write.Changes(table.Name) })
+	return slices.DeleteFunc(slices.Clone(tables), func(table *schema.Table) bool { return !t.write.Changes(table.QualifiedName()) })
 }

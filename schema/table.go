@@ -7,7 +7,11 @@ import (
 
 // Table is a logical table, as clients see it. A Table in use is never changed: DDL makes a new one.
 type Table struct {
-	Name string `json:"name"`
+	// Database is "" for the default one.
+	Database string `json:"database,omitempty"`
+	Name     string `json:"name"`
+	// Physical is the name under which the shards hold the table, where the catalog has chosen another than Name.
+	Physical string `json:"physical,omitempty"`
 	// Epoch is the version of the catalog in which one of Kintsugi's tables was last defined, moved or replaced.
 	Epoch       int64        `json:"epoch,omitempty"`
 	Columns     []Column     `json:"columns"`

@@ -2,7 +2,9 @@ package schema
 
 // View is a stored query that clients read as a table.
 type View struct {
-	Name string `json:"name"`
+	// Database is "" for the default one.
+	Database string `json:"database,omitempty"`
+	Name     string `json:"name"`
 	// Columns has the view's names, and the types that the query gave when the view was defined.
 	Columns []Column `json:"columns"`
 	// Select is the query, spelled for the default sql_mode.
@@ -12,7 +14,9 @@ type View struct {
 }
 
 // AsTable describes the view to those who list tables.
-func (v *View) AsTable() *Table { return &Table{Name: v.Name, Columns: v.Columns, View: true} }
+func (v *View) AsTable() *Table {
+	return &Table{Database: v.Database, Name: v.Name, Columns: v.Columns, View: true}
+}
 
 // Definition is as much of the query behind a shard's own view as tells whether its rows lie like a table's.
 type Definition struct {

@@ -2,6 +2,7 @@ package shardmap
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -15,9 +16,10 @@ const (
 )
 
 // Buckets says which shard holds each bucket of hashed keys. The catalog stores it as JSON.
+// The zero value is version 1, with the buckets dealt out evenly, as by NewBuckets.
 type Buckets struct {
 	Version int `json:"version"`
-	// Shards has the number of each bucket's shard.
+	// Shards has, for each bucket, the position of its shard in the placement's list.
 	Shards []int `json:"shards"`
 }
 
@@ -30,7 +32,17 @@ func NewBuckets(shardCount int) Buckets {
 	return b
 }
 
+func (b Buckets) isZero() bool { return b.Version == 0 && b.Shards == nil }
+
+// Equal reports whether two maps are the same.
+func (b Buckets) Equal(other Buckets) bool {
+	return b.Version == other.Version && slices.Equal(b.Shards, other.Shards)
+}
+
 func (b Buckets) check(shardCount int) error {
+	if b.isZero() {
+		return nil
+	}
 	if b.Version != bucketsVersion {
 		return fmt.Errorf("the stored bucket map has version %d, and this Kintsugi reads version %d; upgrade Kintsugi",
 			b.Version, bucketsVersion)
@@ -40,16 +52,21 @@ func (b Buckets) check(shardCount int) error {
 	}
 	for _, shard := range b.Shards {
 		if shard < 0 || shard >= shardCount {
-			return fmt.Errorf("rows are stored on shard number %d, and the topology lists %d shards; put the missing ones back",
+			return fmt.Errorf("the stored bucket map names shard number %d of %d; restore the first shard's meta tables",
 				shard+1, shardCount)
 		}
 	}
 	return nil
 }
 
-func (b Buckets) shardOf(key schema.Value, collation schema.Collation) int {
+// positionOf is the position of a key's shard in a list of so many.
+func (b Buckets) positionOf(key schema.Value, collation schema.Collation, shardCount int) int {
 	var buffer [64]byte
-	return b.Shards[xxhash.Sum64(schema.AppendKey(buffer[:0], key, collation))%uint64(len(b.Shards))]
+	hash := xxhash.Sum64(schema.AppendKey(buffer[:0], key, collation))
+	if b.isZero() {
+		return int(hash%bucketCount) % shardCount
+	}
+	return b.Shards[hash%uint64(len(b.Shards))]
 }
 
 func (b Buckets) digest() uint64 { return xxhash.Sum64String(fmt.Sprint(b.Version, b.Shards)) }

@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"slices"
 	"sort"
-	"strings"
 
 	"kintsugi/schema"
 )
@@ -24,11 +23,11 @@ const ShardOrdinal = math.MaxInt32
 // Layout is a placement resolved against a table's columns. Shards are numbered from 0, in the topology's order.
 type Layout struct {
 	Spread Spread
-	// Shards lists, in ascending order, the shards that hold the table.
+	// Shards lists, in ascending order, the shards that hold the table. They may be any of the topology's.
 	Shards []int
 	// Key is the ordinal of the shard key, or -1 where equal values need not share a shard.
 	Key int
-	// Rule is the same for two tables exactly when their equal keys share a shard. It is "" without a Key.
+	// Rule is the same for two tables only if they lie on the same shards, and their equal keys share one. It is "" without a Key.
 	Rule string
 	// StrayNulls says that rows with a NULL key may lie on any shard, as in an adopted table.
 	// Joins on the key are still local, but a group of NULL keys is not.
@@ -44,14 +43,16 @@ type Layout struct {
 	table   string
 	keyType schema.Type
 	// prunes says that a key tells where the rows lie that are stored already.
-	prunes  bool
+	prunes bool
+	// ordered has the Shards in the placement's order.
+	ordered []int
 	buckets Buckets
 	bounds  []schema.Value
 }
 
 // Resolve applies a placement to a table, as it is stated, given the names of the topology's shards.
 // Queries go by Layout.Trusted.
-func (p Placement) Resolve(table *schema.Table, shards []string, buckets Buckets) (*Layout, error) {
+func (p Placement) Resolve(table *schema.Table, shards []string) (*Layout, error) {
 	key, err := p.keyColumn(table)
 	if err != nil {
 		return nil, err
@@ -60,21 +61,16 @@ func (p Placement) Resolve(table *schema.Table, shards []string, buckets Buckets
 	if l.LocalIDs, err = p.localColumns(table); err != nil {
 		return nil, err
 	}
-	for number, shard := range shards {
-		if p.Spread != Pinned || strings.EqualFold(shard, p.Shard) {
-			l.Shards = append(l.Shards, number)
-		}
+	if l.ordered, err = p.Numbers(table.Name, shards); err != nil {
+		return nil, err
 	}
-	if len(l.Shards) == 0 {
-		return nil, p.Errorf(table.Name, "it lies on shard %s, and the topology lists only %s; put that shard back",
-			p.Shard, strings.Join(shards, ", "))
-	}
+	l.Shards = slices.Sorted(slices.Values(l.ordered))
 	if key < 0 {
 		return l, nil
 	}
 	l.keyType = table.Columns[key].Type
 	l.StrayNulls = table.Adopted && !l.keyType.NotNull
-	rule, err := l.setRule(table, p, buckets)
+	rule, err := l.setRule(table, p)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +80,7 @@ func (p Placement) Resolve(table *schema.Table, shards []string, buckets Buckets
 
 // AsParts is the layout of a table that has rows of its own on each of the same shards.
 func (l *Layout) AsParts() *Layout {
-	return &Layout{Spread: Scattered, Shards: l.Shards, Key: -1, ShardNames: l.ShardNames, table: l.table}
+	return &Layout{Spread: Scattered, Shards: l.Shards, Key: -1, ShardNames: l.ShardNames, ordered: l.ordered, table: l.table}
 }
 
 // ByShard lays the same rows out by ShardColumn. An outer join may make that NULL on any shard.
@@ -95,16 +91,17 @@ func (l *Layout) ByShard() *Layout {
 }
 
 // setRule readies the layout to find a key's shard, and describes how it does.
-func (l *Layout) setRule(table *schema.Table, p Placement, buckets Buckets) (rule string, err error) {
+func (l *Layout) setRule(table *schema.Table, p Placement) (rule string, err error) {
 	switch p.Spread {
 	case Hash:
-		if err := buckets.check(len(l.Shards)); err != nil {
+		if err := p.Buckets.check(len(l.Shards)); err != nil {
 			return "", p.Errorf(table.Name, "%w", err)
 		}
 		// Whoever filled an adopted table had a hash of their own.
-		if l.buckets = buckets; !table.Adopted {
+		l.buckets = p.Buckets
+		if !table.Adopted {
 			l.prunes = true
-			return fmt.Sprintf("hash %x", buckets.digest()), nil
+			return fmt.Sprintf("hash %x over %v", p.Buckets.digest(), l.ordered), nil
 		}
 	case Range:
 		if len(p.Bounds) != len(l.Shards)-1 {
@@ -119,16 +116,16 @@ func (l *Layout) setRule(table *schema.Table, p Placement, buckets Buckets) (rul
 			keys = schema.AppendKey(keys, bound, l.keyType.Collation)
 		}
 		l.prunes = true
-		return fmt.Sprintf("range %x", keys), nil
+		return fmt.Sprintf("range %x over %v", keys, l.ordered), nil
 	case Modulo:
 		l.prunes = true
-		return fmt.Sprintf("modulo %d", len(l.Shards)), nil
+		return fmt.Sprintf("modulo over %v", l.ordered), nil
 	case Together:
 		if p.Group != "" {
-			return fmt.Sprintf("group %q", p.Group), nil
+			return fmt.Sprintf("group %q over %v", p.Group, l.Shards), nil
 		}
 	}
-	return fmt.Sprintf("table %q", table.Name), nil
+	return fmt.Sprintf("table %q", table.QualifiedName()), nil
 }
 
 // ShardOf is the shard that a row with this key is written to. A scattered or replicated table has no such shard.
@@ -157,22 +154,34 @@ func (l *Layout) inFamily(v schema.Value) bool {
 	return a == b || a.Exact() && b.Exact() || dated(a) && dated(b)
 }
 
+// place gives the number of a key's shard.
 func (l *Layout) place(key schema.Value) int {
+	if l.Key != ShardOrdinal {
+		return l.ordered[l.position(key)]
+	}
+	for _, shard := range l.Shards {
+		if !key.IsNull() && l.ShardNames[shard] == key.Text() {
+			return shard
+		}
+	}
+	// Any other name equals no row's, so any of the shards will do.
+	return l.Shards[0]
+}
+
+// position gives the position of a key's shard in the placement's list.
+func (l *Layout) position(key schema.Value) int {
 	switch {
 	case l.Spread == Hash:
-		return l.buckets.shardOf(key, l.keyType.Collation)
+		return l.buckets.positionOf(key, l.keyType.Collation, len(l.Shards))
 	case key.IsNull():
 		return 0
-	case l.Key == ShardOrdinal:
-		// A name that no shard has equals no row's, so any shard will do.
-		return max(slices.Index(l.ShardNames, key.Text()), 0)
 	case l.Spread == Range:
 		return sort.Search(len(l.bounds), func(i int) bool { return schema.Compare(l.bounds[i], key, l.keyType.Collation) > 0 })
 	}
 	return Remainder(key, len(l.Shards))
 }
 
-// Remainder is the shard of an exact number under modulo. It is never negative.
+// Remainder is the position of an exact number's shard under modulo. It is never negative.
 // It drops a fraction: no key equals such a value, so any shard will do.
 func Remainder(key schema.Value, shards int) int {
 	n := int64(shards)
@@ -208,15 +217,15 @@ func (l *Layout) Between(low, high Bound) []int {
 	case l.Spread == Range:
 		first, last := 0, len(l.bounds)
 		if hasLow {
-			first = l.place(low.Value)
+			first = l.position(low.Value)
 		}
 		if hasHigh {
-			last = l.place(high.Value)
+			last = l.position(high.Value)
 			if last > 0 && !high.Inclusive && schema.Compare(l.bounds[last-1], high.Value, l.keyType.Collation) == 0 {
 				last--
 			}
 		}
-		return slices.Clone(l.Shards[first : max(first, last)+1])
+		return slices.Sorted(slices.Values(l.ordered[first : max(first, last)+1]))
 	case !hasLow || !hasHigh:
 		return l.Shards
 	case schema.Compare(low.Value, high.Value, l.keyType.Collation) >= 0:

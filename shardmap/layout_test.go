@@ -57,7 +57,7 @@ func resolve(table *schema.Table, placement string) (*shardmap.Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.Resolve(table, topology.ShardNames(), shardmap.NewBuckets(len(topology.Shards)))
+	return p.Resolve(table, topology.ShardNames())
 }
 
 func layoutOf(t *testing.T, table *schema.Table, placement string) *shardmap.Layout {
@@ -269,16 +269,72 @@ func TestPlacementsThatDoNotSuitTheTable(t *testing.T) {
 func TestStoredPlacementsOutliveTheirTopology(t *testing.T) {
 	fewer := parsed(t, "database: d\nshards: [{name: s1, url: 'embedded:'}]")
 	for stored, want := range map[string]string{
-		`{"spread":"hash","key":"k"}`:                      "put the missing ones back",
-		`{"spread":"range","key":"k","bounds":["1","20"]}`: "list the shards that it had",
-		`{"spread":"shard","shard":"s3"}`:                  "put that shard back",
+		`{"spread":"hash","key":"k","shards":["s1","s2"]}`:                   "put that shard back",
+		`{"spread":"hash","key":"k","buckets":{"version":1,"shards":[0,1]}}`: "names shard number 2 of 1",
+		`{"spread":"range","key":"k","bounds":["1","20"]}`:                   "list the shards that it had",
+		`{"spread":"shard","shard":"s3"}`:                                    "put that shard back",
 	} {
 		var p shardmap.Placement
 		if err := json.Unmarshal([]byte(stored), &p); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := p.Resolve(withKeys(), fewer.ShardNames(), shardmap.NewBuckets(3)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := p.Resolve(withKeys(), fewer.ShardNames()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", stored, err)
+		}
+	}
+}
+
+func TestPlacementsCountTheirOwnShards(t *testing.T) {
+	one, fifteen := schema.IntValue(1), schema.IntValue(15)
+	modulo := layoutOf(t, keyed("a", integer), "{modulo: k, shards: [s3, s2]}")
+	bands := layoutOf(t, keyed("a", integer), "{range: k, bounds: [10, 20], shards: [s3, s1, s2]}")
+	for what, c := range map[string]struct{ got, want []int }{
+		"the shards":       {modulo.Shards, []int{1, 2}},
+		"an odd key":       {modulo.Holding(one), []int{1}},
+		"NULL":             {modulo.Holding(schema.Value{}), []int{2}},
+		"a foreign _shard": {modulo.ByShard().Holding(schema.TextValue("s1")), []int{1}},
+		"the first range":  {bands.Holding(one), []int{2}},
+		"two ranges":       {bands.Between(shardmap.Bound{Value: one}, shardmap.Bound{Value: fifteen}), []int{0, 2}},
+	} {
+		if !slices.Equal(c.got, c.want) {
+			t.Errorf("%s: got %v, want %v", what, c.got, c.want)
+		}
+	}
+	for _, form := range []string{"hash: k", "modulo: k", "range: k, bounds: [5]", "together: k, group: g"} {
+		rule := func(name, shards string) string {
+			return layoutOf(t, keyed(name, integer), "{"+form+", shards: ["+shards+"]}").Rule
+		}
+		// A group's rows lie where the application put them, whatever the order.
+		ordered := !strings.HasPrefix(form, "together")
+		if a := rule("a", "s1, s2"); a != rule("b", "S1, s2") || a == rule("b", "s1, s3") || ordered == (a == rule("b", "s2, s1")) {
+			t.Errorf("%s: tables are co-located on other lists, or not on the same", form)
+		}
+	}
+	for placement, want := range map[string]string{
+		"{hash: k, shards: []}":                        "shards is empty",
+		"{hash: k, shards: [s1, S1]}":                  "listed twice",
+		"{hash: k, shards: [s9]}":                      `shard "s9" does not exist`,
+		"{shard: s1, shards: [s1]}":                    "both shard and shards",
+		"{range: k, bounds: [1, 2], shards: [s1, s2]}": "needs 1",
+	} {
+		if _, err := resolve(keyed("a", integer), placement); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", placement, err, want)
+		}
+	}
+}
+
+// Tables that were stored with an explicit, even map are now read without one.
+func TestNoBucketMapIsTheEvenOne(t *testing.T) {
+	shards := []string{"s1", "s2", "s3"}
+	implicit := layoutOf(t, keyed("a", integer), "{hash: k}")
+	stored := shardmap.Placement{Spread: shardmap.Hash, Key: "k", Buckets: shardmap.NewBuckets(3)}
+	explicit, err := stored.Resolve(keyed("a", integer), shards)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key := range int64(5000) {
+		if got, want := implicit.Holding(schema.IntValue(key)), explicit.Holding(schema.IntValue(key)); got[0] != want[0] {
+			t.Fatalf("key %d lies on %v, and lay on %v", key, got, want)
 		}
 	}
 }

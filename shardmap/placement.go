@@ -58,6 +58,11 @@ type Placement struct {
 	Group string `json:"group,omitempty"`
 	// Shard names the home of a Pinned table.
 	Shard string `json:"shard,omitempty"`
+	// Shards names the shards of any other table, in the order that a hash, a range or a modulo counts them.
+	// In the topology it may be empty, for all shards. The catalog stores the list, so it outlasts changes to the topology.
+	Shards []string `json:"shards,omitempty"`
+	// Buckets is a Hash's.
+	Buckets Buckets `json:"buckets,omitzero"`
 	// Local names the columns whose ids mean something only on their own shard. Where it is empty
 	// and not nil, the user has said that there are none, even if keys repeat.
 	Local []string `json:"local,omitzero"`
@@ -89,6 +94,9 @@ func (p Placement) String() string {
 	case p.Local == nil:
 		keys = append(keys, p.Spread.String()+": true")
 	}
+	if len(p.Shards) > 0 {
+		keys = append(keys, "shards: ["+strings.Join(p.Shards, ", ")+"]")
+	}
 	if p.Local != nil {
 		keys = append(keys, "local: ["+strings.Join(p.Local, ", ")+"]")
 	}
@@ -101,8 +109,57 @@ func (p Placement) String() string {
 // PlacesLike reports whether two placements put every row of a table on the same shards.
 func (p Placement) PlacesLike(q Placement) bool {
 	return p.Spread == q.Spread && strings.EqualFold(p.Key, q.Key) && slices.Equal(p.Bounds, q.Bounds) &&
-		p.Group == q.Group && strings.EqualFold(p.Shard, q.Shard)
+		p.Group == q.Group && strings.EqualFold(p.Shard, q.Shard) && sameNames(p.Shards, q.Shards) && p.Buckets.Equal(q.Buckets)
 }
+
+// Allows reports whether a table that is listed with this placement may lie by a stored one.
+// The topology need not name the shards, and says nothing of buckets.
+func (p Placement) Allows(stored Placement) bool {
+	p = p.Over(stored.Shards)
+	p.Buckets = stored.Buckets
+	return p.PlacesLike(stored)
+}
+
+// Over gives the placement these shards, unless it names its own.
+func (p Placement) Over(shards []string) Placement {
+	if p.Spread != Pinned && len(p.Shards) == 0 {
+		p.Shards = shards
+	}
+	return p
+}
+
+// Abbreviated undoes Over, for showing the placement.
+func (p Placement) Abbreviated(shards []string) Placement {
+	if sameNames(p.Shards, shards) {
+		p.Shards = nil
+	}
+	return p
+}
+
+// Numbers gives the number in the topology of each of the placement's shards, in the placement's order.
+func (p Placement) Numbers(table string, topology []string) ([]int, error) {
+	names := p.Over(topology).Shards
+	if p.Spread == Pinned {
+		names = []string{p.Shard}
+	}
+	numbers := make([]int, len(names))
+	for i, name := range names {
+		numbers[i] = NumberOf(name, topology)
+		if numbers[i] < 0 {
+			return nil, p.Errorf(table, "it lies on shard %s, and the topology lists only %s; put that shard back",
+				name, strings.Join(topology, ", "))
+		}
+	}
+	return numbers, nil
+}
+
+// NumberOf finds a shard among the topology's, or gives -1. A shard's name, in any letter case, is its id in all that is stored.
+// Its number means something only to one router.
+func NumberOf(shard string, topology []string) int {
+	return slices.IndexFunc(topology, func(name string) bool { return strings.EqualFold(name, shard) })
+}
+
+func sameNames(a, b []string) bool { return slices.EqualFunc(a, b, strings.EqualFold) }
 
 // Errorf makes an error about a table, with the placement's line and column where it came from a file.
 func (p Placement) Errorf(table, format string, args ...any) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/schema"
@@ -12,7 +13,7 @@ import (
 )
 
 // adoptedTables describes the tables that others made on the shards.
-func (s *Store) adoptedTables() map[string]*catalog.Table {
+func (s *Store) adoptedTables() map[schema.Name]*catalog.Table {
 	found := map[string][]backends.Found{}
 	for _, sh := range s.shards {
 		for _, table := range sh.tables {
@@ -32,9 +33,10 @@ func (s *Store) adoptedTables() map[string]*catalog.Table {
 			delete(found, lower)
 		}
 	}
-	tables := map[string]*catalog.Table{}
-	for name, copies := range found {
-		if s.definitions.Views[name] == nil {
+	tables := map[schema.Name]*catalog.Table{}
+	for base, copies := range found {
+		name := schema.InDefault(base)
+		if s.definitions.Entries[name] == nil {
 			t := &catalog.Table{Schema: copies[0].Table}
 			t.Fault = s.reconcile(t, copies)
 			tables[name] = t
@@ -48,11 +50,15 @@ func (s *Store) reconcile(t *catalog.Table, copies []backends.Found) (err error)
 	if t.Placement, err = s.topology.PlacementFor(t.Schema); err != nil {
 		return err
 	}
+	placed, err := t.Placement.Numbers(name, s.shardNames)
+	if err != nil {
+		return err
+	}
 	var holders []backends.Found
 	for _, sh := range s.shards {
 		at := slices.IndexFunc(copies, func(f backends.Found) bool { return f.Shard == sh.Name })
 		switch {
-		case t.Placement.Spread == shardmap.Pinned && !strings.EqualFold(t.Placement.Shard, sh.Name):
+		case !slices.Contains(placed, sh.Number):
 			if t.Placement.Guess && at >= 0 {
 				return shardmap.ErrDoubt.Errorf("table %s: shard %s has it too, and its placement %s is only a guess; "+
 					"correct it in the topology",
@@ -62,11 +68,13 @@ func (s *Store) reconcile(t *catalog.Table, copies []backends.Found) (err error)
 			holders = append(holders, copies[at])
 		case sh.surveyed:
 			return schema.ErrUnknown.Errorf("table %s is on shard %s and missing on shard %s; "+
-				"create it there, or place it by {shard: %[2]s}",
-				name, copies[0].Shard, sh.Name)
-		case t.Placement.Spread == shardmap.Pinned:
-			return sh.down
+				"create it there, or list the shards that have it in its placement, as shards: [%s]",
+				name, copies[0].Shard, sh.Name, strings.Join(shardsWith(copies), ", "))
 		}
+	}
+	if len(holders) == 0 {
+		// None of its shards has answered yet.
+		return s.shards[placed[0]].down
 	}
 	table, err := backends.Reconcile(holders)
 	if err != nil {
@@ -81,7 +89,7 @@ func (s *Store) reconcile(t *catalog.Table, copies []backends.Found) (err error)
 			table.Columns[ordinal].Type.Scale = scale
 		}
 	}
-	if t.Layout, err = t.Placement.Resolve(table, s.shardNames(), s.definitions.BucketsFor(len(s.shards))); err != nil {
+	if t.Layout, err = t.Placement.Resolve(table, s.shardNames); err != nil {
 		return err
 	}
 	if t.Placement.Spread == shardmap.Replicated {
@@ -92,4 +100,8 @@ func (s *Store) reconcile(t *catalog.Table, copies []backends.Found) (err error)
 		t.Copies = append(t.Copies, found.Table)
 	}
 	return nil
+}
+
+func shardsWith(copies []backends.Found) []string {
+	return algebra.Map(copies, func(f backends.Found) string { return f.Shard })
 }

@@ -28,7 +28,7 @@ type Alteration struct {
 
 // Alter changes a table. Indexes and descriptions change in place; for anything else the rows are copied to a shadow table.
 func (d *DDL) Alter(ctx context.Context, a Alteration) error {
-	old, err := d.lockTable(ctx, a.Table.Name)
+	old, err := d.lockTable(ctx, a.Table.QualifiedName())
 	if err != nil {
 		return err
 	}
@@ -37,21 +37,23 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 	inPlace := !a.Reshaped && catalog.SameColumns(old.Schema, a.Table) && !slices.ContainsFunc(added, func(index schema.Index) bool {
 		return slices.ContainsFunc(dropped, func(other schema.Index) bool { return strings.EqualFold(index.Name, other.Name) })
 	})
-	if old.Entry == nil && inPlace && reflect.DeepEqual(old.Schema.Columns, a.Table.Columns) && len(added)+len(dropped) > 0 {
+	if old.Kind() == catalog.Adopted && inPlace && reflect.DeepEqual(old.Schema.Columns, a.Table.Columns) && len(added)+len(dropped) > 0 {
 		return d.onAdopted(ctx, old, func(dialect *rewrite.Dialect) ([]string, error) {
 			statements, err := createIndexes(dialect, a.Table, added)
 			return append(statements, dropIndexes(dialect, old.Schema, dropped)...), err
 		})
 	}
-	if _, err := d.lockOwnTable(ctx, a.Table.Name); err != nil {
+	if _, err := d.lockOwnTable(ctx, a.Table.QualifiedName()); err != nil {
 		return err
 	}
 	placement, err := d.placementAfter(old.Placement, a.Table)
 	if err != nil {
 		return err
 	}
-	e := &catalog.Entry{Table: a.Table, Placement: placement, FirstID: a.FirstID, Origin: old.Entry.FirstStorage(),
-		Withheld: old.Entry.Withheld, Claims: old.Entry.Claims}
+	table := *a.Table
+	table.Physical = old.Schema.Physical
+	e := new(*old.Entry)
+	e.Table, e.Placement, e.FirstID = &table, placement, a.FirstID
 	if !inPlace || !placement.PlacesLike(old.Placement) {
 		t, err := d.rebuild(ctx, old, e, a.Refill)
 		if err == nil {
@@ -59,7 +61,7 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 		}
 		return err
 	}
-	e.ID, e.FirstID = old.Entry.ID, max(e.FirstID, old.Entry.FirstID)
+	e.FirstID = max(e.FirstID, old.Entry.FirstID)
 	if _, err := d.register(e); err != nil {
 		return err
 	}
@@ -71,9 +73,9 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 	d.afterDecision(old.Layout.Shards, old.Schema, func(dialect *rewrite.Dialect, table *schema.Table) []string {
 		return dropIndexes(dialect, table, dropped)
 	})
-	return d.runWithUndo(ctx, old.Layout.Shards, a.Table, func(dialect *rewrite.Dialect) (do, undo []string, err error) {
-		do, err = createIndexes(dialect, a.Table, added)
-		return do, dropIndexes(dialect, a.Table, added), err
+	return d.runWithUndo(ctx, old.Layout.Shards, e.Table, func(dialect *rewrite.Dialect) (do, undo []string, err error) {
+		do, err = createIndexes(dialect, e.Table, added)
+		return do, dropIndexes(dialect, e.Table, added), err
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
+	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
@@ -23,7 +24,7 @@ const (
 )
 
 // RecordBreaches takes a check's verdicts on some tables of a catalog. They apply at once, even if they cannot be stored.
-func (s *Store) RecordBreaches(ctx context.Context, checked *catalog.Catalog, verdicts map[string]shardmap.Breach) error {
+func (s *Store) RecordBreaches(ctx context.Context, checked *catalog.Catalog, verdicts map[schema.Name]shardmap.Breach) error {
 	s.mu.Lock()
 	tables := map[string]shardmap.Breach{}
 	maps.Copy(tables, s.breaches.Tables)

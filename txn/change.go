@@ -32,8 +32,8 @@ type change struct {
 	Set []int  `json:"set,omitempty"`
 	SQL string `json:"sql,omitempty"`
 	// In stored redo, Table names one of the part's tables, and Bytes measures the rows.
-	Table string `json:"table"`
-	Bytes int    `json:"bytes,omitempty"`
+	Table schema.Name `json:"table"`
+	Bytes int         `json:"bytes,omitempty"`
 
 	rows arrow.RecordBatch
 	size int
@@ -60,7 +60,7 @@ func applyChanges(ctx context.Context, conn *meta.Conn, changes []*change) error
 			run++
 		}
 		if err := applyJoined(ctx, conn, changes[:run]); err != nil {
-			return err
+			return replaceInError(err, first.table.Physical, first.table.Name)
 		}
 		changes = changes[run:]
 	}
@@ -69,8 +69,8 @@ func applyChanges(ctx context.Context, conn *meta.Conn, changes []*change) error
 
 // joins reports whether two changes can be made as one.
 func (c *change) joins(next *change) bool {
-	return (c.Kind == inserting || c.Kind == deleting) && c.Kind == next.Kind && c.table.Name == next.table.Name &&
-		slices.Equal(c.Key, next.Key)
+	return (c.Kind == inserting || c.Kind == deleting) && c.Kind == next.Kind &&
+		c.table.QualifiedName() == next.table.QualifiedName() && slices.Equal(c.Key, next.Key)
 }
 
 // applyJoined makes changes that join.

@@ -32,6 +32,8 @@ type committer struct {
 	positions map[*Lease][]byte
 	// notice says that giveNotice has run.
 	notice bool
+	// catalog is the version that the write makes, or nil if it edits none.
+	catalog *catalog.Definitions
 }
 
 func (c *committer) run(ctx context.Context) error {
@@ -69,13 +71,13 @@ func (c *committer) commitAlone(ctx context.Context) error {
 			return err
 		}
 	}
-	next, err := c.nextCatalog(ctx)
-	if err != nil {
+	var err error
+	if c.catalog, err = c.nextCatalog(ctx); err != nil {
 		return err
 	}
 	records := make([]*meta.Record, len(w.participants))
 	err = inParallel(parts, func(part *participant) (err error) {
-		records[part.Number], err = c.prepare(ctx, part, next)
+		records[part.Number], err = c.prepare(ctx, part)
 		return err
 	})
 	// A table that has changed meanwhile explains a shard's failure better than the shard does.
@@ -102,7 +104,7 @@ func (c *committer) commitAlone(ctx context.Context) error {
 
 func (c *committer) lockForCommit(ctx context.Context) error {
 	w := c.write
-	if len(w.ddl.tables)+len(w.ddl.views)+len(c.positions) > 0 {
+	if len(w.ddl.edits)+len(c.positions) > 0 {
 		w.participants[0].joined = true
 	}
 	if err := w.locks.lock(ctx, w.locks.exclusiveNames(), w.joined()); err != nil {
@@ -133,34 +135,34 @@ func (c *committer) checkNoDoubt() error {
 // nextCatalog applies the write's edits to the authority's catalog, which stays locked. It is nil without any.
 func (c *committer) nextCatalog(ctx context.Context) (*catalog.Definitions, error) {
 	w := c.write
-	if len(w.ddl.tables)+len(w.ddl.views) == 0 {
+	if len(w.ddl.edits) == 0 {
 		return nil, nil
 	}
 	// The other shards' copies are locked too, as a stale one may be being renewed.
 	for _, part := range w.joined() {
-		if _, err := w.session.lock(ctx, part.shard, []string{catalogLock}, LockTimeout); err != nil {
+		if _, err := w.session.lock(ctx, part.shard, []schema.Name{catalogLock}, LockTimeout); err != nil {
 			return nil, err
 		}
 	}
 	conn := w.session.conns[0]
-	current, err := conn.Catalog(ctx)
+	held, err := conn.Catalog(ctx, w.store.knownDefinitions())
 	if err != nil {
 		return nil, err
 	}
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
-	if current.Version < w.store.definitions.Version {
+	w.store.useDefinitions(held.Definitions)
+	if held.Version < w.store.definitions.Version {
 		return nil, schema.ErrUnknown.Errorf("shard %s has an older catalog than another shard; "+
 			"it is renewed within seconds, so try again", conn.Shard.Name)
 	}
-	return current.Edit(w.store.shardNames(), w.ddl.tables, w.ddl.views), nil
+	return w.store.definitions.Edit(w.store.shardNames, w.ddl.edits), nil
 }
 
 // prepare takes a shard to the point where only its COMMIT is left.
-func (c *committer) prepare(ctx context.Context, part *participant, next *catalog.Definitions) (*meta.Record, error) {
+func (c *committer) prepare(ctx context.Context, part *participant) (*meta.Record, error) {
 	w := c.write
 	conn, r := part.conn(), part.record(meta.Ready)
-	r.Catalog = next
 	direct, logged := part.takeHeld()
 	part.held = logged
 	if err := applyChanges(ctx, conn, direct); err != nil {
@@ -182,7 +184,7 @@ func (c *committer) prepare(ctx context.Context, part *participant, next *catalo
 	if part.Embedded() && (r.Parts > 0 || part.Number != r.Shards[0] || part.commits.since(part.beganAt, part.tables)) {
 		part.abandonTransaction() // Its snapshot would lack the redo, or rows that are to be changed.
 	}
-	if len(r.Shards) > 1 || next != nil || stepsFollowCommit(conn, r) {
+	if len(r.Shards) > 1 || c.catalog != nil || stepsFollowCommit(conn, r) {
 		if err := c.storeAhead(ctx, part, r); err != nil {
 			return nil, err
 		}
@@ -200,7 +202,7 @@ func (c *committer) prepare(ctx context.Context, part *participant, next *catalo
 			return nil, err
 		}
 	}
-	err := finishRecord(ctx, conn, r, part.recorded)
+	err := finishRecord(ctx, conn, r, c.catalog, part.recorded)
 	for _, t := range w.targets {
 		if t.direct != nil {
 			err = nameDuplicate(ctx, conn, t.direct, err)
@@ -261,7 +263,7 @@ func (c *committer) decide(ctx context.Context, parts []*participant, records []
 	}
 	committed, err := c.commitEach(ctx, parts, r)
 	if committed {
-		w.store.useCommitted(r.Catalog, r.Shards)
+		w.store.useCommitted(c.catalog, r.Shards)
 	}
 	if err == nil {
 		err = inParallel(parts, func(part *participant) error {
@@ -328,11 +330,11 @@ func (c *committer) cleanUp(ctx context.Context, decider *meta.Conn, r *meta.Rec
 		_ = decider.RemoveRecord(ctx, r.ID)
 	}
 	for _, t := range w.ddl.retired {
-		_ = decider.RemoveStatistics(ctx, t.Entry.ID)
-		_ = w.session.conns[t.Layout.Shards[0]].RemoveCounter(ctx, t.Entry.ID)
+		_ = decider.RemoveStatistics(ctx, t.Entry.Storage)
+		_ = w.session.conns[t.Layout.Shards[0]].RemoveCounter(ctx, t.Entry.Storage)
 		w.store.mu.Lock()
-		delete(w.store.statistics, t.Entry.ID)
-		delete(w.store.allocators, t.Entry.ID)
+		delete(w.store.statistics, t.Entry.Storage)
+		delete(w.store.allocators, t.Entry.Storage)
 		w.store.mu.Unlock()
 	}
 	if r.Catalog == nil || w.store.onlyRouter() {
@@ -341,7 +343,7 @@ func (c *committer) cleanUp(ctx context.Context, decider *meta.Conn, r *meta.Rec
 	_ = inParallel(w.joined(), func(part *participant) error {
 		conn := part.conn()
 		for _, t := range w.ddl.retired {
-			_ = conn.RemoveVersions(ctx, t.Entry.ID, len(w.participants))
+			_ = conn.RemoveVersions(ctx, t.Entry.Storage)
 		}
 		return w.store.readDigest(ctx, conn) // It spares the next query a second run.
 	})

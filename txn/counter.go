@@ -46,7 +46,7 @@ func (w *Write) NextID(ctx context.Context, table *schema.Table, above schema.Va
 		return 0, schema.ErrUnsupported.Errorf("table %s is adopted, so its application gives out the values of column '%s'; "+
 			"supply them in the statement", table.Name, table.Columns[catalog.AutoColumn(table)].Name)
 	}
-	t := w.targets[table.Name]
+	t := w.targets[table.QualifiedName()]
 	if t == nil {
 		var err error
 		if t, err = w.target(table); err != nil {
@@ -82,7 +82,8 @@ func (w *Write) reserveIDs(ctx context.Context, t *target) (err error) {
 
 // isCreating reports whether a table gets its counter from this write, so that nobody else can use it yet.
 func (d *DDL) isCreating(t *target) bool {
-	return d.tables[t.Schema.Name] != nil && d.write.store.Catalog().Entry(t.Schema.Name).ID != t.Entry.ID
+	name := t.Schema.QualifiedName()
+	return d.edits[name] != nil && d.write.store.Catalog().Entry(name).Storage != t.Entry.Storage
 }
 
 // saveCounters runs before the rows are stored, so a write that fails leaves a gap, as it does in MySQL.
@@ -93,7 +94,7 @@ func (w *Write) saveCounters(ctx context.Context) error {
 			continue
 		}
 		if w.ddl.isCreating(t) {
-			w.ddl.tables[name].FirstID = max(t.Entry.FirstID, c.highest, c.highest+1)
+			w.ddl.edits[name].FirstID = max(t.Entry.FirstID, c.highest, c.highest+1)
 			continue
 		}
 		var err error
@@ -117,23 +118,23 @@ func (d *DDL) lastID(ctx context.Context, t *catalog.Table) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	stored, err := conn.Counter(ctx, t.Entry.ID)
+	stored, err := conn.Counter(ctx, t.Entry.Storage)
 	return max(stored, max(t.Entry.FirstID, 1)-1), err
 }
 
 func (s *Store) allocatorOf(t *catalog.Table) *meta.Allocator {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.allocators[t.Entry.ID] == nil {
-		s.allocators[t.Entry.ID] = meta.NewAllocator(s.shards[t.Layout.Shards[0]].Shard, t.Entry.ID)
+	if s.allocators[t.Entry.Storage] == nil {
+		s.allocators[t.Entry.Storage] = meta.NewAllocator(s.shards[t.Layout.Shards[0]].Shard, t.Entry.Storage)
 	}
-	return s.allocators[t.Entry.ID]
+	return s.allocators[t.Entry.Storage]
 }
 
 // LastID is the highest value that an own table's AUTO_INCREMENT has reached. It is 0 for any other table.
-func (s *Store) LastID(ctx context.Context, name string) (uint64, error) {
+func (s *Store) LastID(ctx context.Context, name schema.Name) (uint64, error) {
 	t := s.Catalog().Lookup(name)
-	if t == nil || t.Entry == nil || catalog.AutoColumn(t.Schema) < 0 {
+	if t == nil || t.Kind() == catalog.Adopted || catalog.AutoColumn(t.Schema) < 0 {
 		return 0, nil
 	}
 	if t.Fault != nil {
@@ -141,7 +142,7 @@ func (s *Store) LastID(ctx context.Context, name string) (uint64, error) {
 	}
 	var stored uint64
 	err := s.shards[t.Layout.Shards[0]].WithConn(ctx, func(conn *meta.Conn) (err error) {
-		stored, err = conn.Counter(ctx, t.Entry.ID)
+		stored, err = conn.Counter(ctx, t.Entry.Storage)
 		return err
 	})
 	return max(stored, max(t.Entry.FirstID, 1)-1), err

@@ -48,7 +48,7 @@ func scenarios(t testing.TB) []scenario {
 		return w.Insert(ctx, pairs(t, "fresh"), rows(a, 1, 20, "fresh"))
 	}
 	swap := func(ctx context.Context, w *txn.Write) error {
-		return w.DDL().Rename(ctx, map[string]string{"a": "b", "b": "a"})
+		return w.DDL().Rename(ctx, map[schema.Name]schema.Name{"a": "b", "b": "a"})
 	}
 	original := alter("CREATE TABLE a (id INT PRIMARY KEY, name VARCHAR(20), KEY by_name (name))")
 	return []scenario{

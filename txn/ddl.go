@@ -3,7 +3,6 @@ package txn
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -19,11 +18,10 @@ import (
 // DDL is the part of a Write that defines tables and views. Its changes commit with the write's rows.
 type DDL struct {
 	write *Write
-	// tables and views are the edits to the catalog, by name; nil removes.
-	tables map[string]*catalog.Entry
-	views  map[string]*schema.View
+	// edits has the catalog's new entries; nil removes.
+	edits map[schema.Name]*catalog.Entry
 	// defines names the tables that are made, changed or dropped on the shards.
-	defines []string
+	defines []schema.Name
 	// retired lists the tables whose counters and statistics end with the commit.
 	retired []*catalog.Table
 	// shadows counts the hidden names that have been given out.
@@ -34,26 +32,30 @@ type DDL struct {
 func (w *Write) DDL() *DDL { return &w.ddl }
 
 // Vacant locks a name, and fails with the code schema.ErrTableExists if a table or a view has it, on any shard.
-func (d *DDL) Vacant(ctx context.Context, name string) error {
+func (d *DDL) Vacant(ctx context.Context, name schema.Name) error {
 	w := d.write
-	if strings.HasPrefix(strings.ToLower(name), meta.ReservedPrefix) {
+	if strings.HasPrefix(strings.ToLower(name.Base()), meta.ReservedPrefix) {
 		return schema.ErrWrongTableName.Errorf("Incorrect table name '%s': names that start with %s are Kintsugi's own",
-			name, meta.ReservedPrefix)
+			name.Base(), meta.ReservedPrefix)
 	}
-	if err := w.Lock(ctx, name); err != nil {
+	if err := d.lock(ctx, name); err != nil {
 		return err
 	}
-	taken := schema.ErrTableExists.Errorf("Table '%s' already exists", name)
+	taken := schema.ErrTableExists.Errorf("Table '%s' already exists", name.Base())
 	c := w.store.Catalog()
-	if t := c.Lookup(name); c.View(name) != nil || t != nil && t.Entry != nil {
+	if t := c.Lookup(name); c.View(name) != nil || t != nil && t.Kind() == catalog.Own {
 		return taken
+	}
+	database, base := name.Split()
+	if database != "" {
+		return nil // Its name on the shards will be one that nobody else uses.
 	}
 	return inParallel(w.participants, func(part *participant) error {
 		conn, err := w.conn(part.Number)
 		if err != nil {
 			return nil //nolint:nilerr // If the table is to lie there, making it fails.
 		}
-		found, err := conn.TableExists(ctx, part.Dialect().StoredName(&schema.Table{Name: name}))
+		found, err := conn.TableExists(ctx, part.Dialect().StoredName(&schema.Table{Name: base}))
 		if found {
 			return taken
 		}
@@ -63,18 +65,20 @@ func (d *DDL) Vacant(ctx context.Context, name string) error {
 
 // Create makes a table, placed as the topology says, whose AUTO_INCREMENT starts at firstID. The write may go on to fill it.
 func (d *DDL) Create(ctx context.Context, table *schema.Table, firstID uint64) error {
-	if err := d.Vacant(ctx, table.Name); err != nil {
+	if err := d.Vacant(ctx, table.QualifiedName()); err != nil {
 		return err
 	}
 	placement, err := d.write.store.topology.PlacementFor(table)
 	if err != nil {
 		return err
 	}
-	t, err := d.register(&catalog.Entry{ID: catalog.NewID(), Table: table, Placement: placement, FirstID: firstID})
+	e := catalog.NewTable(table, placement.Over(d.write.store.shardNames))
+	e.FirstID = firstID
+	t, err := d.register(e)
 	if err != nil {
 		return err
 	}
-	t.direct = table
+	t.direct = t.Schema
 	return d.createOnShards(ctx, t)
 }
 
@@ -86,18 +90,14 @@ func (d *DDL) register(e *catalog.Entry) (*target, error) {
 			return nil, err
 		}
 	}
-	table := *e.Table
-	table.Stats, table.Rows = nil, 0
-	table.Epoch, e.Table = 0, &table
-	w.store.mu.Lock()
-	buckets := w.store.definitions.BucketsFor(len(w.participants))
-	w.store.mu.Unlock()
-	layout, err := e.Placement.Resolve(e.Table, w.store.shardNames(), buckets)
+	e.Redefine(e.Table)
+	layout, err := e.Placement.Resolve(e.Table, w.store.shardNames)
 	if err != nil {
 		return nil, err
 	}
 	t := &target{Table: catalog.Table{Schema: e.Table, Layout: layout, Placement: e.Placement, Entry: e}}
-	d.tables[table.Name], w.targets[table.Name], d.defines = e, t, append(d.defines, table.Name)
+	d.edits[e.Name()], w.targets[e.Name()] = e, t
+	d.defines = append(d.defines, e.Name())
 	return t, nil
 }
 
@@ -161,7 +161,7 @@ func (d *DDL) afterDecision(shards []int, table *schema.Table, ddl func(*rewrite
 }
 
 func (d *DDL) dropAfterDecision(t *catalog.Table) {
-	d.defines = append(d.defines, t.Schema.Name)
+	d.defines = append(d.defines, t.Schema.QualifiedName())
 	d.afterDecision(t.Layout.Shards, t.Schema, (*rewrite.Dialect).DropTable)
 }
 
@@ -176,6 +176,7 @@ func (d *DDL) underHiddenName(table *schema.Table) *schema.Table {
 	d.shadows++
 	hidden := *table
 	hidden.Name = fmt.Sprintf("%s%s_%d_", meta.ReservedPrefix, d.write.id, d.shadows)
+	hidden.Physical = ""
 	return &hidden
 }
 
@@ -184,18 +185,23 @@ func (d *DDL) createShadow(ctx context.Context, t *target) error {
 	return d.createOnShards(ctx, t)
 }
 
+// lock takes a name on every shard, as DDL may put its table on any.
+func (d *DDL) lock(ctx context.Context, name schema.Name) error {
+	return d.write.locks.lockAlone(ctx, []schema.Name{name}, d.write.participants)
+}
+
 // lockTable locks a table for DDL.
-func (d *DDL) lockTable(ctx context.Context, name string) (*catalog.Table, error) {
-	if err := d.write.Lock(ctx, name); err != nil {
+func (d *DDL) lockTable(ctx context.Context, name schema.Name) (*catalog.Table, error) {
+	if err := d.lock(ctx, name); err != nil {
 		return nil, err
 	}
 	return d.write.find(name)
 }
 
 // lockOwnTable is lockTable for DDL that only a table of Kintsugi's can have.
-func (d *DDL) lockOwnTable(ctx context.Context, name string) (*catalog.Table, error) {
+func (d *DDL) lockOwnTable(ctx context.Context, name schema.Name) (*catalog.Table, error) {
 	t, err := d.lockTable(ctx, name)
-	if err == nil && t.Entry == nil {
+	if err == nil && t.Kind() == catalog.Adopted {
 		return nil, schema.ErrUnsupported.Errorf("table %s is adopted, so its definition is its application's; "+
 			"alter it on the shards, and Kintsugi follows", name)
 	}
@@ -203,7 +209,7 @@ func (d *DDL) lockOwnTable(ctx context.Context, name string) (*catalog.Table, er
 }
 
 // Drop removes a table. An adopted one goes at once, shard by shard: what else depends on it there is not known.
-func (d *DDL) Drop(ctx context.Context, name string) error {
+func (d *DDL) Drop(ctx context.Context, name schema.Name) error {
 	t, err := d.lockTable(ctx, name)
 	if err != nil {
 		return err
@@ -211,10 +217,10 @@ func (d *DDL) Drop(ctx context.Context, name string) error {
 	if _, err := d.checkUnreferenced(ctx, t, schema.ErrDropReferenced, "drop"); err != nil {
 		return err
 	}
-	if t.Entry == nil {
+	if t.Kind() == catalog.Adopted {
 		return d.onAdopted(ctx, t, func(dialect *rewrite.Dialect) ([]string, error) { return dialect.DropTable(t.Schema), nil })
 	}
-	d.tables[name], d.retired = nil, append(d.retired, t)
+	d.edits[name], d.retired = nil, append(d.retired, t)
 	d.dropAfterDecision(t)
 	return nil
 }
@@ -240,7 +246,7 @@ func (d *DDL) onAdopted(ctx context.Context, t *catalog.Table, ddl func(*rewrite
 }
 
 // Truncate empties a table, and starts its AUTO_INCREMENT again.
-func (d *DDL) Truncate(ctx context.Context, name string) error {
+func (d *DDL) Truncate(ctx context.Context, name schema.Name) error {
 	t, err := d.lockTable(ctx, name)
 	if err != nil {
 		return err
@@ -249,12 +255,12 @@ func (d *DDL) Truncate(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if t.Entry == nil {
+	if t.Kind() == catalog.Adopted {
 		return d.truncateAdopted(t, dependents)
 	}
 	d.retired = append(d.retired, t)
 	d.afterDecision(t.Layout.Shards, t.Schema, (*rewrite.Dialect).Truncate)
-	_, err = d.register(&catalog.Entry{ID: catalog.NewID(), Table: t.Schema, Placement: t.Placement})
+	_, err = d.register(catalog.NewTable(t.Schema, t.Placement))
 	return err
 }
 
@@ -276,60 +282,19 @@ func (d *DDL) truncateAdopted(t *catalog.Table, dependents []dependent) error {
 	return err
 }
 
-// Rename gives tables new names, all at once. A table whose new name is listed with another placement is moved.
-func (d *DDL) Rename(ctx context.Context, newNames map[string]string) error {
-	var swaps []func()
-	olds := map[string]*catalog.Table{}
-	for _, name := range slices.Sorted(maps.Keys(newNames)) {
-		old, err := d.lockOwnTable(ctx, name)
-		_, targetIsRenamed := newNames[newNames[name]]
-		if err == nil && !targetIsRenamed {
-			err = d.Vacant(ctx, newNames[name])
-		}
-		if err != nil {
-			return err
-		}
-		olds[name], d.tables[name], d.defines = old, nil, append(d.defines, name)
-	}
-	for name, old := range olds {
-		table := *old.Schema
-		table.Name = newNames[name]
-		placement, err := d.placementAfter(old.Placement, &table)
-		if err != nil {
-			return err
-		}
-		var t *target
-		e := *old.Entry
-		e.Table, e.Placement, e.Origin = &table, placement, e.FirstStorage()
-		if placement.PlacesLike(old.Placement) {
-			t, err = d.register(&e)
-		} else {
-			t, err = d.rebuild(ctx, old, &e, func(rows arrow.RecordBatch) error { return d.write.Insert(ctx, &table, rows) })
-		}
-		if err != nil {
-			return err
-		}
-		from := t.direct
-		if from == nil {
-			from = d.underHiddenName(old.Schema)
-			d.renameAfterDecision(old.Layout.Shards, old.Schema, from)
-		}
-		swaps = append(swaps, func() { d.renameAfterDecision(t.Layout.Shards, from, t.Schema) })
-	}
-	for _, swap := range swaps {
-		swap()
-	}
-	return nil
-}
-
 // placementAfter is where a table lies once it has been renamed or altered: as listed, or else as before if its keys allow.
 func (d *DDL) placementAfter(before shardmap.Placement, table *schema.Table) (shardmap.Placement, error) {
-	if _, listed := d.write.store.topology.Listed(table.Name); !listed {
-		if before.CheckKeys(table) == nil {
-			return before, nil
-		}
+	store := d.write.store
+	_, listed := store.topology.Listed(table.QualifiedName())
+	if !listed && before.CheckKeys(table) == nil {
+		return before, nil
 	}
-	return d.write.store.topology.PlacementFor(table)
+	placement, err := store.topology.PlacementFor(table)
+	if err == nil && placement.Allows(before) {
+		// The topology may have gained a shard, which is no reason to move the rows.
+		return before, nil
+	}
+	return placement.Over(store.shardNames), err
 }
 
 // rebuild fills a shadow for a new entry from an old table's rows, and has the old table dropped. The caller swaps the shadow in.
@@ -341,7 +306,7 @@ func (d *DDL) rebuild(ctx context.Context, old *catalog.Table, e *catalog.Entry,
 	if err != nil {
 		return nil, err
 	}
-	e.ID, e.FirstID = catalog.NewID(), max(e.FirstID, last+1)
+	e.Storage, e.FirstID = catalog.NewID(), max(e.FirstID, last+1)
 	t, err := d.register(e)
 	if err == nil {
 		err = d.createShadow(ctx, t)
@@ -355,4 +320,24 @@ func (d *DDL) rebuild(ctx context.Context, old *catalog.Table, e *catalog.Entry,
 }
 
 // SetView defines a view, or with nil drops it. The caller has locked the name.
-func (d *DDL) SetView(name string, view *schema.View) { d.views[name] = view }
+func (d *DDL) SetView(name schema.Name, view *schema.View) {
+	if view == nil {
+		d.edits[name] = nil
+		return
+	}
+	e := &catalog.Entry{ID: catalog.NewID(), Kind: catalog.View, View: view}
+	if replaced := d.write.store.viewEntry(name); replaced != nil {
+		e.ID = replaced.ID
+	}
+	d.edits[name] = e
+}
+
+// viewEntry is nil where no view has the name.
+func (s *Store) viewEntry(name schema.Name) *catalog.Entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.definitions.Entries[name]; e != nil && e.Kind == catalog.View {
+		return e
+	}
+	return nil
+}

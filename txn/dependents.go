@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -61,7 +62,7 @@ func (s *Store) checkNoCascade(table *schema.Table) error {
 	for _, sh := range s.shards {
 		for _, child := range sh.tables {
 			for _, key := range child.ForeignKeys {
-				if key.Parent == table.Name && key.OnDelete != "" && key.OnDelete != "RESTRICT" {
+				if key.Parent == cmp.Or(table.Physical, table.Name) && key.OnDelete != "" && key.OnDelete != "RESTRICT" {
 					return schema.ErrUnsupported.Errorf("the rows of table %s cannot be changed while the foreign key '%s' of table %s "+
 						"on shard %s "+
 						"refers to them with ON DELETE %s; drop that foreign key", table.Name, key.Name, child.Name, sh.Name, key.OnDelete)
@@ -78,7 +79,7 @@ const absentName = meta.ReservedPrefix + "absent"
 // absent is a table like another, to try DDL on.
 func absent(table *schema.Table) *schema.Table {
 	missing := *table
-	missing.Name = absentName
+	missing.Name, missing.Physical = absentName, ""
 	return &missing
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"kintsugi/catalog"
 	"kintsugi/schema"
 )
 
@@ -45,12 +46,12 @@ func (w *Write) groupable() *participant {
 	if len(parts) != 1 || w.heldBytes > mostGroupedBytes || w.restarted || w.under != nil {
 		return nil
 	}
-	if len(w.session.connected()) > 0 || len(w.locks.exclusiveNames()) > 0 || len(w.ddl.tables) > 0 {
+	if len(w.session.connected()) > 0 || len(w.locks.exclusiveNames()) > 0 || len(w.ddl.edits) > 0 {
 		return nil
 	}
 	for _, t := range w.targets {
 		// An application's triggers and constraints could tell a shared transaction from several.
-		if t.Entry == nil {
+		if t.Kind() == catalog.Adopted {
 			return nil
 		}
 	}
@@ -145,7 +146,7 @@ func (w *Write) copyChanges(from *participant) bool {
 	for _, original := range from.held {
 		copied := *original
 		w.serial++
-		w.addChange(w.targets[original.table.Name], from.Number, &copied, original.size)
+		w.addChange(w.targets[original.table.QualifiedName()], from.Number, &copied, original.size)
 	}
 	return true
 }

@@ -23,7 +23,7 @@ type Lease struct {
 // It keeps one of the first shard's connections for writers until Release.
 func (s *Store) Lease(ctx context.Context, name string) (*Lease, error) {
 	lease := &Lease{name: name, session: s.newSession()}
-	conn, err := lease.session.lock(ctx, s.shards[0], []string{lease.lockName()}, 0)
+	conn, err := lease.session.lock(ctx, s.shards[0], []schema.Name{lease.lockName()}, 0)
 	if err == nil {
 		err = conn.EnsureMeta(ctx)
 	}
@@ -44,7 +44,9 @@ func (s *Store) Lease(ctx context.Context, name string) (*Lease, error) {
 	return lease, nil
 }
 
-func (lease *Lease) lockName() string { return meta.ReservedPrefix + "lease " + lease.name }
+func (lease *Lease) lockName() schema.Name {
+	return schema.Name(meta.ReservedPrefix + "lease " + lease.name)
+}
 
 // Position is what was stored when the lease was taken, or nil.
 func (lease *Lease) Position() []byte { return lease.position }

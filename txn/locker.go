@@ -15,27 +15,58 @@ import (
 type locker struct {
 	write *Write
 	// locked lists the names that the write has alone.
-	locked []string
+	locked []schema.Name
 }
 
 // Lock keeps other writers, of any router, off the tables or views of these names until the write ends, and
 // brings the catalog up to date. A shard that is down fails the write only if it turns out to be needed.
-func (w *Write) Lock(ctx context.Context, names ...string) error {
+func (w *Write) Lock(ctx context.Context, names ...schema.Name) error {
+	for {
+		parts := w.locks.lockSites(names)
+		if err := w.locks.lockAlone(ctx, names, parts); err != nil {
+			return err
+		}
+		// The catalog that came with the locks may place a table elsewhere.
+		if slices.Equal(parts, w.locks.lockSites(names)) {
+			return nil
+		}
+	}
+}
+
+// lockSites lists the shards on which some names are locked: those of the tables, and the first. All who want a table alone meet
+// there, whatever they believe of its placement, so one server sees their deadlocks. Any other name is locked everywhere.
+func (l *locker) lockSites(names []schema.Name) []*participant {
+	w := l.write
+	current, needed := w.store.Catalog(), map[int]bool{0: true}
+	for _, name := range names {
+		t := current.Lookup(name)
+		if t == nil || t.Layout == nil {
+			return w.participants
+		}
+		for _, shard := range t.Layout.Shards {
+			needed[shard] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(w.participants), func(part *participant) bool { return !needed[part.Number] })
+}
+
+// lockAlone takes some names for the write alone, on some shards.
+func (l *locker) lockAlone(ctx context.Context, names []schema.Name, parts []*participant) error {
 	if len(names) == 0 {
 		return nil
 	}
-	if err := w.locks.lock(ctx, names, w.participants); err != nil {
+	if err := l.lock(ctx, names, parts); err != nil {
 		return err
 	}
 	for _, name := range names {
-		if !w.locks.holdsExclusive(name) {
-			w.locks.locked = append(w.locks.locked, name)
+		if !l.holdsExclusive(name) {
+			l.locked = append(l.locked, name)
 		}
 	}
 	return nil
 }
 
-func (l *locker) lock(ctx context.Context, names []string, parts []*participant) error {
+func (l *locker) lock(ctx context.Context, names []schema.Name, parts []*participant) error {
 	w := l.write
 	for {
 		fresh := w.HoldsNothing()
@@ -55,7 +86,7 @@ func (l *locker) lock(ctx context.Context, names []string, parts []*participant)
 
 // recoverFirst deals with a write to a table that was cut off. Recovery takes locks of its own, in order,
 // so it cannot run under any that this write must keep.
-func (l *locker) recoverFirst(ctx context.Context, left *meta.Record, table string, fresh bool) error {
+func (l *locker) recoverFirst(ctx context.Context, left *meta.Record, table schema.Name, fresh bool) error {
 	w := l.write
 	if !fresh {
 		w.failure = beingRecovered(table)
@@ -69,7 +100,7 @@ func (l *locker) recoverFirst(ctx context.Context, left *meta.Record, table stri
 }
 
 // lockEach stops at the record of another write to these tables, whose writer must be gone.
-func (l *locker) lockEach(ctx context.Context, names []string, parts []*participant, fresh bool) (*meta.Record, error) {
+func (l *locker) lockEach(ctx context.Context, names []schema.Name, parts []*participant, fresh bool) (*meta.Record, error) {
 	w := l.write
 	if w.failure != nil {
 		return nil, w.failure
@@ -106,7 +137,7 @@ func (l *locker) lockEach(ctx context.Context, names []string, parts []*particip
 	return nil, nil
 }
 
-func (part *participant) lockOn(ctx context.Context, names []string, wait time.Duration) ([]*meta.Record, error) {
+func (part *participant) lockOn(ctx context.Context, names []schema.Name, wait time.Duration) ([]*meta.Record, error) {
 	if conn := part.conn(); conn != nil && conn.InTransaction {
 		if err := part.keepSavepoints(ctx); err != nil {
 			return nil, err
@@ -124,19 +155,19 @@ func (part *participant) lockOn(ctx context.Context, names []string, wait time.D
 }
 
 // exclusiveNames lists those that it must have alone.
-func (l *locker) exclusiveNames() []string {
+func (l *locker) exclusiveNames() []schema.Name {
 	w := l.write
-	names := slices.Concat(w.ddl.defines, l.locked, slices.Collect(maps.Keys(w.ddl.views)))
+	names := slices.Concat(w.ddl.defines, l.locked, slices.Collect(maps.Keys(w.ddl.edits)))
 	for lease := range w.commit.positions {
 		names = append(names, lease.lockName()+" position")
 	}
 	return names
 }
 
-func (l *locker) holdsExclusive(name string) bool { return slices.Contains(l.locked, name) }
+func (l *locker) holdsExclusive(name schema.Name) bool { return slices.Contains(l.locked, name) }
 
 // lockShared keeps those who want a table alone off it, in this router.
-func (l *locker) lockShared(ctx context.Context, name string) error {
+func (l *locker) lockShared(ctx context.Context, name schema.Name) error {
 	w := l.write
 	if w.store.locks.mode(&w.session.owner, name) != 0 {
 		return nil

@@ -20,7 +20,7 @@ const (
 
 // resource is a table or another name, or one row of a table.
 type resource struct {
-	name string
+	name schema.Name
 	// row is a hash of one of the row's unique keys, or 0 for the name itself.
 	row uint64
 }
@@ -67,7 +67,7 @@ func (m *lockManager) acquire(ctx context.Context, owner *lockOwner, of resource
 	}
 	if m.reaches(owner, owner, map[*lockOwner]bool{}) {
 		m.withdraw(request)
-		return false, deadlock("another transaction waits for this one, and holds a lock in table " + of.name)
+		return false, deadlock("another transaction waits for this one, and holds a lock in table " + string(of.name))
 	}
 	request.granted = make(chan struct{})
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, meta.LockTimedOut(of.name))
@@ -176,7 +176,7 @@ func (m *lockManager) release(owner *lockOwner, kept func(resource) bool) {
 }
 
 // mode is how an owner holds a name, or 0.
-func (m *lockManager) mode(owner *lockOwner, name string) lockMode {
+func (m *lockManager) mode(owner *lockOwner, name schema.Name) lockMode {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return owner.held[resource{name: name}]

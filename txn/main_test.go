@@ -122,7 +122,7 @@ func pairs(t testing.TB, name string) *schema.Table {
 func (r *rig) create(table *schema.Table) *schema.Table {
 	r.t.Helper()
 	check(r.t, r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().Create(ctx, table, 0) }))
-	made, _, err := r.Catalog().Table(table.Name)
+	made, _, err := r.Catalog().Table(table.QualifiedName())
 	check(r.t, err)
 	return made
 }
@@ -164,7 +164,7 @@ func (r *rig) query(shard int, sql string, types ...schema.Type) (lines []string
 }
 
 // stored reads a table from each of its shards, so that a replicated row comes several times.
-func (r *rig) stored(name string) (lines []string) {
+func (r *rig) stored(name schema.Name) (lines []string) {
 	r.t.Helper()
 	table, layout, err := r.Catalog().Table(name)
 	check(r.t, err)
@@ -185,7 +185,7 @@ func (r *rig) state() string {
 		fmt.Fprintln(&out, name, err)
 	}
 	for _, table := range r.Catalog().Tables() {
-		fmt.Fprintln(&out, table.Name, table.Adopted, table.Columns, table.Indexes, r.stored(table.Name))
+		fmt.Fprintln(&out, table.Name, table.Adopted, table.Columns, table.Indexes, r.stored(table.QualifiedName()))
 	}
 	for shard, backend := range r.cluster.Shards {
 		engine := backend.Dialect()

@@ -2,7 +2,6 @@ package txn
 
 import (
 	"cmp"
-	"slices"
 
 	"kintsugi/algebra"
 	"kintsugi/catalog"
@@ -29,9 +28,6 @@ func (w *Write) Run(stage *algebra.Stage, keyRow []schema.Value) (*Tally, error)
 	t, err := w.target(m.Table)
 	if err != nil {
 		return nil, err
-	}
-	if !m.Table.Adopted && (m.Layout.Rule != t.Layout.Rule || m.Layout.Key != t.Layout.Key || !slices.Equal(m.Layout.Shards, t.Layout.Shards)) {
-		return nil, tableChanged(m.Table.Name)
 	}
 	if m.Kind == algebra.Delete {
 		err = w.checkDeletable(t)

@@ -22,12 +22,12 @@ type observation struct {
 	at      time.Time
 	catalog int64
 	// noticed lists the tables that DDL has given notice of.
-	noticed []string
+	noticed []schema.Name
 }
 
 // covers reports whether the shard held a table as an entry describes it, or as a later one does.
 func (o *observation) covers(t *catalog.Table) bool {
-	return o != nil && o.catalog >= t.Schema.Epoch && !slices.Contains(o.noticed, t.Schema.Name)
+	return o != nil && o.catalog >= t.Schema.Epoch && !slices.Contains(o.noticed, t.Schema.QualifiedName())
 }
 
 // observed keeps a digest, whose catalog the store has taken in.
@@ -107,8 +107,8 @@ func (r *Reading) Confirm(ctx context.Context, tables []*schema.Table, shards []
 	since := time.Now().Add(-noticePeriod)
 	return inParallel(shards, func(shard int) error {
 		for _, table := range tables {
-			t := r.tables[table.Name]
-			if t == nil || t.Entry == nil || !slices.Contains(t.Layout.Shards, shard) {
+			t := r.tables[table.QualifiedName()]
+			if t == nil || t.Kind() == catalog.Adopted || !slices.Contains(t.Layout.Shards, shard) {
 				continue
 			}
 			if err := r.confirmOn(ctx, r.store.shards[shard], t, since); err != nil {
@@ -126,11 +126,11 @@ func (r *Reading) confirmOn(ctx context.Context, sh *shard, t *catalog.Table, si
 			return err
 		}
 	}
-	now := r.store.Catalog().Entry(t.Schema.Name)
-	if r.before[sh.Number].covers(t) && after.covers(t) && now.ID == t.Entry.ID && now.Table.Epoch == t.Schema.Epoch {
+	now := r.store.Catalog().Entry(t.Schema.QualifiedName())
+	if r.before[sh.Number].covers(t) && after.covers(t) && now.Storage == t.Entry.Storage && now.Table.Epoch == t.Schema.Epoch {
 		return nil
 	}
-	return tableChanged(t.Schema.Name)
+	return tableChanged(t.Schema.QualifiedName())
 }
 
 // awaitDDL gives another router's DDL on some tables a little time to end, since a query that begins before then cannot be confirmed.
@@ -139,8 +139,8 @@ func (s *Store) awaitDDL(ctx context.Context, tables []*schema.Table) {
 		return
 	}
 	for _, table := range tables {
-		t := s.Catalog().Lookup(table.Name)
-		if t == nil || t.Entry == nil || t.Fault != nil {
+		t := s.Catalog().Lookup(table.QualifiedName())
+		if t == nil || t.Kind() == catalog.Adopted || t.Fault != nil {
 			continue
 		}
 		for _, shard := range t.Layout.Shards {

@@ -18,7 +18,7 @@ import (
 // commits at each statement. Or it reads ordinary snapshots, with the write's Delta laid over them.
 
 // Changes reports whether the write has flushed changes to a table.
-func (w *Write) Changes(name string) bool {
+func (w *Write) Changes(name schema.Name) bool {
 	t := w.targets[name]
 	return t != nil && t.firstChange > 0 && t.firstChange <= w.flushed
 }
@@ -27,7 +27,7 @@ func (w *Write) Changes(name string) bool {
 func (w *Write) Lend(ctx context.Context, shards []int, tables []*schema.Table, work func(map[int]backends.Conn) error) error {
 	mark := w.Mark()
 	defer w.Forget(mark)
-	names := algebra.Map(tables, func(t *schema.Table) string { return t.Name })
+	names := algebra.Map(tables, (*schema.Table).QualifiedName)
 	err := w.onShards(ctx, shards, names, func(*meta.Conn) error { return nil })
 	if err == nil {
 		conns := map[int]backends.Conn{}
@@ -55,7 +55,7 @@ type Delta struct {
 }
 
 // Delta describes the flushed changes to a table. It is nil if they are too many, or were not all made by key.
-func (w *Write) Delta(ctx context.Context, name string) (*Delta, error) {
+func (w *Write) Delta(ctx context.Context, name schema.Name) (*Delta, error) {
 	t := w.targets[name]
 	key := catalog.RowKey(t.Schema, t.Layout)
 	if key == nil || t.spilled {
@@ -104,14 +104,14 @@ func (w *Write) flushedRows(t *target) (batches []arrow.RecordBatch) {
 type commitLog struct {
 	mu    sync.Mutex
 	count uint64
-	last  map[string]uint64
+	last  map[schema.Name]uint64
 }
 
-func (c *commitLog) add(tables []string) {
+func (c *commitLog) add(tables []schema.Name) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.last == nil {
-		c.last = map[string]uint64{}
+		c.last = map[schema.Name]uint64{}
 	}
 	c.count++
 	for _, table := range tables {
@@ -125,8 +125,8 @@ func (c *commitLog) latest() uint64 {
 	return c.count
 }
 
-func (c *commitLog) since(count uint64, tables []string) bool {
+func (c *commitLog) since(count uint64, tables []schema.Name) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.ContainsFunc(tables, func(table string) bool { return c.last[table] > count })
+	return slices.ContainsFunc(tables, func(table schema.Name) bool { return c.last[table] > count })
 }

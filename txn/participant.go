@@ -38,7 +38,7 @@ func (part *participant) connect(ctx context.Context) error {
 }
 
 // resume brings a shard's transaction up to date.
-func (part *participant) resume(ctx context.Context, tables []string) error {
+func (part *participant) resume(ctx context.Context, tables []schema.Name) error {
 	w := part.write
 	if part.Embedded() {
 		// Its transaction keeps the snapshot that it began with, and has no locks to lose.
@@ -169,7 +169,7 @@ type participant struct {
 	// blocked says that the last wait for a lock or a connection there has run out.
 	blocked bool
 	// tables lists those whose rows the write has changed or locked there, and permits those whose permits it has.
-	tables, permits []string
+	tables, permits []schema.Name
 	// held has the changes that are in memory, and spills says where the earlier ones are in the redo.
 	held   []*change
 	spills []spill
@@ -191,7 +191,7 @@ type participant struct {
 // conn is nil until the write has connected to the shard.
 func (part *participant) conn() *meta.Conn { return part.write.session.conns[part.Number] }
 
-func (part *participant) use(table string) {
+func (part *participant) use(table schema.Name) {
 	if !slices.Contains(part.tables, table) {
 		part.tables = append(part.tables, table)
 	}

@@ -24,7 +24,7 @@ func (part *participant) takePermits(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(p.Names, name) })
+		missing := slices.DeleteFunc(slices.Clone(names), func(name schema.Name) bool { return slices.Contains(p.Names, name) })
 		if len(missing) > 0 {
 			if err := w.locks.issuePermit(ctx, conn, missing[0]); err != nil {
 				return err
@@ -42,7 +42,7 @@ func (part *participant) takePermits(ctx context.Context) error {
 }
 
 // sharedTables lists the tables that the write uses on a shard, and does not have alone.
-func (part *participant) sharedTables() []string {
+func (part *participant) sharedTables() []schema.Name {
 	return part.write.session.notHeld(part.shard, part.tables)
 }
 
@@ -52,12 +52,12 @@ func (s *Store) catalogOn(sh *shard) int64 {
 	return sh.version
 }
 
-func (l *locker) issuePermit(ctx context.Context, conn *meta.Conn, name string) error {
+func (l *locker) issuePermit(ctx context.Context, conn *meta.Conn, name schema.Name) error {
 	locks := conn.Shard.Dialect().Locks
 	if err := conn.TakeLock(ctx, locks.Pass, name); err != nil {
 		return err
 	}
-	version, err := l.checkRecovered(ctx, conn, []string{name})
+	version, err := l.checkRecovered(ctx, conn, []schema.Name{name})
 	if err == nil {
 		err = conn.Autocommit(ctx, func(conn *meta.Conn) error { return conn.AddPermit(ctx, name, version) })
 	}
@@ -69,7 +69,7 @@ func (l *locker) issuePermit(ctx context.Context, conn *meta.Conn, name string) 
 }
 
 // checkRecovered takes in a shard's catalog and gives its version. It fails if recovery has work to do on one of some tables.
-func (l *locker) checkRecovered(ctx context.Context, conn *meta.Conn, names []string) (version int64, err error) {
+func (l *locker) checkRecovered(ctx context.Context, conn *meta.Conn, names []schema.Name) (version int64, err error) {
 	w := l.write
 	d, err := conn.Digest(ctx)
 	if err == nil {
@@ -95,6 +95,6 @@ func (l *locker) checkRecovered(ctx context.Context, conn *meta.Conn, names []st
 	return d.Catalog, nil
 }
 
-func beingRecovered(table string) error {
-	return deadlock("table " + table + " is being recovered from a write that was cut off")
+func beingRecovered(table schema.Name) error {
+	return deadlock("table " + string(table) + " is being recovered from a write that was cut off")
 }

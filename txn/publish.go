@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"kintsugi/algebra"
 	"kintsugi/catalog"
+	"kintsugi/meta"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -13,9 +15,14 @@ import (
 // publish builds the catalog from what is known. The caller holds s.mu.
 func (s *Store) publish() {
 	tables := s.adoptedTables()
-	for name, e := range s.definitions.Tables {
+	views := map[schema.Name]*schema.View{}
+	for name, e := range s.definitions.Entries {
+		if e.Kind == catalog.View {
+			views[name] = e.View
+			continue
+		}
 		t := &catalog.Table{Schema: e.Table, Placement: e.Placement, Entry: e, Doubt: e.CheckPublished()}
-		t.Layout, t.Fault = s.layoutOf(s.definitions, e)
+		t.Layout, t.Fault = s.layoutOf(e)
 		if t.Fault == nil {
 			t.Fault = s.mismatchAmong(t.Layout.Shards)
 		}
@@ -33,7 +40,7 @@ func (s *Store) publish() {
 		version = previous.Version() + 1
 	}
 	s.catalog.Store(catalog.New(catalog.Sources{
-		Version: version, Tables: tables, Views: s.definitions.Views, Unread: s.unread(), Breaches: s.breaches.Tables,
+		Version: version, Tables: tables, Views: views, Unread: s.unread(), Breaches: s.breaches.Tables,
 		Statistics: func(key string) *schema.Statistics { return s.statistics[key].Statistics },
 	}))
 }
@@ -54,24 +61,29 @@ func (s *Store) mismatchAmong(shards []int) error {
 	return nil
 }
 
-// checkShards refuses a catalog copy, or a record, that was stored under another list of shards.
-func (s *Store) checkShards(holder *shard, names []string, place int) error {
-	if !slices.EqualFunc(names, s.shardNames(), strings.EqualFold) {
-		return fmt.Errorf("the topology lists the shards %s, and the rows were stored on %s; list those again, in that order",
-			strings.Join(s.shardNames(), ", "), strings.Join(names, ", "))
+// checkCopy refuses a shard's copy of the catalog that was stored under a topology which this one cannot follow.
+// Shards may come, and those without tables may go. But the first is the authority, and all routers must lock the rest in one order.
+func (s *Store) checkCopy(holder *shard, held meta.Copy) error {
+	numbers := algebra.Map(held.Shards, func(name string) int { return shardmap.NumberOf(name, s.shardNames) })
+	sameAuthority := len(numbers) > 0 && numbers[0] == 0
+	remaining := slices.DeleteFunc(numbers, func(number int) bool { return number < 0 })
+	if !sameAuthority || !slices.IsSorted(remaining) {
+		return fmt.Errorf("the topology lists the shards %s, and the rows were stored on %s; "+
+			"list those in that order again, and any new shard after the first",
+			strings.Join(s.shardNames, ", "), strings.Join(held.Shards, ", "))
 	}
-	if place != holder.Number && place < len(names) {
-		return fmt.Errorf("shard %s: its database holds the rows of shard %s; give each shard the URL that it had",
-			holder.Name, names[place])
+	if !strings.EqualFold(held.Holder, holder.Name) {
+		return holder.Swapped(held.Holder)
 	}
 	return nil
 }
 
 // layoutOf refuses a table that the topology now places otherwise than its rows lie.
-func (s *Store) layoutOf(d *catalog.Definitions, e *catalog.Entry) (*shardmap.Layout, error) {
-	if listed, ok := s.topology.Listed(e.Table.Name); ok && !listed.PlacesLike(e.Placement) {
+func (s *Store) layoutOf(e *catalog.Entry) (*shardmap.Layout, error) {
+	if listed, ok := s.topology.Listed(e.Name()); ok && !listed.Allows(e.Placement) {
 		return nil, listed.Errorf(e.Table.Name, "its rows were stored by %s, and the topology says %s; put that back. "+
-			"To move the rows, list a new table with the new placement, and fill it by INSERT ... SELECT", e.Placement, listed)
+			"To move the rows, list a new table with the new placement, and fill it by INSERT ... SELECT",
+			e.Placement.Abbreviated(s.shardNames), listed)
 	}
-	return e.Placement.Resolve(e.Table, s.shardNames(), d.BucketsFor(len(s.shards)))
+	return e.Placement.Resolve(e.Table, s.shardNames)
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"kintsugi/schema"
 	"kintsugi/testenv"
 )
 
@@ -22,7 +23,7 @@ func TestAQuietStoreStillSeesOthersChanges(t *testing.T) {
 		}
 		for _, name := range names {
 			for giveUp := time.Now().Add(50 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-				table, _, err := r.Catalog().Table(name)
+				table, _, err := r.Catalog().Table(schema.InDefault(name))
 				if check(t, err); len(table.Columns) == added+2 {
 					break
 				}

@@ -15,7 +15,7 @@ import (
 // ErrChanged is the code of a statement that was prepared for a table that has changed since. It may be run again.
 var ErrChanged = schema.ErrTableChanged
 
-func tableChanged(table string) error {
+func tableChanged(table schema.Name) error {
 	return ErrChanged.Errorf("Table definition has changed, please retry transaction: table %s", table)
 }
 
@@ -23,18 +23,18 @@ func tableChanged(table string) error {
 type readers struct {
 	mu sync.Mutex
 	// reading and excluding count, by table, the statements that read it and those that want it alone.
-	reading, excluding map[string]int
+	reading, excluding map[schema.Name]int
 	// doubted counts how often each table has fallen into doubt.
-	doubted map[string]int
+	doubted map[schema.Name]int
 	// moved is closed when a count falls.
 	moved chan struct{}
 }
 
 // await waits until no name has a count, then does the work under the mutex.
-func (r *readers) await(ctx context.Context, counts *map[string]int, names []string, work func()) error {
+func (r *readers) await(ctx context.Context, counts *map[schema.Name]int, names []schema.Name, work func()) error {
 	for limited := false; ; limited = true {
 		r.mu.Lock()
-		at := slices.IndexFunc(names, func(name string) bool { return (*counts)[name] > 0 })
+		at := slices.IndexFunc(names, func(name schema.Name) bool { return (*counts)[name] > 0 })
 		if at < 0 {
 			work()
 			r.mu.Unlock()
@@ -58,9 +58,9 @@ func (r *readers) await(ctx context.Context, counts *map[string]int, names []str
 	}
 }
 
-func count(counts *map[string]int, names []string, step int) {
+func count(counts *map[schema.Name]int, names []schema.Name, step int) {
 	if *counts == nil {
-		*counts = map[string]int{}
+		*counts = map[schema.Name]int{}
 	}
 	for _, name := range names {
 		(*counts)[name] += step
@@ -70,7 +70,7 @@ func count(counts *map[string]int, names []string, step int) {
 	}
 }
 
-func (r *readers) add(counts *map[string]int, names []string, step int) {
+func (r *readers) add(counts *map[schema.Name]int, names []schema.Name, step int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	count(counts, names, step)
@@ -81,7 +81,7 @@ func (r *readers) add(counts *map[string]int, names []string, step int) {
 }
 
 // exclude waits for the tables' readers to finish, and keeps new ones waiting until admit is called.
-func (r *readers) exclude(ctx context.Context, names []string) (admit func(), err error) {
+func (r *readers) exclude(ctx context.Context, names []schema.Name) (admit func(), err error) {
 	r.add(&r.excluding, names, 1)
 	admit = func() { r.add(&r.excluding, names, -1) }
 	if err := r.await(ctx, &r.reading, names, func() {}); err != nil {
@@ -91,7 +91,7 @@ func (r *readers) exclude(ctx context.Context, names []string) (admit func(), er
 	return admit, nil
 }
 
-func (r *readers) doubts(names []string) (total int) {
+func (r *readers) doubts(names []schema.Name) (total int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, name := range names {
@@ -103,9 +103,9 @@ func (r *readers) doubts(names []string) (total int) {
 // Reading is a query's use of some tables. DDL on them waits for it.
 type Reading struct {
 	store *Store
-	names []string
+	names []schema.Name
 	// tables has the tables as the query knows them, and before has each shard's observation from before it began.
-	tables map[string]*catalog.Table
+	tables map[schema.Name]*catalog.Table
 	before []*observation
 	doubts int
 	done   sync.Once
@@ -117,14 +117,14 @@ func (s *Store) Read(ctx context.Context, tables []*schema.Table) (*Reading, err
 }
 
 // read does not wait for the tables that the reader itself has locked.
-func (s *Store) read(ctx context.Context, tables []*schema.Table, locked []string) (*Reading, error) {
-	r := &Reading{store: s, tables: make(map[string]*catalog.Table, len(tables))}
+func (s *Store) read(ctx context.Context, tables []*schema.Table, locked []schema.Name) (*Reading, error) {
+	r := &Reading{store: s, tables: make(map[schema.Name]*catalog.Table, len(tables))}
 	for _, table := range tables {
-		if err := s.Withheld(ctx, table.Name); err != nil {
+		if err := s.Withheld(ctx, table.QualifiedName()); err != nil {
 			return nil, err
 		}
-		if !slices.Contains(locked, table.Name) {
-			r.names = append(r.names, table.Name)
+		if !slices.Contains(locked, table.QualifiedName()) {
+			r.names = append(r.names, table.QualifiedName())
 		}
 	}
 	if err := s.readers.await(ctx, &s.readers.excluding, r.names, func() { count(&s.readers.reading, r.names, 1) }); err != nil {
@@ -135,10 +135,10 @@ func (s *Store) read(ctx context.Context, tables []*schema.Table, locked []strin
 	r.before = algebra.Map(s.shards, func(sh *shard) *observation { return sh.observation.Load() })
 	current := s.Catalog()
 	for _, table := range tables {
-		now, _, err := current.Table(table.Name)
-		r.tables[table.Name] = current.Lookup(table.Name)
+		now, _, err := current.Table(table.QualifiedName())
+		r.tables[table.QualifiedName()] = current.Lookup(table.QualifiedName())
 		if err == nil && (now == nil || !table.Adopted && (now.Epoch != table.Epoch || !catalog.SameShape(now, table))) {
-			err = tableChanged(table.Name)
+			err = tableChanged(table.QualifiedName())
 		}
 		if err != nil {
 			r.Done()
@@ -166,7 +166,7 @@ const gatePatience = 2 * time.Second
 
 // blockSnapshots keeps readers from opening snapshots until reopen is called. If that takes long it lets those
 // of other tables through; one of these tables that got past Read before then fails its Check.
-func (s *Store) blockSnapshots(tables []string) (reopen func()) {
+func (s *Store) blockSnapshots(tables []schema.Name) (reopen func()) {
 	s.readers.add(&s.readers.excluding, tables, 1)
 	s.cluster.Gate.Lock()
 	unlock := sync.OnceFunc(s.cluster.Gate.Unlock)

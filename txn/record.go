@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"kintsugi/catalog"
 	"kintsugi/meta"
 	"kintsugi/schema"
 )
@@ -11,7 +12,7 @@ import (
 func (part *participant) record(at meta.State) *meta.Record {
 	w := part.write
 	r := &meta.Record{
-		ID: w.id, State: at, Names: w.store.shardNames(), Place: part.Number, Shards: []int{part.Number},
+		ID: w.id, State: at, Names: w.store.shardNames, Place: part.Number, Shards: []int{part.Number},
 		Tables: w.names(), Defines: w.ddl.defines, Undo: part.undo, Notice: w.commit.notice,
 	}
 	if at == meta.Preparing {
@@ -19,6 +20,9 @@ func (part *participant) record(at meta.State) *meta.Record {
 	}
 	r.Shards, r.Parts, r.Undone, r.Steps = nil, part.parts, w.undone, part.steps
 	r.Versions = w.commit.versionKeys()
+	if next := w.commit.catalog; next != nil {
+		r.Catalog = &meta.CatalogEdit{Version: next.Version}
+	}
 	for _, other := range w.joined() {
 		r.Shards = append(r.Shards, other.Number)
 	}
@@ -64,14 +68,15 @@ func stepsFollowCommit(conn *meta.Conn, r *meta.Record) bool {
 
 // finishRecord ends a shard's work in the open transaction, after its changes. Removing the record marks the redo as applied.
 // The decider of several shards keeps its record, and so does a shard with steps to follow.
-func finishRecord(ctx context.Context, conn *meta.Conn, r *meta.Record, stored bool) error {
+// If the write edits the catalog, the definitions include that edit, and the caller holds catalogLock.
+func finishRecord(ctx context.Context, conn *meta.Conn, r *meta.Record, definitions *catalog.Definitions, stored bool) error {
 	if !stepsFollowCommit(conn, r) {
 		if err := conn.Exec(ctx, r.Steps...); err != nil {
 			return err
 		}
 	}
 	if r.Catalog != nil {
-		if err := conn.PutCatalog(ctx, r.Catalog); err != nil {
+		if err := conn.PutCatalog(ctx, definitions); err != nil {
 			return err
 		}
 	}
@@ -89,7 +94,7 @@ func finishRecord(ctx context.Context, conn *meta.Conn, r *meta.Record, stored b
 	return nil
 }
 
-// appliedRecord is what is left of a record after conclude.
+// appliedRecord is what is left of a record after finishRecord.
 func appliedRecord(conn *meta.Conn, r *meta.Record) *meta.Record {
 	left := &meta.Record{ID: r.ID, State: meta.Decided, Names: r.Names, Place: r.Place, Shards: r.Shards, Tables: r.Tables,
 		Defines: r.Defines, Notice: r.Notice}

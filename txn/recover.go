@@ -23,7 +23,7 @@ type doubt struct {
 	cause  error
 }
 
-func (d doubt) about(table string) error {
+func (d doubt) about(table schema.Name) error {
 	if d.stuck() {
 		return ErrInDoubt.Errorf("table %s is in doubt: a committed write to it was cut off, and %v; remove that cause, "+
 			"or have an admin CALL kintsugi_settle('%[1]s', 'list'), and then with 'apply' or 'discard'", table, d.cause)
@@ -59,7 +59,7 @@ func (s *Store) clearDoubt(id string) {
 }
 
 // doubtAbout gives the record of a write to a table that is in doubt, or nil.
-func (s *Store) doubtAbout(name string) *meta.Record {
+func (s *Store) doubtAbout(name schema.Name) *meta.Record {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, d := range s.doubts {
@@ -166,6 +166,9 @@ func (s *Store) finish(ctx context.Context, ws *session, records []*meta.Record,
 	if (len(records) > 1 || len(decision.Steps) > 0) && !s.inDoubt(decision.ID) {
 		s.setDoubt(decision, cmp.Or(unreachable, schema.ErrUnknown.Errorf("recovery is running")))
 	}
+	if err := s.lockCatalogFor(ctx, ws, records); err != nil {
+		return err
+	}
 	err := inParallel(records, func(r *meta.Record) error {
 		conn := ws.conns[r.Place]
 		err := asObstacle(conn, s.complete(ctx, conn, r, replayVerified))
@@ -178,6 +181,23 @@ func (s *Store) finish(ctx context.Context, ws *session, records []*meta.Record,
 		return err
 	}
 	return ws.conns[decision.Place].RemoveRecord(ctx, decision.ID)
+}
+
+// lockCatalogFor readies the shards whose records edit the catalog. They get the store's, which has read the decider's by now.
+func (s *Store) lockCatalogFor(ctx context.Context, ws *session, records []*meta.Record) error {
+	for _, r := range records {
+		if r.Catalog == nil {
+			continue
+		}
+		if s.knownDefinitions().Version < r.Catalog.Version {
+			return schema.ErrUnknown.Errorf("shard %s lacks the catalog of a write that it has decided; restore the shards from one backup",
+				s.shards[r.Shards[0]].Name)
+		}
+		if _, err := ws.lock(ctx, s.shards[r.Place], []schema.Name{catalogLock}, recoveryWait); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // complete does what is left of a decided write on one shard.
@@ -193,7 +213,7 @@ func (s *Store) complete(ctx context.Context, conn *meta.Conn, r *meta.Record,
 		if err := conn.CountCommit(ctx, r); err != nil {
 			return err
 		}
-		return finishRecord(ctx, conn, r, true)
+		return finishRecord(ctx, conn, r, s.knownDefinitions(), true)
 	})
 	s.shards[conn.Shard.Number].commits.add(r.Tables)
 	if err != nil {

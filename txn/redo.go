@@ -22,9 +22,9 @@ const partBytes = 2 << 20
 
 // partHeader is the first line of a body of redo. The changes' rows follow as Arrow streams, and S2 compresses the whole.
 type partHeader struct {
-	Format  int                      `json:"format"`
-	Tables  map[string]*schema.Table `json:"tables"`
-	Changes []change                 `json:"changes"`
+	Format  int                           `json:"format"`
+	Tables  map[schema.Name]*schema.Table `json:"tables"`
+	Changes []change                      `json:"changes"`
 }
 
 // storeRedo adds the changes to a write's redo, which has so many parts, and returns how many it has then.
@@ -49,7 +49,7 @@ func storeRedo(ctx context.Context, conn *meta.Conn, id string, parts int64, cha
 }
 
 func encodePart(changes []*change) ([]byte, error) {
-	header := partHeader{Format: redoFormat, Tables: map[string]*schema.Table{}}
+	header := partHeader{Format: redoFormat, Tables: map[schema.Name]*schema.Table{}}
 	var streams bytes.Buffer
 	for _, c := range changes {
 		stored, before := *c, streams.Len()
@@ -62,7 +62,7 @@ func encodePart(changes []*change) ([]byte, error) {
 				return nil, err
 			}
 		}
-		stored.Table, stored.Bytes = c.table.Name, streams.Len()-before
+		stored.Table, stored.Bytes = c.table.QualifiedName(), streams.Len()-before
 		header.Tables[stored.Table], header.Changes = c.table, append(header.Changes, stored)
 	}
 	line, err := json.Marshal(header)

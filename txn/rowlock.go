@@ -32,7 +32,7 @@ type Image struct {
 
 // Owns reports whether nobody but the write can change a table, so that what it reads of it stays true.
 func (w *Write) Owns(table *schema.Table) bool {
-	return !table.Adopted && w.locks.holdsExclusive(table.Name)
+	return !table.Adopted && w.locks.holdsExclusive(table.QualifiedName())
 }
 
 // keyedRows is some rows, with the keys by which they are to be locked.
@@ -46,7 +46,7 @@ var rowSeed = maphash.MakeSeed()
 // lockKeys takes the router's locks, and reports whether the write had all of them already.
 func (l *locker) lockKeys(ctx context.Context, t *target, wanted ...keyedRows) (had bool, err error) {
 	w := l.write
-	name, count := t.Schema.Name, w.store.locks.count(&w.session.owner)
+	name, count := t.Schema.QualifiedName(), w.store.locks.count(&w.session.owner)
 	for _, some := range wanted {
 		count += int(some.rows.NumRows())
 	}
@@ -171,7 +171,7 @@ func (w *Write) Find(ctx context.Context, table *schema.Table, columns []int, ro
 	for {
 		byShard, _, err := w.readRows(ctx, t, Image{columns, table.Ordinals(), rows}, oneHolder(t.Layout, columns), !w.Owns(table))
 		found := slices.Concat(byShard...)
-		if err != nil || len(found) == 0 || w.locks.holdsExclusive(table.Name) {
+		if err != nil || len(found) == 0 || w.locks.holdsExclusive(table.QualifiedName()) {
 			return found, err
 		}
 		// Another writer may know the same rows by another key.
@@ -198,10 +198,10 @@ func (w *Write) readRows(ctx context.Context, t *target, wanted Image, shardsOf 
 		return found, shards, w.withoutTransaction(shards, read)
 	}
 	if !lock {
-		return found, shards, w.onShards(ctx, shards, []string{t.Schema.Name}, read)
+		return found, shards, w.onShards(ctx, shards, []schema.Name{t.Schema.QualifiedName()}, read)
 	}
 	for _, shard := range shards {
-		w.participants[shard].use(t.Schema.Name)
+		w.participants[shard].use(t.Schema.QualifiedName())
 		if err := w.onShards(ctx, []int{shard}, nil, read); err != nil {
 			return nil, nil, err
 		}

@@ -25,7 +25,7 @@ func (w *Write) Insert(ctx context.Context, table *schema.Table, rows arrow.Reco
 	if err := t.CheckRowsWritable(); err != nil {
 		return err
 	}
-	if t.Entry == nil && t.Layout.Spread == shardmap.Hash {
+	if t.Kind() == catalog.Adopted && t.Layout.Spread == shardmap.Hash {
 		return schema.ErrUnsupported.Errorf("table %s was filled by another program's hash, "+
 			"so Kintsugi cannot tell which shard a row belongs on; "+
 			"write to the shards directly, or place it by range or modulo", table.Name)
@@ -42,9 +42,11 @@ func (w *Write) Insert(ctx context.Context, table *schema.Table, rows arrow.Reco
 			dealt++
 			at = dealt % len(layout.Shards)
 		default:
-			if at, err = layout.ShardOf(key); err != nil {
+			shard, err := layout.ShardOf(key)
+			if err != nil {
 				return nil, err
 			}
+			at, _ = slices.BinarySearch(layout.Shards, shard)
 		}
 		return layout.Shards[at : at+1], nil
 	})
@@ -71,7 +73,7 @@ func (w *Write) Upsert(ctx context.Context, table *schema.Table, rows arrow.Reco
 	if err := w.Delete(ctx, table, rows); err != nil {
 		return err
 	}
-	key, types := catalog.RowKey(table, w.targets[table.Name].Layout), table.Types()
+	key, types := catalog.RowKey(table, w.targets[table.QualifiedName()].Layout), table.Types()
 	seen, kept := map[string]bool{}, backends.NewBuilder(types)
 	var row []schema.Value
 	for i := int(rows.NumRows()) - 1; i >= 0; i-- {
@@ -94,7 +96,7 @@ func EncodeKey(table *schema.Table, columns []int, row []schema.Value) string {
 }
 
 func (w *Write) checkDeletable(t *target) error {
-	if t.Entry == nil || t.deletable {
+	if t.Kind() == catalog.Adopted || t.deletable {
 		return nil
 	}
 	err := w.store.checkNoCascade(t.Schema)
@@ -135,7 +137,7 @@ func (w *Write) byKey(ctx context.Context, table *schema.Table, c change, rows a
 
 // lockLater leaves some rows, or with none the whole table, to lockChanges.
 func (l *locker) lockLater(t *target, keys [][]int, rows arrow.RecordBatch) {
-	if l.holdsExclusive(t.Schema.Name) {
+	if l.holdsExclusive(t.Schema.QualifiedName()) {
 		return
 	}
 	if rows != nil {
@@ -221,7 +223,7 @@ func (w *Write) addChange(t *target, shard int, c *change, size int) {
 	part := w.participants[shard]
 	part.held, part.joined = append(part.held, c), true
 	part.first, part.last = cmp.Or(part.first, c.Serial), c.Serial
-	part.use(t.Schema.Name)
+	part.use(t.Schema.QualifiedName())
 	t.firstChange = cmp.Or(t.firstChange, c.Serial)
 	t.bytes += c.size
 	w.heldBytes += c.size
@@ -256,8 +258,8 @@ func (w *Write) scan(ctx context.Context, t *catalog.Table, visit func(arrow.Rec
 			})
 		}
 		var err error
-		if w.Changes(t.Schema.Name) {
-			err = w.onShards(ctx, []int{shard}, []string{t.Schema.Name}, read)
+		if w.Changes(t.Schema.QualifiedName()) {
+			err = w.onShards(ctx, []int{shard}, []schema.Name{t.Schema.QualifiedName()}, read)
 		} else {
 			err = w.participants[shard].WithConn(ctx, read)
 		}
@@ -273,5 +275,5 @@ func (w *Write) readable(ctx context.Context, table *schema.Table) (*target, err
 	if err != nil {
 		return nil, err
 	}
-	return t, w.Lock(ctx, table.Name)
+	return t, w.Lock(ctx, table.QualifiedName())
 }

@@ -7,6 +7,7 @@ import (
 
 	"kintsugi/backends"
 	"kintsugi/meta"
+	"kintsugi/schema"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 type lockKey struct {
 	shard int
-	name  string
+	name  schema.Name
 }
 
 // session is one writer's connections and locks.
@@ -51,7 +52,7 @@ func (ws *session) connect(ctx context.Context, sh *shard) (*meta.Conn, error) {
 }
 
 // lockInRouter keeps this router's other writers off some names.
-func (ws *session) lockInRouter(ctx context.Context, names []string, wait time.Duration) error {
+func (ws *session) lockInRouter(ctx context.Context, names []schema.Name, wait time.Duration) error {
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		if _, err := ws.store.locks.acquire(ctx, &ws.owner, resource{name: name}, exclusive, wait); err != nil {
 			return err
@@ -62,7 +63,7 @@ func (ws *session) lockInRouter(ctx context.Context, names []string, wait time.D
 
 // lock keeps every other writer off some names on one shard, waiting at most so long.
 // Callers go through the shards in ascending order.
-func (ws *session) lock(ctx context.Context, sh *shard, names []string, wait time.Duration) (*meta.Conn, error) {
+func (ws *session) lock(ctx context.Context, sh *shard, names []schema.Name, wait time.Duration) (*meta.Conn, error) {
 	names = ws.notHeld(sh, names)
 	if len(names) == 0 {
 		return ws.conns[sh.Number], nil
@@ -91,8 +92,8 @@ func (ws *session) lock(ctx context.Context, sh *shard, names []string, wait tim
 }
 
 // notHeld lists, in order, the names that are not yet held on a shard.
-func (ws *session) notHeld(sh *shard, names []string) []string {
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return ws.held[lockKey{sh.Number, name}] })
+func (ws *session) notHeld(sh *shard, names []schema.Name) []schema.Name {
+	names = slices.DeleteFunc(slices.Clone(names), func(name schema.Name) bool { return ws.held[lockKey{sh.Number, name}] })
 	slices.Sort(names)
 	return slices.Compact(names)
 }
@@ -119,7 +120,7 @@ func (ws *session) release() {
 }
 
 // releaseAllBut frees the locks on all but some names. If it cannot, it frees all.
-func (ws *session) releaseAllBut(ctx context.Context, kept []string) {
+func (ws *session) releaseAllBut(ctx context.Context, kept []schema.Name) {
 	for key := range ws.held {
 		if slices.Contains(kept, key.name) {
 			continue

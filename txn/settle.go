@@ -79,7 +79,7 @@ type settlement struct {
 }
 
 // Settle deals with the stuck write to a table, and lists what that had left to do.
-func (s *Store) Settle(ctx context.Context, table string, remedy Remedy) ([]Pending, error) {
+func (s *Store) Settle(ctx context.Context, table schema.Name, remedy Remedy) ([]Pending, error) {
 	s.mu.Lock()
 	doubts := slices.Collect(maps.Values(s.doubts))
 	s.mu.Unlock()
@@ -120,7 +120,7 @@ func (a *settlement) applyRemedy(ctx context.Context, s *Store, conn *meta.Conn,
 		return asObstacle(conn, s.complete(ctx, conn, r, replay))
 	case Discard:
 		r.Steps = nil
-		return asObstacle(conn, conn.Transact(ctx, func() error { return finishRecord(ctx, conn, r, true) }))
+		return asObstacle(conn, conn.Transact(ctx, func() error { return finishRecord(ctx, conn, r, s.knownDefinitions(), true) }))
 	}
 	return stuck
 }
@@ -137,7 +137,7 @@ func listPending(ctx context.Context, conn *meta.Conn, r *meta.Record) (pending 
 	err = eachPart(ctx, conn, r, 0, func(changes []*change) error {
 		for _, c := range changes {
 			if c.Kind == running {
-				add(c.table.Name, running, func() string { return c.SQL })
+				add(string(c.table.QualifiedName()), running, func() string { return c.SQL })
 			}
 			if c.Kind == running || c.Kind == expecting {
 				continue
@@ -147,13 +147,15 @@ func listPending(ctx context.Context, conn *meta.Conn, r *meta.Record) (pending 
 				columns = c.table.Ordinals()
 			}
 			for i := range int(c.rows.NumRows()) {
-				add(c.table.Name, c.Kind, func() string { return formatRow(c.table, columns, backends.Row(nil, c.rows, i, types)) })
+				detail := func() string { return formatRow(c.table, columns, backends.Row(nil, c.rows, i, types)) }
+				add(string(c.table.QualifiedName()), c.Kind, detail)
 			}
 		}
 		return nil
 	})
+	defined := strings.Join(algebra.Map(r.Defines, func(name schema.Name) string { return string(name) }), ", ")
 	for _, step := range r.Steps {
-		add(strings.Join(r.Defines, ", "), running, func() string { return step })
+		add(defined, running, func() string { return step })
 	}
 	if omitted > 0 {
 		pending = append(pending, Pending{Shard: conn.Shard.Name, Action: "more",

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kintsugi/backends"
+	"kintsugi/catalog"
 	"kintsugi/meta"
 	"kintsugi/schema"
 )
@@ -47,7 +48,7 @@ func (w *Write) spill(ctx context.Context) error {
 		return err
 	}
 	for _, t := range w.targets {
-		if !t.spilled && !w.marked && t.direct == nil && t.Entry != nil && t.bytes > w.holdLimit()/4 {
+		if !t.spilled && !w.marked && t.direct == nil && t.Kind() == catalog.Own && t.bytes > w.holdLimit()/4 {
 			if err := w.ddl.shadowIfEmpty(ctx, t); err != nil {
 				return err
 			}
@@ -147,9 +148,9 @@ func (d *DDL) shadowIfEmpty(ctx context.Context, t *target) error {
 	if err := d.createShadow(ctx, t); err != nil {
 		return err
 	}
-	e, table := *cmp.Or(d.tables[t.Schema.Name], t.Entry), *t.Entry.Table
-	table.Epoch, e.Table = 0, &table
-	d.tables[table.Name] = &e
+	e := *cmp.Or(d.edits[t.Entry.Name()], t.Entry)
+	e.Redefine(t.Entry.Table)
+	d.edits[e.Name()] = &e
 	d.dropAfterDecision(&t.Table)
 	d.renameAfterDecision(t.Layout.Shards, t.direct, t.Schema)
 	return nil
@@ -157,17 +158,21 @@ func (d *DDL) shadowIfEmpty(ctx context.Context, t *target) error {
 
 // nameShadowedTables names, in an error, the tables that their shadows stand for.
 func (d *DDL) nameShadowedTables(err error) error {
-	failure, ok := errors.AsType[*schema.Error](err)
-	if !ok || d.shadows == 0 {
-		return err
-	}
-	message := err.Error()
 	for _, t := range d.write.targets {
 		if t.direct != nil {
-			message = strings.ReplaceAll(message, t.direct.Name, t.Schema.Name)
+			err = replaceInError(err, cmp.Or(t.direct.Physical, t.direct.Name), t.Schema.Name)
 		}
 	}
-	return backends.Caused(failure.Code, message, err)
+	return err
+}
+
+// replaceInError has an error name a table as its clients do, and not as a shard does.
+func replaceInError(err error, onShard, name string) error {
+	failure, ok := errors.AsType[*schema.Error](err)
+	if !ok || onShard == "" || onShard == name || !strings.Contains(err.Error(), onShard) {
+		return err
+	}
+	return backends.Caused(failure.Code, strings.ReplaceAll(err.Error(), onShard, name), err)
 }
 
 func (w *Write) joined() []*participant {

@@ -50,7 +50,7 @@ func (w *Write) Flush(ctx context.Context) error {
 }
 
 // onShards does work side by side in transactions that have the flushed changes, and show the latest commits to some tables.
-func (w *Write) onShards(ctx context.Context, shards []int, tables []string, work func(*meta.Conn) error) error {
+func (w *Write) onShards(ctx context.Context, shards []int, tables []schema.Name, work func(*meta.Conn) error) error {
 	if err := w.ready(); err != nil {
 		return err
 	}

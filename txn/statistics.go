@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 
 // SetStatistics keeps a table's statistics. They are stored only where the first shard has
 // the meta tables already and may be written to, so that reading leaves nothing behind.
-func (s *Store) SetStatistics(ctx context.Context, table string, statistics *schema.Statistics) error {
+func (s *Store) SetStatistics(ctx context.Context, table schema.Name, statistics *schema.Statistics) error {
 	s.mu.Lock()
 	t := s.Catalog().Lookup(table)
 	if t == nil || t.Fault != nil {
@@ -59,9 +60,9 @@ func (s *Store) fetchStatistics(ctx context.Context, conn *meta.Conn, versions m
 }
 
 // Analyze has each engine renew its own statistics of a table. It leaves a table alone that is someone else's to write.
-func (s *Store) Analyze(ctx context.Context, name string) error {
+func (s *Store) Analyze(ctx context.Context, name schema.Name) error {
 	t, err := s.lookup(name)
-	if err != nil || t.Entry == nil && (!t.Placement.Writable || t.Schema.View) {
+	if err != nil || t.Kind() == catalog.Adopted && (!t.Placement.Writable || t.Schema.View) {
 		return err
 	}
 	return inParallel(t.Layout.Shards, func(number int) error {
@@ -70,7 +71,7 @@ func (s *Store) Analyze(ctx context.Context, name string) error {
 	})
 }
 
-func (s *Store) lookup(name string) (*catalog.Table, error) {
+func (s *Store) lookup(name schema.Name) (*catalog.Table, error) {
 	c := s.Catalog()
 	switch t := c.Lookup(name); {
 	case t != nil:
@@ -81,6 +82,7 @@ func (s *Store) lookup(name string) (*catalog.Table, error) {
 	return nil, s.noSuchTable(name)
 }
 
-func (s *Store) noSuchTable(name string) error {
-	return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", s.topology.Database, name)
+func (s *Store) noSuchTable(name schema.Name) error {
+	database, base := name.Split()
+	return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", cmp.Or(database, s.topology.Database), base)
 }

@@ -24,13 +24,14 @@ func (s *Store) Down(shard int) error {
 
 // Store is the catalog and the way to write, over one cluster.
 type Store struct {
-	topology *config.Topology
-	cluster  *backends.Cluster
-	shards   []*shard
-	catalog  atomic.Pointer[catalog.Catalog]
-	locks    lockManager
-	readers  readers
-	guard    ReadGuard
+	topology   *config.Topology
+	cluster    *backends.Cluster
+	shards     []*shard
+	shardNames []string
+	catalog    atomic.Pointer[catalog.Catalog]
+	locks      lockManager
+	readers    readers
+	guard      ReadGuard
 	// scatteredRows counts the rows of scattered tables, which go to the shards in turn.
 	scatteredRows atomic.Uint64
 
@@ -44,7 +45,7 @@ type Store struct {
 	// doubts and running go by the ids of writes. Running lists this router's own.
 	doubts  map[string]doubt
 	running map[string]bool
-	// allocators goes by the ids of tables.
+	// allocators goes by the storage keys of tables.
 	allocators map[string]*meta.Allocator
 }
 
@@ -66,7 +67,7 @@ type shard struct {
 
 	// The rest is guarded by Store.mu.
 	surveyed bool
-	// down is why the last survey failed. Misfit is why the database is not the one that was expected.
+	// down is why the last survey failed. mismatch is why the database is not the one that was expected.
 	down, mismatch error
 	// version is that of the shard's copy of the catalog.
 	version int64
@@ -89,13 +90,13 @@ type datedStatistics struct {
 // does not match where the rows lie. A shard that is down is left for later.
 func Open(ctx context.Context, topology *config.Topology, cluster *backends.Cluster) (*Store, error) {
 	s := &Store{
-		topology: topology, cluster: cluster, definitions: &catalog.Definitions{},
+		topology: topology, cluster: cluster, shardNames: topology.ShardNames(), definitions: &catalog.Definitions{},
 		statistics: map[string]datedStatistics{}, doubts: map[string]doubt{}, running: map[string]bool{},
 		allocators: map[string]*meta.Allocator{},
 	}
 	for number, backend := range cluster.Shards {
 		s.shards = append(s.shards, &shard{
-			Shard:     &meta.Shard{Shard: backend, Number: number},
+			Shard:     &meta.Shard{Shard: backend, Topology: s.shardNames, Number: number},
 			surveying: make(chan struct{}, 1),
 			observing: make(chan struct{}, 1),
 		})
@@ -140,7 +141,7 @@ func (s *Store) firstMismatch() error {
 		}
 	}
 	for _, t := range s.Catalog().All() {
-		if t.Entry != nil && t.Fault != nil {
+		if t.Kind() == catalog.Own && t.Fault != nil {
 			return t.Fault
 		}
 	}
@@ -157,12 +158,16 @@ func (s *Store) Close() error {
 // Catalog is the latest that is known.
 func (s *Store) Catalog() *catalog.Catalog { return s.catalog.Load() }
 
+func (s *Store) knownDefinitions() *catalog.Definitions {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.definitions
+}
+
 // Workspace lends a connection to the router's own engine, for work on more rows than memory holds.
 func (s *Store) Workspace(ctx context.Context) (backends.Workspace, error) {
 	return s.cluster.Combiner.Workspace(ctx)
 }
-
-func (s *Store) shardNames() []string { return s.topology.ShardNames() }
 
 // inParallel does the work for each item side by side, and returns the first item's failure.
 func inParallel[T any](items []T, work func(T) error) error {

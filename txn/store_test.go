@@ -74,8 +74,8 @@ func TestMismatchedTopologyIsRefused(t *testing.T) {
 		r.stop()
 	}
 	check(t, os.WriteFile(c.Path, original, 0o600))
-	c.Shards[0].Exec(t, "UPDATE `kintsugi$meta` SET body = REPLACE(body, '\"format\":1', '\"format\":2')")
-	wantError(t, connectTo(t, c.Path).restart(), "format 2", "upgrade")
+	c.Shards[0].Exec(t, "UPDATE `kintsugi$meta` SET body = REPLACE(body, '\"format\":2', '\"format\":3')")
+	wantError(t, connectTo(t, c.Path).restart(), "format 3", "upgrade")
 }
 
 func TestShardDownFailsOnlyWhatNeedsIt(t *testing.T) {

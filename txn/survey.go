@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
@@ -139,9 +140,10 @@ func (s *Store) inspect(ctx context.Context, conn *meta.Conn, list bool, positio
 func (s *Store) othersTables(sh *shard, tables []*schema.Table) []*schema.Table {
 	s.restoreCase(sh, tables)
 	return slices.DeleteFunc(tables, func(t *schema.Table) bool {
+		e := s.definitions.Entries[t.QualifiedName()]
 		return strings.HasPrefix(t.Name, meta.ReservedPrefix) || sh.Dialect().IsStandIn(t.Name) ||
-			s.definitions.Tables[t.Name] != nil ||
-			slices.ContainsFunc(sh.records, func(r *meta.Record) bool { return slices.Contains(r.Defines, t.Name) })
+			e != nil && e.Kind == catalog.Own ||
+			slices.ContainsFunc(sh.records, func(r *meta.Record) bool { return slices.Contains(r.Defines, t.QualifiedName()) })
 	})
 }
 
@@ -150,13 +152,20 @@ func (s *Store) restoreCase(sh *shard, tables []*schema.Table) {
 	if len(tables) == 0 || !tables[0].AnyCaseName {
 		return
 	}
-	known := slices.Concat(slices.Sorted(maps.Keys(s.topology.Tables)), slices.Sorted(maps.Keys(s.definitions.Tables)))
+	known := algebra.Map(slices.Sorted(maps.Keys(s.topology.Tables)), schema.InDefault)
+	for _, name := range slices.Sorted(maps.Keys(s.definitions.Entries)) {
+		if s.definitions.Entries[name].Kind == catalog.Own {
+			known = append(known, name)
+		}
+	}
 	for _, r := range sh.records {
 		known = append(known, r.Defines...)
 	}
 	spellings := map[string]string{}
-	for _, name := range known {
-		spellings[strings.ToLower(name)] = name
+	for _, qualified := range known {
+		if database, name := qualified.Split(); database == "" {
+			spellings[strings.ToLower(name)] = name
+		}
 	}
 	respell := func(name string) string { return cmp.Or(spellings[strings.ToLower(name)], name) }
 	for _, t := range tables {
@@ -172,26 +181,25 @@ func (s *Store) applyDigest(ctx context.Context, conn *meta.Conn, d meta.Digest)
 	sh := s.shards[conn.Shard.Number]
 	s.mu.Lock()
 	known := d.Catalog == sh.version && sh.mismatch == nil && sh.down == nil
+	definitions := s.definitions
 	s.mu.Unlock()
-	if known && len(d.Records) == 0 {
+	if known && d.Mismatch == nil {
 		sh.observed(d)
 		return nil
 	}
-	held := &catalog.Definitions{}
+	held := meta.Copy{Definitions: &catalog.Definitions{}}
 	var mismatch error
 	if !known {
-		held, mismatch = conn.Catalog(ctx)
+		held, mismatch = conn.Catalog(ctx, definitions)
 		if isTransient(mismatch) {
 			return mismatch
 		}
 	}
-	if mismatch == nil && len(held.Tables) > 0 {
-		mismatch = s.checkShards(sh, held.Shards, held.Place)
+	if mismatch == nil && held.HasTables {
+		mismatch = s.checkCopy(sh, held)
 	}
-	for _, r := range d.Records {
-		if mismatch == nil {
-			mismatch = s.checkShards(sh, r.Names, r.Place)
-		}
+	if mismatch == nil {
+		mismatch = d.Mismatch
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -206,7 +214,7 @@ func (s *Store) applyDigest(ctx context.Context, conn *meta.Conn, d meta.Digest)
 	}
 	if !known {
 		sh.version = held.Version
-		s.useDefinitions(held)
+		s.useDefinitions(held.Definitions)
 	}
 	sh.observed(d)
 	return nil
@@ -243,9 +251,9 @@ func (s *Store) findMissingCatalogs() (changed bool) {
 }
 
 // tableOn names a table of Kintsugi's that lies on the shard, if there is one.
-func (s *Store) tableOn(sh *shard) string {
+func (s *Store) tableOn(sh *shard) schema.Name {
 	for name, t := range s.Catalog().All() {
-		if t.Entry != nil && t.Layout != nil && slices.Contains(t.Layout.Shards, sh.Number) {
+		if t.Kind() == catalog.Own && t.Layout != nil && slices.Contains(t.Layout.Shards, sh.Number) {
 			return name
 		}
 	}
@@ -263,8 +271,10 @@ func (s *Store) sendCatalog(ctx context.Context, sh *shard) {
 	}
 	ws := s.newSession()
 	defer ws.release()
-	conn, err := ws.lock(ctx, sh, []string{catalogLock}, 0)
-	if err == nil {
-		sh.readOnly.Store(backends.IsDenied(conn.PutCatalog(ctx, d)))
+	conn, err := ws.lock(ctx, sh, []schema.Name{catalogLock}, 0)
+	if err != nil {
+		return
 	}
+	err = conn.Transact(ctx, func() error { return conn.PutCatalog(ctx, d) })
+	sh.readOnly.Store(backends.IsDenied(err))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"kintsugi/catalog"
 	"kintsugi/schema"
 )
 
@@ -18,14 +19,14 @@ type Access interface {
 type TableLocks struct {
 	store   *Store
 	session *session
-	names   []string
+	names   []schema.Name
 	// alone names the tables that nobody else may read. Admit lets them again.
-	alone []string
+	alone []schema.Name
 	admit func()
 }
 
 // LockTables locks some tables against writers, and others against readers too.
-func (s *Store) LockTables(ctx context.Context, readable, alone []string) (*TableLocks, error) {
+func (s *Store) LockTables(ctx context.Context, readable, alone []schema.Name) (*TableLocks, error) {
 	w, names := s.Begin(), slices.Concat(readable, alone)
 	defer w.Close()
 	if err := w.Lock(ctx, names...); err != nil {
@@ -44,7 +45,7 @@ func (s *Store) LockTables(ctx context.Context, readable, alone []string) (*Tabl
 	return w.under, nil
 }
 
-func (w *Write) checkLockable(name string) error {
+func (w *Write) checkLockable(name schema.Name) error {
 	if w.store.Catalog().View(name) != nil {
 		return schema.ErrUnsupported.Errorf("LOCK TABLES with WRITE cannot lock the view %s; name the tables behind it", name)
 	}
@@ -52,7 +53,7 @@ func (w *Write) checkLockable(name string) error {
 	if err != nil {
 		return err
 	}
-	if t.Entry == nil {
+	if t.Kind() == catalog.Adopted {
 		return schema.ErrUnsupported.Errorf("LOCK TABLES with WRITE cannot keep the application off the adopted table %s; "+
 			"use a transaction, or make the dump with --skip-add-locks", name)
 	}

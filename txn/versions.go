@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"kintsugi/backends"
+	"kintsugi/catalog"
+	"kintsugi/schema"
 )
 
 // versionKeys lists the tables whose commit is to be counted.
@@ -30,18 +32,18 @@ func (s *Store) onlyRouter() bool { return slices.ContainsFunc(s.shards, (*shard
 func (r *Reading) SharedCommits(ctx context.Context, shard int, snapshot backends.Conn) ([]uint64, error) {
 	keys := map[string]bool{}
 	for _, t := range r.tables {
-		if t.Entry != nil || t.Placement.Writable {
+		if t.Kind() == catalog.Own || t.Placement.Writable {
 			keys[t.StorageKey()] = true
 		}
 	}
 	if len(keys) == 0 || r.store.onlyRouter() {
 		return nil, nil
 	}
-	return r.store.shards[shard].Wrap(snapshot).SharedCommits(ctx, keys, len(r.store.shards))
+	return r.store.shards[shard].Wrap(snapshot).SharedCommits(ctx, keys)
 }
 
 // resetVersions accepts a table's shards as they are, after one of them has lost commits.
-func (s *Store) resetVersions(ctx context.Context, name string) error {
+func (s *Store) resetVersions(ctx context.Context, name schema.Name) error {
 	w := s.Begin()
 	defer w.Close()
 	t, err := w.ddl.lockTable(ctx, name)
@@ -53,6 +55,6 @@ func (s *Store) resetVersions(ctx context.Context, name string) error {
 		if err != nil || !part.KnownToHaveMeta() {
 			return err
 		}
-		return conn.RemoveVersions(ctx, t.StorageKey(), len(s.shards))
+		return conn.RemoveVersions(ctx, t.StorageKey())
 	})
 }

@@ -6,16 +6,17 @@ import (
 	"slices"
 
 	"kintsugi/catalog"
+	"kintsugi/schema"
 )
 
 // ReadGuard gives a reason why a table may not be read now, or nil.
-type ReadGuard func(ctx context.Context, table string) error
+type ReadGuard func(ctx context.Context, table schema.Name) error
 
 // Guard has every Read ask the guard. It is called before the first of them.
 func (s *Store) Guard(guard ReadGuard) { s.guard = guard }
 
 // Withheld is why the guard keeps a table from readers, or nil.
-func (s *Store) Withheld(ctx context.Context, table string) error {
+func (s *Store) Withheld(ctx context.Context, table schema.Name) error {
 	if s.guard == nil {
 		return nil
 	}
@@ -23,7 +24,7 @@ func (s *Store) Withheld(ctx context.Context, table string) error {
 }
 
 // Withhold has every router refuse reads of a table while a pipeline fills it, or ends that. Writes go on.
-func (d *DDL) Withhold(ctx context.Context, table, pipeline string, withheld bool) error {
+func (d *DDL) Withhold(ctx context.Context, table schema.Name, pipeline string, withheld bool) error {
 	return d.editEntry(ctx, table, func(e *catalog.Entry) {
 		e.Withheld = slices.DeleteFunc(slices.Clone(e.Withheld), func(name string) bool { return name == pipeline })
 		if withheld {
@@ -33,18 +34,18 @@ func (d *DDL) Withhold(ctx context.Context, table, pipeline string, withheld boo
 }
 
 // SetClaims replaces the claims on a table's rows.
-func (d *DDL) SetClaims(ctx context.Context, table string, claims []catalog.Claim) error {
+func (d *DDL) SetClaims(ctx context.Context, table schema.Name, claims []catalog.Claim) error {
 	return d.editEntry(ctx, table, func(e *catalog.Entry) { e.Claims = claims })
 }
 
-func (d *DDL) editEntry(ctx context.Context, table string, edit func(*catalog.Entry)) error {
+func (d *DDL) editEntry(ctx context.Context, table schema.Name, edit func(*catalog.Entry)) error {
 	t, err := d.lockOwnTable(ctx, table)
 	if err != nil {
 		return err
 	}
-	e := *cmp.Or(d.tables[table], t.Entry)
+	e := *cmp.Or(d.edits[table], t.Entry)
 	edit(&e)
-	d.tables[table] = &e
+	d.edits[table] = &e
 	for _, shard := range t.Layout.Shards {
 		d.write.participants[shard].joined = true
 	}

@@ -21,7 +21,7 @@ type Write struct {
 	under *TableLocks
 	// participants has each shard's part of the work.
 	participants []*participant
-	targets      map[string]*target
+	targets      map[schema.Name]*target
 	// failure is what has spoiled the write, or says that it is over.
 	failure error
 
@@ -70,8 +70,8 @@ type target struct {
 // Begin starts a write. It holds nothing until it is locked, grows large or commits.
 func (s *Store) Begin() *Write {
 	w := &Write{
-		store: s, id: catalog.NewID(), session: s.newSession(), targets: map[string]*target{},
-		ddl:    DDL{tables: map[string]*catalog.Entry{}, views: map[string]*schema.View{}},
+		store: s, id: catalog.NewID(), session: s.newSession(), targets: map[schema.Name]*target{},
+		ddl:    DDL{edits: map[schema.Name]*catalog.Entry{}},
 		commit: committer{positions: map[*Lease][]byte{}},
 	}
 	w.background, w.cancel = context.WithCancel(context.Background())
@@ -94,7 +94,7 @@ func (w *Write) attachParts() {
 }
 
 // Table finds a table that may be written to.
-func (w *Write) Table(name string) (*schema.Table, *shardmap.Layout, error) {
+func (w *Write) Table(name schema.Name) (*schema.Table, *shardmap.Layout, error) {
 	t, err := w.find(name)
 	if err != nil {
 		return nil, nil, err
@@ -103,7 +103,7 @@ func (w *Write) Table(name string) (*schema.Table, *shardmap.Layout, error) {
 }
 
 // LatestTable is Table for a client's statement. A table that is not known may just have been made by someone else, so it looks again.
-func (w *Write) LatestTable(ctx context.Context, name string) (*schema.Table, *shardmap.Layout, error) {
+func (w *Write) LatestTable(ctx context.Context, name schema.Name) (*schema.Table, *shardmap.Layout, error) {
 	table, layout, err := w.Table(name)
 	if schema.HasCode(err, schema.ErrNoSuchTable) && w.store.Refresh(ctx) == nil {
 		table, layout, err = w.Table(name)
@@ -114,7 +114,7 @@ func (w *Write) LatestTable(ctx context.Context, name string) (*schema.Table, *s
 	return table, layout, err
 }
 
-func (w *Write) find(name string) (*catalog.Table, error) {
+func (w *Write) find(name schema.Name) (*catalog.Table, error) {
 	if t := w.targets[name]; t != nil {
 		return &t.Table, nil
 	}
@@ -122,7 +122,7 @@ func (w *Write) find(name string) (*catalog.Table, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case t.Entry == nil && t.Schema.View:
+	case t.Kind() == catalog.Adopted && t.Schema.View:
 		return nil, schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: it is a view on the shards; write to the tables behind it",
 			name)
 	case t.Schema.Unwritable != "":
@@ -130,7 +130,7 @@ func (w *Write) find(name string) (*catalog.Table, error) {
 	case t.Layout.Key >= 0 && t.Schema.Columns[t.Layout.Key].Generated:
 		return nil, schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: its shard key is generated, so the router cannot place a row",
 			name)
-	case t.Entry == nil && !t.Placement.Writable:
+	case t.Kind() == catalog.Adopted && !t.Placement.Writable:
 		return nil, schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: it was adopted from the shards; "+
 			"to allow writes, list it in the topology with writable: true", name)
 	}
@@ -142,27 +142,28 @@ func (w *Write) target(table *schema.Table) (*target, error) {
 	if w.failure != nil {
 		return nil, w.failure
 	}
-	found, err := w.find(table.Name)
+	name := table.QualifiedName()
+	found, err := w.find(name)
 	if err != nil {
 		return nil, err
 	}
-	if !catalog.SameShape(found.Schema, table) {
-		return nil, tableChanged(table.Name)
+	if !found.Admits(table) {
+		return nil, tableChanged(name)
 	}
-	if w.targets[table.Name] == nil {
-		w.targets[table.Name] = &target{Table: *found}
+	if w.targets[name] == nil {
+		w.targets[name] = &target{Table: *found}
 	}
-	return w.targets[table.Name], nil
+	return w.targets[name], nil
 }
 
-// checkTargets fails if a table was altered, or replaced, after the write took its description.
+// checkTargets fails if a table was altered, moved or replaced after the write took its description.
 func (w *Write) checkTargets() error {
 	for name, t := range w.targets {
-		if w.ddl.tables[name] != nil {
+		if w.ddl.edits[name] != nil {
 			continue
 		}
 		now, err := w.store.lookup(name)
-		if err == nil && (!catalog.SameShape(now.Schema, t.Schema) || !now.Placement.PlacesLike(t.Placement) || t.lostCounter(now)) {
+		if err == nil && (!now.Admits(t.Schema) || t.lostCounter(now)) {
 			err = tableChanged(name)
 		}
 		if err != nil {
@@ -176,11 +177,11 @@ func (w *Write) checkTargets() error {
 
 // lostCounter reports whether the write's AUTO_INCREMENT values are from before the table was emptied or rebuilt.
 func (t *target) lostCounter(now *catalog.Table) bool {
-	return t.counter.saved > 0 && now.Entry.ID != t.Entry.ID
+	return t.counter.saved > 0 && now.Entry.Storage != t.Entry.Storage
 }
 
 // names lists all that the write must have locked.
-func (w *Write) names() []string {
+func (w *Write) names() []schema.Name {
 	names := slices.Concat(w.locks.exclusiveNames(), slices.Collect(maps.Keys(w.targets)))
 	slices.Sort(names)
 	return slices.Compact(names)

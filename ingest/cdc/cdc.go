@@ -67,7 +67,7 @@ func (s Status) Lag() (lag time.Duration, known bool) {
 type Pipelines struct {
 	all []*pipeline
 	// feeding lists, by table, those that write to it.
-	feeding map[string][]*pipeline
+	feeding map[schema.Name][]*pipeline
 }
 
 type pipeline struct {
@@ -86,13 +86,13 @@ type pipeline struct {
 
 // New has the store guard the pipelines' tables. It starts nothing.
 func New(topology *config.Topology, store *txn.Store, bind mapping.Binder) *Pipelines {
-	ps := &Pipelines{feeding: map[string][]*pipeline{}}
+	ps := &Pipelines{feeding: map[schema.Name][]*pipeline{}}
 	for i, spec := range topology.Pipelines {
 		p := &pipeline{Pipeline: &topology.Pipelines[i], topology: topology, store: store, bind: bind, siblings: ps}
 		p.status = Status{Name: spec.Name, Engine: spec.Engine, State: Idle}
 		ps.all = append(ps.all, p)
 		for _, m := range spec.Mappings {
-			if table := m.To.Text; !slices.Contains(ps.feeding[table], p) {
+			if table := schema.InDefault(m.To.Text); !slices.Contains(ps.feeding[table], p) {
 				ps.feeding[table] = append(ps.feeding[table], p)
 			}
 		}

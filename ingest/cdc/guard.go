@@ -7,6 +7,7 @@ import (
 
 	"kintsugi/catalog"
 	"kintsugi/ingest/cdc/mapping"
+	"kintsugi/schema"
 )
 
 const (
@@ -75,10 +76,10 @@ func (p *pipeline) observe(ctx context.Context) (progress, error) {
 	return seen, nil
 }
 
-// guard is an txn.ReadGuard. A table is read only while each pipeline that feeds it is in step with its source.
-func (ps *Pipelines) guard(ctx context.Context, table string) error {
+// guard is a txn.ReadGuard. A table is read only while each pipeline that feeds it is in step with its source.
+func (ps *Pipelines) guard(ctx context.Context, table schema.Name) error {
 	for _, p := range ps.feeding[table] {
-		if p.store.Catalog().Origin(table) == "" {
+		if p.store.Catalog().ID(table) == "" {
 			// It is adopted, so no pipeline has ever written to it.
 			return nil
 		}
@@ -89,7 +90,7 @@ func (ps *Pipelines) guard(ctx context.Context, table string) error {
 	return nil
 }
 
-func (p *pipeline) admit(ctx context.Context, table string) error {
+func (p *pipeline) admit(ctx context.Context, table schema.Name) error {
 	for {
 		seen, err := p.observe(ctx)
 		if err != nil {
@@ -115,7 +116,7 @@ func (p *pipeline) admit(ctx context.Context, table string) error {
 }
 
 // refusal leaves the cause of a stop to SHOW PIPELINES, as it may name the source or hold its values.
-func (p *pipeline) refusal(seen *progress, table string) error {
+func (p *pipeline) refusal(seen *progress, table schema.Name) error {
 	if seen.Stopped || p.update(func(*Status) {}).State == Stopped {
 		return catalog.ErrWithheld.Errorf("table %s is not up to date, as pipeline %s has stopped; SHOW PIPELINES gives the cause and the remedy",
 			table, p.Name)
@@ -126,11 +127,11 @@ func (p *pipeline) refusal(seen *progress, table string) error {
 		return err
 	}
 	for _, m := range p.Mappings {
-		if m.To.Text != table {
+		if schema.InDefault(m.To.Text) != table {
 			continue
 		}
-		f := seen.feedOf(m.From.Text, table)
-		if f == nil || f.Phase != published || f.Shape.Target != current.Origin(table) || f.Layout != "" && f.Layout != mapping.Layout(now) {
+		f := seen.feedOf(m.From.Text, m.To.Text)
+		if f == nil || f.Phase != published || f.Shape.Target != current.ID(table) || f.Layout != "" && f.Layout != mapping.Layout(now) {
 			return catalog.BeingFilled(table, p.Name)
 		}
 	}

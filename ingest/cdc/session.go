@@ -183,9 +183,10 @@ func (s *session) enlist(ctx context.Context) error {
 func (s *session) publish(ctx context.Context) error {
 	w := s.store.Begin()
 	defer w.Close()
-	unfinished := map[string]bool{}
+	unfinished := map[schema.Name]bool{}
 	for _, f := range s.progress.Feeds {
-		unfinished[f.To] = unfinished[f.To] || f.Phase != published
+		table := schema.InDefault(f.To)
+		unfinished[table] = unfinished[table] || f.Phase != published
 	}
 	if err := w.Lock(ctx, slices.Collect(maps.Keys(unfinished))...); err != nil {
 		return err
@@ -212,11 +213,11 @@ func (s *session) publish(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) claim(ctx context.Context, w *txn.Write, table string) error {
+func (s *session) claim(ctx context.Context, w *txn.Write, table schema.Name) error {
 	claims := s.store.Catalog().Claims(table)
 	for _, f := range s.progress.Feeds {
 		// The earlier claims are needed until their rows are gone.
-		if f.To == table && f.Phase != stale && f.Phase != emptying {
+		if schema.InDefault(f.To) == table && f.Phase != stale && f.Phase != emptying {
 			claims = f.mapping.Claim(claims)
 		}
 	}

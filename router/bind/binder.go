@@ -18,7 +18,7 @@ import (
 // Catalog finds the tables of the one database.
 type Catalog interface {
 	// Table returns a nil table where none has the name.
-	Table(name string) (*schema.Table, *shardmap.Layout, error)
+	Table(name schema.Name) (*schema.Table, *shardmap.Layout, error)
 }
 
 // Statement is everything that binding one statement depends on.

@@ -202,7 +202,7 @@ func (b *binder) storedTable(database, name string) (*relation, error) {
 			return nil, err
 		}
 	}
-	t, layout, err := b.Catalog.Table(name)
+	t, layout, err := b.Catalog.Table(schema.InDefault(name))
 	if err != nil {
 		return nil, err
 	}

@@ -40,12 +40,12 @@ func (s *Statement) Mutations(ctx context.Context, statement sqlparser.Statement
 }
 
 // TableName checks that a table to be written lies in the one database.
-func (s *Statement) TableName(table sqlparser.TableName) (string, error) {
+func (s *Statement) TableName(table sqlparser.TableName) (schema.Name, error) {
 	switch database := cmp.Or(table.Qualifier.String(), s.Session.Database()); database {
 	case "":
 		return "", schema.ErrNoDatabase.Errorf("No database selected")
 	case s.Database:
-		return table.Name.String(), nil
+		return schema.InDefault(table.Name.String()), nil
 	default:
 		return "", schema.ErrUnknownDatabase.Errorf("Unknown database '%s'; only '%s' can be written to", database, s.Database)
 	}

@@ -15,12 +15,12 @@ import (
 type ViewCatalog interface {
 	Catalog
 	// View returns nil where none has the name.
-	View(name string) *schema.View
+	View(name schema.Name) *schema.View
 }
 
 func (b *binder) view(name string) *schema.View {
 	if catalog, ok := b.Catalog.(ViewCatalog); ok {
-		return catalog.View(name)
+		return catalog.View(schema.InDefault(name))
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func firstID(options sqlparser.TableOptions) (first uint64) {
 	return first
 }
 
-func (j *job) createLike(ctx context.Context, name string, like sqlparser.TableName) error {
+func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.TableName) error {
 	original, err := j.Statement.TableName(like)
 	if err != nil {
 		return err
@@ -65,11 +65,13 @@ func (j *job) createLike(ctx context.Context, name string, like sqlparser.TableN
 	case err != nil:
 		return err
 	case j.Store.Catalog().View(original) != nil, model != nil && model.View:
-		return schema.ErrWrongObject.Errorf("'%s.%s' is not BASE TABLE", j.Statement.Database, original)
+		return schema.ErrWrongObject.Errorf("'%s.%s' is not BASE TABLE", j.Statement.Database, original.Base())
 	case model == nil:
-		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, original)
+		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, original.Base())
 	}
-	table := &schema.Table{Name: name, Collation: model.Collation, Comment: model.Comment, Columns: algebra.Map(model.Columns, ownColumn)}
+	table := &schema.Table{
+		Name: name.Base(), Collation: model.Collation, Comment: model.Comment, Columns: algebra.Map(model.Columns, ownColumn),
+	}
 	for _, index := range model.Indexes {
 		index.Local = false
 		table.Indexes = append(table.Indexes, index)

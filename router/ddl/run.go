@@ -72,7 +72,7 @@ func (j *job) run(ctx context.Context) error {
 }
 
 // locked names a table that nobody else may write to from now on.
-func (j *job) locked(ctx context.Context, table sqlparser.TableName) (string, error) {
+func (j *job) locked(ctx context.Context, table sqlparser.TableName) (schema.Name, error) {
 	name, err := j.Statement.TableName(table)
 	if err != nil {
 		return "", err

@@ -3,33 +3,33 @@ package ddl
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"kintsugi/algebra"
 	"kintsugi/schema"
 )
 
 // lockAll locks the tables of a list, in which none may come twice.
-func (j *job) lockAll(ctx context.Context, tables sqlparser.TableNames) (names []string, err error) {
+func (j *job) lockAll(ctx context.Context, tables sqlparser.TableNames) (names []schema.Name, err error) {
 	for _, table := range tables {
 		name, err := j.Statement.TableName(table)
 		if err != nil {
 			return nil, err
 		}
 		if slices.Contains(names, name) {
-			return nil, schema.ErrDuplicateAlias.Errorf("Not unique table/alias: '%s'", name)
+			return nil, schema.ErrDuplicateAlias.Errorf("Not unique table/alias: '%s'", name.Base())
 		}
 		names = append(names, name)
 	}
 	return names, j.Write.Lock(ctx, names...)
 }
 
-func (j *job) unknownTables(names []string) error {
+func (j *job) unknownTables(names []schema.Name) error {
 	prefix := j.Statement.Database + "."
-	return schema.ErrUnknownTable.Errorf("Unknown table '%s%s'", prefix, strings.Join(names, ","+prefix))
+	return schema.ErrUnknownTable.Errorf("Unknown table '%s%s'", prefix, strings.Join(algebra.Map(names, schema.Name.Base), ","+prefix))
 }
 
 func (j *job) dropTables(ctx context.Context, node *sqlparser.DropTable) error {
@@ -37,7 +37,7 @@ func (j *job) dropTables(ctx context.Context, node *sqlparser.DropTable) error {
 	if err != nil {
 		return err
 	}
-	var present, missing []string
+	var present, missing []schema.Name
 	for _, name := range names {
 		switch _, _, err := j.Write.LatestTable(ctx, name); {
 		case node.Temp, schema.HasCode(err, schema.ErrNoSuchTable), schema.HasCode(err, schema.ErrNonUpdatableTable):
@@ -69,11 +69,11 @@ func (j *job) truncate(ctx context.Context, node *sqlparser.TruncateTable) error
 
 // rename follows the pairs from left to right, and then moves each table once.
 func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) error {
-	var names []string
+	var names []schema.Name
 	for _, pair := range pairs {
 		from, err := j.Statement.TableName(pair.FromTable)
 		to, other := j.Statement.TableName(pair.ToTable)
-		if err = cmp.Or(err, other, checkName(to, "table", schema.ErrWrongTableName)); err != nil {
+		if err = cmp.Or(err, other, checkName(to.Base(), "table", schema.ErrWrongTableName)); err != nil {
 			return err
 		}
 		names = append(names, from, to)
@@ -82,7 +82,7 @@ func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) er
 		return err
 	}
 	// holder gives, for each name, the original name of what has it now, or "".
-	holder := map[string]string{}
+	holder := map[schema.Name]schema.Name{}
 	for _, name := range names {
 		switch err := j.Write.DDL().Vacant(ctx, name); {
 		case schema.HasCode(err, schema.ErrTableExists):
@@ -94,34 +94,20 @@ func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) er
 	for pair := range slices.Chunk(names, 2) {
 		switch from, to := pair[0], pair[1]; {
 		case holder[to] != "":
-			return schema.ErrTableExists.Errorf("Table '%s' already exists", to)
+			return schema.ErrTableExists.Errorf("Table '%s' already exists", to.Base())
 		case holder[from] == "":
-			return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, from)
+			return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, from.Base())
 		default:
 			holder[to], holder[from] = holder[from], ""
 		}
 	}
-	return j.move(ctx, holder)
-}
-
-func (j *job) move(ctx context.Context, holder map[string]string) error {
-	tables, views := map[string]string{}, map[string]*schema.View{}
-	for _, name := range slices.Sorted(maps.Keys(holder)) {
-		original := holder[name]
-		switch view := j.Store.Catalog().View(original); {
-		case original == "" || original == name:
-		case view == nil:
-			tables[original] = name
-		default:
-			renamed := *view
-			renamed.Name, views[name] = name, &renamed
-			j.Write.DDL().SetView(original, nil)
+	newNames := map[schema.Name]schema.Name{}
+	for name, original := range holder {
+		if original != "" && original != name {
+			newNames[original] = name
 		}
 	}
-	for name, view := range views {
-		j.Write.DDL().SetView(name, view)
-	}
-	return j.Write.DDL().Rename(ctx, tables)
+	return j.Write.DDL().Rename(ctx, newNames)
 }
 
 func (j *job) analyzeAll(ctx context.Context, tables sqlparser.TableNames) error {
@@ -140,7 +126,7 @@ func (j *job) analyze(ctx context.Context, written sqlparser.TableName) error {
 		return err
 	}
 	report := func(kind, text string) {
-		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Database + "." + name, "analyze", kind, text})
+		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Database + "." + name.Base(), "analyze", kind, text})
 	}
 	if err = j.Store.Analyze(ctx, name); schema.HasCode(err, schema.ErrNoSuchTable) {
 		report("Error", err.Error())

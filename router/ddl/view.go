@@ -14,7 +14,7 @@ import (
 
 func (j *job) defineView(ctx context.Context, written sqlparser.TableName, columns sqlparser.Columns, query sqlparser.TableStatement, mustBeNew, mustExist bool) error {
 	name, err := j.Statement.TableName(written)
-	if err = cmp.Or(err, checkName(name, "table", schema.ErrWrongTableName)); err != nil {
+	if err = cmp.Or(err, checkName(name.Base(), "table", schema.ErrWrongTableName)); err != nil {
 		return err
 	}
 	if parse.ReadsSession(query) {
@@ -22,7 +22,7 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	}
 	switch err := j.Write.DDL().Vacant(ctx, name); {
 	case err == nil && mustExist:
-		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, name)
+		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, name.Base())
 	case err == nil:
 	case mustBeNew || !schema.HasCode(err, schema.ErrTableExists):
 		return err
@@ -32,8 +32,8 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	if err := j.refresh(ctx); err != nil {
 		return err
 	}
-	view := &schema.View{Name: name, Select: j.Statement.Parsed.ViewQuery()}
-	fields, err := j.Statement.DescribeView(ctx, name, view.Select)
+	view := &schema.View{Name: name.Base(), Select: j.Statement.Parsed.ViewQuery()}
+	fields, err := j.Statement.DescribeView(ctx, view.Name, view.Select)
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	return nil
 }
 
-func (j *job) notAView(name string) error {
-	return schema.ErrWrongObject.Errorf("'%s.%s' is not VIEW", j.Statement.Database, name)
+func (j *job) notAView(name schema.Name) error {
+	return schema.ErrWrongObject.Errorf("'%s.%s' is not VIEW", j.Statement.Database, name.Base())
 }
 
 func nameViewColumns(view *schema.View, fields []bind.Field, columns sqlparser.Columns) error {
@@ -74,13 +74,13 @@ func (j *job) dropViews(ctx context.Context, node *sqlparser.DropView) error {
 	if err != nil {
 		return err
 	}
-	var missing []string
+	var missing []schema.Name
 	for _, name := range names {
 		switch table, _, _ := j.Store.Catalog().Table(name); {
 		case j.Store.Catalog().View(name) != nil:
 			j.Write.DDL().SetView(name, nil)
 		case table != nil && table.View:
-			return refuse("dropping the adopted view "+name, "drop it on the shards")
+			return refuse("dropping the adopted view "+string(name), "drop it on the shards")
 		case table != nil:
 			return j.notAView(name)
 		default:

@@ -21,7 +21,7 @@ type updater struct {
 }
 
 func (j *job) newUpdater(ctx context.Context, table *schema.Table, set []algebra.Assignment) (*updater, error) {
-	_, layout, err := j.w.Table(table.Name)
+	_, layout, err := j.w.Table(table.QualifiedName())
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"kintsugi/algebra"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -125,7 +126,7 @@ func LockTables(ctx context.Context, w *txn.Write, names []string) error {
 	mark := w.Mark()
 	defer w.Forget(mark)
 	for began := time.Now(); ; {
-		err := w.Lock(ctx, names...)
+		err := w.Lock(ctx, algebra.Map(names, schema.InDefault)...)
 		if err == nil {
 			return nil
 		}

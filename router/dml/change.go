@@ -33,7 +33,7 @@ func (j *job) bindChanges(ctx context.Context, statement sqlparser.Statement) ([
 		return nil, err
 	}
 	for _, m := range mutations {
-		if _, _, err := j.w.Table(m.Table.Name); err != nil {
+		if _, _, err := j.w.Table(m.Table.QualifiedName()); err != nil {
 			return nil, err
 		}
 	}
@@ -53,10 +53,10 @@ func (j *job) change(ctx context.Context, statement sqlparser.Statement) error {
 	if err != nil {
 		return err
 	}
-	var whole []string
+	var whole []schema.Name
 	for _, c := range changers {
 		if c.LocksTable {
-			whole = append(whole, c.Table.Name)
+			whole = append(whole, c.Table.QualifiedName())
 		}
 	}
 	if err := j.w.Lock(ctx, whole...); err != nil {

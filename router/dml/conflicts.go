@@ -40,7 +40,7 @@ func newResolver(in *inserter, conflict algebra.Conflict, onDuplicate *algebra.S
 	}
 	number := schema.Type{Base: schema.BigInt}
 	r := &resolver{inserter: in, job: j, conflict: conflict, onDuplicate: onDuplicate, sorted: j.newSorter(append(types, number, number))}
-	_, layout, err := j.w.Table(table.Name)
+	_, layout, err := j.w.Table(table.QualifiedName())
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 	"kintsugi/txn"
 )
 
-func (j *job) targetName(node *sqlparser.Insert) (string, error) {
+func (j *job) targetName(node *sqlparser.Insert) (schema.Name, error) {
 	written, _ := node.Table.Expr.(sqlparser.TableName)
 	return j.Statement.TableName(written)
 }
@@ -153,8 +153,8 @@ func sameTypes(a, b []*algebra.Column) bool {
 func (j *job) insertOnShards(ctx context.Context, table *schema.Table, stage *algebra.Stage) error {
 	// Recovery runs the statement again, so what it reads must stay as it is until then.
 	sources := (&algebra.Plan{Stages: []*algebra.Stage{stage}}).Tables()
-	names := algebra.Map(sources, func(t *schema.Table) string { return t.Name })
-	if err := j.w.Lock(ctx, append(names, table.Name)...); err != nil {
+	names := algebra.Map(sources, (*schema.Table).QualifiedName)
+	if err := j.w.Lock(ctx, append(names, table.QualifiedName())...); err != nil {
 		return err
 	}
 	// The lock may have waited for DDL, in which case this fails.
@@ -169,7 +169,7 @@ func (j *job) insertOnShards(ctx context.Context, table *schema.Table, stage *al
 
 // FillCreated stores the rows of a CREATE TABLE ... SELECT in the table that a write has just created, and commits.
 func FillCreated(ctx context.Context, c *Context, w *txn.Write, node *sqlparser.CreateTable) (Outcome, error) {
-	table, layout, err := w.Table(node.Table.Name.String())
+	table, layout, err := w.Table(schema.InDefault(node.Table.Name.String()))
 	if err != nil {
 		return Outcome{}, err
 	}

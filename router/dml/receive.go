@@ -34,11 +34,11 @@ func (j *job) receive(ctx context.Context, t Transfer) error {
 	}
 	j.w.Stream()
 	if t.Conflict != algebra.FailOnConflict {
-		if err := j.w.Lock(ctx, t.Table); err != nil {
+		if err := j.w.Lock(ctx, schema.InDefault(t.Table)); err != nil {
 			return err
 		}
 	}
-	table, _, err := j.w.LatestTable(ctx, t.Table)
+	table, _, err := j.w.LatestTable(ctx, schema.InDefault(t.Table))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"kintsugi/algebra"
@@ -134,7 +135,7 @@ func (p *planner) shuffleByKey(input option, keys []algebra.Expr, bytes float64)
 	exchange := algebra.Exchange{Kind: algebra.Shuffle, Limit: algebra.NoLimit}
 	stage := newStage(input, exchange)
 	stage.Exchange.Key = slices.Index(stage.Root.Columns(), key.(*algebra.Column))
-	at, l := place{distribution: parts, shards: p.allShards}, p.volumeOf(input)
+	at, l := p.shuffledFrom(input.place), p.volumeOf(input)
 	moveCost := p.sendCost(l, input.place).plus(p.receiveCost(l, at, 1))
 	return option{rel: receive(stage), place: at, cost: input.cost.plus(moveCost), rows: input.rows}, true
 }
@@ -143,15 +144,7 @@ func (p *planner) maySend() bool { return !p.KeepAtRouter && !p.ScansOnly && !p.
 
 // unionOptions unites on the shards the branches that lie alike, and the rest at the router.
 func (p *planner) unionOptions(union *algebra.Union) []option {
-	var positions [3][]int
 	branches := algebra.Map(union.Branches, func(branch algebra.Rel) option { return p.cheapestToGather(p.options(branch)) })
-	for i, branch := range branches {
-		kind := branch.place.distribution
-		if kind == copies && len(branch.place.shards) < len(p.allShards) {
-			kind = onRouter
-		}
-		positions[kind] = append(positions[kind], i)
-	}
 	whole := &algebra.Union{Cols: union.Cols}
 	total := option{rel: whole}
 	add := func(o option, sources []*algebra.Column) {
@@ -161,8 +154,8 @@ func (p *planner) unionOptions(union *algebra.Union) []option {
 		total.cost = total.cost.plus(o.cost)
 		total.rows += o.rows
 	}
-	for kind, alike := range positions {
-		if distribution(kind) != onRouter && len(alike) > 0 {
+	for _, alike := range lyingAlike(branches) {
+		if branches[alike[0]].place.distribution != onRouter {
 			columns := union.Cols
 			if len(alike) < len(branches) {
 				columns = algebra.Twins(columns)
@@ -183,9 +176,27 @@ func (p *planner) unionOptions(union *algebra.Union) []option {
 	return []option{total}
 }
 
+// lyingAlike groups the positions of the branches that the same shards can compute in the same way.
+func lyingAlike(branches []option) (groups [][]int) {
+	for i, branch := range branches {
+		at := slices.IndexFunc(groups, func(group []int) bool {
+			first := branches[group[0]].place
+			return first.distribution == branch.place.distribution && slices.Equal(first.reach(), branch.place.reach())
+		})
+		if at < 0 {
+			at, groups = len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], i)
+	}
+	slices.SortStableFunc(groups, func(a, b []int) int {
+		return cmp.Compare(branches[a[0]].place.distribution, branches[b[0]].place.distribution)
+	})
+	return groups
+}
+
 func (p *planner) uniteOnShards(columns []*algebra.Column, branches []option, sources [][]*algebra.Column) (option, bool) {
 	union, first := &algebra.Union{Cols: columns, Sources: sources}, branches[0].place
-	o := option{rel: union, place: place{distribution: first.distribution}}
+	o := option{rel: union, place: place{distribution: first.distribution, hosts: first.hosts}}
 	for _, branch := range branches {
 		union.Branches = append(union.Branches, branch.rel)
 		o.cost = o.cost.plus(branch.cost)

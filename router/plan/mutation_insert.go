@@ -76,7 +76,7 @@ func isSelfContained(stage *algebra.Stage, sources []*schema.Table) bool {
 func liesAsPlaced(stage *algebra.Stage, layout *shardmap.Layout, values []algebra.Expr) bool {
 	switch {
 	case layout.Spread == shardmap.Scattered:
-		return len(stage.Shards) == len(layout.Shards)
+		return slices.Equal(stage.Shards, layout.Shards)
 	case layout.Key < 0:
 		return len(layout.Shards) == 1 && slices.Equal(stage.Shards, layout.Shards)
 	}

@@ -25,6 +25,9 @@ const (
 type place struct {
 	distribution distribution
 	shards       []int
+	// hosts lists, for parts, the shards that have all of the tree's tables. It includes those that were pruned from shards.
+	// A join or a union may run the tree on any of them, and on no other.
+	hosts []int
 	// singleCopy says that the copies could differ, so only one may be used.
 	singleCopy bool
 	// layout, where set, puts each row on a shard by any one of the keys.
@@ -46,12 +49,14 @@ func (at place) namedBy(column *algebra.Column) bool {
 	return slices.ContainsFunc(at.names, func(name shardName) bool { return name.column == column })
 }
 
+func partsOn(shards []int) place { return place{distribution: parts, shards: shards, hosts: shards} }
+
 func placeOf(scan *algebra.Scan) place {
 	layout := scan.Layout
 	if layout.Spread == shardmap.Replicated || layout.Spread == shardmap.Pinned {
 		return place{distribution: copies, shards: layout.Shards}
 	}
-	at := place{distribution: parts, shards: layout.Shards}
+	at := partsOn(layout.Shards)
 	if i := slices.Index(scan.Ordinals, layout.Key); i >= 0 {
 		at.layout, at.keys = layout, []*algebra.Column{scan.Cols[i]}
 	}
@@ -72,9 +77,29 @@ func (at place) shardsRunning() float64 {
 	return float64(len(at.shards))
 }
 
-// replicatedEverywhere reports whether all shards have the same rows, and all of them.
-func (p *planner) replicatedEverywhere(at place) bool {
-	return at.distribution == copies && !at.singleCopy && len(at.shards) == len(p.allShards)
+// replicatedOn reports whether each of some shards has the same rows, and all of them.
+func (at place) replicatedOn(shards []int) bool {
+	return at.distribution == copies && !at.singleCopy && len(intersect(shards, at.shards)) == len(shards)
+}
+
+// reach lists the shards that can compute the tree.
+func (at place) reach() []int {
+	if at.distribution == parts {
+		return at.hosts
+	}
+	return at.shards
+}
+
+// shuffledFrom is where a shuffle puts the rows of some places. It involves no further shard, unless all rows are at the router.
+func (p *planner) shuffledFrom(places ...place) place {
+	var shards []int
+	for _, at := range places {
+		shards = unite(shards, at.reach())
+	}
+	if len(shards) == 0 {
+		return partsOn(p.allShards)
+	}
+	return partsOn(shards)
 }
 
 // colocatesGroups reports whether rows that agree in the expressions share a shard.

@@ -179,7 +179,7 @@ func (st *step) local(l, r *path) {
 	switch {
 	case at.distribution == onRouter || other.distribution == onRouter:
 		return
-	case at.distribution == parts && st.replicatedEverywhere(other):
+	case at.distribution == parts && other.replicatedOn(at.hosts):
 	case st.colocated(at, other):
 		if st.dropsUnmatchedLeft() {
 			at.shards = intersectOrFirst(at.shards, other.shards)
@@ -203,7 +203,7 @@ func (st *step) dropsUnmatchedLeft() bool { return st.kind == algebra.Inner || s
 
 func (st *step) colocated(left, right place) bool {
 	equatesShards := func(pair keyPair) bool { return left.namedBy(pair.left) && right.namedBy(pair.right) }
-	if left.distribution == parts && right.distribution == parts && slices.ContainsFunc(st.pairs, equatesShards) {
+	if left.distribution == parts && slices.Equal(left.hosts, right.hosts) && slices.ContainsFunc(st.pairs, equatesShards) {
 		return true
 	}
 	return left.layout != nil && right.layout != nil && left.layout.Rule == right.layout.Rule &&
@@ -249,7 +249,7 @@ func (st *step) broadcast(l, r *path) {
 // repartitionCost is the cost of sending rows to the shards on which their keys lie. A hot key overloads one shard.
 func (st *step) repartitionCost(j *joinSet, p *path, key *algebra.Column, to place) cost {
 	c := st.strategyPenalty(Shuffle).plus(st.moveCost(j, p, to, 1))
-	if skew := st.graph.all.columns[key].hot * float64(len(st.allShards)); skew > 1 && !p.grouped && p.rows > fewestSkewedRows {
+	if skew := st.graph.all.columns[key].hot * float64(len(to.hosts)); skew > 1 && !p.grouped && p.rows > fewestSkewedRows {
 		c.time *= skew
 		if st.Join == Shuffle {
 			c.violations++
@@ -294,7 +294,8 @@ func (st *step) repartitionRight(l, r *path) {
 // repartitionLeft sends each left row to the one shard that could have a partner for it.
 func (st *step) repartitionLeft(l, r *path) {
 	if pair, ok := st.routable(r.place, func(pair keyPair) *algebra.Column { return pair.right }); ok {
-		at := place{distribution: parts, shards: st.allShards, layout: r.place.layout, keys: []*algebra.Column{pair.left}}
+		at := partsOn(r.place.hosts)
+		at.layout, at.keys = r.place.layout, []*algebra.Column{pair.left}
 		if st.dropsUnmatchedLeft() {
 			at.shards = r.place.shards
 		}
@@ -311,7 +312,7 @@ func (st *step) shuffle(l, r *path) {
 		return
 	}
 	pair := cheapest(st.pairs, func(pair keyPair) cost { return cost{time: -st.graph.all.columns[pair.left].distinct} })
-	at := place{distribution: parts, shards: st.allShards}
+	at := st.shuffledFrom(l.place, r.place)
 	extra := st.strategyPenalty(Shuffle).plus(st.moveCost(st.left, l, at, 1)).plus(st.moveCost(st.right, r, at, 1))
 	// Only the left side's hot keys are spread over the shards, so the skewed side should be on the left.
 	if st.kind == algebra.Inner && st.graph.all.columns[pair.right].hot > st.graph.all.columns[pair.left].hot {

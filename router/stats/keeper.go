@@ -26,18 +26,21 @@ const (
 type Keeper struct {
 	cluster *backends.Cluster
 	store   *txn.Store
-	queue   chan string
+	queue   chan schema.Name
 	stop    context.CancelFunc
 	stopped chan struct{}
 
 	mu      sync.Mutex
-	checked map[string]time.Time
+	checked map[schema.Name]time.Time
 }
 
 // Start starts a keeper, which does nothing until a table is used.
 func Start(cluster *backends.Cluster, store *txn.Store) *Keeper {
 	ctx, stop := context.WithCancel(context.Background())
-	k := &Keeper{cluster: cluster, store: store, queue: make(chan string, queueSize), stop: stop, stopped: make(chan struct{}), checked: map[string]time.Time{}}
+	k := &Keeper{
+		cluster: cluster, store: store, queue: make(chan schema.Name, queueSize),
+		stop: stop, stopped: make(chan struct{}), checked: map[schema.Name]time.Time{},
+	}
 	go k.work(ctx)
 	return k
 }
@@ -52,12 +55,12 @@ func (k *Keeper) Close() {
 func (k *Keeper) Use(table *schema.Table) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if table.View || time.Since(k.checked[table.Name]) < recheckInterval {
+	if table.View || time.Since(k.checked[table.QualifiedName()]) < recheckInterval {
 		return
 	}
 	select {
-	case k.queue <- table.Name:
-		k.checked[table.Name] = time.Now()
+	case k.queue <- table.QualifiedName():
+		k.checked[table.QualifiedName()] = time.Now()
 	default:
 	}
 }
@@ -86,12 +89,12 @@ func (k *Keeper) work(ctx context.Context) {
 // Analyze samples a table now.
 func (k *Keeper) Analyze(ctx context.Context, table *schema.Table) error {
 	k.mu.Lock()
-	k.checked[table.Name] = time.Now()
+	k.checked[table.QualifiedName()] = time.Now()
 	k.mu.Unlock()
-	return k.renew(ctx, table.Name, true)
+	return k.renew(ctx, table.QualifiedName(), true)
 }
 
-func (k *Keeper) renew(ctx context.Context, name string, always bool) error {
+func (k *Keeper) renew(ctx context.Context, name schema.Name, always bool) error {
 	table, layout, err := k.store.Catalog().Table(name)
 	if err != nil || table == nil || table.View {
 		return err

@@ -91,7 +91,7 @@ func (c *Catalog) add(definition string, adopted bool) error {
 	if err != nil {
 		return err
 	}
-	layout, err := placement.Resolve(table, c.topology.ShardNames(), shardmap.NewBuckets(len(c.topology.Shards)))
+	layout, err := placement.Resolve(table, c.topology.ShardNames())
 	if err != nil {
 		return err
 	}
@@ -104,8 +104,8 @@ func (c *Catalog) add(definition string, adopted bool) error {
 }
 
 // Table implements bind.Catalog.
-func (c *Catalog) Table(name string) (*schema.Table, *shardmap.Layout, error) {
-	return c.Tables[name], c.layouts[name], nil
+func (c *Catalog) Table(name schema.Name) (*schema.Table, *shardmap.Layout, error) {
+	return c.Tables[string(name)], c.layouts[string(name)], nil
 }
 
 // ShardNames lists the shards in order.

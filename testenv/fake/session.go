@@ -87,7 +87,7 @@ func (c *Catalog) BindWrite(ctx context.Context, s Session, sql string) ([]*alge
 	if !ok {
 		return statement.Mutations(ctx, statement.Parsed.AST)
 	}
-	table, layout, _ := c.Table(insert.Table.Expr.(sqlparser.TableName).Name.String())
+	table, layout, _ := c.Table(schema.InDefault(insert.Table.Expr.(sqlparser.TableName).Name.String()))
 	m, err := statement.Insert(ctx, insert, table, layout)
 	return []*algebra.Mutation{m}, err
 }

@@ -118,7 +118,7 @@ func (b *Batch) lock(ctx context.Context, targets []*target) error {
 		return nil
 	}
 	b.locked = true
-	if err := b.write.Lock(ctx, algebra.Map(targets, func(t *target) string { return t.table.Name })...); err != nil {
+	if err := b.write.Lock(ctx, algebra.Map(targets, func(t *target) schema.Name { return t.table.QualifiedName() })...); err != nil {
 		return err
 	}
 	if b.plan.Outdated() {

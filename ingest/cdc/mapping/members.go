@@ -57,7 +57,7 @@ func (ms *members) load(ctx context.Context, keys map[string][]schema.Value) err
 	if err := ms.recall(ctx, loaded, keep); err != nil {
 		return err
 	}
-	if err := ms.batch.write.Lock(ctx, ms.table.Name); err != nil {
+	if err := ms.batch.write.Lock(ctx, ms.table.QualifiedName()); err != nil {
 		return err
 	}
 	err := inBatches(ms.table.Types(), slices.Collect(maps.Values(keys)), ms.key, func(batch arrow.RecordBatch) error {

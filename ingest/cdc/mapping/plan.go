@@ -94,8 +94,8 @@ func (p *Plan) Outdated() bool {
 	w := p.store.Begin()
 	defer w.Close()
 	return slices.ContainsFunc(p.targets, func(t *target) bool {
-		now, _, err := w.Table(t.table.Name)
-		return err != nil || p.store.Catalog().Origin(now.Name) != t.origin ||
+		now, _, err := w.Table(t.table.QualifiedName())
+		return err != nil || p.store.Catalog().ID(now.QualifiedName()) != t.origin ||
 			!reflect.DeepEqual(now.Columns, t.table.Columns) || !reflect.DeepEqual(now.Indexes, t.table.Indexes)
 	})
 }

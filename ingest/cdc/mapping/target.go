@@ -32,7 +32,7 @@ func (p *Plan) target(name config.Term, by []config.Term) (*target, error) {
 	}
 	w := p.store.Begin()
 	defer w.Close()
-	table, layout, err := w.Table(name.Text)
+	table, layout, err := w.Table(schema.InDefault(name.Text))
 	switch {
 	case schema.HasCode(err, schema.ErrNoSuchTable):
 		return nil, name.Errorf("table %s does not exist; make it by CREATE TABLE on the router", name.Text)
@@ -45,7 +45,7 @@ func (p *Plan) target(name config.Term, by []config.Term) (*target, error) {
 	if feeds := p.topology.Feeds(name.Text); feeds != nil {
 		spec = feeds[0]
 	}
-	t := &target{table: table, origin: p.store.Catalog().Origin(name.Text), dimension: spec.Dimension, surrogate: -1}
+	t := &target{table: table, origin: p.store.Catalog().ID(table.QualifiedName()), dimension: spec.Dimension, surrogate: -1}
 	rowKey := catalog.RowKey(table, layout)
 	if rowKey == nil {
 		return nil, name.Errorf("table %s has no primary key, by which changes would find their rows; add one", name.Text)

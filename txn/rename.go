@@ -1,0 +1,79 @@
+package txn
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/catalog"
+	"kintsugi/schema"
+)
+
+// Rename gives tables and views new names, all at once, in any database. They keep their ids.
+// A table whose new name is listed with another placement is moved.
+func (d *DDL) Rename(ctx context.Context, newNames map[schema.Name]schema.Name) error {
+	tables, views := map[schema.Name]*catalog.Table{}, map[schema.Name]*catalog.Entry{}
+	for _, name := range slices.Sorted(maps.Keys(newNames)) {
+		if err := d.lock(ctx, name); err != nil {
+			return err
+		}
+		newName := newNames[name]
+		if _, isRenamedToo := newNames[newName]; !isRenamedToo {
+			if err := d.Vacant(ctx, newName); err != nil {
+				return err
+			}
+		}
+		d.edits[name] = nil
+		if view := d.write.store.viewEntry(name); view != nil {
+			views[newName] = view
+			continue
+		}
+		old, err := d.lockOwnTable(ctx, name)
+		if err != nil {
+			return err
+		}
+		tables[newName] = old
+		d.defines = append(d.defines, name)
+	}
+	for newName, old := range views {
+		e, view := *old, *old.View
+		view.Database, view.Name = newName.Split()
+		e.View = &view
+		d.edits[newName] = &e
+	}
+	// Every table leaves its name on the shards before any takes a new one.
+	hidden := map[*target]*schema.Table{}
+	for newName, old := range tables {
+		t, err := d.registerRenamed(ctx, old, newName)
+		if err != nil {
+			return err
+		}
+		hidden[t] = t.direct
+		if t.direct == nil {
+			hidden[t] = d.underHiddenName(old.Schema)
+			d.renameAfterDecision(old.Layout.Shards, old.Schema, hidden[t])
+		}
+	}
+	for t, from := range hidden {
+		d.renameAfterDecision(t.Layout.Shards, from, t.Schema)
+	}
+	return nil
+}
+
+// registerRenamed makes a table part of the next catalog under a new name. If its rows must move, it copies them to a shadow.
+func (d *DDL) registerRenamed(ctx context.Context, old *catalog.Table, newName schema.Name) (*target, error) {
+	table := *old.Schema
+	table.Database, table.Name = newName.Split()
+	placement, err := d.placementAfter(old.Placement, &table)
+	if err != nil {
+		return nil, err
+	}
+	e := *old.Entry
+	e.Table, e.Placement = &table, placement
+	if placement.PlacesLike(old.Placement) {
+		return d.register(&e)
+	}
+	return d.rebuild(ctx, old, &e, func(rows arrow.RecordBatch) error { return d.write.Insert(ctx, &table, rows) })
+}

@@ -1,0 +1,16 @@
+CREATE TABLE amounts (id INT PRIMARY KEY, name VARCHAR(20));
+INSERT INTO amounts VALUES (1, 'old'), (2, 'old'), (3, 'old'), (4, 'old'), (5, 'old'), (6, 'old'), (7, 'old'), (8, 'old'), (9, 'old');
+CREATE TABLE words (word VARCHAR(20) PRIMARY KEY);
+INSERT INTO words VALUES ('Émile'), ('Straße'), ('it''s'), ('pear'), ('plum'), ('quince');
+CREATE TABLE bands (id INT PRIMARY KEY, name VARCHAR(9));
+INSERT INTO bands VALUES (5, 'low'), (15, 'middle'), (25, 'high');
+ALTER TABLE bands MODIFY name VARCHAR(20);
+CREATE TABLE copies (id INT PRIMARY KEY, name VARCHAR(20));
+INSERT INTO copies VALUES (1, 'everywhere');
+CREATE TABLE far (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(20));
+INSERT INTO far (name) VALUES ('kept'), ('deleted');
+DELETE FROM far WHERE id = 2;
+CREATE TABLE `Mixed.Case` (id INT PRIMARY KEY, name VARCHAR(20));
+INSERT INTO `Mixed.Case` VALUES (1, 'odd'), (2, 'odd'), (3, 'odd');
+CREATE VIEW total AS SELECT COUNT(*) AS n FROM amounts;
+ANALYZE TABLE amounts;
