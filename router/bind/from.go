@@ -126,7 +126,8 @@ func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
 func (r *relation) asTable(database, alias string) *tables {
 	_, united := r.Rel.(*algebra.Union)
 	grouped := groupsRows(r.Rel)
-	t := &source{database: database, alias: alias, merged: database == "" && !united && !grouped, grouped: grouped, shard: r.shard, scan: r.scan}
+	t := &source{database: database, alias: alias, merged: database == "" && !united && !grouped, grouped: grouped}
+	t.shard, t.scan = r.shard, r.scan
 	stored := r.stored != nil || united || grouped
 	for i, field := range r.Fields {
 		field.Alias = alias

@@ -63,7 +63,8 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 // isHint picks the options that change no answer.
 func isHint(option sqlparser.AlterOption) bool {
 	switch option.(type) {
-	case sqlparser.AlgorithmValue, *sqlparser.LockOption, *sqlparser.KeyState, *sqlparser.Force, *sqlparser.Validation, *sqlparser.AlterIndex:
+	case sqlparser.AlgorithmValue, *sqlparser.LockOption, *sqlparser.KeyState, *sqlparser.Force,
+		*sqlparser.Validation, *sqlparser.AlterIndex:
 		return true
 	}
 	return false
@@ -93,9 +94,13 @@ func (a *alteration) apply(option sqlparser.AlterOption) error {
 		}
 		return nil
 	case *sqlparser.ModifyColumn:
-		return a.withColumn(option.NewColDefinition.Name, func(at int) error { return a.putColumn(at, option.NewColDefinition, option.First, option.After) })
+		return a.withColumn(option.NewColDefinition.Name, func(at int) error {
+			return a.putColumn(at, option.NewColDefinition, option.First, option.After)
+		})
 	case *sqlparser.ChangeColumn:
-		return a.withColumn(option.OldColumn.Name, func(at int) error { return a.putColumn(at, option.NewColDefinition, option.First, option.After) })
+		return a.withColumn(option.OldColumn.Name, func(at int) error {
+			return a.putColumn(at, option.NewColDefinition, option.First, option.After)
+		})
 	case *sqlparser.RenameColumn:
 		return a.withColumn(option.OldName.Name, func(at int) error {
 			a.table.Columns[at].Name = option.NewName.Name.String()
@@ -146,14 +151,16 @@ func (a *alteration) putColumn(at int, definition *sqlparser.ColumnDefinition, f
 		err = forbidNulls(a.table, a.table.Indexes[primary], &sqlparser.TableSpec{Columns: []*sqlparser.ColumnDefinition{definition}})
 	}
 	if kind, keyed := inlineKeys[definition.Type.Options.KeyOpt]; keyed && err == nil {
-		err = defineKeys(a.table, &sqlparser.TableSpec{Indexes: []*sqlparser.IndexDefinition{keyOn(kind, sqlparser.IdentifierCI{}, definition.Name)}})
+		key := keyOn(kind, sqlparser.IdentifierCI{}, definition.Name)
+		err = defineKeys(a.table, &sqlparser.TableSpec{Indexes: []*sqlparser.IndexDefinition{key}})
 	}
 	if err != nil || !first && after == nil {
 		return err
 	}
 	order, place := slices.Delete(a.table.Ordinals(), at, at+1), 0
 	if after != nil {
-		if place = slices.Index(order, a.table.Ordinal(after.Name.String())) + 1; place == 0 {
+		place = slices.Index(order, a.table.Ordinal(after.Name.String())) + 1
+		if place == 0 {
 			return unknownColumn(after.Name.String(), a.table.Name)
 		}
 	}
@@ -202,7 +209,8 @@ func (a *alteration) setDefault(column *schema.Column, option *sqlparser.AlterCo
 	if option.Invisible != nil {
 		return refuse("INVISIBLE", "leave it out")
 	}
-	column.Default, err = defineDefault(*column, &sqlparser.ColumnTypeOptions{Default: option.DefaultVal, DefaultLiteral: option.DefaultLiteral}, a.Settings.Storing)
+	written := &sqlparser.ColumnTypeOptions{Default: option.DefaultVal, DefaultLiteral: option.DefaultLiteral}
+	column.Default, err = defineDefault(*column, written, a.Settings.Storing)
 	return err
 }
 

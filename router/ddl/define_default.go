@@ -38,7 +38,8 @@ func defineDefault(column schema.Column, options *sqlparser.ColumnTypeOptions, s
 		v, ok = schema.TextValue(literal.Val), true // DATE '...' and its like
 	}
 	if !ok {
-		return "", refuse("column "+column.Name+": the default "+sqlparser.String(written), "write a plain literal, or an expression in parentheses")
+		return "", refuse("column "+column.Name+": the default "+sqlparser.String(written),
+			"write a plain literal, or an expression in parentheses")
 	}
 	stored, err := storing.Assign(v, schema.Type{}, t)
 	if err != nil || (t.Base == schema.Enum || t.Base == schema.Set) && v.Kind().Numeric() {

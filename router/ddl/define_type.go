@@ -173,7 +173,8 @@ func defineString(t *schema.Type, column string, written *sqlparser.ColumnType, 
 		return defineMembers(t, column, written.EnumValues)
 	case schema.Char, schema.Binary:
 	case schema.VarChar, schema.VarBinary:
-		if longest = maxRowBytes / characterBytes(*t); written.Length == nil {
+		longest = maxRowBytes / characterBytes(*t)
+		if written.Length == nil {
 			return schema.ErrSyntax.Errorf("column %s: %s needs a length, as in %[2]s(100)", column, strings.ToUpper(written.Type))
 		}
 	default:

@@ -93,7 +93,8 @@ func (f *infile) line(values []schema.Value) ([]schema.Value, error) {
 	text, start := string(f.text), 0
 	values = values[:0]
 	for _, field := range f.fields {
-		if values = append(values, schema.Value{}); !field.null {
+		values = append(values, schema.Value{})
+		if !field.null {
 			values[len(values)-1] = schema.TextValue(text[start:field.at])
 		}
 		start = field.at
@@ -110,10 +111,12 @@ func (f *infile) field() (last bool) {
 		f.plainRun()
 		switch {
 		case len(f.text)+len(f.fields) > maxLineBytes:
-			f.err = schema.ErrUnsupported.Errorf("a line of the file is longer than %d MiB; check ENCLOSED BY and LINES TERMINATED BY", maxLineBytes>>20)
+			f.err = schema.ErrUnsupported.Errorf("a line of the file is longer than %d MiB; check ENCLOSED BY and LINES TERMINATED BY",
+				maxLineBytes>>20)
 			return true
 		case f.ended():
-			if last = true; open && f.err == nil {
+			last = true
+			if open && f.err == nil {
 				f.err = schema.ErrSyntax.Errorf("the file ends inside a quoted field that starts %.40q; check ENCLOSED BY and ESCAPED BY",
 					f.text[start:])
 			}

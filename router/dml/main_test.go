@@ -107,7 +107,7 @@ func describe(err error) string {
 // ask spells the answer to a statement: its error number, its rows in sorted order, or what it changed.
 func (c client) ask(statement string, args ...any) (string, error) {
 	verb, _, _ := strings.Cut(statement, " ")
-	if !slices.Contains([]string{"SELECT", "SHOW", "ANALYZE"}, verb) {
+	if !slices.Contains([]string{"SELECT", "SHOW", "ANALYZE", "EXPLAIN"}, verb) {
 		result, err := c.ExecContext(c.t.Context(), statement, args...)
 		if err != nil {
 			return describe(err), err

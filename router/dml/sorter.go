@@ -65,7 +65,8 @@ func (s *sorter) each(ctx context.Context, visit func(row []schema.Value, first 
 	columns := algebra.Map(s.types, func(t schema.Type) *algebra.Column { return &algebra.Column{T: t} })
 	var query algebra.Rel = &algebra.Receive{From: &algebra.Stage{Exchange: algebra.Exchange{Name: sorterTable}}, Cols: columns}
 	if s.keyed {
-		query = &algebra.Sort{Input: query, Keys: []algebra.SortKey{{Expr: columns[width]}, {Expr: columns[width+1]}}, Limit: algebra.NoLimit}
+		keys := []algebra.SortKey{{Expr: columns[width]}, {Expr: columns[width+1]}}
+		query = &algebra.Sort{Input: query, Keys: keys, Limit: algebra.NoLimit}
 	}
 	printed, err := rewrite.AtRouter(query)
 	if err != nil {

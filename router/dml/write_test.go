@@ -75,6 +75,31 @@ func TestPreparedWrites(t *testing.T) {
 	p.agree("SELECT * FROM t")
 }
 
+func TestExplainChangesNothing(t *testing.T) {
+	c, _ := serve(t, "mpe", "shop")
+	c.run("CREATE TABLE theirs (id INT PRIMARY KEY, n INT)", "INSERT INTO theirs VALUES (1, 1), (2, 2)")
+	for statement, want := range map[string]string{
+		"UPDATE theirs SET n = n + 1 WHERE id = 1":    "stage 1  on s2 → update theirs",
+		"DELETE FROM theirs WHERE n > 0":              "stage 2  on router → delete from theirs",
+		"INSERT INTO theirs SELECT id, 0 FROM theirs": "stage 1  on all shards → insert into theirs",
+	} {
+		if got, err := c.ask("EXPLAIN " + statement); !strings.Contains(got, want) {
+			t.Errorf("EXPLAIN %s gave %s (%v), want %s", statement, got, err, want)
+		}
+	}
+	c.want("EXPLAIN ANALYZE DELETE FROM theirs", "leave out ANALYZE")
+	c.want("SELECT SUM(n) n FROM theirs", "n\n\"3\"")
+}
+
+// In Berlin both instants show as 02:30.
+func TestUpdateKeepsTimestampsOfTheRepeatedHour(t *testing.T) {
+	c, _ := serve(t, "mpe", "shop")
+	c.run("CREATE TABLE t (id INT PRIMARY KEY, a TIMESTAMP NULL, b TIMESTAMP NULL)",
+		"INSERT INTO t (id, a) VALUES (1, '2023-10-29 00:30:00'), (2, '2023-10-29 01:30:00')",
+		"SET time_zone = 'Europe/Berlin'", "UPDATE t SET id = id + 2, b = a", "SET time_zone = '+00:00'")
+	c.want("SELECT id, HOUR(a) a, HOUR(b) b FROM t", "id a b\n\"3\" \"0\" \"0\"\n\"4\" \"1\" \"1\"")
+}
+
 // TestColocatedRowsStayOnTheShards has a PostgreSQL shard note the statements that fill its tables.
 func TestColocatedRowsStayOnTheShards(t *testing.T) {
 	p := newTwins(t, "mpe")

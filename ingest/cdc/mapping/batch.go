@@ -41,8 +41,8 @@ type queue struct {
 
 // Begin starts a batch. It takes no lock until it grows large or commits.
 func (p *Plan) Begin() *Batch {
-	b := &Batch{plan: p, write: p.store.Begin(), pending: map[*target]*queue{}, members: map[*target]*members{}, fillers: map[*target]*ingest.Filler{}}
-	b.occupancies = map[*target]*occupancy{}
+	b := &Batch{plan: p, write: p.store.Begin(), pending: map[*target]*queue{}, members: map[*target]*members{}}
+	b.occupancies, b.fillers = map[*target]*occupancy{}, map[*target]*ingest.Filler{}
 	b.write.Mark() // Swapping in a shadow table would hold up readers.
 	return b
 }

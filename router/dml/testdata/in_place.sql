@@ -68,3 +68,20 @@ CREATE TABLE bad (f FLOAT(2,3))
 CREATE TABLE bad (f FLOAT(256,3))
 CREATE TABLE bad (f DOUBLE(40,31))
 CREATE TABLE bad (f FLOAT(0,0))
+-- ON UPDATE follows only a real change, and a TIMESTAMP is read in the session's zone.
+CREATE TABLE stamps (id INT PRIMARY KEY, n INT, seen TIMESTAMP NULL DEFAULT '2001-01-01', at_ DATETIME DEFAULT '2000-01-01' ON UPDATE CURRENT_TIMESTAMP) -- only
+INSERT INTO stamps (id, n) VALUES (1, 1), (2, 2), (3, 3), (4, 4)
+SET time_zone = '+02:00'
+UPDATE stamps SET n = 1 WHERE id = 1
+UPDATE stamps SET seen = '2020-05-05 01:00:00' WHERE id = 2 -- only
+UPDATE stamps SET seen = DEFAULT, n = HOUR(seen) WHERE id = 3 -- only
+UPDATE stamps SET seen = at_, n = HOUR(seen) WHERE id = 4 -- only
+SET time_zone = '+00:00'
+SELECT id, n, seen, at_ > '2000-01-01' FROM stamps
+-- Rows without a key may be alike.
+CREATE TABLE heap (a INT, s VARCHAR(3))
+INSERT INTO heap VALUES (1, 'a'), (1, 'a'), (1, 'a'), (1, 'A'), (2, NULL), (2, NULL)
+UPDATE heap SET a = 5 WHERE BINARY s = 'a' LIMIT 2
+UPDATE heap JOIN stamps ON id = a SET s = CONCAT(IFNULL(s, ''), n)
+DELETE heap FROM heap JOIN stamps ON id >= a AND a > 1
+SELECT * FROM heap
