@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"kintsugi/schema"
 )
@@ -32,13 +33,25 @@ func ArrowType(t schema.Type) arrow.DataType {
 	return arrow.PrimitiveTypes.Int64
 }
 
+// layouts keeps recent schemas. Making one costs more than putting a single row into a batch.
+var layouts, _ = lru.New[string, *arrow.Schema](1000) // It fails only on a size below 1.
+
 // ArrowSchema is the layout of rows of these types, with the columns named c1, c2 and so on.
 func ArrowSchema(types []schema.Type) *arrow.Schema {
+	key := make([]byte, 0, 64)
+	for i := range types {
+		key = append(key, byte(types[i].Kind()), byte(types[i].Scale), byte(types[i].Length))
+	}
+	if layout, known := layouts.Get(string(key)); known {
+		return layout
+	}
 	fields := make([]arrow.Field, len(types))
 	for i, t := range types {
 		fields[i] = arrow.Field{Name: "c" + strconv.Itoa(i+1), Type: ArrowType(t), Nullable: true}
 	}
-	return arrow.NewSchema(fields, nil)
+	layout := arrow.NewSchema(fields, nil)
+	layouts.Add(string(key), layout)
+	return layout
 }
 
 // Cell reads one value. Text points into the batch, so it is valid only until the batch is released.

@@ -3,6 +3,7 @@ package backends
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/jackc/puddle/v2"
@@ -56,25 +57,43 @@ func watch(ctx context.Context, session Session) (stop func()) {
 	if ctx.Done() == nil {
 		return func() {}
 	}
-	stopped, quiet := make(chan struct{}), make(chan struct{})
-	prevent := context.AfterFunc(ctx, func() {
-		defer close(quiet)
-		sever := time.AfterFunc(interruptTimeout, session.Sever)
-		defer sever.Stop()
-		for {
-			session.Interrupt()
-			select {
-			case <-stopped:
-				return
-			case <-time.After(interruptInterval):
-			}
-		}
-	})
+	i := &interrupter{session: session}
+	prevent := context.AfterFunc(ctx, i.interrupt)
 	return func() {
 		if !prevent() {
-			close(stopped)
-			<-quiet
+			i.stop()
 		}
+	}
+}
+
+// interrupter interrupts a session until it is stopped, and cuts one that does not heed that.
+type interrupter struct {
+	session Session
+
+	mu      sync.Mutex
+	stopped bool
+	sever   *time.Timer
+}
+
+func (i *interrupter) interrupt() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.stopped {
+		return
+	}
+	if i.sever == nil {
+		i.sever = time.AfterFunc(interruptTimeout, i.session.Sever)
+	}
+	i.session.Interrupt()
+	time.AfterFunc(interruptInterval, i.interrupt)
+}
+
+func (i *interrupter) stop() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.stopped = true
+	if i.sever != nil {
+		i.sever.Stop()
 	}
 }
 

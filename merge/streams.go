@@ -155,6 +155,8 @@ type result struct {
 	first   arrow.RecordBatch
 	layout  *arrow.Schema
 	columns []int
+	// inOrder says that each column is at its place already.
+	inOrder bool
 }
 
 // newResult picks the result's columns. It calls release when the rows are closed, or at once if there are none.
@@ -170,7 +172,11 @@ func newResult(rows backends.Batches, types []schema.Type, columns []int, releas
 		return nil, err
 	}
 	layout := backends.ArrowSchema(algebra.Map(columns, func(i int) schema.Type { return types[i] }))
-	return &closeHook{Batches: &result{rows, first, layout, columns}, after: release}, nil
+	inOrder := true
+	for place, column := range columns {
+		inOrder = inOrder && place == column
+	}
+	return &closeHook{Batches: &result{rows, first, layout, columns, inOrder}, after: release}, nil
 }
 
 func (r *result) Next() (batch arrow.RecordBatch, err error) {
@@ -180,6 +186,9 @@ func (r *result) Next() (batch arrow.RecordBatch, err error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	if batch.Schema() == r.layout && r.inOrder {
+		return batch, nil
 	}
 	defer batch.Release()
 	return array.NewRecordBatch(r.layout, algebra.Map(r.columns, batch.Column), batch.NumRows()), nil

@@ -46,8 +46,9 @@ type Parsed struct {
 	TimeLimit time.Duration
 
 	notes []Notes
-	// source is nil for a bulk INSERT.
+	// source is nil for a bulk INSERT. For a lookup that Recent knows, it is that of the first such text, and shape is set.
 	source *source
+	shape  string
 }
 
 // Statement reads one statement.

@@ -10,12 +10,24 @@ import (
 func (p *Parsed) Shape() string {
 	const longest = 16 << 10
 	s := p.source
-	if s == nil || len(s.sql) > longest {
-		return ""
+	if p.shape != "" || s == nil || len(s.sql) > longest {
+		return p.shape
 	}
 	var shape strings.Builder
 	shape.Grow(len(s.sql))
-	copied, filtering := 0, false
+	copied := 0
+	for _, t := range s.filterLiterals() {
+		shape.WriteString(s.sql[copied:t.start])
+		shape.WriteByte(0)
+		copied = t.end
+	}
+	shape.WriteString(s.sql[copied:])
+	return shape.String()
+}
+
+// filterLiterals lists the numbers and strings of the WHERE clauses.
+func (s *source) filterLiterals() (literals []token) {
+	filtering := false
 	for _, t := range s.tokens {
 		switch t.kind {
 		case sqlparser.WHERE:
@@ -24,12 +36,9 @@ func (p *Parsed) Shape() string {
 			filtering = false
 		case sqlparser.INTEGRAL, sqlparser.DECIMAL, sqlparser.FLOAT, sqlparser.STRING:
 			if filtering {
-				shape.WriteString(s.sql[copied:t.start])
-				shape.WriteByte(0)
-				copied = t.end
+				literals = append(literals, t)
 			}
 		}
 	}
-	shape.WriteString(s.sql[copied:])
-	return shape.String()
+	return literals
 }

@@ -35,7 +35,7 @@ func (s *Session) Parse(raw string) (*Statement, error) {
 }
 
 func (s *Session) parseUTF8(text string) (*Statement, error) {
-	parsed, err := parse.Statement(text, s.settings.mode)
+	parsed, err := s.recent.Statement(text, s.settings.mode)
 	if err != nil && unparsedKinds.MatchString(parse.FirstWords(text, 2)) {
 		return nil, refusal(text)
 	}

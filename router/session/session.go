@@ -62,6 +62,7 @@ type Session struct {
 	// prepared has the statements of PREPARE, by their names in lower case.
 	prepared map[string]*Statement
 	last     diagnostics
+	recent   parse.Recent
 	// hooks has the functions of a router.Client, which are made only once.
 	hooks router.Client
 }
