@@ -19,6 +19,8 @@ type AggPrinter interface {
 	Printer
 	// OrderBy prints sort keys, without the keywords.
 	OrderBy(keys []SortKey) string
+	// IsName reports whether an expression is printed as the mere name of a column.
+	IsName(e Expr) bool
 }
 
 // Agg is one call of an Aggregator, and the column that it defines.

@@ -20,7 +20,11 @@ func (c *Conn) KeepAlive() (stop func()) {
 		ctx, cancel := context.WithTimeout(context.Background(), backends.WriterTimeout)
 		defer cancel()
 		if c.mu.TryLock() {
-			_ = c.backend.Exec(ctx, "SELECT 1")
+			// An Exec would count as a write, which the replicas must catch up with.
+			if rows, err := c.backend.Query(ctx, "SELECT 1", []schema.Type{NumberType}); err == nil {
+				_ = backends.Each(rows, func(arrow.RecordBatch) error { return nil })
+				rows.Close()
+			}
 			c.mu.Unlock()
 		}
 		if running := timer.Load(); running != nil {

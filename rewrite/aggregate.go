@@ -23,9 +23,11 @@ func (q *queryPrinter) aggregate(group *algebra.Aggregate) *block {
 	p, bindings := q.over(b), map[*algebra.Column]Binding{}
 	for _, key := range keys {
 		term, binding := p.groupKey(key, group.Partial)
+		binding.isName = p.IsName(key.Expr) && binding.Value == p.Value(key.Expr)
+		binding.isGroupKey = true
 		b.groupBy, bindings[key.Col] = append(b.groupBy, algebra.Bare(term)), binding
 		// MySQL's HAVING cannot repeat an expression of GROUP BY.
-		b.computed = b.computed || strings.Contains(term, "(")
+		b.computed = b.computed || !binding.isName || term != binding.Value
 	}
 	for _, agg := range group.Aggs {
 		bindings[agg.Col] = Binding{Value: p.aggregateCall(agg, "")}

@@ -32,6 +32,8 @@ type block struct {
 	limit                  string
 	columns                []*algebra.Column
 	bindings               map[*algebra.Column]Binding
+	// selected has the values of the select list without their names, once that is printed.
+	selected []string
 	// computed says that some binding is an expression that may not be repeated or moved.
 	computed bool
 	// lead is the alias of the table that MySQL should read first, if any.
@@ -63,7 +65,7 @@ func keyAlias(i int) string    { return "k" + strconv.Itoa(i+1) }
 func table(alias string, columns []*algebra.Column, from func() string) *block {
 	b := &block{from: from, columns: columns, bindings: map[*algebra.Column]Binding{}}
 	for i, column := range columns {
-		b.bindings[column] = Binding{Value: alias + "." + columnAlias(i)}
+		b.bindings[column] = Binding{Value: alias + "." + columnAlias(i), isName: true}
 	}
 	return b
 }
@@ -72,7 +74,7 @@ func table(alias string, columns []*algebra.Column, from func() string) *block {
 func (q *queryPrinter) derived(inner *block) *block {
 	alias := q.newAlias()
 	outer := table(alias, inner.columns, func() string {
-		values := q.selectList(inner, inner.columns, algebra.Bare)
+		values := inner.selectList(func(sql string, _ schema.Type) string { return algebra.Bare(sql) })
 		for i, column := range inner.columns {
 			if q.usedKeys[alias+"."+keyAlias(i)] {
 				key := inner.bindings[column].Key
@@ -83,7 +85,7 @@ func (q *queryPrinter) derived(inner *block) *block {
 	})
 	for i, column := range inner.columns {
 		if inner.bindings[column].Key != "" {
-			outer.bindings[column] = Binding{Value: outer.bindings[column].Value, Key: alias + "." + keyAlias(i)}
+			outer.bindings[column] = outer.bindings[column].withKey(alias + "." + keyAlias(i))
 		}
 	}
 	return outer
@@ -97,12 +99,15 @@ func (q *queryPrinter) upTo(b *block, last phase, plain bool) *block {
 	return b
 }
 
-func (q *queryPrinter) selectList(b *block, columns []*algebra.Column, finish func(string) string) []string {
-	values := make([]string, len(columns))
-	for i, column := range columns {
-		values[i] = finish(b.bindings[column].Value) + " AS " + columnAlias(i)
+// selectList prints the block's columns as c1, c2 and so on.
+func (b *block) selectList(finish func(sql string, t schema.Type) string) []string {
+	items := make([]string, len(b.columns))
+	b.selected = make([]string, len(b.columns))
+	for i, column := range b.columns {
+		b.selected[i] = finish(b.bindings[column].Value, column.T)
+		items[i] = b.selected[i] + " AS " + columnAlias(i)
 	}
-	return values
+	return items
 }
 
 func (q *queryPrinter) render(b *block, values []string) string {
@@ -129,7 +134,7 @@ func (q *queryPrinter) render(b *block, values []string) string {
 	if len(b.order) > 0 {
 		sql.WriteString(" ORDER BY " + strings.Join(algebra.Map(b.order, func(term orderTerm) string {
 			// A position keeps a long expression from being printed, and a random one from being computed, twice.
-			if i := slices.IndexFunc(values, func(value string) bool { return strings.HasPrefix(value, term.sql+" AS c") }); i >= 0 {
+			if i := slices.Index(b.selected, term.sql); i >= 0 {
 				return strconv.Itoa(i+1) + term.direction
 			}
 			return term.sql + term.direction

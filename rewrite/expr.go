@@ -30,6 +30,13 @@ type Binding struct {
 	// checks, where set, are those in Value, and unchecked is the value without them.
 	checks    *fitChecks
 	unchecked string
+	// isName says that Value only names a column, and isGroupKey that the column is a key of its block's GROUP BY.
+	isName, isGroupKey bool
+}
+
+func (b Binding) withKey(key string) Binding {
+	b.Key = key
+	return b
 }
 
 // Scalar prints one expression as an item of a select list, in the form that backends decode.
@@ -83,6 +90,11 @@ func (p *exprPrinter) Value(e algebra.Expr) string {
 		return sql
 	}
 	return p.decline(fmt.Sprintf("%T", e))
+}
+
+func (p *exprPrinter) IsName(e algebra.Expr) bool {
+	column, _ := e.(*algebra.Column)
+	return p.columns[column].isName
 }
 
 func (p *exprPrinter) Condition(e algebra.Expr) string {
@@ -218,11 +230,6 @@ func (d *Dialect) guardCharset(sql string, collation schema.Collation) string {
 	return fmt.Sprintf("IF("+same+" OR "+fail+" IS NULL, %[1]s, NULL)", sql, collation.Charset())
 }
 
-// castTo casts an operand, unless it is such a cast already.
 func castTo(sql, typeName string) string {
-	suffix := " AS " + typeName + ")"
-	if strings.HasPrefix(sql, "CAST(") && strings.HasSuffix(sql, suffix) {
-		return sql
-	}
-	return "CAST(" + algebra.Bare(sql) + suffix
+	return "CAST(" + algebra.Bare(sql) + " AS " + typeName + ")"
 }

@@ -42,10 +42,7 @@ func (q *queryPrinter) query(d *Dialect, rel algebra.Rel, typedJSON bool) (algeb
 		return algebra.Fragment{SQL: sql}, q.err
 	}
 	b := q.rel(rel)
-	values := make([]string, len(b.columns))
-	for i, column := range b.columns {
-		values[i] = q.output(b.bindings[column].Value, column.T) + " AS " + columnAlias(i)
-	}
+	values := b.selectList(q.output)
 	if q.err != nil {
 		return algebra.Fragment{}, q.err
 	}
@@ -127,7 +124,7 @@ func (q *queryPrinter) receive(receive *algebra.Receive) *block {
 	})
 	for i, column := range receive.Cols {
 		if q.onShard && q.dialect.needsWeight(column.T) {
-			b.bindings[column] = Binding{Value: b.bindings[column].Value, Key: alias + "." + keyAlias(i)}
+			b.bindings[column] = b.bindings[column].withKey(alias + "." + keyAlias(i))
 		}
 	}
 	if receive.Leads {
@@ -163,15 +160,14 @@ func (q *queryPrinter) typed(sql string, t schema.Type) string {
 
 func (q *queryPrinter) filter(filter *algebra.Filter) *block {
 	b := q.upTo(q.rel(filter.Input), grouped, true)
-	conds := algebra.Map(filter.Conds, q.over(b).Condition)
-	readsKey := func(cond string) bool {
-		return slices.ContainsFunc(b.groupBy, func(key string) bool { return strings.Contains(cond, key) })
+	readsKey := func(cond algebra.Expr) bool {
+		return slices.ContainsFunc(algebra.Reads(cond), func(column *algebra.Column) bool { return b.bindings[column].isGroupKey })
 	}
 	// MySQL's HAVING loses a key that is not selected, where another column has its name.
-	if q.dialect.Engine == schema.MySQL && slices.ContainsFunc(conds, readsKey) {
+	if q.dialect.Engine == schema.MySQL && slices.ContainsFunc(filter.Conds, readsKey) {
 		b = q.derived(b)
-		conds = algebra.Map(filter.Conds, q.over(b).Condition)
 	}
+	conds := algebra.Map(filter.Conds, q.over(b).Condition)
 	if b.phase == grouped {
 		b.having = append(b.having, conds...)
 	} else {

@@ -175,7 +175,8 @@ func (d *Dialect) StoredColumn(t *schema.Table, ordinal int, alias string) Bindi
 		alias += "."
 	}
 	column, name := t.Columns[ordinal], d.columnName(t, ordinal)
-	binding := Binding{Value: alias + d.Identifier(name)}
+	stored := alias + d.Identifier(name)
+	binding := Binding{Value: stored}
 	cast := t.Adopted && column.Native[d.Engine.String()].Cast
 	if d.weighted(t, ordinal) {
 		binding.Key = alias + d.Identifier(name+weightSuffix)
@@ -192,6 +193,7 @@ func (d *Dialect) StoredColumn(t *schema.Table, ordinal int, alias string) Bindi
 	if checks := d.fitChecksOf(t, column); checks != nil {
 		return checks.bind(binding.Value)
 	}
+	binding.isName = binding.Value == stored
 	return binding
 }
 

@@ -137,7 +137,7 @@ func extremeForm(name string) func(algebra.AggPrinter, algebra.Agg, string) stri
 			// As on PostgreSQL, below.
 			extreme := fmt.Sprintf("%s(CONCAT(HEX(%s), ' ', %s))%s", name, key, value, over)
 			return fmt.Sprintf("SUBSTRING(%s, LOCATE(' ', %[1]s) + 1)", extreme)
-		case p.Engine() == schema.MySQL && t.Kind() == schema.KindText && strings.Contains(value, "("):
+		case p.Engine() == schema.MySQL && t.Kind() == schema.KindText && !p.IsName(a.Args[0]):
 			// MySQL reads a group's first value in the character set of whatever operand last used its buffer,
 			// such as a number's latin1. REPLACE computes its third operand in a buffer of its own.
 			// With a subject of one letter, it would reckon the result one letter too short.

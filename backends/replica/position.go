@@ -139,7 +139,7 @@ func (w *writer) Commit(ctx context.Context) error {
 }
 
 func (w *writer) Exec(ctx context.Context, sql string) error {
-	if !w.open && !strings.HasPrefix(sql, "SELECT") {
+	if !w.open {
 		defer w.committed(ctx)
 	}
 	return w.Conn.Exec(ctx, sql)

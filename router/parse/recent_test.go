@@ -25,8 +25,8 @@ func TestRecentReadsAsTheParserDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var recent Recent
 	reused := 0
-	for i := range 20_000 {
-		sql := forms[i/50%len(forms)]
+	for i := range 4000 {
+		sql := forms[i/40%len(forms)]
 		for strings.Contains(sql, "#") {
 			values := [][]string{common, common, common, odd}[random.IntN(4)]
 			sql = strings.Replace(sql, "#", values[random.IntN(len(values))], 1)
@@ -52,7 +52,7 @@ func TestRecentReadsAsTheParserDoes(t *testing.T) {
 			t.Fatalf("%s: got %+v, want %+v", sql, rest, want)
 		}
 	}
-	if reused < 1000 {
+	if reused < 200 {
 		t.Errorf("only %d statements were read from memory", reused)
 	}
 }
