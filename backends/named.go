@@ -22,7 +22,7 @@ func NewReplica(shard, address string, backend Backend) Backend {
 
 type shardName struct{ full, redacted string }
 
-func (name shardName) blame(err error) error {
+func (name shardName) annotate(err error) error {
 	if err == nil || err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
 		return err
 	}
@@ -44,7 +44,7 @@ type namedBackend struct {
 func (b namedBackend) Connect(ctx context.Context) (Conn, error) {
 	c, err := b.Backend.Connect(ctx)
 	if err != nil {
-		return nil, b.blame(err)
+		return nil, b.annotate(err)
 	}
 	return namedConn{c, b.shardName}, nil
 }
@@ -52,7 +52,7 @@ func (b namedBackend) Connect(ctx context.Context) (Conn, error) {
 func (b namedBackend) ConnectWriter(ctx context.Context) (Conn, error) {
 	c, err := b.Backend.ConnectWriter(ctx)
 	if err != nil {
-		return nil, b.blame(err)
+		return nil, b.annotate(err)
 	}
 	return namedConn{c, b.shardName}, nil
 }
@@ -60,7 +60,7 @@ func (b namedBackend) ConnectWriter(ctx context.Context) (Conn, error) {
 func (b namedBackend) ConnectBookkeeper(ctx context.Context) (Conn, error) {
 	c, err := b.Backend.ConnectBookkeeper(ctx)
 	if err != nil {
-		return nil, b.blame(err)
+		return nil, b.annotate(err)
 	}
 	return namedConn{c, b.shardName}, nil
 }
@@ -73,30 +73,32 @@ type namedConn struct {
 func (c namedConn) Query(ctx context.Context, sql string, types []schema.Type) (Batches, error) {
 	rows, err := c.Conn.Query(ctx, sql, types)
 	if err != nil {
-		return nil, c.blame(err)
+		return nil, c.annotate(err)
 	}
 	return namedBatches{rows, c.shardName}, nil
 }
 
-func (c namedConn) Exec(ctx context.Context, sql string) error { return c.blame(c.Conn.Exec(ctx, sql)) }
+func (c namedConn) Exec(ctx context.Context, sql string) error {
+	return c.annotate(c.Conn.Exec(ctx, sql))
+}
 
 func (c namedConn) Fill(ctx context.Context, table *schema.Table, rows Batches) error {
-	return c.blame(c.Conn.Fill(ctx, table, rows))
+	return c.annotate(c.Conn.Fill(ctx, table, rows))
 }
 
 func (c namedConn) Tables(ctx context.Context) ([]*schema.Table, error) {
 	tables, err := c.Conn.Tables(ctx)
-	return tables, c.blame(err)
+	return tables, c.annotate(err)
 }
 
 func (c namedConn) Begin(ctx context.Context, access Access) error {
-	return c.blame(c.Conn.Begin(ctx, access))
+	return c.annotate(c.Conn.Begin(ctx, access))
 }
 
-func (c namedConn) Commit(ctx context.Context) error { return c.blame(c.Conn.Commit(ctx)) }
+func (c namedConn) Commit(ctx context.Context) error { return c.annotate(c.Conn.Commit(ctx)) }
 
 func (c namedConn) RollbackTo(ctx context.Context, savepoint string) error {
-	return c.blame(c.Conn.RollbackTo(ctx, savepoint))
+	return c.annotate(c.Conn.RollbackTo(ctx, savepoint))
 }
 
 type namedBatches struct {
@@ -106,5 +108,5 @@ type namedBatches struct {
 
 func (b namedBatches) Next() (arrow.RecordBatch, error) {
 	batch, err := b.Batches.Next()
-	return batch, b.blame(err)
+	return batch, b.annotate(err)
 }

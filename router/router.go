@@ -117,7 +117,9 @@ func (r *Router) Describe(ctx context.Context, session bind.Session, parsed *par
 }
 
 // Evaluate computes a scalar expression of a statement, which may hold subqueries.
-func (r *Router) Evaluate(ctx context.Context, session bind.Session, parsed *parse.Parsed, e sqlparser.Expr, params []*algebra.Const) (*algebra.Const, error) {
+func (r *Router) Evaluate(
+	ctx context.Context, session bind.Session, parsed *parse.Parsed, e sqlparser.Expr, params []*algebra.Const,
+) (*algebra.Const, error) {
 	s, err := r.newStatement(session, parsed, given(params))
 	if err != nil {
 		return nil, err

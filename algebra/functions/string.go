@@ -81,19 +81,6 @@ func defineStrings(functions ...stringFunction) {
 	}
 }
 
-// thenBind lets a second step check or replace what an entry binds to.
-func thenBind(e *entry, step func(env *Env, bound algebra.Expr) (algebra.Expr, error)) *entry {
-	first := e.bind
-	e.bind = func(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
-		bound, err := first(env, self, args)
-		if err != nil {
-			return nil, err
-		}
-		return step(env, bound)
-	}
-	return e
-}
-
 // firstBind lets an earlier step check or replace an entry's arguments.
 func firstBind(e *entry, step func(env *Env, args []algebra.Expr) ([]algebra.Expr, error)) *entry {
 	second := e.bind

@@ -14,9 +14,11 @@ import (
 )
 
 var (
-	errShutdown      = schema.ErrServerShutdown.Errorf("Server shutdown in progress")
-	errCursorOpen    = schema.ErrUnsupported.Errorf("a cursor is reading the snapshot of this transaction; fetch its rows or close it first")
-	errCursorAssigns = schema.ErrUnsupported.Errorf(":= is not supported in a large result that is read through a cursor; read it without one")
+	errShutdown   = schema.ErrServerShutdown.Errorf("Server shutdown in progress")
+	errCursorOpen = schema.ErrUnsupported.Errorf("a cursor is reading the snapshot of this transaction; fetch its " +
+		"rows or close it first")
+	errCursorAssigns = schema.ErrUnsupported.Errorf(":= is not supported in a large result that is read through a " +
+		"cursor; read it without one")
 )
 
 // wireError is the only kind of error whose number the listener passes on.

@@ -170,7 +170,8 @@ func columnFlags(table *schema.Table, ordinal int) querypb.MySqlFlag {
 		when(column.Type.IsLarge(), querypb.MySqlFlag_BLOB_FLAG) |
 		when(column.Type.Base == schema.Year, querypb.MySqlFlag_ZEROFILL_FLAG) |
 		when(column.AutoIncrement, querypb.MySqlFlag_AUTO_INCREMENT_FLAG) |
-		when(column.Type.Base == schema.Timestamp && strings.HasPrefix(column.Default, "CURRENT_TIMESTAMP"), querypb.MySqlFlag_TIMESTAMP_FLAG) |
+		when(column.Type.Base == schema.Timestamp && strings.HasPrefix(column.Default, "CURRENT_TIMESTAMP"),
+			querypb.MySqlFlag_TIMESTAMP_FLAG) |
 		when(column.Type.NotNull && column.Default == "" && !column.AutoIncrement, querypb.MySqlFlag_NO_DEFAULT_VALUE_FLAG)
 }
 

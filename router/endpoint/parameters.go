@@ -30,7 +30,8 @@ func parameters(data *mysql.PrepareData, options session.Options) ([]*algebra.Co
 		}
 		params[i] = parameter(querypb.Type(declared), string(bound.Value), options)
 		if params[i] == nil {
-			return nil, schema.ErrArguments.Errorf("Incorrect arguments to EXECUTE: parameter %d is not a valid %s", i+1, querypb.Type(declared))
+			return nil, schema.ErrArguments.Errorf("Incorrect arguments to EXECUTE: parameter %d is not a valid %s", i+1,
+				querypb.Type(declared))
 		}
 	}
 	return params, nil
@@ -47,7 +48,8 @@ func parameter(declared querypb.Type, value string, options session.Options) *al
 		return when(err == nil, algebra.NewConst(schema.UintValue(n), schema.Type{Base: schema.BigInt, Unsigned: true}))
 	case sqltypes.IsFloat(declared):
 		f, err := strconv.ParseFloat(value, 64)
-		return when(err == nil && !math.IsNaN(f) && !math.IsInf(f, 0), algebra.NewConst(schema.FloatValue(f), schema.Type{Base: schema.Double}))
+		return when(err == nil && !math.IsNaN(f) && !math.IsInf(f, 0),
+			algebra.NewConst(schema.FloatValue(f), schema.Type{Base: schema.Double}))
 	case declared == sqltypes.Decimal:
 		return decimalParameter(value)
 	case declared == sqltypes.Date || declared == sqltypes.Datetime || declared == sqltypes.Timestamp:
@@ -90,7 +92,8 @@ func clockParts(value string) (parts [7]int) {
 func dateParameter(value string, dateOnly bool) *algebra.Const {
 	p := clockParts(value)
 	at := time.Date(p[0], time.Month(p[1]), p[2], p[3], p[4], p[5], p[6]*1000, time.UTC)
-	if at.Year() > 9999 || p != [...]int{at.Year(), int(at.Month()), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond() / 1000} {
+	normalized := [...]int{at.Year(), int(at.Month()), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond() / 1000}
+	if at.Year() > 9999 || p != normalized {
 		return nil
 	}
 	if dateOnly {

@@ -112,7 +112,8 @@ func (s *Server) newProtocol() (gms.ProtocolListener, error) {
 		Version:                  session.Version,
 		TLSConfig:                s.sockets.tls, // Only so that the greeting offers TLS: see link.
 		DisableConnectionWatcher: true,
-		ProtocolListenerFactory: func(settings gms.Config, listener mysql.ListenerConfig, events gms.ServerEventListener) (gms.ProtocolListener, error) {
+		ProtocolListenerFactory: func(settings gms.Config, listener mysql.ListenerConfig,
+			events gms.ServerEventListener) (gms.ProtocolListener, error) {
 			listener.AuthServer = handler{s}
 			return gms.MySQLProtocolListenerFactory(settings, listener, events)
 		},

@@ -20,7 +20,8 @@ func certificateFor(settings config.TLS) (tls.Certificate, error) {
 	}
 	certificate, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
 	if err != nil {
-		err = fmt.Errorf("cannot use the certificate %s with the key %s: %w; the topology's tls needs two PEM files, the key without a passphrase",
+		err = fmt.Errorf("cannot use the certificate %s with the key %s: %w; the topology's tls needs two PEM files, the "+
+			"key without a passphrase",
 			settings.CertFile, settings.KeyFile, err)
 	}
 	return certificate, err

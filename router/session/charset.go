@@ -78,8 +78,8 @@ var introducedBytes = regexp.MustCompile(`(?is)\b_(binary|u[tcj]\w+|(latin|cp|ko
 
 func (e Encoding) decodeStatement(text string) (string, error) {
 	if e.recodes(text) && introducedBytes.MatchString(text) {
-		return "", schema.ErrUnsupported.Errorf("a string with an introducer such as _binary must be ASCII while character_set_client is %s; "+
-			"write it in hexadecimal, or SET NAMES utf8mb4", e.name())
+		return "", schema.ErrUnsupported.Errorf("a string with an introducer such as _binary must be ASCII while "+
+			"character_set_client is %s; write it in hexadecimal, or SET NAMES utf8mb4", e.name())
 	}
 	return e.ToUTF8(text), nil
 }
@@ -115,7 +115,8 @@ func connectionCollation(name string, find func(string) (schema.Collation, error
 	}
 	collation, err := find(name)
 	if err == nil && !collation.StoresUTF8() && collation.Charset() != "latin1" {
-		return 0, schema.ErrUnsupported.Errorf("%s is not supported as the connection's character set; use utf8mb4, utf8mb3, latin1 or ascii",
+		return 0, schema.ErrUnsupported.Errorf("%s is not supported as the connection's character set; use utf8mb4, "+
+			"utf8mb3, latin1 or ascii",
 			collation.Charset())
 	}
 	return collation, err

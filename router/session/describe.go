@@ -189,7 +189,8 @@ type constraint struct {
 func constraintsOf(table *schema.Table) (all []constraint) {
 	for _, index := range indexesOf(table) {
 		if index.Unique {
-			all = append(all, constraint{schema.ForeignKey{Name: index.Name, Columns: index.Columns}, either(index.Primary, "PRIMARY KEY", "UNIQUE").Text()})
+			all = append(all, constraint{schema.ForeignKey{Name: index.Name, Columns: index.Columns},
+				either(index.Primary, "PRIMARY KEY", "UNIQUE").Text()})
 		}
 	}
 	for _, key := range table.ForeignKeys {

@@ -141,7 +141,8 @@ func (x *execution) answer(result *router.Result) Answer {
 func runRouted(ctx context.Context, x *execution) (*router.Result, error) {
 	operation := x.statement.command.operation
 	if operation.IsProcedure && x.account.Tables != nil {
-		return nil, schema.ErrDenied.Errorf("CALL command denied to user %s: it would tell of tables that are not the account's", &x.account)
+		return nil, schema.ErrDenied.Errorf("CALL command denied to user %s: it would tell of tables that are not the account's",
+			&x.account)
 	}
 	if operation.Writes {
 		if err := x.beforeWrite(ctx); err != nil {

@@ -13,7 +13,8 @@ import (
 func (a *account) privileges() []string {
 	switch {
 	case a.Role == config.Admin:
-		return []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "PROCESS", "REFERENCES", "INDEX", "ALTER", "CREATE VIEW", "SHOW VIEW"}
+		return []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "PROCESS", "REFERENCES", "INDEX", "ALTER",
+			"CREATE VIEW", "SHOW VIEW"}
 	case a.Tables != nil:
 		return []string{"USAGE"}
 	}

@@ -84,9 +84,10 @@ func (x *execution) where(ctx context.Context, l listing, condition sqlparser.Ex
 		view.rows = append(view.rows, append(r, number(i)))
 	}
 	query, name := *x.statement.Parsed, sqlparser.NewColName(position.Name)
+	table := sqlparser.NewTableNameWithQualifier(view.table.Name, informationSchema)
 	query.AST = &sqlparser.Select{
 		SelectExprs: &sqlparser.SelectExprs{Exprs: []sqlparser.SelectExpr{sqlparser.NewAliasedExpr(name, "position")}},
-		From:        []sqlparser.TableExpr{&sqlparser.AliasedTableExpr{Expr: sqlparser.NewTableNameWithQualifier(view.table.Name, informationSchema)}},
+		From:        []sqlparser.TableExpr{&sqlparser.AliasedTableExpr{Expr: table}},
 		Where:       sqlparser.NewWhere(sqlparser.WhereClause, condition),
 		OrderBy:     sqlparser.OrderBy{sqlparser.NewOrder(name, sqlparser.AscOrder)},
 	}

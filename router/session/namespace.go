@@ -43,7 +43,8 @@ func (n *namespace) createDatabase(create *sqlparser.CreateDatabase) error {
 	name, served := create.DBName.String(), n.router.Database()
 	switch {
 	case name != served:
-		return schema.ErrUnsupported.Errorf("cannot create database '%s': a router serves one database, here '%s', which its topology names", name, served)
+		return schema.ErrUnsupported.Errorf("cannot create database '%s': a router serves one database, here '%s', which "+
+			"its topology names", name, served)
 	case !create.IfNotExists:
 		return schema.ErrDatabaseExists.Errorf("Can't create database '%s'; database exists", name)
 	}

@@ -17,7 +17,8 @@ const maxPrepared = 16382
 func (s *Session) Prepare(ctx context.Context, st *Statement) ([]bind.Field, error) {
 	switch {
 	case s.peer.Prepared()+len(s.prepared) > maxPrepared:
-		return nil, schema.ErrTooManyPrepared.Errorf("Can't create more than %d prepared statements on one connection; close some", maxPrepared)
+		return nil, schema.ErrTooManyPrepared.Errorf("Can't create more than %d prepared statements on one connection; close some",
+			maxPrepared)
 	case st.command.unpreparable:
 		return nil, schema.ErrNotPreparable.Errorf("This command is not supported in the prepared statement protocol yet")
 	case st.command.describe == nil:
@@ -84,7 +85,8 @@ func NullParameter() *algebra.Const {
 
 // BytesParameter is a parameter that is a binary string.
 func BytesParameter(value string) *algebra.Const {
-	return algebra.NewConst(schema.BytesValue(value), schema.Type{Base: schema.VarBinary, Length: len(value), Coercibility: schema.Coercible})
+	return algebra.NewConst(schema.BytesValue(value),
+		schema.Type{Base: schema.VarBinary, Length: len(value), Coercibility: schema.Coercible})
 }
 
 func (x *execution) deallocate(name sqlparser.IdentifierCI) error {

@@ -84,8 +84,8 @@ func (s safeguards) refuseCascade(parent string, deletes bool) error {
 		for _, key := range child.ForeignKeys {
 			action := either(deletes, key.OnDelete, key.OnUpdate).Text()
 			if child.Adopted && key.Parent == parent && (action == "CASCADE" || strings.HasPrefix(action, "SET ")) {
-				return schema.ErrUnsupported.Errorf("foreign_key_checks = 0 cannot keep the shards from changing table %s by its foreign key %s; "+
-					"set it to 1, or change table %s on the shards", child.Name, key.Name, parent)
+				return schema.ErrUnsupported.Errorf("foreign_key_checks = 0 cannot keep the shards from changing table %s by its "+
+					"foreign key %s; set it to 1, or change table %s on the shards", child.Name, key.Name, parent)
 			}
 		}
 	}

@@ -39,18 +39,20 @@ var systemShows = map[sqlparser.ShowCommandType]systemShow{
 	sqlparser.VariableGlobal:  {"global_variables", variableColumns, 0},
 	sqlparser.StatusSession:   {"session_status", variableColumns, 0},
 	sqlparser.StatusGlobal:    {"global_status", variableColumns, 0},
-	sqlparser.Charset:         {"CHARACTER_SETS", "CHARACTER_SET_NAME=Charset, Description, DEFAULT_COLLATE_NAME=Default collation, Maxlen", 0},
-	sqlparser.Engines:         {"ENGINES", "Engine, Support, Comment, Transactions, XA, Savepoints", 0},
-	sqlparser.ProcessList:     {"PROCESSLIST", "Id, User, Host, db, Command, Time, State, Info", 0},
-	sqlparser.Function:        {"ROUTINES", routineColumns, 1},
-	sqlparser.Procedure:       {"ROUTINES", routineColumns, 1},
+	sqlparser.Charset: {"CHARACTER_SETS", "CHARACTER_SET_NAME=Charset, Description, " +
+		"DEFAULT_COLLATE_NAME=Default collation, Maxlen", 0},
+	sqlparser.Engines:     {"ENGINES", "Engine, Support, Comment, Transactions, XA, Savepoints", 0},
+	sqlparser.ProcessList: {"PROCESSLIST", "Id, User, Host, db, Command, Time, State, Info", 0},
+	sqlparser.Function:    {"ROUTINES", routineColumns, 1},
+	sqlparser.Procedure:   {"ROUTINES", routineColumns, 1},
 	sqlparser.Plugins: {"PLUGINS", "PLUGIN_NAME=Name, PLUGIN_STATUS=Status, PLUGIN_TYPE=Type, " +
 		"PLUGIN_LIBRARY=Library, PLUGIN_LICENSE=License", 0},
 	sqlparser.Collation: {"COLLATIONS", "COLLATION_NAME=Collation, CHARACTER_SET_NAME=Charset, Id, IS_DEFAULT=Default, " +
 		"IS_COMPILED=Compiled, Sortlen, Pad_attribute", 0},
 	sqlparser.Trigger: {"TRIGGERS", "TRIGGER_NAME=Trigger, EVENT_MANIPULATION=Event, EVENT_OBJECT_TABLE=Table, " +
 		"ACTION_STATEMENT=Statement, ACTION_TIMING=Timing, Created, sql_mode, Definer, " + contextColumns, 2},
-	sqlparser.Events: {"EVENTS", "EVENT_SCHEMA=Db, EVENT_NAME=Name, Definer, TIME_ZONE=Time zone, EVENT_TYPE=Type, EXECUTE_AT=Execute at, " +
+	sqlparser.Events: {"EVENTS", "EVENT_SCHEMA=Db, EVENT_NAME=Name, Definer, TIME_ZONE=Time zone, EVENT_TYPE=Type, " +
+		"EXECUTE_AT=Execute at, " +
 		"INTERVAL_VALUE=Interval value, INTERVAL_FIELD=Interval field, Starts, Ends, Status, Originator, " + contextColumns, 1},
 }
 

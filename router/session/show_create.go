@@ -85,7 +85,8 @@ func (d describer) columnText(column schema.Column, inherited schema.Collation) 
 	line := d.quoteName(column.Name) + " " + t.String()
 	if t.Kind() == schema.KindText {
 		own := t.Collation != inherited
-		line += when(own, " CHARACTER SET "+t.Collation.Charset()) + when(own || !isCharsetDefault(t.Collation), " COLLATE "+t.Collation.String())
+		line += when(own, " CHARACTER SET "+t.Collation.Charset()) +
+			when(own || !isCharsetDefault(t.Collation), " COLLATE "+t.Collation.String())
 	}
 	line += when(t.NotNull, " NOT NULL") + when(!t.NotNull && t.Base == schema.Timestamp, " NULL")
 	if column.Default != "" {

@@ -25,7 +25,8 @@ func (d describer) listCreateView(view *schema.View) (listing, error) {
 			"it reads a table that is not among the account's tables in the topology", d.names.account, view.Name)
 	}
 	names := algebra.Map(view.Columns, func(column schema.Column) string { return column.Name })
-	definition := "CREATE ALGORITHM=UNDEFINED DEFINER=" + d.quoteAccount(d.names.account.Name) + " SQL SECURITY INVOKER VIEW " + d.quoteName(view.Name) +
+	definition := "CREATE ALGORITHM=UNDEFINED DEFINER=" + d.quoteAccount(d.names.account.Name) + " SQL SECURITY INVOKER VIEW " +
+		d.quoteName(view.Name) +
 		when(!slices.Equal(names, view.Selected), " "+d.nameList(names, ",")) + " AS " + view.Select
 	l := textListing([]string{"View", "Create View", "character_set_client", "collation_connection"},
 		row{text(view.Name), text(definition), text(schema.DefaultCollation.Charset()), text(schema.DefaultCollation.String())})
