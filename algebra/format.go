@@ -172,7 +172,7 @@ func (f *formatter) project(project *Project) string {
 }
 
 func (f *formatter) join(join *Join) string {
-	text := [...]string{Inner: "inner", Left: "left", Semi: "semi", Anti: "anti", Mark: "mark"}[join.Kind] + " join"
+	text := [...]string{Inner: "inner", Left: "left", Full: "full", Semi: "semi", Anti: "anti", Mark: "mark"}[join.Kind] + " join"
 	if join.Mark != nil {
 		text += " as " + f.column(join.Mark)
 	}
@@ -188,8 +188,14 @@ func (f *formatter) aggregate(group *Aggregate) string {
 		text = "partial aggregate"
 	}
 	text += listAfter(" by ", group.Groups, f.item)
-	if group.Level != nil {
+	switch {
+	case group.Level == nil:
+	case IsRollup(group.Sets, len(group.Groups)):
 		text += " with rollup as " + f.column(group.Level)
+	default:
+		keys := ColumnsOf(group.Groups)
+		text += listAfter(" in sets ", group.Sets, func(set []int) string { return "(" + listAfter("", Pick(keys, set), f.column) + ")" })
+		text += " as " + f.column(group.Level)
 	}
 	return text + listAfter(": ", group.Aggs, f.agg)
 }

@@ -54,13 +54,14 @@ type JoinKind uint8
 const (
 	Inner JoinKind = iota
 	Left
+	Full // normalization turns it into a union
 	Semi // the left rows that have a match
 	Anti // the left rows that have none
 	Mark // every left row, with a column that says whether it has a match
 )
 
 // TestsExistence reports whether a join only asks if a left row has a match.
-func (k JoinKind) TestsExistence() bool { return k != Inner && k != Left }
+func (k JoinKind) TestsExistence() bool { return k == Semi || k == Anti || k == Mark }
 
 // Join pairs the rows for which every condition is true. Until the plan is normalized,
 // Right may read the columns of Left, as a LATERAL table does.
@@ -78,9 +79,20 @@ type Aggregate struct {
 	Aggs   []Agg
 	// Partial says that a later step joins the groups again, so they may be finer than the collation makes them.
 	Partial bool
-	// Level, where set, asks for a rollup: the groups of every prefix of Groups, with
-	// NULL for the rest. The column holds the length of the prefix.
+	// Level, where set, asks for the groups of each of Sets, with NULL for the other keys. A set lists
+	// positions in Groups, in order. The column holds the number of the set, counted from 0.
 	Level *Column
+	Sets  [][]int
+}
+
+// IsRollup reports whether the n-th of some sets has the first n keys, from none to all.
+func IsRollup(sets [][]int, keys int) bool {
+	for n, set := range sets {
+		if len(set) != n || n > 0 && set[n-1] != n-1 {
+			return false
+		}
+	}
+	return len(sets) == keys+1
 }
 
 // SortKey orders by an expression, with NULL as the least value.

@@ -40,7 +40,7 @@ func WithInputs(r Rel, inputs ...Rel) Rel {
 	case *Join:
 		return &Join{r.Kind, inputs[0], inputs[1], r.On, r.Mark}
 	case *Aggregate:
-		return &Aggregate{inputs[0], r.Groups, r.Aggs, r.Partial, r.Level}
+		return &Aggregate{inputs[0], r.Groups, r.Aggs, r.Partial, r.Level, r.Sets}
 	case *Sort:
 		return &Sort{inputs[0], r.Keys, r.Offset, r.Limit}
 	case *Window:
@@ -98,7 +98,7 @@ func (m mapper) operator(r Rel) Rel {
 	case *Join:
 		return &Join{r.Kind, r.Left, r.Right, Map(r.On, m.expr), m.optional(r.Mark)}
 	case *Aggregate:
-		return &Aggregate{r.Input, Map(r.Groups, m.item), Map(r.Aggs, m.agg), r.Partial, m.optional(r.Level)}
+		return &Aggregate{r.Input, Map(r.Groups, m.item), Map(r.Aggs, m.agg), r.Partial, m.optional(r.Level), r.Sets}
 	case *Sort:
 		return &Sort{r.Input, Map(r.Keys, m.key), r.Offset, r.Limit}
 	case *Window:

@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"database/sql"
+	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -85,15 +88,41 @@ func (c client) column(query string) (values []string) {
 	return values
 }
 
-// mysqlSpellings turn what MySQL cannot parse into something close that it can.
+// mysqlSpellings replace the spellings that neither MySQL nor the router takes.
 var mysqlSpellings = [][2]string{
-	{`(?i)\s+NULLS\s+(FIRST|LAST)`, ""},
 	{`(?i)\b(sum|count|min|max|cast|substring)\s+\(`, "$1("},
-	{`(?i)\bFULL OUTER JOIN\b`, "LEFT JOIN"},
 	{`(?i)\bAS int\)`, "AS SIGNED)"},
 	{`(?i)\bcatalog\b`, "catalog"},
 	{`(?s)\(SELECT (SUBSTRING\([^)]*\) \w+),\s*\*\s*FROM (\w+)\)`, "(SELECT $1, $2.* FROM $2)"},
 	{`(?i)\breturns\b`, "returned"},
+}
+
+var (
+	// mysqlsNulls finds where NULLS FIRST or LAST only states MySQL's own order.
+	mysqlsNulls = regexp.MustCompile(`(?i)(\sDESC)\s+NULLS\s+LAST|(\sDESC\s+NULLS\s+FIRST)|\s+NULLS\s+FIRST`)
+	beyondMySQL = regexp.MustCompile(`(?i)\bFULL\s+OUTER\s+JOIN\b|\bNULLS\s+(FIRST|LAST)\b`)
+)
+
+// faultBesideDuckDB compares rows in their order. Numbers need agree only to the digits that MySQL's quotients have.
+func faultBesideDuckDB(duck client, query string, got *answer) (rows int, fault string) {
+	want := duck.ask("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (" + strings.TrimRight(query, "; \n") + ")")
+	if err := errors.Join(want.err, got.err); err != nil {
+		return 0, err.Error()
+	}
+	sameCell := func(a, b sql.NullString) bool {
+		x, errX := strconv.ParseFloat(a.String, 64)
+		y, errY := strconv.ParseFloat(b.String, 64)
+		return a == b || errX == nil && errY == nil && math.Abs(x-y) <= 0.00005
+	}
+	if len(got.rows) != len(want.rows) {
+		return 0, fmt.Sprintf("%d rows, and DuckDB has %d", len(got.rows), len(want.rows))
+	}
+	for i, r := range got.rows {
+		if !slices.EqualFunc(r, want.rows[i], sameCell) {
+			return 0, fmt.Sprintf("row %d is %v, and DuckDB's %v", i+1, r, want.rows[i])
+		}
+	}
+	return len(want.rows), ""
 }
 
 func TestTPCDS(t *testing.T) {
@@ -107,12 +136,22 @@ func TestTPCDS(t *testing.T) {
 	tally := map[string]int{}
 	for i, query := range duck.column("SELECT query FROM tpcds_queries() ORDER BY query_nr") {
 		t.Run(fmt.Sprintf("q%02d", i+1), func(t *testing.T) {
-			form, want := "as written", judge.expect(query)
+			written, forMySQL := query, func(query string) string { return mysqlsNulls.ReplaceAllString(query, "$1$2") }
+			form, want := "as written", judge.expect(forMySQL(query))
 			if want.err != nil {
 				for _, spelling := range mysqlSpellings {
 					query = regexp.MustCompile(spelling[0]).ReplaceAllString(query, spelling[1])
 				}
-				form, want = "respelled", judge.expect(query)
+				form, want = "respelled", judge.expect(forMySQL(query))
+			}
+			if beyondMySQL.MatchString(forMySQL(query)) {
+				rows, fault := faultBesideDuckDB(duck, written, router.ask(query))
+				if fault != "" {
+					t.Fatal(fault)
+				}
+				t.Logf("%d rows equal DuckDB's", rows)
+				tally["equal to DuckDB's"]++
+				return
 			}
 			if want.err != nil {
 				tally["refused by MySQL"]++

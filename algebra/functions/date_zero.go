@@ -89,7 +89,7 @@ func IsZeroDate(e algebra.Expr) algebra.Expr { return compared("=", e, zeroDateC
 func atZeroDate(call *algebra.Call, args []schema.Value, eval temporalEval) (schema.Value, error) {
 	switch call.Fn.Name {
 	case "dayofyear", "dayofweek", "weekday", "week", "yearweek", "to_days", "to_seconds", "last_day", "monthname", "dayname",
-		"date_add", "date_sub", "addtime", "subtime", "datediff", "timestampdiff", "convert_tz", "calendar date":
+		"date_add", "date_sub", "addtime", "subtime", "datediff", "timestampdiff", "convert_tz", "calendar date", "date_trunc":
 		return schema.Value{}, nil
 	case "year", "quarter", "month", "dayofmonth", "extract", "to year":
 		return schema.IntValue(0), nil

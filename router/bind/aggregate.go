@@ -11,6 +11,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -20,10 +21,12 @@ var (
 	unsignedType        = schema.Type{Base: schema.BigInt, Unsigned: true}
 )
 
-// aggregation builds one of MySQL's aggregates out of those in the table.
+// aggregation builds an aggregate out of those in the table.
 type aggregation struct {
 	exprBuilder
-	args     []algebra.Expr
+	args []algebra.Expr
+	// filter is the condition of a FILTER clause, or nil.
+	filter   algebra.Expr
 	order    []algebra.SortKey
 	distinct bool
 	windowed bool
@@ -33,20 +36,14 @@ type aggregation struct {
 	emit func(algebra.Agg) *algebra.Column
 }
 
-func overClause(call sqlparser.AggrFunc) *sqlparser.OverClause {
-	if windowed, ok := call.(interface{ GetOverClause() *sqlparser.OverClause }); ok {
-		return windowed.GetOverClause()
+func (b *binder) aggregateCall(node sqlparser.AggrFunc, s *scope) (algebra.Expr, error) {
+	call, err := parse.AggregateOf(node)
+	if err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-func (b *binder) aggregateCall(call sqlparser.AggrFunc, s *scope) (algebra.Expr, error) {
-	a := &aggregation{exprBuilder: exprBuilder{b: b}}
-	if distinctable, ok := call.(sqlparser.DistinctableAggr); ok {
-		a.distinct = distinctable.IsDistinct()
-	}
+	a := &aggregation{exprBuilder: exprBuilder{b: b}, distinct: call.Distinct}
 	bindArguments := a.overGroup
-	if overClause(call) != nil {
+	if call.Over != nil {
 		bindArguments = a.overWindow
 	}
 	if err := bindArguments(call, s); err != nil {
@@ -56,16 +53,33 @@ func (b *binder) aggregateCall(call sqlparser.AggrFunc, s *scope) (algebra.Expr,
 	if a.err != nil {
 		return nil, a.err
 	}
-	return b.atFullScale(call.AggrName(), a.args, result)
+	return b.atFullScale(call.Name, a.args, result)
+}
+
+// operandsOf lists all that a call reads from each row: its arguments, and the condition of its FILTER.
+func operandsOf(call *parse.Aggregate) []sqlparser.Expr {
+	if call.Filter == nil {
+		return call.Args
+	}
+	return append(slices.Clip(call.Args), call.Filter)
+}
+
+// take keeps the bound operands of a call.
+func (a *aggregation) take(call *parse.Aggregate, operands []algebra.Expr) {
+	a.args = operands[:len(call.Args)]
+	if call.Filter != nil {
+		a.filter = functions.Condition(operands[len(call.Args)])
+	}
 }
 
 // overGroup binds the arguments, and gives the call to the innermost query whose columns they read.
-func (a *aggregation) overGroup(call sqlparser.AggrFunc, s *scope) (err error) {
+func (a *aggregation) overGroup(call *parse.Aggregate, s *scope) error {
 	nested := s.block.inAggregate
 	s.block.inAggregate = true
-	a.args, err = a.b.exprs(call.GetArgs(), s)
+	operands, err := a.b.exprs(operandsOf(call), s)
 	if err == nil {
-		a.order, err = a.concatOrder(call, s)
+		a.take(call, operands)
+		a.order, err = a.concatOrder(call.Builtin, s)
 	}
 	s.block.inAggregate = nested
 	if err != nil {
@@ -73,7 +87,7 @@ func (a *aggregation) overGroup(call sqlparser.AggrFunc, s *scope) (err error) {
 	}
 	owner := s.block
 	for level := s; level != nil; level = level.outer {
-		if level.block != nil && level.block.from.Touches(a.args...) {
+		if level.block != nil && level.block.from.Touches(operands...) {
 			if level.block.afterGrouping() {
 				owner = level.block
 			}
@@ -83,7 +97,7 @@ func (a *aggregation) overGroup(call sqlparser.AggrFunc, s *scope) (err error) {
 	if !owner.afterGrouping() || owner.forbidsAggregates {
 		return errInvalidAggregate
 	}
-	a.args = algebra.Map(a.args, owner.ungroup)
+	a.take(call, algebra.Map(operands, owner.ungroup))
 	a.grouped = len(owner.groups) > 0
 	a.emit = func(agg algebra.Agg) *algebra.Column {
 		for _, known := range owner.aggs {
@@ -102,25 +116,27 @@ func (a *aggregation) concatOrder(call sqlparser.AggrFunc, s *scope) ([]algebra.
 	if !ok {
 		return nil, nil
 	}
-	return each(concat.OrderBy, func(key *sqlparser.Order) (algebra.SortKey, error) {
+	keys, err := each(parse.SortKeys(concat.OrderBy), func(key parse.SortKey) ([]algebra.SortKey, error) {
 		e, err := a.b.expr(key.Expr, s)
 		if literal, ok := key.Expr.(*sqlparser.Literal); ok && literal.Type == sqlparser.IntVal {
 			n, _ := strconv.Atoi(literal.Val)
 			if n < 1 || n > len(a.args) {
-				return algebra.SortKey{}, unknownColumn(literal.Val, orderClause)
+				return nil, unknownColumn(literal.Val, orderClause)
 			}
 			e = a.args[n-1]
 		}
 		if err != nil {
-			return algebra.SortKey{}, err
+			return nil, err
 		}
 		value := functions.SortValue(e)
 		// A row with a NULL argument is left out anyway.
-		if !slices.ContainsFunc(a.args, func(arg algebra.Expr) bool { return algebra.Equal(arg, e) }) {
+		isArgument := slices.ContainsFunc(a.args, func(arg algebra.Expr) bool { return algebra.Equal(arg, e) })
+		if !isArgument && !key.NullsFirst && !key.NullsLast {
 			value = a.nullAsZero(value)
 		}
-		return algebra.SortKey{Expr: value, Desc: key.Direction == sqlparser.DescOrder}, nil
+		return sortKeys(key, value)
 	})
+	return slices.Concat(keys...), err
 }
 
 // nullAsZero sorts NULL as zero or the empty text. MySQL's GROUP_CONCAT does, as it compares its keys without their NULL flags.
@@ -136,16 +152,45 @@ func (a *aggregation) nullAsZero(key algebra.Expr) algebra.Expr {
 }
 
 func (a *aggregation) add(fn *algebra.Aggregator, t schema.Type, args ...algebra.Expr) algebra.Expr {
-	agg := aggregates.New(fn, t, args...)
+	agg := aggregates.New(fn, t, a.filtered(fn, args)...)
 	agg.Distinct = a.distinct && fn != aggregates.Min && fn != aggregates.Max
-	if fn == aggregates.Concat {
+	if fn == aggregates.Concat || fn == aggregates.PercentileDisc || fn == aggregates.PercentileCont {
 		agg.Order = a.order
 	}
 	return a.emit(agg)
 }
 
-func (a *aggregation) build(call sqlparser.AggrFunc) algebra.Expr {
-	switch call := call.(type) {
+// filtered makes the arguments NULL in the rows that the FILTER drops, as every aggregate skips those.
+func (a *aggregation) filtered(fn *algebra.Aggregator, args []algebra.Expr) []algebra.Expr {
+	if a.filter == nil {
+		return args
+	}
+	if algebra.Volatile(a.filter) {
+		a.keep(nil, unsupported("a random value in a FILTER", "compute the value in a derived table"))
+	}
+	if len(args) == 0 {
+		args = []algebra.Expr{algebra.IntConst(1)}
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		// A separator or a fraction must stay a constant.
+		isSetting := i == 1 && algebra.IsConst(arg) && fn != aggregates.Covariance
+		if !isSetting {
+			args[i] = a.onlyWhere(a.filter, arg)
+		}
+	}
+	return args
+}
+
+// onlyWhere is a value where a condition holds, and NULL elsewhere.
+func (a *aggregation) onlyWhere(condition, value algebra.Expr) algebra.Expr {
+	return a.call("case", functions.Condition(condition), value, algebra.NullConst(value.Type()))
+}
+
+func (a *aggregation) build(written *parse.Aggregate) algebra.Expr {
+	switch call := written.Builtin.(type) {
+	case nil:
+		return a.statistic(written)
 	case *sqlparser.CountStar, *sqlparser.Count:
 		return a.count(a.args...)
 	case *sqlparser.Sum:
@@ -179,18 +224,20 @@ func (a *aggregation) build(call sqlparser.AggrFunc) algebra.Expr {
 		inner := a.call("substring", pair, algebra.IntConst(2), a.call("-", a.call("char_length", pair), algebra.IntConst(2)))
 		return a.document("{", inner, "}")
 	}
-	return a.keep(nil, unsupported(call.AggrName(), "docs/sql.md lists the aggregates"))
+	return a.keep(nil, unsupported(written.Name, "docs/sql.md lists the aggregates"))
 }
 
 // number is the argument in a numeric context.
-func (a *aggregation) number() algebra.Expr {
-	switch kind := a.args[0].Type().Kind(); {
+func (a *aggregation) number() algebra.Expr { return a.asNumber(a.args[0]) }
+
+func (a *aggregation) asNumber(arg algebra.Expr) algebra.Expr {
+	switch kind := arg.Type().Kind(); {
 	case kind.Numeric():
-		return a.args[0]
+		return arg
 	case kind == schema.KindNull:
 		return algebra.NullConst(doubleType)
 	}
-	return a.call("+", a.args[0], algebra.IntConst(0))
+	return a.call("+", arg, algebra.IntConst(0))
 }
 
 func (a *aggregation) count(args ...algebra.Expr) algebra.Expr {
@@ -236,6 +283,11 @@ func (a *aggregation) variance(sample bool) algebra.Expr {
 	if !sample {
 		return variance
 	}
+	return a.ofSample(variance, arg)
+}
+
+// ofSample turns the variance or the covariance of a population into that of a sample.
+func (a *aggregation) ofSample(variance, arg algebra.Expr) algebra.Expr {
 	n := a.count(arg)
 	return a.call("/", a.call("*", variance, n), a.call("-", n, algebra.IntConst(1)))
 }

@@ -86,6 +86,10 @@ func dependences(r algebra.Rel) []dependence {
 			rules = append(append(rules, definitions(r.Groups)...), dependence{from: algebra.ColumnsOf(r.Groups), to: r.Columns()})
 		}
 	case *algebra.Join:
+		if r.Kind == algebra.Full {
+			// A column that is constant on its side may now also be NULL.
+			return slices.DeleteFunc(rules, func(rule dependence) bool { return len(rule.from) == 0 })
+		}
 		rules = append(rules, joinDependences(r)...)
 	}
 	return rules

@@ -66,7 +66,7 @@ func (b *binder) tableExpr(table sqlparser.TableExpr, s *scope, left names) (*ta
 	case *sqlparser.ParenTableExpr:
 		return b.from(table.Exprs, s, left)
 	case *sqlparser.JoinTableExpr:
-		return b.join(table, s, left)
+		return b.markedJoin(table, s, left)
 	case *sqlparser.JSONTableExpr:
 		return b.jsonTable(table, s.withNames(left))
 	case *sqlparser.AliasedTableExpr:

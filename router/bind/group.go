@@ -15,14 +15,15 @@ import (
 type clause string
 
 const (
-	fromClause   clause = "from clause"
-	onClause     clause = "on clause"
-	whereClause  clause = "where clause"
-	groupClause  clause = "group statement"
-	fieldList    clause = "field list"
-	havingClause clause = "having clause"
-	windowClause clause = "window order by"
-	orderClause  clause = "order clause"
+	fromClause    clause = "from clause"
+	onClause      clause = "on clause"
+	whereClause   clause = "where clause"
+	groupClause   clause = "group statement"
+	fieldList     clause = "field list"
+	havingClause  clause = "having clause"
+	windowClause  clause = "window order by"
+	qualifyClause clause = "qualify clause"
+	orderClause   clause = "order clause"
 )
 
 // block is the state of one SELECT while its clauses are bound.
@@ -34,8 +35,9 @@ type block struct {
 	items []*selectItem
 
 	groups []algebra.Item
-	// level is set for a rollup.
+	// level and sets are set for several groupings, as in algebra.Aggregate.
 	level *algebra.Column
+	sets  [][]int
 	aggs  []algebra.Agg
 	// anyValues holds the arguments of ANY_VALUE, which is an aggregate only where the query has groups.
 	anyValues         []algebra.Item
@@ -47,11 +49,16 @@ type block struct {
 	inWindow    bool
 }
 
-func (blk *block) aggregated() bool { return len(blk.groups)+len(blk.aggs) > 0 }
+func (blk *block) aggregated() bool { return len(blk.groups)+len(blk.aggs)+len(blk.sets) > 0 }
 
 // afterGrouping reports whether the expression being bound is computed for each group, and not for each input row.
 func (blk *block) afterGrouping() bool {
 	return blk.input != nil && !blk.inAggregate && blk.clause != whereClause && blk.clause != groupClause
+}
+
+// afterWindows reports whether the expression being bound may read the results of window functions.
+func (blk *block) afterWindows() bool {
+	return (blk.clause == orderClause || blk.clause == qualifyClause) && !blk.inWindow && !blk.inAggregate
 }
 
 func (blk *block) groupFor(e algebra.Expr) *algebra.Column {
@@ -102,8 +109,11 @@ func (b *binder) groupBy(group *sqlparser.GroupBy, s *scope) error {
 		return nil
 	}
 	blk.clause = groupClause
+	if hasGroupingSets(group) {
+		return b.groupBySets(group, s)
+	}
 	if group.WithRollup {
-		blk.level = &algebra.Column{Name: "level", T: aggregates.CountType}
+		blk.level, blk.sets = newLevel(), [][]int{nil}
 	}
 	for _, e := range group.Exprs {
 		key, item, err := b.groupKey(e, s)
@@ -111,13 +121,15 @@ func (b *binder) groupBy(group *sqlparser.GroupBy, s *scope) error {
 			return err
 		}
 		column := blk.groupFor(key)
-		if column == nil || group.WithRollup {
+		switch {
+		case group.WithRollup:
+			column = omissibleKey(key)
+			blk.sets = append(blk.sets, append(slices.Clip(blk.sets[len(blk.groups)]), len(blk.groups)))
+			blk.groups = append(blk.groups, algebra.Item{Col: column, Expr: key})
+		case column == nil:
 			column, _ = key.(*algebra.Column)
-			if !blk.from[column] || group.WithRollup {
+			if !blk.from[column] {
 				column = &algebra.Column{Name: "key", T: key.Type()}
-				if group.WithRollup {
-					column.T = column.T.Nullable().Computed()
-				}
 			}
 			blk.groups = append(blk.groups, algebra.Item{Col: column, Expr: key})
 		}
@@ -150,7 +162,7 @@ func (b *binder) groupKey(e sqlparser.Expr, s *scope) (algebra.Expr, *selectItem
 // grouping binds GROUPING(). It has a bit for each argument, which is set where the row is a total over that key.
 func (b *binder) grouping(args []sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	blk := s.block
-	if blk.level == nil || !blk.afterGrouping() {
+	if len(blk.groups) == 0 || !blk.afterGrouping() {
 		return nil, errInvalidAggregate
 	}
 	var mask algebra.Expr = algebra.IntConst(0)
@@ -164,8 +176,7 @@ func (b *binder) grouping(args []sqlparser.Expr, s *scope) (algebra.Expr, error)
 			return nil, schema.ErrGroupingArgument.Errorf("Argument #%d of GROUPING function is not in GROUP BY", i+1)
 		}
 		f := exprBuilder{b: b}
-		rolledUp := f.call("<=", blk.level, algebra.IntConst(int64(position)))
-		mask = f.call("+", f.call("*", mask, algebra.IntConst(2)), rolledUp)
+		mask = f.call("+", f.call("*", mask, algebra.IntConst(2)), blk.omits(position))
 		if f.err != nil {
 			return nil, f.err
 		}
@@ -177,8 +188,7 @@ func (b *binder) grouping(args []sqlparser.Expr, s *scope) (algebra.Expr, error)
 func (blk *block) rollupOrder() []algebra.SortKey {
 	var keys []algebra.SortKey
 	for i, group := range blk.groups {
-		rolledUp := functions.Must("<=", blk.level, algebra.IntConst(int64(i)))
-		keys = append(keys, algebra.SortKey{Expr: rolledUp}, algebra.SortKey{Expr: group.Col})
+		keys = append(keys, algebra.SortKey{Expr: blk.omits(i)}, algebra.SortKey{Expr: group.Col})
 	}
 	return keys
 }
@@ -188,7 +198,7 @@ func anyOf(column *algebra.Column) algebra.Agg {
 }
 
 // aggregate builds the grouping step. A column that is read after it must be a key, or depend on the keys.
-func (b *binder) aggregate(s *scope, having []algebra.Expr, order []algebra.SortKey) (algebra.Rel, error) {
+func (b *binder) aggregate(s *scope, having, qualify []algebra.Expr, order []algebra.SortKey) (algebra.Rel, error) {
 	blk := s.block
 	if !blk.aggregated() {
 		if len(blk.anyValues) == 0 {
@@ -196,7 +206,7 @@ func (b *binder) aggregate(s *scope, having []algebra.Expr, order []algebra.Sort
 		}
 		return &algebra.Project{Input: blk.input, Items: append(algebra.Passing(blk.input.Columns()), blk.anyValues...)}, nil
 	}
-	group := &algebra.Aggregate{Input: blk.input, Groups: blk.groups, Aggs: blk.aggs, Level: blk.level}
+	group := &algebra.Aggregate{Input: blk.input, Groups: blk.groups, Aggs: blk.aggs, Level: blk.level, Sets: blk.sets}
 	for _, item := range blk.anyValues {
 		group.Aggs = append(group.Aggs, algebra.Agg{Col: item.Col, Fn: aggregates.Any, Args: []algebra.Expr{item.Expr}})
 	}
@@ -206,6 +216,7 @@ func (b *binder) aggregate(s *scope, having []algebra.Expr, order []algebra.Sort
 	}{
 		{"SELECT list", algebra.Map(blk.items, func(item *selectItem) algebra.Expr { return item.value })},
 		{"HAVING clause", having},
+		{"QUALIFY clause", qualify},
 		{"ORDER BY clause", algebra.Exprs(&algebra.Sort{Keys: order})},
 		{"PARTITION BY or ORDER BY clause of window", algebra.Exprs(&algebra.Window{Calls: blk.windows})},
 	}

@@ -17,13 +17,11 @@ func (q *Query) IsLookup(query sqlparser.TableStatement) bool {
 	}
 	plain := true
 	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) {
-		switch node := node.(type) {
+		switch node.(type) {
 		case *sqlparser.Where:
 			return false, nil
-		case *sqlparser.ColName, *sqlparser.Literal:
-		case *sqlparser.CountStar, *sqlparser.Count, *sqlparser.Sum, *sqlparser.Min, *sqlparser.Max:
-			plain = plain && overClause(node.(sqlparser.AggrFunc)) == nil
-		case sqlparser.Expr, *sqlparser.DerivedTable, *sqlparser.JoinTableExpr, *sqlparser.ParenTableExpr:
+		case *sqlparser.ColName, *sqlparser.Literal, *sqlparser.CountStar, *sqlparser.Count, *sqlparser.Sum, *sqlparser.Min, *sqlparser.Max:
+		case sqlparser.Expr, *sqlparser.OverClause, *sqlparser.DerivedTable, *sqlparser.JoinTableExpr, *sqlparser.ParenTableExpr:
 			plain = false
 		}
 		return plain, nil

@@ -189,7 +189,7 @@ func (b *binder) alias(ref *sqlparser.ColName, s *scope) (algebra.Expr, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case s.block.clause != orderClause && s.block.windowColumns().Touches(value):
+	case !s.block.afterWindows() && s.block.windowColumns().Touches(value):
 		return nil, schema.ErrMisplacedWindowAlias.Errorf(
 			"You cannot use the alias '%s' of an expression containing a window function in this context.'",
 			item.Name)

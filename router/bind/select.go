@@ -10,6 +10,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -78,7 +79,8 @@ func withOuterOrder(inner sqlparser.TableStatement, outer *sqlparser.Select) *sq
 func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, error) {
 	s := outer.nested()
 	blk := s.block
-	blk.clause, blk.windowSpecs = onClause, query.Windows
+	qualifies, windows := parse.Qualify(query)
+	blk.clause, blk.windowSpecs = onClause, windows
 	if err := blk.checkWindows(); err != nil {
 		return nil, err
 	}
@@ -113,6 +115,10 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 			return nil, err
 		}
 	}
+	qualify, err := b.qualify(qualifies, s)
+	if err != nil {
+		return nil, err
+	}
 	aggregated := blk.aggregated()
 	if err := b.checkAssignments(query, len(s.sources) == 0 || aggregated && len(blk.groups) == 0); err != nil {
 		return nil, err
@@ -130,16 +136,16 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	case len(query.OrderBy) > 0 || query.Distinct || len(blk.windows) > 0:
 	case !aggregated:
 		keys = from.order
-	case blk.level != nil:
+	case algebra.IsRollup(blk.sets, len(blk.groups)):
 		keys = blk.rollupOrder()
 	}
-	rel, err := b.aggregate(s, having, keys)
+	rel, err := b.aggregate(s, having, qualify, keys)
 	if err != nil {
 		return nil, err
 	}
 	rel = algebra.Where(rel, having...)
 	if len(blk.windows) > 0 {
-		rel = &algebra.Window{Input: rel, Calls: blk.windows}
+		rel = algebra.Where(&algebra.Window{Input: rel, Calls: blk.windows}, qualify...)
 	}
 	r, err := b.finish(rel, s, keys, query.Distinct)
 	if err != nil {
@@ -276,23 +282,26 @@ func (b *binder) distinct(selected *outputs, keys []algebra.SortKey, s *scope) (
 
 // orderBy binds sort keys. A bare name or a number there means a select item first.
 func (b *binder) orderBy(order sqlparser.OrderBy, s *scope) ([]algebra.SortKey, error) {
-	return each(order, func(key *sqlparser.Order) (algebra.SortKey, error) {
-		bound := algebra.SortKey{Desc: key.Direction == sqlparser.DescOrder}
+	keys, err := each(parse.SortKeys(order), func(key parse.SortKey) ([]algebra.SortKey, error) {
 		item, err := positionalItem(key.Expr, s)
 		if ref, ok := key.Expr.(*sqlparser.ColName); ok {
 			item, err = b.itemNamed(ref, s)
 		} else if item == nil && err == nil {
 			item = s.block.itemWrittenAs(key.Expr)
 		}
-		switch {
-		case err != nil:
-		case item != nil:
-			bound.Expr = item.value
-		default:
-			bound.Expr, err = b.expr(key.Expr, s)
+		if err != nil {
+			return nil, err
 		}
-		return bound, err
+		if item != nil {
+			return sortKeys(key, item.value)
+		}
+		value, err := b.expr(key.Expr, s)
+		if err != nil {
+			return nil, err
+		}
+		return sortKeys(key, value)
 	})
+	return slices.Concat(keys...), err
 }
 
 func positionalItem(e sqlparser.Expr, s *scope) (*selectItem, error) {

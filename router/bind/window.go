@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"vitess.io/vitess/go/vt/sqlparser"
@@ -9,6 +10,7 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -42,18 +44,59 @@ func (b *binder) over(name string, args []sqlparser.Expr, over *sqlparser.OverCl
 	if err != nil {
 		return w, err
 	}
-	for _, key := range spec.OrderClause {
-		e, err := b.expr(key.Expr, s)
-		if err != nil {
-			return w, err
-		}
-		w.OrderBy = append(w.OrderBy, algebra.SortKey{Expr: functions.SortValue(e), Desc: key.Direction == sqlparser.DescOrder})
-	}
-	w.Frame, err = b.frame(spec.FrameClause, w.OrderBy)
-	if err == nil && w.Frame != nil && w.Frame.Start.Unit+w.Frame.End.Unit != "" {
-		w.OrderBy[0].Expr = functions.FramedDate(w.OrderBy[0].Expr)
-	}
+	w.OrderBy, w.Frame, err = b.windowOrder(spec, readsFrame(name), s)
 	return w, err
+}
+
+// readsFrame reports whether a function sees only its frame. The others see the whole partition.
+func readsFrame(name string) bool {
+	return aggregates.WindowFunction(name) == nil || strings.HasSuffix(name, "_value")
+}
+
+// windowOrder binds the ORDER BY and the frame of a window. A frame that is not read is only checked.
+func (b *binder) windowOrder(spec *sqlparser.WindowSpecification, isFrameRead bool, s *scope) ([]algebra.SortKey, *algebra.Frame, error) {
+	var values, order []algebra.SortKey
+	for _, written := range parse.SortKeys(spec.OrderClause) {
+		e, err := b.expr(written.Expr, s)
+		if err != nil {
+			return nil, nil, err
+		}
+		keys, err := sortKeys(written, functions.SortValue(e))
+		if err != nil {
+			return nil, nil, err
+		}
+		values = append(values, keys[len(keys)-1])
+		order = append(order, keys...)
+	}
+	frame, err := b.frame(spec.FrameClause, values)
+	if err != nil || frame == nil || !isFrameRead {
+		return order, nil, err
+	}
+	if !frame.Range || frame.Start.Offset == nil && frame.End.Offset == nil {
+		return order, frame, nil
+	}
+	// A frame that measures values takes one key. If both its ends are bounded, it has the same rows wherever the NULLs sort.
+	isUnbounded := func(bound algebra.FrameBound) bool { return bound.Direction != 0 && bound.Offset == nil }
+	if len(order) > len(values) && (isUnbounded(frame.Start) || isUnbounded(frame.End)) {
+		return nil, nil, unsupported("moving the NULLs of a RANGE frame that has an offset and an UNBOUNDED end",
+			"order by COALESCE of the key")
+	}
+	if frame.Start.Unit+frame.End.Unit != "" {
+		values[0].Expr = functions.FramedDate(values[0].Expr)
+	}
+	return values, frame, nil
+}
+
+// qualify binds the condition of a QUALIFY clause, if there is one.
+func (b *binder) qualify(condition sqlparser.Expr, s *scope) ([]algebra.Expr, error) {
+	if condition == nil {
+		return nil, nil
+	}
+	conds, err := b.conjuncts(condition, s, qualifyClause)
+	if err == nil && len(s.block.windows) == 0 {
+		return nil, unsupported("QUALIFY in a SELECT without a window function", "use WHERE or HAVING")
+	}
+	return conds, err
 }
 
 // checkWindows checks the definitions of a WINDOW clause, whether or not a call uses them.
@@ -233,18 +276,22 @@ func (b *binder) intervalBound(bound algebra.FrameBound, amount algebra.Expr, un
 	return bound, nil
 }
 
-func (a *aggregation) overWindow(call sqlparser.AggrFunc, s *scope) error {
+func (a *aggregation) overWindow(call *parse.Aggregate, s *scope) error {
 	if a.distinct {
 		return unsupported("<window function>(DISTINCT ..)", "MySQL does not have it either")
 	}
-	window, err := a.b.over(call.AggrName(), call.GetArgs(), overClause(call), s)
-	a.args, a.order, a.windowed = window.Args, window.OrderBy, true
+	window, err := a.b.over(call.Name, operandsOf(call), call.Over, s)
+	if err != nil {
+		return err
+	}
+	a.take(call, window.Args)
+	a.order, a.windowed = window.OrderBy, true
 	a.emit = func(agg algebra.Agg) *algebra.Column {
 		window.Agg = agg
 		s.block.windows = append(s.block.windows, window)
 		return agg.Col
 	}
-	return err
+	return nil
 }
 
 // windowCall binds a function that needs an OVER clause.
@@ -295,9 +342,6 @@ func (b *binder) windowCall(call sqlparser.WindowFunc, s *scope) (algebra.Expr, 
 			return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s", name)
 		}
 		values = slices.Insert(values, min(len(values), 1), algebra.Expr(algebra.IntConst(min(n, 1<<31-1))))
-	}
-	if name != "first_value" && name != "last_value" && name != "nth_value" {
-		window.Frame = nil // the others see the whole partition
 	}
 	window.Agg = aggregates.New(aggregates.WindowFunction(name), t, values...)
 	s.block.windows = append(s.block.windows, window)

@@ -47,7 +47,7 @@ func scopeIDs(root algebra.Rel) (algebra.Rel, []DoubtedKey, error) {
 	s := &idScoper{
 		lineages: map[algebra.Expr]lineage{}, subqueries: map[*algebra.Subquery]algebra.Expr{}, shared: map[*algebra.Shared]scopedShared{},
 	}
-	root = s.rel(expandRollups(root))
+	root = s.rel(expandUnions(root))
 	return root, s.keys, s.refusal
 }
 
@@ -190,7 +190,7 @@ func (s *idScoper) aggregate(group *algebra.Aggregate) algebra.Rel {
 	keys = algebra.Exprs(&algebra.Aggregate{Groups: scoped.Groups})
 	fixed := determinedColumns(group.Input, plainColumns(keys).With(algebra.AsExprs(algebra.Outer(group.Input))...))
 	for i, agg := range group.Aggs {
-		picks := agg.Fn == aggregates.Min || agg.Fn == aggregates.Max || agg.Fn == aggregates.Any
+		picks := agg.Fn == aggregates.Min || agg.Fn == aggregates.Max || agg.Fn == aggregates.Any || agg.Fn == aggregates.PercentileDisc
 		if agg.Distinct && !picks {
 			scoped.Aggs[i] = s.distinct(agg, keys, fixed)
 		}
@@ -225,7 +225,7 @@ func (s *idScoper) distinct(agg algebra.Agg, keys []algebra.Expr, fixed algebra.
 		s.matchBy(l)
 		switch {
 		case l.kind < localID, l.kind == localID && (fixed.Covers(l.shard) || slices.Contains(agg.Args, l.shard)):
-		case l.kind == localID && agg.Fn == aggregates.Count:
+		case l.kind == localID && (agg.Fn == aggregates.Count || agg.Fn == aggregates.DistinctSketch):
 			agg.Args = append(slices.Clip(agg.Args), l.shard)
 		default:
 			s.refuseUnlessNamed(l, "a DISTINCT aggregate would take the ids of different shards for one")
@@ -349,7 +349,7 @@ func (s *idScoper) reuse(reuse *algebra.Reuse) algebra.Rel {
 }
 
 func (s *idScoper) scopeShared(source *algebra.Shared) scopedShared {
-	input, columns := s.rel(expandRollups(source.Input)), source.Input.Columns()
+	input, columns := s.rel(expandUnions(source.Input)), source.Input.Columns()
 	values := s.mixed(make([]lineage, len(columns)), columns)
 	shown := func(r algebra.Rel, columns []*algebra.Column) algebra.Rel {
 		return &algebra.Project{Input: r, Items: append(algebra.Passing(columns), s.shardItems(columns, values)...)}
@@ -360,7 +360,7 @@ func (s *idScoper) scopeShared(source *algebra.Shared) scopedShared {
 		before := values
 		s.shared[source.Previous] = scopedShared{source.Previous, before}
 		clear(s.subqueries)
-		step := s.rel(expandRollups(source.Step))
+		step := s.rel(expandUnions(source.Step))
 		values = s.mixed(before, source.Step.Columns())
 		if slices.EqualFunc(before, values, func(a, b lineage) bool { return a.kind == b.kind && a.nullable == b.nullable }) {
 			scoped.Step = shown(step, source.Step.Columns())

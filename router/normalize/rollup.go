@@ -1,12 +1,15 @@
 package normalize
 
 import (
+	"slices"
+
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
 	"kintsugi/schema"
 )
 
-// expandRollups spells each rollup as a union of groupings. They all read the finest groups, which are computed once.
+// expandRollups spells each rollup, or other list of grouping sets, as a union of groupings.
+// They all read the finest groups, which are computed once.
 func expandRollups(root algebra.Rel) algebra.Rel {
 	return rewriteAll(root, func(r algebra.Rel) algebra.Rel {
 		rollup, ok := r.(*algebra.Aggregate)
@@ -16,14 +19,15 @@ func expandRollups(root algebra.Rel) algebra.Rel {
 		finest, keys, aggs := finestGroups(rollup)
 		finest = share(finest)
 		union := &algebra.Union{Cols: rollup.Columns()}
-		for level := len(keys); level >= 0; level-- {
-			grouping := &algebra.Aggregate{Input: finest, Groups: algebra.Passing(keys[:level]), Aggs: aggs}
+		for level, set := range slices.Backward(rollup.Sets) {
+			grouping := &algebra.Aggregate{Input: finest, Groups: algebra.Passing(algebra.Pick(keys, set)), Aggs: aggs}
 			var items []algebra.Item
-			for _, key := range keys[:level] {
-				items = append(items, algebra.NewItem(key.Name, key))
-			}
-			for _, key := range keys[level:] {
-				items = append(items, algebra.NewItem(key.Name, algebra.NullConst(key.T)))
+			for position, key := range keys {
+				var value algebra.Expr = key
+				if !slices.Contains(set, position) {
+					value = algebra.NullConst(key.T)
+				}
+				items = append(items, algebra.NewItem(key.Name, value))
 			}
 			for _, agg := range aggs {
 				items = append(items, algebra.NewItem(agg.Col.Name, agg.Col))

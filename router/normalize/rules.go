@@ -23,7 +23,11 @@ var queryRules = []rule{
 
 // treeRules follow. They run again for each shared query, which is planned by itself.
 var treeRules = []rule{
-	// A rollup becomes a union of one grouping for each prefix of its keys, which is its definition.
+	// A full join becomes a union of a left join and the right rows without a match, which is its definition.
+	// Both branches see the same rows, as a side that could differ between two runs is computed once.
+	{"expand-full-joins", stateless(expandFullJoins)},
+
+	// A rollup, a cube or any list of grouping sets becomes a union of its groupings, which is its definition.
 	// All of them read one computation of the input, so the totals agree with the groups.
 	{"expand-rollups", stateless(expandRollups)},
 
@@ -102,7 +106,7 @@ func Part(r algebra.Rel, needed []*algebra.Column, options Options) (algebra.Rel
 }
 
 // ForEstimate applies just the rules without which a tree's size cannot be estimated.
-func ForEstimate(r algebra.Rel) algebra.Rel { return pushFilters(unnest(expandRollups(r)), nil) }
+func ForEstimate(r algebra.Rel) algebra.Rel { return pushFilters(unnest(expandUnions(r)), nil) }
 
 type normalizer struct {
 	Options

@@ -20,6 +20,8 @@ const (
 	AtTimeZone = "at time zone"
 	// DefaultOf is DEFAULT(column), spelled as a call of its mark.
 	DefaultOf = "default"
+	// dateTrunc is spelled as a call of its mark, which is the name of its function.
+	dateTrunc = "date_trunc"
 
 	markPrefix = "kintsugi "
 )
@@ -50,7 +52,8 @@ func Construct(e sqlparser.Expr) (construct string, operands []sqlparser.Expr) {
 		}
 	case *sqlparser.FuncExpr:
 		construct, isMark := markOf(e.Name)
-		if isMark && (construct == AtTimeZone && len(e.Exprs) == 3 || construct == DefaultOf && len(e.Exprs) == 1) {
+		isWhole := construct == AtTimeZone && len(e.Exprs) == 3 || construct == DefaultOf && len(e.Exprs) == 1 || construct == dateTrunc
+		if isMark && isWhole {
 			return construct, e.Exprs
 		}
 	}

@@ -14,7 +14,7 @@ func (r *respeller) join(i int) {
 		r.remove(i-1, 1)
 	}
 	first := i
-	for r.isAny(first-1, "inner", "left", "right", "outer") {
+	for r.isAny(first-1, "inner", "left", "right", "outer") || r.is(first-1, "full") && r.isReplaced(first-1) {
 		first--
 	}
 	level := r.level()
@@ -35,6 +35,9 @@ func (r *respeller) joinCondition(i int) {
 	last := len(level.openJoins) - 1
 	join := level.openJoins[last]
 	level.openJoins = level.openJoins[:last]
+	if r.is(i, "on") {
+		r.noteHiddenName(join, i)
+	}
 	if join != level.lastJoin {
 		r.insertAfter(join, "(")
 		r.insertBefore(i, ")")

@@ -117,6 +117,12 @@ func (r *respeller) markValuesOperand(operator int) {
 
 func (r *respeller) startClause(int) { r.level().inClause = true }
 
+func (r *respeller) startSelect(i int) {
+	r.startClause(i)
+	level := r.level()
+	level.inSelect, level.hasWindows, level.inOrderBy = true, false, false
+}
+
 var (
 	selectOptions = wordSet(`all distinct distinctrow high_priority straight_join
 		sql_small_result sql_big_result sql_buffer_result sql_no_cache sql_calc_found_rows`)
@@ -124,7 +130,7 @@ var (
 )
 
 func (r *respeller) selectBlock(i int) {
-	r.startClause(i)
+	r.startSelect(i)
 	r.hints(i)
 	r.pastFirstSelect = r.pastFirstSelect || !r.inSubquery()
 	first := i + 1
@@ -144,7 +150,7 @@ func (r *respeller) selectBlock(i int) {
 
 func (s *source) endsSelectList(i int) bool {
 	isPartOfNthValue := s.is(i-1, ")", "from") && s.isAny(i+1, "first", "last") && s.isAny(i+2, "over", "respect", "ignore")
-	return selectListEnds[s.word(i)] && !isPartOfNthValue
+	return selectListEnds[s.word(i)] && !isPartOfNthValue && !s.followsAggregate(i) || s.startsQualify(i)
 }
 
 // takeAssignments removes each @name := from the start of a select item, and returns the names.
@@ -186,7 +192,7 @@ func (r *respeller) tableQuery(i int) {
 	isDefinition := r.isAny(0, "create", "alter", "drop", "rename", "truncate", "analyze", "optimize", "repair", "show", "lock", "flush")
 	operator, isOperand := r.operatorBefore(i)
 	if !isDefinition || isOperand || r.isAny(i-1, "(", ")", "as") {
-		r.startClause(i)
+		r.startSelect(i)
 		r.replace(i, 1, "SELECT "+r.note(Notes{Operator: operator})+" * FROM")
 	}
 }
@@ -216,16 +222,9 @@ func (r *respeller) groupsQuery(i int) bool {
 	return i == 0 || isOperand || r.is(i-1, "(") || r.is(i-1, ")") && !r.level().inClause && !r.is(r.after(i), "as")
 }
 
-// rollup turns GROUP BY ROLLUP (a, b) into GROUP BY a, b WITH ROLLUP.
-func (r *respeller) rollup(i int) {
-	if r.is(i-2, "group", "by", "rollup", "(") {
-		r.remove(i, 2)
-		r.replace(r.closing[i+1], 1, "WITH ROLLUP")
-	}
-}
-
 // namedWindows repeats the word WINDOW before each definition, as the grammar wants it.
 func (r *respeller) namedWindows(i int) {
+	r.level().hasWindows = true
 	for name := i + 1; r.is(name+1, "as", "(") && r.is(r.after(name+2), ","); {
 		name = r.after(name+2) + 1
 		r.insertBefore(name, "WINDOW")

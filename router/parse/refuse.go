@@ -5,10 +5,6 @@ import "kintsugi/schema"
 // missingClauses has the parts of MySQL's grammar that ours lacks on purpose, each with the way out.
 // A stock MySQL server reads them, and then refuses most too.
 var missingClauses = []struct{ written, name, remedy string }{
-	{"group by cube (", "GROUP BY CUBE", "use a UNION ALL of groupings, or WITH ROLLUP"},
-	{"group by grouping sets", "GROUPING SETS", "use a UNION ALL of groupings, or WITH ROLLUP"},
-	{"qualify", "QUALIFY", "compute the window function in a derived table, and filter that"},
-	{"tablesample", "TABLESAMPLE", "filter on RAND()"},
 	{"groups", "a window frame of GROUPS", "use ROWS or RANGE"},
 	{"exclude current row", "EXCLUDE in a window frame", "subtract the row's own value"},
 	{"exclude group", "EXCLUDE in a window frame", "subtract an aggregate over RANGE CURRENT ROW"},
@@ -30,9 +26,11 @@ func (s *source) missingClause() error {
 	return nil
 }
 
+var errConcatOverWindow = unsupported("GROUP_CONCAT as a window function", "use JSON_ARRAYAGG")
+
 func (s *source) missingClauseAt(i int) error {
 	if s.is(i, "group_concat", "(") && s.is(s.after(i+1), "over") {
-		return unsupported("GROUP_CONCAT as a window function", "use JSON_ARRAYAGG")
+		return errConcatOverWindow
 	}
 	for _, clause := range missingClauses {
 		if s.phrase(i, clause.written) > 0 && s.endsOperand(i-1) {
@@ -41,9 +39,6 @@ func (s *source) missingClauseAt(i int) error {
 	}
 	return nil
 }
-
-// cube refuses GROUP BY CUBE, which the grammar would take for a call.
-func (r *respeller) cube(i int) { r.err = r.missingClauseAt(i - 2) }
 
 // wideIntroducer refuses strings side by side in a wide character set. MySQL converts all but the first, and Vitess joins their bytes.
 func (r *respeller) wideIntroducer(i int) {

@@ -26,6 +26,12 @@ type level struct {
 	lastJoin  int
 	// intervalEnd is where the last INTERVAL n unit + ... ends.
 	intervalEnd int
+	// inSelect says that a SELECT has begun, here or around these parentheses. hasWindows says that it has a WINDOW clause.
+	inSelect, hasWindows bool
+	// inOrderBy says that the latest list to follow a BY is one of sort keys.
+	inOrderBy bool
+	// lastOpened is the latest parenthesis of this level, and lastCall the word before the latest one that is no WITHIN GROUP.
+	lastOpened, lastCall int
 }
 
 // rule edits the tokens around the one at i, if they need it.
@@ -41,8 +47,6 @@ var rules = map[string]rule{
 	"except":    (*respeller).setOperation,
 	"update":    (*respeller).startClause,
 	"delete":    (*respeller).startClause,
-	"by":        (*respeller).startClause,
-	"rollup":    (*respeller).rollup,
 	"window":    (*respeller).namedWindows,
 	"for":       (*respeller).lockingClause,
 	":=":        (*respeller).strayAssignment,
@@ -51,7 +55,6 @@ var rules = map[string]rule{
 	"into": (*respeller).into,
 
 	// refuse.go
-	"cube":     (*respeller).cube,
 	"_ucs2":    (*respeller).wideIntroducer,
 	"_utf16":   (*respeller).wideIntroducer,
 	"_utf16le": (*respeller).wideIntroducer,
@@ -91,6 +94,28 @@ var rules = map[string]rule{
 	// names.go
 	"as":   (*respeller).emptyAlias,
 	"from": (*respeller).quotedDual,
+
+	// analytic_tables.go
+	"full":        (*respeller).full,
+	"tablesample": (*respeller).tableSample,
+
+	// analytic_clauses.go
+	"group":   (*respeller).groupBy,
+	"qualify": (*respeller).qualify,
+	"by":      (*respeller).by,
+	"nulls":   (*respeller).nulls,
+
+	// analytic_calls.go
+	"filter":                (*respeller).filter,
+	"date_trunc":            (*respeller).dateTrunc,
+	"median":                (*respeller).addedAggregate,
+	"percentile_cont":       (*respeller).addedAggregate,
+	"percentile_disc":       (*respeller).addedAggregate,
+	"corr":                  (*respeller).addedAggregate,
+	"covar_pop":             (*respeller).addedAggregate,
+	"covar_samp":            (*respeller).addedAggregate,
+	"approx_count_distinct": (*respeller).addedAggregate,
+	"approx_percentile":     (*respeller).addedAggregate,
 }
 
 // respell applies the rule for the kind of statement, and then those of each word that is left.
@@ -110,12 +135,22 @@ func (r *respeller) respell() error {
 		}
 		switch word {
 		case "(", "{":
-			r.levels = append(r.levels, level{inClause: r.is(i-1, "group_concat"), isSubquery: !r.groupsQuery(i)})
+			r.open(i)
 		case ")", "}":
 			r.levels = r.levels[:len(r.levels)-1]
 		}
 	}
 	return r.err
+}
+
+// open enters the parenthesis at i.
+func (r *respeller) open(i int) {
+	outer := r.level()
+	outer.lastOpened = i
+	if !r.is(i-2, "within", "group") {
+		outer.lastCall = i - 1
+	}
+	r.levels = append(r.levels, level{inClause: r.is(i-1, "group_concat"), isSubquery: !r.groupsQuery(i), inSelect: outer.inSelect})
 }
 
 func (r *respeller) level() *level { return &r.levels[len(r.levels)-1] }

@@ -191,7 +191,8 @@ func (s *source) continuesOperand(i int) bool {
 	case sqlparser.HEX, sqlparser.HEXNUM, sqlparser.BITNUM, sqlparser.BIT_LITERAL:
 		return s.isIntroducer(i - 1)
 	}
-	return s.isAny(i, "(", ".", "->", "->>", "collate", "over") || s.is(i, "respect", "nulls") || s.is(i-1, "respect", "nulls")
+	isRespectNulls := s.is(i, "respect", "nulls") || s.is(i-1, "respect", "nulls")
+	return s.isAny(i, "(", ".", "->", "->>", "collate", "over") || isRespectNulls || s.followsAggregate(i)
 }
 
 func (s *source) isString(i int) bool {

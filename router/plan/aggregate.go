@@ -53,6 +53,9 @@ func (p *planner) aggregate(group *algebra.Aggregate, input option, columns *pro
 	}
 	partial, final, ok := p.groupPartially(phases, input, columns)
 	if !ok {
+		if byValues, sketches := aggregates.SketchedLast(group); sketches {
+			return p.aggregate(byValues, input, columns, rows)
+		}
 		return []option{whole}
 	}
 	// Estimates of groups are poor, and a needless partial step costs far less than a missing one.
@@ -195,7 +198,7 @@ func earlyGroupingOf(group *algebra.Aggregate) *earlyGrouping {
 	early := &earlyGrouping{final: &algebra.Aggregate{Groups: group.Groups}}
 	for _, agg := range group.Aggs {
 		if !agg.Distinct && agg.Fn != aggregates.Any {
-			if agg.Fn.Split == nil || agg.Fn == aggregates.Variance {
+			if agg.Fn.Split == nil || agg.Fn == aggregates.Variance || agg.Fn == aggregates.Covariance || agg.Fn == aggregates.Histogram {
 				return nil
 			}
 			var partial []algebra.Agg
