@@ -90,7 +90,10 @@ func (s *server) add(p *Pool) {
 	if len(s.pools) > 1 {
 		// Statements over many shards leave a fifth to lookups.
 		set(forReading, s.size, s.size-s.size/5)
+	}
+	if len(s.pools) > 1 && len(s.pools) <= s.size {
 		// A writer that has begun may hold locks for which the others wait, so it is spared the queue as long as possible.
+		// With more shards, the one that overdraws takes as many as the server can be asked for.
 		set(forWriting, s.size, 2*s.size)
 	}
 }
