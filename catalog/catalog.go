@@ -1,4 +1,4 @@
-// Package catalog is an immutable picture of the tables and views, and of where their rows lie. It does no I/O:
+// Package catalog is an immutable picture of the databases, tables and views, and of where their rows lie. It does no I/O:
 // package meta stores the Definitions, and package txn publishes a new Catalog whenever it learns of a change.
 package catalog
 
@@ -14,9 +14,12 @@ import (
 
 // Catalog is the tables and views at one moment. It never changes.
 type Catalog struct {
-	version uint64
-	tables  map[schema.Name]*Table
-	views   map[schema.Name]*schema.View
+	version   uint64
+	tables    map[schema.Name]*Table
+	views     map[schema.Name]*schema.View
+	databases map[string]*Database
+	// defaultDatabase is the name by which clients know the default one.
+	defaultDatabase string
 	// unread is why nothing is known of any table.
 	unread error
 }
@@ -75,6 +78,9 @@ type Sources struct {
 	// New completes the Tables, so they must not be part of another Catalog.
 	Tables map[schema.Name]*Table
 	Views  map[schema.Name]*schema.View
+	// DefaultDatabase is the topology's name for it. Declared has the topology's other databases, and Databases the stored ones.
+	DefaultDatabase     string
+	Declared, Databases []Database
 	// Unread is why nothing is known of any table, or nil.
 	Unread error
 	// Breaches goes by each table's Identity, and Statistics by its key.
@@ -85,6 +91,7 @@ type Sources struct {
 // New puts a Catalog together.
 func New(from Sources) *Catalog {
 	c := &Catalog{version: from.Version, tables: from.Tables, views: from.Views, unread: from.Unread}
+	c.databases, c.defaultDatabase = databasesOf(from), from.DefaultDatabase
 	c.setTrustedLayouts(from.Breaches)
 	for _, t := range c.tables {
 		if t.Fault != nil {

@@ -17,9 +17,10 @@ type Kind string
 
 // The kinds. An adopted table is found on the shards, and has no Entry.
 const (
-	Own     Kind = "own"
-	Adopted Kind = "adopted"
-	View    Kind = "view"
+	Own        Kind = "own"
+	Adopted    Kind = "adopted"
+	View       Kind = "view"
+	OfDatabase Kind = "database"
 )
 
 // Definitions is the stored part of the catalog. One in use is never changed.
@@ -33,16 +34,17 @@ type Definitions struct {
 	Entries map[schema.Name]*Entry
 }
 
-// Entry is a table or a view that Kintsugi made.
+// Entry is a table, a view or a database that Kintsugi made.
 type Entry struct {
 	// ID stays the same through RENAME and ALTER. TRUNCATE makes a new table, as it does in MySQL.
 	ID   string `json:"id"`
 	Kind Kind   `json:"kind"`
 	// Version is that of the Definitions in which the entry last changed.
 	Version int64 `json:"version"`
-	// View is set for a view, and the rest for an own table.
-	View  *schema.View  `json:"view,omitempty"`
-	Table *schema.Table `json:"table,omitempty"`
+	// Database is set for a database, View for a view, and the rest for an own table.
+	Database *Database     `json:"database,omitempty"`
+	View     *schema.View  `json:"view,omitempty"`
+	Table    *schema.Table `json:"table,omitempty"`
 
 	// Placement names its shards. PlacedAt is the epoch since which the table of this name has lain so.
 	Placement shardmap.Placement `json:"placement,omitzero"`
@@ -66,9 +68,12 @@ func NewTable(table *schema.Table, placement shardmap.Placement) *Entry {
 	return &Entry{ID: id, Kind: Own, Table: table, Placement: placement, Storage: id}
 }
 
-// Name is the qualified name of the table or the view.
+// Name is the qualified name of the table or the view, or the key of the database.
 func (e *Entry) Name() schema.Name {
-	if e.Kind == View {
+	switch e.Kind {
+	case OfDatabase:
+		return DatabaseKey(e.Database.Name)
+	case View:
 		return e.View.QualifiedName()
 	}
 	return e.Table.QualifiedName()

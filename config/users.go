@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"kintsugi/schema"
 )
 
 // Role is what an account may do.
@@ -35,7 +37,9 @@ type User struct {
 }
 
 // Reads reports whether the account may read a table or a view. Letter case matters, as it does in a query.
-func (u User) Reads(table string) bool { return u.Tables == nil || slices.Contains(u.Tables, table) }
+func (u User) Reads(table schema.Name) bool {
+	return u.Tables == nil || table.Database() == "" && slices.Contains(u.Tables, table.Base())
+}
 
 const hashRounds = 600_000
 

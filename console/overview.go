@@ -106,7 +106,7 @@ func (c *Console) overview(w http.ResponseWriter, v visit) {
 	for _, t := range c.census.latest(c.router) {
 		if spread := t.Placement.Spread; v.account.Reads(t.Name) {
 			copied := spread == shardmap.Replicated
-			o.Tables = append(o.Tables, table{t.Name, t.Placement.String(), t.Adopted, !copied && spread != shardmap.Pinned, copied, t.Rows, v.reason(t.Fault)})
+			o.Tables = append(o.Tables, table{string(t.Name), t.Placement.String(), t.Adopted, !copied && spread != shardmap.Pinned, copied, t.Rows, v.reason(t.Fault)})
 		}
 	}
 	for _, p := range c.router.Pipelines() {

@@ -84,7 +84,8 @@ func (c *Conn) decodeEntries(rows [][]schema.Value, known *catalog.Definitions) 
 		case e == nil:
 			return nil, fmt.Errorf("shard %s: its catalog has an entry %s that another shard's lacks; restore all shards from one backup",
 				c.Shard.Name, id)
-		case e.Kind == catalog.Own && e.Table != nil, e.Kind == catalog.View && e.View != nil:
+		case e.Kind == catalog.Own && e.Table != nil, e.Kind == catalog.View && e.View != nil,
+			e.Kind == catalog.OfDatabase && e.Database != nil:
 			entries[e.Name()] = e
 		default:
 			return nil, fmt.Errorf("shard %s: its catalog has an entry %s of the kind %q that this Kintsugi cannot read; upgrade Kintsugi",

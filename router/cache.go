@@ -88,7 +88,7 @@ func (s *statement) reuse(ctx context.Context, entry *cached, options plan.Optio
 	if entry.lookup == nil || !ok || query.Where == nil {
 		return nil
 	}
-	if s.Admit != nil && s.Admit(entry.table.Name) != nil {
+	if s.Admit != nil && s.Admit(entry.table.QualifiedName()) != nil {
 		return nil
 	}
 	if table, _, err := s.Catalog.Table(entry.table.QualifiedName()); err != nil || table != entry.table {

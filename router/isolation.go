@@ -37,7 +37,7 @@ func (s *statement) lockRows(ctx context.Context, query sqlparser.TableStatement
 	locked, err := dml.LockSelected(ctx, c, block)
 	s.locksOwnRows = locked != nil
 	if locked != nil && !locked.Alone {
-		s.Overlays = map[string]*bind.Overlay{locked.Table: {Rows: locked.Rows}}
+		s.Overlays = map[schema.Name]*bind.Overlay{locked.Table: {Rows: locked.Rows}}
 	}
 	return err
 }
@@ -71,7 +71,7 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 	// As in MySQL, a write or a locking read sees the latest rows, lest it undo those of another.
 	latest := t.isolation != RepeatableRead || s.operation.Writes || s.Parsed.Locks
 	settings.Replicas = settings.Replicas && !t.holds()
-	changed := slices.DeleteFunc(t.changed(tables), func(table *schema.Table) bool { return s.Overlays[table.Name] != nil })
+	changed := slices.DeleteFunc(t.changed(tables), func(table *schema.Table) bool { return s.Overlays[table.QualifiedName()] != nil })
 	switch {
 	case len(changed) > 0:
 		return s.readOwnWrites(ctx, t, changed, latest, stages, settings)
@@ -92,13 +92,13 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 
 // lockTables keeps all others from changing some tables until the transaction ends.
 func (s *statement) lockTables(ctx context.Context, t *Transaction, tables []*schema.Table) error {
-	var names []string
+	var names []schema.Name
 	for _, table := range tables {
 		if table.Adopted {
 			return schema.ErrUnsupported.Errorf("this statement would have to lock the whole adopted table %s, and cannot keep its application "+
 				"out; lock single rows by FOR UPDATE, use a transaction that is READ ONLY or below SERIALIZABLE, or commit first", table.Name)
 		}
-		names = append(names, table.Name)
+		names = append(names, table.QualifiedName())
 	}
 	return dml.LockTables(ctx, t.open(s.access()), names)
 }
@@ -145,13 +145,13 @@ func (s *statement) readOwnWrites(
 
 // overlay has the statement bind some tables with the transaction's changes laid over them, if all of those are few.
 func (s *statement) overlay(ctx context.Context, w *txn.Write, tables []*schema.Table) (bool, error) {
-	overlays := map[string]*bind.Overlay{}
+	overlays := map[schema.Name]*bind.Overlay{}
 	for _, table := range tables {
 		delta, err := w.Delta(ctx, table.QualifiedName())
 		if delta == nil {
 			return false, err
 		}
-		overlays[table.Name] = &bind.Overlay{Key: delta.Key, Hidden: delta.Keys, Rows: delta.Rows}
+		overlays[table.QualifiedName()] = &bind.Overlay{Key: delta.Key, Hidden: delta.Keys, Rows: delta.Rows}
 	}
 	for name, earlier := range s.Overlays {
 		overlays[name] = earlier

@@ -37,10 +37,14 @@ func (s *statement) load(ctx context.Context) (*Result, error) {
 	if args[0] != "" && args[0] != s.topology.Fingerprint() {
 		return nil, errOtherTopology
 	}
+	name, err := s.nameInArgument(args[1])
+	if err != nil {
+		return nil, err
+	}
 	w := s.access().Begin()
 	defer w.Close()
 	if len(args) == toDescribe {
-		return describeTarget(ctx, w, args[1])
+		return describeTarget(ctx, w, name)
 	}
 	conflict, known := conflicts[args[3]]
 	if !known {
@@ -52,16 +56,16 @@ func (s *statement) load(ctx context.Context) (*Result, error) {
 	}
 	c.Settings.Storing.Zone = time.UTC // A transfer's datetimes are in UTC, whatever the session's zone.
 	if columns := args[4]; columns != "" {
-		if err := ddl.CreateFromColumns(ctx, s.ddlContext(c, w), args[1], columns); err != nil {
+		if err := ddl.CreateFromColumns(ctx, s.ddlContext(c, w), name, columns); err != nil {
 			return nil, err
 		}
 	}
-	outcome, err := dml.Receive(ctx, c, w, dml.Transfer{Table: args[1], File: args[2], Conflict: conflict})
+	outcome, err := dml.Receive(ctx, c, w, dml.Transfer{Table: name, File: args[2], Conflict: conflict})
 	return s.written(dml.Outcome{Affected: outcome.Affected}, err)
 }
 
-func describeTarget(ctx context.Context, w *txn.Write, name string) (*Result, error) {
-	table, _, err := w.LatestTable(ctx, schema.InDefault(name))
+func describeTarget(ctx context.Context, w *txn.Write, name schema.Name) (*Result, error) {
+	table, _, err := w.LatestTable(ctx, name)
 	if err != nil {
 		return nil, err
 	}

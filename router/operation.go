@@ -34,7 +34,8 @@ func OperationOf(node sqlparser.Statement) (Operation, bool) {
 	case *sqlparser.Insert, *sqlparser.Update, *sqlparser.Delete, *sqlparser.Load:
 		return Operation{Writes: true, ChangesRows: true, run: (*statement).write}, true
 	case *sqlparser.CreateTable, *sqlparser.AlterTable, *sqlparser.DropTable, *sqlparser.TruncateTable, *sqlparser.RenameTable,
-		*sqlparser.CreateView, *sqlparser.AlterView, *sqlparser.DropView:
+		*sqlparser.CreateView, *sqlparser.AlterView, *sqlparser.DropView,
+		*sqlparser.CreateDatabase, *sqlparser.AlterDatabase, *sqlparser.DropDatabase:
 		return Operation{Writes: true, run: (*statement).define}, true
 	case *sqlparser.Analyze:
 		return Operation{Writes: true, run: (*statement).define, columns: ddl.ReportColumns}, true

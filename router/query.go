@@ -10,6 +10,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/catalog"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
 	"kintsugi/router/plan"
@@ -36,7 +37,7 @@ func (s *statement) capped(query sqlparser.TableStatement) binding {
 
 // outdated reports whether a failure may only mean that someone else has changed a table.
 func outdated(err error) bool {
-	return schema.HasCode(err, schema.ErrNoSuchTable) || schema.HasCode(err, schema.ErrBadField) || schema.HasCode(err, txn.ErrChanged)
+	return catalog.IsMissing(err) || schema.HasCode(err, schema.ErrBadField, txn.ErrChanged)
 }
 
 // refreshed reads the catalog again, and reports whether it has changed.

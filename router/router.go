@@ -62,7 +62,7 @@ func (r *Router) Close() error {
 	return errors.Join(r.store.Close(), r.closeCluster())
 }
 
-// Database is the name of the one database that clients see.
+// Database is the name of the default database.
 func (r *Router) Database() string { return r.topology.Database }
 
 // Tables lists the tables that can be served, in order of name.
@@ -73,9 +73,6 @@ func (r *Router) StartPipelines(ctx context.Context) (stop func()) { return r.pi
 
 // Pipelines gives each pipeline's state, lag and last error.
 func (r *Router) Pipelines() []cdc.Status { return r.pipelines.Status() }
-
-// Views lists the views in order of name.
-func (r *Router) Views() []*schema.View { return r.store.Catalog().Views() }
 
 // statement is one execution of a parsed statement.
 type statement struct {

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -33,13 +34,28 @@ func (s *statement) settle(ctx context.Context) (*Result, error) {
 	if !known {
 		return nil, usage
 	}
-	pending, err := s.store.Settle(ctx, schema.InDefault(args[0]), remedy)
+	name, err := s.nameInArgument(args[0])
+	if err != nil {
+		return nil, err
+	}
+	pending, err := s.store.Settle(ctx, name, remedy)
 	if err != nil {
 		return nil, err
 	}
 	return textResult(settleColumns, algebra.Map(pending, func(p txn.Pending) []string {
 		return []string{p.Shard, p.Table, p.Action, p.Detail}
 	})), nil
+}
+
+// nameInArgument reads a table's name that a procedure is given as text: orders, marts.orders, or `odd.name`.
+// Without a database, it is in the selected one, or else in the default one.
+func (s *statement) nameInArgument(text string) (schema.Name, error) {
+	// The default database may have a table with a dot in its name, which needs no quotes.
+	if whole := schema.InDefault(text); strings.Contains(text, ".") && s.store.Catalog().Lookup(whole) != nil {
+		return whole, nil
+	}
+	database, name := schema.Name(text).Split()
+	return s.TableName(sqlparser.NewTableNameWithQualifier(name, cmp.Or(database, s.Session.Database(), s.Router.Database())))
 }
 
 func (s *statement) textArguments(ctx context.Context, node *sqlparser.CallProc) (args []string, err error) {

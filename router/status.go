@@ -11,6 +11,7 @@ import (
 	"kintsugi/rewrite"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
+	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
@@ -69,7 +70,7 @@ func (r *Router) Journal() *activity.Journal { return r.journal }
 
 // TableStatus is where a table's rows lie.
 type TableStatus struct {
-	Name      string
+	Name      schema.Name
 	Adopted   bool
 	Placement shardmap.Placement
 	// Rows follows the shards. It is an estimate for large tables, and negative where the shard has no part or did not answer.
@@ -90,11 +91,11 @@ func (r *Router) Census(ctx context.Context) []TableStatus {
 				asked = nil
 			}
 			placement := catalog.Placement(table.QualifiedName())
-			census = append(census, TableStatus{table.Name, table.Adopted, placement, r.stats.Counts(ctx, table, asked), nil})
+			census = append(census, TableStatus{table.QualifiedName(), table.Adopted, placement, r.stats.Counts(ctx, table, asked), nil})
 		}
 	}
 	for name, fault := range faults {
-		census = append(census, TableStatus{Name: string(name), Placement: catalog.Placement(name), Fault: fault})
+		census = append(census, TableStatus{Name: name, Placement: catalog.Placement(name), Fault: fault})
 	}
 	return census
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"kintsugi/algebra"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
 	"kintsugi/router/dml"
@@ -23,7 +22,7 @@ type Client struct {
 	// Locks is set between LOCK TABLES with WRITE and UNLOCK TABLES.
 	Locks *txn.TableLocks
 	// Admit refuses a table or a view that the account may not read.
-	Admit func(name string) error
+	Admit func(name schema.Name) error
 	// Reader is set for an account that may see no server's address.
 	Reader bool
 	// File asks for the file of a LOAD DATA LOCAL.
@@ -42,8 +41,8 @@ func (s *statement) access() txn.Access {
 }
 
 // LockTables keeps others from writing to some tables, and from reading or writing some more, until the locks are released.
-func (r *Router) LockTables(ctx context.Context, shared, alone []string) (*txn.TableLocks, error) {
-	return r.store.LockTables(ctx, algebra.Map(shared, schema.InDefault), algebra.Map(alone, schema.InDefault))
+func (r *Router) LockTables(ctx context.Context, shared, alone []schema.Name) (*txn.TableLocks, error) {
+	return r.store.LockTables(ctx, shared, alone)
 }
 
 // clientOf asks a session that belongs to a connection.

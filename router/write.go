@@ -72,6 +72,9 @@ func (s *statement) write(ctx context.Context) (*Result, error) {
 }
 
 func (s *statement) define(ctx context.Context) (*Result, error) {
+	if _, isDatabase := s.Parsed.AST.(sqlparser.DBDDLStatement); isDatabase && clientOf(s.Session).Locks != nil {
+		return nil, schema.ErrLockedTables.Errorf("Can't execute the given command because you have active locked tables; run UNLOCK TABLES")
+	}
 	c, err := s.dmlContext()
 	if err != nil {
 		return nil, err
@@ -91,7 +94,7 @@ func (s *statement) define(ctx context.Context) (*Result, error) {
 	if outcome.Report != nil {
 		return textResult(ddl.ReportColumns, outcome.Report), nil
 	}
-	return &Result{}, nil
+	return &Result{Affected: outcome.Affected}, nil
 }
 
 // written is the result of a statement that has changed rows.

@@ -3,6 +3,7 @@ package schema
 // The errors of MySQL that Kintsugi raises or looks for. Each has its symbol in MySQL's error reference beside it.
 var (
 	ErrDatabaseExists                 = Code{1007, "HY000"} // ER_DB_CREATE_EXISTS
+	ErrNoDatabaseToDrop               = Code{1008, "HY000"} // ER_DB_DROP_EXISTS
 	ErrFileNotFound                   = Code{1017, "HY000"} // ER_FILE_NOT_FOUND
 	ErrReadOnlyTable                  = Code{1036, "HY000"} // ER_OPEN_AS_READONLY
 	ErrTooManyConnections             = Code{1040, "08004"} // ER_CON_COUNT_ERROR
@@ -47,6 +48,7 @@ var (
 	ErrLockedForReading               = Code{1099, "HY000"} // ER_TABLE_NOT_LOCKED_FOR_WRITE
 	ErrTableNotLocked                 = Code{1100, "HY000"} // ER_TABLE_NOT_LOCKED
 	ErrBlobDefault                    = Code{1101, "42000"} // ER_BLOB_CANT_HAVE_DEFAULT
+	ErrWrongDatabaseName              = Code{1102, "42000"} // ER_WRONG_DB_NAME
 	ErrWrongTableName                 = Code{1103, "42000"} // ER_WRONG_TABLE_NAME
 	ErrUnknown                        = Code{1105, "HY000"} // ER_UNKNOWN_ERROR
 	ErrUnknownTableInClause           = Code{1109, "42S02"} // ER_UNKNOWN_TABLE
@@ -75,11 +77,13 @@ var (
 	ErrUnsafeUpdate                   = Code{1175, "HY000"} // ER_UPDATE_WITHOUT_KEY_IN_SAFE_MODE
 	ErrNoSuchKey                      = Code{1176, "42000"} // ER_KEY_DOES_NOT_EXITS
 	ErrDuringCommit                   = Code{1180, "HY000"} // ER_ERROR_DURING_COMMIT
+	ErrLockedTables                   = Code{1192, "HY000"} // ER_LOCK_OR_ACTIVE_TRANSACTION
 	ErrUnknownSystemVariable          = Code{1193, "HY000"} // ER_UNKNOWN_SYSTEM_VARIABLE
 	ErrTableNeedsRepair               = Code{1194, "HY000"} // ER_CRASHED_ON_USAGE
 	ErrLockTimeout                    = Code{1205, "HY000"} // ER_LOCK_WAIT_TIMEOUT
 	ErrArguments                      = Code{1210, "HY000"} // ER_WRONG_ARGUMENTS
 	ErrDeadlock                       = Code{1213, "40001"} // ER_LOCK_DEADLOCK
+	ErrCannotAddForeignKey            = Code{1215, "HY000"} // ER_CANNOT_ADD_FOREIGN
 	ErrWrongUsage                     = Code{1221, "HY000"} // ER_WRONG_USAGE
 	ErrSelectWidth                    = Code{1222, "21000"} // ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT
 	ErrUserLimitReached               = Code{1226, "42000"} // ER_USER_LIMIT_REACHED
@@ -121,6 +125,7 @@ var (
 	ErrNoData                         = Code{1329, "02000"} // ER_SP_FETCH_NO_DATA
 	ErrWrongObject                    = Code{1347, "HY000"} // ER_WRONG_OBJECT
 	ErrViewSelectVariable             = Code{1351, "HY000"} // ER_VIEW_SELECT_VARIABLE
+	ErrViewSelectTemporary            = Code{1352, "HY000"} // ER_VIEW_SELECT_TMPTABLE
 	ErrViewWrongList                  = Code{1353, "HY000"} // ER_VIEW_WRONG_LIST
 	ErrViewInvalid                    = Code{1356, "HY000"} // ER_VIEW_INVALID
 	ErrNoDefaultForField              = Code{1364, "HY000"} // ER_NO_DEFAULT_FOR_FIELD
@@ -137,6 +142,7 @@ var (
 	ErrShardDown                      = Code{1429, "HY000"} // ER_CONNECT_TO_FOREIGN_DATA_SOURCE
 	ErrTooBigDisplayWidth             = Code{1439, "42000"} // ER_TOO_BIG_DISPLAYWIDTH
 	ErrDateTimeFunctionOverflow       = Code{1441, "22008"} // ER_DATETIME_FUNCTION_OVERFLOW
+	ErrViewChangesDatabase            = Code{1450, "HY000"} // ER_FORBID_SCHEMA_CHANGE
 	ErrTooManyPrepared                = Code{1461, "42000"} // ER_MAX_PREPARED_STMT_COUNT_REACHED
 	ErrViewRecursive                  = Code{1462, "HY000"} // ER_VIEW_RECURSIVE
 	ErrAutoIncrementFailed            = Code{1467, "HY000"} // ER_AUTOINC_READ_FAILED
@@ -177,6 +183,7 @@ var (
 	ErrInsecureTransport              = Code{3159, "HY000"} // ER_SECURE_TRANSPORT_REQUIRED
 	ErrJSONPathNotArrayCell           = Code{3165, "42000"} // ER_INVALID_JSON_PATH_ARRAY_CELL
 	ErrSessionWasKilled               = Code{3169, "HY000"} // ER_SESSION_WAS_KILLED
+	ErrNoSuchDatabase                 = Code{3503, "42Y07"} // ER_NO_SUCH_DB
 	ErrBitOperandSizes                = Code{3513, "HY000"} // ER_INVALID_BITWISE_OPERANDS_SIZE
 	ErrRoleNotGranted                 = Code{3530, "HY000"} // ER_ROLE_NOT_GRANTED
 	ErrRecursionNeedsUnion            = Code{3573, "HY000"} // ER_CTE_RECURSIVE_REQUIRES_UNION

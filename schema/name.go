@@ -1,6 +1,9 @@
 package schema
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Name tells a table or a view from all others, in any database. It reads as SQL does: orders in the default database, and
 // crm.accounts in another. A part is quoted only if it holds a dot or a backtick, so each table has one spelling.
@@ -46,6 +49,26 @@ func (n Name) Base() string {
 	return name
 }
 
+// Database is "" for the default one.
+func (n Name) Database() string {
+	database, _ := n.Split()
+	return database
+}
+
+// In spells the name as MySQL's messages do, always with its database, given the name of the default one.
+func (n Name) In(defaultDatabase string) string {
+	database, name := n.Split()
+	return cmp.Or(database, defaultDatabase) + "." + name
+}
+
+// StoredDatabase is a database as a Name has it, given the name of the default one.
+func StoredDatabase(database, defaultDatabase string) string {
+	if database == defaultDatabase {
+		return ""
+	}
+	return database
+}
+
 func unquotePart(part Name) string {
 	if len(part) < 2 || part[0] != '`' {
 		return string(part)
@@ -58,3 +81,21 @@ func (t *Table) QualifiedName() Name { return Qualify(t.Database, t.Name) }
 
 // QualifiedName is the view's name among all databases.
 func (v *View) QualifiedName() Name { return Qualify(v.Database, v.Name) }
+
+// ParentOf names the table that one of the table's foreign keys refers to.
+func (t *Table) ParentOf(key ForeignKey) Name {
+	if key.ParentDatabase != nil {
+		return Qualify(*key.ParentDatabase, key.Parent)
+	}
+	return Qualify(t.Database, key.Parent)
+}
+
+// Referring is a foreign key of the table, with another parent.
+func (t *Table) Referring(key ForeignKey, parent Name) ForeignKey {
+	database, name := parent.Split()
+	key.Parent, key.ParentDatabase = name, nil
+	if database != t.Database {
+		key.ParentDatabase = &database
+	}
+	return key
+}

@@ -27,8 +27,10 @@ type Table struct {
 	Stats *Statistics `json:"-"`
 	// NativeNames holds an adopted table's name by engine, where it is spelled otherwise.
 	NativeNames map[string]string `json:"native_names,omitempty"`
-	// Temporary marks a table that only one connection sees.
+	// Temporary marks a table that only one connection to an engine sees.
 	Temporary bool `json:"-"`
+	// AtRouter is set for a client's temporary table. It names the database in the router's engine that holds it.
+	AtRouter string `json:"at_router,omitempty"`
 	// View marks an adopted view.
 	View bool `json:"view,omitempty"`
 	// Definition is what an adopted view does. It is nil where the shard does not show that.
@@ -119,6 +121,8 @@ type ForeignKey struct {
 	ParentColumns []string `json:"parent_columns"`
 	OnDelete      string   `json:"on_delete,omitempty"`
 	OnUpdate      string   `json:"on_update,omitempty"`
+	// ParentDatabase is nil for the table's own database, and points to "" for the default one.
+	ParentDatabase *string `json:"parent_database,omitempty"`
 }
 
 // Ordinal finds a column by name, ignoring case. It is -1 where there is none.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"kintsugi/catalog"
 	"kintsugi/schema"
 	"kintsugi/testenv"
 	"kintsugi/txn"
@@ -49,6 +50,11 @@ func editTopology(t *testing.T, path, old, replacement string) {
 func TestTablesKeepTheirIDsAcrossDatabases(t *testing.T) {
 	r := open(t, testenv.NewCluster(t, "mpe", "").Path)
 	for _, database := range []string{"", "marts", "staging"} {
+		check(t, r.write(func(ctx context.Context, w *txn.Write) error {
+			_, err := w.DDL().LockDatabase(ctx, database)
+			w.DDL().SetDatabase(catalog.Database{Name: database})
+			return err
+		}))
 		table := pairs(t, "a")
 		table.Database = database
 		check(t, r.insert(r.create(table), 1, 9, "in "+database))

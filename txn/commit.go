@@ -156,7 +156,11 @@ func (c *committer) nextCatalog(ctx context.Context) (*catalog.Definitions, erro
 		return nil, schema.ErrUnknown.Errorf("shard %s has an older catalog than another shard; "+
 			"it is renewed within seconds, so try again", conn.Shard.Name)
 	}
-	return w.store.definitions.Edit(w.store.shardNames, w.ddl.edits), nil
+	next := w.store.definitions.Edit(w.store.shardNames, w.ddl.edits)
+	if err := w.ddl.checkDatabases(next); err != nil {
+		return nil, err
+	}
+	return next, nil
 }
 
 // prepare takes a shard to the point where only its COMMIT is left.

@@ -24,6 +24,8 @@ type DDL struct {
 	defines []schema.Name
 	// retired lists the tables whose counters and statistics end with the commit.
 	retired []*catalog.Table
+	// emptied lists the databases that are dropped.
+	emptied []string
 	// shadows counts the hidden names that have been given out.
 	shadows int
 }
@@ -39,6 +41,9 @@ func (d *DDL) Vacant(ctx context.Context, name schema.Name) error {
 			name.Base(), meta.ReservedPrefix)
 	}
 	if err := d.lock(ctx, name); err != nil {
+		return err
+	}
+	if err := w.store.checkDatabase(name.Database()); err != nil {
 		return err
 	}
 	taken := schema.ErrTableExists.Errorf("Table '%s' already exists", name.Base())

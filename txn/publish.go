@@ -16,7 +16,12 @@ import (
 func (s *Store) publish() {
 	tables := s.adoptedTables()
 	views := map[schema.Name]*schema.View{}
+	var databases []catalog.Database
 	for name, e := range s.definitions.Entries {
+		if e.Kind == catalog.OfDatabase {
+			databases = append(databases, *e.Database)
+			continue
+		}
 		if e.Kind == catalog.View {
 			views[name] = e.View
 			continue
@@ -41,6 +46,7 @@ func (s *Store) publish() {
 	}
 	s.catalog.Store(catalog.New(catalog.Sources{
 		Version: version, Tables: tables, Views: views, Unread: s.unread(), Breaches: s.breaches.Tables,
+		DefaultDatabase: s.topology.Database, Databases: databases,
 		Statistics: func(key string) *schema.Statistics { return s.statistics[key].Statistics },
 	}))
 }

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -45,8 +46,8 @@ func (d *DDL) Rename(ctx context.Context, newNames map[schema.Name]schema.Name) 
 	}
 	// Every table leaves its name on the shards before any takes a new one.
 	hidden := map[*target]*schema.Table{}
-	for newName, old := range tables {
-		t, err := d.registerRenamed(ctx, old, newName)
+	for _, old := range tables {
+		t, err := d.registerRenamed(ctx, old, newNames)
 		if err != nil {
 			return err
 		}
@@ -59,21 +60,58 @@ func (d *DDL) Rename(ctx context.Context, newNames map[schema.Name]schema.Name) 
 	for t, from := range hidden {
 		d.renameAfterDecision(t.Layout.Shards, from, t.Schema)
 	}
+	return d.redirectChildren(ctx, newNames)
+}
+
+// renamed is a table as it is after some renames: its foreign keys follow their parents, as in MySQL.
+func renamed(old *schema.Table, newNames map[schema.Name]schema.Name) *schema.Table {
+	table := *old
+	table.Database, table.Name = cmp.Or(newNames[old.QualifiedName()], old.QualifiedName()).Split()
+	table.ForeignKeys = nil
+	for _, key := range old.ForeignKeys {
+		parent := old.ParentOf(key)
+		table.ForeignKeys = append(table.ForeignKeys, table.Referring(key, cmp.Or(newNames[parent], parent)))
+	}
+	return &table
+}
+
+// redirectChildren edits the other tables of Kintsugi's that refer to a renamed one. Their shards hold no foreign keys.
+func (d *DDL) redirectChildren(ctx context.Context, newNames map[schema.Name]schema.Name) error {
+	store := d.write.store
+	isChild := func(e *catalog.Entry) bool {
+		return e != nil && e.Kind == catalog.Own && newNames[e.Name()] == "" &&
+			slices.ContainsFunc(e.Table.ForeignKeys, func(key schema.ForeignKey) bool { return newNames[e.Table.ParentOf(key)] != "" })
+	}
+	var children []schema.Name
+	for name, e := range store.knownDefinitions().Entries {
+		if isChild(e) {
+			children = append(children, name)
+		}
+	}
+	if err := d.write.Lock(ctx, children...); err != nil {
+		return err
+	}
+	for _, name := range children {
+		if e := store.knownDefinitions().Entries[name]; isChild(e) {
+			edited := *e
+			edited.Table = renamed(e.Table, newNames)
+			d.edits[name] = &edited
+		}
+	}
 	return nil
 }
 
 // registerRenamed makes a table part of the next catalog under a new name. If its rows must move, it copies them to a shadow.
-func (d *DDL) registerRenamed(ctx context.Context, old *catalog.Table, newName schema.Name) (*target, error) {
-	table := *old.Schema
-	table.Database, table.Name = newName.Split()
-	placement, err := d.placementAfter(old.Placement, &table)
+func (d *DDL) registerRenamed(ctx context.Context, old *catalog.Table, newNames map[schema.Name]schema.Name) (*target, error) {
+	table := renamed(old.Schema, newNames)
+	placement, err := d.placementAfter(old.Placement, table)
 	if err != nil {
 		return nil, err
 	}
 	e := *old.Entry
-	e.Table, e.Placement = &table, placement
+	e.Table, e.Placement = table, placement
 	if placement.PlacesLike(old.Placement) {
 		return d.register(&e)
 	}
-	return d.rebuild(ctx, old, &e, func(rows arrow.RecordBatch) error { return d.write.Insert(ctx, &table, rows) })
+	return d.rebuild(ctx, old, &e, func(rows arrow.RecordBatch) error { return d.write.Insert(ctx, table, rows) })
 }

@@ -1,7 +1,6 @@
 package txn
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -18,7 +17,7 @@ func (s *Store) SetStatistics(ctx context.Context, table schema.Name, statistics
 	t := s.Catalog().Lookup(table)
 	if t == nil || t.Fault != nil {
 		s.mu.Unlock()
-		return s.noSuchTable(table)
+		return s.Catalog().Missing(table)
 	}
 	key, authority := t.StorageKey(), s.shards[0]
 	version := max(time.Now().UnixMicro(), s.statistics[key].version+1)
@@ -79,10 +78,5 @@ func (s *Store) lookup(name schema.Name) (*catalog.Table, error) {
 	case c.Unread() != nil:
 		return nil, c.Unread()
 	}
-	return nil, s.noSuchTable(name)
-}
-
-func (s *Store) noSuchTable(name schema.Name) error {
-	database, base := name.Split()
-	return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", cmp.Or(database, s.topology.Database), base)
+	return nil, c.Missing(name)
 }

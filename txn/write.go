@@ -105,7 +105,7 @@ func (w *Write) Table(name schema.Name) (*schema.Table, *shardmap.Layout, error)
 // LatestTable is Table for a client's statement. A table that is not known may just have been made by someone else, so it looks again.
 func (w *Write) LatestTable(ctx context.Context, name schema.Name) (*schema.Table, *shardmap.Layout, error) {
 	table, layout, err := w.Table(name)
-	if schema.HasCode(err, schema.ErrNoSuchTable) && w.store.Refresh(ctx) == nil {
+	if catalog.IsMissing(err) && w.store.Refresh(ctx) == nil {
 		table, layout, err = w.Table(name)
 	}
 	if err != nil && w.store.Catalog().View(name) != nil {

@@ -15,26 +15,29 @@ import (
 	"kintsugi/shardmap"
 )
 
-// Catalog finds the tables of the one database.
+// Catalog finds the tables of all databases.
 type Catalog interface {
 	// Table returns a nil table where none has the name.
 	Table(name schema.Name) (*schema.Table, *shardmap.Layout, error)
+	// Missing is the error for a name that nothing has.
+	Missing(name schema.Name) error
 }
 
 // Statement is everything that binding one statement depends on.
 type Statement struct {
-	Parsed   *parse.Parsed
-	Params   []*algebra.Const
-	Session  Session
+	Parsed  *parse.Parsed
+	Params  []*algebra.Const
+	Session Session
+	// Database is the name of the topology's default database, whichever one the session has selected.
 	Database string
 	Catalog  Catalog
 	Env      *functions.Env
 	// ForClient says that a query's rows are only to be shown. A number may then come as its text.
 	ForClient bool
 	// Admit, where set, refuses a table or a view that the account may not read.
-	Admit func(name string) error
+	Admit func(name schema.Name) error
 	// Overlays has, by table name, the rows that are read in place of stored ones.
-	Overlays map[string]*Overlay
+	Overlays map[schema.Name]*Overlay
 	// RunSubquery computes an expression with a subquery at once, for a write that needs its value in each row.
 	RunSubquery func(context.Context, sqlparser.Expr) (*algebra.Const, error)
 }
@@ -71,7 +74,7 @@ type binder struct {
 	fullScale map[algebra.Expr]bool
 	depth     int
 	// views lists the views that are being expanded, to catch one that reads itself.
-	views []string
+	views []schema.Name
 	// readsForeign says that some table has a foreign column.
 	readsForeign bool
 	// used, where set, collects the values of the columns that an UPDATE or a DELETE names.

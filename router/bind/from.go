@@ -50,7 +50,7 @@ func checkJoinable(left, right names) error {
 		return schema.ErrTooManyTables.Errorf("Too many tables; Kintsugi can only use %d tables in a join", maxJoined)
 	}
 	for _, r := range right.sources {
-		if slices.ContainsFunc(left.sources, func(l *source) bool { return l.alias == r.alias }) {
+		if slices.ContainsFunc(left.sources, func(l *source) bool { return l.clashesWith(r) }) {
 			return schema.ErrDuplicateAlias.Errorf("Not unique table/alias: '%s'", r.alias)
 		}
 	}
@@ -162,9 +162,9 @@ func (b *binder) namedTable(name sqlparser.TableName, alias string, s *scope) (*
 	if database == "" {
 		return nil, schema.ErrNoDatabase.Errorf("No database selected")
 	}
-	read := b.systemTable
-	if database == b.Database {
-		read = b.storedTable
+	read := b.storedTable
+	if describesServer(database) {
+		read = b.systemTable
 	}
 	r, err := read(database, table)
 	if err != nil {
@@ -197,13 +197,14 @@ func (b *binder) systemTable(database, name string) (*relation, error) {
 	return r, nil
 }
 
-func (b *binder) storedTable(database, name string) (*relation, error) {
+func (b *binder) storedTable(database, base string) (*relation, error) {
+	name := b.storedName(database, base)
 	if b.Admit != nil {
 		if err := b.Admit(name); err != nil {
 			return nil, err
 		}
 	}
-	t, layout, err := b.Catalog.Table(schema.InDefault(name))
+	t, layout, err := b.Catalog.Table(name)
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +212,7 @@ func (b *binder) storedTable(database, name string) (*relation, error) {
 		return b.readView(view)
 	}
 	if t == nil {
-		return nil, schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", database, name)
+		return nil, b.Catalog.Missing(name)
 	}
 	r := tableRelation(t)
 	r.stored = t

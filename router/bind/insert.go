@@ -20,7 +20,7 @@ func (s *Statement) Insert(
 		return nil, unsupported("PARTITION selection", "leave it out")
 	}
 	if s.Admit != nil {
-		if err := s.Admit(table.Name); err != nil {
+		if err := s.Admit(table.QualifiedName()); err != nil {
 			return nil, err
 		}
 	}
@@ -41,7 +41,7 @@ func (s *Statement) Insert(
 		return m, nil
 	case sqlparser.TableStatement:
 		b := newBinder(ctx, s)
-		b.extra = extraColumnsOf(node, table)
+		b.extra = s.extraColumnsOf(node, table)
 		query, err := b.statement(rows, algebra.NoLimit)
 		if err != nil {
 			return nil, err
@@ -152,7 +152,7 @@ type extraColumns struct {
 	names []*sqlparser.ColName
 }
 
-func extraColumnsOf(node *sqlparser.Insert, table *schema.Table) *extraColumns {
+func (s *Statement) extraColumnsOf(node *sqlparser.Insert, table *schema.Table) *extraColumns {
 	query, ok := node.Rows.(*sqlparser.Select)
 	if !ok || query.GroupBy != nil && len(query.GroupBy.Exprs) > 0 || query.Distinct {
 		return &extraColumns{}
@@ -164,7 +164,7 @@ func extraColumnsOf(node *sqlparser.Insert, table *schema.Table) *extraColumns {
 			case *sqlparser.Subquery, *sqlparser.ValuesFuncExpr:
 				return false, nil
 			case *sqlparser.ColName:
-				if ordinalOf(table, part) < 0 {
+				if s.ordinalOf(table, part) < 0 {
 					extra.names = append(extra.names, part)
 				}
 			}
@@ -175,8 +175,11 @@ func extraColumnsOf(node *sqlparser.Insert, table *schema.Table) *extraColumns {
 }
 
 // ordinalOf finds the column of a table that a name means, or gives -1.
-func ordinalOf(table *schema.Table, ref *sqlparser.ColName) int {
+func (s *Statement) ordinalOf(table *schema.Table, ref *sqlparser.ColName) int {
 	if !ref.Qualifier.IsEmpty() && ref.Qualifier.Name.String() != table.Name {
+		return -1
+	}
+	if database := ref.Qualifier.Qualifier; database.NotEmpty() && s.storedName(database.String(), table.Name) != table.QualifiedName() {
 		return -1
 	}
 	return table.Ordinal(ref.Name.String())

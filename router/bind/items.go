@@ -97,10 +97,14 @@ func (s *scope) expand(table sqlparser.TableName) ([]*fromColumn, error) {
 		}
 		return s.star, nil
 	}
+	var columns []*fromColumn
 	for _, t := range s.sources {
 		if t.isNamed(table) {
-			return t.columns, nil
+			columns = append(columns, t.columns...)
 		}
+	}
+	if columns != nil {
+		return columns, nil
 	}
 	return nil, schema.ErrUnknownTable.Errorf("Unknown table '%s'", table.Name.String())
 }

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -37,18 +36,6 @@ func (s *Statement) Mutations(ctx context.Context, statement sqlparser.Statement
 		}
 	}
 	return mutations, nil
-}
-
-// TableName checks that a table to be written lies in the one database.
-func (s *Statement) TableName(table sqlparser.TableName) (schema.Name, error) {
-	switch database := cmp.Or(table.Qualifier.String(), s.Session.Database()); database {
-	case "":
-		return "", schema.ErrNoDatabase.Errorf("No database selected")
-	case s.Database:
-		return schema.InDefault(table.Name.String()), nil
-	default:
-		return "", schema.ErrUnknownDatabase.Errorf("Unknown database '%s'; only '%s' can be written to", database, s.Database)
-	}
 }
 
 func (b *binder) noteUse(column *fromColumn) {
@@ -140,7 +127,7 @@ func (b *binder) mutationsOf(s *scope, kind algebra.MutationKind, verb string, t
 					"write to the tables behind it", target.alias, verb)
 		}
 		table := target.scan.Table
-		if slices.ContainsFunc(mutations, func(m *algebra.Mutation) bool { return m.Table.Name == table.Name }) {
+		if slices.ContainsFunc(mutations, func(m *algebra.Mutation) bool { return m.Table == table }) {
 			return nil, unsupported("changing table "+table.Name+" under two aliases", "use two statements")
 		}
 		m := &algebra.Mutation{
@@ -167,16 +154,28 @@ func (b *binder) delete(node *sqlparser.Delete) ([]*algebra.Mutation, error) {
 	}
 	var targets []*source
 	for _, name := range node.Targets {
-		at := slices.IndexFunc(s.sources, func(t *source) bool { return t.isNamed(name) })
-		if at < 0 {
-			return nil, schema.ErrUnknownTableInClause.Errorf("Unknown table '%s' in MULTI DELETE", name.Name.String())
+		target, err := b.deleteTarget(name, s)
+		if err != nil {
+			return nil, err
 		}
-		targets = append(targets, s.sources[at])
+		targets = append(targets, target)
 	}
 	if targets == nil {
 		targets = s.sources
 	}
 	return b.mutationsOf(s, algebra.Delete, "DELETE", targets)
+}
+
+// deleteTarget finds a table that a DELETE lists before its FROM. Of several with one name, the selected database's is meant.
+func (b *binder) deleteTarget(name sqlparser.TableName, s *scope) (*source, error) {
+	named, _ := algebra.Split(s.sources, func(t *source) bool { return t.isNamed(name) })
+	if len(named) > 1 {
+		named, _ = algebra.Split(named, func(t *source) bool { return t.database == b.Session.Database() })
+	}
+	if len(named) == 0 {
+		return nil, schema.ErrUnknownTableInClause.Errorf("Unknown table '%s' in MULTI DELETE", name.Name.String())
+	}
+	return named[0], nil
 }
 
 func (b *binder) update(node *sqlparser.Update) ([]*algebra.Mutation, error) {

@@ -151,7 +151,7 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	if err != nil {
 		return nil, err
 	}
-	if len(s.sources) == 1 && s.sources[0].database == b.Database && b.view(tableNamed(query.From[0])) == nil {
+	if len(s.sources) == 1 && s.sources[0].scan != nil {
 		r.table = &from.names
 	}
 	return r, b.limit(r, query.Limit)

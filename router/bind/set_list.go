@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -58,7 +59,8 @@ func (b *binder) readRow() (columns []*fromColumn, err error) {
 
 // expose puts columns in reach under an alias, and with bare also without it.
 func (b *binder) expose(alias string, columns []*fromColumn, bare bool) {
-	b.setList.sources = append(b.setList.sources, &source{database: b.Database, alias: alias, columns: columns})
+	database := cmp.Or(b.setList.table.Database, b.Database)
+	b.setList.sources = append(b.setList.sources, &source{database: database, alias: alias, columns: columns})
 	if bare {
 		b.setList.star = append(b.setList.star, columns...)
 	}
@@ -84,7 +86,7 @@ func (b *binder) setItem(ordinal int, e sqlparser.Expr) (err error) {
 
 func (b *binder) setItems(items []*sqlparser.UpdateExpr) (*algebra.SetList, error) {
 	for _, item := range items {
-		ordinal := ordinalOf(b.setList.table, item.Name)
+		ordinal := b.ordinalOf(b.setList.table, item.Name)
 		if ordinal < 0 {
 			return nil, unknownColumn(qualifiedName(item.Name), fieldList)
 		}
@@ -105,7 +107,7 @@ func (b *binder) inSetList(e sqlparser.Expr) (algebra.Expr, error) {
 			return b.setList.fields[e.Name.Lowered()], nil
 		}
 	case *sqlparser.ValuesFuncExpr:
-		ordinal := ordinalOf(b.setList.table, e.Name)
+		ordinal := b.ordinalOf(b.setList.table, e.Name)
 		if ordinal < 0 || b.setList.inserted == nil {
 			return nil, unknownColumn(qualifiedName(e.Name), fieldList)
 		}
@@ -178,7 +180,7 @@ func (s *Statement) OnDuplicate(ctx context.Context, node *sqlparser.Insert, m *
 		b.expose(alias.TableName.String(), columns, len(alias.Columns) > 0)
 	}
 	b.setList.extra = map[*sqlparser.ColName]algebra.Expr{}
-	for i, ref := range extraColumnsOf(node, m.Table).names {
+	for i, ref := range s.extraColumnsOf(node, m.Table).names {
 		b.setList.extra[ref] = b.setList.read(m.Extra[i].Name, m.Extra[i].T)
 	}
 	return b.setItems(node.OnDup)

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -18,9 +19,9 @@ type ViewCatalog interface {
 	View(name schema.Name) *schema.View
 }
 
-func (b *binder) view(name string) *schema.View {
+func (b *binder) view(name schema.Name) *schema.View {
 	if catalog, ok := b.Catalog.(ViewCatalog); ok {
-		return catalog.View(schema.InDefault(name))
+		return catalog.View(name)
 	}
 	return nil
 }
@@ -33,18 +34,19 @@ type inDatabase struct {
 
 func (s inDatabase) Database() string { return s.name }
 
-// DescribeView binds the query that a view of this name is to have. It fails if the view would read itself.
-func (s *Statement) DescribeView(ctx context.Context, name, query string) ([]Field, error) {
-	r, err := newBinder(ctx, s).viewQuery(name, query)
+// DescribeView binds the query that a view of this name is to have, with a database selected or none.
+// It fails if the view would read itself.
+func (s *Statement) DescribeView(ctx context.Context, name schema.Name, database, query string) ([]Field, error) {
+	r, err := newBinder(ctx, s).viewQuery(name, database, query)
 	if err != nil {
 		return nil, err
 	}
 	return r.Fields, nil
 }
 
-func (b *binder) viewQuery(name, text string) (*relation, error) {
+func (b *binder) viewQuery(name schema.Name, database, text string) (*relation, error) {
 	if slices.Contains(b.views, name) {
-		return nil, schema.ErrViewRecursive.Errorf("`%s`.`%s` contains view recursion", b.Database, name)
+		return nil, schema.ErrViewRecursive.Errorf("`%s`.`%s` contains view recursion", cmp.Or(name.Database(), b.Database), name.Base())
 	}
 	parsed, err := parse.Statement(text, parse.Mode{})
 	if err != nil {
@@ -52,10 +54,10 @@ func (b *binder) viewQuery(name, text string) (*relation, error) {
 	}
 	query, ok := parsed.AST.(sqlparser.TableStatement)
 	if !ok {
-		return nil, schema.ErrViewInvalid.Errorf("View '%s.%s' holds no query", b.Database, name)
+		return nil, schema.ErrViewInvalid.Errorf("View '%s' holds no query", b.Spell(name))
 	}
 	statement, inner := *b.Statement, *b
-	statement.Parsed, statement.Session = parsed, inDatabase{b.Session, b.Database}
+	statement.Parsed, statement.Session = parsed, inDatabase{b.Session, database}
 	inner.Statement = &statement
 	inner.views = append(slices.Clone(b.views), name)
 	return inner.query(query, &scope{})
@@ -63,11 +65,11 @@ func (b *binder) viewQuery(name, text string) (*relation, error) {
 
 func (b *binder) readView(view *schema.View) (*relation, error) {
 	invalid := func(cause string) error {
-		return schema.ErrViewInvalid.Errorf("View '%s.%s' references invalid table(s) or column(s) or function(s): %s",
-			b.Database, view.Name, cause)
+		return schema.ErrViewInvalid.Errorf("View '%s' references invalid table(s) or column(s) or function(s): %s",
+			b.Spell(view.QualifiedName()), cause)
 	}
-	r, err := b.viewQuery(view.Name, view.Select)
-	if schema.HasCode(err, schema.ErrNoSuchTable) || schema.HasCode(err, schema.ErrBadField) {
+	r, err := b.viewQuery(view.QualifiedName(), cmp.Or(view.Database, b.Database), view.Select)
+	if schema.HasCode(err, schema.ErrNoSuchTable, schema.ErrBadField) {
 		return nil, invalid(err.Error())
 	}
 	if schema.HasCode(err, schema.ErrDenied) {

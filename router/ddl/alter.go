@@ -51,6 +51,7 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 			return err
 		}
 	}
+	j.resolveParents(a.table)
 	if err := a.check(); err != nil {
 		return err
 	}

@@ -36,13 +36,18 @@ func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) erro
 	case node.OptLike != nil:
 		return j.createLike(ctx, name, node.OptLike.LikeTable)
 	case node.Select != nil:
-		return j.createFromQuery(ctx, node)
+		return j.createFromQuery(ctx, name, node)
 	}
-	table, err := define(node, j.Settings.Storing, nil)
+	table, err := define(j.newTable(name), node, j.Settings.Storing, nil)
 	if err != nil {
 		return err
 	}
-	return j.Write.DDL().Create(ctx, table, firstID(node.TableSpec.Options))
+	return j.create(ctx, table, firstID(node.TableSpec.Options))
+}
+
+func (j *job) create(ctx context.Context, table *schema.Table, firstID uint64) error {
+	j.resolveParents(table)
+	return j.Write.DDL().Create(ctx, table, firstID)
 }
 
 // firstID reads the table option AUTO_INCREMENT. It is 0 where there is none.
@@ -65,18 +70,17 @@ func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.T
 	case err != nil:
 		return err
 	case j.Store.Catalog().View(original) != nil, model != nil && model.View:
-		return schema.ErrWrongObject.Errorf("'%s.%s' is not BASE TABLE", j.Statement.Database, original.Base())
+		return schema.ErrWrongObject.Errorf("'%s' is not BASE TABLE", j.Statement.Spell(original))
 	case model == nil:
-		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, original.Base())
+		return j.Store.Catalog().Missing(original)
 	}
-	table := &schema.Table{
-		Name: name.Base(), Collation: model.Collation, Comment: model.Comment, Columns: algebra.Map(model.Columns, ownColumn),
-	}
+	table := j.newTable(name)
+	table.Collation, table.Comment, table.Columns = model.Collation, model.Comment, algebra.Map(model.Columns, ownColumn)
 	for _, index := range model.Indexes {
 		index.Local = false
 		table.Indexes = append(table.Indexes, index)
 	}
-	return j.Write.DDL().Create(ctx, table, 0)
+	return j.create(ctx, table, 0)
 }
 
 // ownColumn is a column without what only an adopted one has.
@@ -86,7 +90,7 @@ func ownColumn(column schema.Column) schema.Column {
 	return column
 }
 
-func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) error {
+func (j *job) createFromQuery(ctx context.Context, name schema.Name, node *sqlparser.CreateTable) error {
 	query, err := j.Statement.Select(ctx, node.Select, algebra.NoLimit)
 	if err != nil {
 		return err
@@ -96,17 +100,18 @@ func (j *job) createFromQuery(ctx context.Context, node *sqlparser.CreateTable) 
 	if declared.TableSpec == nil {
 		declared.TableSpec = &sqlparser.TableSpec{}
 	}
-	table, err := define(&declared, j.Settings.Storing, algebra.Map(fields, selectedColumn))
+	table, err := define(j.newTable(name), &declared, j.Settings.Storing, algebra.Map(fields, selectedColumn))
 	if err != nil {
 		return err
 	}
 	j.outcome.NeedsRows = true
-	return j.Write.DDL().Create(ctx, table, firstID(declared.TableSpec.Options))
+	return j.create(ctx, table, firstID(declared.TableSpec.Options))
 }
 
 // CreateFromColumns makes the table of a load, from the text within the brackets of a CREATE TABLE.
-func CreateFromColumns(ctx context.Context, c *Context, name, columns string) error {
-	parsed, err := parse.Statement("CREATE TABLE "+rewrite.MySQL.Identifier(name)+" ("+columns+")", parse.Mode{})
+func CreateFromColumns(ctx context.Context, c *Context, name schema.Name, columns string) error {
+	table := rewrite.MySQL.Identifier(cmp.Or(name.Database(), c.Statement.Database)) + "." + rewrite.MySQL.Identifier(name.Base())
+	parsed, err := parse.Statement("CREATE TABLE "+table+" ("+columns+")", parse.Mode{})
 	if err != nil {
 		return err
 	}

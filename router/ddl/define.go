@@ -21,11 +21,12 @@ const (
 // Define checks a CREATE TABLE as MySQL does, and gives the table that it describes.
 // It reads TIMESTAMP defaults in UTC, and cannot follow LIKE or SELECT, which need the catalog.
 func Define(statement *sqlparser.CreateTable) (*schema.Table, error) {
-	return define(statement, schema.Storing{}, nil)
+	return define(&schema.Table{Name: statement.Table.Name.String()}, statement, schema.Storing{}, nil)
 }
 
-// define puts the columns of a SELECT after those that only the statement declares.
-func define(statement *sqlparser.CreateTable, storing schema.Storing, selected []schema.Column) (*schema.Table, error) {
+// define completes a table that has only a name, and perhaps its database's collation.
+// It puts the columns of a SELECT after those that only the statement declares.
+func define(table *schema.Table, statement *sqlparser.CreateTable, storing schema.Storing, selected []schema.Column) (*schema.Table, error) {
 	if err := checkCreate(statement); err != nil {
 		return nil, err
 	}
@@ -38,7 +39,6 @@ func define(statement *sqlparser.CreateTable, storing schema.Storing, selected [
 	case len(spec.Columns) > maxColumns:
 		return nil, schema.ErrTooManyColumns.Errorf("Too many columns")
 	}
-	table := &schema.Table{Name: statement.Table.Name.String()}
 	inherited, err := applyOptions(table, spec.Options)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func applyOptions(table *schema.Table, options sqlparser.TableOptions) (schema.C
 			return 0, refuse("the table option "+name, "leave it out")
 		}
 	}
-	inherited, err := chooseCollation(charset, collation, schema.DefaultCollation)
+	inherited, err := chooseCollation(charset, collation, cmp.Or(table.Collation, schema.DefaultCollation))
 	table.Collation = cmp.Or(inherited, schema.DefaultCollation)
 	return inherited, err
 }

@@ -239,6 +239,9 @@ func defineForeignKey(table *schema.Table, name string, written *sqlparser.Forei
 		Name: name, Parent: parent.ReferencedTable.Name.String(),
 		OnDelete: referenceActions[parent.OnDelete], OnUpdate: referenceActions[parent.OnUpdate],
 	}
+	if database := parent.ReferencedTable.Qualifier; database.NotEmpty() {
+		key.ParentDatabase = new(database.String())
+	}
 	if len(parent.ReferencedColumns) != len(written.Source) {
 		return key, schema.ErrWrongForeignKeyDefinition.Errorf(
 			"Incorrect foreign key definition for '%s': Key reference and table reference don't match", name)

@@ -1,4 +1,4 @@
-// Package ddl runs the statements that define tables and views. It checks them as MySQL does, and adds their changes to a txn.Write.
+// Package ddl runs the statements that define databases, tables and views. It checks them as MySQL does, and adds their changes to a txn.Write.
 package ddl
 
 import (
@@ -29,6 +29,8 @@ type Outcome struct {
 	Report [][]string
 	// NeedsRows says that CREATE TABLE ... SELECT has made its table, which is yet to be filled.
 	NeedsRows bool
+	// Affected is the count that MySQL reports for the statement.
+	Affected uint64
 }
 
 // ReportColumns names the columns of the result of ANALYZE TABLE.
@@ -65,6 +67,12 @@ func (j *job) run(ctx context.Context) error {
 		return j.defineView(ctx, node.ViewName, node.Columns, node.Select, false, true)
 	case *sqlparser.DropView:
 		return j.dropViews(ctx, node)
+	case *sqlparser.CreateDatabase:
+		return j.createDatabase(ctx, node)
+	case *sqlparser.AlterDatabase:
+		return j.alterDatabase(ctx, node)
+	case *sqlparser.DropDatabase:
+		return j.dropDatabase(ctx, node)
 	case *sqlparser.Analyze:
 		return j.analyzeAll(ctx, append(sqlparser.TableNames{node.Table}, j.Statement.Parsed.MoreTables...))
 	}

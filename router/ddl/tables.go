@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/catalog"
 	"kintsugi/schema"
 )
 
@@ -28,8 +29,7 @@ func (j *job) lockAll(ctx context.Context, tables sqlparser.TableNames) (names [
 }
 
 func (j *job) unknownTables(names []schema.Name) error {
-	prefix := j.Statement.Database + "."
-	return schema.ErrUnknownTable.Errorf("Unknown table '%s%s'", prefix, strings.Join(algebra.Map(names, schema.Name.Base), ","+prefix))
+	return schema.ErrUnknownTable.Errorf("Unknown table '%s'", strings.Join(algebra.Map(names, j.Statement.Spell), ","))
 }
 
 func (j *job) dropTables(ctx context.Context, node *sqlparser.DropTable) error {
@@ -40,7 +40,7 @@ func (j *job) dropTables(ctx context.Context, node *sqlparser.DropTable) error {
 	var present, missing []schema.Name
 	for _, name := range names {
 		switch _, _, err := j.Write.LatestTable(ctx, name); {
-		case node.Temp, schema.HasCode(err, schema.ErrNoSuchTable), schema.HasCode(err, schema.ErrNonUpdatableTable):
+		case node.Temp, catalog.IsMissing(err), schema.HasCode(err, schema.ErrNonUpdatableTable):
 			missing = append(missing, name)
 		case err != nil:
 			return err
@@ -96,7 +96,10 @@ func (j *job) rename(ctx context.Context, pairs []*sqlparser.RenameTablePair) er
 		case holder[to] != "":
 			return schema.ErrTableExists.Errorf("Table '%s' already exists", to.Base())
 		case holder[from] == "":
-			return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, from.Base())
+			return j.Store.Catalog().Missing(from)
+		case from.Database() != to.Database() && j.Store.Catalog().View(holder[from]) != nil:
+			return schema.ErrViewChangesDatabase.Errorf("Changing schema from '%s' to '%s' is not allowed.",
+				cmp.Or(from.Database(), j.Statement.Database), cmp.Or(to.Database(), j.Statement.Database))
 		default:
 			holder[to], holder[from] = holder[from], ""
 		}
@@ -126,9 +129,9 @@ func (j *job) analyze(ctx context.Context, written sqlparser.TableName) error {
 		return err
 	}
 	report := func(kind, text string) {
-		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Database + "." + name.Base(), "analyze", kind, text})
+		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Spell(name), "analyze", kind, text})
 	}
-	if err = j.Store.Analyze(ctx, name); schema.HasCode(err, schema.ErrNoSuchTable) {
+	if err = j.Store.Analyze(ctx, name); catalog.IsMissing(err) {
 		report("Error", err.Error())
 		report("status", "Operation failed")
 		return nil

@@ -22,7 +22,7 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	}
 	switch err := j.Write.DDL().Vacant(ctx, name); {
 	case err == nil && mustExist:
-		return schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", j.Statement.Database, name.Base())
+		return j.Store.Catalog().Missing(name)
 	case err == nil:
 	case mustBeNew || !schema.HasCode(err, schema.ErrTableExists):
 		return err
@@ -32,8 +32,14 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	if err := j.refresh(ctx); err != nil {
 		return err
 	}
-	view := &schema.View{Name: name.Base(), Select: j.Statement.Parsed.ViewQuery()}
-	fields, err := j.Statement.DescribeView(ctx, view.Name, view.Select)
+	view := &schema.View{Database: name.Database(), Name: name.Base(), Select: j.Statement.Parsed.ViewQuery()}
+	selected := j.Statement.Session.Database()
+	if selected != "" && selected != cmp.Or(view.Database, j.Statement.Database) {
+		// The query's bare names mean tables of the selected database, but a stored query's mean those of the view's own.
+		view.Select = parse.QualifyTables(view.Select, selected)
+		selected = ""
+	}
+	fields, err := j.Statement.DescribeView(ctx, name, selected, view.Select)
 	if err != nil {
 		return err
 	}
@@ -45,7 +51,7 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 }
 
 func (j *job) notAView(name schema.Name) error {
-	return schema.ErrWrongObject.Errorf("'%s.%s' is not VIEW", j.Statement.Database, name.Base())
+	return schema.ErrWrongObject.Errorf("'%s' is not VIEW", j.Statement.Spell(name))
 }
 
 func nameViewColumns(view *schema.View, fields []bind.Field, columns sqlparser.Columns) error {

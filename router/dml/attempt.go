@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"kintsugi/algebra"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -121,12 +120,12 @@ func (j *job) prepareRetry(ctx context.Context, failure error) error {
 var finalErrors = []schema.Code{txn.ErrInDoubt, schema.ErrShardDown, schema.ErrDeadlock, txn.ErrChanged}
 
 // LockTables has a client's transaction lock some tables whole.
-func LockTables(ctx context.Context, w *txn.Write, names []string) error {
+func LockTables(ctx context.Context, w *txn.Write, names []schema.Name) error {
 	w.Impatient()
 	mark := w.Mark()
 	defer w.Forget(mark)
 	for began := time.Now(); ; {
-		err := w.Lock(ctx, algebra.Map(names, schema.InDefault)...)
+		err := w.Lock(ctx, names...)
 		if err == nil {
 			return nil
 		}

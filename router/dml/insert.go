@@ -169,7 +169,11 @@ func (j *job) insertOnShards(ctx context.Context, table *schema.Table, stage *al
 
 // FillCreated stores the rows of a CREATE TABLE ... SELECT in the table that a write has just created, and commits.
 func FillCreated(ctx context.Context, c *Context, w *txn.Write, node *sqlparser.CreateTable) (Outcome, error) {
-	table, layout, err := w.Table(schema.InDefault(node.Table.Name.String()))
+	name, err := c.Statement.TableName(node.Table)
+	if err != nil {
+		return Outcome{}, err
+	}
+	table, layout, err := w.Table(name)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -83,7 +83,7 @@ func (c *changer) eachLocked(ctx context.Context, visit rowVisitor) error {
 
 // lockedRow stands for a row of a table, by a hash of its key.
 type lockedRow struct {
-	table string
+	table schema.Name
 	key   uint64
 }
 
@@ -94,7 +94,7 @@ func (c *changer) noteLocked(row []schema.Value) (already bool) {
 	if c.lockedRows == nil {
 		c.lockedRows = map[lockedRow]bool{}
 	}
-	locked := lockedRow{c.Table.Name, maphash.String(keySeed, txn.EncodeKey(c.Table, c.Key, row))}
+	locked := lockedRow{c.Table.QualifiedName(), maphash.String(keySeed, txn.EncodeKey(c.Table, c.Key, row))}
 	already = c.lockedRows[locked]
 	c.lockedRows[locked] = true
 	return already
@@ -102,7 +102,7 @@ func (c *changer) noteLocked(row []schema.Value) (already bool) {
 
 // Locked is the rows that a locking read has locked.
 type Locked struct {
-	Table string
+	Table schema.Name
 	Rows  [][]schema.Value
 	// Alone says that no other row can come to meet the query's conditions.
 	Alone bool
@@ -124,7 +124,7 @@ func (j *job) lockSelected(ctx context.Context, query *sqlparser.Select) (*Locke
 		return nil, err
 	}
 	c := changers[0]
-	locked := &Locked{Table: c.Table.Name}
+	locked := &Locked{Table: c.Table.QualifiedName()}
 	err = c.eachLocked(ctx, func(row, _ []schema.Value) error {
 		locked.Rows = append(locked.Rows, algebra.Map(row, schema.Value.Clone))
 		return nil

@@ -12,7 +12,7 @@ import (
 
 // Transfer is a load whose rows the client sends in the form of package transfer.
 type Transfer struct {
-	Table string
+	Table schema.Name
 	// File is the name by which to ask the client for the rows.
 	File     string
 	Conflict algebra.Conflict
@@ -34,11 +34,11 @@ func (j *job) receive(ctx context.Context, t Transfer) error {
 	}
 	j.w.Stream()
 	if t.Conflict != algebra.FailOnConflict {
-		if err := j.w.Lock(ctx, schema.InDefault(t.Table)); err != nil {
+		if err := j.w.Lock(ctx, t.Table); err != nil {
 			return err
 		}
 	}
-	table, _, err := j.w.LatestTable(ctx, schema.InDefault(t.Table))
+	table, _, err := j.w.LatestTable(ctx, t.Table)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/catalog"
 	"kintsugi/ingest"
 	"kintsugi/router/bind"
 	"kintsugi/router/plan"
@@ -122,7 +123,7 @@ func (j *job) writer(table *schema.Table) plan.Writer {
 // bindLatest binds once more if a failure may only mean that someone else has just made or changed a table.
 func bindLatest[T any](ctx context.Context, c *Context, bound func() (T, error)) (T, error) {
 	result, err := bound()
-	if !schema.HasCode(err, schema.ErrNoSuchTable) && !schema.HasCode(err, schema.ErrBadField) {
+	if !catalog.IsMissing(err) && !schema.HasCode(err, schema.ErrBadField) {
 		return result, err
 	}
 	if c.Store.Refresh(ctx) != nil {

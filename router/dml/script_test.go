@@ -9,12 +9,13 @@ import (
 )
 
 var (
-	changedTable = regexp.MustCompile("^(?:INSERT|REPLACE|UPDATE|DELETE|TRUNCATE|ALTER TABLE|CREATE TABLE)(?: IGNORE| INTO| FROM| IF NOT EXISTS)* (\\w+|`[^`]+`)")
+	changedTable = regexp.MustCompile("^(?:INSERT|REPLACE|UPDATE|DELETE|TRUNCATE|ALTER TABLE|CREATE TABLE)(?: IGNORE| INTO| FROM| IF NOT EXISTS)* ([\\w.]+|`[^`]+`)")
 	refusal      = regexp.MustCompile(`^(.*) -- refused: (.*)$`)
 )
 
 // TestScripts runs each line of a script on a router and on MySQL, and compares the answer and then the table that it names.
 // A line that ends in "-- refused: words" runs only on the router, and must fail with those words. "-- only" compares only the answer.
+// $db is the name of the default database.
 func TestScripts(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.sql")
 	check(t, err)
@@ -30,7 +31,7 @@ func TestScripts(t *testing.T) {
 			t.Run(filepath.Base(path)+"/"+layout, func(t *testing.T) {
 				p := newTwins(t, layout)
 				for line := range strings.Lines(string(script)) {
-					p.play(strings.TrimSpace(line))
+					p.play(strings.ReplaceAll(strings.TrimSpace(line), "$db", p.ours.database))
 				}
 			})
 		}

@@ -44,7 +44,8 @@ func (h handler) ConnectionClosed(conn *mysql.Conn) {
 
 func (handler) ComInitDB(conn *mysql.Conn, name string) error {
 	c := connectionOf(conn)
-	return c.report(c.session.Use(c.session.Options().Client.ToUTF8(name)))
+	err := c.session.Use(c.server.ctx, c.session.Options().Client.ToUTF8(name))
+	return c.report(c.account.redact(err, conn.ConnectionID))
 }
 
 func (handler) ComResetConnection(conn *mysql.Conn) error {

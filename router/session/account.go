@@ -28,12 +28,12 @@ func (a *account) admin() bool { return a.Role == config.Admin }
 func (a *account) String() string { return "'" + a.Name + "'@'" + a.host + "'" }
 
 // admit says the same of a table whether or not it exists.
-func (a *account) admit(table string) error {
+func (a *account) admit(table schema.Name) error {
 	if a.Reads(table) {
 		return nil
 	}
 	return schema.ErrDenied.Errorf("SELECT command denied to user %s for table '%s'; it is not among the account's tables in the topology",
-		a, table)
+		a, table.Base())
 }
 
 // ErrorText is an error's text as an account may see it.

@@ -21,6 +21,10 @@ func (s *Session) System(name string, global bool) (*algebra.Const, error) {
 		return nil, schema.ErrVariableScope.Errorf("Variable '%s' is a SESSION variable", name)
 	case global:
 		return v.initial, nil
+	case name == "character_set_database":
+		return systemConst(text(s.names.collationOf(s.names.current).Charset())), nil
+	case name == "collation_database":
+		return systemConst(text(s.names.collationOf(s.names.current).String())), nil
 	case name == "warning_count":
 		return unsignedConst(uint64(len(s.last.conditions))), nil
 	case name == "error_count":

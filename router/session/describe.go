@@ -33,15 +33,8 @@ var tableDescribers = map[string]func(d describer, database string, table *schem
 	"REFERENTIAL_CONSTRAINTS": describer.referenceRows,
 }
 
-func databaseCollation(database string) schema.Collation {
-	if database == informationSchema {
-		return schema.SystemCollation
-	}
-	return schema.DefaultCollation
-}
-
-func databaseRow(database string) row {
-	collation := databaseCollation(database)
+func (d describer) databaseRow(database string) row {
+	collation := d.names.collationOf(database)
 	return row{catalogName, text(database), text(collation.Charset()), text(collation.String()), null, text("NO")}
 }
 
@@ -67,7 +60,7 @@ func (d describer) tableRows(database string, table *schema.Table) []row {
 	var size plan.Size
 	if stored {
 		size = d.names.router.Size(table)
-		if fault := d.names.router.Fault(table.Name); fault != nil {
+		if fault := d.names.router.Fault(table.QualifiedName()); fault != nil {
 			comment = clip(ErrorText(d.names.account.User, fault), maxComment) // MySQL too puts there why a table cannot be opened.
 		}
 	}
@@ -211,7 +204,7 @@ func (d describer) keyColumnRows(database string, table *schema.Table) (rows []r
 		for i, ordinal := range c.Columns {
 			parent := make(row, 4)
 			if c.Parent != "" {
-				parent = row{number(i + 1), text(database), text(c.Parent), text(c.ParentColumns[i])}
+				parent = row{number(i + 1), text(d.parentDatabase(table, c.ForeignKey)), text(c.Parent), text(c.ParentColumns[i])}
 			}
 			rows = append(rows, append(row{
 				catalogName, text(database), text(c.Name), catalogName, text(database), text(table.Name),
@@ -225,16 +218,21 @@ func (d describer) keyColumnRows(database string, table *schema.Table) (rows []r
 func (d describer) referenceRows(database string, table *schema.Table) (rows []row) {
 	for _, key := range table.ForeignKeys {
 		rows = append(rows, row{
-			catalogName, text(database), text(key.Name), catalogName, text(database), textOrNull(d.referencedIndex(key)), text("NONE"),
+			catalogName, text(database), text(key.Name), catalogName, text(d.parentDatabase(table, key)),
+			textOrNull(d.referencedIndex(table, key)), text("NONE"),
 			text(cmp.Or(key.OnUpdate, "NO ACTION")), text(cmp.Or(key.OnDelete, "NO ACTION")), text(table.Name), text(key.Parent),
 		})
 	}
 	return rows
 }
 
+func (d describer) parentDatabase(table *schema.Table, key schema.ForeignKey) string {
+	return d.names.spelled(table.ParentOf(key).Database())
+}
+
 // referencedIndex names the parent's index that a foreign key points at, or is "" where there is none.
-func (d describer) referencedIndex(key schema.ForeignKey) string {
-	parent, err := d.names.findTable(d.names.router.Database(), key.Parent)
+func (d describer) referencedIndex(table *schema.Table, key schema.ForeignKey) string {
+	parent, err := d.names.findStored(table.ParentOf(key))
 	if err != nil {
 		return ""
 	}

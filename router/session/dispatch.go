@@ -35,9 +35,7 @@ func commandOf(node sqlparser.Statement) command {
 	case *sqlparser.Set:
 		return withoutRows(func(ctx context.Context, x *execution) error { return x.set(ctx, node) })
 	case *sqlparser.Use:
-		return unpreparable(func(_ context.Context, x *execution) error { return x.use(node) })
-	case *sqlparser.CreateDatabase:
-		return withoutRows(func(_ context.Context, x *execution) error { return x.names.createDatabase(node) })
+		return unpreparable(func(ctx context.Context, x *execution) error { return x.use(ctx, node) })
 
 	case *sqlparser.Begin:
 		return withoutRows(func(ctx context.Context, x *execution) error { return x.transactions.begin(ctx, node.TxAccessModes) })

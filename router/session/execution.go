@@ -91,6 +91,9 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*algebra.
 	if err != nil {
 		return CauseOf(ctx, err)
 	}
+	if drop, ok := st.AST.(*sqlparser.DropDatabase); ok && drop.DBName.String() == s.names.current {
+		s.selectDatabase("")
+	}
 	if !st.command.keepsConditions {
 		s.last.conditions = nil
 	}
@@ -176,11 +179,11 @@ func (x *execution) evaluate(ctx context.Context, e sqlparser.Expr) (*algebra.Co
 	return x.shared.router.Evaluate(ctx, x.Session, x.statement.Parsed, e, x.params)
 }
 
-func (x *execution) use(use *sqlparser.Use) error {
+func (x *execution) use(ctx context.Context, use *sqlparser.Use) error {
 	if use.DBName.IsEmpty() {
 		return errNoDatabase
 	}
-	return x.Use(use.DBName.String())
+	return x.Use(ctx, use.DBName.String())
 }
 
 func (x *execution) kill(kill *sqlparser.Kill) error {

@@ -19,36 +19,55 @@ import (
 type namespace struct {
 	router  *router.Router
 	account *account
-	// current is the default database, or "" where none is selected.
+	// current is the selected database, or "" where none is selected.
 	current string
 }
 
-// resolveDatabase gives the proper spelling of a database's name, or for "" the default database.
-func (n *namespace) resolveDatabase(name string) (string, error) {
-	switch {
-	case name == "" && n.current == "":
-		return "", errNoDatabase
-	case name == "":
-		return n.current, nil
-	case name == n.router.Database():
-		return name, nil
-	case strings.EqualFold(name, informationSchema):
-		return informationSchema, nil
-	}
-	return "", schema.ErrUnknownDatabase.Errorf("Unknown database '%s'; this router serves '%s'", name, n.router.Database())
+// stored is a database's name as the catalog has it, and spelled undoes that.
+func (n *namespace) stored(database string) string {
+	return schema.StoredDatabase(database, n.router.Database())
 }
 
-// createDatabase lets through the CREATE DATABASE IF NOT EXISTS with which scripts and dumps begin.
-func (n *namespace) createDatabase(create *sqlparser.CreateDatabase) error {
-	name, served := create.DBName.String(), n.router.Database()
+func (n *namespace) spelled(stored string) string { return cmp.Or(stored, n.router.Database()) }
+
+// sees reports whether the account may know of a database, named as the catalog has it.
+func (n *namespace) sees(stored string) bool { return n.account.Tables == nil || stored == "" }
+
+// resolveDatabase gives the proper spelling of a database's name, or for "" the selected database.
+func (n *namespace) resolveDatabase(name string) (string, error) {
+	name = cmp.Or(name, n.current)
 	switch {
-	case name != served:
-		return schema.ErrUnsupported.Errorf("cannot create database '%s': a router serves one database, here '%s', which "+
-			"its topology names", name, served)
-	case !create.IfNotExists:
-		return schema.ErrDatabaseExists.Errorf("Can't create database '%s'; database exists", name)
+	case name == "":
+		return "", errNoDatabase
+	case strings.EqualFold(name, informationSchema):
+		return informationSchema, nil
+	case !n.sees(n.stored(name)):
+		return "", schema.ErrDatabaseDenied.Errorf("Access denied for user %s to database '%s'", n.account, name)
 	}
-	return nil
+	return name, n.router.LatestCatalog().CheckDatabase(n.stored(name))
+}
+
+// databases lists those that the account may know of.
+func (n *namespace) databases() []string {
+	names := []string{informationSchema}
+	for _, database := range n.router.LatestCatalog().Databases() {
+		if n.sees(database.Name) {
+			names = append(names, n.spelled(database.Name))
+		}
+	}
+	return names
+}
+
+// collationOf gives a database's collation, or the server's where there is no such database.
+func (n *namespace) collationOf(name string) schema.Collation {
+	if name == informationSchema {
+		return schema.SystemCollation
+	}
+	database := n.router.LatestCatalog().Database(n.stored(name))
+	if name == "" || database == nil {
+		return schema.DefaultCollation
+	}
+	return cmp.Or(database.Collation, schema.DefaultCollation)
 }
 
 func (n *namespace) databaseOf(table *schema.Table) string {
@@ -58,28 +77,43 @@ func (n *namespace) databaseOf(table *schema.Table) string {
 	case performanceTables[table.Name]:
 		return performanceSchema
 	}
-	return n.router.Database()
+	return n.spelled(table.Database)
 }
 
-// tablesIn lists, by name, the tables and views that the account may read in information_schema or the served database.
-func (n *namespace) tablesIn(database string) ([]*schema.Table, error) {
-	byName := func(a, b *schema.Table) int { return strings.Compare(a.Name, b.Name) }
-	if database == informationSchema {
-		return slices.SortedFunc(maps.Values(systemTables()), byName), nil
-	}
-	tables, err := n.router.Listed()
+func byName(a, b *schema.Table) int { return strings.Compare(a.Name, b.Name) }
+
+// tables lists the tables and views that the account may read, by database and then by name.
+func (n *namespace) tables() (map[string][]*schema.Table, error) {
+	current := n.router.LatestCatalog()
+	stored, err := current.Listed()
 	if err != nil {
 		return nil, err
 	}
-	tables = append(tables, algebra.Map(n.router.Views(), (*schema.View).AsTable)...)
-	tables = slices.DeleteFunc(tables, func(table *schema.Table) bool { return !n.account.Reads(table.Name) })
-	slices.SortFunc(tables, byName)
-	return algebra.Map(tables, n.withoutHiddenParents), nil
+	tables := map[string][]*schema.Table{informationSchema: slices.Collect(maps.Values(systemTables()))}
+	for _, table := range append(stored, algebra.Map(current.Views(), (*schema.View).AsTable)...) {
+		if n.account.Reads(table.QualifiedName()) {
+			database := n.spelled(table.Database)
+			tables[database] = append(tables[database], n.withoutHiddenParents(table))
+		}
+	}
+	for _, list := range tables {
+		slices.SortFunc(list, byName)
+	}
+	return tables, nil
+}
+
+// tablesIn lists, by name, the tables and views that the account may read in one database.
+func (n *namespace) tablesIn(database string) ([]*schema.Table, error) {
+	if database == informationSchema {
+		return slices.SortedFunc(maps.Values(systemTables()), byName), nil
+	}
+	tables, err := n.tables()
+	return tables[database], err
 }
 
 // withoutHiddenParents drops the foreign keys that would name a table which the account may not read.
 func (n *namespace) withoutHiddenParents(table *schema.Table) *schema.Table {
-	hidden := func(key schema.ForeignKey) bool { return !n.account.Reads(key.Parent) }
+	hidden := func(key schema.ForeignKey) bool { return !n.account.Reads(table.ParentOf(key)) }
 	if !slices.ContainsFunc(table.ForeignKeys, hidden) {
 		return table
 	}
@@ -90,22 +124,33 @@ func (n *namespace) withoutHiddenParents(table *schema.Table) *schema.Table {
 
 func (n *namespace) findTable(database, name string) (*schema.Table, error) {
 	if database != informationSchema {
-		if err := n.account.admit(name); err != nil {
-			return nil, err
-		}
-		tables, err := n.tablesIn(database)
-		if err != nil {
-			return nil, err
-		}
-		for _, table := range tables {
-			if table.Name == name {
-				return table, when(table.Fault != "", n.router.Fault(name))
-			}
-		}
-	} else if table := systemTables()[strings.ToUpper(name)]; table != nil {
+		return n.findStored(schema.Qualify(n.stored(database), name))
+	}
+	if table := systemTables()[strings.ToUpper(name)]; table != nil {
 		return table, nil
 	}
-	return nil, schema.ErrNoSuchTable.Errorf("Table '%n.%s' doesn't exist", database, name)
+	return nil, schema.ErrNoSuchTable.Errorf("Table '%s.%s' doesn't exist", database, name)
+}
+
+// findStored finds a table or a view of the catalog. One that cannot be read is found if it can be described.
+func (n *namespace) findStored(name schema.Name) (*schema.Table, error) {
+	if err := n.account.admit(name); err != nil {
+		return nil, err
+	}
+	current := n.router.LatestCatalog()
+	if view := current.View(name); view != nil {
+		return view.AsTable(), nil
+	}
+	switch t := current.Lookup(name); {
+	case current.Unread() != nil:
+		return nil, current.Unread()
+	case t == nil:
+		return nil, current.Missing(name)
+	case t.Schema.Fault != "":
+		return nil, t.Fault
+	default:
+		return n.withoutHiddenParents(t.Schema), nil
+	}
 }
 
 func (n *namespace) resolveTable(qualifier, name string) (string, *schema.Table, error) {
@@ -117,19 +162,24 @@ func (n *namespace) resolveTable(qualifier, name string) (string, *schema.Table,
 	return database, table, err
 }
 
-func (n *namespace) lockedName(table sqlparser.TableExpr) (string, error) {
-	var name sqlparser.TableName
-	if aliased, ok := table.(*sqlparser.AliasedTableExpr); ok {
-		name, _ = aliased.Expr.(sqlparser.TableName)
-	}
+// qualify gives the catalog's name for a table as a statement has it. It need not exist.
+func (n *namespace) qualify(name sqlparser.TableName) (schema.Name, error) {
 	database := cmp.Or(name.Qualifier.String(), n.current)
-	switch database {
-	case "":
+	if database == "" {
 		return "", errNoDatabase
-	case n.router.Database():
-		return name.Name.String(), nil
 	}
-	return "", schema.ErrNoSuchTable.Errorf("Table '%n.%s' doesn't exist", database, name.Name.String())
+	return schema.Qualify(n.stored(database), name.Name.String()), nil
+}
+
+func (n *namespace) lockedName(table sqlparser.TableExpr) (schema.Name, error) {
+	var written sqlparser.TableName
+	if aliased, ok := table.(*sqlparser.AliasedTableExpr); ok {
+		written, _ = aliased.Expr.(sqlparser.TableName)
+	}
+	if _, err := n.resolveDatabase(written.Qualifier.String()); err != nil {
+		return "", err
+	}
+	return n.qualify(written)
 }
 
 // viewOf is the view that a table describes, or nil. A view on the shards has no definition here, and passes for a table.
@@ -137,12 +187,7 @@ func (n *namespace) viewOf(table *schema.Table) *schema.View {
 	if !table.View {
 		return nil
 	}
-	views := n.router.Views()
-	at := slices.IndexFunc(views, func(view *schema.View) bool { return view.Name == table.Name })
-	if at < 0 {
-		return nil
-	}
-	return views[at]
+	return n.router.LatestCatalog().View(table.QualifiedName())
 }
 
 // showsDefinition reports whether a view's query names only what the account may read.
@@ -154,7 +199,7 @@ func (n *namespace) showsDefinition(view *schema.View) bool {
 	if err != nil {
 		return false
 	}
-	var read []string
+	var read []sqlparser.TableName
 	defined := []string{"dual"}
 	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) { // The visitor never fails.
 		switch node := node.(type) {
@@ -162,10 +207,16 @@ func (n *namespace) showsDefinition(view *schema.View) bool {
 			defined = append(defined, node.ID.String())
 		case *sqlparser.AliasedTableExpr:
 			if name, ok := node.Expr.(sqlparser.TableName); ok {
-				read = append(read, name.Name.String())
+				read = append(read, name)
 			}
 		}
 		return true, nil
 	}, parsed.AST)
-	return !slices.ContainsFunc(read, func(name string) bool { return !n.account.Reads(name) && !slices.Contains(defined, name) })
+	return !slices.ContainsFunc(read, func(name sqlparser.TableName) bool {
+		if name.Qualifier.IsEmpty() && slices.Contains(defined, name.Name.String()) {
+			return false
+		}
+		database := cmp.Or(name.Qualifier.String(), view.Database)
+		return !n.account.Reads(schema.Qualify(n.stored(database), name.Name.String()))
+	})
 }

@@ -69,7 +69,7 @@ func (s safeguards) check(node sqlparser.Statement) error {
 			return errUnsafeUpdate
 		}
 		if !cascades && t.Adopted {
-			if err := s.refuseCascade(t.Name, deletes); err != nil {
+			if err := s.refuseCascade(t.QualifiedName(), deletes); err != nil {
 				return err
 			}
 		}
@@ -78,12 +78,12 @@ func (s safeguards) check(node sqlparser.Statement) error {
 }
 
 // refuseCascade stands in for foreign_key_checks = 0, which does not reach the shards.
-func (s safeguards) refuseCascade(parent string, deletes bool) error {
-	tables, err := s.names.router.Listed()
+func (s safeguards) refuseCascade(parent schema.Name, deletes bool) error {
+	tables, err := s.names.router.LatestCatalog().Listed()
 	for _, child := range tables {
 		for _, key := range child.ForeignKeys {
 			action := either(deletes, key.OnDelete, key.OnUpdate).Text()
-			if child.Adopted && key.Parent == parent && (action == "CASCADE" || strings.HasPrefix(action, "SET ")) {
+			if child.Adopted && child.ParentOf(key) == parent && (action == "CASCADE" || strings.HasPrefix(action, "SET ")) {
 				return schema.ErrUnsupported.Errorf("foreign_key_checks = 0 cannot keep the shards from changing table %s by its "+
 					"foreign key %s; set it to 1, or change table %s on the shards", child.Name, key.Name, parent)
 			}
@@ -110,7 +110,7 @@ func (s safeguards) tablesAndConditions(from []sqlparser.TableExpr) (tables []na
 				if node.As.NotEmpty() {
 					alias = node.As
 				}
-				if table, err := s.names.findTable(s.names.router.Database(), name.Name.String()); err == nil {
+				if _, table, err := s.names.resolveTable(name.Qualifier.String(), name.Name.String()); err == nil {
 					tables = append(tables, namedTable{alias.String(), table})
 				}
 				return false, nil

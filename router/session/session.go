@@ -107,15 +107,22 @@ func (s *Session) Close() {
 // Renew gives the session the rights that its account has now.
 func (s *Session) Renew(user config.User) { s.account.User = user }
 
-// Use changes the default database.
-func (s *Session) Use(name string) error {
+// Use selects a database.
+func (s *Session) Use(ctx context.Context, name string) error {
 	database, err := s.names.resolveDatabase(name)
+	if schema.HasCode(err, schema.ErrUnknownDatabase) && s.names.router.CheckDatabase(ctx, s.names.stored(name)) == nil {
+		database, err = s.names.resolveDatabase(name)
+	}
 	if err != nil {
 		return err
 	}
+	s.selectDatabase(database)
+	return nil
+}
+
+func (s *Session) selectDatabase(database string) {
 	s.names.current = database
 	s.process.update(func() { s.process.database = database })
-	return nil
 }
 
 // BeginCommand lets KILL stop the command that starts now.

@@ -180,9 +180,9 @@ func (l lister) listCreate(ctx context.Context, st *Statement, show *sqlparser.S
 			return l.listCreateView(view)
 		}
 		if show.Command == sqlparser.CreateV {
-			return listing{}, schema.ErrWrongObject.Errorf("'%l.%s' is not VIEW", database, table.Name)
+			return listing{}, schema.ErrWrongObject.Errorf("'%s.%s' is not VIEW", database, table.Name)
 		}
-		lastID, err := l.names.router.LastID(ctx, table.Name)
+		lastID, err := l.names.router.LastID(ctx, table.QualifiedName())
 		if err != nil {
 			return listing{}, err
 		}

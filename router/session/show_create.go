@@ -21,7 +21,7 @@ func quoteText(s string) string { return "'" + textEscaper.Replace(s) + "'" }
 
 func (d describer) createDatabaseText(database string, ifNotExists bool) string {
 	return "CREATE DATABASE " + when(ifNotExists, "/*!32312 IF NOT EXISTS*/ ") + d.quoteName(database) +
-		" /*!40100 DEFAULT CHARACTER SET " + spellCollation(databaseCollation(database), " COLLATE ") +
+		" /*!40100 DEFAULT CHARACTER SET " + spellCollation(d.names.collationOf(database), " COLLATE ") +
 		" */ /*!80016 DEFAULT ENCRYPTION='N' */"
 }
 
@@ -52,7 +52,8 @@ func (d describer) createTableText(table *schema.Table, lastID uint64) string {
 	byName := func(a, b schema.ForeignKey) int { return schema.SystemCollation.Compare(a.Name, b.Name) }
 	for _, key := range slices.SortedFunc(slices.Values(table.ForeignKeys), byName) {
 		lines = append(lines, "CONSTRAINT "+d.quoteName(key.Name)+" FOREIGN KEY "+d.nameList(columnNames(table, key.Columns), ", ")+
-			" REFERENCES "+d.quoteName(key.Parent)+" "+d.nameList(key.ParentColumns, ", ")+
+			" REFERENCES "+when(key.ParentDatabase != nil, d.quoteName(d.parentDatabase(table, key))+".")+
+			d.quoteName(key.Parent)+" "+d.nameList(key.ParentColumns, ", ")+
 			referenceAction(" ON DELETE ", key.OnDelete)+referenceAction(" ON UPDATE ", key.OnUpdate))
 	}
 	return "CREATE TABLE " + d.quoteName(table.Name) + " (\n  " + strings.Join(lines, ",\n  ") +

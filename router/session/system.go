@@ -12,6 +12,7 @@ import (
 	infoschema "github.com/dolthub/go-mysql-server/sql/information_schema"
 	"github.com/dolthub/vitess/go/sqltypes"
 
+	"kintsugi/algebra"
 	"kintsugi/schema"
 )
 
@@ -105,13 +106,13 @@ func conform(columns []schema.Column, rows []row) []row {
 // systemRows makes a table's rows afresh. A table of things that Kintsugi lacks, such as triggers, is empty.
 func (l lister) systemRows(table *schema.Table) ([]row, error) {
 	if describe, ok := tableDescribers[table.Name]; ok {
+		tables, err := l.names.tables()
+		if err != nil {
+			return nil, err
+		}
 		var rows []row
-		for _, database := range []string{informationSchema, l.names.router.Database()} {
-			tables, err := l.names.tablesIn(database)
-			if err != nil {
-				return nil, err
-			}
-			for _, described := range tables {
+		for _, database := range l.names.databases() {
+			for _, described := range tables[database] {
 				rows = append(rows, describe(l.describer, database, described)...)
 			}
 		}
@@ -119,7 +120,7 @@ func (l lister) systemRows(table *schema.Table) ([]row, error) {
 	}
 	switch table.Name {
 	case "SCHEMATA":
-		return []row{databaseRow(informationSchema), databaseRow(l.names.router.Database())}, nil
+		return algebra.Map(l.names.databases(), l.databaseRow), nil
 	case "PROCESSLIST":
 		return l.session.shared.processes.rowsFor(l.names.account), nil
 	case "USER_PRIVILEGES", "TABLE_PRIVILEGES":
@@ -156,7 +157,7 @@ func fixedRows(table *schema.Table) ([]row, error) {
 			if table.Columns[column].Type.Kind().Numeric() {
 				var n int64
 				if _, err := fmt.Sscan(value.Text(), &n); err != nil {
-					return nil, fmt.Errorf("reading %l.%s: %w", informationSchema, table.Name, err)
+					return nil, fmt.Errorf("reading %s.%s: %w", informationSchema, table.Name, err)
 				}
 				value = number(n)
 			}

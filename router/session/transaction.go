@@ -113,7 +113,7 @@ func (t *transactions) lockTables(ctx context.Context, names *namespace, tables 
 	if err := t.commitAndUnlock(ctx); err != nil {
 		return err
 	}
-	var shared, exclusive []string
+	var shared, exclusive []schema.Name
 	for _, table := range tables {
 		name, err := names.lockedName(table.Table)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -25,9 +26,13 @@ func (d describer) listCreateView(view *schema.View) (listing, error) {
 			"it reads a table that is not among the account's tables in the topology", d.names.account, view.Name)
 	}
 	names := algebra.Map(view.Columns, func(column schema.Column) string { return column.Name })
+	name, query := d.quoteName(view.Name), view.Select
+	if database := d.names.spelled(view.Database); database != d.names.current {
+		// The statement must make the same view under the database that is selected.
+		name, query = d.quoteName(database)+"."+name, parse.QualifyTables(query, database)
+	}
 	definition := "CREATE ALGORITHM=UNDEFINED DEFINER=" + d.quoteAccount(d.names.account.Name) + " SQL SECURITY INVOKER VIEW " +
-		d.quoteName(view.Name) +
-		when(!slices.Equal(names, view.Selected), " "+d.nameList(names, ",")) + " AS " + view.Select
+		name + when(!slices.Equal(names, view.Selected), " "+d.nameList(names, ",")) + " AS " + query
 	l := textListing([]string{"View", "Create View", "character_set_client", "collation_connection"},
 		row{text(view.Name), text(definition), text(schema.DefaultCollation.Charset()), text(schema.DefaultCollation.String())})
 	l.columns[1].Type = schema.TextType(max(len(definition), l.columns[1].Type.Length), schema.DefaultCollation)

@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/catalog"
 	"kintsugi/config"
 	"kintsugi/rewrite"
 	"kintsugi/router/ddl"
@@ -115,4 +116,9 @@ func (c *Catalog) ShardNames() []string {
 
 func (c *Catalog) dialects() []*rewrite.Dialect {
 	return algebra.Map(c.topology.Shards, func(s config.Shard) *rewrite.Dialect { return rewrite.Newest(s.Engine) })
+}
+
+// Missing implements bind.Catalog.
+func (c *Catalog) Missing(name schema.Name) error {
+	return catalog.New(catalog.Sources{DefaultDatabase: Session{}.Database()}).Missing(name)
 }

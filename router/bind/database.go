@@ -1,0 +1,44 @@
+package bind
+
+import (
+	"cmp"
+
+	"vitess.io/vitess/go/vt/sqlparser"
+
+	"kintsugi/schema"
+)
+
+// TableName gives the name of a table that is to be defined or written. It need not exist.
+func (s *Statement) TableName(table sqlparser.TableName) (schema.Name, error) {
+	database, err := s.DatabaseName(table.Qualifier.String())
+	return schema.Qualify(database, table.Name.String()), err
+}
+
+// DatabaseName gives a database that is to be changed as the catalog knows it. Without a name, it is the selected one.
+func (s *Statement) DatabaseName(written string) (string, error) {
+	database := cmp.Or(written, s.Session.Database())
+	switch {
+	case database == "":
+		return "", schema.ErrNoDatabase.Errorf("No database selected")
+	case describesServer(database):
+		return "", schema.ErrDatabaseDenied.Errorf("Access denied to database '%s': it only describes the server", database)
+	}
+	return schema.StoredDatabase(database, s.Database), nil
+}
+
+// Spell gives a name as MySQL's messages have it.
+func (s *Statement) Spell(name schema.Name) string { return name.In(s.Database) }
+
+func (s *Statement) storedName(database, name string) schema.Name {
+	return schema.Qualify(schema.StoredDatabase(database, s.Database), name)
+}
+
+// describesServer reports whether a database's tables are made by the session, and are not in the catalog.
+func describesServer(database string) bool {
+	return isSystemDatabase(database) || database == "performance_schema"
+}
+
+// clashesWith reports whether two tables of a FROM clause cannot be told apart. Those of different databases can.
+func (t *source) clashesWith(other *source) bool {
+	return t.alias == other.alias && (t.database == other.database || t.database == "" || other.database == "")
+}
