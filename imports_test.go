@@ -16,7 +16,7 @@ var layers = []string{
 	"schema", "shardmap", "config", "catalog", "algebra", "rewrite", "backends", "meta", "txn", "merge", "ingest", "audit",
 	"router/parse", "router/bind", "router/normalize", "router/plan", "router/stats", "router/admit", "router/activity",
 	"router/ddl", "router/dml", "router", "router/session", "router/endpoint",
-	"monitor", "client", "demo", "console", "bench", "cmd", "testenv", "e2e",
+	"monitor", "client", "verify", "demo", "console", "bench", "cmd", "testenv", "e2e",
 }
 
 // layerOf returns a folder's position in layers, or -1.

@@ -139,12 +139,10 @@ func (l *lab) open(ctx context.Context) (err error) {
 
 // reach connects to the server of a flag's URL.
 func (l *lab) reach(ctx context.Context, flag string, number int, url string) (s server, version string, err error) {
-	// The topology's reader checks the URL, and fills in its variables.
-	topology, err := config.Parse("--"+flag, fmt.Appendf(nil, "database: bench\nshards: [{name: %s%d, url: %q}]", flag, number, url), l.dir)
+	s.Shard, err = config.ServerOfFlag("--"+flag, fmt.Sprint(flag, number), url)
 	if err != nil {
 		return s, "", err
 	}
-	s.Shard = topology.Shards[0]
 	if s.admin, err = l.connect(s.Engine, s.URL); err != nil {
 		return s, "", err
 	}

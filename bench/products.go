@@ -1,11 +1,9 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
-	"net"
 	"os"
 	"strings"
 
@@ -37,29 +35,7 @@ var products = map[schema.Engine]product{
 	schema.DuckDB:   {openDuckDB, "SELECT 'DuckDB ' || version()", "", "ANALYZE %s", loadDuckDB},
 }
 
-func openMySQL(url string) (*sql.DB, error) {
-	address, options, err := backends.ParseURL(url)
-	if err != nil {
-		return nil, err
-	}
-	config := mysql.NewConfig()
-	config.User = address.User.Username()
-	config.Passwd, _ = address.User.Password()
-	config.Net, config.Addr = "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "3306"))
-	config.DBName = strings.TrimPrefix(address.Path, "/")
-	encryption, err := mysqlshard.TLSOf(address)
-	if err != nil {
-		return nil, err
-	}
-	encryption.Apply(config)
-	config.Collation, config.Timeout, config.Logger = "utf8mb4_0900_ai_ci", options.ConnectTimeout, &mysql.NopLogger{}
-	config.MultiStatements = true
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
-}
+func openMySQL(url string) (*sql.DB, error) { return mysqlshard.OpenDirect(url, true) }
 
 func openPostgres(url string) (*sql.DB, error) {
 	address, options, err := backends.ParseURL(url)

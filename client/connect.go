@@ -30,6 +30,8 @@ type Login struct {
 	Address, User, Password, Database string
 	// TLS and TLSAuthority are as tls and tls_ca in a MySQL shard's URL.
 	TLS, TLSAuthority string
+	// OneStatement has the server refuse a text of several statements.
+	OneStatement bool
 }
 
 // LoginTo is the way to a topology's router from its own machine, as its first admin, or else its first user.
@@ -82,7 +84,7 @@ func open(ctx context.Context, login Login) (*sql.DB, error) {
 	settings.Net, settings.Addr = "tcp", address
 	settings.User, settings.Passwd, settings.DBName = login.User, login.Password, login.Database
 	settings.Collation = "utf8mb4_0900_ai_ci"
-	settings.MultiStatements = true
+	settings.MultiStatements = !login.OneStatement
 	encryption.Apply(settings)
 	settings.Logger = &mysqldriver.NopLogger{}
 	if err := settings.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {

@@ -171,7 +171,7 @@ func (e *examiner) outcome(query string, want *expectation, tr trial) string {
 	return fault
 }
 
-var faultKind = regexp.MustCompile(`^\w+:( Error \d+)?`)
+var faultKind = regexp.MustCompile(`^\w+:(\nrouter: Error \d+)?`)
 
 func (e *examiner) report(marked, fault string, tr trial) {
 	small := shrink(marked, func(query string) bool {

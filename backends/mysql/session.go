@@ -5,10 +5,12 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"strings"
 	"time"
 
@@ -32,6 +34,40 @@ func Open(url string) (*backends.Pool, error) {
 	if err != nil {
 		return nil, err
 	}
+	config, err := driverConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	address.Path, address.RawPath = "", ""
+	s := &server{config: config, timeout: options.ConnectTimeout, login: address.String()}
+	source := backends.Source{Dialect: rewrite.MySQL, Address: config.Addr, Size: options.PoolSize, Dial: s.dial, TakeOver: s.takeOver}
+	return backends.NewPool(source), nil
+}
+
+// OpenDirect connects to a URL as an ordinary client does, in MySQL's default collation. It does not connect yet.
+func OpenDirect(url string, multiStatements bool) (*sql.DB, error) {
+	address, options, err := backends.ParseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	config, err := driverConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	config.Collation, config.Timeout, config.MultiStatements = schema.DefaultCollation.String(), options.ConnectTimeout, multiStatements
+	connector, err := mysqldriver.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}
+
+// Reach makes the first connection of OpenDirect, and says what the URL lacks if that fails for TLS.
+func Reach(ctx context.Context, db *sql.DB) error {
+	return AdviseOnTLS(db.PingContext(ctx), urlOptions)
+}
+
+func driverConfig(address *url.URL) (*mysqldriver.Config, error) {
 	config := mysqldriver.NewConfig()
 	config.User = address.User.Username()
 	config.Passwd, _ = address.User.Password()
@@ -49,13 +85,7 @@ func Open(url string) (*backends.Pool, error) {
 		return nil, err
 	}
 	encryption.Apply(config)
-	if err := config.Apply(mysqldriver.TinyInt1IsBool(false)); err != nil {
-		return nil, err
-	}
-	address.Path, address.RawPath = "", ""
-	s := &server{config: config, timeout: options.ConnectTimeout, login: address.String()}
-	source := backends.Source{Dialect: rewrite.MySQL, Address: config.Addr, Size: options.PoolSize, Dial: s.dial, TakeOver: s.takeOver}
-	return backends.NewPool(source), nil
+	return config, config.Apply(mysqldriver.TinyInt1IsBool(false))
 }
 
 // takeOver points another shard's session at this one's database, which costs far less than a new connection.

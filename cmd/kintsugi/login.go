@@ -23,6 +23,8 @@ var addressFlags = []string{"host", "port", "user", "database", "tls", "tls-ca"}
 type loginFlags struct {
 	host, port, user, database, topology string
 	tls, tlsAuthority                    string
+	// oneStatement is as in client.Login.
+	oneStatement bool
 }
 
 func (f *loginFlags) addTo(cmd *cobra.Command) {
@@ -50,6 +52,7 @@ func (f *loginFlags) connect(ctx context.Context) (*sql.DB, error) {
 		}
 		login = client.LoginTo(topology)
 	}
+	login.OneStatement = f.oneStatement
 	db, err := client.Connect(ctx, login)
 	if errors.Is(err, client.ErrNoServer) {
 		return nil, fmt.Errorf("%w; start kintsugi demo or kintsugi serve, or give --host and --port", err)

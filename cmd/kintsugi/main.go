@@ -3,15 +3,18 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"kintsugi/client"
+	"kintsugi/router/activity"
 )
 
 const defaultTopology = "topology.yaml"
@@ -19,12 +22,23 @@ const defaultTopology = "topology.yaml"
 // version is set by the Makefile.
 var version = "unknown"
 
+// hidePasswords serves an error that repeats an argument, as one does for a URL in the place of a file or behind a mistyped flag.
+func hidePasswords(text string) string {
+	for _, argument := range os.Args[1:] {
+		text = strings.ReplaceAll(text, argument, activity.WithoutPasswords(argument))
+	}
+	return text
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "kintsugi:", client.Visible(err.Error()))
+		fmt.Fprintln(os.Stderr, "kintsugi:", client.Visible(hidePasswords(err.Error())))
+		if errors.Is(err, errDifferent) {
+			os.Exit(2)
+		}
 		os.Exit(1)
 	}
 }
@@ -41,7 +55,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), initCommand(), checkCommand(), loadCommand(), benchCommand())
-	root.AddCommand(healthCommand(), passwordCommand(), versionCommand())
+	root.AddCommand(verifyCommand(), healthCommand(), passwordCommand(), versionCommand())
 	return root
 }
 

@@ -72,15 +72,22 @@ func readSQL(cmd *cobra.Command, args []string) (string, error) {
 	if info, err := os.Stdin.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
 		return "", errNoSQL
 	}
-	decoded := transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop))
+	script, err := readScript(cmd.InOrStdin(), "standard input")
+	if err == nil && strings.TrimSpace(script) == "" {
+		return "", errNoSQL
+	}
+	return script, err
+}
+
+// readScript takes UTF-8, and UTF-16 that opens with a byte order mark.
+func readScript(source io.Reader, name string) (string, error) {
+	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
 	script, err := io.ReadAll(io.LimitReader(decoded, maxScript+1))
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("reading standard input: %w", err)
+		return "", fmt.Errorf("reading %s: %w", name, err)
 	case len(script) > maxScript:
-		return "", fmt.Errorf("the SQL is longer than %d MB; split it, or use the mysql client", maxScript>>20)
-	case strings.TrimSpace(string(script)) == "":
-		return "", errNoSQL
+		return "", fmt.Errorf("the SQL of %s is longer than %d MB; split it", name, maxScript>>20)
 	}
 	return string(script), nil
 }
