@@ -98,14 +98,28 @@ func Assigns(set []Assignment, ordinal int) bool {
 	return slices.ContainsFunc(set, func(a Assignment) bool { return a.Ordinal == ordinal })
 }
 
-// ChangedBy lists the columns that an update may change, by its assignments or by ON UPDATE.
+// ChangedBy lists the columns that an update may change: by its assignments, by ON UPDATE, or as they are generated.
 func ChangedBy(table *schema.Table, set []Assignment) (ordinals []int) {
-	for ordinal, column := range table.Columns {
-		if column.OnUpdate != "" || Assigns(set, ordinal) {
+	isSet := func(ordinal int) bool { return table.Columns[ordinal].OnUpdate != "" || Assigns(set, ordinal) }
+	regenerates := false
+	for ordinal := range table.Columns {
+		regenerates = regenerates || table.Columns[ordinal].Watched && isSet(ordinal)
+	}
+	for ordinal := range table.Columns {
+		if isSet(ordinal) || regenerates && table.Columns[ordinal].GeneratedAs != "" {
 			ordinals = append(ordinals, ordinal)
 		}
 	}
 	return ordinals
+}
+
+// CheckAssignable refuses a value for a generated column.
+func CheckAssignable(table *schema.Table, ordinal int) error {
+	if column := &table.Columns[ordinal]; column.IsGenerated() {
+		return schema.ErrGeneratedColumnValue.Errorf("The value specified for generated column '%s' in table '%s' is not allowed.",
+			column.Name, table.Name)
+	}
+	return nil
 }
 
 // DefaultOf assigns a column its default, whose SQL the given function binds. A NULL asks AUTO_INCREMENT for its next value.

@@ -15,7 +15,7 @@ func AutoColumn(table *schema.Table) int {
 
 // SameShape reports whether rows and keys mean the same under two descriptions of a table.
 func SameShape(a, b *schema.Table) bool {
-	return a == b || a.Adopted == b.Adopted && SameColumns(a, b) &&
+	return a == b || a.Adopted == b.Adopted && SameColumns(a, b) && RulesImply(a, b) && RulesImply(b, a) &&
 		slices.EqualFunc(UniqueKeys(a), UniqueKeys(b), func(x, y schema.Index) bool { return slices.Equal(x.Columns, y.Columns) })
 }
 
@@ -23,6 +23,20 @@ func SameShape(a, b *schema.Table) bool {
 func SameColumns(a, b *schema.Table) bool {
 	return slices.EqualFunc(a.Columns, b.Columns, func(x, y schema.Column) bool {
 		return x.Name == y.Name && reflect.DeepEqual(x.Type, y.Type)
+	})
+}
+
+// RulesImply reports whether rows that have the generated values of one table, and pass its checks, do so for another of the same columns.
+func RulesImply(old, next *schema.Table) bool {
+	for _, check := range next.Checks {
+		held := func(other schema.Check) bool { return !other.Unenforced && other.Condition == check.Condition }
+		if !check.Unenforced && !slices.ContainsFunc(old.Checks, held) {
+			return false
+		}
+	}
+	return slices.EqualFunc(old.Columns, next.Columns, func(was, now schema.Column) bool {
+		sameValues := now.GeneratedAs == "" || now.GeneratedAs == was.GeneratedAs
+		return sameValues && (now.Geometry.Shape == "" || now.Geometry == was.Geometry)
 	})
 }
 

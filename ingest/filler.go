@@ -1,5 +1,6 @@
 // Package ingest is the one path for rows that come in: from a statement, a file, a pipeline, or a table that is altered.
-// A Filler converts their values by MySQL's strict rules, and adds defaults and AUTO_INCREMENT values.
+// A Filler converts their values by MySQL's strict rules, and adds defaults, AUTO_INCREMENT values and generated columns,
+// and enforces the table's checks.
 // A Batcher then hands them to a txn.Write.
 package ingest
 
@@ -15,11 +16,15 @@ import (
 	"kintsugi/txn"
 )
 
+// Binder binds the text of a scalar expression over named values.
+type Binder func(env *functions.Env, sql string, columns map[string]algebra.Expr) (algebra.Expr, error)
+
 // Settings is what the values of a row depend on, besides the table.
 type Settings struct {
 	Storing schema.Storing
-	// BindDefault binds the SQL of a column's default.
-	BindDefault func(sql string) (algebra.Expr, error)
+	// Bind binds the table's own expressions, in Env.
+	Bind Binder
+	Env  *functions.Env
 	// KeepsZeroID says that a 0 in an AUTO_INCREMENT column is a value, as under NO_AUTO_VALUE_ON_ZERO.
 	KeepsZeroID bool
 }
@@ -43,23 +48,29 @@ type Filler struct {
 	// auto is the ordinal of the AUTO_INCREMENT column, or -1. highestID is the highest value that was given there.
 	auto      int
 	highestID schema.Value
+	// rules is nil for a table that has none. awaited marks the columns of the row whose defaults wait for the other columns.
+	rules   *rules
+	awaited []bool
 }
 
 // NewFiller makes rows for which the caller sets the given columns.
 func NewFiller(w *txn.Write, table *schema.Table, given []int, settings Settings) *Filler {
-	return &Filler{
+	f := &Filler{
 		Table: table, Row: make([]schema.Value, len(table.Columns)), Number: 1, settings: settings, write: w,
 		omitted:  slices.DeleteFunc(table.Ordinals(), func(ordinal int) bool { return slices.Contains(given, ordinal) }),
 		defaults: make([]func() (schema.Value, error), len(table.Columns)), auto: catalog.AutoColumn(table),
 	}
+	if table.HasRowRules() || slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.DefaultReadsRow }) {
+		f.rules, f.awaited = newRules(table, settings), make([]bool, len(table.Columns))
+	}
+	return f
 }
 
 // Convert gives the value of an assignment the form in which its column stores it. It ignores the assignment's expression.
 func (f *Filler) Convert(a algebra.Assignment, v schema.Value, from schema.Type) (schema.Value, error) {
 	column, storing := &f.Table.Columns[a.Ordinal], f.settings.Storing.For(a.InUTC)
-	if column.Generated {
-		return v, schema.ErrGeneratedColumnValue.Errorf("The value specified for generated column '%s' in table '%s' is not allowed.",
-			column.Name, f.Table.Name)
+	if err := algebra.CheckAssignable(f.Table, a.Ordinal); err != nil {
+		return v, err
 	}
 	stored, err := storing.Assign(v, from, column.Type)
 	if err != nil {
@@ -87,14 +98,21 @@ func (f *Filler) Assign(a algebra.Assignment, v schema.Value, from schema.Type) 
 		f.Row[a.Ordinal] = v // Complete replaces it.
 		return nil
 	}
+	if f.awaited != nil {
+		f.awaited[a.Ordinal] = false
+	}
 	f.Row[a.Ordinal], err = f.Convert(a, v, from)
 	return err
 }
 
 // SetDefault gives a column of the row its default.
 func (f *Filler) SetDefault(ordinal int) (err error) {
-	if ordinal == f.auto || f.Table.Columns[ordinal].Generated {
-		f.Row[ordinal] = schema.Value{}
+	column := &f.Table.Columns[ordinal]
+	if column.DefaultReadsRow {
+		f.awaited[ordinal] = true
+	}
+	if ordinal == f.auto || column.IsGenerated() || column.DefaultReadsRow {
+		f.Row[ordinal] = schema.Value{} // It is computed later.
 		return nil
 	}
 	if f.defaults[ordinal] == nil {
@@ -107,7 +125,9 @@ func (f *Filler) SetDefault(ordinal int) (err error) {
 }
 
 func (f *Filler) compileDefault(ordinal int) (func() (schema.Value, error), error) {
-	a, err := algebra.DefaultOf(f.Table, ordinal, f.settings.BindDefault)
+	a, err := algebra.DefaultOf(f.Table, ordinal, func(sql string) (algebra.Expr, error) {
+		return f.settings.Bind(f.settings.Env, sql, nil)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -125,10 +145,15 @@ func (f *Filler) compileDefault(ordinal int) (func() (schema.Value, error), erro
 	return func() (schema.Value, error) { return constant, err }, nil
 }
 
-// Complete adds the defaults and the AUTO_INCREMENT value to the row, and counts it.
+// Complete adds the defaults, the AUTO_INCREMENT value and the generated columns to the row. It checks the row, and counts it.
 func (f *Filler) Complete(ctx context.Context) error {
 	for _, ordinal := range f.omitted {
 		if err := f.SetDefault(ordinal); err != nil {
+			return err
+		}
+	}
+	if f.rules != nil {
+		if err := f.rules.apply(f.Row, f.Number, f.awaited); err != nil {
 			return err
 		}
 	}
@@ -139,6 +164,14 @@ func (f *Filler) Complete(ctx context.Context) error {
 	}
 	f.Number++
 	return nil
+}
+
+// Revise computes the generated columns of a stored row that has been changed, and checks it.
+func (f *Filler) Revise(row []schema.Value) error {
+	if f.rules == nil {
+		return nil
+	}
+	return f.rules.apply(row, f.Number, nil)
 }
 
 func (f *Filler) setID(ctx context.Context) error {

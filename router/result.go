@@ -21,6 +21,7 @@ type Result struct {
 	Unchanged uint64
 	// Generated says that AUTO_INCREMENT gave out InsertID.
 	Generated bool
+	Warnings  []error
 
 	// skipped is the offset of a query's LIMIT, and counted is set under SQL_CALC_FOUND_ROWS.
 	skipped int64

@@ -33,7 +33,7 @@ func (s *statement) dmlContext() (*dml.Context, error) {
 	c := &dml.Context{
 		Store: s.store, Access: s.access(), Statement: &s.Statement, Options: options, File: client.File,
 		Settings: ingest.Settings{
-			Storing: schema.Storing{Zone: zone, Now: s.Env.Now}, BindDefault: s.DefaultValue, KeepsZeroID: s.KeepsZeroID(),
+			Storing: schema.Storing{Zone: zone, Now: s.Env.Now}, Bind: bind.Expression, Env: s.Env, KeepsZeroID: s.KeepsZeroID(),
 		},
 		Query: func(ctx context.Context, bound func(context.Context) (*bind.Query, error)) (backends.Batches, error) {
 			result, err := s.run(ctx, bound, nil)
@@ -85,16 +85,20 @@ func (s *statement) define(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	result := &Result{Affected: outcome.Affected}
 	if outcome.NeedsRows {
-		return s.written(dml.FillCreated(ctx, c, w, s.Parsed.AST.(*sqlparser.CreateTable)))
+		result, err = s.written(dml.FillCreated(ctx, c, w, s.Parsed.AST.(*sqlparser.CreateTable)))
+	} else {
+		err = w.Commit(ctx)
 	}
-	if err := w.Commit(ctx); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if outcome.Report != nil {
-		return textResult(ddl.ReportColumns, outcome.Report), nil
+		result = textResult(ddl.ReportColumns, outcome.Report)
 	}
-	return &Result{Affected: outcome.Affected}, nil
+	result.Warnings = outcome.Warnings
+	return result, nil
 }
 
 // written is the result of a statement that has changed rows.

@@ -17,8 +17,11 @@ type Table struct {
 	Columns     []Column     `json:"columns"`
 	Indexes     []Index      `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
-	Collation   Collation    `json:"collation,omitempty"`
-	Comment     string       `json:"comment,omitempty"`
+	// UnbuiltKeys lists the keys that are only shown to clients: no shard has them, and no plan uses them.
+	UnbuiltKeys []Index   `json:"unbuilt_keys,omitempty"`
+	Checks      []Check   `json:"checks,omitempty"`
+	Collation   Collation `json:"collation,omitempty"`
+	Comment     string    `json:"comment,omitempty"`
 	// Adopted marks a table that someone else made on the shards. It has no hidden columns.
 	Adopted bool `json:"adopted,omitempty"`
 	// Rows estimates the row count. It is 0 where nothing is known.
@@ -83,10 +86,59 @@ type Column struct {
 	FreeScale bool `json:"free_scale,omitempty"`
 	// Invisible keeps a column out of SELECT *, NATURAL JOIN, and an INSERT that names no columns.
 	Invisible bool `json:"invisible,omitempty"`
-	// Generated marks an invisible column that MySQL computes. A new row leaves it out.
+	// Generated marks an invisible column of an adopted table that MySQL computes. A new row leaves it out.
 	Generated bool `json:"generated,omitempty"`
+	// GeneratedAs is the expression of a generated column that the router computes. The shards store its values, even if it is Virtual.
+	GeneratedAs string `json:"generated_as,omitempty"`
+	Virtual     bool   `json:"virtual,omitempty"`
+	// Zoned marks a virtual column whose value depends on the reader's time zone. What is stored is that for UTC.
+	Zoned bool `json:"zoned,omitempty"`
+	// Hidden marks a generated column that holds a unique key's prefix or expression. Such columns come last, and are never shown.
+	Hidden bool `json:"hidden,omitempty"`
+	// DefaultReadsRow says that the default is computed from other columns.
+	DefaultReadsRow bool `json:"default_reads_row,omitempty"`
+	// Watched marks a column that a generated column or an enforced check reads, and a geometry. The router must see each new value.
+	Watched bool `json:"watched,omitempty"`
+	// Geometry is set for a spatial column, whose Type is LONGBLOB.
+	Geometry Geometry `json:"geometry,omitzero"`
 	// Foreign is set where the column's text stands for the values of another type.
 	Foreign *Foreign `json:"foreign,omitempty"`
+}
+
+// IsGenerated reports whether a column takes no value from a client.
+func (c *Column) IsGenerated() bool { return c.Generated || c.GeneratedAs != "" }
+
+// Check is a CHECK constraint.
+type Check struct {
+	// Name is only the part after the table's name where FollowsTable is set. As in MySQL, such a check is renamed with its table.
+	Name         string `json:"name"`
+	FollowsTable bool   `json:"follows_table,omitempty"`
+	// Condition is SQL for the default sql_mode.
+	Condition  string `json:"condition"`
+	Unenforced bool   `json:"unenforced,omitempty"`
+}
+
+// CheckName is the name of one of the table's checks.
+func (t *Table) CheckName(check Check) string {
+	if check.FollowsTable {
+		return t.Name + check.Name
+	}
+	return check.Name
+}
+
+// HasRowRules reports whether each new row must pass the router, to be completed or checked.
+func (t *Table) HasRowRules() bool {
+	return slices.ContainsFunc(t.Checks, func(check Check) bool { return !check.Unenforced }) ||
+		slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Watched || c.GeneratedAs != "" })
+}
+
+// DeclaredColumns is the columns without the hidden ones.
+func (t *Table) DeclaredColumns() []Column {
+	count := len(t.Columns)
+	for count > 0 && t.Columns[count-1].Hidden {
+		count--
+	}
+	return t.Columns[:count]
 }
 
 // Native describes an adopted column on one engine.
@@ -97,20 +149,6 @@ type Native struct {
 	Cast bool `json:"cast,omitempty"`
 	// Printed says that it reads as the engine prints it, which a cast to text does not always give.
 	Printed bool `json:"printed,omitempty"`
-}
-
-// Index is a primary key, a unique key or a plain index.
-type Index struct {
-	Name    string `json:"name"`
-	Columns []int  `json:"columns"`
-	Primary bool   `json:"primary,omitempty"`
-	// Unique is also set for a primary key.
-	Unique bool `json:"unique,omitempty"`
-	// Local marks a unique key that each shard enforces only among its own rows, or under
-	// another collation than the column's. The planner does not rely on it.
-	Local bool `json:"local,omitempty"`
-	// WithinShard marks a Local key that does hold among the rows of each shard.
-	WithinShard bool `json:"-"`
 }
 
 // ForeignKey is a declared reference. It is shown to clients and not enforced.
@@ -146,57 +184,4 @@ func (t *Table) Ordinals() []int {
 		ordinals[i] = i
 	}
 	return ordinals
-}
-
-// SortIndexes puts the indexes in MySQL's order: the primary key, unique keys without NULLs, other unique keys, the rest.
-func (t *Table) SortIndexes() {
-	rank := func(index Index) int {
-		switch {
-		case index.Primary:
-			return 0
-		case !index.Unique:
-			return 3
-		case slices.ContainsFunc(index.Columns, func(c int) bool { return !t.Columns[c].Type.NotNull }):
-			return 2
-		}
-		return 1
-	}
-	slices.SortStableFunc(t.Indexes, func(a, b Index) int { return rank(a) - rank(b) })
-}
-
-// AllowsNull reports whether any column of an index may be NULL.
-func (t *Table) AllowsNull(index Index) bool {
-	return slices.ContainsFunc(index.Columns, func(ordinal int) bool { return !t.Columns[ordinal].Type.NotNull })
-}
-
-// KeyRoles says what a column is to its table's indexes, as MySQL tells its clients.
-type KeyRoles struct {
-	// Indexed is set for any column of any index, and Primary for those of the primary key.
-	Indexed, Primary bool
-	// Unique is set for the only column of a unique key, and Leading for the first of any other index.
-	Unique, Leading bool
-}
-
-// KeyRoles gives the roles of a column. Without a declared primary key, the first unique key without NULLs counts as one.
-func (t *Table) KeyRoles(ordinal int) (roles KeyRoles) {
-	primary := slices.IndexFunc(t.Indexes, func(index Index) bool { return index.Primary })
-	if primary < 0 {
-		primary = slices.IndexFunc(t.Indexes, func(index Index) bool { return index.Unique && !t.AllowsNull(index) })
-	}
-	for i, index := range t.Indexes {
-		at := slices.Index(index.Columns, ordinal)
-		if at < 0 {
-			continue
-		}
-		roles.Indexed = true
-		switch {
-		case i == primary:
-			roles.Primary = true
-		case index.Unique && len(index.Columns) == 1:
-			roles.Unique = true
-		case at == 0:
-			roles.Leading = true
-		}
-	}
-	return roles
 }

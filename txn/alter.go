@@ -34,7 +34,8 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 	}
 	added, dropped := indexesMissing(a.Table, old.Schema), indexesMissing(old.Schema, a.Table)
 	// An index is made before the decision and dropped after it, so the two cannot share a name.
-	inPlace := !a.Reshaped && catalog.SameColumns(old.Schema, a.Table) && !slices.ContainsFunc(added, func(index schema.Index) bool {
+	keepsRows := !a.Reshaped && catalog.SameColumns(old.Schema, a.Table) && catalog.RulesImply(old.Schema, a.Table)
+	inPlace := keepsRows && !slices.ContainsFunc(added, func(index schema.Index) bool {
 		return slices.ContainsFunc(dropped, func(other schema.Index) bool { return strings.EqualFold(index.Name, other.Name) })
 	})
 	if old.Kind() == catalog.Adopted && inPlace && reflect.DeepEqual(old.Schema.Columns, a.Table.Columns) && len(added)+len(dropped) > 0 {
@@ -82,7 +83,9 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 // indexesMissing lists the indexes of one table that the other lacks.
 func indexesMissing(has, lacks *schema.Table) []schema.Index {
 	return slices.DeleteFunc(slices.Clone(has.Indexes), func(index schema.Index) bool {
-		return slices.ContainsFunc(lacks.Indexes, func(other schema.Index) bool { return reflect.DeepEqual(index, other) })
+		return slices.ContainsFunc(lacks.Indexes, func(other schema.Index) bool {
+			return index.Name == other.Name && index.Unique == other.Unique && slices.Equal(index.Columns, other.Columns)
+		})
 	})
 }
 

@@ -16,12 +16,19 @@ func Apply(call *algebra.Call, args []schema.Value) (schema.Value, error) {
 }
 
 // Eval computes an expression that reads no column.
-func Eval(e algebra.Expr) (schema.Value, error) {
+func Eval(e algebra.Expr) (schema.Value, error) { return EvalOn(e, nil) }
+
+// EvalOn computes an expression on one row, whose values cell gives.
+func EvalOn(e algebra.Expr, cell func(*algebra.Column) schema.Value) (schema.Value, error) {
 	switch e := e.(type) {
+	case *algebra.Column:
+		if cell != nil {
+			return cell(e), nil
+		}
 	case *algebra.Const:
 		return e.Value, nil
 	case *algebra.Call:
-		args, err := evalArguments(e)
+		args, err := evalArguments(e, cell)
 		if err != nil {
 			return schema.Value{}, err
 		}
@@ -31,10 +38,10 @@ func Eval(e algebra.Expr) (schema.Value, error) {
 }
 
 // evalArguments leaves NULL for the arguments that MySQL would not reach, so that their errors are not raised.
-func evalArguments(call *algebra.Call) ([]schema.Value, error) {
+func evalArguments(call *algebra.Call, cell func(*algebra.Column) schema.Value) ([]schema.Value, error) {
 	args, name := make([]schema.Value, len(call.Args)), call.Fn.Name
 	for i := 0; i < len(args); i++ {
-		v, err := Eval(call.Args[i])
+		v, err := EvalOn(call.Args[i], cell)
 		if err != nil {
 			return nil, err
 		}

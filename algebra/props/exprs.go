@@ -36,24 +36,5 @@ func Spelling(e algebra.Expr) algebra.Expr {
 	return bytes
 }
 
-// Evaluate computes an expression on one row.
-func Evaluate(e algebra.Expr, cell func(*algebra.Column) schema.Value) (schema.Value, error) {
-	switch e := e.(type) {
-	case *algebra.Column:
-		return cell(e), nil
-	case *algebra.Call:
-		args := make([]schema.Value, len(e.Args))
-		for i, arg := range e.Args {
-			var err error
-			args[i], err = Evaluate(arg, cell)
-			if err != nil {
-				return schema.Value{}, err
-			}
-		}
-		return functions.Apply(e, args)
-	}
-	return functions.Eval(e)
-}
-
 // IsTrue reports whether a value passes as a condition.
 func IsTrue(v schema.Value) bool { return !v.IsNull() && v.Int() != 0 }

@@ -22,7 +22,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/config"
-	"kintsugi/ingest/cdc/mapping"
+	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -74,7 +74,7 @@ type pipeline struct {
 	*config.Pipeline
 	topology *config.Topology
 	store    *txn.Store
-	bind     mapping.Binder
+	bind     ingest.Binder
 	siblings *Pipelines
 
 	view      view
@@ -85,7 +85,7 @@ type pipeline struct {
 }
 
 // New has the store guard the pipelines' tables. It starts nothing.
-func New(topology *config.Topology, store *txn.Store, bind mapping.Binder) *Pipelines {
+func New(topology *config.Topology, store *txn.Store, bind ingest.Binder) *Pipelines {
 	ps := &Pipelines{feeding: map[schema.Name][]*pipeline{}}
 	for i, spec := range topology.Pipelines {
 		p := &pipeline{Pipeline: &topology.Pipelines[i], topology: topology, store: store, bind: bind, siblings: ps}

@@ -29,6 +29,18 @@ INSERT INTO t (id) VALUES (3)`)
 	w.mirrors(all)
 }
 
+func TestTargetComputesAndChecksItsRows(t *testing.T) {
+	w := newWorld(t, schema.MySQL, "e", "")
+	w.table("t", "id INT PRIMARY KEY, n INT, twice INT")
+	w.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT CHECK (n > 0), twice INT AS (n * 2) NOT NULL)")
+	w.change("INSERT INTO t VALUES (1, 1, 0), (2, 2, 0)")
+	w.run("tables: [{from: t}]")
+	w.change("UPDATE t SET n = 5 WHERE id = 2")
+	w.shows("SELECT * FROM t ORDER BY id", "1 1 2", "2 5 10")
+	w.change("UPDATE t SET n = 0")
+	w.reaches(cdc.Stopped, "t_chk_1")
+}
+
 func TestCopyByKeysOfEveryOrder(t *testing.T) {
 	w := newWorld(t, schema.MySQL, "e", "")
 	const columns = "e ENUM('z','a'), s VARCHAR(3), b VARBINARY(2), d DATETIME(1), n BIGINT UNSIGNED, PRIMARY KEY (n, e, s, b, d)"

@@ -46,8 +46,8 @@ func (c columnIndex) find(name string) int {
 }
 
 func columnNames(table *schema.Table) string {
-	names := make([]string, len(table.Columns))
-	for i, column := range table.Columns {
+	names := make([]string, len(table.DeclaredColumns()))
+	for i, column := range table.DeclaredColumns() {
 		names[i] = column.Name
 	}
 	return strings.Join(names, ", ")

@@ -129,6 +129,9 @@ func (m *rowMaker) placeOf(f field) (int, error) {
 		place = m.columns.find(f.name)
 	}
 	switch {
+	case place >= 0 && m.table.Columns[place].IsGenerated():
+		m.part.passOver("fields for generated columns", 1)
+		return ignored, nil
 	case place >= 0:
 		return place, nil
 	case f.role == unwanted, m.IgnoreExtra:
@@ -165,7 +168,7 @@ func (m *rowMaker) checkHeader() error {
 }
 
 func required(column schema.Column) bool {
-	return column.Type.NotNull && column.Default == "" && !column.AutoIncrement
+	return column.Type.NotNull && column.Default == "" && !column.AutoIncrement && !column.IsGenerated()
 }
 
 // makeRow fails, and gives no bad row, where a spelling is in doubt: that is the file's fault and not the row's.

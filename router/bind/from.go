@@ -218,7 +218,7 @@ func (b *binder) storedTable(database, base string) (*relation, error) {
 	r.stored = t
 	b.readsForeign = b.readsForeign || hasForeign(t)
 	scan := &algebra.Scan{Table: t, Layout: layout, Cols: r.Columns}
-	items, shifted := algebra.Passing(r.Columns), false
+	items := algebra.Passing(r.Columns)
 	for i, column := range r.Columns {
 		scan.Ordinals = append(scan.Ordinals, i)
 		if column.T.Base != schema.Timestamp {
@@ -229,8 +229,11 @@ func (b *binder) storedTable(database, base string) (*relation, error) {
 			return nil, err
 		}
 		items[i] = algebra.Define(column.Name, local)
-		shifted = shifted || !items[i].Passes()
 	}
+	if err := b.regenerateInZone(t, items); err != nil {
+		return nil, err
+	}
+	shifted := !algebra.All(items, algebra.Item.Passes)
 	r.Rel, r.scan = scan, scan
 	if overlay := b.Overlays[name]; overlay != nil {
 		r.Rel = overlay.over(scan)

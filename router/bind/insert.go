@@ -81,6 +81,9 @@ func (b *binder) insertFrom(m *algebra.Mutation, query *Query, extra int) error 
 	}
 	m.Input, m.Extra = query.Rel, query.Columns[len(m.Named):]
 	for i, ordinal := range m.Named {
+		if err := algebra.CheckAssignable(m.Table, ordinal); err != nil {
+			return err
+		}
 		m.Set = append(m.Set, algebra.Assignment{Ordinal: ordinal, Value: query.Columns[i]})
 	}
 	for ordinal := range m.Table.Columns {
@@ -88,7 +91,7 @@ func (b *binder) insertFrom(m *algebra.Mutation, query *Query, extra int) error 
 			continue
 		}
 		// A missing default is an error only once a row needs it.
-		a, err := algebra.DefaultOf(m.Table, ordinal, b.DefaultValue)
+		a, err := b.assignDefault(m.Table, ordinal, nil)
 		if err == nil && algebra.IsConst(a.Value) {
 			m.Set = append(m.Set, a)
 		}

@@ -193,12 +193,18 @@ func (b *binder) update(node *sqlparser.Update) ([]*algebra.Mutation, error) {
 		if target.scan == nil {
 			return b.mutationsOf(s, algebra.Update, "UPDATE", []*source{target}) // It refuses such a target.
 		}
-		if sets[target] == nil {
+		if !slices.Contains(targets, target) {
 			targets = append(targets, target)
+		}
+		if IsDefault(item.Expr) && target.scan.Table.Columns[ordinal].IsGenerated() {
+			continue
 		}
 		a, err := b.assignment(item.Expr, target, ordinal, s)
 		// With one table, a later item reads what an earlier one has stored.
-		reads := func(later *sqlparser.UpdateExpr) bool { return readsColumn(later.Expr, item.Name.Name) }
+		reads := func(later *sqlparser.UpdateExpr) bool {
+			readsRow := func(c schema.Column) bool { return c.DefaultReadsRow && later.Name.Name.EqualString(c.Name) }
+			return readsColumn(later.Expr, item.Name.Name) || IsDefault(later.Expr) && slices.ContainsFunc(target.scan.Table.Columns, readsRow)
+		}
 		if err == nil && len(s.sources) == 1 && slices.ContainsFunc(node.Exprs[i+1:], reads) {
 			err = b.storeForLater(&a, target.columns[ordinal], s.block)
 		}
@@ -238,15 +244,22 @@ func IsDefault(e sqlparser.Expr) bool {
 	return ok && keyword.ColName == ""
 }
 
-// DefaultValue binds the SQL of a column's default.
-func (s *Statement) DefaultValue(sql string) (algebra.Expr, error) {
-	return Expression(s.Env, sql, nil)
+// assignDefault assigns a column its default, which may read the row's columns.
+func (b *binder) assignDefault(table *schema.Table, ordinal int, row []*fromColumn) (algebra.Assignment, error) {
+	values := map[string]algebra.Expr{}
+	for _, column := range row {
+		values[column.Name] = column.value
+	}
+	return algebra.DefaultOf(table, ordinal, func(sql string) (algebra.Expr, error) { return Expression(b.Env, sql, values) })
 }
 
 func (b *binder) assignment(e sqlparser.Expr, target *source, ordinal int, s *scope) (algebra.Assignment, error) {
 	table := target.scan.Table
 	if IsDefault(e) {
-		return algebra.DefaultOf(table, ordinal, b.DefaultValue)
+		return b.assignDefault(table, ordinal, target.columns[:len(table.Columns)])
+	}
+	if err := algebra.CheckAssignable(table, ordinal); err != nil {
+		return algebra.Assignment{}, err
 	}
 	value, err := b.valueFor(&table.Columns[ordinal].Type, e, s)
 	if err != nil {

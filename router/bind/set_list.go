@@ -68,10 +68,16 @@ func (b *binder) expose(alias string, columns []*fromColumn, bare bool) {
 
 func (b *binder) setItem(ordinal int, e sqlparser.Expr) (err error) {
 	a := algebra.Assignment{Ordinal: ordinal}
-	if IsDefault(e) {
-		a, err = algebra.DefaultOf(b.setList.table, ordinal, b.DefaultValue)
-	} else {
-		a.Value, err = b.valueFor(&b.setList.table.Columns[ordinal].Type, e, b.setList.scope)
+	table := b.setList.table
+	switch generated := algebra.CheckAssignable(table, ordinal); {
+	case generated != nil && IsDefault(e):
+		return nil
+	case generated != nil:
+		return generated
+	case IsDefault(e):
+		a, err = b.assignDefault(table, ordinal, b.setList.star[:min(len(b.setList.star), len(table.Columns))])
+	default:
+		a.Value, err = b.valueFor(&table.Columns[ordinal].Type, e, b.setList.scope)
 	}
 	if err != nil {
 		return err

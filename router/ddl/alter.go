@@ -24,8 +24,8 @@ type alteration struct {
 }
 
 func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error {
-	if node.PartitionSpec != nil || node.PartitionOption != nil {
-		return refuse("PARTITION", "spread the table with the topology's hash or range instead")
+	if node.PartitionSpec != nil {
+		return refuse("ALTER TABLE of a PARTITION", "a table has none here, so DELETE or INSERT the rows by a condition")
 	}
 	options := slices.DeleteFunc(slices.Clone(node.AlterOptions), isHint)
 	if len(options) == 1 {
@@ -41,9 +41,11 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 	if err != nil || len(options) == 0 {
 		return err
 	}
+	// Keys are changed as they were declared. At the end they get their hidden columns again.
 	table := *old
-	table.Columns, table.Indexes, table.ForeignKeys = slices.Clone(old.Columns), slices.Clone(old.Indexes), slices.Clone(old.ForeignKeys)
-	a := &alteration{job: j, old: old, table: &table, sources: old.Ordinals()}
+	table.Columns, table.Indexes, table.UnbuiltKeys = slices.Clone(old.DeclaredColumns()), slices.Clone(old.DeclaredKeys()), nil
+	table.ForeignKeys, table.Checks = slices.Clone(old.ForeignKeys), slices.Clone(old.Checks)
+	a := &alteration{job: j, old: old, table: &table, sources: table.Ordinals()}
 	// MySQL drops first, and adds keys once the columns are settled.
 	slices.SortStableFunc(options, func(x, y sqlparser.AlterOption) int { return stageOf(x) - stageOf(y) })
 	for _, option := range options {
@@ -65,7 +67,7 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 func isHint(option sqlparser.AlterOption) bool {
 	switch option.(type) {
 	case sqlparser.AlgorithmValue, *sqlparser.LockOption, *sqlparser.KeyState, *sqlparser.Force,
-		*sqlparser.Validation, *sqlparser.AlterIndex:
+		*sqlparser.Validation:
 		return true
 	}
 	return false
@@ -79,7 +81,7 @@ func stageOf(option sqlparser.AlterOption) int {
 		return 1
 	case *sqlparser.AddIndexDefinition:
 		return 3
-	case *sqlparser.AddConstraintDefinition:
+	case *sqlparser.AddConstraintDefinition, *sqlparser.AlterCheck, *sqlparser.AlterIndex:
 		return 4
 	}
 	return 2
@@ -114,9 +116,23 @@ func (a *alteration) apply(option sqlparser.AlterOption) error {
 	case *sqlparser.AddIndexDefinition:
 		return defineKeys(a.table, &sqlparser.TableSpec{Indexes: []*sqlparser.IndexDefinition{option.IndexDefinition}})
 	case *sqlparser.AddConstraintDefinition:
-		return defineForeignKeys(a.table, []*sqlparser.ConstraintDefinition{option.ConstraintDefinition})
+		return defineConstraints(a.table, []*sqlparser.ConstraintDefinition{option.ConstraintDefinition})
 	case *sqlparser.DropKey:
 		return a.dropKey(option)
+	case *sqlparser.AlterCheck:
+		at := checkNamed(a.table, option.Name.String())
+		if at < 0 {
+			return noSuchCheck(option.Name.String())
+		}
+		a.table.Checks[at].Unenforced = !option.Enforced
+		return nil
+	case *sqlparser.AlterIndex:
+		at := indexNamed(a.table, option.Name.String())
+		if at < 0 {
+			return a.noSuchKey(option.Name.String())
+		}
+		a.table.Indexes[at].Invisible = option.Invisible
+		return nil
 	case *sqlparser.RenameIndex:
 		return a.renameIndex(option)
 	case sqlparser.TableOptions:
@@ -140,9 +156,12 @@ func (a *alteration) withColumn(name sqlparser.IdentifierCI, change func(at int)
 
 // putColumn defines the column at a place anew, or with -1 adds one.
 func (a *alteration) putColumn(at int, definition *sqlparser.ColumnDefinition, first bool, after *sqlparser.ColName) error {
-	column, err := defineColumn(definition, a.table.Collation, a.Settings.Storing)
+	column, err := defineColumn(definition, a.table.Collation, a.Settings)
 	if err != nil {
 		return err
+	}
+	if at >= 0 && a.table.Columns[at].Virtual != column.Virtual {
+		return unsupportedForGenerated("Changing the STORED status")
 	}
 	if at < 0 {
 		at, a.table.Columns, a.sources = len(a.sources), append(a.table.Columns, column), append(a.sources, -1)
@@ -179,12 +198,19 @@ func (a *alteration) arrange(order []int) {
 	t.Columns = algebra.Map(order, func(ordinal int) schema.Column { return t.Columns[ordinal] })
 	a.sources = algebra.Map(order, func(ordinal int) int { return a.sources[ordinal] })
 	for i := range t.Indexes {
-		t.Indexes[i].Columns = renumber(t.Indexes[i].Columns)
+		var parts []schema.KeyPart
+		for _, part := range t.Indexes[i].DeclaredParts() {
+			part.Column = slices.Index(order, part.Column)
+			if part.Column >= 0 || part.Expression != "" {
+				parts = append(parts, part)
+			}
+		}
+		t.Indexes[i].SetParts(parts)
 	}
 	for i := range t.ForeignKeys {
 		t.ForeignKeys[i].Columns = renumber(t.ForeignKeys[i].Columns)
 	}
-	t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return len(index.Columns) == 0 })
+	t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return len(index.DeclaredParts()) == 0 })
 }
 
 func cannotDrop(name string) error {
@@ -202,16 +228,22 @@ func (a *alteration) dropColumn(name string) error {
 				name, key.Name)
 		}
 	}
+	// A check goes with the one column that it reads.
+	a.table.Checks = slices.DeleteFunc(a.table.Checks, func(check schema.Check) bool {
+		e, err := readExpression(a.table, a.old, inCheck, check.Name, check.Condition)
+		return err == nil && slices.Equal(slices.Compact(e.reads), []int{at})
+	})
 	a.arrange(slices.Delete(a.table.Ordinals(), at, at+1))
 	return nil
 }
 
 func (a *alteration) setDefault(column *schema.Column, option *sqlparser.AlterColumn) (err error) {
 	if option.Invisible != nil {
-		return refuse("INVISIBLE", "leave it out")
+		column.Invisible = *option.Invisible
+		return nil
 	}
 	written := &sqlparser.ColumnTypeOptions{Default: option.DefaultVal, DefaultLiteral: option.DefaultLiteral}
-	column.Default, err = defineDefault(*column, written, a.Settings.Storing)
+	column.Default, err = defineDefault(*column, written, a.Settings)
 	return err
 }
 
@@ -221,22 +253,36 @@ func (a *alteration) dropKey(option *sqlparser.DropKey) error {
 		name = primaryKeyName
 	}
 	foreign := slices.IndexFunc(t.ForeignKeys, func(key schema.ForeignKey) bool { return strings.EqualFold(key.Name, name) })
-	switch index := indexNamed(t, name); {
+	switch index, check := indexNamed(t, name), checkNamed(t, name); {
+	case check >= 0 && (option.Type == sqlparser.CheckKeyType || option.Type == sqlparser.ConstraintType):
+		t.Checks = slices.Delete(t.Checks, check, check+1)
+	case option.Type == sqlparser.CheckKeyType:
+		return noSuchCheck(name)
 	case foreign >= 0 && (option.Type == sqlparser.ForeignKeyType || option.Type == sqlparser.ConstraintType):
 		t.ForeignKeys = slices.Delete(t.ForeignKeys, foreign, foreign+1)
-	case index >= 0 && option.Type != sqlparser.ForeignKeyType && option.Type != sqlparser.CheckKeyType:
+	case index >= 0 && option.Type != sqlparser.ForeignKeyType:
 		t.Indexes = slices.Delete(t.Indexes, index, index+1)
+	case option.Type == sqlparser.ConstraintType:
+		return schema.ErrNoSuchConstraint.Errorf("Constraint '%s' does not exist.", name)
 	default:
 		return cannotDrop(name)
 	}
 	return nil
 }
 
+func noSuchCheck(name string) error {
+	return schema.ErrNoSuchCheck.Errorf("Check constraint '%s' is not found in the table.", name)
+}
+
+func (a *alteration) noSuchKey(name string) error {
+	return schema.ErrNoSuchKey.Errorf("Key '%s' doesn't exist in table '%s'", name, a.table.Name)
+}
+
 func (a *alteration) renameIndex(option *sqlparser.RenameIndex) (err error) {
 	at := indexNamed(a.table, option.OldName.String())
 	switch {
 	case at < 0:
-		return schema.ErrNoSuchKey.Errorf("Key '%s' doesn't exist in table '%s'", option.OldName.String(), a.table.Name)
+		return a.noSuchKey(option.OldName.String())
 	case a.table.Indexes[at].Primary:
 		return schema.ErrWrongNameForIndex.Errorf("Incorrect index name '%s'", primaryKeyName)
 	}
@@ -280,8 +326,36 @@ func (a *alteration) check() error {
 		}
 	}
 	if a.table.Adopted {
-		return nil
+		return a.checkAdopted()
 	}
-	a.table.SortIndexes()
-	return cmp.Or(checkAutoColumn(a.table), checkRowSize(a.table))
+	for i := range a.table.Indexes {
+		index := &a.table.Indexes[i]
+		fitPrefixes(a.table, index)
+		if index.Kind == "" && index.Parts == nil {
+			continue // It may be from a release that kept no prefixes. The dialects check it.
+		}
+		if err := checkKey(a.table, *index); err != nil {
+			return err
+		}
+	}
+	if err := complete(a.table, a.old); err != nil {
+		return err
+	}
+	for _, hidden := range a.table.Columns[len(a.sources):] {
+		a.sources = append(a.sources, a.old.Ordinal(hidden.Name))
+	}
+	return nil
+}
+
+// checkAdopted refuses what only the catalog could keep, as an adopted table has no entry there.
+func (a *alteration) checkAdopted() error {
+	needsCatalog := func(index schema.Index) bool {
+		return index.Kind != "" || slices.ContainsFunc(index.Parts, func(part schema.KeyPart) bool {
+			return part.Column < 0 || index.Unique && part.Prefix > 0
+		})
+	}
+	if len(a.table.Checks) > 0 || slices.ContainsFunc(a.table.Indexes, needsCatalog) {
+		return refuse("this check or key on the adopted table "+a.table.Name, "add it on the shards")
+	}
+	return nil
 }

@@ -38,7 +38,7 @@ func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) erro
 	case node.Select != nil:
 		return j.createFromQuery(ctx, name, node)
 	}
-	table, err := define(j.newTable(name), node, j.Settings.Storing, nil)
+	table, err := define(j.newTable(name), node, j.Settings, nil)
 	if err != nil {
 		return err
 	}
@@ -76,9 +76,14 @@ func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.T
 	}
 	table := j.newTable(name)
 	table.Collation, table.Comment, table.Columns = model.Collation, model.Comment, algebra.Map(model.Columns, ownColumn)
+	table.UnbuiltKeys = model.UnbuiltKeys
 	for _, index := range model.Indexes {
 		index.Local = false
 		table.Indexes = append(table.Indexes, index)
+	}
+	for _, check := range model.Checks {
+		check.Name, check.FollowsTable = nextCheckName(table), true
+		table.Checks = append(table.Checks, check)
 	}
 	return j.create(ctx, table, 0)
 }
@@ -100,7 +105,7 @@ func (j *job) createFromQuery(ctx context.Context, name schema.Name, node *sqlpa
 	if declared.TableSpec == nil {
 		declared.TableSpec = &sqlparser.TableSpec{}
 	}
-	table, err := define(j.newTable(name), &declared, j.Settings.Storing, algebra.Map(fields, selectedColumn))
+	table, err := define(j.newTable(name), &declared, j.Settings, algebra.Map(fields, selectedColumn))
 	if err != nil {
 		return err
 	}
@@ -127,7 +132,10 @@ func selectedColumn(field bind.Field) schema.Column {
 	column := schema.Column{Type: storableType(field.Type)}
 	if field.Table != nil {
 		column = ownColumn(field.Table.Columns[field.Ordinal])
-		column.Invisible = false
+		column.Invisible, column.GeneratedAs, column.Virtual = false, "", false
+		if column.DefaultReadsRow {
+			column.Default = ""
+		}
 	}
 	switch t := column.Type; {
 	case !field.Type.NotNull || field.Table != nil && !column.AutoIncrement:

@@ -3,11 +3,14 @@ package ddl
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"kintsugi/ingest"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -21,12 +24,14 @@ const (
 // Define checks a CREATE TABLE as MySQL does, and gives the table that it describes.
 // It reads TIMESTAMP defaults in UTC, and cannot follow LIKE or SELECT, which need the catalog.
 func Define(statement *sqlparser.CreateTable) (*schema.Table, error) {
-	return define(&schema.Table{Name: statement.Table.Name.String()}, statement, schema.Storing{}, nil)
+	return define(&schema.Table{Name: statement.Table.Name.String()}, statement, ingest.Settings{Env: ruleEnv()}, nil)
 }
 
 // define completes a table that has only a name, and perhaps its database's collation.
 // It puts the columns of a SELECT after those that only the statement declares.
-func define(table *schema.Table, statement *sqlparser.CreateTable, storing schema.Storing, selected []schema.Column) (*schema.Table, error) {
+func define(
+	table *schema.Table, statement *sqlparser.CreateTable, settings ingest.Settings, selected []schema.Column,
+) (*schema.Table, error) {
 	if err := checkCreate(statement); err != nil {
 		return nil, err
 	}
@@ -34,8 +39,6 @@ func define(table *schema.Table, statement *sqlparser.CreateTable, storing schem
 	switch {
 	case spec == nil:
 		return nil, schema.ErrSyntax.Errorf("CREATE TABLE %s has no list of columns", statement.Table.Name.String())
-	case spec.PartitionOption != nil:
-		return nil, refuse("PARTITION BY", "spread the table with the topology's hash or range instead")
 	case len(spec.Columns) > maxColumns:
 		return nil, schema.ErrTooManyColumns.Errorf("Too many columns")
 	}
@@ -44,7 +47,7 @@ func define(table *schema.Table, statement *sqlparser.CreateTable, storing schem
 		return nil, err
 	}
 	for _, definition := range spec.Columns {
-		column, err := defineColumn(definition, inherited, storing)
+		column, err := defineColumn(definition, inherited, settings)
 		if err != nil {
 			return nil, err
 		}
@@ -59,7 +62,23 @@ func define(table *schema.Table, statement *sqlparser.CreateTable, storing schem
 	if err := defineKeys(table, spec); err != nil {
 		return nil, err
 	}
-	return table, checkRowSize(table)
+	return table, complete(table, nil)
+}
+
+// complete checks a table whose columns, keys and constraints are all declared, and gives it the form in which the catalog keeps it.
+// For an ALTER TABLE, old is the table as it was.
+func complete(table, old *schema.Table) error {
+	if !slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return !c.Invisible }) {
+		return schema.ErrNoVisibleColumn.Errorf("A table must have at least one visible column.")
+	}
+	if err := checkAutoColumn(table); err != nil {
+		return err
+	}
+	table.SortIndexes()
+	if err := defineRules(table, old); err != nil {
+		return err
+	}
+	return checkRowSize(table)
 }
 
 func checkCreate(statement *sqlparser.CreateTable) error {
@@ -80,6 +99,9 @@ func checkName(name, kind string, incorrect schema.Code) error {
 	return nil
 }
 
+// storingEngines are those that keep a table's rows themselves, so that any table can stand for theirs.
+var storingEngines = []string{"innodb", "myisam", "aria", "memory", "heap", "archive", "csv"}
+
 // applyOptions returns the collation that the table's text columns inherit.
 func applyOptions(table *schema.Table, options sqlparser.TableOptions) (schema.Collation, error) {
 	var charset, collation string
@@ -92,12 +114,18 @@ func applyOptions(table *schema.Table, options sqlparser.TableOptions) (schema.C
 		case "COMMENT":
 			table.Comment = option.Value.Val
 		case "ENGINE":
-			if !slices.Contains([]string{"innodb", "myisam"}, strings.ToLower(option.String)) { // Old dumps have MyISAM tables.
+			if !slices.Contains(storingEngines, strings.ToLower(option.String)) {
 				return 0, refuse("ENGINE="+option.String, "every table behaves as InnoDB, so leave the option out")
 			}
 		case "AUTO_INCREMENT": // part of the table's state, not of its definition: see firstID
 		case "ROW_FORMAT", "KEY_BLOCK_SIZE", "AVG_ROW_LENGTH", "MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "CHECKSUM",
-			"DELAY_KEY_WRITE", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES": // hints that change no answer
+			"DELAY_KEY_WRITE", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES", "COMPRESSION", "TABLESPACE",
+			"DATA DIRECTORY", "INDEX DIRECTORY", "AUTOEXTEND_SIZE", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE",
+			"INSERT_METHOD", "PASSWORD": // hints that change no answer
+		case "ENCRYPTION":
+			if !strings.EqualFold(option.Value.Val, "N") {
+				return 0, refuse("ENCRYPTION", "encrypt the shards' storage, and leave the option out")
+			}
 		default:
 			return 0, refuse("the table option "+name, "leave it out")
 		}
@@ -107,17 +135,23 @@ func applyOptions(table *schema.Table, options sqlparser.TableOptions) (schema.C
 	return inherited, err
 }
 
-func defineColumn(definition *sqlparser.ColumnDefinition, inherited schema.Collation, storing schema.Storing) (schema.Column, error) {
+func defineColumn(definition *sqlparser.ColumnDefinition, inherited schema.Collation, settings ingest.Settings) (schema.Column, error) {
 	column := schema.Column{Name: definition.Name.String()}
 	if err := checkName(column.Name, "column", schema.ErrWrongColumnName); err != nil {
 		return column, err
 	}
 	options := definition.Type.Options
-	if attribute := refusedAttribute(definition.Type); attribute != "" {
-		return column, refuse("column "+column.Name+": "+attribute, "leave it out")
+	column.Invisible = options.Invisible != nil && *options.Invisible
+	if options.As != nil {
+		column.GeneratedAs, column.Virtual = parse.QuotedExpression(options.As), options.Storage != sqlparser.StoredStorage
 	}
 	var err error
-	if column.Type, err = defineType(column.Name, definition.Type, inherited); err != nil {
+	if column.Geometry, err = defineGeometry(definition.Type); err != nil {
+		return column, err
+	}
+	if column.Geometry.Shape != "" {
+		column.Type = schema.Type{Base: schema.LongBlob}
+	} else if column.Type, err = defineType(column.Name, definition.Type, inherited); err != nil {
 		return column, err
 	}
 	column.AutoIncrement = options.Autoincrement
@@ -133,22 +167,25 @@ func defineColumn(definition *sqlparser.ColumnDefinition, inherited schema.Colla
 			return column, schema.ErrInvalidOnUpdate.Errorf("Invalid ON UPDATE clause for '%s' column", column.Name)
 		}
 	}
-	column.Default, err = defineDefault(column, options, storing)
+	column.Default, err = defineDefault(column, options, settings)
 	return column, err
 }
 
-func refusedAttribute(t *sqlparser.ColumnType) string {
-	switch options := t.Options; {
-	case options.As != nil:
-		return "GENERATED ALWAYS AS"
-	case options.Invisible != nil && *options.Invisible:
-		return "INVISIBLE"
-	case options.SRID != nil:
-		return "SRID"
-	case options.EngineAttribute != nil || options.SecondaryEngineAttribute != nil:
-		return "ENGINE_ATTRIBUTE"
+// defineGeometry gives no shape for a type that is not spatial.
+func defineGeometry(written *sqlparser.ColumnType) (schema.Geometry, error) {
+	geometry, isSpatial := schema.GeometryNamed(strings.ToLower(written.Type))
+	if written.Options.SRID == nil {
+		return geometry, nil
 	}
-	return ""
+	if !isSpatial {
+		return geometry, schema.ErrWrongUsage.Errorf("Incorrect usage of SRID and non-geometry column")
+	}
+	srid, err := strconv.ParseUint(written.Options.SRID.Val, 10, 32)
+	if err != nil {
+		return geometry, schema.ErrOutOfRange.Errorf("SRID value is out of range in 'SRID'")
+	}
+	geometry.SRID, geometry.HasSRID = uint32(srid), true
+	return geometry, nil
 }
 
 // checkRowSize applies MySQL's limit on every layout, so that a table may lie on any of them.

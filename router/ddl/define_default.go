@@ -2,29 +2,34 @@ package ddl
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"unicode/utf8"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"kintsugi/algebra/functions"
+	"kintsugi/ingest"
 	"kintsugi/rewrite"
 	"kintsugi/router/bind"
 	"kintsugi/schema"
 )
 
 // defineDefault spells a column's default as SHOW CREATE TABLE does. A TIMESTAMP's is in UTC.
-func defineDefault(column schema.Column, options *sqlparser.ColumnTypeOptions, storing schema.Storing) (string, error) {
+func defineDefault(column schema.Column, options *sqlparser.ColumnTypeOptions, settings ingest.Settings) (string, error) {
 	written, t := options.Default, column.Type
 	invalid := schema.ErrInvalidDefault.Errorf("Invalid default value for '%s'", column.Name)
 	_, isClock := written.(*sqlparser.CurTimeFuncExpr)
 	switch {
 	case written == nil, sqlparser.IsNull(written) && (!t.NotNull || column.AutoIncrement):
 		return "", nil
+	case column.GeneratedAs != "":
+		return "", schema.ErrWrongUsage.Errorf("Incorrect usage of DEFAULT and generated column")
 	case column.AutoIncrement:
 		return "", invalid
 	case !options.DefaultLiteral:
-		return "(" + sqlparser.String(written) + ")", checkDefaultExpression(column.Name, written)
+		return "(" + sqlparser.String(written) + ")", nil
 	case isClock:
 		if spelled := currentTimestamp(written, t); spelled != "" {
 			return spelled, nil
@@ -38,14 +43,32 @@ func defineDefault(column schema.Column, options *sqlparser.ColumnTypeOptions, s
 		v, ok = schema.TextValue(literal.Val), true // DATE '...' and its like
 	}
 	if !ok {
-		return "", refuse("column "+column.Name+": the default "+sqlparser.String(written),
-			"write a plain literal, or an expression in parentheses")
+		var err error
+		v, err = constantOf(written)
+		if err != nil {
+			return "", invalid
+		}
 	}
-	stored, err := storing.Assign(v, schema.Type{}, t)
+	if t.Kind().Temporal() && t.Base != schema.Time && settings.Env.AllowsZeroDate && zeroDate.MatchString(schema.Format(v, schema.Type{})) {
+		// Old applications declare it, so their dumps do. A row that would take it is refused.
+		return "'" + "0000-00-00 00:00:00.000000"[:t.DisplayLength()] + "'", nil
+	}
+	stored, err := settings.Storing.Assign(v, schema.Type{}, t)
 	if err != nil || (t.Base == schema.Enum || t.Base == schema.Set) && v.Kind().Numeric() {
 		return "", invalid
 	}
 	return spellDefault(stored, t), nil
+}
+
+var zeroDate = regexp.MustCompile(`^(0|0000-00-00( 00:00:00(\.0*)?)?)$`)
+
+// constantOf reads a literal that takes the binder, such as one with a character set.
+func constantOf(literal sqlparser.Expr) (schema.Value, error) {
+	bound, err := bind.Expression(ruleEnv(), sqlparser.String(literal), nil)
+	if err != nil {
+		return schema.Value{}, err
+	}
+	return functions.Eval(bound)
 }
 
 func spellDefault(v schema.Value, t schema.Type) string {
@@ -73,14 +96,4 @@ func currentTimestamp(e sqlparser.Expr, t schema.Type) string {
 		return "CURRENT_TIMESTAMP"
 	}
 	return fmt.Sprintf("CURRENT_TIMESTAMP(%d)", t.Scale)
-}
-
-func checkDefaultExpression(column string, e sqlparser.Expr) error {
-	return sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) {
-		switch node.(type) {
-		case *sqlparser.ColName, *sqlparser.Subquery, *sqlparser.Variable, *sqlparser.Argument:
-			return false, refuse("column "+column+": a default that reads "+sqlparser.String(node), "use constants and functions only")
-		}
-		return true, nil
-	}, e)
 }

@@ -8,6 +8,7 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -57,11 +58,15 @@ func defineKeys(table *schema.Table, spec *sqlparser.TableSpec) error {
 		}
 		table.Indexes = append(table.Indexes, index)
 	}
-	if err := defineForeignKeys(table, append(constraints, spec.Constraints...)); err != nil {
-		return err
-	}
-	table.SortIndexes()
-	return checkAutoColumn(table)
+	return defineConstraints(table, append(constraints, spec.Constraints...))
+}
+
+// serves reports whether a key can find rows by some columns.
+func serves(index schema.Index, columns []int) bool {
+	parts := index.DeclaredParts()
+	return index.Kind == "" && slices.EqualFunc(parts[:min(len(columns), len(parts))], columns, func(part schema.KeyPart, ordinal int) bool {
+		return part.Column == ordinal && part.Prefix == 0
+	})
 }
 
 func forbidNulls(table *schema.Table, primary schema.Index, spec *sqlparser.TableSpec) error {
@@ -94,9 +99,7 @@ func checkAutoColumn(table *schema.Table) error {
 
 // hasIndexOn reports whether some index starts with these columns.
 func hasIndexOn(table *schema.Table, columns ...int) bool {
-	return slices.ContainsFunc(table.Indexes, func(index schema.Index) bool {
-		return slices.Equal(index.Columns[:min(len(columns), len(index.Columns))], columns)
-	})
+	return slices.ContainsFunc(table.Indexes, func(index schema.Index) bool { return serves(index, columns) })
 }
 
 func indexNamed(table *schema.Table, name string) int {
@@ -109,73 +112,141 @@ func defineIndex(table *schema.Table, definition *sqlparser.IndexDefinition) (sc
 	index := schema.Index{Primary: info.Type == sqlparser.IndexTypePrimary}
 	index.Unique = index.Primary || info.Type == sqlparser.IndexTypeUnique
 	switch {
-	case info.Type == sqlparser.IndexTypeFullText:
-		return index, refuse("a FULLTEXT index", "leave it out, and search with LIKE or REGEXP")
-	case info.Type == sqlparser.IndexTypeSpatial:
-		return index, refuse("a SPATIAL index", "leave it out")
 	case len(table.Indexes) == maxKeys:
 		return index, schema.ErrTooManyKeys.Errorf("Too many keys specified; max %d keys allowed", maxKeys)
 	case len(definition.Columns) > maxKeyParts:
 		return index, schema.ErrTooManyKeyParts.Errorf("Too many key parts specified; max %d parts allowed", maxKeyParts)
 	}
+	index.Kind = indexKinds[info.Type]
 	for _, option := range definition.Options {
-		if name := strings.ToUpper(option.Name); !slices.Contains([]string{"USING", "VISIBLE", "KEY_BLOCK_SIZE", "COMMENT"}, name) {
-			return index, refuse("the index option "+name, "leave it out")
+		switch strings.ToUpper(option.Name) { // The other options are hints.
+		case "COMMENT":
+			index.Comment = option.Value.Val
+		case "WITH PARSER":
+			index.Parser = option.String
+		case "VISIBLE", "INVISIBLE":
+			index.Invisible = strings.EqualFold(option.Name, "INVISIBLE")
 		}
 	}
-	size := 0
-	for _, part := range definition.Columns {
-		partSize, err := addKeyPart(table, &index, part)
-		if err != nil {
-			return index, err
-		}
-		size += partSize
+	if err := defineKeyParts(table, &index, definition.Columns); err != nil {
+		return index, err
 	}
-	if size > maxKeyBytes {
-		return index, schema.ErrTooLongKey.Errorf("Specified key was too long; max key length is %d bytes", maxKeyBytes)
-	}
+	// An index that was made for a foreign key gives way to this one.
+	table.Indexes = slices.DeleteFunc(table.Indexes, func(other schema.Index) bool { return other.Implicit && serves(index, other.Columns) })
 	var err error
 	index.Name, err = nameIndex(table, index, cmp.Or(info.Name.String(), info.ConstraintName.String()))
 	return index, err
 }
 
-// addKeyPart returns the bytes that the part takes in MySQL's key.
-func addKeyPart(table *schema.Table, index *schema.Index, part *sqlparser.IndexColumn) (int, error) {
-	if part.Expression != nil {
-		return 0, refuse("an index on an expression", "index its columns")
+var indexKinds = map[sqlparser.IndexType]schema.IndexKind{
+	sqlparser.IndexTypeFullText: schema.FullText, sqlparser.IndexTypeSpatial: schema.Spatial,
+}
+
+func defineKeyParts(table *schema.Table, index *schema.Index, written []*sqlparser.IndexColumn) error {
+	var parts []schema.KeyPart
+	for _, w := range written {
+		part := schema.KeyPart{Column: -1, Prefix: valueOr(w.Length, 0), Descending: w.Direction == sqlparser.DescOrder}
+		if w.Expression != nil {
+			part.Expression = parse.QuotedExpression(w.Expression)
+			parts = append(parts, part)
+			continue
+		}
+		name := w.Column.String()
+		part.Column = table.Ordinal(name)
+		switch {
+		case part.Column < 0:
+			return schema.ErrNoSuchKeyColumn.Errorf("Key column '%s' doesn't exist in table", name)
+		case slices.ContainsFunc(parts, func(other schema.KeyPart) bool { return other.Column == part.Column }):
+			return schema.ErrDuplicateFieldName.Errorf("Duplicate column name '%s'", name)
+		case w.Length != nil && part.Prefix == 0:
+			return schema.ErrEmptyKeyPart.Errorf("Key part '%s' length cannot be 0", name)
+		}
+		if table.Columns[part.Column].Geometry.Shape != "" && index.Kind == "" {
+			index.Kind = schema.Spatial
+		}
+		parts = append(parts, part)
 	}
-	name := part.Column.String()
-	ordinal := table.Ordinal(name)
-	if ordinal < 0 {
-		return 0, schema.ErrNoSuchKeyColumn.Errorf("Key column '%s' doesn't exist in table", name)
+	index.SetParts(parts)
+	if err := checkKey(table, *index); err != nil {
+		return err
 	}
-	if slices.Contains(index.Columns, ordinal) {
-		return 0, schema.ErrDuplicateFieldName.Errorf("Duplicate column name '%s'", name)
+	fitPrefixes(table, index)
+	return nil
+}
+
+// fitPrefixes drops the prefixes that do not cut their columns.
+func fitPrefixes(table *schema.Table, index *schema.Index) {
+	parts := index.DeclaredParts()
+	for i, part := range parts {
+		if part.Prefix == 0 {
+			continue
+		}
+		t := table.Columns[part.Column].Type
+		isString := t.Kind() == schema.KindText || t.Kind() == schema.KindBytes
+		if index.Kind != "" || !isString || !t.IsLarge() && part.Prefix >= t.Length {
+			parts[i].Prefix = 0
+		}
 	}
-	index.Columns = append(index.Columns, ordinal)
-	t := table.Columns[ordinal].Type
+	index.SetParts(parts)
+}
+
+// checkKey checks a key's parts against the types of their columns.
+func checkKey(table *schema.Table, index schema.Index) error {
+	size, parts := 0, index.DeclaredParts()
+	if index.Kind == schema.Spatial && len(parts) > 1 {
+		return schema.ErrTooManyKeyParts.Errorf("Too many key parts specified; max 1 parts allowed")
+	}
+	for _, part := range parts {
+		switch {
+		case part.Column >= 0:
+			partSize, err := checkKeyPart(index, part, &table.Columns[part.Column])
+			if err != nil {
+				return err
+			}
+			size += partSize
+		case index.Primary:
+			return schema.ErrExpressionInPrimaryKey.Errorf("The primary key cannot be a functional index")
+		case index.Kind != "":
+			return refuse("a "+string(index.Kind)+" index on an expression", "index a column")
+		}
+	}
+	if size > maxKeyBytes {
+		return schema.ErrTooLongKey.Errorf("Specified key was too long; max key length is %d bytes", maxKeyBytes)
+	}
+	return nil
+}
+
+// checkKeyPart returns the bytes that a column takes in MySQL's B-tree.
+func checkKeyPart(index schema.Index, part schema.KeyPart, column *schema.Column) (int, error) {
+	name, t := column.Name, column.Type
 	isBlob := t.Base.ByteLimit() > 0
 	isString := t.Kind() == schema.KindText || t.Kind() == schema.KindBytes
 	switch {
+	case index.Kind == schema.FullText && (t.Kind() != schema.KindText || t.Members != nil):
+		return 0, schema.ErrBadFullTextColumn.Errorf("Column '%s' cannot be part of FULLTEXT index", name)
+	case index.Kind == schema.Spatial && column.Geometry.Shape == "":
+		return 0, schema.ErrSpatialKeyNeedsGeometry.Errorf("A SPATIAL index may only contain a geometrical type column")
+	case index.Kind == schema.Spatial && index.Unique:
+		return 0, schema.ErrUniqueSpatialKey.Errorf("Spatial indexes can't be primary or unique indexes.")
+	case index.Kind == schema.Spatial && !t.NotNull:
+		return 0, schema.ErrSpatialKeyAllowsNull.Errorf("All parts of a SPATIAL index must be NOT NULL")
+	case index.Kind != "":
+		return 0, nil
 	case t.Base == schema.JSON:
 		return 0, schema.ErrJSONUsedAsKey.Errorf("JSON column '%s' supports indexing only via generated columns on a specified JSON path.",
 			name)
-	case part.Length == nil && isBlob:
+	case part.Prefix == 0 && isBlob:
 		return 0, schema.ErrBlobKeyWithoutLength.Errorf("BLOB/TEXT column '%s' used in key specification without a key length", name)
-	case part.Length == nil && storedBytes(t) == 0:
+	case part.Prefix == 0 && storedBytes(t) == 0:
 		return 0, schema.ErrWrongKeyColumn.Errorf("The used storage engine can't index column '%s'", name)
-	case part.Length == nil:
+	case part.Prefix == 0:
 		return storedBytes(t), nil
-	case *part.Length == 0:
-		return 0, schema.ErrEmptyKeyPart.Errorf("Key part '%s' length cannot be 0", name)
-	case !isString || !isBlob && *part.Length > t.Length:
+	case !isString || !isBlob && part.Prefix > t.Length:
 		return 0, schema.ErrWrongSubKey.Errorf(
 			"Incorrect prefix key; the used key part isn't a string, the used length is longer than the key part, " +
 				"or the storage engine doesn't support unique prefix keys")
-	case index.Unique && *part.Length != t.Length:
-		return 0, refuse("a unique key on a prefix of column "+name, "make the column a VARCHAR, and all of it unique")
 	}
-	return min(*part.Length, maxKeyBytes+1) * characterBytes(t), nil
+	return min(part.Prefix, maxKeyBytes+1) * characterBytes(t), nil
 }
 
 func nameIndex(table *schema.Table, index schema.Index, name string) (string, error) {
@@ -191,75 +262,13 @@ func nameIndex(table *schema.Table, index schema.Index, name string) (string, er
 	case name != "":
 		return name, checkName(name, "index", schema.ErrWrongNameForIndex)
 	}
-	column := table.Columns[index.Columns[0]].Name
+	column := "functional_index"
+	if first := index.DeclaredParts()[0].Column; first >= 0 {
+		column = table.Columns[first].Name
+	}
 	name = column
 	for n := 2; indexNamed(table, name) >= 0 || strings.EqualFold(name, primaryKeyName); n++ {
 		name = fmt.Sprintf("%.60s_%d", column, n)
 	}
 	return name, nil
-}
-
-var referenceActions = map[sqlparser.ReferenceAction]string{
-	sqlparser.Restrict: "RESTRICT", sqlparser.Cascade: "CASCADE", sqlparser.SetNull: "SET NULL", sqlparser.SetDefault: "SET DEFAULT",
-}
-
-// defineForeignKeys keeps the references, and gives each an index as MySQL does. Their parents need not exist.
-func defineForeignKeys(table *schema.Table, constraints []*sqlparser.ConstraintDefinition) error {
-	unnamed := len(table.ForeignKeys)
-	for _, constraint := range constraints {
-		written, ok := constraint.Details.(*sqlparser.ForeignKeyDefinition)
-		if !ok {
-			return refuse("a CHECK constraint", "leave it out")
-		}
-		name, indexName := constraint.Name.String(), constraint.Name
-		if name == "" {
-			unnamed++
-			name, indexName = fmt.Sprintf("%s_ibfk_%d", table.Name, unnamed), written.IndexName
-		}
-		key, err := defineForeignKey(table, name, written)
-		if err != nil {
-			return err
-		}
-		table.ForeignKeys = append(table.ForeignKeys, key)
-		if hasIndexOn(table, key.Columns...) {
-			continue
-		}
-		index, err := defineIndex(table, keyOn(sqlparser.IndexTypeDefault, indexName, written.Source...))
-		if err != nil {
-			return err
-		}
-		table.Indexes = append(table.Indexes, index)
-	}
-	return nil
-}
-
-func defineForeignKey(table *schema.Table, name string, written *sqlparser.ForeignKeyDefinition) (schema.ForeignKey, error) {
-	parent := written.ReferenceDefinition
-	key := schema.ForeignKey{
-		Name: name, Parent: parent.ReferencedTable.Name.String(),
-		OnDelete: referenceActions[parent.OnDelete], OnUpdate: referenceActions[parent.OnUpdate],
-	}
-	if database := parent.ReferencedTable.Qualifier; database.NotEmpty() {
-		key.ParentDatabase = new(database.String())
-	}
-	if len(parent.ReferencedColumns) != len(written.Source) {
-		return key, schema.ErrWrongForeignKeyDefinition.Errorf(
-			"Incorrect foreign key definition for '%s': Key reference and table reference don't match", name)
-	}
-	if slices.ContainsFunc(table.ForeignKeys, func(other schema.ForeignKey) bool { return strings.EqualFold(other.Name, name) }) {
-		return key, schema.ErrForeignKeyDuplicateName.Errorf("Duplicate foreign key constraint name '%s'", name)
-	}
-	for i, column := range written.Source {
-		ordinal := table.Ordinal(column.String())
-		if ordinal < 0 {
-			return key, schema.ErrNoSuchKeyColumn.Errorf("Key column '%s' doesn't exist in table", column.String())
-		}
-		if table.Columns[ordinal].Type.NotNull && (parent.OnDelete == sqlparser.SetNull || parent.OnUpdate == sqlparser.SetNull) {
-			return key, schema.ErrForeignKeyColumnNotNull.Errorf(
-				"Column '%s' cannot be NOT NULL: needed in a foreign key constraint '%s' SET NULL", column.String(), name)
-		}
-		key.Columns = append(key.Columns, ordinal)
-		key.ParentColumns = append(key.ParentColumns, parent.ReferencedColumns[i].String())
-	}
-	return key, nil
 }

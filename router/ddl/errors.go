@@ -10,3 +10,6 @@ func refuse(what, remedy string) error {
 func unknownColumn(name, place string) error {
 	return schema.ErrBadField.Errorf("Unknown column '%s' in '%s'", name, place)
 }
+
+// errPartitions is a warning.
+var errPartitions = schema.ErrUnsupported.Errorf("partitions are left out; the table takes every row, and its placement spreads them")

@@ -15,7 +15,8 @@ import (
 // refiller converts the old table's rows, and inserts them into the new one.
 func (a *alteration) refiller(ctx context.Context) func(arrow.RecordBatch) error {
 	given := slices.DeleteFunc(a.table.Ordinals(), func(ordinal int) bool {
-		return a.sources[ordinal] < 0 && !needsBlank(a.table.Columns[ordinal])
+		column := a.table.Columns[ordinal]
+		return column.IsGenerated() || a.sources[ordinal] < 0 && !needsBlank(column)
 	})
 	settings := a.Settings
 	if auto := catalog.AutoColumn(a.table); auto >= 0 && a.sources[auto] == catalog.AutoColumn(a.old) {

@@ -31,6 +31,7 @@ type Outcome struct {
 	NeedsRows bool
 	// Affected is the count that MySQL reports for the statement.
 	Affected uint64
+	Warnings []error
 }
 
 // ReportColumns names the columns of the result of ANALYZE TABLE.
@@ -45,6 +46,9 @@ type job struct {
 // Run runs a statement that Handles takes.
 func Run(ctx context.Context, c *Context) (Outcome, error) {
 	j := &job{Context: c}
+	if c.Statement.Parsed.Partitions {
+		j.outcome.Warnings = append(j.outcome.Warnings, errPartitions)
+	}
 	err := j.run(ctx)
 	return j.outcome, err
 }

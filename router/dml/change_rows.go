@@ -57,15 +57,18 @@ func (c *changer) each(ctx context.Context, visit rowVisitor) error {
 				return err
 			}
 		}
-		f.Number++
 		if c.Kind == algebra.Update && slices.Equal(old, f.Row) {
+			f.Number++
 			c.outcome.Unchanged++
 			return visit(old, old)
 		}
 		c.outcome.Affected++
 		if c.Kind == algebra.Update {
-			c.stampUpdated(c.Table, c.Set, f.Row)
+			if err := c.finishUpdated(f, c.Set, f.Row); err != nil {
+				return err
+			}
 		}
+		f.Number++
 		return visit(old, f.Row)
 	}
 	if !c.Joins {
@@ -85,13 +88,15 @@ func (c *changer) each(ctx context.Context, visit rowVisitor) error {
 	})
 }
 
-// stampUpdated applies ON UPDATE CURRENT_TIMESTAMP to a row that some assignments have changed.
-func (j *job) stampUpdated(table *schema.Table, set []algebra.Assignment, row []schema.Value) {
+// finishUpdated applies ON UPDATE CURRENT_TIMESTAMP, and the table's rules, to a row that some assignments have changed.
+func (j *job) finishUpdated(f *ingest.Filler, set []algebra.Assignment, row []schema.Value) error {
+	table := f.Table
 	for ordinal := range table.Columns {
 		if column := &table.Columns[ordinal]; column.OnUpdate != "" && !algebra.Assigns(set, ordinal) {
 			row[ordinal] = j.Settings.Storing.CurrentTimestamp(column.Type)
 		}
 	}
+	return f.Revise(row)
 }
 
 // identity is the same for rows with the same key, or without a key, for rows that are alike byte for byte.

@@ -136,7 +136,9 @@ func (ws *workingSet) update(other *slot, fresh []schema.Value) error {
 		ws.outcome.Unchanged++
 		return nil
 	}
-	ws.stampUpdated(ws.Table, ws.onDuplicate.Items, row)
+	if err := ws.finishUpdated(ws.Filler, ws.onDuplicate.Items, row); err != nil {
+		return err
+	}
 	ws.index(other, nil)
 	if third, key := ws.conflicting(row); third != nil {
 		return backends.Duplicate(ws.Table, key, func(ordinal int) schema.Value { return row[ordinal] })

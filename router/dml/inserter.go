@@ -83,15 +83,11 @@ func applySet(f *ingest.Filler, set *algebra.SetList, more []schema.Value) error
 
 // evaluate computes one value of a SET list, for a row and the values that come with it.
 func evaluate(set *algebra.SetList, a algebra.Assignment, row, more []schema.Value) (schema.Value, error) {
-	return functions.Eval(algebra.Replace(a.Value, func(e algebra.Expr) algebra.Expr {
-		column, ok := e.(*algebra.Column)
-		if !ok {
-			return nil
-		}
+	return functions.EvalOn(a.Value, func(column *algebra.Column) schema.Value {
 		at := slices.Index(set.Reads, column)
 		if at < len(row) {
-			return algebra.NewConst(row[at], column.T)
+			return row[at]
 		}
-		return algebra.NewConst(more[at-len(row)], column.T)
-	}))
+		return more[at-len(row)]
+	})
 }

@@ -144,6 +144,8 @@ func (l *loader) take(fields []schema.Value) error {
 	for i, place := range l.places {
 		v, isColumn := fields[i], place < len(l.Row)
 		switch {
+		case isColumn && l.Table.Columns[place].IsGenerated():
+			continue // MySQL too passes over the field.
 		case v.IsNull():
 		case isColumn && (l.Table.Columns[place].Type.Kind() == schema.KindBytes || l.Table.Columns[place].Type.Base == schema.Bit):
 			v = schema.BytesValue(v.Text())

@@ -61,7 +61,7 @@ func (j *job) receive(ctx context.Context, t Transfer) error {
 
 // addReceived passes a batch on whole where its rows need nothing added, converted or settled.
 func (in *inserter) addReceived(ctx context.Context, batch transfer.Batch) error {
-	if in.resolver == nil && in.auto < 0 {
+	if in.resolver == nil && in.auto < 0 && !in.Table.HasRowRules() {
 		if ready, ok := batch.Ready(); ok {
 			defer ready.Release()
 			in.job.outcome.Affected += uint64(ready.NumRows())

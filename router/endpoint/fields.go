@@ -113,6 +113,9 @@ func (e fieldEncoder) fillField(out *querypb.Field, f bind.Field) {
 		out.Database = e.results.FromUTF8(e.session.DatabaseOf(f.Table))
 		out.OrgTable, out.OrgName = e.results.FromUTF8(f.Table.Name), e.results.FromUTF8(f.Table.Columns[f.Ordinal].Name)
 		flags |= columnFlags(f.Table, f.Ordinal)
+		if t.Base == schema.LongBlob && f.Table.Columns[f.Ordinal].Geometry.Shape != "" {
+			out.Type = sqltypes.Geometry
+		}
 	} else {
 		length = computedLength(t)
 		flags |= when(kind != schema.KindText && t.Base != schema.Bit, querypb.MySqlFlag_BINARY_FLAG)
@@ -172,7 +175,8 @@ func columnFlags(table *schema.Table, ordinal int) querypb.MySqlFlag {
 		when(column.AutoIncrement, querypb.MySqlFlag_AUTO_INCREMENT_FLAG) |
 		when(column.Type.Base == schema.Timestamp && strings.HasPrefix(column.Default, "CURRENT_TIMESTAMP"),
 			querypb.MySqlFlag_TIMESTAMP_FLAG) |
-		when(column.Type.NotNull && column.Default == "" && !column.AutoIncrement, querypb.MySqlFlag_NO_DEFAULT_VALUE_FLAG)
+		when(column.Type.NotNull && column.Default == "" && !column.AutoIncrement && !column.IsGenerated(),
+			querypb.MySqlFlag_NO_DEFAULT_VALUE_FLAG)
 }
 
 func keyFlags(roles schema.KeyRoles) querypb.MySqlFlag {

@@ -85,9 +85,9 @@ func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 	for _, statement := range []string{
 		"SET GLOBAL time_zone = '+01:00'", "SET @@global.sql_mode = ''", "SET PERSIST sql_mode = ''",
 		"SET div_precision_increment = 8", "SET lc_time_names = 'de_DE'", "SET default_week_format = 1", "SET sql_auto_is_null = 1", "SET timestamp = 1",
-		"SET sql_mode = 'ANSI'", "SET sql_mode = 'NO_UNSIGNED_SUBTRACTION'", "SET NAMES gbk", "SET NAMES binary",
+		"SELECT /*+ SET_VAR(sql_mode = 'NO_UNSIGNED_SUBTRACTION') */ 1", "SET NAMES gbk", "SET NAMES binary",
 		"CREATE USER u IDENTIFIED BY 'p'", "GRANT ALL ON *.* TO u", "CALL p()",
-		"CREATE PROCEDURE p() SELECT 1", "FLUSH PRIVILEGES", "SHOW BINARY LOGS",
+		"CREATE PROCEDURE p() SELECT 1", "FLUSH TABLES WITH READ LOCK", "SHOW BINARY LOGS",
 		"SELECT 1 INTO OUTFILE '" + t.TempDir() + "/out'",
 	} {
 		c.want(statement, "error 1235 42000")

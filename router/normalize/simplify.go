@@ -5,6 +5,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/aggregates"
+	"kintsugi/algebra/functions"
 	"kintsugi/algebra/props"
 	"kintsugi/schema"
 )
@@ -175,7 +176,7 @@ func evaluateRows(exprs []algebra.Expr, values *algebra.Values) ([][]schema.Valu
 	for i, row := range values.Rows {
 		cell := func(c *algebra.Column) schema.Value { return row[slices.Index(values.Cols, c)] }
 		for _, e := range exprs {
-			v, err := props.Evaluate(e, cell)
+			v, err := functions.EvalOn(e, cell)
 			if err != nil {
 				return nil, err
 			}

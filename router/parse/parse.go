@@ -30,6 +30,10 @@ type Parsed struct {
 	Analyzes bool
 	// MoreTables lists those of an ANALYZE TABLE after the first.
 	MoreTables sqlparser.TableNames
+	// Partitions says that clauses which partition a table were left out of the tree.
+	Partitions bool
+	// Program is set for a statement about a stored program, whose tree is an empty CreateProcedure.
+	Program *Program
 	// Load is the body of a LOAD DATA.
 	Load *LoadData
 	// Into lists the variables of a SELECT ... INTO, in lower case.
@@ -65,6 +69,9 @@ func readStatement(sql string, mode Mode) (*Parsed, error) {
 		if ast, err := grammar.ParseStrictDDL(sql); err == nil {
 			return &Parsed{AST: ast}, nil
 		}
+	}
+	if program := programOf(sql, mode); program != nil {
+		return readProgram(program, sql, mode)
 	}
 	s, err := tokenize(sql, mode)
 	switch {

@@ -191,7 +191,8 @@ func (r *respeller) strayAssignment(i int) {
 func (r *respeller) tableQuery(i int) {
 	isDefinition := r.isAny(0, "create", "alter", "drop", "rename", "truncate", "analyze", "optimize", "repair", "show", "lock", "flush")
 	operator, isOperand := r.operatorBefore(i)
-	if !isDefinition || isOperand || r.isAny(i-1, "(", ")", "as") {
+	followsNewTable := r.is(0, "create") && i > 2
+	if !isDefinition || isOperand || followsNewTable || r.isAny(i-1, "(", ")", "as") {
 		r.startSelect(i)
 		r.replace(i, 1, "SELECT "+r.note(Notes{Operator: operator})+" * FROM")
 	}

@@ -336,6 +336,10 @@ func Split(sql string, mode Mode) (first, rest string) {
 	if !strings.Contains(sql, ";") {
 		return sql, ""
 	}
+	if program := programOf(sql, mode); program != nil && program.Verb != "DROP" {
+		end, _ := programEnd(sql, mode)
+		return sql[:end], strings.TrimSpace(strings.TrimPrefix(sql[end:], ";"))
+	}
 	for s := newScanner(sql, mode); ; {
 		switch t := s.next(); {
 		case t.kind == 0 || t.kind == sqlparser.LEX_ERROR:

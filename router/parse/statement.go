@@ -47,6 +47,8 @@ func (r *respeller) statement() {
 		r.createTable(2)
 	case r.is(0, "create", "temporary", "table"):
 		r.createTable(3)
+	case r.is(0, "create", "index"), r.is(0, "create") && r.isAny(1, "unique", "fulltext", "spatial"):
+		r.keyDefinition(span{1, len(r.tokens)})
 	case r.is(0, "alter", "table"):
 		r.alterTable(2)
 	case r.is(0, "analyze"):

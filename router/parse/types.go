@@ -35,6 +35,8 @@ var typeSynonyms = []typeSynonym{
 	{written: "signed int4", name: "SIGNED"},
 	{written: "unsigned int", name: "UNSIGNED"},
 	{written: "unsigned int4", name: "UNSIGNED"},
+	{written: "geomcollection", name: "GEOMETRYCOLLECTION"},
+	{written: "year unsigned", name: "YEAR"},
 	{written: "sql_tsi_year", name: "YEAR"},
 	{written: "char varying", name: "VARCHAR"},
 	{written: "character varying", name: "VARCHAR"},

@@ -41,7 +41,7 @@ func (t *tableRows) statement() (m *algebra.Mutation, fits []algebra.Expr) {
 		}
 		m.Set = append(m.Set, algebra.Assignment{Ordinal: ordinal, Value: values[ordinal], InUTC: true})
 	}
-	if s.declined {
+	if s.declined || len(changes) == 0 {
 		return nil, nil
 	}
 	m.Input = algebra.Where(t.scan, append(slices.Clone(t.conds), functions.Or(changes...))...)
@@ -59,7 +59,8 @@ func updatesInPlace(m *algebra.Mutation, ordinal int) bool {
 	inKey := slices.ContainsFunc(m.Table.Indexes, func(index schema.Index) bool {
 		return (index.Unique || index.Local) && slices.Contains(index.Columns, ordinal)
 	})
-	return !inKey && ordinal != m.Layout.Key && !column.AutoIncrement && !column.Generated && !column.FreeScale && column.Foreign == nil
+	needsRouter := column.AutoIncrement || column.IsGenerated() || column.Watched || column.FreeScale || column.Foreign != nil
+	return !inKey && ordinal != m.Layout.Key && !needsRouter
 }
 
 // storer gives values the form in which their columns store them.

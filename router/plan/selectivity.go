@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
 	"kintsugi/algebra/props"
 	"kintsugi/schema"
 )
@@ -123,7 +124,7 @@ func (s *sample) try(cond algebra.Expr) (hits float64) {
 			passes, known = verdicts[values[0][row].Text()]
 		}
 		if !known {
-			v, err := props.Evaluate(cond, cell)
+			v, err := functions.EvalOn(cond, cell)
 			passes = err == nil && props.IsTrue(v)
 			if text {
 				verdicts[values[0][row].Text()] = passes

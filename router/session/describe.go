@@ -29,6 +29,7 @@ var tableDescribers = map[string]func(d describer, database string, table *schem
 	"COLUMNS":                 describer.columnRows,
 	"STATISTICS":              describer.indexRows,
 	"TABLE_CONSTRAINTS":       describer.constraintRows,
+	"CHECK_CONSTRAINTS":       describer.checkRows,
 	"KEY_COLUMN_USAGE":        describer.keyColumnRows,
 	"REFERENTIAL_CONSTRAINTS": describer.referenceRows,
 }
@@ -74,8 +75,8 @@ func (d describer) tableRows(database string, table *schema.Table) []row {
 
 func (d describer) columnRows(database string, table *schema.Table) []row {
 	privileges := either(d.names.account.admin() && database != informationSchema, "select,insert,update,references", "select")
-	rows := make([]row, len(table.Columns))
-	for i, column := range table.Columns {
+	rows := make([]row, len(table.DeclaredColumns()))
+	for i, column := range table.DeclaredColumns() {
 		t := column.Type
 		if t.Base == schema.Null {
 			t.Base = schema.VarBinary
@@ -85,15 +86,21 @@ func (d describer) columnRows(database string, table *schema.Table) []row {
 			charset, collation = text(t.Collation.Charset()), text(t.Collation.String())
 		}
 		characters, octets := stringLengths(t)
+		geometry := column.Geometry
+		if geometry.Shape != "" {
+			characters, octets = null, null
+		}
 		precision, scale := numericPrecision(t)
 		fraction := when(t.Kind() == schema.KindDateTime || t.Base == schema.Time, number(t.Scale))
 		initial, computed := d.defaultValue(column)
-		extra := when(column.AutoIncrement, "auto_increment") + when(computed, "DEFAULT_GENERATED")
+		extra := when(column.AutoIncrement, "auto_increment") + when(computed, "DEFAULT_GENERATED") +
+			when(column.GeneratedAs != "", storageOf(column)+" GENERATED")
 		extra = strings.TrimSpace(extra + when(column.OnUpdate != "", " on update "+column.OnUpdate) + when(column.Invisible, " INVISIBLE"))
 		rows[i] = row{
 			catalogName, text(database), text(table.Name), text(column.Name), number(i + 1), initial, either(t.NotNull, "NO", "YES"),
-			text(t.Base.String()), characters, octets, precision, scale, fraction, charset, collation, text(t.String()),
-			text(columnKey(table, i)), text(extra), privileges, text(column.Comment), text(""), null,
+			text(cmp.Or(geometry.Shape, t.Base.String())), characters, octets, precision, scale, fraction, charset, collation,
+			text(cmp.Or(geometry.Shape, t.String())), text(columnKey(table, i)), text(extra), privileges, text(column.Comment),
+			text(column.GeneratedAs), when(geometry.HasSRID, number(int(geometry.SRID))),
 		}
 	}
 	return rows
@@ -149,9 +156,10 @@ func columnKey(table *schema.Table, ordinal int) string {
 // indexesOf lists a table's indexes in MySQL's order: the stronger the key, the earlier.
 func indexesOf(table *schema.Table) []schema.Index {
 	strength := func(index schema.Index) int {
-		return when(index.Primary, 1) + when(index.Unique, 1) + when(index.Unique && !table.AllowsNull(index), 1)
+		isRequired := !table.AllowsNull(index) && len(index.Columns) >= len(index.Parts)
+		return when(index.Primary, 1) + when(index.Unique, 1) + when(index.Unique && isRequired, 1)
 	}
-	indexes := slices.Clone(table.Indexes)
+	indexes := slices.Clone(table.DeclaredKeys())
 	slices.SortStableFunc(indexes, func(a, b schema.Index) int { return strength(b) - strength(a) })
 	for i := range indexes {
 		indexes[i].Name = cmp.Or(when(indexes[i].Primary, "PRIMARY"), indexes[i].Name)
@@ -161,12 +169,19 @@ func indexesOf(table *schema.Table) []schema.Index {
 
 func (d describer) indexRows(database string, table *schema.Table) (rows []row) {
 	for _, index := range indexesOf(table) {
-		for i, ordinal := range index.Columns {
-			column := table.Columns[ordinal]
+		for i, part := range index.DeclaredParts() {
+			var column schema.Column
+			if part.Column >= 0 {
+				column = table.Columns[part.Column]
+			}
+			const spatialKeyBytes = 32
+			prefix := cmp.Or(part.Prefix, when(index.Kind == schema.Spatial, spatialKeyBytes))
 			rows = append(rows, row{
 				catalogName, text(database), text(table.Name), schema.BoolValue(!index.Unique), text(database), text(index.Name),
-				number(i + 1), text(column.Name), text("A"), number(plan.Cardinality(table, index, i+1)), null, null,
-				either(column.Type.NotNull, "", "YES"), text("BTREE"), text(""), text(""), text("YES"), null,
+				number(i + 1), textOrNull(column.Name), when(index.Kind != schema.FullText, either(part.Descending, "D", "A")),
+				number(plan.Cardinality(table, index, min(i+1, len(index.Columns)))), when(prefix > 0, number(prefix)), null,
+				either(column.Type.NotNull, "", "YES"), text(cmp.Or(string(index.Kind), "BTREE")), text(""), text(index.Comment),
+				either(index.Invisible, "NO", "YES"), textOrNull(part.Expression),
 			})
 		}
 	}
@@ -195,6 +210,19 @@ func constraintsOf(table *schema.Table) (all []constraint) {
 func (d describer) constraintRows(database string, table *schema.Table) (rows []row) {
 	for _, c := range constraintsOf(table) {
 		rows = append(rows, row{catalogName, text(database), text(c.Name), text(database), text(table.Name), text(c.kind), text("YES")})
+	}
+	for _, check := range table.Checks {
+		rows = append(rows, row{
+			catalogName, text(database), text(table.CheckName(check)), text(database), text(table.Name), text("CHECK"),
+			either(check.Unenforced, "NO", "YES"),
+		})
+	}
+	return rows
+}
+
+func (d describer) checkRows(database string, table *schema.Table) (rows []row) {
+	for _, check := range table.Checks {
+		rows = append(rows, row{catalogName, text(database), text(table.CheckName(check)), text("(" + check.Condition + ")")})
 	}
 	return rows
 }

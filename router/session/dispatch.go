@@ -66,6 +66,11 @@ func commandOf(node sqlparser.Statement) command {
 	case *sqlparser.DeallocateStmt:
 		return unpreparable(func(_ context.Context, x *execution) error { return x.deallocate(node.Name) })
 
+	case *sqlparser.CreateProcedure:
+		return unpreparable(func(ctx context.Context, x *execution) error { return x.storedProgram(ctx, x.statement.Program) })
+	case *sqlparser.Flush:
+		return withoutRows(func(ctx context.Context, x *execution) error { return x.flush(ctx, node) })
+
 	case *sqlparser.Kill:
 		return withoutRows(func(_ context.Context, x *execution) error { return x.kill(node) })
 	case *sqlparser.CommentOnly:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -59,6 +60,8 @@ type execution struct {
 	*Session
 	statement *Statement
 	params    []*algebra.Const
+	// warnings are reported if the statement succeeds.
+	warnings []error
 }
 
 // Execute runs a statement, and has send deliver the answer within the statement's time limit.
@@ -66,7 +69,7 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*algebra.
 	if st.Params != len(params) {
 		return schema.ErrSyntax.Errorf("You have an error in your SQL syntax; a ? may stand only in a prepared statement")
 	}
-	x := &execution{s, st, params}
+	x := &execution{Session: s, statement: st, params: params}
 	if st.command.executes != nil {
 		if err := x.substitute(st.command.executes); err != nil {
 			return err
@@ -96,6 +99,9 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*algebra.
 	}
 	if !st.command.keepsConditions {
 		s.last.conditions = nil
+	}
+	for _, warning := range slices.Concat(x.warnings, result.Warnings) {
+		s.last.warn(warning)
 	}
 	if !st.ShowsRows() {
 		result, err = x.consume(result)
@@ -147,6 +153,9 @@ func runRouted(ctx context.Context, x *execution) (*router.Result, error) {
 		return nil, schema.ErrDenied.Errorf("CALL command denied to user %s: it would tell of tables that are not the account's",
 			&x.account)
 	}
+	if err := x.settings.checkModes(x.statement.AST); err != nil {
+		return nil, err
+	}
 	if operation.Writes {
 		if err := x.beforeWrite(ctx); err != nil {
 			return nil, err
@@ -176,6 +185,9 @@ func describeRouted(ctx context.Context, x *execution) ([]bind.Field, error) {
 
 // evaluate computes a scalar expression of the statement.
 func (x *execution) evaluate(ctx context.Context, e sqlparser.Expr) (*algebra.Const, error) {
+	if err := x.settings.checkModes(e); err != nil {
+		return nil, err
+	}
 	return x.shared.router.Evaluate(ctx, x.Session, x.statement.Parsed, e, x.params)
 }
 

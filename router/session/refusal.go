@@ -13,7 +13,7 @@ var (
 	aboutAccounts = regexp.MustCompile(accountStatements)
 	// unparsedKinds are MySQL statements that the parser does not know, which are no syntax errors.
 	unparsedKinds = regexp.MustCompile(accountStatements +
-		`|^((CREATE|ALTER|DROP) (FUNCTION|PROCEDURE|TRIGGER|EVENT|DEFINER)|SET PERSIST\w*|XA|HANDLER|INSTALL|SHUTDOWN|RESET|CHECKSUM|CHECK|HELP)\b`)
+		`|^(SET PERSIST\w*|XA|HANDLER|INSTALL|SHUTDOWN|RESET|CHECKSUM|CHECK|HELP)\b`)
 	twoWordKinds = regexp.MustCompile(`^(CREATE|ALTER|DROP|RENAME|SET|SHOW|LOAD) `)
 )
 

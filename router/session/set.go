@@ -21,7 +21,7 @@ import (
 var honoured = []string{
 	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
 	"max_execution_time", "net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_safe_updates", "sql_select_limit",
-	"time_zone", "transaction_isolation", "transaction_read_only",
+	"time_zone", "transaction_isolation", "transaction_read_only", storedPrograms,
 }
 
 // harmless matches the variables that change no answer, which are kept and otherwise ignored.
@@ -44,6 +44,10 @@ func (x *execution) set(ctx context.Context, set *sqlparser.Set) error {
 				return err
 			}
 			assigned[name] = asUserVariable(value, x.settings.Collation)
+			continue
+		}
+		if scope == sqlparser.GlobalScope && name == "gtid_purged" && x.account.admin() {
+			x.warnings = append(x.warnings, errNoGTIDs)
 			continue
 		}
 		if scope != sqlparser.NoScope && scope != sqlparser.SessionScope && scope != sqlparser.NextTxScope {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ type settings struct {
 	Options
 	mode      parse.Mode
 	timeLimit time.Duration
+	// unfollowed lists the modes in sql_mode that the router does not follow.
+	unfollowed []string
 }
 
 // Options are the settings that the protocol follows.
@@ -43,6 +46,7 @@ func (s *settings) clone() *settings {
 // derive must follow a change to the variables.
 func (s *settings) derive() {
 	s.mode = parse.ModeOf(s.value("sql_mode").Text())
+	s.unfollowed = slices.DeleteFunc(slices.Clone(unfollowedModes), func(mode string) bool { return !s.hasMode(mode) })
 	s.timeLimit = time.Duration(s.value("max_execution_time").Int()) * time.Millisecond
 	s.Autocommit, s.NoBackslashEscapes = s.enabled("autocommit"), s.hasMode("NO_BACKSLASH_ESCAPES")
 	s.IdleTimeout, s.ReadTimeout, s.WriteTimeout = s.seconds("wait_timeout"), s.seconds("net_read_timeout"), s.seconds("net_write_timeout")

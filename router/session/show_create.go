@@ -1,11 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"kintsugi/algebra"
 	"kintsugi/schema"
 )
 
@@ -39,15 +41,11 @@ func spellCollation(collation schema.Collation, keyword string) string {
 func (d describer) createTableText(table *schema.Table, lastID uint64) string {
 	nextID := when(lastID > 0, " AUTO_INCREMENT="+strconv.FormatUint(max(lastID, lastID+1), 10)) // The highest value has no next.
 	var lines []string
-	for _, column := range table.Columns {
+	for _, column := range table.DeclaredColumns() {
 		lines = append(lines, d.columnText(column, tableCollation(table)))
 	}
 	for _, index := range indexesOf(table) {
-		kind := when(index.Unique, "UNIQUE ") + "KEY " + d.quoteName(index.Name)
-		if index.Primary {
-			kind = "PRIMARY KEY"
-		}
-		lines = append(lines, kind+" "+d.nameList(columnNames(table, index.Columns), ","))
+		lines = append(lines, d.keyText(table, index))
 	}
 	byName := func(a, b schema.ForeignKey) int { return schema.SystemCollation.Compare(a.Name, b.Name) }
 	for _, key := range slices.SortedFunc(slices.Values(table.ForeignKeys), byName) {
@@ -56,9 +54,37 @@ func (d describer) createTableText(table *schema.Table, lastID uint64) string {
 			d.quoteName(key.Parent)+" "+d.nameList(key.ParentColumns, ", ")+
 			referenceAction(" ON DELETE ", key.OnDelete)+referenceAction(" ON UPDATE ", key.OnUpdate))
 	}
+	checksByName := func(a, b schema.Check) int {
+		return schema.SystemCollation.Compare(table.CheckName(a), table.CheckName(b))
+	}
+	for _, check := range slices.SortedFunc(slices.Values(table.Checks), checksByName) {
+		lines = append(lines, "CONSTRAINT "+d.quoteName(table.CheckName(check))+" CHECK (("+check.Condition+"))"+
+			when(check.Unenforced, " /*!80016 NOT ENFORCED */"))
+	}
 	return "CREATE TABLE " + d.quoteName(table.Name) + " (\n  " + strings.Join(lines, ",\n  ") +
 		"\n) ENGINE=InnoDB" + nextID + " DEFAULT CHARSET=" + spellCollation(tableCollation(table), " COLLATE=") +
 		when(table.Comment != "", " COMMENT="+quoteText(table.Comment))
+}
+
+func (d describer) keyText(table *schema.Table, index schema.Index) string {
+	kind := when(index.Unique, "UNIQUE ") + when(index.Kind != "", string(index.Kind)+" ") + "KEY " + d.quoteName(index.Name)
+	if index.Primary {
+		kind = "PRIMARY KEY"
+	}
+	parts := algebra.Map(index.DeclaredParts(), func(part schema.KeyPart) string {
+		spelled := "(" + part.Expression + ")"
+		if part.Column >= 0 {
+			spelled = d.quoteName(table.Columns[part.Column].Name)
+		}
+		return spelled + when(part.Prefix > 0, "("+strconv.Itoa(part.Prefix)+")") + when(part.Descending, " DESC")
+	})
+	return kind + " (" + strings.Join(parts, ",") + ")" + when(index.Comment != "", " COMMENT "+quoteText(index.Comment)) +
+		when(index.Invisible, " /*!80000 INVISIBLE */") + when(index.Parser != "", " /*!50100 WITH PARSER "+d.quoteName(index.Parser)+" */ ")
+}
+
+// storageOf says how a generated column was declared to be kept. It is "" for any other column.
+func storageOf(column schema.Column) string {
+	return when(column.GeneratedAs != "", either(column.Virtual, "VIRTUAL", "STORED").Text())
 }
 
 func referenceAction(event, action string) string {
@@ -83,16 +109,19 @@ func (d describer) nameList(names []string, separator string) string {
 
 func (d describer) columnText(column schema.Column, inherited schema.Collation) string {
 	t := column.Type
-	line := d.quoteName(column.Name) + " " + t.String()
+	line := d.quoteName(column.Name) + " " + cmp.Or(column.Geometry.Shape, t.String())
 	if t.Kind() == schema.KindText {
 		own := t.Collation != inherited
 		line += when(own, " CHARACTER SET "+t.Collation.Charset()) +
 			when(own || !isCharsetDefault(t.Collation), " COLLATE "+t.Collation.String())
 	}
+	line += when(column.GeneratedAs != "", " GENERATED ALWAYS AS ("+column.GeneratedAs+") "+storageOf(column))
 	line += when(t.NotNull, " NOT NULL") + when(!t.NotNull && t.Base == schema.Timestamp, " NULL")
+	line += when(column.Geometry.HasSRID, " /*!80003 SRID "+strconv.FormatUint(uint64(column.Geometry.SRID), 10)+" */")
+	isBlob := t.IsLarge() && t.Base != schema.JSON && column.Geometry.Shape == ""
 	if column.Default != "" {
 		line += " DEFAULT " + d.spellDefault(column)
-	} else if !t.NotNull && !column.AutoIncrement && (!t.IsLarge() || t.Base == schema.JSON) {
+	} else if !t.NotNull && !column.AutoIncrement && !isBlob && column.GeneratedAs == "" {
 		line += " DEFAULT NULL"
 	}
 	line += when(column.OnUpdate != "", " ON UPDATE "+column.OnUpdate)

@@ -81,6 +81,7 @@ func extraVariables() []*sql.MysqlSystemVariable {
 		choice("kintsugi_pushdown", "on", "off"),
 		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle", "sliced"),
 		choice("kintsugi_reduce", "auto", "off", "keys", "bloom"),
+		choice(storedPrograms, "refuse", "skip"),
 		counter("warning_count"), counter("error_count"), counter("identity"),
 		choice("terminology_use_previous", "NONE", "BEFORE_8_0_26", "BEFORE_8_2_0"),
 		flag("profiling"), flag("sql_generate_invisible_primary_key"), flag("show_gipk_in_create_table_and_information_schema"),

@@ -28,7 +28,7 @@ type Batch struct {
 	bytes       int
 	members     map[*target]*members
 	occupancies map[*target]*occupancy
-	// fillers compute the defaults of each table that has needed one.
+	// fillers compute the defaults and generated columns of each table that has needed them.
 	fillers   map[*target]*ingest.Filler
 	workspace backends.Workspace
 }
@@ -211,6 +211,9 @@ func (b *Batch) replace(ctx context.Context, t *target, ops []Op) error {
 			rows = append(rows, op.row)
 		}
 	}
+	if err := b.applyRules(t, rows); err != nil {
+		return err
+	}
 	if err := inBatches(t.table.Types(), keys, t.key, func(batch arrow.RecordBatch) error { return b.write.DeleteBy(ctx, t.table, t.key, batch) }); err != nil {
 		return err
 	}
@@ -238,7 +241,7 @@ func inBatches(types []schema.Type, rows [][]schema.Value, only []int, send func
 func (b *Batch) fillDefaults(t *target, row []schema.Value, ordinals []int) error {
 	for _, ordinal := range ordinals {
 		column := &t.table.Columns[ordinal]
-		if column.Default == "" {
+		if column.Default == "" || column.DefaultReadsRow {
 			row[ordinal] = blank(column.Type)
 			continue
 		}
@@ -251,11 +254,23 @@ func (b *Batch) fillDefaults(t *target, row []schema.Value, ordinals []int) erro
 	return nil
 }
 
+// applyRules computes the generated columns of rows that are about to be stored, and enforces the table's checks.
+func (b *Batch) applyRules(t *target, rows [][]schema.Value) error {
+	if !t.table.HasRowRules() {
+		return nil
+	}
+	for _, row := range rows {
+		if err := b.fillerOf(t).Revise(row); err != nil {
+			return source.Stopf("table %s refuses a row (%w); alter the table, or change the mapping", t.table.Name, err)
+		}
+	}
+	return nil
+}
+
 func (b *Batch) fillerOf(t *target) *ingest.Filler {
 	if b.fillers[t] == nil {
 		env := &functions.Env{Now: time.Now(), Zone: "+00:00", Collation: schema.DefaultCollation}
-		bindDefault := func(sql string) (algebra.Expr, error) { return b.plan.bind(env, sql, nil) }
-		b.fillers[t] = ingest.NewFiller(b.write, t.table, nil, ingest.Settings{BindDefault: bindDefault})
+		b.fillers[t] = ingest.NewFiller(b.write, t.table, nil, ingest.Settings{Bind: b.plan.bind, Env: env})
 	}
 	return b.fillers[t]
 }

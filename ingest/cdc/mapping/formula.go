@@ -10,16 +10,14 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
 	"kintsugi/config"
+	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 )
 
-// Binder binds the text of a scalar expression over named values.
-type Binder func(env *functions.Env, sql string, columns map[string]algebra.Expr) (algebra.Expr, error)
-
 // frame computes expressions over one source table's rows, as a MySQL session in the pipeline's time zone would.
 type frame struct {
-	bind     Binder
+	bind     ingest.Binder
 	pipeline *config.Pipeline
 	table    *source.Table
 	zone     *time.Location

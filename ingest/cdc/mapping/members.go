@@ -90,6 +90,9 @@ func (ms *members) save(ctx context.Context) error {
 		return v.row
 	})
 	ms.unsaved = nil
+	if err := ms.batch.applyRules(ms.target, rows); err != nil {
+		return err
+	}
 	err := inBatches(ms.table.Types(), rows, nil, func(batch arrow.RecordBatch) error { return ms.batch.write.Upsert(ctx, ms.table, batch) })
 	if err != nil || ms.bytes < 4*FlushBytes {
 		return err

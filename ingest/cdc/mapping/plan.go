@@ -13,6 +13,7 @@ import (
 	"kintsugi/algebra/functions"
 	"kintsugi/catalog"
 	"kintsugi/config"
+	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -22,7 +23,7 @@ import (
 type Plan struct {
 	// Mappings has those of dimensions first.
 	Mappings []*Mapping
-	bind     Binder
+	bind     ingest.Binder
 	topology *config.Topology
 	pipeline *config.Pipeline
 	store    *txn.Store
@@ -69,7 +70,9 @@ type lookup struct {
 }
 
 // Compile binds a pipeline to its source's tables, and marks the columns that it reads.
-func Compile(bind Binder, topology *config.Topology, pipeline *config.Pipeline, store *txn.Store, tables []*source.Table) (*Plan, error) {
+func Compile(
+	bind ingest.Binder, topology *config.Topology, pipeline *config.Pipeline, store *txn.Store, tables []*source.Table,
+) (*Plan, error) {
 	p := &Plan{bind: bind, topology: topology, pipeline: pipeline, store: store}
 	for _, t := range tables {
 		t.Read = make([]bool, len(t.Columns))
@@ -159,6 +162,8 @@ func (m *Mapping) fills(name config.Term) (int, error) {
 	switch {
 	case err != nil:
 		return 0, err
+	case m.target.table.Columns[ordinal].IsGenerated():
+		return 0, name.Errorf("column %s is generated; leave it out here", name.Text)
 	case m.target.manages(ordinal):
 		return 0, name.Errorf("the pipeline fills column %s by itself; leave it out here, or if it is to be the source's own key, list it in key", name.Text)
 	case slices.Contains(m.given, ordinal):
@@ -189,14 +194,14 @@ func (m *Mapping) compileColumns(spec *config.Mapping) error {
 	for ordinal, column := range t.table.Columns {
 		unreadable := slices.IndexFunc(m.From.Unreadable, func(c schema.UnreadableColumn) bool { return strings.EqualFold(c.Name, column.Name) })
 		switch namesake := m.From.Ordinal(column.Name); {
-		case slices.Contains(m.given, ordinal) || t.manages(ordinal):
+		case slices.Contains(m.given, ordinal) || t.manages(ordinal) || column.IsGenerated():
 		case unreadable >= 0:
 			return spec.From.Errorf("source table %s: column %s: %s", m.From.Name, column.Name, m.From.Unreadable[unreadable].Reason)
 		case namesake >= 0:
 			name := m.From.Columns[namesake].Name
 			m.values = append(m.values, assignment{m.formulaOf(name, m.seen[name], column.Type.Base == schema.Timestamp), t.table, ordinal})
 			m.given, m.implicit = append(m.given, ordinal), append(m.implicit, column.Name)
-		case slices.Contains(t.key, ordinal), column.Type.NotNull && column.Default == "":
+		case slices.Contains(t.key, ordinal), column.Type.NotNull && column.Default == "", column.DefaultReadsRow:
 			return spec.To.Errorf("nothing fills column %s of table %s; give it an expression under columns. Source table %s has %s",
 				column.Name, m.To, m.From.Name, columnNames(&m.From.Table))
 		default:

@@ -115,6 +115,8 @@ func (t *target) checkKeys(at config.Term, rowKey []int) error {
 	switch {
 	case len(t.key) == 0:
 		return at.Errorf("table %s: name the columns that stand for one source row, such as key: [customer_id]", name)
+	case slices.ContainsFunc(t.key, func(ordinal int) bool { return t.table.Columns[ordinal].IsGenerated() }):
+		return at.Errorf("table %s: its key has a generated column, a prefix or an expression; give it a key of plain columns", name)
 	case slices.ContainsFunc(t.key, t.manages):
 		return at.Errorf("table %s: its key (%s) has a column that the pipeline fills by itself; leave that out", name, key)
 	case !slices.ContainsFunc(t.table.Indexes, func(index schema.Index) bool {
