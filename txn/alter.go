@@ -15,9 +15,11 @@ import (
 	"kintsugi/schema"
 )
 
-// Alteration is a new definition for a table, under the same name.
+// Alteration is a new definition for a table.
 type Alteration struct {
-	Table *schema.Table
+	// Table has the present name. NewName, where set, is the one that it gets, and by which Refill inserts.
+	Table   *schema.Table
+	NewName schema.Name
 	// FirstID, unless it is 0, is the least value that AUTO_INCREMENT gives next.
 	FirstID uint64
 	// Refill is given the old rows if the table must be rebuilt, and passes them to Write.Insert in their new shape.
@@ -31,6 +33,9 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 	old, err := d.lockTable(ctx, a.Table.QualifiedName())
 	if err != nil {
 		return err
+	}
+	if a.NewName != "" {
+		return d.alterAndRename(ctx, a)
 	}
 	added, dropped := indexesMissing(a.Table, old.Schema), indexesMissing(old.Schema, a.Table)
 	// An index is made before the decision and dropped after it, so the two cannot share a name.
@@ -78,6 +83,32 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 		do, err = createIndexes(dialect, e.Table, added)
 		return do, dropIndexes(dialect, e.Table, added), err
 	})
+}
+
+// alterAndRename copies the rows in any case.
+func (d *DDL) alterAndRename(ctx context.Context, a Alteration) error {
+	name := a.Table.QualifiedName()
+	old, err := d.lockOwnTable(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := d.Vacant(ctx, a.NewName); err != nil {
+		return err
+	}
+	newNames := map[schema.Name]schema.Name{name: a.NewName}
+	e := *old.Entry
+	e.Table, e.FirstID = renamed(a.Table, newNames), a.FirstID
+	e.Placement, err = d.placementAfter(old.Placement, e.Table)
+	if err != nil {
+		return err
+	}
+	d.edits[name] = nil
+	t, err := d.rebuild(ctx, old, &e, a.Refill)
+	if err != nil {
+		return err
+	}
+	d.renameAfterDecision(t.Layout.Shards, t.direct, t.Schema)
+	return d.redirectChildren(ctx, newNames)
 }
 
 // indexesMissing lists the indexes of one table that the other lacks.

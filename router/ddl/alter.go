@@ -21,6 +21,8 @@ type alteration struct {
 	// sources gives, for each column, its ordinal in the old table, or -1.
 	sources []int
 	firstID uint64
+	// newName is set if the table is renamed too.
+	newName schema.Name
 }
 
 func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error {
@@ -58,7 +60,7 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 		return err
 	}
 	return j.Write.DDL().Alter(ctx, txn.Alteration{
-		Table: a.table, FirstID: a.firstID, Refill: a.refiller(ctx),
+		Table: a.table, NewName: a.newName, FirstID: a.firstID, Refill: a.refiller(ctx),
 		Reshaped: !slices.Equal(a.sources, old.Ordinals()) || catalog.AutoColumn(a.table) != catalog.AutoColumn(old),
 	})
 }
@@ -140,9 +142,18 @@ func (a *alteration) apply(option sqlparser.AlterOption) error {
 	case *sqlparser.AlterCharset:
 		return a.convert(option)
 	case *sqlparser.RenameTableName:
-		return refuse("RENAME among other changes", "rename the table in a statement of its own")
+		return a.setName(option.Table)
 	}
 	return refuse("ALTER TABLE ... "+strings.ToUpper(sqlparser.String(option)), "docs/writing.md lists the changes that are")
+}
+
+func (a *alteration) setName(written sqlparser.TableName) error {
+	name, err := a.Statement.TableName(written)
+	if err != nil || name == a.old.QualifiedName() {
+		return err
+	}
+	a.newName = name
+	return checkName(name.Base(), "table", schema.ErrWrongTableName)
 }
 
 // withColumn finds a column by the name that it had before the statement.

@@ -22,8 +22,12 @@ func (a *alteration) refiller(ctx context.Context) func(arrow.RecordBatch) error
 	if auto := catalog.AutoColumn(a.table); auto >= 0 && a.sources[auto] == catalog.AutoColumn(a.old) {
 		settings.KeepsZeroID = true
 	}
-	f := ingest.NewFiller(a.Write, a.table, given, settings)
-	inserts, types := ingest.NewInserter(ctx, a.Write, a.table), a.old.Types()
+	target := *a.table
+	if a.newName != "" {
+		target.Database, target.Name = a.newName.Split()
+	}
+	f := ingest.NewFiller(a.Write, &target, given, settings)
+	inserts, types := ingest.NewInserter(ctx, a.Write, &target), a.old.Types()
 	convert := func(old []schema.Value) (err error) {
 		for _, ordinal := range given {
 			if source := a.sources[ordinal]; source >= 0 {

@@ -62,20 +62,14 @@ func (r *respeller) createTable(name int) {
 // tableOptions removes PARTITION BY, which comes last, and the hints that the grammar lacks.
 func (r *respeller) tableOptions(options span) {
 	for i := options.start; i < options.end; i = r.after(i) {
-		value := i + 1
-		if r.is(value, "=") {
-			value++
-		}
 		switch {
-		case r.is(i, "partition", "by"), r.is(i, "remove", "partitioning"):
+		case r.is(i, "partition", "by"), r.is(i, "remove", "partitioning") && i+2 == options.end:
 			r.remove(i, options.end-i)
 			r.parsed.Partitions = true
 			return
-		case r.isAny(i, "stats_sample_pages", "secondary_engine", "autoextend_size") && r.isWord(value) && value+1 <= options.end:
-			if r.is(i+1, "=") || !r.isAny(i-1, "add", "drop", "modify", "change", "column") {
-				r.replace(i, value+1-i, "CHECKSUM 0") // Another hint, so that the commas around it stay right.
-			}
-		case r.is(i, "storage") && r.isAny(i+1, "disk", "memory"):
+		case r.isAny(i, "stats_sample_pages", "secondary_engine", "autoextend_size") && r.is(i+1, "=") && r.isWord(i+2):
+			r.replace(i, 3, "CHECKSUM 0") // Another hint, so that the commas around it stay right.
+		case r.is(0, "create") && r.is(i, "storage") && r.isAny(i+1, "disk", "memory"):
 			r.remove(i, 2)
 		}
 	}
