@@ -203,7 +203,8 @@ func (b *binder) update(node *sqlparser.Update) ([]*algebra.Mutation, error) {
 		// With one table, a later item reads what an earlier one has stored.
 		reads := func(later *sqlparser.UpdateExpr) bool {
 			readsRow := func(c schema.Column) bool { return c.DefaultReadsRow && later.Name.Name.EqualString(c.Name) }
-			return readsColumn(later.Expr, item.Name.Name) || IsDefault(later.Expr) && slices.ContainsFunc(target.scan.Table.Columns, readsRow)
+			byDefault := IsDefault(later.Expr) && slices.ContainsFunc(target.scan.Table.Columns, readsRow)
+			return byDefault || readsColumn(later.Expr, item.Name.Name)
 		}
 		if err == nil && len(s.sources) == 1 && slices.ContainsFunc(node.Exprs[i+1:], reads) {
 			err = b.storeForLater(&a, target.columns[ordinal], s.block)

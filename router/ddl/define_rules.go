@@ -162,7 +162,8 @@ func holdExpression(table, old *schema.Table, index schema.Index, sql string) (i
 	_, isColumn := e.tree.(*sqlparser.ColName)
 	switch {
 	case isColumn:
-		return 0, schema.ErrKeyExpressionIsColumn.Errorf("Functional index on a column is not supported. Consider using a regular index instead.")
+		return 0, schema.ErrKeyExpressionIsColumn.Errorf(
+			"Functional index on a column is not supported. Consider using a regular index instead.")
 	case !index.Unique:
 		return -1, nil
 	case isMultiValued:
@@ -198,7 +199,9 @@ func hiddenColumn(table *schema.Table, sql string, t schema.Type) int {
 	digest := sha256.Sum256([]byte(sql))
 	name := fmt.Sprintf("%skey_%x", catalog.ReservedPrefix, digest[:8])
 	if table.Ordinal(name) < 0 {
-		table.Columns = append(table.Columns, schema.Column{Name: name, Type: t, GeneratedAs: sql, Virtual: true, Invisible: true, Hidden: true})
+		table.Columns = append(table.Columns, schema.Column{
+			Name: name, Type: t, GeneratedAs: sql, Virtual: true, Invisible: true, Hidden: true,
+		})
 	}
 	return table.Ordinal(name)
 }

@@ -18,7 +18,8 @@ func TestApplicationDump(t *testing.T) {
 		"SELECT * FROM branch", "SELECT *, shelf FROM book", "SELECT * FROM loan", "SELECT * FROM journal", "SELECT * FROM stock",
 		"SELECT table_name, column_name, column_type, extra, srs_id FROM information_schema.columns " +
 			"WHERE table_schema = DATABASE() AND table_name <> 'stock'",
-		"SELECT table_name, index_name, column_name, sub_part, index_type FROM information_schema.statistics WHERE table_schema = DATABASE()",
+		"SELECT table_name, index_name, column_name, sub_part, index_type FROM information_schema.statistics " +
+			"WHERE table_schema = DATABASE()",
 		"SELECT constraint_name, constraint_type FROM information_schema.table_constraints WHERE table_schema = DATABASE()",
 	}
 	compare := func() {

@@ -52,8 +52,9 @@ func normalizeSQLMode(list string) (string, error) {
 func (s *settings) checkModes(node sqlparser.SQLNode) error {
 	for _, mode := range s.unfollowed {
 		if !isUnaffected(node, mode) {
-			return schema.ErrUnsupported.Errorf("this statement is not supported under the sql_mode %s, because answers would not follow it; "+
-				"leave that out, or choose among ANSI_QUOTES, PIPES_AS_CONCAT, NO_BACKSLASH_ESCAPES and ONLY_FULL_GROUP_BY", mode)
+			return schema.ErrUnsupported.Errorf(
+				"this statement is not supported under the sql_mode %s, because answers would not follow it; "+
+					"leave that out, or choose among ANSI_QUOTES, PIPES_AS_CONCAT, NO_BACKSLASH_ESCAPES and ONLY_FULL_GROUP_BY", mode)
 		}
 	}
 	return nil
