@@ -201,6 +201,9 @@ func (f *formatter) aggregate(group *Aggregate) string {
 }
 
 func (f *formatter) sort(sort *Sort) string {
+	if IsBarrier(sort) {
+		return "barrier"
+	}
 	text := "sort" + listAfter(" by ", sort.Keys, f.sortKey)
 	if sort.Offset > 0 {
 		text += fmt.Sprint(" offset ", sort.Offset)

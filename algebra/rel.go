@@ -111,6 +111,19 @@ type Sort struct {
 	Offset, Limit int64
 }
 
+// barrierLimit is more rows than there can be, and fits every engine's LIMIT.
+const barrierLimit = 999_999_999_999_999_999
+
+// Barrier keeps what is computed above a view from seeing the rows that the view drops. It is a limit that keeps every row,
+// since neither the planner nor any engine moves work below a limit. Package normalize says what may cross it.
+func Barrier(view Rel) Rel { return &Sort{Input: view, Limit: barrierLimit} }
+
+// IsBarrier reports whether an operator is a Barrier. A client's LIMIT that looks like one drops no row either.
+func IsBarrier(r Rel) bool {
+	sort, ok := r.(*Sort)
+	return ok && sort.Limit == barrierLimit && sort.Offset == 0 && len(sort.Keys) == 0
+}
+
 // Window adds a column for each call.
 type Window struct {
 	Input Rel

@@ -19,16 +19,10 @@ func readTopology(root *node, dir string) (*Topology, error) {
 		return nil, err
 	}
 	t := &Topology{}
-	if t.Users, err = readUsers(top["users"]); err != nil {
-		return nil, err
-	}
 	if t.TLS, err = readTLS(top["tls"], dir); err != nil {
 		return nil, err
 	}
 	if t.Clients, err = readClients(top["clients"]); err != nil {
-		return nil, err
-	}
-	if err := t.readAddresses(top["listen"], top["http"]); err != nil {
 		return nil, err
 	}
 	if t.DataDir, err = readDataDir(top["data_dir"], dir); err != nil {
@@ -44,6 +38,12 @@ func readTopology(root *node, dir string) (*Topology, error) {
 		return nil, err
 	}
 	if err := t.readTables(top["tables"]); err != nil {
+		return nil, err
+	}
+	if t.Users, err = readUsers(top["users"], t.Database); err != nil {
+		return nil, err
+	}
+	if err := t.readAddresses(top["listen"], top["http"]); err != nil {
 		return nil, err
 	}
 	if err := t.readPipelines(top["pipelines"]); err != nil {

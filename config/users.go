@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"kintsugi/schema"
 )
 
 // Role is what an account may do.
@@ -32,13 +30,7 @@ type User struct {
 	// PasswordHash, where set, stands in place of Password.
 	PasswordHash string
 	Role         Role
-	// Tables lists the tables and views that a reader may read. Nil stands for all.
-	Tables []string
-}
-
-// Reads reports whether the account may read a table or a view. Letter case matters, as it does in a query.
-func (u User) Reads(table schema.Name) bool {
-	return u.Tables == nil || table.Database() == "" && slices.Contains(u.Tables, table.Base())
+	Rights
 }
 
 const hashRounds = 600_000
@@ -88,7 +80,7 @@ func (u User) Accepts(password string) bool {
 	return err == nil && subtle.ConstantTimeCompare([]byte(hash), []byte(u.PasswordHash)) == 1
 }
 
-func readUsers(n *node) ([]User, error) {
+func readUsers(n *node, defaultDatabase string) ([]User, error) {
 	items, err := n.list("users", `[{name: root, password: "${ROOT_PASSWORD}", role: admin}]`)
 	if err != nil {
 		return nil, err
@@ -98,7 +90,7 @@ func readUsers(n *node) ([]User, error) {
 	}
 	var users []User
 	for _, item := range items {
-		user, err := readUser(item)
+		user, err := readUser(item, defaultDatabase)
 		if err != nil {
 			return nil, err
 		}
@@ -110,8 +102,8 @@ func readUsers(n *node) ([]User, error) {
 	return users, nil
 }
 
-func readUser(n *node) (user User, err error) {
-	fields, err := n.fields("a user", "name", "password", "password_hash", "role", "tables")
+func readUser(n *node, defaultDatabase string) (user User, err error) {
+	fields, err := n.fields("a user", "name", "password", "password_hash", "role", "tables", "writes")
 	if err != nil {
 		return user, err
 	}
@@ -135,7 +127,10 @@ func readUser(n *node) (user User, err error) {
 			return user, n.Errorf("%s: role %q is unknown; use %s or %s", what, role, Admin, Reader)
 		}
 	}
-	err = user.readTables(what, fields["tables"])
+	if err := user.readTables(what, fields["tables"], defaultDatabase); err != nil {
+		return user, err
+	}
+	err = user.readWrites(what, fields["writes"], defaultDatabase)
 	return user, err
 }
 
@@ -154,26 +149,6 @@ func (u *User) readPassword(what string, user, password, hash *node) (err error)
 	}
 	if !saltedHash.MatchString(u.PasswordHash) && !nativeHash.MatchString(u.PasswordHash) {
 		return hash.Errorf("%s: password_hash must be what kintsugi password prints, or MySQL's * and 40 hexadecimal digits", what)
-	}
-	return nil
-}
-
-func (u *User) readTables(what string, n *node) error {
-	if n == nil {
-		return nil
-	}
-	if u.Role == Admin {
-		return n.Errorf("%s: only a reader can be limited to tables; remove tables, or the role", what)
-	}
-	items, err := n.list(what+": tables", "[orders, customers]")
-	if err != nil {
-		return err
-	}
-	u.Tables = make([]string, len(items))
-	for i, item := range items {
-		if u.Tables[i], err = item.word(what + ": a table's name"); err != nil {
-			return err
-		}
 	}
 	return nil
 }

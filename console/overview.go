@@ -164,7 +164,7 @@ func (c *Console) statement(w http.ResponseWriter, v visit) {
 		return
 	}
 	shown := v.statement(found[0])
-	if found[0].Plan != nil {
+	if found[0].Plan != nil && (v.admin() || !found[0].PlanConcealed) {
 		shown.Plan = c.router.DescribeProgress(found[0].Progress, found[0].Took)
 	}
 	reply(w, http.StatusOK, shown)

@@ -69,10 +69,13 @@ func (s *statement) plan(ctx context.Context, bound binding, options plan.Option
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := s.admitExplain(); err != nil {
+		return nil, nil, err
+	}
 	options.FoundOrders = &plan.JoinOrders{}
 	stages, err := plan.Build(ctx, query.Rel, query.Columns, options)
 	if err != nil || key.shape == "" {
-		return stages, query.Fields, err
+		return stages, query.Fields, s.conceal(err)
 	}
 	if lookup := plan.LookupOf(stages); lookup != nil && query.IsLookup(s.Parsed.AST.(sqlparser.TableStatement)) {
 		s.cache.Add(key, &cached{query: query, lookup: lookup, table: stages.Tables()[0]})

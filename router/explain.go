@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -54,7 +55,7 @@ func (s *statement) describe(ctx context.Context, node *sqlparser.ExplainStmt) (
 		return nil, err
 	}
 	stages, err := dml.Explain(ctx, c, node.Statement, clientOf(s.Session).Transaction != nil)
-	if err != nil {
+	if err := cmp.Or(s.admitExplain(), err); err != nil {
 		return nil, err
 	}
 	return plan.Describe(stages, s.shardNames()), nil

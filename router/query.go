@@ -104,7 +104,7 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		rows, err := s.start(ctx, stages, s.settings(options, report))
 		switch {
 		case err == nil:
-			return &Result{Fields: fields, Rows: rows}, nil
+			return &Result{Fields: fields, Rows: s.concealing(rows)}, nil
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
 		case schema.HasCode(err, schema.ErrPacketTooLarge) && (!options.ScansOnly || options.Reduce != algebra.ReduceOff):
@@ -121,7 +121,7 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		case refreshes == 0 && (outdated(err) && s.refreshed(ctx) || schema.HasCode(err, txn.ErrInDoubt)):
 			refreshes++
 		default:
-			return nil, err
+			return nil, s.conceal(err)
 		}
 	}
 }

@@ -82,6 +82,8 @@ type statement struct {
 	operation Operation
 	// execution is nil for a statement that is only described, or an expression of one.
 	execution *execution
+	// lender is a view by whose rights the statement reads a table, or nil.
+	lender *schema.View
 	// locksOwnRows says that a locking read is served by row locks.
 	locksOwnRows bool
 }
@@ -93,6 +95,7 @@ func (r *Router) newStatement(session bind.Session, parsed *parse.Parsed, params
 		Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env,
 		Admit: clientOf(session).Admit,
 	}}
+	s.Account, s.Borrows = clientOf(session).Account, s.borrow
 	s.operation, _ = OperationOf(parsed.AST)
 	return s, err
 }

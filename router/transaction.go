@@ -23,6 +23,8 @@ type Client struct {
 	Locks *txn.TableLocks
 	// Admit refuses a table or a view that the account may not read.
 	Admit func(name schema.Name) error
+	// Account has its other rights.
+	Account bind.Account
 	// Reader is set for an account that may see no server's address.
 	Reader bool
 	// File asks for the file of a LOAD DATA LOCAL.

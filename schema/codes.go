@@ -125,6 +125,7 @@ var (
 	ErrInterrupted                    = Code{1317, "70100"} // ER_QUERY_INTERRUPTED
 	ErrUndeclaredVariable             = Code{1327, "42000"} // ER_SP_UNDECLARED_VAR
 	ErrNoData                         = Code{1329, "02000"} // ER_SP_FETCH_NO_DATA
+	ErrViewNoExplain                  = Code{1345, "HY000"} // ER_VIEW_NO_EXPLAIN
 	ErrWrongObject                    = Code{1347, "HY000"} // ER_WRONG_OBJECT
 	ErrViewSelectVariable             = Code{1351, "HY000"} // ER_VIEW_SELECT_VARIABLE
 	ErrViewSelectTemporary            = Code{1352, "HY000"} // ER_VIEW_SELECT_TMPTABLE

@@ -11,6 +11,8 @@ type View struct {
 	Select string `json:"select"`
 	// Selected has the names that the query itself gave its columns. They keep a * from growing with its table.
 	Selected []string `json:"selected"`
+	// Definer names the account whose rights the view lends. It is "" under SQL SECURITY INVOKER.
+	Definer string `json:"definer,omitempty"`
 }
 
 // AsTable describes the view to those who list tables.

@@ -70,6 +70,8 @@ type Record struct {
 	Took, Queued   time.Duration
 	Waiting, Ended bool
 	Rows           int64
+	// PlanConcealed says that only an admin may see the plan and its progress.
+	PlanConcealed bool
 	// Failure is for admins, and Redacted is the same for a reader.
 	Failure, Redacted string
 	merge.Progress
@@ -102,6 +104,13 @@ func (s *Statement) Wait(wait func() error) error {
 	s.record.Waiting, s.record.Queued = false, time.Since(began)
 	j.mu.Unlock()
 	return err
+}
+
+// ConcealPlan keeps the statement's plan from its own account.
+func (s *Statement) ConcealPlan() {
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	s.record.PlanConcealed = true
 }
 
 // End notes the rows that were returned or changed, and the failure, if any.

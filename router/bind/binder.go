@@ -36,6 +36,10 @@ type Statement struct {
 	ForClient bool
 	// Admit, where set, refuses a table or a view that the account may not read.
 	Admit func(name schema.Name) error
+	// Account, where set, has the account's other rights.
+	Account Account
+	// Borrows, where set, is told of a view that reads a table which Admit has refused.
+	Borrows func(view *schema.View)
 	// Overlays has, by table name, the rows that are read in place of stored ones.
 	Overlays map[schema.Name]*Overlay
 	// RunSubquery computes an expression with a subquery at once, for a write that needs its value in each row.

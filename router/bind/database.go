@@ -10,12 +10,30 @@ import (
 
 // TableName gives the name of a table that is to be defined or written. It need not exist.
 func (s *Statement) TableName(table sqlparser.TableName) (schema.Name, error) {
-	database, err := s.DatabaseName(table.Qualifier.String())
+	name, err := s.NameOf(table)
+	if err != nil {
+		return "", err
+	}
+	return name, s.admitChange(name)
+}
+
+// NameOf is TableName without the test of the account's rights.
+func (s *Statement) NameOf(table sqlparser.TableName) (schema.Name, error) {
+	database, err := s.storedDatabase(table.Qualifier.String())
 	return schema.Qualify(database, table.Name.String()), err
 }
 
 // DatabaseName gives a database that is to be changed as the catalog knows it. Without a name, it is the selected one.
 func (s *Statement) DatabaseName(written string) (string, error) {
+	database, err := s.storedDatabase(written)
+	if err == nil && s.Account != nil && !s.Account.Changes(database) {
+		return "", schema.ErrDatabaseDenied.Errorf("Access denied for user %s to database '%s'; it is not among the account's "+
+			"writes in the topology", s.Account, cmp.Or(database, s.Database))
+	}
+	return database, err
+}
+
+func (s *Statement) storedDatabase(written string) (string, error) {
 	database := cmp.Or(written, s.Session.Database())
 	switch {
 	case database == "":

@@ -124,7 +124,7 @@ func (r *relation) renamed(columns sqlparser.Columns) (*relation, error) {
 }
 
 func (r *relation) asTable(database, alias string) *tables {
-	_, united := r.Rel.(*algebra.Union)
+	_, united := behindBarrier(r.Rel).(*algebra.Union)
 	grouped := groupsRows(r.Rel)
 	t := &source{database: database, alias: alias, merged: database == "" && !united && !grouped, grouped: grouped}
 	t.shard, t.scan = r.shard, r.scan

@@ -127,6 +127,9 @@ func (b *binder) mutationsOf(s *scope, kind algebra.MutationKind, verb string, t
 					"write to the tables behind it", target.alias, verb)
 		}
 		table := target.scan.Table
+		if err := b.admitChange(table.QualifiedName()); err != nil && kind != algebra.Lock {
+			return nil, err
+		}
 		if slices.ContainsFunc(mutations, func(m *algebra.Mutation) bool { return m.Table == table }) {
 			return nil, unsupported("changing table "+table.Name+" under two aliases", "use two statements")
 		}

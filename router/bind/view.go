@@ -63,7 +63,32 @@ func (b *binder) viewQuery(name schema.Name, database, text string) (*relation, 
 	return inner.query(query, &scope{})
 }
 
+// readView binds a view, with its definer's rights if it has one.
 func (b *binder) readView(view *schema.View) (*relation, error) {
+	if view.Definer == "" {
+		return b.expandView(view)
+	}
+	statement, inner := *b.Statement, *b
+	inner.Statement = &statement
+	statement.Session = asDefiner{b.Session, view.Definer}
+	lent := &loan{view: view, reader: b.Statement}
+	if b.Admit != nil {
+		statement.Admit = lent.admit
+	}
+	r, err := inner.expandView(view)
+	switch {
+	case schema.HasCode(err, schema.ErrDenied):
+		return nil, schema.ErrViewInvalid.Errorf("View '%s' reads a table that neither this account nor the view's definer may read; "+
+			"have an admin define it again", b.Spell(view.QualifiedName()))
+	case !lent.used:
+		return r, err
+	case err != nil:
+		return nil, Conceal(view, err)
+	}
+	return r.concealed(view), nil
+}
+
+func (b *binder) expandView(view *schema.View) (*relation, error) {
 	invalid := func(cause string) error {
 		return schema.ErrViewInvalid.Errorf("View '%s' references invalid table(s) or column(s) or function(s): %s",
 			b.Spell(view.QualifiedName()), cause)

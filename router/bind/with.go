@@ -184,7 +184,7 @@ func (b *binder) recursiveStep(o operand, anchor *relation, s *scope) (*relation
 }
 
 func groupsRows(r algebra.Rel) bool {
-	switch r := r.(type) {
+	switch r := behindBarrier(r).(type) {
 	case *algebra.Aggregate, *algebra.Window, *algebra.Sort:
 		return true
 	case *algebra.Project, *algebra.Filter:

@@ -66,9 +66,9 @@ func (j *job) run(ctx context.Context) error {
 	case *sqlparser.RenameTable:
 		return j.rename(ctx, node.TablePairs)
 	case *sqlparser.CreateView:
-		return j.defineView(ctx, node.ViewName, node.Columns, node.Select, !node.IsReplace, false)
+		return j.defineView(ctx, node, false)
 	case *sqlparser.AlterView:
-		return j.defineView(ctx, node.ViewName, node.Columns, node.Select, false, true)
+		return j.alterView(ctx, node)
 	case *sqlparser.DropView:
 		return j.dropViews(ctx, node)
 	case *sqlparser.CreateDatabase:

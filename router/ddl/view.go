@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -12,7 +13,14 @@ import (
 	"kintsugi/schema"
 )
 
-func (j *job) defineView(ctx context.Context, written sqlparser.TableName, columns sqlparser.Columns, query sqlparser.TableStatement, mustBeNew, mustExist bool) error {
+func (j *job) alterView(ctx context.Context, node *sqlparser.AlterView) error {
+	return j.defineView(ctx, &sqlparser.CreateView{
+		ViewName: node.ViewName, Definer: node.Definer, Security: node.Security, Columns: node.Columns, Select: node.Select, IsReplace: true,
+	}, true)
+}
+
+func (j *job) defineView(ctx context.Context, node *sqlparser.CreateView, mustExist bool) error {
+	written, columns, query, mustBeNew := node.ViewName, node.Columns, node.Select, !node.IsReplace
 	name, err := j.Statement.TableName(written)
 	if err = cmp.Or(err, checkName(name.Base(), "table", schema.ErrWrongTableName)); err != nil {
 		return err
@@ -33,6 +41,10 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 		return err
 	}
 	view := &schema.View{Database: name.Database(), Name: name.Base(), Select: j.Statement.Parsed.ViewQuery()}
+	view.Definer, err = j.definerOf(node, name, mustExist)
+	if err != nil {
+		return err
+	}
 	selected := j.Statement.Session.Database()
 	if selected != "" && selected != cmp.Or(view.Database, j.Statement.Database) {
 		// The query's bare names mean tables of the selected database, but a stored query's mean those of the view's own.
@@ -48,6 +60,27 @@ func (j *job) defineView(ctx context.Context, written sqlparser.TableName, colum
 	}
 	j.Write.DDL().SetView(name, view)
 	return nil
+}
+
+// definerOf is "" for a view that lends no rights. As in MySQL, ALTER VIEW keeps the SQL SECURITY that it does not name.
+// It does not keep the definer, whose rights the new query must not get.
+func (j *job) definerOf(node *sqlparser.CreateView, name schema.Name, alters bool) (string, error) {
+	if j.Statement.Account == nil {
+		return "", nil
+	}
+	asked := ""
+	if node.Definer != nil && !strings.EqualFold(node.Definer.Name, "current_user") {
+		asked = parse.Unquote(node.Definer.Name)
+	}
+	definer, err := j.Statement.Account.Definer(asked)
+	invoker := strings.EqualFold(node.Security, "invoker")
+	if old := j.Store.Catalog().View(name); alters && old != nil && node.Security == "" {
+		invoker = old.Definer == ""
+	}
+	if invoker {
+		return "", err
+	}
+	return definer, err
 }
 
 func (j *job) notAView(name schema.Name) error {

@@ -62,8 +62,9 @@ func TestHashedPasswords(t *testing.T) {
 func TestReaderIsLimitedToItsTables(t *testing.T) {
 	admin := serveOn(t, "ee", testUsers+"  - {name: bi, password: b, tables: [shown, fair, leaky, nested]}").admin
 	admin.connect(t, "").exec("CREATE TABLE shown (a INT)", "CREATE TABLE secret (pin INT PRIMARY KEY)", "INSERT INTO shown VALUES (1)",
-		"CREATE VIEW fair AS SELECT a FROM shown", "CREATE VIEW unlisted AS SELECT a FROM shown", "CREATE VIEW nested AS SELECT * FROM unlisted")
-	admin.connect(t, "").exec("CREATE VIEW leaky AS SELECT * FROM secret")
+		"CREATE VIEW fair AS SELECT a FROM shown", "CREATE VIEW unlisted AS SELECT a FROM shown",
+		"CREATE SQL SECURITY INVOKER VIEW nested AS SELECT * FROM unlisted")
+	admin.connect(t, "").exec("CREATE SQL SECURITY INVOKER VIEW leaky AS SELECT * FROM secret")
 	bi := admin.as("bi", "b").connect(t, "")
 	for _, statement := range []string{
 		"SELECT * FROM secret", "SELECT * FROM secret WHERE pin = 1", "SELECT * FROM shop.secret WHERE FALSE", "SELECT * FROM missing", "SELECT * FROM leaky", "SELECT * FROM unlisted",

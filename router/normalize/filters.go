@@ -40,6 +40,9 @@ func pushFilters(r algebra.Rel, conds []algebra.Expr) algebra.Rel {
 		below, above = algebra.Split(conds, algebra.Outputs(r.Input).Covers)
 	case *algebra.Sort:
 		below, above = algebra.Split(conds, func(algebra.Expr) bool { return !r.Cuts() })
+		if algebra.IsBarrier(r) {
+			below, above = crossBarrier(r.Input, conds)
+		}
 	default:
 		above = conds
 	}

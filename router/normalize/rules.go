@@ -23,6 +23,10 @@ var queryRules = []rule{
 
 // treeRules follow. They run again for each shared query, which is planned by itself.
 var treeRules = []rule{
+	// The barrier over a view that lends its rights goes, if nothing that could cross it can fail on a hidden row.
+	// A barrier keeps every row, so the rows are the same.
+	{"lift-barriers", stateless(liftBarriers)},
+
 	// A full join becomes a union of a left join and the right rows without a match, which is its definition.
 	// Both branches see the same rows, as a side that could differ between two runs is computed once.
 	{"expand-full-joins", stateless(expandFullJoins)},

@@ -74,7 +74,8 @@ func (d describer) tableRows(database string, table *schema.Table) []row {
 }
 
 func (d describer) columnRows(database string, table *schema.Table) []row {
-	privileges := either(d.names.account.admin() && database != informationSchema, "select,insert,update,references", "select")
+	changes := d.names.account.Changes(table.Database) && database != informationSchema
+	privileges := either(changes, "select,insert,update,references", "select")
 	rows := make([]row, len(table.DeclaredColumns()))
 	for i, column := range table.DeclaredColumns() {
 		t := column.Type

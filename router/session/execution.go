@@ -149,9 +149,12 @@ func (x *execution) answer(result *router.Result) Answer {
 
 func runRouted(ctx context.Context, x *execution) (*router.Result, error) {
 	operation := x.statement.command.operation
-	if operation.IsProcedure && x.account.Tables != nil {
+	if operation.IsProcedure && x.account.Limited {
 		return nil, schema.ErrDenied.Errorf("CALL command denied to user %s: it would tell of tables that are not the account's",
 			&x.account)
+	}
+	if operation.IsProcedure && operation.Writes && !x.account.admin() {
+		return nil, schema.ErrDenied.Errorf("CALL command denied to user %s: its role is reader; use an admin account", &x.account)
 	}
 	if err := x.settings.checkModes(x.statement.AST); err != nil {
 		return nil, err

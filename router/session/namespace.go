@@ -30,9 +30,6 @@ func (n *namespace) stored(database string) string {
 
 func (n *namespace) spelled(stored string) string { return cmp.Or(stored, n.router.Database()) }
 
-// sees reports whether the account may know of a database, named as the catalog has it.
-func (n *namespace) sees(stored string) bool { return n.account.Tables == nil || stored == "" }
-
 // resolveDatabase gives the proper spelling of a database's name, or for "" the selected database.
 func (n *namespace) resolveDatabase(name string) (string, error) {
 	name = cmp.Or(name, n.current)
@@ -41,7 +38,7 @@ func (n *namespace) resolveDatabase(name string) (string, error) {
 		return "", errNoDatabase
 	case strings.EqualFold(name, informationSchema):
 		return informationSchema, nil
-	case !n.sees(n.stored(name)):
+	case !n.account.Sees(n.stored(name)):
 		return "", schema.ErrDatabaseDenied.Errorf("Access denied for user %s to database '%s'", n.account, name)
 	}
 	return name, n.router.LatestCatalog().CheckDatabase(n.stored(name))
@@ -51,7 +48,7 @@ func (n *namespace) resolveDatabase(name string) (string, error) {
 func (n *namespace) databases() []string {
 	names := []string{informationSchema}
 	for _, database := range n.router.LatestCatalog().Databases() {
-		if n.sees(database.Name) {
+		if n.account.Sees(database.Name) {
 			names = append(names, n.spelled(database.Name))
 		}
 	}
@@ -192,31 +189,21 @@ func (n *namespace) viewOf(table *schema.Table) *schema.View {
 
 // showsDefinition reports whether a view's query names only what the account may read.
 func (n *namespace) showsDefinition(view *schema.View) bool {
-	if n.account.Tables == nil {
+	if !n.account.Limited {
 		return true
 	}
-	parsed, err := parse.Statement(view.Select, parse.Mode{})
+	// With every table named in full, a bare name is that of a common table expression.
+	parsed, err := parse.Statement(parse.QualifyTables(view.Select, n.spelled(view.Database)), parse.Mode{})
 	if err != nil {
 		return false
 	}
-	var read []sqlparser.TableName
-	defined := []string{"dual"}
+	shows := true
 	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) { // The visitor never fails.
-		switch node := node.(type) {
-		case *sqlparser.CommonTableExpr:
-			defined = append(defined, node.ID.String())
-		case *sqlparser.AliasedTableExpr:
-			if name, ok := node.Expr.(sqlparser.TableName); ok {
-				read = append(read, name)
-			}
+		if table, ok := node.(*sqlparser.AliasedTableExpr); ok {
+			name, _ := table.Expr.(sqlparser.TableName)
+			shows = shows && (name.Qualifier.IsEmpty() || n.account.Reads(schema.Qualify(n.stored(name.Qualifier.String()), name.Name.String())))
 		}
-		return true, nil
+		return shows, nil
 	}, parsed.AST)
-	return !slices.ContainsFunc(read, func(name sqlparser.TableName) bool {
-		if name.Qualifier.IsEmpty() && slices.Contains(defined, name.Name.String()) {
-			return false
-		}
-		database := cmp.Or(name.Qualifier.String(), view.Database)
-		return !n.account.Reads(schema.Qualify(n.stored(database), name.Name.String()))
-	})
+	return shows
 }

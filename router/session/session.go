@@ -69,10 +69,11 @@ type Session struct {
 
 // Open starts a session, which must be closed.
 func (shared *Shared) Open(peer Peer, login Login) (*Session, error) {
-	s := &Session{shared: shared, peer: peer, login: login, account: account{login.User, HostOf(peer.Address())}}
+	s := &Session{shared: shared, peer: peer, login: login, account: account{login.User, HostOf(peer.Address()), shared.findUser}}
 	s.names = namespace{router: shared.router, account: &s.account}
 	s.transactions = transactions{router: shared.router, account: &s.account, settings: &s.settings}
 	s.hooks = router.Client{Join: s.transactions.joinToRead, Admit: s.account.admit, File: peer.RequestFile}
+	s.hooks.Account = &s.account
 	if err := s.Reset(); err != nil {
 		return nil, err
 	}
@@ -164,7 +165,7 @@ func (s *Session) Client() router.Client {
 	client := s.hooks
 	client.User, client.Connection, client.Reader = s.account.Name, uint64(s.login.ID), !s.account.admin()
 	client.Transaction, client.Locks = s.transactions.current.work, s.transactions.tableLocks
-	if s.account.Tables == nil {
+	if !s.account.Limited {
 		client.Admit = nil
 	}
 	if !s.peer.SendsFiles() {

@@ -123,8 +123,8 @@ func (l lister) systemRows(table *schema.Table) ([]row, error) {
 		return algebra.Map(l.names.databases(), l.databaseRow), nil
 	case "PROCESSLIST":
 		return l.session.shared.processes.rowsFor(l.names.account), nil
-	case "USER_PRIVILEGES", "TABLE_PRIVILEGES":
-		return l.privilegeRows(table.Name == "TABLE_PRIVILEGES"), nil
+	case "USER_PRIVILEGES", "SCHEMA_PRIVILEGES", "TABLE_PRIVILEGES":
+		return l.privilegeRows(table.Name), nil
 	case "CHARACTER_SETS":
 		var rows []row
 		sets := sql.NewCharacterSetsIterator()

@@ -8,6 +8,7 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"kintsugi/algebra"
 	"kintsugi/router"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -129,8 +130,13 @@ func (t *transactions) lockTables(ctx context.Context, names *namespace, tables 
 		t.current.standsForLocks = true
 		return t.beginWithSnapshot(ctx)
 	}
-	if !t.account.admin() {
-		return schema.ErrDenied.Errorf("LOCK TABLES with WRITE denied to user %s: its role is reader; use an admin account", t.account)
+	for _, name := range shared {
+		if err := t.account.admit(name); err != nil {
+			return err
+		}
+	}
+	if !algebra.All(exclusive, func(name schema.Name) bool { return t.account.Changes(name.Database()) }) {
+		return schema.ErrDenied.Errorf("LOCK TABLES with WRITE denied to user %s: it may only read the table; use an admin account", t.account)
 	}
 	locks, err := t.router.LockTables(ctx, shared, exclusive)
 	t.tableLocks = locks
@@ -186,7 +192,7 @@ func (t *transactions) isolation() router.Isolation {
 	case "REPEATABLE-READ":
 		return router.RepeatableRead
 	case "SERIALIZABLE":
-		if t.readOnly() || !t.account.admin() {
+		if t.readOnly() || !t.account.writes() {
 			return router.RepeatableRead // One snapshot is serializable for those who only read.
 		}
 		return router.Serializable
@@ -204,7 +210,7 @@ func (t *transactions) readOnly() bool {
 // admitWrite asks for the command's name only to refuse it.
 func (t *transactions) admitWrite(command func() string) error {
 	switch {
-	case !t.account.admin():
+	case !t.account.writes():
 		return schema.ErrDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", command(), t.account)
 	case t.readOnly():
 		return schema.ErrReadOnlyTransaction.Errorf("Cannot execute statement in a READ ONLY transaction.")

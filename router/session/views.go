@@ -4,19 +4,28 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/config"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
-// viewRows names the asking account as the definer, since a view runs with the rights of whoever reads it.
+// securityOf names the asking account as the definer of a view that lends no rights.
+func (d describer) securityOf(view *schema.View) (definer, security string) {
+	if view.Definer == "" {
+		return d.names.account.Name, "INVOKER"
+	}
+	return view.Definer, "DEFINER"
+}
+
 func (d describer) viewRows(database string, table *schema.Table) []row {
 	view := d.names.viewOf(table)
 	if view == nil {
 		return nil
 	}
+	definer, security := d.securityOf(view)
 	return []row{{
 		catalogName, text(database), text(view.Name), text(when(d.names.showsDefinition(view), view.Select)), text("NONE"), text("NO"),
-		text(d.names.account.Name + "@%"), text("INVOKER"), text(schema.DefaultCollation.Charset()), text(schema.DefaultCollation.String()),
+		text(definer + "@%"), text(security), text(schema.DefaultCollation.Charset()), text(schema.DefaultCollation.String()),
 	}}
 }
 
@@ -31,7 +40,11 @@ func (d describer) listCreateView(view *schema.View) (listing, error) {
 		// The statement must make the same view under the database that is selected.
 		name, query = d.quoteName(database)+"."+name, parse.QualifyTables(query, database)
 	}
-	definition := "CREATE ALGORITHM=UNDEFINED DEFINER=" + d.quoteAccount(d.names.account.Name) + " SQL SECURITY INVOKER VIEW " +
+	definer, security := d.securityOf(view)
+	// An admin goes unnamed, so that a dump's views can be read on a server without that account. Whoever restores them defines them.
+	user, _ := d.names.account.find(view.Definer)
+	clause := when(user.Role != config.Admin, " DEFINER="+d.quoteAccount(definer))
+	definition := "CREATE ALGORITHM=UNDEFINED" + clause + " SQL SECURITY " + security + " VIEW " +
 		name + when(!slices.Equal(names, view.Selected), " "+d.nameList(names, ",")) + " AS " + query
 	l := textListing([]string{"View", "Create View", "character_set_client", "collation_connection"},
 		row{text(view.Name), text(definition), text(schema.DefaultCollation.Charset()), text(schema.DefaultCollation.String())})

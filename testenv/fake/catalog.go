@@ -106,6 +106,9 @@ func (c *Catalog) add(definition string, adopted bool) error {
 
 // Table implements bind.Catalog.
 func (c *Catalog) Table(name schema.Name) (*schema.Table, *shardmap.Layout, error) {
+	if name.Database() == hidden {
+		name = schema.InDefault(name.Base())
+	}
 	return c.Tables[string(name)], c.layouts[string(name)], nil
 }
 

@@ -61,7 +61,10 @@ func (c *Catalog) statement(s Session, sql string) (*bind.Statement, error) {
 		return nil, err
 	}
 	env, err := bind.NewEnv(s, clock)
-	return &bind.Statement{Parsed: parsed, Params: []*algebra.Const{}, Session: s, Database: s.Database(), Catalog: c, Env: env}, err
+	return &bind.Statement{
+		Parsed: parsed, Params: []*algebra.Const{}, Session: s, Database: s.Database(), Catalog: c, Env: env,
+		Admit: admit, Account: account{},
+	}, err
 }
 
 // Bind parses and binds a query.
