@@ -21,6 +21,8 @@ type Scan struct {
 	Ordinals []int
 	// Leads advises a shard that joins by nested loops to start from this table.
 	Leads bool
+	// Parts, where set, has the only parts of a split table that can hold a wanted row.
+	Parts []schema.Part
 }
 
 // Values is rows that the statement or the router itself supplies.

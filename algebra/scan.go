@@ -40,27 +40,55 @@ func (r *Scan) UniqueKey(index schema.Index) []*Column {
 	return nil
 }
 
-// OnShard is a tree as the named shard runs it, where the name of each row's shard is a constant.
+// PartsRead lists the parts that a scan of a split table reads.
+func (r *Scan) PartsRead() []schema.Part {
+	if r.Parts != nil {
+		return r.Parts
+	}
+	return r.Table.Parts
+}
+
+// withPartsOn keeps a scan to the parts on one shard.
+func (r *Scan) withPartsOn(shard string) *Scan {
+	if r.Table.Parts == nil {
+		return r
+	}
+	isThere := func(part schema.Part) bool { return part.Shard == shard }
+	own := *r
+	own.Parts, _ = Split(r.PartsRead(), isThere)
+	if len(own.Parts) == 0 {
+		// The conditions keep no row of any part there, so one stands for all.
+		own.Parts = []schema.Part{r.Table.Parts[slices.IndexFunc(r.Table.Parts, isThere)]}
+	}
+	return &own
+}
+
+// OnShard is a tree as the named shard runs it. The name of each row's shard is a constant, and a split table has its parts there.
 func OnShard(r Rel, name string) Rel {
 	scan, ok := r.(*Scan)
 	if !ok {
 		return MapInputs(r, func(input Rel) Rel { return OnShard(input, name) })
 	}
-	at := slices.Index(scan.Ordinals, shardmap.ShardOrdinal)
+	return scan.withPartsOn(name).WithShardName(name)
+}
+
+// WithShardName replaces the column that names each row's shard by a constant.
+func (r *Scan) WithShardName(name string) Rel {
+	at := slices.Index(r.Ordinals, shardmap.ShardOrdinal)
 	if at < 0 {
-		return scan
+		return r
 	}
-	stored, items := *scan, Passing(scan.Cols)
-	stored.Cols = slices.Delete(slices.Clone(scan.Cols), at, at+1)
-	stored.Ordinals = slices.Delete(slices.Clone(scan.Ordinals), at, at+1)
+	stored, items := *r, Passing(r.Cols)
+	stored.Cols = slices.Delete(slices.Clone(r.Cols), at, at+1)
+	stored.Ordinals = slices.Delete(slices.Clone(r.Ordinals), at, at+1)
 	items[at].Expr = NewConst(schema.TextValue(name), shardmap.ShardColumn.Type)
 	return &Project{Input: &stored, Items: items}
 }
 
-// NamesShard reports whether a tree reads the name of a row's shard, so that each shard needs its own SQL.
+// NamesShard reports whether a tree reads the name of a row's shard or a split table, so that each shard needs its own SQL.
 func NamesShard(r Rel) bool {
 	if scan, ok := r.(*Scan); ok {
-		return scan.ShardColumn() != nil
+		return scan.ShardColumn() != nil || scan.Table.Parts != nil
 	}
 	return slices.ContainsFunc(Inputs(r), NamesShard)
 }

@@ -1,12 +1,14 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/backends/connect"
 	"kintsugi/catalog"
@@ -37,8 +39,8 @@ type Finding struct {
 type checker struct {
 	topology *config.Topology
 	cluster  *backends.Cluster
-	// listings has each shard's own account of its tables, or nil where it gave none.
-	listings []map[string]*schema.Table
+	// listings has each shard's own account of its tables, or nil where it gave none. It goes by schema and name.
+	listings []map[schema.Name]*schema.Table
 	findings []Finding
 	// verdicts has an entry for each table whose rows were tested.
 	verdicts map[schema.Name]shardmap.Breach
@@ -86,16 +88,16 @@ func (c *checker) report(level Level, subject, format string, args ...any) {
 }
 
 func (c *checker) checkShards(ctx context.Context) {
-	c.listings = make([]map[string]*schema.Table, len(c.cluster.Shards))
+	c.listings = make([]map[schema.Name]*schema.Table, len(c.cluster.Shards))
 	for number, shard := range c.cluster.Shards {
-		tables, err := listTables(ctx, shard)
+		tables, err := listTables(ctx, shard, c.topology.SchemasOn(c.topology.Shards[number])...)
 		if err != nil {
 			c.report(Error, "shard "+shard.Name, "%v", err)
 			continue
 		}
-		c.listings[number] = map[string]*schema.Table{}
+		c.listings[number] = map[schema.Name]*schema.Table{}
 		for _, table := range tables {
-			c.listings[number][table.Name] = table
+			c.listings[number][schema.Qualify(table.Schema, table.Name)] = table
 		}
 		c.report(OK, "shard "+shard.Name, "%s, reachable", shard.Dialect())
 	}
@@ -112,13 +114,10 @@ func (c *checker) down(shards []int) (names []string) {
 }
 
 func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
-	absent := map[string]bool{}
-	for name := range c.topology.Tables {
-		absent[name] = true
-	}
+	absent := maps.Clone(c.topology.Tables)
 	seen := func(name schema.Name) {
-		maps.DeleteFunc(absent, func(listed string, _ bool) bool {
-			return strings.EqualFold(string(schema.InDefault(listed)), string(name))
+		maps.DeleteFunc(absent, func(listed schema.Name, _ shardmap.Placement) bool {
+			return strings.EqualFold(string(listed), string(name))
 		})
 	}
 	faults := current.Faults()
@@ -131,7 +130,12 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 		c.report(level, "table "+string(name), "%v", faults[name])
 	}
 	var tested []placed
-	groups, partial, writes := map[string][]placed{}, map[string]bool{}, false
+	groups, partial := map[string][]placed{}, map[string]bool{}
+	// mustCreate has the shards on which Kintsugi is to make tables.
+	mustCreate := map[int]Level{}
+	for _, shard := range c.topology.Numbers(c.topology.Warehouse) {
+		mustCreate[shard] = Error
+	}
 	for _, table := range current.Tables() {
 		seen(table.QualifiedName())
 		_, layout, err := current.Table(table.QualifiedName())
@@ -139,7 +143,14 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 			continue // It is among the faults.
 		}
 		t := placed{table, layout.Stated()}
-		writes = writes || c.writable(table)
+		if caveat := current.Lookup(table.QualifiedName()).Caveat; caveat != "" {
+			c.report(Warning, t.subject(), "%s", caveat)
+		}
+		if c.writable(table) {
+			for _, shard := range append([]int{0}, t.Shards...) {
+				mustCreate[shard] = Error
+			}
+		}
 		if !c.checkStructure(ctx, t) {
 			partial[t.Rule] = true
 			continue
@@ -155,7 +166,12 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 			groups[t.Rule] = append(groups[t.Rule], t)
 		}
 	}
-	c.checkIDs(ctx, tested, current.Tables())
+	// A column's name refers to a table of its own database.
+	for _, database := range current.Databases() {
+		own, _ := algebra.Split(tested, func(t placed) bool { return t.Database == database.Name })
+		all, _ := algebra.Split(current.Tables(), func(t *schema.Table) bool { return t.Database == database.Name })
+		c.checkIDs(ctx, own, all)
+	}
 	for _, rule := range slices.Sorted(maps.Keys(groups)) {
 		c.checkGroup(ctx, groups[rule])
 		if partial[rule] {
@@ -164,12 +180,16 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 	}
 	if len(c.down(upTo(len(c.listings)))) == 0 {
 		for _, name := range slices.Sorted(maps.Keys(absent)) {
-			c.report(Warning, "table "+name, "it is listed, and no shard shows it; create it, or grant the shards' accounts SELECT on it")
+			c.report(Warning, "table "+string(name),
+				"it is listed, and no shard shows it; create it, or grant the shards' accounts SELECT on it")
 		}
 	}
-	if writes || len(absent) > 0 {
-		c.checkMayCreate(ctx, writes)
+	for name, p := range absent {
+		for _, shard := range c.topology.Numbers(p.Over(c.topology.OwnShards(name.Database())).ShardList()) {
+			mustCreate[shard] = cmp.Or(mustCreate[shard], Warning)
+		}
 	}
+	c.checkMayCreate(ctx, mustCreate)
 }
 
 // misplace notes that rows break the placements of some tables.
@@ -201,9 +221,7 @@ type placed struct {
 	*shardmap.Layout
 }
 
-func (t placed) subject() string { return "table " + t.Name }
-
-func (t placed) keyColumn() schema.Column { return t.Columns[t.Key] }
+func (t placed) subject() string { return "table " + string(t.QualifiedName()) }
 
 // ruleIsUnknown reports whether equal keys share a shard, and nothing says which.
 func (t placed) ruleIsUnknown() bool {

@@ -13,7 +13,7 @@ func (c *checker) checkIDs(ctx context.Context, tested []placed, tables []*schem
 	var ids []tableColumn
 	byTable := map[*schema.Table]placed{}
 	for _, t := range tested {
-		if !t.Adopted || len(t.Shards) == 1 {
+		if !t.Adopted || len(t.Shards) == 1 && t.Parts == nil {
 			continue
 		}
 		byTable[t.Table] = t
@@ -21,13 +21,18 @@ func (c *checker) checkIDs(ctx context.Context, tested []placed, tables []*schem
 			ids = append(ids, tableColumn{t.Table, ordinal})
 		}
 		id := tableColumn{t.Table, ownID(t.Table, tables)}
-		if id.ordinal < 0 || id.ordinal == t.Key || t.Spread == shardmap.Replicated || t.HasLocalID([]int{id.ordinal}) || c.deniesLocalIDs(t) {
+		if id.ordinal < 0 || t.isPlacedBy(id.ordinal) || t.Spread == shardmap.Replicated ||
+			t.HasLocalID([]int{id.ordinal}) || c.deniesLocalIDs(t) {
 			continue
 		}
-		switch values, err := tallyColumns(ctx, c.cluster, t.Shards, id); {
+		switch values, err := tallyColumns(ctx, c.cluster, t.Shards, siteName, id); {
 		case err != nil:
 			c.report(Error, t.subject(), "%v", err)
 			c.leaveUntested(t)
+		case values.split > 0 && t.Parts != nil:
+			c.noteRepeated(id)
+			c.report(Error, t.subject(), "%d of %s in several parts, such as %s; if each part numbers its own rows, list each as a table "+
+				"of its own, and if equal ids mean the same, add local: []", values.split, count(values.keys, "id"), values.splitExample)
 		case values.split > 0:
 			ids = append(ids, id)
 			c.noteRepeated(id)
@@ -48,6 +53,11 @@ func (c *checker) checkIDs(ctx context.Context, tested []placed, tables []*schem
 		}
 		c.report(level, t.subject(), "%s refers to %s, which each shard numbers by itself; list it under local", r.name(), r.to)
 	}
+}
+
+// isPlacedBy reports whether the test of the placement shows that a column's equal values share a site.
+func (t placed) isPlacedBy(ordinal int) bool {
+	return ordinal == t.Key && (t.Parts == nil || t.Routes())
 }
 
 // deniesLocalIDs reports whether the placement says local: [], by which equal ids mean the same on all shards.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
@@ -12,11 +13,21 @@ import (
 
 // checkRows tests a table's placement, as far as its own rows can show it.
 func (c *checker) checkRows(ctx context.Context, t placed) error {
+	strays, err := c.checkOtherShards(ctx, t)
 	switch {
+	case err != nil:
+		return err
+	case t.ByPart != nil:
+		return c.checkRule(ctx, t)
 	case t.Spread == shardmap.Replicated:
 		return c.checkCopies(ctx, t)
+	case t.Spread == shardmap.Pinned && t.Parts != nil:
+		return c.checkParts(ctx, t)
 	case t.Spread == shardmap.Pinned:
-		return c.checkHome(ctx, t)
+		if !strays {
+			c.report(OK, t.subject(), "it lies on %s", t.ShardNames[t.First()])
+		}
+		return nil
 	case t.ruleIsUnknown():
 		return nil // See checkGroup.
 	case t.Spread == shardmap.Scattered:
@@ -40,12 +51,16 @@ func (c *checker) checkCopies(ctx context.Context, t placed) error {
 	return nil
 }
 
-// checkHome looks for rows of a pinned table on the other shards.
-func (c *checker) checkHome(ctx context.Context, t placed) error {
-	home := c.cluster.Shards[t.Shards[0]].Name
+// checkOtherShards looks for rows of a table on those of its database's shards that its placement leaves out.
+func (c *checker) checkOtherShards(ctx context.Context, t placed) (found bool, err error) {
+	if t.Spread == shardmap.Replicated || t.Parts != nil {
+		return false, nil
+	}
 	var others []string
-	for number, shard := range c.cluster.Shards {
-		if shard.Name == home || c.listings[number][shard.Dialect().StoredName(t.Table)] == nil {
+	for _, number := range c.topology.Numbers(c.topology.SearchedShards(t.Database)) {
+		shard := c.cluster.Shards[number]
+		stored := schema.Qualify(c.topology.Shards[number].SchemaNamed(t.Schema), shard.Dialect().StoredName(t.Table))
+		if slices.Contains(t.Shards, number) || c.listings[number][stored] == nil {
 			continue
 		}
 		if err := visit(ctx, shard, func(conn backends.Conn) error {
@@ -55,15 +70,14 @@ func (c *checker) checkHome(ctx context.Context, t placed) error {
 			}
 			return err
 		}); err != nil && !backends.IsDenied(err) {
-			return err
+			return false, err
 		}
 	}
 	if len(others) > 0 {
-		c.report(Warning, t.subject(), "it is placed on %s, so its rows on %s are never read", home, strings.Join(others, ", "))
-	} else {
-		c.report(OK, t.subject(), "it lies on %s", home)
+		c.report(Warning, t.subject(), "it is placed on %s, so its rows on %s are never read",
+			strings.Join(algebra.Pick(t.ShardNames, t.Shards), ", "), strings.Join(others, ", "))
 	}
-	return nil
+	return len(others) > 0, nil
 }
 
 // checkParts looks for signs that the parts of a scattered table are copies.
@@ -78,28 +92,42 @@ func (c *checker) checkParts(ctx context.Context, t placed) error {
 		return err
 	case len(t.LocalIDs) > 0:
 		c.report(OK, t.subject(), "%s, with ids that are local to each shard", count(rows.entries, "row"))
+	case rows.mostlyCopies() && t.Parts != nil && !c.deniesLocalIDs(t):
+		c.misplace(t)
+		c.report(Error, t.subject(), "most rows are in several parts, such as %s; list each part as a table of its own, "+
+			"or add local: [] if each of them counts", rows.splitExample)
+	case t.Parts != nil:
+		c.report(OK, t.subject(), "%s, in %s", count(rows.entries, "row"), count(int64(len(t.Parts)), "part"))
 	case rows.mostlyCopies() && t.PrimaryKey() != nil && !c.deniesLocalIDs(t):
 		c.misplace(t)
-		c.report(Error, t.subject(), "most rows are on several shards, such as %s; place it by {replicated: true}, "+
-			"or add local: [] if each of them counts", rows.splitExample)
+		c.report(Error, t.subject(), "most rows are on several shards, such as %s; if every shard is to have all rows, "+
+			"make the copies equal and place it by {replicated: true}, or add local: [] if each of them counts", rows.splitExample)
 	case rows.mostlyCopies(), rows.split > 0 && t.PrimaryKey() != nil:
 		c.report(Warning, t.subject(), "several shards have the same %s, such as %s, and each copy counts; "+
-			"remove the copies, or place it by {replicated: true}", count(rows.split, "row"), rows.splitExample)
+			"if every shard is to have all rows, make the copies equal and place it by {replicated: true}",
+			count(rows.split, "row"), rows.splitExample)
 	default:
 		c.report(OK, t.subject(), "%s, scattered", count(rows.entries, "row"))
 	}
 	return nil
 }
 
-// checkRule works out each row's shard from its key.
+// checkRule works out each row's shard, or its part, from its key.
 func (c *checker) checkRule(ctx context.Context, t placed) error {
+	rule, homeNames, homeOf := t.Layout, t.ShardNames, func(s site) int { return s.shard }
+	if t.ByPart != nil {
+		stated, _ := c.topology.Listed(t.QualifiedName())
+		rule, homeNames, homeOf = t.ByPart, algebra.Map(stated.Parts, schema.Part.String), func(s site) int { return s.position }
+	}
+	column := t.Columns[rule.Key]
 	var rows, misplaced int64
 	var example string
-	err := scanKeys(ctx, c.cluster, tableColumn{t.Table, t.Key}, t.Shards, func(shard int, row []schema.Value) error {
+	sites := sitesOf(c.cluster, t.Table, t.Shards)
+	err := scanKeys(ctx, c.cluster, tableColumn{t.Table, rule.Key}, sites, func(s site, key schema.Value) error {
 		rows++
-		if homes := t.Holding(row[0]); !slices.Contains(homes, shard) {
+		if homes := rule.Holding(key); !slices.Contains(homes, homeOf(s)) {
 			if misplaced++; example == "" {
-				example = spell(t.keyColumn(), row[0]) + " on " + c.cluster.Shards[shard].Name + ", which belongs on " + c.cluster.Shards[homes[0]].Name
+				example = spell(column, key) + " on " + s.name + ", which belongs on " + homeNames[homes[0]]
 			}
 		}
 		return nil
@@ -111,7 +139,7 @@ func (c *checker) checkRule(ctx context.Context, t placed) error {
 		c.misplace(t)
 		c.report(Error, t.subject(), "%d of %s misplaced, such as %s; move them, or change the placement", misplaced, count(rows, "row"), example)
 	default:
-		c.report(OK, t.subject(), "%s, placed by %s on %s", count(rows, "row"), t.Spread, t.keyColumn().Name)
+		c.report(OK, t.subject(), "%s, placed by %s on %s", count(rows, "row"), rule.Spread, column.Name)
 	}
 	return nil
 }
@@ -120,13 +148,13 @@ func (c *checker) checkRule(ctx context.Context, t placed) error {
 func (c *checker) checkGroup(ctx context.Context, group []placed) {
 	names, columns := make([]string, len(group)), make([]tableColumn, len(group))
 	for i, t := range group {
-		names[i], columns[i] = t.Name, tableColumn{t.Table, t.Key}
+		names[i], columns[i] = string(t.QualifiedName()), tableColumn{t.Table, t.Key}
 	}
 	subject := group[0].subject()
 	if len(group) > 1 {
 		subject = "tables " + strings.Join(names, ", ")
 	}
-	switch keys, err := tallyColumns(ctx, c.cluster, group[0].Shards, columns...); {
+	switch keys, err := tallyColumns(ctx, c.cluster, group[0].Shards, shardName, columns...); {
 	case err != nil:
 		c.report(Error, subject, "%v", err)
 		c.leaveUntested(group...)

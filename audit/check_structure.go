@@ -33,8 +33,10 @@ func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) 
 			continue
 		}
 		if err := visit(ctx, shard, func(conn backends.Conn) error {
-			if err := conn.Exec(ctx, shard.Dialect().SelectStored(t.Table)+" WHERE 1 = 0"); err != nil {
-				return err
+			for _, stored := range t.StoredOn(shard.Name) {
+				if err := conn.Exec(ctx, shard.Dialect().SelectStored(stored)+" WHERE 1 = 0"); err != nil {
+					return err
+				}
 			}
 			if c.writable(t.Table) {
 				c.checkMayWrite(ctx, shard, conn, t)
@@ -53,10 +55,10 @@ func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) 
 
 // driftOf lists how a shard's copy of a table that Kintsugi made differs from the catalog.
 // The catalog finds the drift of an adopted table by itself.
-func driftOf(dialect *rewrite.Dialect, table *schema.Table, listing map[string]*schema.Table) (differences []string) {
+func driftOf(dialect *rewrite.Dialect, table *schema.Table, listing map[schema.Name]*schema.Table) (differences []string) {
 	name := dialect.StoredName(table)
-	found := listing[name]
-	if folded := listing[strings.ToLower(name)]; found == nil && folded != nil && folded.AnyCaseName {
+	found := listing[schema.InDefault(name)]
+	if folded := listing[schema.InDefault(strings.ToLower(name))]; found == nil && folded != nil && folded.AnyCaseName {
 		found = folded
 	}
 	switch {
@@ -129,13 +131,11 @@ func (c *checker) checkMayWrite(ctx context.Context, shard backends.Shard, conn 
 }
 
 // checkMayCreate finds the shards on which Kintsugi could make neither a user's tables nor its own.
-func (c *checker) checkMayCreate(ctx context.Context, hasWritableTables bool) {
-	level := Warning
-	if hasWritableTables {
-		level = Error
-	}
+// Each shard that should be able to has the level of that finding.
+func (c *checker) checkMayCreate(ctx context.Context, levels map[int]Level) {
 	for number, shard := range c.cluster.Shards {
-		if c.listings[number] == nil {
+		level, needed := levels[number]
+		if !needed || c.listings[number] == nil {
 			continue
 		}
 		may := true

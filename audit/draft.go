@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"kintsugi/config"
 	"kintsugi/rewrite"
+	"kintsugi/shardmap"
 )
 
 // Draft is a topology for existing databases.
@@ -25,13 +25,17 @@ type Draft struct {
 	Proposals []*Proposal
 }
 
-// NewDraft reads the databases, which become the shards s1, s2 and so on. Without a name, the database is called after them.
+// NewDraft reads the databases, which become the shards s1, s2 and so on. Without a name, the default database is called after them.
 func NewDraft(ctx context.Context, urls []string, database string) (_ *Draft, err error) {
 	scratch, err := os.MkdirTemp("", "kintsugi-init-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	urls, families, err := expandFamilies(urls)
+	if err != nil {
+		return nil, err
+	}
 	topology, err := config.Parse("", []byte(heading(urls, cmp.Or(database, "main"))), scratch)
 	if err != nil {
 		return nil, errors.New(place.ReplaceAllString(err.Error(), ""))
@@ -39,15 +43,78 @@ func NewDraft(ctx context.Context, urls []string, database string) (_ *Draft, er
 	if slices.ContainsFunc(topology.Shards, func(s config.Shard) bool { return rewrite.Newest(s.Engine).Embedded }) {
 		return nil, errors.New("an embedded shard has no tables to read yet; give mysql:// and postgres:// URLs")
 	}
-	d := &Draft{}
-	if d.Proposals, err = propose(ctx, topology); err != nil {
+	e := &estate{topology: topology, families: families, defaultName: database}
+	if err := e.read(ctx); err != nil {
 		return nil, err
 	}
-	d.Text = heading(d.hidePasswords(urls), cmp.Or(database, commonName(topology.Shards))) + "\ntables:"
-	for _, proposal := range d.Proposals {
-		d.Text += "\n" + proposal.entry()
-	}
+	d := &Draft{Proposals: e.proposals}
+	d.Text = heading(d.hidePasswords(urls), e.defaultName) + e.describe()
 	return d, nil
+}
+
+// familyURL matches a MySQL URL whose database has a range of numbers.
+var familyURL = regexp.MustCompile(`^(\s*(?i:mysql)://[^/?]*/)([^/?]*\{\d+\.\.\d+\}[^/?]*)(\?.*)?$`)
+
+// expandFamilies points each such URL at its first database, and lists all of its databases.
+func expandFamilies(given []string) (urls []string, families [][]string, err error) {
+	urls, families = slices.Clone(given), make([][]string, len(given))
+	for i, address := range given {
+		match := familyURL.FindStringSubmatch(address)
+		if match == nil {
+			continue
+		}
+		if families[i], err = shardmap.Expand(match[2]); err != nil {
+			return nil, nil, fmt.Errorf("database %s: %w", match[2], err)
+		}
+		urls[i] = match[1] + families[i][0] + match[3]
+	}
+	return urls, families, nil
+}
+
+const warehouseEntry = `  - {name: w1, url: "embedded:"}
+
+# The warehouse holds the catalog and all that is made through the router, so the other shards need only SELECT.
+# An embedded one is a file in ./data, which one router at a time can open. For several routers, give w1 a server's URL.
+warehouse: [w1]
+`
+
+// describe goes on from the heading's list of shards.
+func (e *estate) describe() string {
+	var out strings.Builder
+	if !e.hasCatalog {
+		out.WriteString(warehouseEntry)
+	}
+	out.WriteString("\ntables:\n" + e.entries("", ""))
+	if len(e.databases) > 1 {
+		out.WriteString("\ndatabases:\n")
+	}
+	for _, database := range e.databases[1:] {
+		if note := e.notes[database.Name]; note != "" {
+			out.WriteString(comment("CHECK: " + note))
+		}
+		fmt.Fprintf(&out, "  %s:\n    shards: [%s]\n", scalar(database.Name), strings.Join(database.Shards, ", "))
+		if database.Schema != "" {
+			fmt.Fprintf(&out, "    schema: %s\n", scalar(database.Schema))
+		}
+		out.WriteString("    tables:\n" + e.entries(database.Name, "    "))
+	}
+	return out.String()
+}
+
+// entries lists the proposals for a database's tables, with a blank line between two.
+func (e *estate) entries(database, indent string) string {
+	var entries []string
+	for _, proposal := range e.proposals {
+		if proposal.Database != database {
+			continue
+		}
+		var entry strings.Builder
+		for line := range strings.Lines(proposal.entry()) {
+			entry.WriteString(indent + line)
+		}
+		entries = append(entries, entry.String())
+	}
+	return strings.Join(entries, "\n")
 }
 
 // place is the line and column in a file that the user has not seen.
@@ -102,16 +169,6 @@ func (d *Draft) hidePasswords(urls []string) (hidden []string) {
 }
 
 var onlyVariable = regexp.MustCompile(`^\$\{\w+\}$`)
-
-// commonName is shop for the databases shop_1 and shop_2: the first one's name, without its number.
-func commonName(shards []config.Shard) string {
-	address, _ := url.Parse(shards[0].URL) // The topology has checked it.
-	name := strings.Trim(address.Path, "/")
-	if len(shards) == 1 {
-		return name
-	}
-	return cmp.Or(strings.TrimRight(name, "0123456789_-"), name)
-}
 
 func (p *Proposal) entry() string {
 	lines := comment(p.Reason)

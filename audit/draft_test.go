@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"kintsugi/config"
+	"kintsugi/schema"
 	"kintsugi/testenv"
 )
 
@@ -71,7 +72,8 @@ func TestDraftFindsEachPlacement(t *testing.T) {
 		"products": "{replicated: true}", "prices": "{replicated: true}", "odd: name\n#${X}": "{shard: s2}",
 	}
 	for name, placement := range want {
-		if got, listed := topology.Tables[name]; !listed || got.String() != strings.TrimSuffix(placement, "}")+", guess: true}" {
+		got, listed := topology.Tables[schema.InDefault(name)]
+		if !listed || got.String() != strings.TrimSuffix(placement, "}")+", guess: true}" {
 			t.Errorf("%s: got %s, want %s", name, got, placement)
 		}
 	}

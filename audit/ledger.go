@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/schema"
 )
@@ -23,17 +24,16 @@ var (
 
 // ledger notes on which shards keys were seen. It lies in the router's engine, which spills to disk.
 type ledger struct {
-	cluster *backends.Cluster
-	// shards lists those whose entries are compared.
-	shards    []int
+	// places names the shards or the parts whose entries are compared. An entry has a position in this list.
+	places    []string
 	workspace backends.Workspace
 	pending   *backends.Builder
 	sources   int
 }
 
-func newLedger(ctx context.Context, cluster *backends.Cluster, shards []int) (*ledger, error) {
+func newLedger(ctx context.Context, cluster *backends.Cluster, places []string) (*ledger, error) {
 	workspace, err := cluster.Combiner.Workspace(ctx)
-	return &ledger{cluster: cluster, shards: shards, workspace: workspace, pending: backends.NewBuilder(entryTypes)}, err
+	return &ledger{places: places, workspace: workspace, pending: backends.NewBuilder(entryTypes)}, err
 }
 
 func (l *ledger) close() { l.workspace.Release() }
@@ -96,7 +96,7 @@ totals AS (SELECT CAST(coalesce(sum(n), 0) AS BIGINT), count(*), count(*) FILTER
 SELECT (SELECT count(DISTINCT c2) FROM entry), totals.* EXCLUDE (a, b), x.*, y.* FROM totals,
   (SELECT min(c4), string_agg(DISTINCT c2, ' ') FROM entry, totals WHERE c3 = a) x,
   (SELECT min(c4), string_agg(DISTINCT c2, ' ') FROM entry, totals WHERE c3 = b) y`,
-		strings.Join(numbers, ", "), len(l.shards)), types)
+		strings.Join(numbers, ", "), len(l.places)), types)
 	if err != nil {
 		return tally{}, err
 	}
@@ -114,25 +114,33 @@ SELECT (SELECT count(DISTINCT c2) FROM entry), totals.* EXCLUDE (a, b), x.*, y.*
 func (l *ledger) example(shown, shards schema.Value) string {
 	var names []string
 	numbers := strings.Fields(shards.Text())
-	for number, shard := range l.cluster.Shards {
+	for number, place := range l.places {
 		if slices.Contains(numbers, strconv.Itoa(number)) {
-			names = append(names, shard.Name)
+			names = append(names, place)
 		}
 	}
 	return shown.Text() + " on " + strings.Join(names, ", ")
 }
 
-// tallyColumns says how the values of some columns, taken together, lie over some shards.
-func tallyColumns(ctx context.Context, cluster *backends.Cluster, shards []int, columns ...tableColumn) (tally, error) {
-	l, err := newLedger(ctx, cluster, shards)
+// tallyColumns says how the values of some columns, taken together, lie over some shards. By names the place of each site.
+func tallyColumns(ctx context.Context, cluster *backends.Cluster, shards []int, by func(site) string, columns ...tableColumn,
+) (tally, error) {
+	l, err := newLedger(ctx, cluster, nil)
 	if err != nil {
 		return tally{}, err
 	}
 	defer l.close()
-	source := l.newSource()
+	source, positions := l.newSource(), map[string]int{}
 	for _, c := range columns {
-		if err := scanKeys(ctx, cluster, c, shards, func(shard int, row []schema.Value) error {
-			return l.addKey(ctx, source, shard, c.table.Columns[c.ordinal], row[0])
+		sites := sitesOf(cluster, c.table, shards)
+		for _, place := range algebra.Map(sites, by) {
+			if _, known := positions[place]; !known {
+				positions[place] = len(l.places)
+				l.places = append(l.places, place)
+			}
+		}
+		if err := scanKeys(ctx, cluster, c, sites, func(s site, key schema.Value) error {
+			return l.addKey(ctx, source, positions[by(s)], c.table.Columns[c.ordinal], key)
 		}); err != nil {
 			return tally{}, err
 		}
@@ -140,9 +148,10 @@ func tallyColumns(ctx context.Context, cluster *backends.Cluster, shards []int, 
 	return l.tally(ctx, source)
 }
 
-// compareRows tallies a table's whole rows over some shards. Text must match to the byte.
+// compareRows tallies a table's whole rows over its sites on some shards. Text must match to the byte.
 func compareRows(ctx context.Context, cluster *backends.Cluster, shards []int, table *schema.Table) (tally, error) {
-	l, err := newLedger(ctx, cluster, shards)
+	sites := sitesOf(cluster, table, shards)
+	l, err := newLedger(ctx, cluster, algebra.Map(sites, siteName))
 	if err != nil {
 		return tally{}, err
 	}
@@ -153,7 +162,7 @@ func compareRows(ctx context.Context, cluster *backends.Cluster, shards []int, t
 	}
 	source, parts := l.newSource(), make([]string, len(label))
 	var key []byte
-	if err := scan(ctx, cluster, table, shards, upTo(len(table.Columns)), func(shard int, row []schema.Value) error {
+	if err := scan(ctx, cluster, sites, upTo(len(table.Columns)), func(shard int, row []schema.Value) error {
 		key = key[:0]
 		for _, v := range row {
 			key = schema.AppendKey(key, v, schema.BytewiseText)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"kintsugi/algebra"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -29,9 +30,10 @@ type candidate struct {
 
 func (c *candidate) column() schema.Column { return c.table.Columns[c.ordinal] }
 
-// findKeys gives shard keys to the tables whose rows show one. It settles first the topic that co-locates most tables.
+// findKeys gives shard keys to those of some tables, which lie alike, whose rows show one.
+// It settles first the topic that co-locates most tables.
 func (p *proposer) findKeys(ctx context.Context, tables []*schema.Table) error {
-	l, err := newLedger(ctx, p.cluster, p.allShards())
+	l, err := newLedger(ctx, p.cluster, algebra.Map(p.sites(tables[0]), siteName))
 	if err != nil {
 		return err
 	}
@@ -47,7 +49,7 @@ func (p *proposer) findKeys(ctx context.Context, tables []*schema.Table) error {
 			topics[key] = append(topics[key], c)
 		}
 	}
-	rules, groups := map[string]*rule{}, map[string]bool{}
+	rules := map[string]*rule{}
 	for {
 		var best *rule
 		for _, topic := range slices.Sorted(maps.Keys(topics)) {
@@ -66,12 +68,12 @@ func (p *proposer) findKeys(ctx context.Context, tables []*schema.Table) error {
 		// Tables that share a topic and not their shards must not share a group.
 		name := best.members[0].topic
 		best.group = name
-		for n := 2; groups[best.group]; n++ {
+		for n := 2; p.groups[best.group]; n++ {
 			best.group = fmt.Sprintf("%s_%d", name, n)
 		}
-		groups[best.group] = true
+		p.groups[best.group] = true
 		for _, member := range best.members {
-			best.propose(member, p.proposals[member.table.Name])
+			best.propose(member, p.byTable[member.table.Name])
 		}
 		for topic, candidates := range topics {
 			if topics[topic] = slices.DeleteFunc(candidates, best.places); len(topics[topic]) < len(candidates) {
@@ -83,11 +85,11 @@ func (p *proposer) findKeys(ctx context.Context, tables []*schema.Table) error {
 
 // readCandidates returns those of a table's likely keys that have no value on two shards.
 func (p *proposer) readCandidates(ctx context.Context, l *ledger, table *schema.Table) (closed []*candidate, err error) {
-	shards := len(p.cluster.Shards)
+	shards := len(l.places)
 	var candidates []*candidate
 	var ordinals []int
 	for ordinal := range table.Columns {
-		if mayBeKey(table, ordinal) && !slices.Contains(p.proposals[table.Name].Placement.Local, table.Columns[ordinal].Name) {
+		if mayBeKey(table, ordinal) && !slices.Contains(p.byTable[table.Name].Placement.Local, table.Columns[ordinal].Name) {
 			ordinals = append(ordinals, ordinal)
 			candidates = append(candidates, &candidate{table: table, ordinal: ordinal, source: l.newSource(),
 				topic: topicOf(table, ordinal, tableNames(p.tables)), lows: make([]schema.Value, shards), highs: make([]schema.Value, shards)})
@@ -97,7 +99,7 @@ func (p *proposer) readCandidates(ctx context.Context, l *ledger, table *schema.
 		return nil, nil
 	}
 	unfit := map[*candidate]bool{}
-	if err := scan(ctx, p.cluster, table, upTo(shards), ordinals, func(shard int, row []schema.Value) error {
+	if err := scan(ctx, p.cluster, p.sites(table), ordinals, func(shard int, row []schema.Value) error {
 		for i, c := range candidates {
 			if isUnfit(c.column(), row[i]) {
 				unfit[c] = true

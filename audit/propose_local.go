@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"kintsugi/config"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -16,10 +15,10 @@ func (p *proposer) findLocalIDs(ctx context.Context, tables []*schema.Table) err
 	var ids []tableColumn
 	for _, table := range tables {
 		id := tableColumn{table, ownID(table, p.tables)}
-		if id.ordinal < 0 || p.proposals[table.Name].Placement.Spread == shardmap.Replicated {
+		if id.ordinal < 0 || p.byTable[table.Name].Placement.Spread == shardmap.Replicated {
 			continue
 		}
-		values, err := tallyColumns(ctx, p.cluster, p.allShards(), id)
+		values, err := tallyColumns(ctx, p.cluster, p.shards[table.Name], siteName, id)
 		if err != nil {
 			return fmt.Errorf("table %s: %w", table.Name, err)
 		}
@@ -49,7 +48,7 @@ func (p *proposer) findLocalIDs(ctx context.Context, tables []*schema.Table) err
 
 // markLocal also undoes a proposal of copies: equal ids on two shards stand for different rows.
 func (p *proposer) markLocal(column tableColumn, reason string) {
-	proposal := p.proposals[column.table.Name]
+	proposal := p.byTable[column.table.Name]
 	if slices.Contains(proposal.Placement.Local, column.name()) {
 		return
 	}
@@ -63,21 +62,21 @@ func (p *proposer) markLocal(column tableColumn, reason string) {
 }
 
 // vetViews leaves out the views that the router would refuse, as their definitions do not bear out their placements.
-func (p *proposer) vetViews(ctx context.Context, trial config.Topology) error {
-	trial.Tables = map[string]shardmap.Placement{}
-	for name, proposal := range p.proposals {
+func (p *proposer) vetViews(ctx context.Context) error {
+	trial := map[string]shardmap.Placement{}
+	for name, proposal := range p.byTable {
 		if proposal.Placement != nil {
-			trial.Tables[name] = *proposal.Placement
+			trial[name] = *proposal.Placement
 		}
 	}
-	catalog, err := readCatalog(ctx, &trial, p.cluster)
+	catalog, err := p.readCatalog(ctx, trial)
 	if err != nil {
 		return err
 	}
 	faults := catalog.Faults()
 	for _, table := range p.tables {
-		if fault := faults[table.QualifiedName()]; table.View && fault != nil && p.proposals[table.Name].Placement != nil {
-			*p.proposals[table.Name] = Proposal{Table: table.Name, Doubt: "Left out: " + fault.Error() + "."}
+		if fault := faults[table.QualifiedName()]; table.View && fault != nil && p.byTable[table.Name].Placement != nil {
+			*p.byTable[table.Name] = Proposal{Database: table.Database, Table: table.Name, Doubt: "Left out: " + fault.Error() + "."}
 		}
 	}
 	return nil

@@ -47,7 +47,7 @@ func findRule(ctx context.Context, l *ledger, candidates []*candidate) (*rule, e
 	// The others must agree with the table that they refer to.
 	first := candidates[max(slices.IndexFunc(candidates, func(c *candidate) bool { return strings.EqualFold(c.table.Name, c.topic) }), 0)]
 	r := &rule{members: []*candidate{first}, keys: first.keys}
-	sources, shards := []int{first.source}, len(l.cluster.Shards)
+	sources, shards := []int{first.source}, len(l.places)
 	var rest []*candidate
 	for _, c := range candidates {
 		if r.places(c) {
@@ -152,18 +152,22 @@ func (r *rule) propose(c *candidate, proposal *Proposal) {
 	if len(r.members) > 1 {
 		keys += fmt.Sprintf(" of these %d tables", len(r.members))
 	}
+	unit := "shard"
+	if c.table.Parts != nil {
+		unit = "part"
+	}
 	placement := &shardmap.Placement{Key: key, Local: proposal.Placement.Local}
 	proposal.Placement = placement
 	switch r.strength {
 	case byModulo:
 		placement.Spread = shardmap.Modulo
-		proposal.Reason = fmt.Sprintf("For all %s, the key mod %d picks the shard.", keys, len(c.lows))
+		proposal.Reason = fmt.Sprintf("For all %s, the key mod %d picks the %s.", keys, len(c.lows), unit)
 	case byUnknownRule:
 		placement.Spread, placement.Group = shardmap.Together, r.group
 		proposal.Reason = fmt.Sprintf("Each of the %s lies on one shard.", keys)
 	default:
 		placement.Spread, placement.Bounds = shardmap.Range, r.bounds
-		proposal.Reason = fmt.Sprintf("The %s ascend from shard to shard.", keys)
+		proposal.Reason = fmt.Sprintf("The %s ascend from %s to %[2]s.", keys, unit)
 		proposal.Doubt = strings.TrimSpace(proposal.Doubt + " Compare the bounds with the application's. " +
 			"The rows show only that they lie between " + strings.Join(r.gaps, "; ") + ".")
 	}

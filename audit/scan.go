@@ -5,36 +5,67 @@ package audit
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
+	"kintsugi/shardmap"
 )
 
-// scan streams some columns of a table from one snapshot of its shards. A row is valid only during its visit.
-// A value that its type cannot hold, such as PostgreSQL's NaN or infinity, comes as its text.
-func scan(ctx context.Context, cluster *backends.Cluster, table *schema.Table, shards, ordinals []int,
-	visit func(shard int, row []schema.Value) error,
+// site is one stored table that holds rows of a table: a shard's share, or one part.
+type site struct {
+	shard int
+	table *schema.Table
+	// position is that of a part in its placement.
+	position int
+	// shardName and name are for messages.
+	shardName, name string
+}
+
+// sitesOf lists a table's sites on some shards, in their order. A split table's are its parts, in theirs.
+func sitesOf(cluster *backends.Cluster, table *schema.Table, shards []int) (sites []site) {
+	names := algebra.Map(cluster.Shards, func(shard backends.Shard) string { return shard.Name })
+	for _, part := range table.Parts {
+		sites = append(sites, site{shardmap.NumberOf(part.Shard, names), table.OfPart(part), part.Position, part.Shard, part.String()})
+	}
+	if sites != nil {
+		return sites
+	}
+	for _, shard := range shards {
+		sites = append(sites, site{shard: shard, table: table, shardName: names[shard], name: names[shard]})
+	}
+	return sites
+}
+
+func siteName(s site) string  { return s.name }
+func shardName(s site) string { return s.shardName }
+
+// scan streams some columns of some sites from one snapshot of their shards. A visit gets the site's place in the list,
+// and a row that is valid only until it ends. A value that its type cannot hold, such as PostgreSQL's NaN, comes as its text.
+func scan(ctx context.Context, cluster *backends.Cluster, sites []site, ordinals []int,
+	visit func(at int, row []schema.Value) error,
 ) error {
 	ctx = backends.Borrowing(ctx)
-	conns := make([]backends.Conn, len(shards))
-	for i, shard := range shards {
+	conns := map[int]backends.Conn{}
+	for _, shard := range slices.Compact(slices.Sorted(slices.Values(algebra.Map(sites, func(s site) int { return s.shard })))) {
 		conn, err := cluster.Shards[shard].Connect(ctx)
 		if err != nil {
 			return err
 		}
 		defer conn.Release()
-		conns[i] = conn
+		conns[shard] = conn
 	}
 	if err := beginTogether(ctx, cluster, conns); err != nil {
 		return err
 	}
-	for i, shard := range shards {
-		query := newScanQuery(cluster.Shards[shard].Dialect(), table, ordinals)
-		rows, err := conns[i].Query(ctx, query.sql, query.types)
+	for at, site := range sites {
+		query := newScanQuery(conns[site.shard].Dialect(), site.table, ordinals)
+		rows, err := conns[site.shard].Query(ctx, query.sql, query.types)
 		if err != nil {
 			return err
 		}
@@ -42,7 +73,7 @@ func scan(ctx context.Context, cluster *backends.Cluster, table *schema.Table, s
 		err = backends.Each(rows, func(batch arrow.RecordBatch) error {
 			for n := range int(batch.NumRows()) {
 				row = backends.Row(row, batch, n, query.types)
-				if err := visit(shard, query.merge(row)); err != nil {
+				if err := visit(at, query.merge(row)); err != nil {
 					return err
 				}
 			}
@@ -96,20 +127,18 @@ func isUnfit(column schema.Column, v schema.Value) bool {
 }
 
 // scanKeys is scan for a key. No placement has a shard for an unfit value.
-func scanKeys(ctx context.Context, cluster *backends.Cluster, c tableColumn, shards []int,
-	visit func(shard int, row []schema.Value) error,
-) error {
-	return scan(ctx, cluster, c.table, shards, []int{c.ordinal}, func(shard int, row []schema.Value) error {
+func scanKeys(ctx context.Context, cluster *backends.Cluster, c tableColumn, sites []site, visit func(site, schema.Value) error) error {
+	return scan(ctx, cluster, sites, []int{c.ordinal}, func(at int, row []schema.Value) error {
 		if key := c.table.Columns[c.ordinal]; isUnfit(key, row[0]) {
 			return schema.ErrOutOfRange.Errorf("its key %s holds %s, which MySQL cannot; place the table by another column",
 				key.Name, row[0].Text())
 		}
-		return visit(shard, row)
+		return visit(sites[at], row[0])
 	})
 }
 
 // beginTogether keeps a write through the router from showing in some copies of a table and not in others.
-func beginTogether(ctx context.Context, cluster *backends.Cluster, conns []backends.Conn) error {
+func beginTogether(ctx context.Context, cluster *backends.Cluster, conns map[int]backends.Conn) error {
 	cluster.Gate.RLock()
 	defer cluster.Gate.RUnlock()
 	for _, conn := range conns {
@@ -130,9 +159,9 @@ func visit(ctx context.Context, shard backends.Shard, work func(backends.Conn) e
 	return work(conn)
 }
 
-func listTables(ctx context.Context, shard backends.Shard) (tables []*schema.Table, err error) {
+func listTables(ctx context.Context, shard backends.Shard, schemas ...string) (tables []*schema.Table, err error) {
 	err = visit(ctx, shard, func(conn backends.Conn) error {
-		tables, err = conn.Tables(ctx)
+		tables, err = backends.ListTables(ctx, conn, schemas)
 		return err
 	})
 	return tables, err

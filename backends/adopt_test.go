@@ -15,7 +15,7 @@ import (
 // found describes a table through a read-only account.
 func (s *shard) found(shard, name string) backends.Found {
 	s.t.Helper()
-	tables, err := s.at(s.database.ReadOnlyURL(s.t)).Tables(s.t.Context())
+	tables, err := s.at(s.database.ReadOnlyURL(s.t)).Tables(s.t.Context(), "")
 	must(s.t, err)
 	for _, table := range tables {
 		if strings.EqualFold(table.Name, name) {
@@ -166,7 +166,7 @@ func TestPartitionsAreOneTable(t *testing.T) {
 	s.run(`CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY RANGE (id);
 		CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (9); CREATE TABLE high PARTITION OF t DEFAULT;
 		INSERT INTO t VALUES (1), (10), (11); ANALYZE t`)
-	tables, err := s.Tables(t.Context())
+	tables, err := s.Tables(t.Context(), "")
 	if err != nil || len(tables) != 1 || tables[0].Rows != 3 || !tables[0].Indexes[0].Primary {
 		t.Fatalf("got %+v, %v", tables, err)
 	}

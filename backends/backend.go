@@ -67,7 +67,8 @@ type Conn interface {
 	Fill(ctx context.Context, table *schema.Table, rows Batches) error
 	// Tables describes the tables that exist, in MySQL's types and in order of name, for adoption.
 	// One that cannot be described has a Fault. Reconcile merges the shards' descriptions.
-	Tables(ctx context.Context) ([]*schema.Table, error)
+	// They are those of the connection's own schema, or else of the named PostgreSQL schema or MySQL database.
+	Tables(ctx context.Context, inSchema string) ([]*schema.Table, error)
 	Begin(ctx context.Context, access Access) error
 	// Commit fails if any statement of a Write transaction has failed.
 	Commit(ctx context.Context) error

@@ -1,9 +1,11 @@
 package backends
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"kintsugi/schema"
 )
@@ -16,20 +18,48 @@ type CatalogQuery struct {
 	Visit func(t *schema.Table, row []string)
 }
 
+// ListTables describes the tables of some schemas.
+func ListTables(ctx context.Context, conn Conn, schemas []string) (all []*schema.Table, err error) {
+	for _, name := range schemas {
+		tables, err := conn.Tables(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, tables...)
+	}
+	return all, nil
+}
+
+// Scope says which schema is listed. The zero value is the connection's own.
+type Scope struct {
+	Schema string
+	// Redirect turns a query about the connection's own schema into one about that.
+	Redirect *strings.Replacer
+}
+
+func (s Scope) redirected(sql string) string {
+	if s.Schema == "" {
+		return sql
+	}
+	return s.Redirect.Replace(sql)
+}
+
 // ReadCatalog lists tables by a query for their name, kind ('view' or not), row estimate and
 // comment, and completes them by the other queries. It returns them in order of name.
-func ReadCatalog(session Session, list string, queries ...CatalogQuery) ([]*schema.Table, error) {
-	rows, err := Texts(session, list, 4)
+func ReadCatalog(session Session, scope Scope, list string, queries ...CatalogQuery) ([]*schema.Table, error) {
+	rows, err := Texts(session, scope.redirected(list), 4)
 	if err != nil {
 		return nil, err
 	}
 	byName := map[string]*schema.Table{}
 	for _, row := range rows {
 		estimate, _ := strconv.ParseInt(row[2], 10, 64)
-		byName[row[0]] = &schema.Table{Name: row[0], Adopted: true, View: row[1] == "view", Rows: max(estimate, 0), Comment: row[3]}
+		byName[row[0]] = &schema.Table{
+			Schema: scope.Schema, Name: row[0], Adopted: true, View: row[1] == "view", Rows: max(estimate, 0), Comment: row[3],
+		}
 	}
 	for _, query := range queries {
-		if rows, err = Texts(session, query.SQL, query.Columns); err != nil {
+		if rows, err = Texts(session, scope.redirected(query.SQL), query.Columns); err != nil {
 			return nil, err
 		}
 		for _, row := range rows {

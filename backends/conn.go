@@ -194,9 +194,9 @@ func (c *conn) FailsLate() bool {
 	return may && session.FailsLate()
 }
 
-func (c *conn) Tables(ctx context.Context) (tables []*schema.Table, err error) {
+func (c *conn) Tables(ctx context.Context, inSchema string) (tables []*schema.Table, err error) {
 	err = c.run(ctx, func() (err error) {
-		tables, err = c.session.Tables()
+		tables, err = c.session.Tables(inSchema)
 		return err
 	})
 	return tables, err

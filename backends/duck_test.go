@@ -150,7 +150,7 @@ func TestEmbeddedShardsAreApartAndLast(t *testing.T) {
 		must(t, s.fill(table, row(id)))
 	})
 	visit(func(id int, s *shard) {
-		tables, err := s.Tables(t.Context())
+		tables, err := s.Tables(t.Context(), "")
 		if err != nil || len(tables) != 1 {
 			t.Fatalf("got %v, %v", tables, err)
 		}

@@ -86,8 +86,8 @@ func (c namedConn) Fill(ctx context.Context, table *schema.Table, rows Batches) 
 	return c.annotate(c.Conn.Fill(ctx, table, rows))
 }
 
-func (c namedConn) Tables(ctx context.Context) ([]*schema.Table, error) {
-	tables, err := c.Conn.Tables(ctx)
+func (c namedConn) Tables(ctx context.Context, inSchema string) ([]*schema.Table, error) {
+	tables, err := c.Conn.Tables(ctx, inSchema)
 	return tables, c.annotate(err)
 }
 

@@ -18,7 +18,7 @@ type Session interface {
 	Affected() int64
 	// Fill runs in a transaction, and does not close the batches.
 	Fill(table *schema.Table, rows Batches) error
-	Tables() ([]*schema.Table, error)
+	Tables(inSchema string) ([]*schema.Table, error)
 	// ForWriter has the session read what is committed, and the server end it after a time of silence.
 	ForWriter(silence time.Duration) error
 	Begin(access Access) error

@@ -20,15 +20,17 @@ type Catalog struct {
 	databases map[string]*Database
 	// defaultDatabase is the name by which clients know the default one.
 	defaultDatabase string
-	// unread is why nothing is known of any table.
+	// unread is why nothing is known of what Kintsugi has made.
 	unread error
 }
 
 // Table returns a nil table where none has the name.
 func (c *Catalog) Table(name schema.Name) (*schema.Table, *shardmap.Layout, error) {
 	switch t := c.tables[name]; {
+	case t == nil && c.views[name] != nil:
+		return nil, nil, nil
 	case t == nil:
-		return nil, nil, c.unread
+		return nil, nil, c.UnreadIn(name.Database())
 	case t.Fault != nil:
 		return nil, nil, t.Fault
 	case t.Doubt != nil:
@@ -78,10 +80,10 @@ type Sources struct {
 	// New completes the Tables, so they must not be part of another Catalog.
 	Tables map[schema.Name]*Table
 	Views  map[schema.Name]*schema.View
-	// DefaultDatabase is the topology's name for it. Declared has the topology's other databases, and Databases the stored ones.
+	// DefaultDatabase is the topology's name for it. Declared has the topology's databases, and Databases the stored ones.
 	DefaultDatabase     string
 	Declared, Databases []Database
-	// Unread is why nothing is known of any table, or nil.
+	// Unread is why nothing is known of what Kintsugi has made, or nil.
 	Unread error
 	// Breaches goes by each table's Identity, and Statistics by its key.
 	Breaches   map[string]shardmap.Breach
@@ -112,7 +114,7 @@ func (c *Catalog) Lookup(name schema.Name) *Table { return c.tables[name] }
 // All visits every table by name, in no order.
 func (c *Catalog) All() iter.Seq2[schema.Name, *Table] { return maps.All(c.tables) }
 
-// Unread is why nothing is known of any table, or nil.
+// Unread is why nothing is known of what Kintsugi has made, or nil.
 func (c *Catalog) Unread() error { return c.unread }
 
 // Listed gives every table that exists, in order of name, so that a dump fails on one that cannot be served and does not miss it.

@@ -20,6 +20,8 @@ type Database struct {
 	Declared bool `json:"-"`
 	// Adopted says that it holds what others have made, so it cannot be dropped.
 	Adopted bool `json:"-"`
+	// Unread is why nothing is known of its adopted tables, or nil.
+	Unread error `json:"-"`
 }
 
 // DatabaseKey is the name under which a database is locked and has its Entry. No table has it, as none has an empty name.
@@ -36,7 +38,7 @@ func databasesOf(from Sources) map[string]*Database {
 	}
 	for _, declared := range from.Declared {
 		database := named(declared.Name)
-		database.Declared, database.Adopted = true, declared.Adopted
+		database.Declared, database.Adopted, database.Unread = true, declared.Adopted, declared.Unread
 	}
 	for name, t := range from.Tables {
 		if t.Kind() == Adopted {
@@ -79,9 +81,20 @@ func (c *Catalog) CheckDatabase(name string) error {
 	return schema.ErrUnknownDatabase.Errorf("Unknown database '%s'", cmp.Or(name, c.defaultDatabase))
 }
 
+// UnreadIn is why a database may have tables that are not known, or nil.
+func (c *Catalog) UnreadIn(name string) error {
+	if database := c.databases[name]; database != nil && c.unread == nil {
+		return database.Unread
+	}
+	return c.unread
+}
+
 // Missing is the error for a name that no table or view has.
 func (c *Catalog) Missing(name schema.Name) error {
 	if err := c.CheckDatabase(name.Database()); err != nil {
+		return err
+	}
+	if err := c.UnreadIn(name.Database()); err != nil {
 		return err
 	}
 	return schema.ErrNoSuchTable.Errorf("Table '%s' doesn't exist", name.In(c.defaultDatabase))

@@ -29,9 +29,11 @@ type Definitions struct {
 	Version int64
 	// Cluster tells this catalog from that of another set of shards.
 	Cluster string
-	// Shards names the topology's shards, in order, as they were at the last edit.
-	Shards  []string
-	Entries map[schema.Name]*Entry
+	// Shards names the topology's shards, in order, as they were at the last edit. The first is the authority.
+	Shards []string
+	// InWarehouse says that the topology named a warehouse then, so that other shards' copies may be far behind.
+	InWarehouse bool
+	Entries     map[schema.Name]*Entry
 }
 
 // Entry is a table, a view or a database that Kintsugi made.

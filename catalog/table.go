@@ -20,6 +20,8 @@ type Table struct {
 	Entry *Entry
 	// Fault bars every use of the table, and Doubt only reads.
 	Fault, Doubt error
+	// Caveat is what a check warns of, where an adopted table is served otherwise than the topology says.
+	Caveat string
 }
 
 // Kind is Own or Adopted.

@@ -35,7 +35,7 @@ func (c *Catalog) checkView(view *Table) {
 		}
 		for _, t := range c.tables {
 			for _, found := range t.Copies {
-				if found.Name == name {
+				if found.Name == name && t.Schema.Database == view.Schema.Database {
 					return t.trusted
 				}
 			}
@@ -43,11 +43,26 @@ func (c *Catalog) checkView(view *Table) {
 		return nil
 	}
 	for _, found := range view.Copies {
+		view.Fault = cmp.Or(view.Fault, c.checkReadsNoPart(view.Schema, found.Definition))
 		if found.View && len(view.Layout.ShardNames) > 1 {
 			view.Fault = cmp.Or(view.Fault, view.Placement.CheckView(found, layoutOf))
 			view.trusted = view.trusted.AwaitingCopies(found, layoutOf)
 		}
 	}
+}
+
+// checkReadsNoPart refuses a shard's view of a table that clients know as split. To the shard, that name means just one part.
+func (c *Catalog) checkReadsNoPart(view *schema.Table, definition *schema.Definition) error {
+	if definition == nil {
+		return nil
+	}
+	for _, name := range definition.Reads {
+		if t := c.tables[schema.Qualify(view.Database, name)]; t != nil && t.Placement.Parts != nil {
+			return shardmap.ErrDoubt.Errorf("view %s reads only one part of table %s; query that table, or CREATE VIEW through the router",
+				view.Name, name)
+		}
+	}
+	return nil
 }
 
 // CheckRowsWritable stops a change of rows, which finds them by the placement, while that is not relied on.

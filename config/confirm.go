@@ -9,11 +9,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"kintsugi/schema"
 )
 
 // Guesses names, in order, the tables whose placements await confirmation.
-func (t *Topology) Guesses() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.Tables)), func(name string) bool { return !t.Tables[name].Guess })
+func (t *Topology) Guesses() []schema.Name {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.Tables)), func(name schema.Name) bool { return !t.Tables[name].Guess })
 }
 
 // guessKey matches the key with its comma inside braces, or else on a line of its own.

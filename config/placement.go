@@ -5,25 +5,32 @@ import (
 	"kintsugi/shardmap"
 )
 
-// PlacementFor is a table's listed placement, or else the default one. It refuses a placement under
-// which the shards could not enforce the keys of a table that Kintsugi creates. An adopted table
-// has no default: only its owner knows whether its shards hold copies or parts.
+// OwnShards lists the shards of a table that Kintsugi creates in a database, if the file places it and gives it no list.
+func (t *Topology) OwnShards(database string) []string {
+	if shards := t.DatabaseNamed(database).Shards; shards != nil {
+		return shards
+	}
+	return t.WarehouseShards()
+}
+
+// DefaultPlacement is that of a table that Kintsugi creates, if nobody places it.
+func (t *Topology) DefaultPlacement(table *schema.Table) shardmap.Placement {
+	warehouse := t.WarehouseShards()
+	return shardmap.DefaultPlacement(table, warehouse[0]).Over(warehouse)
+}
+
+// PlacementFor places a table that Kintsugi creates, and names its shards. It refuses a placement under which those
+// could not enforce the table's keys.
 func (t *Topology) PlacementFor(table *schema.Table) (shardmap.Placement, error) {
 	p, listed := t.Listed(table.QualifiedName())
 	switch {
-	case listed && !table.Adopted && len(p.Local) > 0:
+	case !listed:
+		return t.DefaultPlacement(table), nil
+	case len(p.Local) > 0:
 		return p, p.Errorf(table.Name, "the ids of a table that Kintsugi creates hold over all shards; remove local")
-	case listed:
-		p.Guess = p.Guess && table.Adopted // Kintsugi itself places the rows of its own tables.
-		return p, p.CheckKeys(table)
-	case !table.Adopted:
-		return shardmap.DefaultPlacement(table, t.Shards[0].Name), nil
-	case len(t.Shards) == 1:
-		return shardmap.Placement{Spread: shardmap.Pinned, Shard: t.Shards[0].Name}, nil
-	case table.View:
-		return p, p.Errorf(table.Name, "it is a view that each shard computes from its own rows, and the topology does not list it; %s",
-			shardmap.ViewRemedy)
+	case p.Parts != nil:
+		return p, p.Errorf(table.Name, "it is listed with parts, which only an application makes; choose another name")
 	}
-	return p, p.Errorf(table.Name, "it exists on the shards, but the topology does not say how its rows lie; "+
-		"list it under tables, with {replicated: true} if each shard has a copy, or {scattered: true} if each has a part")
+	p.Guess = false // Kintsugi itself places the rows of its own tables.
+	return p.Over(t.OwnShards(table.Database)), p.CheckKeys(table)
 }

@@ -11,7 +11,7 @@ import (
 
 func readTopology(root *node, dir string) (*Topology, error) {
 	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "tls", "clients", "shards", "database",
-		"tables", "pipelines", "limits", "faults", "log")
+		"warehouse", "databases", "tables", "pipelines", "limits", "faults", "log")
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func readTopology(root *node, dir string) (*Topology, error) {
 	if t.Database, err = readDatabase(top["database"], root); err != nil {
 		return nil, err
 	}
-	if err := t.readTables(top["tables"]); err != nil {
+	if err := t.readDatabases(top); err != nil {
 		return nil, err
 	}
 	if t.Users, err = readUsers(top["users"], t.Database); err != nil {
@@ -132,8 +132,13 @@ func readDatabase(n, root *node) (string, error) {
 		return "", err
 	case utf8.RuneCountInString(name) > maxLength:
 		return "", n.Errorf("database: a name has at most %d characters; shorten it", maxLength)
-	case slices.Contains([]string{"mysql", "information_schema", "performance_schema", "sys"}, strings.ToLower(name)):
+	case IsSystemDatabase(name):
 		return "", n.Errorf("database: %s is the name of a system database; choose another", name)
 	}
 	return name, nil
+}
+
+// IsSystemDatabase reports whether MySQL keeps a database's name for itself.
+func IsSystemDatabase(name string) bool {
+	return slices.Contains([]string{"mysql", "information_schema", "performance_schema", "sys"}, strings.ToLower(name))
 }

@@ -1,7 +1,7 @@
 package config
 
 import (
-	"slices"
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -12,25 +12,27 @@ import (
 const placementForms = "{hash: COLUMN}, {range: COLUMN, bounds: [...]}, {modulo: COLUMN}, {together: COLUMN}, " +
 	"{local: [COLUMN, ...]}, {replicated: true}, {scattered: true} or {shard: NAME}"
 
-func (t *Topology) readTables(n *node) error {
+func (t *Topology) readTables(database string, n *node) error {
 	entries, err := n.named("tables", "{orders: {hash: id}}")
 	if err != nil {
 		return err
 	}
-	t.Tables = make(map[string]shardmap.Placement, len(entries))
 	for _, e := range entries {
-		if t.Tables[e.key.text], err = t.readPlacement("table "+e.key.text, e.value); err != nil {
+		name := schema.Qualify(database, e.key.text)
+		if t.Tables[name], err = t.readPlacement(name, e.value); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Topology) readPlacement(what string, n *node) (p shardmap.Placement, err error) {
+func (t *Topology) readPlacement(table schema.Name, n *node) (p shardmap.Placement, err error) {
+	what := "table " + string(table)
 	if n.shape != mapping {
 		return p, n.Errorf("%s has no placement; write %s", what, placementForms)
 	}
-	fields, err := n.fields(what, append(shardmap.SpreadNames[:], "shards", "bounds", "group", "local", "guess", "writable", "scales")...)
+	options := []string{"shards", "parts", "bounds", "group", "local", "guess", "writable", "scales"}
+	fields, err := n.fields(what, append(shardmap.SpreadNames[:], options...)...)
 	if err != nil {
 		return p, err
 	}
@@ -51,7 +53,13 @@ func (t *Topology) readPlacement(what string, n *node) (p shardmap.Placement, er
 	if err := t.readShardList(&p, what, fields["shards"]); err != nil {
 		return p, err
 	}
-	if err := readBounds(&p, what, fields["bounds"], len(p.Over(t.ShardNames()).Shards)); err != nil {
+	if err := t.readParts(&p, table, fields["parts"]); err != nil {
+		return p, err
+	}
+	if err := readBounds(&p, what, fields["bounds"]); err != nil {
+		return p, err
+	}
+	if err := t.countBounds(p, table, fields["bounds"]); err != nil {
 		return p, err
 	}
 	if group := fields["group"]; group != nil {
@@ -64,6 +72,12 @@ func (t *Topology) readPlacement(what string, n *node) (p shardmap.Placement, er
 	}
 	if p.Writable, err = fields["writable"].flag(what + ": writable"); err != nil {
 		return p, err
+	}
+	if p.Writable && p.Parts != nil {
+		return p, fields["writable"].Errorf("%s: a table with parts cannot be writable; write to the shards directly", what)
+	}
+	if p.Writable && t.DatabaseNamed(table.Database()).Schema != "" {
+		return p, fields["writable"].Errorf("%s: a database with a schema is read only; to write there, list the schema as a shard", what)
 	}
 	if p.Guess, err = fields["guess"].flag(what + ": guess"); err != nil {
 		return p, err
@@ -98,6 +112,9 @@ func readSpread(what string, n *node, fields map[string]*node) (spread shardmap.
 	if value == nil && fields["local"] != nil {
 		return shardmap.Scattered, fields["local"], nil
 	}
+	if value == nil && fields["parts"] != nil {
+		return shardmap.Scattered, fields["parts"], nil
+	}
 	if value == nil {
 		return 0, nil, n.Errorf("%s has no placement; write %s", what, placementForms)
 	}
@@ -116,48 +133,70 @@ func (t *Topology) readShardName(what string, n *node) (string, error) {
 	return t.Shards[shard].Name, nil
 }
 
-func (t *Topology) readShardList(p *shardmap.Placement, what string, n *node) error {
+func (t *Topology) readShardList(p *shardmap.Placement, what string, n *node) (err error) {
+	if n != nil && p.Spread == shardmap.Pinned {
+		return n.Errorf("%s has both shard and shards; keep one", what)
+	}
+	p.Shards, err = t.readShardNames(what+": shards", n)
+	return err
+}
+
+func (t *Topology) readParts(p *shardmap.Placement, table schema.Name, n *node) error {
 	if n == nil {
 		return nil
 	}
-	if p.Spread == shardmap.Pinned {
-		return n.Errorf("%s has both shard and shards; keep one", what)
+	what := "table " + string(table) + ": parts"
+	if p.Spread == shardmap.Replicated {
+		return n.Errorf("%s go with any placement but replicated; if every shard has all rows, name one of them by shard", what)
 	}
-	items, err := n.list(what+": shards", "[s1, s2]")
-	if err != nil {
-		return err
+	items := []*node{n}
+	if n.shape == list && len(n.items) > 0 {
+		items = n.items
 	}
-	if len(items) == 0 {
-		return n.Errorf("%s: shards is empty; name some, or remove it to use all", what)
-	}
+	shards := p.Over(t.ShardsOf(table.Database())).ShardList()
 	for _, item := range items {
-		name, err := t.readShardName(what, item)
+		pattern, err := item.word(what)
 		if err != nil {
 			return err
 		}
-		if slices.Contains(p.Shards, name) {
-			return item.Errorf("%s: shard %s is listed twice, so its rows would count twice; remove one", what, name)
+		known := len(p.Parts)
+		if err := p.AddParts(pattern); err != nil {
+			return item.Errorf("%s: %s: %w", what, pattern, err)
 		}
-		p.Shards = append(p.Shards, name)
+		for _, part := range p.Parts[known:] {
+			if part.Shard != "" && shardmap.NumberOf(part.Shard, shards) < 0 {
+				return item.Errorf("%s: %s is none of the table's shards, which are %s", what, part.Shard, strings.Join(shards, ", "))
+			}
+		}
 	}
 	return nil
 }
 
-func readBounds(p *shardmap.Placement, what string, n *node, shardCount int) error {
+// countBounds takes a count that suits the table if it is adopted, or if Kintsugi makes it.
+func (t *Topology) countBounds(p shardmap.Placement, table schema.Name, n *node) error {
+	counted, made := "shard", len(p.Over(t.OwnShards(table.Database())).Shards)
+	adopted := len(p.Over(t.ShardsOf(table.Database())).Shards)
+	if p.Parts != nil {
+		counted, made, adopted = "part", len(p.Parts), len(p.Parts)
+	}
+	if ranges := len(p.Bounds) + 1; p.Spread != shardmap.Range || ranges == made || ranges == adopted {
+		return nil
+	}
+	at := p.At
+	if n != nil {
+		at = n.Position
+	}
+	return at.Errorf("table %s: bounds has %d values and needs %d, one fewer than there are %[4]ss; each opens the next %[4]s",
+		table, len(p.Bounds), cmp.Or(adopted, made)-1, counted)
+}
+
+func readBounds(p *shardmap.Placement, what string, n *node) error {
 	if n != nil && p.Spread != shardmap.Range {
 		return n.Errorf("%s: bounds go only with range; remove them", what)
 	}
 	items, err := n.list(what+": bounds", "[2023-01-01, 2024-01-01]")
 	if err != nil {
 		return err
-	}
-	if p.Spread == shardmap.Range && len(items) != shardCount-1 {
-		at := p.At
-		if n != nil {
-			at = n.Position
-		}
-		return at.Errorf("%s: bounds has %d values and needs %d, one fewer than there are shards; each opens the next shard",
-			what, len(items), shardCount-1)
 	}
 	for _, item := range items {
 		bound, err := item.expand(what+": a bound", verbatim)
@@ -188,6 +227,9 @@ func readLocal(p *shardmap.Placement, what string, n *node) error {
 			return err
 		case strings.EqualFold(column, p.Key):
 			return item.Errorf("%s: %s is the shard key, so its values hold over all shards; remove it from local", what, column)
+		case p.Parts != nil:
+			return n.Errorf("%s: local ids go by shard, and cannot tell the parts on one shard apart; "+
+				"list each part as a table of its own", what)
 		case p.Writable:
 			return n.Errorf("%s: a local id does not say which shard's row is meant, so the table cannot be writable; "+
 				"write to the shards directly", what)

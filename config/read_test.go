@@ -56,7 +56,7 @@ func TestEveryPlacementAndDefault(t *testing.T) {
 			{Name: "s2", URL: "postgres://app:hunter2@db2/shop", Engine: schema.Postgres},
 			{Name: "s3", URL: "embedded:", Engine: schema.DuckDB},
 		},
-		Tables: map[string]shardmap.Placement{
+		Tables: map[schema.Name]shardmap.Placement{
 			"orders":    {Spread: shardmap.Hash, Key: "id"},
 			"events":    {Spread: shardmap.Range, Key: "at", Bounds: []string{"2023-01-01", "2024-01-01"}},
 			"products":  {Spread: shardmap.Replicated},

@@ -36,10 +36,18 @@ type Topology struct {
 	Users   []User
 	TLS     TLS
 	Clients Clients
-	Shards  []Shard
-	// Tables has the listed tables, by their names as written. Listed looks one up.
-	Tables    map[string]shardmap.Placement
+	// Shards is in the file's order, except that the first of the warehouse comes first. That one is the catalog's authority.
+	Shards []Shard
+	// Warehouse is nil where the file names none. See WarehouseShards.
+	Warehouse []string
+	// Databases has those that the file describes.
+	Databases []Database
+	// Tables has the listed tables of all databases, by their names as written. Listed looks one up.
+	Tables    map[schema.Name]shardmap.Placement
 	Pipelines []Pipeline
+
+	// fileOrder names the shards, where the file has them in another order than Shards.
+	fileOrder []string
 }
 
 // Shard is one database. Its URL starts with "mysql://" or "postgres://", or is "embedded:".
@@ -80,17 +88,13 @@ func Parse(name string, text []byte, dir string) (*Topology, error) {
 	return readTopology(root, dir)
 }
 
-// Listed is the placement that the file gives a table. It lists only the default database's. Letter case does not matter.
-func (t *Topology) Listed(qualified schema.Name) (shardmap.Placement, bool) {
-	database, table := qualified.Split()
-	if database != "" {
-		return shardmap.Placement{}, false
-	}
+// Listed is the placement that the file gives a table. The letter case of the table's name does not matter.
+func (t *Topology) Listed(table schema.Name) (shardmap.Placement, bool) {
 	if p, ok := t.Tables[table]; ok {
 		return p, true
 	}
 	for name, p := range t.Tables {
-		if strings.EqualFold(name, table) {
+		if strings.EqualFold(string(name), string(table)) && name.Database() == table.Database() {
 			return p, true
 		}
 	}
@@ -107,6 +111,7 @@ func (t *Topology) Fingerprint() string {
 		}
 		_, _ = fmt.Fprintf(hash, "%q %q\n", shard.Name, address)
 	}
+	_, _ = fmt.Fprintf(hash, "%q %q %q\n", t.fileOrder, t.Warehouse, t.Databases)
 	_ = json.NewEncoder(hash).Encode(t.Tables) // Placements always encode.
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }

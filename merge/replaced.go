@@ -2,7 +2,6 @@ package merge
 
 import (
 	"context"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -17,12 +16,18 @@ const mostReplacements = 3
 // checkSnapshot fails if an application has truncated, rewritten or swapped one of a stage's tables since the snapshot
 // was taken. MySQL does that by itself, while PostgreSQL would show the table as empty. A query outside
 // a transaction takes its snapshot after its locks, and needs no check.
-func (r *run) checkSnapshot(ctx context.Context, conn *shardConn, stage *algebra.Stage) error {
+func (r *run) checkSnapshot(ctx context.Context, shard int, stage *algebra.Stage) error {
+	conn := r.snapshots.conns[shard]
 	if !conn.Dialect().SnapshotMissesReplacement || !r.snapshots.begun {
 		return nil
 	}
 	alone := algebra.Plan{Stages: []*algebra.Stage{stage}}
-	adopted := slices.DeleteFunc(alone.Tables(), func(t *schema.Table) bool { return !t.Adopted })
+	var adopted []*schema.Table
+	for _, table := range alone.Tables() {
+		if table.Adopted {
+			adopted = append(adopted, table.StoredOn(r.cluster.Shards[shard].Name)...)
+		}
+	}
 	if len(adopted) == 0 {
 		return nil
 	}

@@ -43,7 +43,14 @@ func Run(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, set
 	if settings.HedgeAfter > 0 && settings.Replicas && settings.Snapshots == nil {
 		return runHedged(ctx, cluster, plan, settings)
 	}
-	return runWithRetries(ctx, cluster, plan, settings, &retryState{})
+	retry := &retryState{}
+	if settings.Snapshots != nil {
+		var err error
+		if retry.down, err = settings.Snapshots.lacking(plan); err != nil {
+			return nil, err
+		}
+	}
+	return runWithRetries(ctx, cluster, plan, settings, retry)
 }
 
 // runWithRetries runs a plan, and tries again after a lost connection or a table that was replaced under its snapshot.

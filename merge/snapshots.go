@@ -2,6 +2,8 @@ package merge
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -21,6 +23,8 @@ type Snapshots struct {
 	access backends.Access
 	// writes is the gate's count when they were opened.
 	writes uint64
+	// missing says, for snapshots that are held, why each other shard has none.
+	missing map[int]error
 }
 
 // shardConn is one shard's connection. The stages of a statement take turns on it.
@@ -55,21 +59,51 @@ func markLost(shard int, err error) error {
 	return err
 }
 
-// Hold opens a snapshot of every shard, for several statements to read in turn.
-func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness) (*Snapshots, error) {
-	shards := make([]int, len(cluster.Shards))
-	for i := range shards {
-		shards[i] = i
+// Hold opens a snapshot of every shard, for several statements to read in turn. A shard that is known to be down,
+// or turns out to be, is left out, and fails only the plans that need it.
+func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness, down func(shard int) error) (*Snapshots, error) {
+	s := &Snapshots{conns: map[int]*shardConn{}, missing: map[int]error{}}
+	borrowing := backends.Borrowing(backends.ForHeldSnapshot(ctx))
+	for number, shard := range cluster.Shards {
+		conn, err := newShardConn(), down(number)
+		if !schema.HasCode(err, schema.ErrShardDown) {
+			conn.Conn, err = shard.Connect(borrowing)
+		}
+		switch {
+		case err == nil:
+			s.conns[number] = conn
+		case schema.HasCode(err, schema.ErrShardDown):
+			s.missing[number] = err
+		default:
+			s.Release()
+			return nil, err
+		}
 	}
-	s, err := connect(backends.ForHeldSnapshot(ctx), shards, func(ctx context.Context, shard int) (_ *shardConn, err error) {
-		conn := newShardConn()
-		conn.Conn, err = cluster.Shards[shard].Connect(ctx)
-		return conn, err
-	})
-	if err != nil {
-		return nil, err
+	err := s.beginConsistent(ctx, cluster, backends.Scratch, witness)
+	// An idle connection shows only now that its server has gone.
+	if lost, ok := errors.AsType[*shardLost](err); ok {
+		return Hold(ctx, cluster, witness, func(shard int) error {
+			if shard == lost.shard {
+				return lost.error
+			}
+			return down(shard)
+		})
 	}
-	return s, s.beginConsistent(ctx, cluster, backends.Scratch, witness)
+	return s, err
+}
+
+// lacking lists the shards that have no snapshot, and fails if a plan cannot do without them.
+func (s *Snapshots) lacking(plan *algebra.Plan) ([]int, error) {
+	shards := slices.Sorted(maps.Keys(s.missing))
+	for _, stage := range plan.Stages {
+		if !canRunWithout(stage, shards) {
+			needed := slices.IndexFunc(stage.Shards, func(shard int) bool { return s.missing[shard] != nil })
+			cause := s.missing[stage.Shards[needed]]
+			return nil, backends.Caused(schema.ErrShardDown,
+				cause.Error()+"; the transaction took its snapshot without that shard, so begin another once it is back", cause)
+		}
+	}
+	return shards, nil
 }
 
 // connect takes the connections in ascending order, so that two statements never wait for each other's.

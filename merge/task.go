@@ -120,7 +120,7 @@ func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int,
 	watch := r.Report.watch(stage, shard, methods...)
 	sql, err := r.supply(ctx, shard, fragment, senders)
 	if err == nil {
-		err = r.checkSnapshot(ctx, conn, stage)
+		err = r.checkSnapshot(ctx, shard, stage)
 	}
 	var rows backends.Batches
 	if err == nil {

@@ -7,7 +7,7 @@ import (
 )
 
 // Breaches is what checks have found wrong with declared placements. One in use is never changed.
-// It is kept in data_dir, since the shards may be read only, and in the first shard's meta table for other routers.
+// It is kept in data_dir, since the shards may be read only, and in the authority's meta table for other routers.
 type Breaches struct {
 	Format int `json:"format"`
 	// Version is the time of the last change. Of two copies, the later holds.

@@ -19,8 +19,9 @@ type header struct {
 	Cluster string   `json:"cluster"`
 	Shards  []string `json:"shards"`
 	// Holder names the shard that this copy was written to.
-	Holder    string `json:"holder"`
-	HasTables bool   `json:"has_tables"`
+	Holder      string `json:"holder"`
+	HasTables   bool   `json:"has_tables"`
+	InWarehouse bool   `json:"in_warehouse,omitempty"`
 }
 
 // Copy is a shard's copy of the catalog. Its version is 0 where there is none.
@@ -54,7 +55,8 @@ func (c *Conn) Catalog(ctx context.Context, known *catalog.Definitions) (Copy, e
 	if err := decode(c, kindCatalog, body, &h); err != nil {
 		return held, err
 	}
-	held = Copy{&catalog.Definitions{Version: version, Cluster: h.Cluster, Shards: h.Shards}, h.Holder, h.HasTables}
+	d := &catalog.Definitions{Version: version, Cluster: h.Cluster, Shards: h.Shards, InWarehouse: h.InWarehouse}
+	held = Copy{d, h.Holder, h.HasTables}
 	if version <= known.Version {
 		return held, nil
 	}
@@ -127,7 +129,7 @@ func (c *Conn) PutCatalog(ctx context.Context, d *catalog.Definitions) error {
 			return err
 		}
 	}
-	return put(ctx, c, kindCatalog, "", d.Version, header{d.Cluster, d.Shards, c.Shard.Name, d.HasTables()})
+	return put(ctx, c, kindCatalog, "", d.Version, header{d.Cluster, d.Shards, c.Shard.Name, d.HasTables(), d.InWarehouse})
 }
 
 // putEntries stores many entries with each statement: a migration, or a new shard, takes all of them at once.

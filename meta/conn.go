@@ -152,5 +152,7 @@ func (c *Conn) TableExists(ctx context.Context, table string) (bool, error) {
 	return len(rows) > 0, err
 }
 
-// ListTables describes all tables on the shard.
-func (c *Conn) ListTables(ctx context.Context) ([]*schema.Table, error) { return c.backend.Tables(ctx) }
+// ListTables describes all tables in some of the shard's schemas.
+func (c *Conn) ListTables(ctx context.Context, schemas []string) ([]*schema.Table, error) {
+	return backends.ListTables(ctx, c.backend, schemas)
+}

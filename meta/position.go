@@ -21,3 +21,15 @@ func (c *Conn) LockPosition(ctx context.Context, name string) (position []byte, 
 func (c *Conn) PutPosition(ctx context.Context, name string, epoch int64, position []byte) error {
 	return put(ctx, c, kindPosition, name, epoch, position)
 }
+
+// PositionNames lists the pipelines whose positions the shard has.
+func (c *Conn) PositionNames(ctx context.Context) (names []string, err error) {
+	if found, err := c.HasMeta(ctx); !found {
+		return nil, err
+	}
+	rows, err := c.Query(ctx, "SELECT name FROM "+c.identifier(TableName)+" WHERE kind = '"+kindPosition+"'", TextType)
+	for _, row := range rows {
+		names = append(names, row[0].Text())
+	}
+	return names, err
+}

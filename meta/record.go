@@ -82,7 +82,8 @@ func (r *Record) renumber(holder *Shard) error {
 		shards[i] = shardmap.NumberOf(r.Names[number], holder.Topology)
 	}
 	if slices.Contains(shards, -1) || !slices.IsSorted(shards) {
-		return fmt.Errorf("the topology lists the shards %s, and a write is under way on %s; list those again, in that order",
+		return fmt.Errorf("the topology lists the shards %s, and a write is under way on %s; "+
+			"start a router once with the topology as it was, which finishes that write",
 			strings.Join(holder.Topology, ", "), strings.Join(r.Names, ", "))
 	}
 	r.Names, r.Place, r.Shards = holder.Topology, holder.Number, shards

@@ -96,6 +96,8 @@ type Queries struct {
 	ChangeCounter string
 	// MayCreate is a condition that holds where the account may create tables.
 	MayCreate string
+	// OtherSchemas names the schemas of the database that are not on the search path, and have a table that the account may read.
+	OtherSchemas string
 	// LogPosition gives the identity of a primary, a space, and its place in its log. It gives '' where the log has no positions.
 	LogPosition string
 	// HasApplied gives 'true' or 'false' on a replica, for an identity %[1]s and a place %[2]s, and NULL on any other server.

@@ -25,6 +25,11 @@ var Postgres = &Dialect{
 	Queries: Queries{
 		ChangeCounter: "SELECT 'snapshot', pg_current_snapshot()::text",
 		MayCreate:     "has_schema_privilege(current_schema(), 'CREATE') AND current_setting('transaction_read_only') = 'off'",
+		// An extension's tables are its own business.
+		OtherSchemas: `SELECT DISTINCT n.nspname::text FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+AND n.nspname <> ALL (current_schemas(false)) AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.objid IN (c.oid, n.oid) AND d.deptype = 'e') ORDER BY 1`,
 		// The cluster's identifier keeps another cluster's standby from passing.
 		LogPosition: "SELECT system_identifier || ' ' || pg_current_wal_flush_lsn() FROM pg_control_system()",
 		HasApplied: "SELECT (CASE WHEN pg_is_in_recovery() AND system_identifier::text = %[1]s " +

@@ -97,10 +97,10 @@ func (q *queryPrinter) rel(rel algebra.Rel) *block {
 func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 	if scan.ShardColumn() != nil {
 		// This only shows in EXPLAIN. The stage is printed again for each shard, with its name.
-		return q.rel(algebra.OnShard(scan, "<shard>"))
+		return q.rel(scan.WithShardName("<shard>"))
 	}
 	alias := q.newAlias()
-	b := table(alias, scan.Cols, func() string { return q.dialect.StoredTable(scan.Table) + " AS " + alias })
+	b := table(alias, scan.Cols, func() string { return q.source(scan) + " AS " + alias })
 	for i, column := range scan.Cols {
 		b.bindings[column] = q.dialect.StoredColumn(scan.Table, scan.Ordinals[i], alias)
 	}

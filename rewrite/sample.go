@@ -11,8 +11,12 @@ import (
 func (d *Dialect) EstimatedRows(t *schema.Table) string {
 	switch d.Engine {
 	case schema.MySQL:
-		return "SELECT CAST(MAX(table_rows) AS SIGNED) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = " +
-			d.quoteText(d.StoredName(t))
+		database := "DATABASE()"
+		if t.Schema != "" {
+			database = d.quoteText(t.Schema)
+		}
+		return "SELECT CAST(MAX(table_rows) AS SIGNED) FROM information_schema.tables WHERE table_schema = " + database +
+			" AND table_name = " + d.quoteText(d.StoredName(t))
 	case schema.Postgres:
 		return "SELECT CAST(MAX(reltuples) AS BIGINT) FROM pg_class WHERE oid = to_regclass(" + d.quoteText(d.StoredTable(t)) + ")"
 	}

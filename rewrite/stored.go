@@ -63,6 +63,9 @@ func (d *Dialect) StoredName(t *schema.Table) string {
 
 // StoredTable is a table's name on an engine, quoted.
 func (d *Dialect) StoredTable(t *schema.Table) string {
+	if t.Schema != "" {
+		return d.Identifier(t.Schema) + "." + d.Identifier(d.StoredName(t))
+	}
 	return d.Identifier(d.StoredName(t))
 }
 

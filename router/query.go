@@ -71,6 +71,7 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 	}
 	options = plan.Options{
 		Dialects: s.cluster.Dialects(), ForClient: s.ForClient, RouterBytes: float64(s.cluster.Budget.Engine() / 2),
+		Warehouse:    s.warehouse,
 		ScansOnly:    choice("kintsugi_pushdown", "on", "off") == 1,
 		Join:         plan.Strategy(choice("kintsugi_join", "auto", "broadcast", "shuffle", "router", "sliced")),
 		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),

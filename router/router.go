@@ -35,6 +35,8 @@ type Router struct {
 	queue        *admit.Queue
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
+	// warehouse numbers the warehouse's shards.
+	warehouse []int
 	// snapshots counts the transactions that hold one.
 	snapshots atomic.Int64
 }
@@ -52,6 +54,7 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store)}
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
 	r.cache = newPlanCache()
+	r.warehouse = topology.Numbers(topology.WarehouseShards())
 	r.pipelines = cdc.New(topology, store, bind.Expression)
 	return r, nil
 }

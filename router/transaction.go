@@ -114,7 +114,7 @@ func (r *Router) mostSnapshots() int {
 
 func (t *Transaction) openSnapshots(ctx context.Context) error {
 	store := t.router.store
-	// A shard that cannot be asked for its tables fails the snapshot too.
+	// A shard that cannot be asked for its tables gives no snapshot either.
 	_ = store.Refresh(ctx)
 	catalog := store.Catalog()
 	faults := catalog.Faults()
@@ -128,7 +128,7 @@ func (t *Transaction) openSnapshots(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	snapshots, err := merge.Hold(ctx, t.router.cluster, reading)
+	snapshots, err := merge.Hold(ctx, t.router.cluster, reading, store.Down)
 	if err == nil {
 		if err = reading.Check(); err != nil {
 			snapshots.Release()

@@ -30,6 +30,10 @@ type Table struct {
 	Stats *Statistics `json:"-"`
 	// NativeNames holds an adopted table's name by engine, where it is spelled otherwise.
 	NativeNames map[string]string `json:"native_names,omitempty"`
+	// Schema is the PostgreSQL schema or the MySQL database of an adopted table, where that is not its shard's own.
+	Schema string `json:"-"`
+	// Parts is set for an adopted table that its application has split by name.
+	Parts []Part `json:"-"`
 	// Temporary marks a table that only one connection to an engine sees.
 	Temporary bool `json:"-"`
 	// AtRouter is set for a client's temporary table. It names the database in the router's engine that holds it.

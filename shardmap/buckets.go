@@ -48,11 +48,11 @@ func (b Buckets) check(shardCount int) error {
 			b.Version, bucketsVersion)
 	}
 	if len(b.Shards) == 0 {
-		return fmt.Errorf("the stored bucket map is empty; restore the first shard's meta tables")
+		return fmt.Errorf("the stored bucket map is empty; restore the meta tables from a backup")
 	}
 	for _, shard := range b.Shards {
 		if shard < 0 || shard >= shardCount {
-			return fmt.Errorf("the stored bucket map names shard number %d of %d; restore the first shard's meta tables",
+			return fmt.Errorf("the stored bucket map names shard number %d of %d; restore the meta tables from a backup",
 				shard+1, shardCount)
 		}
 	}

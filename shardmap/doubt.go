@@ -42,7 +42,7 @@ func (b Breach) Found() bool { return b.Misplaced || len(b.Repeated) > 0 }
 // Trusted is as much of a stated layout as a query may rely on. A guess, or a placement with
 // misplaced rows, prunes no shard and co-locates no join.
 func (l *Layout) Trusted(table *schema.Table, p Placement, breach Breach) *Layout {
-	if !p.Guess && !breach.Found() || len(l.Shards) == 1 {
+	if !p.Guess && !breach.Found() || l.isOneTable() {
 		return l
 	}
 	trusted := l.inDoubt(remedy(p, breach))
@@ -63,8 +63,8 @@ func (l *Layout) Trusted(table *schema.Table, p Placement, breach Breach) *Layou
 		doubt.Copies = true
 	default:
 		// A view's definition tells whether its rows are parts.
-		doubt.Parts = l.Spread == Scattered && !(table.View && p.Guess)
-		trusted.Spread, trusted.Key = Scattered, -1
+		doubt.Parts = l.Spread == Scattered && !(table.View && p.Guess) || l.split
+		trusted.Spread, trusted.Key, trusted.ByPart = Scattered, -1, nil
 		trusted.Rule, trusted.StrayNulls, trusted.prunes = "", false, false
 		if key := table.PrimaryKey(); key != nil && !l.HasLocalID(key) {
 			doubt.Keys = [][]int{key}
@@ -72,6 +72,9 @@ func (l *Layout) Trusted(table *schema.Table, p Placement, breach Breach) *Layou
 	}
 	return trusted
 }
+
+// isOneTable reports whether all rows lie in one table of one shard.
+func (l *Layout) isOneTable() bool { return len(l.Shards) == 1 && !l.split }
 
 func isUnique(index schema.Index) bool { return index.Unique }
 
@@ -119,13 +122,17 @@ func (l *Layout) Refusal(cause string) error {
 // Scoped copies a table, and marks as local the unique keys that the layout does not make hold over all shards.
 func (l *Layout) Scoped(table *schema.Table) *schema.Table {
 	scoped := *table
-	if l.Spread == Replicated || len(l.Shards) == 1 {
+	if l.Spread == Replicated || l.isOneTable() {
 		return &scoped
+	}
+	key := l.Key
+	if l.split && !l.prunes {
+		key = -1 // Equal keys share a shard, but perhaps not a part.
 	}
 	scoped.Indexes = slices.Clone(table.Indexes)
 	for i, index := range scoped.Indexes {
-		if index.Unique && !index.Local && !slices.Contains(index.Columns, l.Key) {
-			scoped.Indexes[i].Local, scoped.Indexes[i].WithinShard = true, true
+		if index.Unique && !index.Local && !slices.Contains(index.Columns, key) {
+			scoped.Indexes[i].Local, scoped.Indexes[i].WithinShard = true, !l.split
 		}
 	}
 	return &scoped

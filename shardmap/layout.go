@@ -38,13 +38,17 @@ type Layout struct {
 	ShardNames []string
 	// Doubt is empty for a layout that holds as it was stated.
 	Doubt Doubt
+	// ByPart is set where a key tells the part of a split table. Its Shards are the positions of the parts.
+	ByPart *Layout
 
+	// split says that the table has parts.
+	split   bool
 	stated  *Layout
 	table   string
 	keyType schema.Type
 	// prunes says that a key tells where the rows lie that are stored already.
 	prunes bool
-	// ordered has the Shards in the placement's order.
+	// ordered has the Shards in the placement's order. For a split table it has the shard of each part.
 	ordered []int
 	buckets Buckets
 	bounds  []schema.Value
@@ -65,18 +69,30 @@ func (p Placement) Resolve(table *schema.Table, shards []string) (*Layout, error
 		return nil, err
 	}
 	l.Shards = slices.Sorted(slices.Values(l.ordered))
-	if key < 0 {
-		return l, nil
+	if table.Parts != nil {
+		err = l.resolveParts(table, p)
+	} else {
+		err = l.setKey(table, p)
 	}
-	l.keyType = table.Columns[key].Type
-	l.StrayNulls = table.Adopted && !l.keyType.NotNull
-	rule, err := l.setRule(table, p)
 	if err != nil {
 		return nil, err
 	}
-	l.Rule = rule + " on " + l.keyType.KeyFamily()
 	return l, nil
 }
+
+func (l *Layout) setKey(table *schema.Table, p Placement) error {
+	if l.Key < 0 {
+		return nil
+	}
+	l.keyType = table.Columns[l.Key].Type
+	l.StrayNulls = table.Adopted && !l.keyType.NotNull
+	rule, err := l.setRule(table, p)
+	l.Rule = rule + " on " + l.keyType.KeyFamily()
+	return err
+}
+
+// First is the shard that the placement names first. Unlike the lowest number, it is the same under every topology.
+func (l *Layout) First() int { return l.ordered[0] }
 
 // AsParts is the layout of a table that has rows of its own on each of the same shards.
 func (l *Layout) AsParts() *Layout {
@@ -104,9 +120,9 @@ func (l *Layout) setRule(table *schema.Table, p Placement) (rule string, err err
 			return fmt.Sprintf("hash %x over %v", p.Buckets.digest(), l.ordered), nil
 		}
 	case Range:
-		if len(p.Bounds) != len(l.Shards)-1 {
+		if len(p.Bounds) != len(l.ordered)-1 {
 			return "", p.Errorf(table.Name, "its range is over %d shards, and the topology lists %d; list the shards that it had",
-				len(p.Bounds)+1, len(l.Shards))
+				len(p.Bounds)+1, len(l.ordered))
 		}
 		if l.bounds, err = p.boundsFor(table.Name, l.keyType); err != nil {
 			return "", err
@@ -119,7 +135,7 @@ func (l *Layout) setRule(table *schema.Table, p Placement) (rule string, err err
 		return fmt.Sprintf("range %x over %v", keys, l.ordered), nil
 	case Modulo:
 		l.prunes = true
-		return fmt.Sprintf("modulo over %v", l.ordered), nil
+		return fmt.Sprintf("modulo over %v", shortestCycle(l.ordered)), nil
 	case Together:
 		if p.Group != "" {
 			return fmt.Sprintf("group %q over %v", p.Group, l.Shards), nil
@@ -178,7 +194,7 @@ func (l *Layout) position(key schema.Value) int {
 	case l.Spread == Range:
 		return sort.Search(len(l.bounds), func(i int) bool { return schema.Compare(l.bounds[i], key, l.keyType.Collation) > 0 })
 	}
-	return Remainder(key, len(l.Shards))
+	return Remainder(key, len(l.ordered))
 }
 
 // Remainder is the position of an exact number's shard under modulo. It is never negative.
@@ -225,7 +241,7 @@ func (l *Layout) Between(low, high Bound) []int {
 				last--
 			}
 		}
-		return slices.Sorted(slices.Values(l.ordered[first : max(first, last)+1]))
+		return slices.Compact(slices.Sorted(slices.Values(l.ordered[first : max(first, last)+1])))
 	case !hasLow || !hasHigh:
 		return l.Shards
 	case schema.Compare(low.Value, high.Value, l.keyType.Collation) >= 0:

@@ -61,6 +61,9 @@ type Placement struct {
 	// Shards names the shards of any other table, in the order that a hash, a range or a modulo counts them.
 	// In the topology it may be empty, for all shards. The catalog stores the list, so it outlasts changes to the topology.
 	Shards []string `json:"shards,omitempty"`
+	// Parts lists the tables into which an application has split this one. PartPatterns has them as they were written.
+	Parts        []schema.Part `json:"-"`
+	PartPatterns []string      `json:"parts,omitempty"`
 	// Buckets is a Hash's.
 	Buckets Buckets `json:"buckets,omitzero"`
 	// Local names the columns whose ids mean something only on their own shard. Where it is empty
@@ -96,6 +99,9 @@ func (p Placement) String() string {
 	}
 	if len(p.Shards) > 0 {
 		keys = append(keys, "shards: ["+strings.Join(p.Shards, ", ")+"]")
+	}
+	if p.Parts != nil {
+		keys = append(keys, "parts: "+spellPatterns(p.PartPatterns))
 	}
 	if p.Local != nil {
 		keys = append(keys, "local: ["+strings.Join(p.Local, ", ")+"]")
@@ -136,12 +142,17 @@ func (p Placement) Abbreviated(shards []string) Placement {
 	return p
 }
 
+// ShardList names the placement's shards, in its order. It is empty if the placement leaves them open.
+func (p Placement) ShardList() []string {
+	if p.Spread == Pinned {
+		return []string{p.Shard}
+	}
+	return p.Shards
+}
+
 // Numbers gives the number in the topology of each of the placement's shards, in the placement's order.
 func (p Placement) Numbers(table string, topology []string) ([]int, error) {
-	names := p.Over(topology).Shards
-	if p.Spread == Pinned {
-		names = []string{p.Shard}
-	}
+	names := p.Over(topology).ShardList()
 	numbers := make([]int, len(names))
 	for i, name := range names {
 		numbers[i] = NumberOf(name, topology)

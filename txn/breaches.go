@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
 	"kintsugi/schema"
@@ -43,17 +42,8 @@ func (s *Store) RecordBreaches(ctx context.Context, checked *catalog.Catalog, ve
 	s.breaches = latest
 	s.publish()
 	saveErr := s.saveBreaches()
-	authority := s.shards[0]
-	shareable := authority.down == nil && authority.KnownToHaveMeta()
 	s.mu.Unlock()
-	if !shareable {
-		return saveErr
-	}
-	err := authority.WithConn(ctx, func(conn *meta.Conn) error { return conn.PutBreaches(ctx, latest) })
-	if backends.IsDenied(err) {
-		return saveErr
-	}
-	return errors.Join(saveErr, err)
+	return errors.Join(saveErr, s.remember(ctx, func(conn *meta.Conn) error { return conn.PutBreaches(ctx, latest) }))
 }
 
 func (s *Store) breachesPath() string { return filepath.Join(s.topology.DataDir, breachesFile) }

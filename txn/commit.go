@@ -138,6 +138,9 @@ func (c *committer) nextCatalog(ctx context.Context) (*catalog.Definitions, erro
 	if len(w.ddl.edits) == 0 {
 		return nil, nil
 	}
+	if err := w.store.checkNothingToMove(); err != nil {
+		return nil, err
+	}
 	// The other shards' copies are locked too, as a stale one may be being renewed.
 	for _, part := range w.joined() {
 		if _, err := w.session.lock(ctx, part.shard, []schema.Name{catalogLock}, LockTimeout); err != nil {
@@ -152,11 +155,13 @@ func (c *committer) nextCatalog(ctx context.Context) (*catalog.Definitions, erro
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
 	w.store.useDefinitions(held.Definitions)
-	if held.Version < w.store.definitions.Version {
+	// An authority without any copy is a new shard, which gets all of the catalog with this edit.
+	if held.Version > 0 && held.Version < w.store.definitions.Version {
 		return nil, schema.ErrUnknown.Errorf("shard %s has an older catalog than another shard; "+
 			"it is renewed within seconds, so try again", conn.Shard.Name)
 	}
 	next := w.store.definitions.Edit(w.store.shardNames, w.ddl.edits)
+	next.InWarehouse = w.store.topology.Warehouse != nil
 	if err := w.ddl.checkDatabases(next); err != nil {
 		return nil, err
 	}
@@ -335,7 +340,7 @@ func (c *committer) cleanUp(ctx context.Context, decider *meta.Conn, r *meta.Rec
 	}
 	for _, t := range w.ddl.retired {
 		_ = decider.RemoveStatistics(ctx, t.Entry.Storage)
-		_ = w.session.conns[t.Layout.Shards[0]].RemoveCounter(ctx, t.Entry.Storage)
+		_ = w.session.conns[t.Layout.First()].RemoveCounter(ctx, t.Entry.Storage)
 		w.store.mu.Lock()
 		delete(w.store.statistics, t.Entry.Storage)
 		delete(w.store.allocators, t.Entry.Storage)

@@ -33,7 +33,7 @@ type DDL struct {
 // DDL gives the means to define tables and views in this write.
 func (w *Write) DDL() *DDL { return &w.ddl }
 
-// Vacant locks a name, and fails with the code schema.ErrTableExists if a table or a view has it, on any shard.
+// Vacant locks a name, and fails with the code schema.ErrTableExists if a table or a view has it, on any of its database's shards.
 func (d *DDL) Vacant(ctx context.Context, name schema.Name) error {
 	w := d.write
 	if strings.HasPrefix(strings.ToLower(name.Base()), meta.ReservedPrefix) {
@@ -46,26 +46,52 @@ func (d *DDL) Vacant(ctx context.Context, name schema.Name) error {
 	if err := w.store.checkDatabase(name.Database()); err != nil {
 		return err
 	}
+	// The application may just have dropped a table of this name.
+	if t := w.store.Catalog().Lookup(name); t != nil && t.Kind() == catalog.Adopted {
+		if err := w.store.Refresh(ctx); err != nil {
+			return err
+		}
+	}
 	taken := schema.ErrTableExists.Errorf("Table '%s' already exists", name.Base())
 	c := w.store.Catalog()
-	if t := c.Lookup(name); c.View(name) != nil || t != nil && t.Kind() == catalog.Own {
+	switch t := c.Lookup(name); {
+	case t != nil && schema.HasCode(t.Fault, schema.ErrShardDown):
+		return t.Fault
+	case t != nil, c.View(name) != nil:
 		return taken
 	}
-	database, base := name.Split()
-	if database != "" {
-		return nil // Its name on the shards will be one that nobody else uses.
+	topology := w.store.topology
+	if topology.DatabaseNamed(name.Database()).Schema != "" {
+		return nil // Only a listing tells what a named schema has.
 	}
-	return inParallel(w.participants, func(part *participant) error {
-		conn, err := w.conn(part.Number)
-		if err != nil {
-			return nil //nolint:nilerr // If the table is to lie there, making it fails.
-		}
-		found, err := conn.TableExists(ctx, part.Dialect().StoredName(&schema.Table{Name: base}))
+	return inParallel(topology.Numbers(topology.SearchedShards(name.Database())), func(shard int) error {
+		found, err := d.existsOn(ctx, shard, name.Base())
 		if found {
 			return taken
 		}
 		return err
 	})
+}
+
+// existsOn asks a shard for a table that the catalog may not know yet. One that is down has none:
+// if the new table is to lie there, making it fails.
+func (d *DDL) existsOn(ctx context.Context, shard int, name string) (found bool, err error) {
+	part := d.write.participants[shard]
+	ask := func(conn *meta.Conn) (err error) {
+		found, err = conn.TableExists(ctx, part.Dialect().StoredName(&schema.Table{Name: name}))
+		return err
+	}
+	switch {
+	case part.unreachable != nil:
+	case part.conn() != nil:
+		err = ask(part.conn())
+	case d.write.store.Down(shard) == nil:
+		err = part.WithSpareConn(ctx, ask)
+		if schema.HasCode(err, schema.ErrShardDown) {
+			return false, nil
+		}
+	}
+	return found, err
 }
 
 // Create makes a table, placed as the topology says, whose AUTO_INCREMENT starts at firstID. The write may go on to fill it.
@@ -77,7 +103,7 @@ func (d *DDL) Create(ctx context.Context, table *schema.Table, firstID uint64) e
 	if err != nil {
 		return err
 	}
-	e := catalog.NewTable(table, placement.Over(d.write.store.shardNames))
+	e := catalog.NewTable(table, placement)
 	e.FirstID = firstID
 	t, err := d.register(e)
 	if err != nil {
@@ -190,9 +216,9 @@ func (d *DDL) createShadow(ctx context.Context, t *target) error {
 	return d.createOnShards(ctx, t)
 }
 
-// lock takes a name on every shard, as DDL may put its table on any.
+// lock takes a name wherever its table lies, or may come to lie.
 func (d *DDL) lock(ctx context.Context, name schema.Name) error {
-	return d.write.locks.lockAlone(ctx, []schema.Name{name}, d.write.participants)
+	return d.write.locks.lockAtSites(ctx, []schema.Name{name}, true)
 }
 
 // lockTable locks a table for DDL.
@@ -290,16 +316,16 @@ func (d *DDL) truncateAdopted(t *catalog.Table, dependents []dependent) error {
 // placementAfter is where a table lies once it has been renamed or altered: as listed, or else as before if its keys allow.
 func (d *DDL) placementAfter(before shardmap.Placement, table *schema.Table) (shardmap.Placement, error) {
 	store := d.write.store
-	_, listed := store.topology.Listed(table.QualifiedName())
+	stated, listed := store.topology.Listed(table.QualifiedName())
 	if !listed && before.CheckKeys(table) == nil {
 		return before, nil
 	}
 	placement, err := store.topology.PlacementFor(table)
-	if err == nil && placement.Allows(before) {
+	if err == nil && listed && stated.Allows(before) {
 		// The topology may have gained a shard, which is no reason to move the rows.
 		return before, nil
 	}
-	return placement.Over(store.shardNames), err
+	return placement, err
 }
 
 // rebuild fills a shadow for a new entry from an old table's rows, and has the old table dropped. The caller swaps the shadow in.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
@@ -56,13 +57,15 @@ func (d *DDL) checkUnreferenced(ctx context.Context, t *catalog.Table, code sche
 
 // checkNoCascade refuses to delete from a table of Kintsugi's that an application's foreign key cascades from.
 // Such a table's rows are updated by deleting and inserting them, which would take the application's rows along.
-func (s *Store) checkNoCascade(table *schema.Table) error {
+func (s *Store) checkNoCascade(t *catalog.Table) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, sh := range s.shards {
+	table := t.Schema
+	for _, sh := range algebra.Pick(s.shards, t.Layout.Shards) {
 		for _, child := range sh.tables {
 			for _, key := range child.ForeignKeys {
-				if key.Parent == cmp.Or(table.Physical, table.Name) && key.OnDelete != "" && key.OnDelete != "RESTRICT" {
+				refers := child.Schema == "" && key.Parent == cmp.Or(table.Physical, table.Name)
+				if refers && key.OnDelete != "" && key.OnDelete != "RESTRICT" {
 					return schema.ErrUnsupported.Errorf("the rows of table %s cannot be changed while the foreign key '%s' of table %s "+
 						"on shard %s "+
 						"refers to them with ON DELETE %s; drop that foreign key", table.Name, key.Name, child.Name, sh.Name, key.OnDelete)

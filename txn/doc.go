@@ -24,7 +24,7 @@
 //
 // # The protocol
 //
-//  1. Lock the tables on their shards and the first, or share them by their permits. Either belongs to the connection that
+//  1. Lock the tables on their shards and the authority, or share them by their permits. Either belongs to the connection that
 //     will commit, so a writer that has lost it cannot commit there.
 //  2. On each shard but the lowest, which is the decider, store the changes as redo, with a record.
 //  3. In an open transaction on each shard, make the changes and delete the redo and the record.

@@ -10,7 +10,7 @@ import (
 // ErrLeaseLost is the code of a commit under a lease that another router has taken since.
 var ErrLeaseLost = schema.ErrRolledBackInCommit
 
-// Lease is one router's right to a named position, which the first shard stores. It ends when its
+// Lease is one router's right to a named position, which the authority stores. It ends when its
 // connection does, or has been silent for backends.WriterTimeout. Each new holder fences off the last.
 type Lease struct {
 	name     string
@@ -20,10 +20,13 @@ type Lease struct {
 }
 
 // Lease takes the lease of a name. While another holds it, it fails at once with the code ErrLockTimeout.
-// It keeps one of the first shard's connections for writers until Release.
+// It keeps one of the authority's connections for writers until Release.
 func (s *Store) Lease(ctx context.Context, name string) (*Lease, error) {
+	if err := s.checkNothingToMove(); err != nil {
+		return nil, err
+	}
 	lease := &Lease{name: name, session: s.newSession()}
-	conn, err := lease.session.lock(ctx, s.shards[0], []schema.Name{lease.lockName()}, 0)
+	conn, err := lease.session.lock(ctx, s.shards[0], []schema.Name{leaseLock(name)}, 0)
 	if err == nil {
 		err = conn.EnsureMeta(ctx)
 	}
@@ -44,9 +47,7 @@ func (s *Store) Lease(ctx context.Context, name string) (*Lease, error) {
 	return lease, nil
 }
 
-func (lease *Lease) lockName() schema.Name {
-	return schema.Name(meta.ReservedPrefix + "lease " + lease.name)
-}
+func leaseLock(name string) schema.Name { return schema.Name(meta.ReservedPrefix + "lease " + name) }
 
 // Position is what was stored when the lease was taken, or nil.
 func (lease *Lease) Position() []byte { return lease.position }

@@ -21,33 +21,42 @@ type locker struct {
 // Lock keeps other writers, of any router, off the tables or views of these names until the write ends, and
 // brings the catalog up to date. A shard that is down fails the write only if it turns out to be needed.
 func (w *Write) Lock(ctx context.Context, names ...schema.Name) error {
+	return w.locks.lockAtSites(ctx, names, false)
+}
+
+func (l *locker) lockAtSites(ctx context.Context, names []schema.Name, defining bool) error {
 	for {
-		parts := w.locks.lockSites(names)
-		if err := w.locks.lockAlone(ctx, names, parts); err != nil {
+		parts := l.lockSites(names, defining)
+		if err := l.lockAlone(ctx, names, parts); err != nil {
 			return err
 		}
 		// The catalog that came with the locks may place a table elsewhere.
-		if slices.Equal(parts, w.locks.lockSites(names)) {
+		if slices.Equal(parts, l.lockSites(names, defining)) {
 			return nil
 		}
 	}
 }
 
-// lockSites lists the shards on which some names are locked: those of the tables, and the first. All who want a table alone meet
-// there, whatever they believe of its placement, so one server sees their deadlocks. Any other name is locked everywhere.
-func (l *locker) lockSites(names []schema.Name) []*participant {
-	w := l.write
-	current, needed := w.store.Catalog(), map[int]bool{0: true}
+// lockSites lists the shards on which some names are locked: those of the tables, and the authority. All who want a table alone meet
+// there, whatever they believe of its placement, so one server sees their deadlocks. A name that is being defined, or that
+// no table has, is also locked wherever a table of that name would be made.
+func (l *locker) lockSites(names []schema.Name, defining bool) []*participant {
+	w, topology := l.write, l.write.store.topology
+	current, needed := w.store.Catalog(), []int{0}
 	for _, name := range names {
 		t := current.Lookup(name)
-		if t == nil || t.Layout == nil {
-			return w.participants
+		if t != nil && t.Layout != nil {
+			needed = append(needed, t.Layout.Shards...)
+			if !defining {
+				continue
+			}
 		}
-		for _, shard := range t.Layout.Shards {
-			needed[shard] = true
+		needed = append(needed, topology.Numbers(topology.WarehouseShards())...)
+		if p, listed := topology.Listed(name); listed {
+			needed = append(needed, topology.Numbers(p.Over(topology.OwnShards(name.Database())).ShardList())...)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(w.participants), func(part *participant) bool { return !needed[part.Number] })
+	return slices.DeleteFunc(slices.Clone(w.participants), func(part *participant) bool { return !slices.Contains(needed, part.Number) })
 }
 
 // lockAlone takes some names for the write alone, on some shards.
@@ -159,7 +168,7 @@ func (l *locker) exclusiveNames() []schema.Name {
 	w := l.write
 	names := slices.Concat(w.ddl.defines, l.locked, slices.Collect(maps.Keys(w.ddl.edits)))
 	for lease := range w.commit.positions {
-		names = append(names, lease.lockName()+" position")
+		names = append(names, leaseLock(lease.name)+" position")
 	}
 	return names
 }

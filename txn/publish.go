@@ -1,13 +1,11 @@
 package txn
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"kintsugi/algebra"
 	"kintsugi/catalog"
-	"kintsugi/meta"
+	"kintsugi/config"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -40,22 +38,30 @@ func (s *Store) publish() {
 			}
 		}
 	}
+	unread := s.noneSurveyed(s.topology.WarehouseShards())
+	if unread != nil {
+		clear(views) // The copy on a shard outside the warehouse may be far behind.
+	}
 	version := uint64(1)
 	if previous := s.catalog.Load(); previous != nil {
 		version = previous.Version() + 1
 	}
 	s.catalog.Store(catalog.New(catalog.Sources{
-		Version: version, Tables: tables, Views: views, Unread: s.unread(), Breaches: s.breaches.Tables,
-		DefaultDatabase: s.topology.Database, Databases: databases,
+		Version: version, Tables: tables, Views: views, Unread: unread, Breaches: s.breaches.Tables,
+		DefaultDatabase: s.topology.Database, Declared: s.declaredDatabases(), Databases: databases,
 		Statistics: func(key string) *schema.Statistics { return s.statistics[key].Statistics },
 	}))
 }
 
-func (s *Store) unread() error {
-	if slices.ContainsFunc(s.shards, func(sh *shard) bool { return sh.surveyed }) {
-		return nil
-	}
-	return s.shards[0].down
+// declaredDatabases lists the databases of the topology.
+func (s *Store) declaredDatabases() []catalog.Database {
+	warehouse := s.topology.WarehouseShards()
+	return algebra.Map(s.describedDatabases(), func(database config.Database) catalog.Database {
+		inWarehouse := algebra.All(database.Shards, func(name string) bool { return slices.Contains(warehouse, name) })
+		return catalog.Database{
+			Name: database.Name, Adopted: !inWarehouse || database.Schema != "", Unread: s.noneSurveyed(s.topology.ShardsOf(database.Name)),
+		}
+	})
 }
 
 func (s *Store) mismatchAmong(shards []int) error {
@@ -63,23 +69,6 @@ func (s *Store) mismatchAmong(shards []int) error {
 		if err := s.shards[number].mismatch; err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// checkCopy refuses a shard's copy of the catalog that was stored under a topology which this one cannot follow.
-// Shards may come, and those without tables may go. But the first is the authority, and all routers must lock the rest in one order.
-func (s *Store) checkCopy(holder *shard, held meta.Copy) error {
-	numbers := algebra.Map(held.Shards, func(name string) int { return shardmap.NumberOf(name, s.shardNames) })
-	sameAuthority := len(numbers) > 0 && numbers[0] == 0
-	remaining := slices.DeleteFunc(numbers, func(number int) bool { return number < 0 })
-	if !sameAuthority || !slices.IsSorted(remaining) {
-		return fmt.Errorf("the topology lists the shards %s, and the rows were stored on %s; "+
-			"list those in that order again, and any new shard after the first",
-			strings.Join(s.shardNames, ", "), strings.Join(held.Shards, ", "))
-	}
-	if !strings.EqualFold(held.Holder, holder.Name) {
-		return holder.Swapped(held.Holder)
 	}
 	return nil
 }

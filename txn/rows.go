@@ -99,7 +99,7 @@ func (w *Write) checkDeletable(t *target) error {
 	if t.Kind() == catalog.Adopted || t.deletable {
 		return nil
 	}
-	err := w.store.checkNoCascade(t.Schema)
+	err := w.store.checkNoCascade(&t.Table)
 	t.deletable = err == nil
 	return err
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"time"
 
-	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
 	"kintsugi/schema"
 )
 
-// SetStatistics keeps a table's statistics. They are stored only where the first shard has
-// the meta tables already and may be written to, so that reading leaves nothing behind.
+// SetStatistics keeps a table's statistics.
 func (s *Store) SetStatistics(ctx context.Context, table schema.Name, statistics *schema.Statistics) error {
 	s.mu.Lock()
 	t := s.Catalog().Lookup(table)
@@ -19,18 +17,14 @@ func (s *Store) SetStatistics(ctx context.Context, table schema.Name, statistics
 		s.mu.Unlock()
 		return s.Catalog().Missing(table)
 	}
-	key, authority := t.StorageKey(), s.shards[0]
+	key := t.StorageKey()
 	version := max(time.Now().UnixMicro(), s.statistics[key].version+1)
 	s.statistics[key] = datedStatistics{statistics, version}
 	s.publish()
-	storable := authority.down == nil && authority.KnownToHaveMeta()
 	s.mu.Unlock()
-	if !storable {
-		return nil
-	}
-	err := authority.WithConn(ctx, func(conn *meta.Conn) error { return conn.PutStatistics(ctx, key, version, statistics) })
-	if backends.IsDenied(err) || schema.HasCode(err, schema.ErrDeadlock) {
-		return nil // In the second case, another has just stored the same.
+	err := s.remember(ctx, func(conn *meta.Conn) error { return conn.PutStatistics(ctx, key, version, statistics) })
+	if schema.HasCode(err, schema.ErrDeadlock) {
+		return nil // Another has just stored the same.
 	}
 	return err
 }
@@ -72,11 +66,8 @@ func (s *Store) Analyze(ctx context.Context, name schema.Name) error {
 
 func (s *Store) lookup(name schema.Name) (*catalog.Table, error) {
 	c := s.Catalog()
-	switch t := c.Lookup(name); {
-	case t != nil:
+	if t := c.Lookup(name); t != nil {
 		return t, t.Fault
-	case c.Unread() != nil:
-		return nil, c.Unread()
 	}
 	return nil, c.Missing(name)
 }

@@ -32,6 +32,8 @@ type Store struct {
 	locks      lockManager
 	readers    readers
 	guard      ReadGuard
+	// opened says that the topology has been held against all copies of the catalog that could be read.
+	opened atomic.Bool
 	// scatteredRows counts the rows of scattered tables, which go to the shards in turn.
 	scatteredRows atomic.Uint64
 
@@ -87,7 +89,7 @@ type datedStatistics struct {
 }
 
 // Open reads the catalog and finishes the writes that were cut off. It refuses a topology that
-// does not match where the rows lie. A shard that is down is left for later.
+// does not match where the rows lie, and moves the catalog to a new warehouse. A shard that is down is left for later.
 func Open(ctx context.Context, topology *config.Topology, cluster *backends.Cluster) (*Store, error) {
 	s := &Store{
 		topology: topology, cluster: cluster, shardNames: topology.ShardNames(), definitions: &catalog.Definitions{},
@@ -125,7 +127,11 @@ func (s *Store) start(ctx context.Context) error {
 	for _, sh := range s.shards {
 		s.recoverOn(ctx, sh, 0)
 	}
-	return ctx.Err()
+	if err := s.moveAuthority(ctx); err != nil {
+		return err
+	}
+	s.opened.Store(true)
+	return errors.Join(ctx.Err(), s.checkShardOrder(s.knownDefinitions()))
 }
 
 // firstMismatch finds the first way in which the topology contradicts what is stored.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
 	"kintsugi/schema"
+	"kintsugi/shardmap"
 )
 
 const (
@@ -103,7 +103,7 @@ func (s *Store) inspect(ctx context.Context, conn *meta.Conn, list bool, positio
 	sh, started := s.shards[conn.Shard.Number], time.Now()
 	var tables []*schema.Table
 	if list {
-		if tables, err = conn.ListTables(ctx); err != nil {
+		if tables, err = conn.ListTables(ctx, s.topology.SchemasOn(s.topology.Shards[sh.Number])); err != nil {
 			return err
 		}
 	}
@@ -140,10 +140,13 @@ func (s *Store) inspect(ctx context.Context, conn *meta.Conn, list bool, positio
 func (s *Store) othersTables(sh *shard, tables []*schema.Table) []*schema.Table {
 	s.restoreCase(sh, tables)
 	return slices.DeleteFunc(tables, func(t *schema.Table) bool {
+		if strings.HasPrefix(t.Name, meta.ReservedPrefix) || sh.Dialect().IsStandIn(t.Name) {
+			return true
+		}
 		e := s.definitions.Entries[t.QualifiedName()]
-		return strings.HasPrefix(t.Name, meta.ReservedPrefix) || sh.Dialect().IsStandIn(t.Name) ||
-			e != nil && e.Kind == catalog.Own ||
-			slices.ContainsFunc(sh.records, func(r *meta.Record) bool { return slices.Contains(r.Defines, t.QualifiedName()) })
+		isOwn := e != nil && e.Kind == catalog.Own && shardmap.NumberOf(sh.Name, e.Placement.ShardList()) >= 0
+		isBeingMade := slices.ContainsFunc(sh.records, func(r *meta.Record) bool { return slices.Contains(r.Defines, t.QualifiedName()) })
+		return t.Schema == "" && (isOwn || isBeingMade)
 	})
 }
 
@@ -152,9 +155,14 @@ func (s *Store) restoreCase(sh *shard, tables []*schema.Table) {
 	if len(tables) == 0 || !tables[0].AnyCaseName {
 		return
 	}
-	known := algebra.Map(slices.Sorted(maps.Keys(s.topology.Tables)), schema.InDefault)
+	var known []schema.Name
+	for _, name := range slices.Sorted(maps.Keys(s.topology.Tables)) {
+		if slices.Contains(s.topology.Tables[name].Over(s.topology.ShardsOf(name.Database())).ShardList(), sh.Name) {
+			known = append(known, schema.InDefault(name.Base()))
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.definitions.Entries)) {
-		if s.definitions.Entries[name].Kind == catalog.Own {
+		if e := s.definitions.Entries[name]; e.Kind == catalog.Own && shardmap.NumberOf(sh.Name, e.Placement.ShardList()) >= 0 {
 			known = append(known, name)
 		}
 	}
@@ -195,8 +203,12 @@ func (s *Store) applyDigest(ctx context.Context, conn *meta.Conn, d meta.Digest)
 			return mismatch
 		}
 	}
-	if mismatch == nil && held.HasTables {
-		mismatch = s.checkCopy(sh, held)
+	if mismatch == nil && held.HasTables && !strings.EqualFold(held.Holder, sh.Name) {
+		mismatch = sh.Swapped(held.Holder)
+	}
+	// While the store opens, a copy that is not the newest may be read first.
+	if mismatch == nil && held.Version > definitions.Version && s.opened.Load() {
+		mismatch = s.checkShardOrder(held.Definitions)
 	}
 	if mismatch == nil {
 		mismatch = d.Mismatch
@@ -264,7 +276,9 @@ func (s *Store) tableOn(sh *shard) schema.Name {
 func (s *Store) sendCatalog(ctx context.Context, sh *shard) {
 	s.mu.Lock()
 	d := s.definitions
-	stale := sh.mismatch == nil && sh.KnownToHaveMeta() && sh.version < d.Version && len(sh.records) == 0
+	// A shard that is not in the warehouse is left alone, unless it holds rows of Kintsugi's.
+	wanted := slices.Contains(s.topology.WarehouseShards(), sh.Name) || s.tableOn(sh) != ""
+	stale := wanted && sh.mismatch == nil && sh.KnownToHaveMeta() && sh.version < d.Version && len(sh.records) == 0
 	s.mu.Unlock()
 	if !stale || sh.readOnly.Load() {
 		return

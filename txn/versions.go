@@ -50,9 +50,9 @@ func (s *Store) resetVersions(ctx context.Context, name schema.Name) error {
 	if err != nil {
 		return err
 	}
-	return inParallel(w.participants, func(part *participant) error {
-		conn, err := w.conn(part.Number)
-		if err != nil || !part.KnownToHaveMeta() {
+	return inParallel(t.Layout.Shards, func(shard int) error {
+		conn, err := w.conn(shard)
+		if err != nil || !s.shards[shard].KnownToHaveMeta() {
 			return err
 		}
 		return conn.RemoveVersions(ctx, t.StorageKey())

@@ -17,8 +17,10 @@ const (
 CAST(numeric_precision AS VARCHAR), CAST(numeric_scale AS VARCHAR) FROM duckdb_columns()` + ownTables + " ORDER BY column_index"
 )
 
-func (s *session) Tables() ([]*schema.Table, error) {
-	tables, err := backends.ReadCatalog(s, listTables, backends.CatalogQuery{SQL: listColumns, Columns: 6, Visit: addColumn})
+// Tables takes no schema: an embedded shard has only one.
+func (s *session) Tables(string) ([]*schema.Table, error) {
+	tables, err := backends.ReadCatalog(s, backends.Scope{}, listTables,
+		backends.CatalogQuery{SQL: listColumns, Columns: 6, Visit: addColumn})
 	return slices.DeleteFunc(tables, func(t *schema.Table) bool { return rewrite.DuckDB.IsStandIn(t.Name) }), err
 }
 

@@ -33,8 +33,10 @@ ON r.constraint_schema = DATABASE() AND r.table_name = k.table_name AND r.constr
 WHERE k.table_schema = DATABASE() AND k.referenced_table_schema = DATABASE() ORDER BY k.constraint_name, k.ordinal_position`
 )
 
-func (s *session) Tables() ([]*schema.Table, error) {
-	return backends.ReadCatalog(s, listTables,
+func (s *session) Tables(inSchema string) ([]*schema.Table, error) {
+	name, _ := s.dialect.Literal(schema.TextValue(inSchema), schema.Type{Collation: schema.DefaultCollation}) // Any text has one.
+	scope := backends.Scope{Schema: inSchema, Redirect: strings.NewReplacer("DATABASE()", name)}
+	return backends.ReadCatalog(s, scope, listTables,
 		backends.CatalogQuery{SQL: listOptions, Columns: 4, Visit: addOptions},
 		backends.CatalogQuery{SQL: listColumns, Columns: 11, Visit: s.addColumn},
 		backends.CatalogQuery{SQL: listViews, Columns: 4, Visit: addDefinition},

@@ -82,8 +82,20 @@ JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.child JOIN pg_attribu
 WHERE f.contype = 'f' AND f.conparentid = 0 AND pg_table_is_visible(p.oid) AND ` + visible + ` ORDER BY f.conname, k.place`
 )
 
-func (s *session) Tables() ([]*schema.Table, error) {
-	tables, err := backends.ReadCatalog(s, listTables,
+// scopeOf has the queries take a relation for visible if it is in a schema.
+func scopeOf(inSchema string) backends.Scope {
+	// Any text has a literal.
+	name, _ := rewrite.Postgres.Literal(schema.TextValue(inSchema), schema.Type{Base: schema.LongText, Collation: schema.BytewiseText})
+	var replacements []string
+	for _, alias := range []string{"c", "p", "t"} {
+		replacements = append(replacements,
+			"pg_table_is_visible("+alias+".oid)", alias+".relnamespace IN (SELECT oid FROM pg_namespace WHERE nspname = "+name+")")
+	}
+	return backends.Scope{Schema: inSchema, Redirect: strings.NewReplacer(replacements...)}
+}
+
+func (s *session) Tables(inSchema string) ([]*schema.Table, error) {
+	tables, err := backends.ReadCatalog(s, scopeOf(inSchema), listTables,
 		backends.CatalogQuery{SQL: listColumns, Columns: 12, Visit: addColumn},
 		backends.CatalogQuery{SQL: listRemote, Columns: 1, Visit: func(t *schema.Table, _ []string) {
 			t.Unwritable = "its rows lie in a foreign table, which cannot take part in an atomic write; write to the server that holds them"

@@ -12,6 +12,7 @@ import (
 
 	"kintsugi/audit"
 	"kintsugi/client"
+	"kintsugi/schema"
 )
 
 func initCommand() *cobra.Command {
@@ -20,7 +21,8 @@ func initCommand() *cobra.Command {
 		Use:   "init URL...",
 		Short: "Write a topology for existing databases",
 		Long: "Write a topology for existing databases. It reads every row, to find a placement that fits each table, and changes nothing.\n" +
-			"Give the URLs in the order in which the application numbers its shards.",
+			"Give the URLs in the order in which the application numbers its shards.\n" +
+			"A MySQL URL that ends like /shop_{0..3} reads those databases of one server as one shard.",
 		Example: `  kintsugi init 'mysql://bi:${PW}@db1/shop' 'postgres://bi:${PW}@db2/shop'`,
 		Args: func(_ *cobra.Command, urls []string) error {
 			if len(urls) == 0 {
@@ -64,10 +66,11 @@ func writeNew(path, text string) error {
 func summarize(draft *audit.Draft, path string) string {
 	var out strings.Builder
 	for _, p := range draft.Proposals {
+		name := schema.Qualify(p.Database, p.Table)
 		if p.Placement == nil {
-			fmt.Fprintf(&out, "%-24s not listed\n", p.Table)
+			fmt.Fprintf(&out, "%-24s not listed\n", name)
 		} else {
-			fmt.Fprintf(&out, "%-24s %s\n", p.Table, p.Placement)
+			fmt.Fprintf(&out, "%-24s %s\n", name, p.Placement)
 		}
 		if p.Doubt != "" {
 			fmt.Fprintf(&out, "  CHECK: %s\n", p.Doubt)

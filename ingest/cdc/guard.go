@@ -55,7 +55,7 @@ func (p *pipeline) letGo() {
 	p.view.held = false
 }
 
-// observe gives the committed progress. While the first shard is down it gives the last that is known, whose lag grows.
+// observe gives the committed progress. While the authority is down it gives the last that is known, whose lag grows.
 func (p *pipeline) observe(ctx context.Context) (progress, error) {
 	v := &p.view
 	v.mu.Lock()

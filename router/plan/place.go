@@ -97,7 +97,7 @@ func (p *planner) shuffledFrom(places ...place) place {
 		shards = unite(shards, at.reach())
 	}
 	if len(shards) == 0 {
-		return partsOn(p.allShards)
+		return partsOn(p.Warehouse)
 	}
 	return partsOn(shards)
 }

@@ -58,6 +58,9 @@ func doubtedScans(last *algebra.Stage) (scans []*algebra.Scan) {
 
 func describeRepeats(table *schema.Table, key []int) string {
 	names := strings.Join(algebra.Map(key, func(ordinal int) string { return table.Columns[ordinal].Name }), ", ")
+	if table.Parts != nil {
+		return "the same values of (" + names + ") lie in several parts"
+	}
 	return "the same values of (" + names + ") lie on several shards"
 }
 
@@ -145,6 +148,10 @@ func mostlyRepeated(table *schema.Table, layout *shardmap.Layout) algebra.Rel {
 		first.Keys = append(first.Keys, algebra.SortKey{Expr: column})
 	}
 	values, shards, _ := acrossShards(first, columns, scan.ShardColumn())
+	if table.Parts != nil {
+		// No column tells the parts on one shard apart, so each repetition counts.
+		values, shards = countByKeys(first, exactGroupKeys(columns))
+	}
 	totals, different := countByKeys(values, nil)
 	onSeveral := functions.Must("case", moreThanOne(shards), shards, algebra.NullConst(shards.T))
 	repeated := aggregates.New(aggregates.Count, aggregates.CountType, onSeveral)

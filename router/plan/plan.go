@@ -29,6 +29,8 @@ const (
 type Options struct {
 	// Dialects gives the dialect of each shard.
 	Dialects []*rewrite.Dialect
+	// Warehouse lists the shards that take rows which lie on none. By default all do.
+	Warehouse []int
 	// ForClient says that the result's rows are only to be shown.
 	ForClient bool
 	// ScansOnly leaves the shards nothing to do but read their tables.
@@ -129,6 +131,9 @@ func newPlanner(ctx context.Context, options Options) *planner {
 	p := &planner{Options: options, ctx: ctx, estimator: newEstimator(), shared: map[*algebra.Shared]*algebra.Stage{}}
 	for shard := range options.Dialects {
 		p.allShards = append(p.allShards, shard)
+	}
+	if p.Warehouse == nil {
+		p.Warehouse = p.allShards
 	}
 	p.meanRates = p.meanOf(p.allShards)
 	return p

@@ -164,6 +164,7 @@ func (p *planner) print(stage *algebra.Stage) (err error) {
 
 // printStage prints a stage in the dialect of each of its shards, or of the router.
 func printStage(stage *algebra.Stage, dialects []*rewrite.Dialect) (err error) {
+	stage.Root = pruneParts(stage.Root)
 	stage.Fragments = map[string]algebra.Fragment{}
 	if len(stage.Shards) == 0 {
 		stage.Fragments[rewrite.DuckDB.Name], err = rewrite.AtRouter(stage.Root)

@@ -104,6 +104,9 @@ func (n *namespace) tablesIn(database string) ([]*schema.Table, error) {
 	if database == informationSchema {
 		return slices.SortedFunc(maps.Values(systemTables()), byName), nil
 	}
+	if err := n.router.LatestCatalog().UnreadIn(n.stored(database)); err != nil {
+		return nil, err
+	}
 	tables, err := n.tables()
 	return tables[database], err
 }

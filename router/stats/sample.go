@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -29,26 +28,40 @@ func holders(layout *shardmap.Layout) []int {
 	return layout.Shards
 }
 
-func (k *Keeper) onEach(ctx context.Context, shards []int, work func(i int, conn backends.Conn, dialect *rewrite.Dialect) error) error {
+// onEach does the work for each table that holds rows on some shards, which it numbers. A shard's parts take turns.
+func (k *Keeper) onEach(ctx context.Context, table *schema.Table, shards []int,
+	work func(i int, conn backends.Conn, stored *schema.Table) error,
+) error {
 	var group errgroup.Group
-	for i, shard := range shards {
+	numbered := 0
+	for _, number := range shards {
+		shard := k.cluster.Shards[number]
+		first, tables := numbered, table.StoredOn(shard.Name)
+		numbered += len(tables)
 		group.Go(func() error {
-			conn, err := k.cluster.Shards[shard].Connect(ctx)
+			conn, err := shard.Connect(ctx)
 			if err != nil {
 				return err
 			}
 			defer conn.Release()
-			return work(i, conn, conn.Dialect())
+			for i, stored := range tables {
+				if err := work(first+i, conn, stored); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 	}
 	return group.Wait()
 }
 
-// count gives each holder's rows. It believes a catalog that says more than trusted, and otherwise counts.
-func (k *Keeper) count(ctx context.Context, table *schema.Table, layout *shardmap.Layout, trusted int64) (counts []int64, total int64, err error) {
-	counts = make([]int64, len(holders(layout)))
-	err = k.onEach(ctx, holders(layout), func(i int, conn backends.Conn, dialect *rewrite.Dialect) error {
-		for _, sql := range []string{dialect.EstimatedRows(table), dialect.CountRows(table)} {
+// count gives the rows of each table that onEach visits. It believes a catalog that says more than trusted, and otherwise counts.
+func (k *Keeper) count(ctx context.Context, table *schema.Table, layout *shardmap.Layout, trusted int64) ([]int64, int64, error) {
+	counts := make([]int64, max(len(holders(layout)), len(table.Parts)))
+	// The parts on one shard share its allowance.
+	trusted /= int64(len(table.StoredOn(k.cluster.Shards[layout.Shards[0]].Name)))
+	err := k.onEach(ctx, table, holders(layout), func(i int, conn backends.Conn, stored *schema.Table) error {
+		for _, sql := range []string{conn.Dialect().EstimatedRows(stored), conn.Dialect().CountRows(stored)} {
 			rows, err := read(ctx, conn, sql, []schema.Type{{Base: schema.BigInt}})
 			if err != nil {
 				return err
@@ -59,6 +72,7 @@ func (k *Keeper) count(ctx context.Context, table *schema.Table, layout *shardma
 		}
 		return nil
 	})
+	var total int64
 	for _, count := range counts {
 		total += count
 	}
@@ -86,7 +100,8 @@ func (k *Keeper) sample(ctx context.Context, table *schema.Table, layout *shardm
 		}
 	}
 	drawn := make([][][]schema.Value, len(counts))
-	err = k.onEach(ctx, holders(layout), func(i int, conn backends.Conn, dialect *rewrite.Dialect) (err error) {
+	err = k.onEach(ctx, table, holders(layout), func(i int, conn backends.Conn, stored *schema.Table) (err error) {
+		dialect := conn.Dialect()
 		if len(ordinals) == 0 || counts[i] == 0 {
 			return nil
 		}
@@ -96,7 +111,7 @@ func (k *Keeper) sample(ctx context.Context, table *schema.Table, layout *shardm
 			// The server can only sample by scanning, so it samples the first rows.
 			share *= float64(counts[i]) / mostRead
 		}
-		drawn[i], err = read(ctx, conn, dialect.Sample(table, ordinals, share, min(most, 2*drawnRows), large), types)
+		drawn[i], err = read(ctx, conn, dialect.Sample(stored, ordinals, share, min(most, 2*drawnRows), large), types)
 		return err
 	})
 	var rows [][]schema.Value

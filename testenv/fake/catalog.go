@@ -88,7 +88,10 @@ func (c *Catalog) add(definition string, adopted bool) error {
 		return err
 	}
 	table.Rows, table.Adopted = tableRows[table.Name], adopted
-	placement, err := c.topology.PlacementFor(table)
+	placement, _ := c.topology.Listed(table.QualifiedName())
+	if !adopted {
+		placement, err = c.topology.PlacementFor(table)
+	}
 	if err != nil {
 		return err
 	}

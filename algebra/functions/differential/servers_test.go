@@ -142,7 +142,7 @@ func (s *servers) store(t *testing.T, p *pool) *storedPool {
 		defer s.onReference(t, "SET sql_mode = DEFAULT")
 	}
 	s.onReference(t, "INSERT /*+ SET_VAR(time_zone = '+00:00') */ INTO "+name+" VALUES "+strings.Join(tuples, ", "))
-	tables, err := s.shards[rewrite.MySQL].Tables(t.Context())
+	tables, err := s.shards[rewrite.MySQL].Tables(t.Context(), "")
 	must(t, err)
 	stored := &storedPool{}
 	for _, table := range tables {

@@ -52,7 +52,7 @@ func (s *server) allTables(ctx context.Context) ([]*schema.Table, error) {
 		return nil, err
 	}
 	defer conn.Release()
-	return conn.Tables(ctx)
+	return conn.Tables(ctx, "")
 }
 
 func logsCascades(settings map[string]string) bool {
