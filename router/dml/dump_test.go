@@ -37,6 +37,8 @@ func TestApplicationDump(t *testing.T) {
 	p.ours.stock("mysql", dump, skipPrograms)
 	compare()
 
+	p.agree("SELECT spot, district FROM branch WHERE id = ?", 1)
+
 	programs := p.real.stock("mysqldump", nil, "--routines", "--events", "--no-data", "--no-create-info")
 	warnings := string(p.ours.stock("mysql", programs, skipPrograms, "--show-warnings"))
 	for _, program := range []string{"trigger log_book", "procedure forget", "function doubled", "event nightly"} {

@@ -69,11 +69,14 @@ func isUnaffected(node sqlparser.SQLNode, mode string) bool {
 		return true
 	case *sqlparser.CreateTable:
 		return onlyDates && node.Select == nil
-	case sqlparser.DDLStatement:
+	case sqlparser.DDLStatement, sqlparser.DBDDLStatement:
 		return onlyDates
 	case *sqlparser.Insert:
 		rows, isList := node.Rows.(sqlparser.Values)
 		isPlain := func(e sqlparser.Expr) bool {
+			if national, ok := e.(*sqlparser.UnaryExpr); ok && national.Operator == sqlparser.NStringOp {
+				return true
+			}
 			_, plain := bind.PlainLiteral(e, &schema.Type{})
 			return plain || bind.IsDefault(e)
 		}

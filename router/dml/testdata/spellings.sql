@@ -51,7 +51,8 @@ CREATE TABLE bad (a DATE NOT NULL DEFAULT '0000-00-00')
 -- What scripts say around their tables
 SET @mode = @@sql_mode, sql_mode = 'ALLOW_INVALID_DATES'
 CREATE TABLE posts (id INT PRIMARY KEY, at DATETIME NOT NULL DEFAULT '0000-00-00 00:00:00') -- only
-INSERT INTO posts VALUES (1, '2024-02-29') -- only
+DROP SCHEMA IF EXISTS no_such_schema
+INSERT INTO posts VALUES (1, N'2024-02-29') -- only
 INSERT INTO posts (id) VALUES (2) -- refused: 0000-00-00
 SELECT CAST('2023-02-30' AS DATE) -- refused: under the sql_mode ALLOW_INVALID_DATES
 SET sql_mode = 'ANSI'
