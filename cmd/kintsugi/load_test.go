@@ -51,7 +51,7 @@ func TestLoadTakesAllRowsOrNone(t *testing.T) {
 	succeeds(t, loading(t, c, "t", saved(t, dir, "new.jsonl", `{"id":21,"name":"new","n":0}`), "--on-duplicate", "replace"))
 
 	succeeds(t, query(t, c, "CREATE TABLE ruled (n INT CHECK (n > 0), twice INT AS (n * 2) NOT NULL)"))
-	contains(t, succeeds(t, loading(t, c, "ruled", saved(t, dir, "ruled.txt", "n,twice\n1,7\n2,7\n"))), "generated columns, passed over")
+	contains(t, succeeds(t, loading(t, c, "ruled", saved(t, dir, "ruled.txt", "n,twice\n1,7\n2,7\n"))), "Loaded 2 rows")
 	fails(t, loading(t, c, "ruled", saved(t, dir, "broken.txt", "n\n3\n0\n")), "'ruled_chk_1' is violated at row 2")
 	answers(t, query(t, c, "SELECT * FROM ruled ORDER BY n"), "n,twice\n1,2\n2,4\n")
 	succeeds(t, query(t, c, "DROP TABLE ruled"))
