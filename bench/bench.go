@@ -50,6 +50,7 @@ var Parts = []Part{
 	{"star", "The demo's star schema beside one server", func(ctx context.Context, l *lab) error { return l.race(ctx, star) }},
 	{"joins", "TPC-H's queries under each value of kintsugi_join", compareJoins},
 	{"wire", "A point query and a large scan beside a direct connection", compareWire},
+	{"cache", "TPC-H's queries from the result cache, beside a point query", measureCache},
 	{"small", "Single-row statements from 8 and 32 clients, beside one MySQL", compareSmallStatements},
 	{"load", "A CSV load into an empty table, beside COPY or LOAD DATA into one server", compareLoads},
 	{"traffic", "Rows and bytes through the router, at 1 to 16 shards", countTraffic},

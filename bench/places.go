@@ -101,6 +101,7 @@ func (l *lab) newCluster(ctx context.Context, shards int, tables []table, more .
 	}
 	user := config.User{Name: "bench", Password: rand.Text(), Role: config.Admin}
 	topology.Users, topology.Log.SlowQuery = []config.User{user}, 0
+	topology.Clients.Uncached = true // Every timing repeats its query.
 	for i := range topology.Shards {
 		if s := l.servers[i%len(l.servers)]; s.Engine != schema.DuckDB {
 			topology.Shards[i].Engine = s.Engine

@@ -16,6 +16,8 @@ type Clients struct {
 	IdleTimeout, TransactionTimeout time.Duration
 	// SlowClientTimeout is how long a client may leave a result unread, or pause in sending a file.
 	SlowClientTimeout time.Duration
+	// Uncached has every session start with kintsugi_cache off.
+	Uncached bool
 }
 
 var defaultClients = Clients{
@@ -35,9 +37,16 @@ func readClients(n *node) (Clients, error) {
 		return c, nil
 	}
 	fields, err := n.fields("clients", "max_connections", "max_statement_mb", "max_snapshots", "idle_timeout", "transaction_timeout",
-		"slow_client_timeout")
+		"slow_client_timeout", "cache")
 	if err != nil {
 		return c, err
+	}
+	if fields["cache"] != nil {
+		cached, err := fields["cache"].flag("clients: cache")
+		if err != nil {
+			return c, err
+		}
+		c.Uncached = !cached
 	}
 	count := func(key string, most int, into *int) error {
 		if fields[key] == nil {

@@ -102,6 +102,7 @@ func startCluster(t testing.TB, layout, placements string) *site {
 func serve(t testing.TB, layout string, cluster *testenv.Cluster) *site {
 	t.Helper()
 	topology := must(config.Load(cluster.Path))(t)
+	topology.Clients.Uncached = true // A query that is repeated here is to run again.
 	r := must(router.Open(context.Background(), topology))(t)
 	t.Cleanup(func() { _ = r.Close() })
 	server := must(endpoint.Start(context.Background(), topology, r))(t)

@@ -44,23 +44,32 @@ type Permits struct {
 
 // LockPermits locks those permits of some tables that exist, until the open transaction ends.
 func (c *Conn) LockPermits(ctx context.Context, names []schema.Name) (p Permits, err error) {
-	locks := c.Shard.Dialect().Locks
-	// A record whose writer holds row locks has the number of that writer's mark as its version.
-	abandoned := fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE kind = '%s' AND CASE WHEN version > 1 THEN %s END = 1",
-		c.identifier(TableName), kindWrite, locks.Unmarked.On("version"))
-	query := "SELECT name, version, (" + abandoned + ") FROM " + c.rowsOf(kindPermit, texts(names)) + locks.ShareRows
-	if locks.Share.SQL != "" {
-		arms := algebra.Map(names, func(name schema.Name) string {
-			return fmt.Sprintf("WHEN %s THEN %d", c.quote(string(name)), lockNumber(name))
-		})
-		query += " AND " + locks.Share.On("CASE name "+strings.Join(arms, " ")+" END") + " = 1"
-	}
+	query := "SELECT name, version, (" + c.countAbandoned() + ") FROM " + c.sharingPermits(names, "")
 	rows, err := c.Query(ctx, query, TextType, NumberType, NumberType)
 	for _, row := range rows {
 		p.Names = append(p.Names, schema.Name(row[0].Text()))
 		p.Catalog, p.Abandoned = max(p.Catalog, row[1].Int()), row[2].Int() > 0
 	}
 	return p, err
+}
+
+// sharingPermits follows FROM. It finds and locks the permits of some tables that pass further conditions.
+func (c *Conn) sharingPermits(names []schema.Name, conditions string) string {
+	locks := c.Shard.Dialect().Locks
+	permits := c.rowsOf(kindPermit, texts(names)) + conditions + locks.ShareRows
+	if locks.Share.SQL == "" {
+		return permits
+	}
+	arms := algebra.Map(names, func(name schema.Name) string {
+		return fmt.Sprintf("WHEN %s THEN %d", c.quote(string(name)), lockNumber(name))
+	})
+	return permits + " AND " + locks.Share.On("CASE name "+strings.Join(arms, " ")+" END") + " = 1"
+}
+
+// countAbandoned is a query. A record whose writer holds row locks has the number of that writer's mark as its version.
+func (c *Conn) countAbandoned() string {
+	return fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE kind = '%s' AND CASE WHEN version > 1 THEN %s END = 1",
+		c.identifier(TableName), kindWrite, c.Shard.Dialect().Locks.Unmarked.On("version"))
 }
 
 // AddPermit issues a table's permit under a version of the catalog, unless there is one.

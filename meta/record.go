@@ -41,8 +41,9 @@ type Record struct {
 	Notice bool `json:"notice,omitempty"`
 	// Marked says that its writer shows by a lock that it lives.
 	Marked bool `json:"marked,omitempty"`
-	// Versions lists the tables for which the commit is counted.
+	// Versions lists the tables for which the commit is counted as shared, and Changed those of which it fills a slot on this shard.
 	Versions []string `json:"versions,omitempty"`
+	Changed  []string `json:"changed,omitempty"`
 
 	Undo   []string `json:"undo,omitempty"`
 	Parts  int64    `json:"parts,omitempty"`

@@ -1,5 +1,5 @@
 // Package meta reads and writes what Kintsugi stores on a shard for itself: the catalog, counters, statistics, positions,
-// permits, counts of commits, and the records and redo of writes under way. Package txn decides when, and under which locks.
+// permits, tables' versions, and the records and redo of writes under way. Package txn decides when, and under which locks.
 package meta
 
 import (

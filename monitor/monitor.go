@@ -78,6 +78,12 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("held_bytes", "Rows held between stages, outside DuckDB.", nil, float64(status.Held))
 	gauge("stuck_writes", "Writes in doubt that wait for an admin.", nil, float64(status.StuckWrites))
 	gauge("spilled_bytes", "Spill files.", nil, float64(status.Spilled))
+	gauge("result_cache_bytes", "Answers in the result cache.", nil, float64(status.ResultCache.Bytes))
+	counter := func(name, help string, value int64) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("kintsugi_"+name, help, nil, nil), prometheus.CounterValue, float64(value))
+	}
+	counter("result_cache_hits_total", "Queries that took another's answer.", status.ResultCache.Hits)
+	counter("result_cache_misses_total", "Queries that looked for an answer, and had to run.", status.ResultCache.Misses)
 	for _, shard := range status.Shards {
 		server := func(name string, up bool, usage backends.Usage) {
 			gauge("server_up", "Whether a server may serve its shard.", prometheus.Labels{"shard": shard.Name, "server": name}, oneIf(up))

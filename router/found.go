@@ -23,7 +23,7 @@ func (s *statement) query(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.run(ctx, s.counted(query), s.execution.report)
+	result, err := s.runCached(ctx, s.counted(query))
 	if err != nil {
 		return nil, err
 	}

@@ -94,6 +94,11 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		if err != nil {
 			return nil, err
 		}
+		if s.cached != nil {
+			if result, err := s.cached.findPlanned(ctx, stages, fields); result != nil || err != nil {
+				return result, s.conceal(err)
+			}
+		}
 		if err := s.admit(ctx, stages); err != nil {
 			return nil, err
 		}

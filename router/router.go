@@ -32,6 +32,7 @@ type Router struct {
 	store        *txn.Store
 	stats        *stats.Keeper
 	cache        *planCache
+	results      *resultCache
 	queue        *admit.Queue
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
@@ -53,8 +54,8 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	}
 	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store)}
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
-	r.cache = newPlanCache()
 	r.warehouse = topology.Numbers(topology.WarehouseShards())
+	r.cache, r.results = newPlanCache(), newResultCache(&cluster.Budget)
 	r.pipelines = cdc.New(topology, store, bind.Expression)
 	return r, nil
 }
@@ -87,6 +88,8 @@ type statement struct {
 	execution *execution
 	// lender is a view by whose rights the statement reads a table, or nil.
 	lender *schema.View
+	// cached is set for a query that goes by way of the result cache.
+	cached *cachedQuery
 	// locksOwnRows says that a locking read is served by row locks.
 	locksOwnRows bool
 }

@@ -11,6 +11,7 @@ import (
 	"kintsugi/rewrite"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
+	"kintsugi/router/results"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -23,6 +24,7 @@ type Status struct {
 	StuckWrites int
 	// Memory is the budget, of which Held is taken by rows between stages. Spilled is on disk.
 	Memory, Held, Spilled int64
+	ResultCache           results.Usage
 }
 
 // ShardStatus is how a shard does.
@@ -49,7 +51,7 @@ func (s ShardStatus) Readable() bool {
 func (r *Router) Status() Status {
 	budget := &r.cluster.Budget
 	status := Status{
-		Queue: r.queue.Load(), StuckWrites: r.store.StuckWrites(),
+		Queue: r.queue.Load(), StuckWrites: r.store.StuckWrites(), ResultCache: r.results.Usage(),
 		Memory: budget.Memory, Held: budget.Held(), Spilled: r.cluster.Combiner.Spilled(),
 	}
 	for number, shard := range r.cluster.Shards {

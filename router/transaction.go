@@ -27,8 +27,18 @@ type Client struct {
 	Account bind.Account
 	// Reader is set for an account that may see no server's address.
 	Reader bool
+	// CachesResults lets its queries use the result cache. Settings then spells all the system variables that it has set.
+	CachesResults bool
+	Settings      string
 	// File asks for the file of a LOAD DATA LOCAL.
 	File func(name string) (io.ReadCloser, error)
+}
+
+func (c Client) admit(name schema.Name) error {
+	if c.Admit == nil {
+		return nil
+	}
+	return c.Admit(name)
 }
 
 // Holds reports whether the client may have locks or connections on the shards.

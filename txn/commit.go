@@ -34,6 +34,9 @@ type committer struct {
 	notice bool
 	// catalog is the version that the write makes, or nil if it edits none.
 	catalog *catalog.Definitions
+	// slot is the one of its tables' versions that the commit fills. Counted says that it has done so with its permits.
+	slot    int
+	counted bool
 }
 
 func (c *committer) run(ctx context.Context) error {
@@ -75,6 +78,8 @@ func (c *committer) commitAlone(ctx context.Context) error {
 	if c.catalog, err = c.nextCatalog(ctx); err != nil {
 		return err
 	}
+	c.slot = w.store.slots.take()
+	defer w.store.slots.free(c.slot)
 	records := make([]*meta.Record, len(w.participants))
 	err = inParallel(parts, func(part *participant) (err error) {
 		records[part.Number], err = c.prepare(ctx, part)
@@ -95,7 +100,10 @@ func (c *committer) commitAlone(ctx context.Context) error {
 	}
 	// In ascending order, since two commits to the same table both count in the same rows.
 	for _, part := range parts {
-		if err := part.conn().CountCommit(ctx, records[part.Number]); err != nil {
+		if c.counted {
+			break
+		}
+		if err := part.conn().CountCommit(ctx, records[part.Number], c.slot); err != nil {
 			return err
 		}
 	}
@@ -198,7 +206,7 @@ func (c *committer) prepare(ctx context.Context, part *participant) (*meta.Recor
 			return nil, err
 		}
 	}
-	if err := c.applyAll(ctx, part); err != nil {
+	if err := c.applyAll(ctx, part, r); err != nil {
 		return nil, err
 	}
 	if len(r.Shards) > 1 && len(logged)+int(r.Parts) > 0 {
@@ -221,14 +229,14 @@ func (c *committer) prepare(ctx context.Context, part *participant) (*meta.Recor
 }
 
 // applyAll makes the changes that a shard's transaction lacks, and then takes its permits.
-func (c *committer) applyAll(ctx context.Context, part *participant) error {
+func (c *committer) applyAll(ctx context.Context, part *participant, r *meta.Record) error {
 	w := c.write
 	if err := part.begin(ctx); err != nil {
 		return err
 	}
 	err := part.applyUpTo(ctx, w.serial)
 	if err == nil {
-		return part.takePermits(ctx)
+		return c.takePermits(ctx, part, r)
 	}
 	if len(part.sharedTables()) > 0 && !isTransient(err) {
 		// Another router may have changed the table, which checkTargets then says.
@@ -311,7 +319,7 @@ func (c *committer) commitEach(ctx context.Context, parts []*participant, r *met
 	defer cancel()
 	commit := func(part *participant) error {
 		if part.Embedded() {
-			defer part.commits.add(r.Tables)
+			defer part.commits.begin(r.Tables)()
 		}
 		return part.conn().Commit(ctx)
 	}
@@ -346,10 +354,13 @@ func (c *committer) cleanUp(ctx context.Context, decider *meta.Conn, r *meta.Rec
 		delete(w.store.allocators, t.Entry.Storage)
 		w.store.mu.Unlock()
 	}
-	if r.Catalog == nil || w.store.onlyRouter() {
+	if r.Catalog == nil {
 		return
 	}
 	_ = inParallel(w.joined(), func(part *participant) error {
+		if part.Embedded() {
+			return nil
+		}
 		conn := part.conn()
 		for _, t := range w.ddl.retired {
 			_ = conn.RemoveVersions(ctx, t.Entry.Storage)

@@ -3,7 +3,6 @@ package txn
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -98,35 +97,4 @@ func (w *Write) flushedRows(t *target) (batches []arrow.RecordBatch) {
 		}
 	}
 	return batches
-}
-
-// commitLog tells a transaction on an embedded shard whether its snapshot lacks a commit to a table.
-type commitLog struct {
-	mu    sync.Mutex
-	count uint64
-	last  map[schema.Name]uint64
-}
-
-func (c *commitLog) add(tables []schema.Name) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.last == nil {
-		c.last = map[schema.Name]uint64{}
-	}
-	c.count++
-	for _, table := range tables {
-		c.last[table] = c.count
-	}
-}
-
-func (c *commitLog) latest() uint64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.count
-}
-
-func (c *commitLog) since(count uint64, tables []schema.Name) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.ContainsFunc(tables, func(table schema.Name) bool { return c.last[table] > count })
 }

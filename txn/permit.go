@@ -41,6 +41,18 @@ func (part *participant) takePermits(ctx context.Context) error {
 	}
 }
 
+// takePermits is a commit's last step on a shard before it is counted. For a write to one shard, one statement mostly does both.
+func (c *committer) takePermits(ctx context.Context, part *participant, r *meta.Record) (err error) {
+	names := part.sharedTables()
+	if len(r.Shards) == 1 && len(r.Changed) > 0 && len(names) > 0 && len(r.Steps) == 0 && r.Catalog == nil {
+		c.counted, err = part.conn().CountUnderPermits(ctx, r, c.slot, names, c.write.store.catalogOn(part.shard))
+		if c.counted || err != nil {
+			return err
+		}
+	}
+	return part.takePermits(ctx)
+}
+
 // sharedTables lists the tables that the write uses on a shard, and does not have alone.
 func (part *participant) sharedTables() []schema.Name {
 	return part.write.session.notHeld(part.shard, part.tables)

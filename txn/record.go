@@ -19,7 +19,7 @@ func (part *participant) record(at meta.State) *meta.Record {
 		return r
 	}
 	r.Shards, r.Parts, r.Undone, r.Steps = nil, part.parts, w.undone, part.steps
-	r.Versions = w.commit.versionKeys()
+	r.Versions, r.Changed = w.commit.versionKeys(), part.changedKeys()
 	if next := w.commit.catalog; next != nil {
 		r.Catalog = &meta.CatalogEdit{Version: next.Version}
 	}

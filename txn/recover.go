@@ -206,16 +206,17 @@ func (s *Store) complete(ctx context.Context, conn *meta.Conn, r *meta.Record,
 	if r.State == meta.Decided {
 		return takeSteps(ctx, conn, *r, true)
 	}
+	ended := s.shards[conn.Shard.Number].commits.begin(r.Tables)
 	err := conn.Transact(ctx, func() error {
 		if err := makeChanges(ctx, conn, r); err != nil {
 			return err
 		}
-		if err := conn.CountCommit(ctx, r); err != nil {
+		if err := conn.CountCommit(ctx, r, 0); err != nil {
 			return err
 		}
 		return finishRecord(ctx, conn, r, s.knownDefinitions(), true)
 	})
-	s.shards[conn.Shard.Number].commits.add(r.Tables)
+	ended()
 	if err != nil {
 		return err
 	}

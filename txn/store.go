@@ -34,6 +34,7 @@ type Store struct {
 	guard      ReadGuard
 	// opened says that the topology has been held against all copies of the catalog that could be read.
 	opened atomic.Bool
+	slots  slotPool
 	// scatteredRows counts the rows of scattered tables, which go to the shards in turn.
 	scatteredRows atomic.Uint64
 

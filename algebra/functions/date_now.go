@@ -38,7 +38,7 @@ func clockFunction(name string, base schema.Base, local bool) *entry {
 			t.Scale = int(digits.Int())
 		}
 		if !local {
-			return clockConst(env.Now, time.UTC, t), nil
+			return clockConst(env.now(), time.UTC, t), nil
 		}
 		return env.clock(t)
 	})
@@ -62,7 +62,7 @@ func (env *Env) clock(t schema.Type) (algebra.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return clockConst(env.Now, zone, t), nil
+	return clockConst(env.now(), zone, t), nil
 }
 
 // today is the day on which a TIME falls when it becomes a date.

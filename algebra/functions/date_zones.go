@@ -110,7 +110,7 @@ func convertZone(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 
 func bindUnixTimestamp(env *Env, self *entry, args []algebra.Expr) (_ algebra.Expr, err error) {
 	if len(args) == 0 {
-		return algebra.NewConst(schema.IntValue(env.Now.Unix()), signedType), nil
+		return algebra.NewConst(schema.IntValue(env.now().Unix()), signedType), nil
 	}
 	e := args[0]
 	t := nullLike(signedType, e)

@@ -27,6 +27,8 @@ type Env struct {
 	InFilter bool
 	// AllowsZeroDate says that sql_mode lacks NO_ZERO_DATE, so that '0000-00-00' may meet a date, and a cast keeps a zero TIMESTAMP.
 	AllowsZeroDate bool
+	// Unrepeatable, unless it is nil, is set once binding has met the clock or chance.
+	Unrepeatable *bool
 
 	// exactFloats compares floats bit for bit, whatever their Display.
 	exactFloats bool
@@ -86,5 +88,21 @@ func Call(env *Env, name string, args ...algebra.Expr) (algebra.Expr, error) {
 	if len(args) < e.minArgs || e.maxArgs >= 0 && len(args) > e.maxArgs {
 		return nil, schema.ErrArgumentCount.Errorf("Incorrect parameter count in the call to native function '%s'", name)
 	}
+	if e.Volatile {
+		env.NoteUnrepeatable()
+	}
 	return e.bind(env, e, args)
+}
+
+// NoteUnrepeatable says that the statement may give another answer on the same rows.
+func (env *Env) NoteUnrepeatable() {
+	if env != nil && env.Unrepeatable != nil {
+		*env.Unrepeatable = true
+	}
+}
+
+// now is the only way in which a function reads the clock.
+func (env *Env) now() time.Time {
+	env.NoteUnrepeatable()
+	return env.Now
 }

@@ -70,7 +70,7 @@ func (c *crowd) proceeds(t testing.TB, replies int64) {
 // chaos makes one fault at a time, so that every shard always has a server.
 func chaos(t *testing.T, pairs [2]pair) {
 	const servers, clients = 5, 4
-	r := run(t, replicatedCluster(t, pairs, shopTables+"faults: {shard_timeout: 2s}"))
+	r := run(t, replicatedCluster(t, pairs, shopTables+uncached+"faults: {shard_timeout: 2s}"))
 	questions := mixedQuestions(t, r)
 	r.awaitMetric(t, servers, "kintsugi_server_up")
 	crowd := newCrowd(t, r, questions, clients)

@@ -79,7 +79,7 @@ func proxiedRouter(t *testing.T, rest string) (*running, []*testenv.Proxy) {
 		proxy := testenv.NewProxy(t, server)
 		proxies, urls = append(proxies, proxy), append(urls, server.NewDatabase(t).URLAt(proxy.Port))
 	}
-	r := run(t, testenv.ClusterOf(t, urls, pinnedTables+rest))
+	r := run(t, testenv.ClusterOf(t, urls, pinnedTables+uncached+rest))
 	fillPinned(t, r)
 	return r, proxies
 }

@@ -98,7 +98,7 @@ func TestSpillingStopsAtItsCap(t *testing.T) {
 // BenchmarkSoak has 200 connections ask mixed queries, and then waits for the router to be as it was before.
 func BenchmarkSoak(b *testing.B) {
 	const clients, mebibyte = 200, 1 << 20
-	r := run(b, testenv.NewCluster(b, "mpep", shopTables))
+	r := run(b, testenv.NewCluster(b, "mpep", shopTables+uncached))
 	questions := mixedQuestions(b, r)
 	for _, q := range questions {
 		r.gives(b, q.sql, q.answer)

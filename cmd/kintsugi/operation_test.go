@@ -35,7 +35,7 @@ func (r *running) begin(query string) <-chan string {
 }
 
 func TestLookupsPassAFullQueue(t *testing.T) {
-	r, block := blockable(t, "limits: {running: 1, queued: 1}")
+	r, block := blockable(t, uncached+"limits: {running: 1, queued: 1}")
 	unblock := block()
 	first := r.begin("SELECT SUM(n) FROM t1")
 	r.awaitMetric(t, 1, "kintsugi_heavy_running")
@@ -65,7 +65,7 @@ func TestAStatementTimesOutOnTheShardToo(t *testing.T) {
 
 func TestOneConnectionAShardIsEnough(t *testing.T) {
 	urls := []string{testenv.MySQL(t).NewDatabase(t).URL + "?pool_size=1", testenv.Postgres(t).NewDatabase(t).URL + "&pool_size=1"}
-	r := run(t, testenv.ClusterOf(t, urls, shopTables+"limits: {running: 8}"))
+	r := run(t, testenv.ClusterOf(t, urls, shopTables+uncached+"limits: {running: 8}"))
 	crowd := newCrowd(t, r, mixedQuestions(t, r), 8)
 	r.exec(t, "CREATE TABLE copies AS SELECT o.id, c.credit FROM orders o JOIN customers c ON c.id = o.customer_id WHERE o.id < 500",
 		"UPDATE copies SET credit = (SELECT MAX(id) FROM customers) WHERE id < 100")

@@ -228,3 +228,6 @@ func mixedQuestions(t testing.TB, r *running) (questions []question) {
 	}
 	return questions
 }
+
+// uncached is a line of a topology, for a test whose repeated queries must each run.
+const uncached = "clients: {cache: false}\n"

@@ -42,6 +42,8 @@ type Statement struct {
 	Borrows func(view *schema.View)
 	// Overlays has, by table name, the rows that are read in place of stored ones.
 	Overlays map[schema.Name]*Overlay
+	// Inputs, where set, collects what the answer depends on.
+	Inputs *Inputs
 	// RunSubquery computes an expression with a subquery at once, for a write that needs its value in each row.
 	RunSubquery func(context.Context, sqlparser.Expr) (*algebra.Const, error)
 }
@@ -103,6 +105,9 @@ func (b *binder) descend() error {
 func newBinder(ctx context.Context, s *Statement) *binder {
 	own := *s
 	own.Env = s.Env.ForStatement()
+	if s.Inputs != nil {
+		own.Session, own.Env.Unrepeatable = notingSession{s.Session, s.Inputs}, &s.Inputs.Unrepeatable
+	}
 	return &binder{Statement: &own, ctx: ctx, unrounded: map[algebra.Expr]unroundedValue{}, fullScale: map[algebra.Expr]bool{}}
 }
 

@@ -82,6 +82,7 @@ type rowHash struct {
 func newRowHash(b *binder, seed schema.Value) *rowHash {
 	var state [32]byte
 	if seed.IsNull() {
+		b.Env.NoteUnrepeatable()
 		return &rowHash{exprBuilder{b: b}, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))}
 	}
 	copy(state[:], schema.AppendKey(nil, seed, 0))

@@ -49,6 +49,8 @@ type client struct {
 	t testing.TB
 	*sql.Conn
 	address, user, password, database string
+	// router is nil for a client of MySQL.
+	router *router.Router
 }
 
 func (c client) another(options string) client {
@@ -78,7 +80,7 @@ func serveCluster(t testing.TB, cluster *testenv.Cluster, database string) clien
 	server, err := endpoint.Start(t.Context(), topology, r)
 	check(t, err)
 	t.Cleanup(func() { check(t, errors.Join(server.Close(), r.Close())) })
-	return client{t: t, address: server.Addr(), user: "root", database: database}.another("")
+	return client{t: t, address: server.Addr(), user: "root", database: database, router: r}.another("")
 }
 
 // twins are a router and one real MySQL, which must answer alike.

@@ -55,6 +55,9 @@ type Parsed struct {
 	shape  string
 }
 
+// Mode is the one in which a query was read.
+func (p *Parsed) Mode() Mode { return p.source.mode }
+
 // Statement reads one statement.
 func Statement(sql string, mode Mode) (*Parsed, error) {
 	parsed, err := readStatement(sql, mode)

@@ -164,6 +164,7 @@ func (s *Session) DatabaseOf(table *schema.Table) string { return s.names.databa
 func (s *Session) Client() router.Client {
 	client := s.hooks
 	client.User, client.Connection, client.Reader = s.account.Name, uint64(s.login.ID), !s.account.admin()
+	client.CachesResults, client.Settings = s.settings.cachesResults, s.settings.spelled
 	client.Transaction, client.Locks = s.transactions.current.work, s.transactions.tableLocks
 	if !s.account.Limited {
 		client.Admit = nil

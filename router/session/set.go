@@ -19,7 +19,7 @@ import (
 
 // honoured are the variables that the router or the endpoint obeys, beside those of assignCharset.
 var honoured = []string{
-	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
+	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_cache", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
 	"max_execution_time", "net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_safe_updates", "sql_select_limit",
 	"time_zone", "transaction_isolation", "transaction_read_only", storedPrograms,
 }
@@ -106,7 +106,7 @@ func (a *account) setRole(named string) error {
 
 // hintable are the honoured variables that a SET_VAR hint can set.
 var hintable = []string{
-	"cte_max_recursion_depth", "group_concat_max_len", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
+	"cte_max_recursion_depth", "group_concat_max_len", "kintsugi_cache", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
 	"max_execution_time", "sql_mode", "sql_select_limit", "time_zone",
 }
 

@@ -22,6 +22,9 @@ type settings struct {
 	timeLimit time.Duration
 	// unfollowed lists the modes in sql_mode that the router does not follow.
 	unfollowed []string
+	// spelled has the changed variables as one text, which is a part of the result cache's keys.
+	spelled       string
+	cachesResults bool
 }
 
 // Options are the settings that the protocol follows.
@@ -50,6 +53,15 @@ func (s *settings) derive() {
 	s.timeLimit = time.Duration(s.value("max_execution_time").Int()) * time.Millisecond
 	s.Autocommit, s.NoBackslashEscapes = s.enabled("autocommit"), s.hasMode("NO_BACKSLASH_ESCAPES")
 	s.IdleTimeout, s.ReadTimeout, s.WriteTimeout = s.seconds("wait_timeout"), s.seconds("net_read_timeout"), s.seconds("net_write_timeout")
+	s.spelled, s.cachesResults = s.spell(), strings.EqualFold(s.value("kintsugi_cache").Text(), "on")
+}
+
+func (s *settings) spell() string {
+	var spelled []byte
+	for _, name := range slices.Sorted(maps.Keys(s.changed)) {
+		spelled = schema.AppendKey(append(spelled, name...), s.changed[name].Value, schema.BytewiseText)
+	}
+	return string(spelled)
 }
 
 func (s *settings) lookup(name string) (variable, error) {

@@ -78,6 +78,7 @@ func extraVariables() []*sql.MysqlSystemVariable {
 		return define(name, sql.SystemVariableScope_Both, types.NewSystemBoolType(name), "0")
 	}
 	return []*sql.MysqlSystemVariable{
+		choice("kintsugi_cache", "on", "off"),
 		choice("kintsugi_pushdown", "on", "off"),
 		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle", "sliced"),
 		choice("kintsugi_reduce", "auto", "off", "keys", "bloom"),
@@ -99,6 +100,9 @@ func newVariables(addr *net.TCPAddr, limits config.Clients) map[string]variable 
 	}
 	initial := maps.Clone(initialValues)
 	initial["port"], initial["bind_address"] = strconv.Itoa(addr.Port), addr.IP.String()
+	if limits.Uncached {
+		initial["kintsugi_cache"] = "off"
+	}
 	for name, n := range map[string]int{
 		"max_allowed_packet": limits.MaxStatementMB << 20, "max_connections": limits.MaxConnections,
 		"wait_timeout": int(limits.IdleTimeout.Seconds()), "interactive_timeout": int(limits.IdleTimeout.Seconds()),
