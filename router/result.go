@@ -22,6 +22,8 @@ type Result struct {
 	// Generated says that AUTO_INCREMENT gave out InsertID.
 	Generated bool
 	Warnings  []error
+	// Cached says that the rows come from the result cache.
+	Cached bool
 
 	// skipped is the offset of a query's LIMIT, and counted is set under SQL_CALC_FOUND_ROWS.
 	skipped int64

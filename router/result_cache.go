@@ -159,7 +159,7 @@ func (q *cachedQuery) await(ctx context.Context, entry *resultEntry) (*Result, r
 	if rows == nil {
 		return nil, outcome, err
 	}
-	return &Result{Fields: entry.Basis.fields, Rows: rows}, outcome, nil
+	return &Result{Fields: entry.Basis.fields, Rows: rows, Cached: true}, outcome, nil
 }
 
 // release gives up the claim, unless it has been filled.

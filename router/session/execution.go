@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -24,7 +25,14 @@ type Statement struct {
 }
 
 // Split cuts the first statement off a text, by the session's sql_mode.
-func (s *Session) Split(text string) (first, rest string) { return parse.Split(text, s.settings.mode) }
+func (s *Session) Split(text string) (first, rest string) {
+	const longestCopied = 64 << 10
+	first, rest = parse.Split(text, s.settings.mode)
+	if len(first) <= longestCopied {
+		first = strings.Clone(first) // A cache that keeps the statement would otherwise keep its whole script.
+	}
+	return first, rest
+}
 
 // Parse reads a statement in the client's character set.
 func (s *Session) Parse(raw string) (*Statement, error) {
@@ -36,7 +44,7 @@ func (s *Session) Parse(raw string) (*Statement, error) {
 }
 
 func (s *Session) parseUTF8(text string) (*Statement, error) {
-	parsed, err := s.recent.Statement(text, s.settings.mode)
+	parsed, err := s.read(text)
 	if err != nil && unparsedKinds.MatchString(parse.FirstWords(text, 2)) {
 		return nil, refusal(text)
 	}
@@ -44,6 +52,13 @@ func (s *Session) parseUTF8(text string) (*Statement, error) {
 		return nil, err
 	}
 	return &Statement{Parsed: parsed, command: commandOf(parsed.AST), database: s.names.current}, nil
+}
+
+func (s *Session) read(text string) (*parse.Parsed, error) {
+	if known := s.shared.repeated.Find(text, s.settings.mode); known != nil {
+		return known, nil
+	}
+	return s.recent.Statement(text, s.settings.mode)
 }
 
 // Answer is a statement's rows, or else the count of those that it has changed.
@@ -102,6 +117,9 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*algebra.
 	}
 	for _, warning := range slices.Concat(x.warnings, result.Warnings) {
 		s.last.warn(warning)
+	}
+	if result.Cached {
+		s.shared.repeated.Keep(st.Parsed)
 	}
 	if !st.ShowsRows() {
 		result, err = x.consume(result)

@@ -9,6 +9,7 @@ import (
 
 	"kintsugi/config"
 	"kintsugi/router"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -21,12 +22,15 @@ type Shared struct {
 	started        time.Time
 	commands       atomic.Int64
 	processes      processList
+	// repeated has the queries that the result cache has answered.
+	repeated *parse.Repeated
 }
 
 // NewShared takes the address on which the server listens, and a function that finds an account as it is now.
 func NewShared(r *router.Router, address *net.TCPAddr, limits config.Clients, findUser func(name string) (config.User, bool)) *Shared {
 	return &Shared{
 		router: r, variables: newVariables(address, limits), findUser: findUser, maxConnections: limits.MaxConnections, started: time.Now(),
+		repeated: parse.NewRepeated(),
 	}
 }
 
