@@ -10,6 +10,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/router/parse"
+	"kintsugi/schema"
 )
 
 // session is a read-only connection to one of the two servers.
@@ -76,12 +77,11 @@ func (s *session) close() {
 
 // failure says why an answer tells nothing about its query, or is "".
 func (s *session) failure(answer *Answer) string {
-	const interrupted, timedOut = 1317, 3024
 	number := answer.ErrorNumber()
 	switch {
-	case number == timedOut || errors.Is(answer.Err, context.DeadlineExceeded):
+	case number == int(schema.ErrQueryTimeout.Number) || errors.Is(answer.Err, context.DeadlineExceeded):
 		return fmt.Sprintf("%s gave no answer in time; --timeout is %s", s.name, s.timeout)
-	case number < 0 || number == interrupted:
+	case number < 0 || number == int(schema.ErrInterrupted.Number) || number == int(schema.ErrShardDown.Number):
 		return fmt.Sprintf("%s gave no answer: %v", s.name, answer.Err)
 	}
 	return ""
