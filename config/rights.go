@@ -55,7 +55,8 @@ func (u *User) readTables(what string, n *node, defaultDatabase string) error {
 			return err
 		}
 		database, table := schema.Name(written).Split()
-		if table == "" || strings.Contains(database, "*") || table != "*" && strings.Contains(table, "*") && !strings.HasSuffix(written, "`") {
+		isPattern := table != "*" && strings.Contains(table, "*") && !strings.HasSuffix(written, "`")
+		if table == "" || isPattern || strings.Contains(database, "*") {
 			return item.Errorf("%s: %q names no table; write table, database.table or database.*", what, written)
 		}
 		database = schema.StoredDatabase(database, defaultDatabase)

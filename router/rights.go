@@ -22,7 +22,8 @@ func (s *statement) admitExplain() error {
 	if _, explains := s.Parsed.AST.(*sqlparser.ExplainStmt); s.lender == nil || !explains {
 		return nil
 	}
-	return schema.ErrViewNoExplain.Errorf("EXPLAIN/SHOW can not be issued; lacking privileges for underlying table of view '%s'", s.lender.Name)
+	return schema.ErrViewNoExplain.Errorf("EXPLAIN/SHOW can not be issued; lacking privileges for underlying table of view '%s'",
+		s.lender.Name)
 }
 
 // conceal is for the errors of planning and running, which may quote a value or name a table.

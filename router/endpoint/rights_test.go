@@ -12,7 +12,8 @@ import (
 const (
 	denied         = "error 1142 42000"
 	databaseDenied = "error 1044 42000"
-	regionalUsers  = testUsers + `  - {name: north, password: n, tables: [own, joined, nested, invoker, who, parsed, borrowed, shadowed, lost]}
+	regionalUsers  = testUsers + `
+  - {name: north, password: n, tables: [own, joined, nested, invoker, who, parsed, borrowed, shadowed, lost]}
   - {name: south, password: s, tables: [shop.own]}
 `
 )
@@ -20,7 +21,8 @@ const (
 var staffViews = []string{
 	"CREATE TABLE staff (id INT PRIMARY KEY, region VARCHAR(9), pay BIGINT, note VARCHAR(20))",
 	`INSERT INTO staff VALUES (1, 'north', 1, '1'), (2, 'south', 777, 'confidential'), (3, 'north', 1, '3'), (4, 'south', 777, '4')`,
-	"CREATE TABLE grants (region VARCHAR(9) PRIMARY KEY, login VARCHAR(9))", "INSERT INTO grants VALUES ('north', 'north'), ('south', 'south')",
+	"CREATE TABLE grants (region VARCHAR(9) PRIMARY KEY, login VARCHAR(9))",
+	"INSERT INTO grants VALUES ('north', 'north'), ('south', 'south')",
 	"CREATE VIEW own AS SELECT id, pay, note FROM staff WHERE CONCAT(REVERSE(REVERSE(region)), '@localhost') = USER()",
 	`CREATE VIEW joined AS SELECT id, pay, note FROM staff
 		WHERE region IN (SELECT region FROM grants WHERE login = SUBSTRING_INDEX(USER(), '@', 1))`,
@@ -129,10 +131,14 @@ func TestRightsNameDatabases(t *testing.T) {
 
 	boss.exec("CREATE VIEW marts.given AS SELECT id FROM staff WHERE id = 1")
 	for want, statements := range map[string][]string{
-		databaseDenied: {"USE hr", "USE nowhere", "SHOW TABLES FROM hr", "CREATE DATABASE other", "DROP DATABASE lake", "ALTER DATABASE crm CHARSET latin1"},
+		databaseDenied: {
+			"USE hr", "USE nowhere", "SHOW TABLES FROM hr",
+			"CREATE DATABASE other", "DROP DATABASE lake", "ALTER DATABASE crm CHARSET latin1",
+		},
 		denied: {
 			"SELECT * FROM crm.leads", "CREATE TABLE lake.t (a INT)", "DROP TABLE lake.any", "TRUNCATE crm.accounts", "ANALYZE TABLE staff",
-			"ALTER TABLE crm.accounts ADD b INT", "CREATE INDEX i ON crm.accounts (id)", "DROP VIEW own", "ALTER TABLE marts.t RENAME TO lake.t",
+			"ALTER TABLE crm.accounts ADD b INT", "CREATE INDEX i ON crm.accounts (id)", "DROP VIEW own",
+			"ALTER TABLE marts.t RENAME TO lake.t",
 			"INSERT INTO crm.accounts VALUES (3)", "REPLACE INTO crm.accounts VALUES (1)", "UPDATE crm.accounts SET id = 7 WHERE id = 1",
 			"DELETE FROM crm.accounts WHERE id = 1", "DELETE a FROM marts.t JOIN crm.accounts a USING (id)",
 			"UPDATE marts.t JOIN crm.accounts a USING (id) SET a.id = 7", "LOAD DATA LOCAL INFILE 'f' INTO TABLE crm.accounts",

@@ -204,7 +204,8 @@ func (n *namespace) showsDefinition(view *schema.View) bool {
 	_ = sqlparser.Walk(func(node sqlparser.SQLNode) (bool, error) { // The visitor never fails.
 		if table, ok := node.(*sqlparser.AliasedTableExpr); ok {
 			name, _ := table.Expr.(sqlparser.TableName)
-			shows = shows && (name.Qualifier.IsEmpty() || n.account.Reads(schema.Qualify(n.stored(name.Qualifier.String()), name.Name.String())))
+			stored := schema.Qualify(n.stored(name.Qualifier.String()), name.Name.String())
+			shows = shows && (name.Qualifier.IsEmpty() || n.account.Reads(stored))
 		}
 		return shows, nil
 	}, parsed.AST)

@@ -136,7 +136,8 @@ func (t *transactions) lockTables(ctx context.Context, names *namespace, tables 
 		}
 	}
 	if !algebra.All(exclusive, func(name schema.Name) bool { return t.account.Changes(name.Database()) }) {
-		return schema.ErrDenied.Errorf("LOCK TABLES with WRITE denied to user %s: it may only read the table; use an admin account", t.account)
+		return schema.ErrDenied.Errorf("LOCK TABLES with WRITE denied to user %s: it may only read the table; use an admin account",
+			t.account)
 	}
 	locks, err := t.router.LockTables(ctx, shared, exclusive)
 	t.tableLocks = locks
