@@ -55,6 +55,7 @@ var Parts = []Part{
 	{"load", "A CSV load into an empty table, beside COPY or LOAD DATA into one server", compareLoads},
 	{"traffic", "Rows and bytes through the router, at 1 to 16 shards", countTraffic},
 	{"cdc", "Changes a second from a backlog, and the lag under a steady load", measurePipelines},
+	{"mirror", "How long a query waits for a mirror, beside a steady load on the shards", measureMirrors},
 }
 
 // lab holds what the parts of a run share.

@@ -43,6 +43,8 @@ const shopPipeline = `pipelines:
     columns: {amount: price * quantity}
     lookups: {customer_key: {in: dim_customer, by: {customer_id: customer_id}, at: sold_at}}`
 
+var errNoLog = errors.New("an embedded database has no log to follow; give --source a MySQL or PostgreSQL server")
+
 // shop is a source, with the router that it feeds.
 type shop struct {
 	*lab
@@ -110,7 +112,7 @@ func (l *lab) measurePipeline(ctx context.Context, number int, url string) error
 
 func (l *lab) newShop(ctx context.Context, source server) (s *shop, err error) {
 	if source.Engine == schema.DuckDB {
-		return nil, errors.New("an embedded database has no log to follow; give --source a MySQL or PostgreSQL server")
+		return nil, errNoLog
 	}
 	address, err := l.create(ctx, source)
 	if err != nil {

@@ -43,7 +43,7 @@ func (c *Catalog) Table(name schema.Name) (*schema.Table, *shardmap.Layout, erro
 // Tables lists the tables that can be served, in order of name.
 func (c *Catalog) Tables() (tables []*schema.Table) {
 	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
-		if t := c.tables[name]; t.Fault == nil {
+		if t := c.tables[name]; !IsMirror(name) && t.Fault == nil {
 			tables = append(tables, t.Schema)
 		}
 	}
@@ -54,7 +54,7 @@ func (c *Catalog) Tables() (tables []*schema.Table) {
 func (c *Catalog) Faults() map[schema.Name]error {
 	faults := map[schema.Name]error{}
 	for name := range c.tables {
-		if _, _, err := c.Table(name); err != nil {
+		if _, _, err := c.Table(name); err != nil && !IsMirror(name) {
 			faults[name] = err
 		}
 	}
@@ -122,6 +122,9 @@ func (c *Catalog) Unread() error { return c.unread }
 func (c *Catalog) Listed() ([]*schema.Table, error) {
 	var tables []*schema.Table
 	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
+		if IsMirror(name) {
+			continue
+		}
 		table := c.tables[name].Schema
 		if table.Fault != "" {
 			table = &schema.Table{Database: table.Database, Name: table.Name, Adopted: true, Fault: table.Fault}

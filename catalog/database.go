@@ -108,7 +108,7 @@ func IsMissing(err error) bool {
 // NamesIn lists, in order, the tables and views that Kintsugi has made in a database.
 func (d *Definitions) NamesIn(database string) (names []schema.Name) {
 	for name, e := range d.Entries {
-		if e.Kind != OfDatabase && name.Database() == database {
+		if e.Kind != OfDatabase && !IsMirror(name) && name.Database() == database {
 			names = append(names, name)
 		}
 	}

@@ -57,6 +57,8 @@ type Entry struct {
 	FirstID uint64 `json:"first_id,omitempty"`
 	// Withheld names the pipelines that are still filling the table.
 	Withheld []string `json:"withheld,omitempty"`
+	// Mirrors names the table of which this one is the mirror.
+	Mirrors schema.Name `json:"mirrors,omitempty"`
 	// Claims says which of its rows came from which pipeline.
 	Claims []Claim `json:"claims,omitempty"`
 }

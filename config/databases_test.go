@@ -32,6 +32,8 @@ func TestShardsOfDatabasesAndTheWarehouse(t *testing.T) {
 
 func TestMistakesInAnEstate(t *testing.T) {
 	for rest, want := range map[string]string{
+		"tables: {t: {hash: id, mirror: true}}":         "s1 is not embedded",
+		"warehouse: [w1]\ntables: {t: {mirror: maybe}}": "mirror",
 		"warehouse: []":                             "warehouse is empty",
 		"warehouse: [w2]":                           `shard "w2" does not exist`,
 		"databases: {sys: {shards: [crm]}}":         "system database",

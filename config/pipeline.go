@@ -25,6 +25,8 @@ type Pipeline struct {
 	// InvalidAsNull reads a value that Kintsugi cannot hold, such as a zero date, as NULL.
 	InvalidAsNull bool
 	Mappings      []Mapping
+	// Mirrors marks a pipeline that the router makes for the mirrors of one shard. Its source may hold stored forms.
+	Mirrors bool
 }
 
 // Term is a name or an SQL expression, with its place in the file. It is empty where the file gives none.

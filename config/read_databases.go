@@ -46,7 +46,7 @@ func (t *Topology) readDatabases(top map[string]*node) (err error) {
 		}
 	}
 	t.putAuthorityFirst()
-	return nil
+	return t.checkMirrors()
 }
 
 func (t *Topology) readDatabaseEntry(e entry) (database Database, tables *node, err error) {

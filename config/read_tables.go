@@ -19,6 +19,13 @@ func (t *Topology) readTables(database string, n *node) error {
 	}
 	for _, e := range entries {
 		name := schema.Qualify(database, e.key.text)
+		alone, err := t.readMirror(name, e.value)
+		if err != nil {
+			return err
+		}
+		if alone {
+			continue
+		}
 		if t.Tables[name], err = t.readPlacement(name, e.value); err != nil {
 			return err
 		}
@@ -31,7 +38,7 @@ func (t *Topology) readPlacement(table schema.Name, n *node) (p shardmap.Placeme
 	if n.shape != mapping {
 		return p, n.Errorf("%s has no placement; write %s", what, placementForms)
 	}
-	options := []string{"shards", "parts", "bounds", "group", "local", "guess", "writable", "scales"}
+	options := []string{"shards", "parts", "bounds", "group", "local", "guess", "writable", "scales", "mirror"}
 	fields, err := n.fields(what, append(shardmap.SpreadNames[:], options...)...)
 	if err != nil {
 		return p, err

@@ -46,6 +46,7 @@ type Topology struct {
 	Tables    map[schema.Name]shardmap.Placement
 	Pipelines []Pipeline
 
+	mirrored []mirrored
 	// fileOrder names the shards, where the file has them in another order than Shards.
 	fileOrder []string
 }

@@ -98,6 +98,16 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 			gauge("replica_lag_seconds", "Age of the oldest change that a replica is known to lack.", prometheus.Labels{"shard": shard.Name, "server": name}, replica.Lag.Seconds())
 		}
 	}
+	for _, mirror := range g.router.Mirrors() {
+		table := prometheus.Labels{"table": string(mirror.Table)}
+		total := func(name, help string, value float64) {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc("kintsugi_"+name, help, nil, table), prometheus.CounterValue, value)
+		}
+		gauge("mirror_usable", "Whether a table's mirror is in step with its shards.", table, oneIf(mirror.Unusable == nil))
+		total("mirror_served_total", "Queries that read a mirror.", float64(mirror.Served))
+		total("mirror_passed_over_total", "Queries that were to read a mirror, and could not.", float64(mirror.PassedOver))
+		total("mirror_wait_seconds_total", "Time that queries waited for a mirror.", mirror.Waited.Seconds())
+	}
 	for _, pipeline := range g.router.Pipelines() {
 		gauge("pipeline_state", "1 for what a pipeline is doing.", prometheus.Labels{"pipeline": pipeline.Name, "state": string(pipeline.State)}, 1)
 		if lag, known := pipeline.Lag(); known {

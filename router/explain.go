@@ -27,6 +27,7 @@ func (s *statement) explain(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	described.Mirrors = s.mirrorUses
 	lines := described.Lines()
 	if node.Type == sqlparser.JSONType {
 		document, err := json.MarshalIndent(described, "", "  ")
@@ -71,6 +72,10 @@ func (s *statement) describePlan(ctx context.Context, bound binding) (*plan.Desc
 		return nil, err
 	}
 	stages, _, err := s.plan(ctx, bound, options)
+	if err != nil {
+		return nil, err
+	}
+	stages, err = s.planFastest(ctx, bound, stages, options)
 	if err != nil {
 		return nil, err
 	}

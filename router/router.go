@@ -19,6 +19,7 @@ import (
 	"kintsugi/router/admit"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
+	"kintsugi/router/plan"
 	"kintsugi/router/stats"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -39,7 +40,8 @@ type Router struct {
 	// warehouse numbers the warehouse's shards.
 	warehouse []int
 	// snapshots counts the transactions that hold one.
-	snapshots atomic.Int64
+	snapshots   atomic.Int64
+	mirrorUsage mirrorUsage
 }
 
 // Open reaches the shards and reads the catalog.
@@ -92,6 +94,8 @@ type statement struct {
 	cached *cachedQuery
 	// locksOwnRows says that a locking read is served by row locks.
 	locksOwnRows bool
+	// mirrorUses says, of the latest plan, which mirrors serve and why the others do not.
+	mirrorUses []plan.MirrorUse
 }
 
 // newStatement takes nil params for a statement that is only to be described.

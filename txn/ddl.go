@@ -117,7 +117,8 @@ func (d *DDL) Create(ctx context.Context, table *schema.Table, firstID uint64) e
 func (d *DDL) register(e *catalog.Entry) (*target, error) {
 	w := d.write
 	for _, dialect := range rewrite.Dialects {
-		if _, err := dialect.CreateTable(e.Table); err != nil {
+		// Any other table may come to lie on any engine.
+		if _, err := dialect.CreateTable(e.Table); err != nil && e.Mirrors == "" {
 			return nil, err
 		}
 	}

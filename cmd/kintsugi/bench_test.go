@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"kintsugi/schema"
 	"kintsugi/testenv"
 )
 
@@ -43,6 +44,13 @@ func TestBenchFollowsEachSource(t *testing.T) {
 	output := succeeds(t, kintsugi(t, append([]string{"bench", "cdc", "--scale", "0.001", "--shards", "2"}, sourceFlags(t)...)...))
 	contains(t, output, " MySQL 9.6", " PostgreSQL 1", " 4000 |")
 	contains(t, succeeds(t, kintsugi(t, "bench", "cdc")), "give --source")
+}
+
+func TestBenchWaitsForMirrors(t *testing.T) {
+	t.Parallel()
+	source := testenv.SharedSource(t, schema.MySQL).NewDatabase(t)
+	output := succeeds(t, kintsugi(t, "bench", "mirror", "--scale", "0.001", "--shards", "2", "--source", source.URL))
+	contains(t, output, " MySQL 9.6", "median wait ms")
 }
 
 func TestBenchComparesAnswersAndLeavesNothing(t *testing.T) {

@@ -65,7 +65,9 @@ func (s Status) Lag() (lag time.Duration, known bool) {
 
 // Pipelines is those of one topology.
 type Pipelines struct {
-	all []*pipeline
+	// Mirrors has pipelines of its own.
+	Mirrors *Mirrors
+	all     []*pipeline
 	// feeding lists, by table, those that write to it.
 	feeding map[schema.Name][]*pipeline
 }
@@ -76,6 +78,8 @@ type pipeline struct {
 	store    *txn.Store
 	bind     ingest.Binder
 	siblings *Pipelines
+	// feeder is nil unless the pipeline feeds mirrors.
+	feeder *feeder
 
 	view      view
 	startedAt atomic.Pointer[time.Time]
@@ -87,9 +91,13 @@ type pipeline struct {
 // New has the store guard the pipelines' tables. It starts nothing.
 func New(topology *config.Topology, store *txn.Store, bind ingest.Binder) *Pipelines {
 	ps := &Pipelines{feeding: map[schema.Name][]*pipeline{}}
+	newPipeline := func(spec *config.Pipeline) *pipeline {
+		status := Status{Name: spec.Name, Engine: spec.Engine, State: Idle}
+		return &pipeline{Pipeline: spec, topology: topology, store: store, bind: bind, siblings: ps, status: status}
+	}
+	ps.Mirrors = newMirrors(topology, store, newPipeline)
 	for i, spec := range topology.Pipelines {
-		p := &pipeline{Pipeline: &topology.Pipelines[i], topology: topology, store: store, bind: bind, siblings: ps}
-		p.status = Status{Name: spec.Name, Engine: spec.Engine, State: Idle}
+		p := newPipeline(&topology.Pipelines[i])
 		ps.all = append(ps.all, p)
 		for _, m := range spec.Mappings {
 			if table := schema.InDefault(m.To.Text); !slices.Contains(ps.feeding[table], p) {
@@ -110,15 +118,22 @@ func (ps *Pipelines) Start(ctx context.Context) (stop func()) {
 		p.enter(Starting)
 		running.Go(func() { p.run(ctx) })
 	}
+	ps.Mirrors.start(ctx, &running)
 	return func() {
 		cancel()
 		running.Wait()
 	}
 }
 
-// Status lists the pipelines in the topology's order.
+// Status lists the pipelines in the topology's order, and then those that feed mirrors.
 func (ps *Pipelines) Status() []Status {
-	return algebra.Map(ps.all, func(p *pipeline) Status { return p.update(func(*Status) {}) })
+	shown := slices.Clone(ps.all)
+	for _, p := range ps.Mirrors.pipelines {
+		if p != nil && p.feeder.isNeeded() {
+			shown = append(shown, p)
+		}
+	}
+	return algebra.Map(shown, func(p *pipeline) Status { return p.update(func(*Status) {}) })
 }
 
 func (p *pipeline) update(edit func(*Status)) Status {
@@ -150,12 +165,16 @@ var errHeld = errors.New("another router holds the pipeline")
 func (p *pipeline) run(ctx context.Context) {
 	defer p.enter(Idle)
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+		if !p.awaitMappings(ctx) {
+			return
+		}
 		s, began := &session{pipeline: p}, time.Now()
 		err := s.run(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if s.advanced {
+		// Mirrors' sessions end whenever one of their tables comes or goes.
+		if s.advanced || s.wasInStep || p.feeder != nil && errors.Is(err, source.ErrAltered) {
 			pause = shortestPause
 		}
 		wait, rest := pause, max(pause, min(time.Since(began), longestRest))
@@ -173,7 +192,12 @@ func (p *pipeline) run(ctx context.Context) {
 			p.enter(Standby)
 			wait = time.Second
 		case errors.Is(err, source.ErrAltered):
-		case !lasts(err):
+		case errors.Is(err, errNoMirrors):
+			p.enter(Idle)
+			pause, wait = shortestPause, 0
+		case p.setAside(err):
+		case !lasts(err), s.wasInStep:
+			// The next session finds out whether the fault is that of just one mirror.
 			p.fail(Retrying, err)
 		default:
 			if p.fail(Stopped, err); !s.advanced {

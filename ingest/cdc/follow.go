@@ -25,13 +25,21 @@ const (
 // applier gathers segments into batches that end where the source committed.
 type applier struct {
 	*session
-	batch *mapping.Batch
+	reader *reader
+	batch  *mapping.Batch
 	// bytes and changes measure the batch, and due is when to commit it.
 	bytes   int
 	changes int64
 	due     *time.Timer
 	// within says that the batch ends inside a transaction.
 	within bool
+	// passed says that the log has passed all that was committed when the applier began.
+	passed bool
+
+	// The rest is for mirrors. Ahead is a transaction that lay past the last round's head.
+	ahead *segment
+	// behind is a head that a round gave up waiting for. ConfirmedAt is the last one at which the tables were as described.
+	behind, confirmedAt string
 }
 
 // follow applies the log. It returns nil once it has reached the present for a feed that is to be copied.
@@ -43,10 +51,13 @@ func (s *session) follow(ctx context.Context) error {
 		defer close(r.queue)
 		failure = s.source.Follow(reading, s.tables, position, r)
 	}(s.progress.Position)
-	a := &applier{session: s, batch: s.plan.Begin(), due: time.NewTimer(s.interval(idleInterval))}
+	a := &applier{session: s, reader: r, batch: s.plan.Begin(), due: time.NewTimer(s.interval(idleInterval))}
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	defer func() {
+		if s.feeder != nil {
+			s.feeder.inStep.Store(false)
+		}
 		a.batch.Close()
 		for stop(); ; {
 			if _, open := <-r.queue; !open {
@@ -56,16 +67,27 @@ func (s *session) follow(ctx context.Context) error {
 	}()
 	var current *catalog.Catalog
 	for overdue := false; ; {
+		queue, offers := r.queue, a.offerTurn()
+		var offered *turn
+		if offers != nil {
+			queue, offered = nil, &turn{applier: a, done: make(chan error, 1)}
+		}
 		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case offers <- offered:
+			if err := <-offered.done; err != nil {
+				return err
+			}
 		case <-poll.C:
 			latest := s.store.Catalog()
-			if latest != current && s.plan.Outdated() {
+			if latest != current && s.plan.Outdated() || s.wantsOtherMappings() {
 				return source.ErrAltered
 			}
 			current = latest
 		case <-a.due.C:
 			overdue = true
-		case next, open := <-r.queue:
+		case next, open := <-queue:
 			if !open {
 				// The transactions before the failure are whole, and count.
 				return cmp.Or(a.flushWhole(ctx), failure)
@@ -75,7 +97,7 @@ func (s *session) follow(ctx context.Context) error {
 				return err
 			}
 		}
-		if a.mayCommit() && (a.bytes >= batchBytes || overdue && (len(r.queue) == 0 || a.bytes == 0)) {
+		if offers == nil && a.mayCommit() && (a.bytes >= batchBytes || overdue && (len(r.queue) == 0 || a.bytes == 0)) {
 			if err := a.flush(ctx); err != nil {
 				return err
 			}
@@ -109,6 +131,7 @@ func (a *applier) take(ctx context.Context, next segment) (arrived bool, err err
 
 func (a *applier) reach(ctx context.Context, mark source.Mark) (arrived bool, err error) {
 	p := a.progress
+	a.passed = a.passed || mark.Passed
 	if p.Position = mark.Position; !mark.AsOf.IsZero() {
 		p.AsOf = max(p.AsOf, mark.AsOf.UnixMicro())
 	}
@@ -144,6 +167,12 @@ func (a *applier) flush(ctx context.Context) error {
 	if err := a.commit(ctx, a.batch, 0, a.changes); err != nil {
 		return err
 	}
+	a.beginBatch()
+	return nil
+}
+
+// beginBatch follows a commit.
+func (a *applier) beginBatch() {
 	a.batch.Close()
 	if a.progress.has(waiting, stale, emptying, copying, catchingUp) {
 		a.enter(CatchingUp)
@@ -152,5 +181,4 @@ func (a *applier) flush(ctx context.Context) error {
 	}
 	a.batch, a.bytes, a.changes = a.plan.Begin(), 0, 0
 	a.due.Reset(a.interval(idleInterval))
-	return nil
 }

@@ -29,6 +29,8 @@ type progress struct {
 	// Stopped says that the pipeline has met a failure that lasts, and has not caught up since.
 	Stopped bool    `json:"stopped,omitempty"`
 	Feeds   []*feed `json:"feeds"`
+	// Enlisted says that the source may hold a slot or a publication for the mirrors of its shard.
+	Enlisted bool `json:"enlisted,omitempty"`
 }
 
 // phase is how far a mapping has come. They follow each other in this order.

@@ -63,7 +63,7 @@ func (r *reader) Change(change *source.Change) (err error) {
 			if errors.Is(err, source.ErrAbsent) {
 				return &gap{feed: *f, cause: err.Error()}
 			} else if err != nil {
-				return err
+				return inMapping(f.To, err)
 			}
 		case change.Columns == nil, slices.ContainsFunc(change.Columns, f.mapping.Reads):
 			return &gap{feed: *f, cause: change.Cause}

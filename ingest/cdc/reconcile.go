@@ -60,6 +60,8 @@ func (s *session) resume(ctx context.Context, f, old *feed) (err error) {
 	case missed != "":
 		f.Phase = stale
 		s.note(&gap{feed: *old, cause: missed})
+	case old.Shape.Key != f.Shape.Key && s.feeder != nil:
+		f.Phase = stale
 	case old.Shape.Key != f.Shape.Key:
 		return source.Stopf("the key of table %s is computed otherwise than when it was filled; put that back, or %s", f.To, source.CopyAgain)
 	case f.mapping.MayCollide() && (old.Shape.Values != f.Shape.Values || old.Again && old.Phase != published):

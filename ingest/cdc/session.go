@@ -27,6 +27,11 @@ type session struct {
 	plan     *mapping.Plan
 	// advanced says that a batch was committed.
 	advanced bool
+	// wasInStep says that it has fed mirrors that could be read.
+	wasInStep bool
+	// storedPosition is that of the last batch, which was committed at storedAt.
+	storedPosition string
+	storedAt       time.Time
 }
 
 func (s *session) run(ctx context.Context) (err error) {
@@ -59,13 +64,17 @@ func (s *session) amend(ctx context.Context, edit func(*progress)) error {
 		return nil
 	}
 	edit(stored)
-	w := s.store.Begin()
-	w.Advance(s.lease, stored.encode())
-	if err := w.Commit(ctx); err != nil {
+	if err := s.storeProgress(ctx, stored); err != nil {
 		return err
 	}
 	s.show(stored)
 	return nil
+}
+
+func (s *session) storeProgress(ctx context.Context, p *progress) error {
+	w := s.store.Begin()
+	w.Advance(s.lease, p.encode())
+	return w.Commit(ctx)
 }
 
 // feed copies and follows until something fails.
@@ -76,12 +85,17 @@ func (s *session) feed(ctx context.Context) (err error) {
 	if s.Engine == schema.MySQL {
 		s.source, err = binlog.Open(s.Source)
 	} else {
-		s.source, err = pgoutput.Open(ctx, s.Source, s.Name, s.progress.ID)
+		s.source, err = s.openPostgres(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	defer s.source.Close()
+	if s.feeder != nil {
+		if err := s.prepareMirrors(ctx); err != nil {
+			return err
+		}
+	}
 	err = s.prepare(ctx)
 	for err == nil {
 		err = s.copyAll(ctx)
@@ -96,6 +110,14 @@ func (s *session) feed(ctx context.Context) (err error) {
 	return err
 }
 
+// openPostgres names a mirrors' publication by the pipeline's id, since other warehouses may mirror the same database.
+func (s *session) openPostgres(ctx context.Context) (source.Source, error) {
+	if s.feeder != nil {
+		return pgoutput.Open(ctx, s.Source, "mirror_"+s.progress.ID, "slot")
+	}
+	return pgoutput.Open(ctx, s.Source, s.Name, s.progress.ID)
+}
+
 func (s *session) load() (err error) {
 	if s.progress, err = decodeProgress(s.lease.Position()); err != nil {
 		return err
@@ -104,7 +126,7 @@ func (s *session) load() (err error) {
 	switch p := s.progress; {
 	case p.Generation > s.Generation:
 		return source.Stopf("the topology gives it generation %d, and its tables were filled under %d; write generation: %[2]d", s.Generation, p.Generation)
-	case p.Generation < s.Generation:
+	case p.Generation < s.Generation, s.feeder != nil && p.Engine != s.Engine.String():
 		p.Generation, p.Engine = s.Generation, s.Engine.String()
 		p.forgetLog()
 	case p.Engine != s.Engine.String():
@@ -118,7 +140,8 @@ func (s *session) load() (err error) {
 func (s *session) prepare(ctx context.Context) error {
 	if s.progress.Started {
 		err := s.source.Check(ctx, s.progress.Position)
-		if errors.Is(err, source.ErrLogLost) {
+		// A mirror follows its shard, whatever has become of that.
+		if errors.Is(err, source.ErrLogLost) || s.feeder != nil && lasts(err) {
 			s.note(err)
 			s.progress.forgetLog()
 		} else if err != nil {
@@ -164,7 +187,7 @@ func (s *session) compile(ctx context.Context) (err error) {
 	if s.tables, err = s.source.Describe(ctx, names); err != nil {
 		return err
 	}
-	s.plan, err = mapping.Compile(s.bind, s.topology, s.Pipeline, s.store, s.tables)
+	s.plan, err = mapping.Compile(s.bind, s.feedsOf(s.Pipeline), s.Pipeline, s.store, s.tables)
 	return err
 }
 
@@ -229,14 +252,20 @@ func (s *session) claim(ctx context.Context, w *txn.Write, table schema.Name) er
 
 // commit stores the progress with a batch, and only then tells the source.
 func (s *session) commit(ctx context.Context, batch *mapping.Batch, copied, changes int64) error {
+	s.feeder.depart()
 	if err := batch.Commit(ctx, s.lease, s.progress.encode()); err != nil {
 		return err
 	}
+	s.committed(copied, changes)
+	return nil
+}
+
+func (s *session) committed(copied, changes int64) {
+	s.storedPosition, s.storedAt = s.progress.Position, time.Now()
 	s.show(s.progress)
 	s.source.Acknowledge(s.progress.Position)
 	s.advanced = s.advanced || copied+changes > 0
 	s.report(copied, changes)
-	return nil
 }
 
 func (s *session) report(copied, changes int64) {
@@ -259,7 +288,7 @@ func (s *session) copyAll(ctx context.Context) error {
 				return err
 			}
 			if err := s.copyChunk(ctx, f); err != nil {
-				return err
+				return inMapping(f.To, err)
 			}
 			s.enter(Copying)
 			if takesTurns && time.Now().After(turnEnds) {

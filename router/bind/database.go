@@ -5,6 +5,7 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"kintsugi/catalog"
 	"kintsugi/schema"
 )
 
@@ -20,7 +21,12 @@ func (s *Statement) TableName(table sqlparser.TableName) (schema.Name, error) {
 // NameOf is TableName without the test of the account's rights.
 func (s *Statement) NameOf(table sqlparser.TableName) (schema.Name, error) {
 	database, err := s.storedDatabase(table.Qualifier.String())
-	return schema.Qualify(database, table.Name.String()), err
+	name := schema.Qualify(database, table.Name.String())
+	if catalog.IsMirror(name) {
+		return name, schema.ErrWrongTableName.Errorf("Incorrect table name '%s': names that start with %s are Kintsugi's own",
+			name, catalog.ReservedPrefix)
+	}
+	return name, err
 }
 
 // DatabaseName gives a database that is to be changed as the catalog knows it. Without a name, it is the selected one.

@@ -9,6 +9,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/catalog"
 	"kintsugi/schema"
 )
 
@@ -211,7 +212,7 @@ func (b *binder) storedTable(database, base string) (*relation, error) {
 	if view := b.view(name); t == nil && view != nil {
 		return b.readView(view)
 	}
-	if t == nil {
+	if t == nil || strings.HasPrefix(t.Name, catalog.ReservedPrefix) {
 		return nil, b.Catalog.Missing(name)
 	}
 	r := tableRelation(t)

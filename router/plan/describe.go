@@ -16,6 +16,8 @@ const RouterName = "router"
 // Description is a plan as EXPLAIN shows it. Its JSON form is that of EXPLAIN FORMAT=JSON.
 type Description struct {
 	Stages []StageDescription `json:"stages"`
+	// Mirrors has each of the query's tables that is to have a mirror.
+	Mirrors []MirrorUse `json:"mirrors,omitempty"`
 	// Milliseconds is the time of the whole statement, if it was run.
 	Milliseconds float64 `json:"milliseconds,omitempty"`
 }
@@ -39,6 +41,20 @@ type StageDescription struct {
 	Seen          *Seen             `json:"seen,omitempty"`
 
 	heading string
+}
+
+// MirrorUse says that a table's mirror serves the query, or why it does not.
+type MirrorUse struct {
+	Table  string `json:"table"`
+	Serves bool   `json:"serves"`
+	Why    string `json:"why,omitempty"`
+}
+
+func (u MirrorUse) String() string {
+	if u.Serves {
+		return "mirror of " + u.Table + " serves"
+	}
+	return "mirror of " + u.Table + " does not serve: " + u.Why
 }
 
 // Seen is what a stage did when it ran.
@@ -161,6 +177,7 @@ func (d *Description) Lines() (lines []string) {
 			add(work.Place, strings.Join(append([]string{totals}, work.Filters...), ", "))
 		}
 	}
+	lines = append(lines, algebra.Map(d.Mirrors, MirrorUse.String)...)
 	if d.Milliseconds > 0 {
 		lines = append(lines, fmt.Sprintf("total %.1f ms", d.Milliseconds))
 	}

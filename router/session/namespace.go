@@ -9,6 +9,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/catalog"
 	"kintsugi/router"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
@@ -144,7 +145,7 @@ func (n *namespace) findStored(name schema.Name) (*schema.Table, error) {
 	switch t := current.Lookup(name); {
 	case current.Unread() != nil:
 		return nil, current.Unread()
-	case t == nil:
+	case t == nil, catalog.IsMirror(name):
 		return nil, current.Missing(name)
 	case t.Schema.Fault != "":
 		return nil, t.Fault

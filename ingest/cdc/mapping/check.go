@@ -67,7 +67,8 @@ func (m *Mapping) checkImages() error {
 				"compute it under columns as the source does, by %s", m.To, m.From.Columns[column].Name, m.From.Name, logged.Generated)
 		case logged.NoOld && slices.Contains(old, column):
 			lacks = "the value that it had before a change"
-		case logged.NoUnchanged:
+		// A mirror is copied again when that happens, which harms no reader.
+		case logged.NoUnchanged && !m.pipeline.Mirrors:
 			lacks = "a large value that an update leaves alone"
 		default:
 			continue

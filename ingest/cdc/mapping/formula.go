@@ -142,6 +142,8 @@ func (c *formula) compute(row source.Row) (schema.Value, error) {
 func (f *frame) explain(column int, fault error) error {
 	remedy := "leave the column out"
 	switch {
+	case errors.Is(fault, source.ErrInvalid) && f.pipeline.Mirrors:
+		remedy = "change the value, or remove the mirror"
 	case errors.Is(fault, source.ErrInvalid):
 		remedy = "give the pipeline invalid_as_null: true, or leave the column out"
 	case errors.Is(fault, source.ErrAbsent):
@@ -169,6 +171,17 @@ func (a assignment) store(values []schema.Value, v schema.Value) (err error) {
 	storing, column := schema.Storing{Zone: a.zone}, &a.into.Columns[a.ordinal]
 	if a.inUTC {
 		storing.Zone = nil
+	}
+	if a.pipeline.Mirrors && !v.IsNull() {
+		// These are the stored forms, on PostgreSQL, that no assignment reads rightly.
+		switch from, to := v.Kind(), column.Type.Kind(); {
+		case from == schema.KindInt && to == schema.KindTime:
+			values[a.ordinal] = schema.TimeValue(v.Int())
+			return nil
+		case from == schema.KindText && to == schema.KindJSON:
+			values[a.ordinal] = schema.JSONValue(v.Text())
+			return nil
+		}
 	}
 	if values[a.ordinal], err = storing.Assign(v, a.from, column.Type); err != nil {
 		reason := strings.TrimSuffix(schema.AtCell(err, a.into.Name, column.Name, 1).Error(), " at row 1")

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,8 +48,6 @@ type follower struct {
 	committed time.Time
 	// probe is the end of the log at a known time, until the stream reaches it.
 	probe atomic.Pointer[probe]
-	// turn is held to use the server's other connection.
-	turn sync.Mutex
 }
 
 type probe struct {
@@ -127,12 +124,12 @@ func (f *follower) start(ctx context.Context) error {
 	})
 }
 
-func (f *follower) ask(ctx context.Context, sql string, arguments ...string) ([][]string, error) {
-	f.turn.Lock()
-	defer f.turn.Unlock()
+func (s *server) ask(ctx context.Context, sql string, arguments ...string) ([][]string, error) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return f.query(ctx, sql, arguments...)
+	return s.query(ctx, sql, arguments...)
 }
 
 func (f *follower) end(ctx context.Context) (pglogrepl.LSN, error) {
@@ -143,12 +140,12 @@ func (f *follower) end(ctx context.Context) (pglogrepl.LSN, error) {
 	return pglogrepl.ParseLSN(rows[0][0])
 }
 
-func (f *follower) survey(ctx context.Context, tables ...*source.Table) error {
-	f.turn.Lock()
-	defer f.turn.Unlock()
+func (s *server) survey(ctx context.Context, tables ...*source.Table) error {
+	s.turn.Lock()
+	defer s.turn.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return source.Unaltered(tables, func(names []string) ([]*source.Table, error) { return f.Describe(ctx, names) })
+	return source.Unaltered(tables, func(names []string) ([]*source.Table, error) { return s.Describe(ctx, names) })
 }
 
 // report acknowledges, and asks for a sign of life. It goes on while the reader waits for the shards.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,10 @@ type server struct {
 	// relations has, by name in the topology, the tables that were last described.
 	relations    map[string]*relation
 	acknowledged atomic.Uint64
+	// turn is held to use conn while the log is followed.
+	turn sync.Mutex
+	// confirmed is what findVersions gave before the last survey by Confirm.
+	confirmed string
 }
 
 // Open connects. The publication goes by the pipeline's name, and the slot also by the id of its stored position.

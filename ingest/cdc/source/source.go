@@ -29,6 +29,14 @@ type Source interface {
 	Copy(ctx context.Context, table *Table, key []int, after Cursor, limit int, visit func(Row) error) (Cursor, error)
 	// Follow passes on the tables' changes after a position, in the order of their commits, until it fails.
 	Follow(ctx context.Context, tables []*Table, position string, handler Handler) error
+	// Head is a position after every commit that has been made. It may be called while Follow runs, once that has given a Mark.
+	Head(ctx context.Context) (string, error)
+	// Order is negative if a position that Follow gave has yet to reach a head, and positive if it has gone past.
+	Order(position, head string) int
+	// Confirm fails unless the tables are as they were described, and the account sees every row. It may be called as Head is.
+	Confirm(ctx context.Context, tables []*Table) error
+	// Retain has the log carry no other tables for this pipeline. Without any, it removes all that Enlist and Start have made.
+	Retain(ctx context.Context, tables []*Table) error
 	// Acknowledge says that the log up to a position will never be asked for again.
 	Acknowledge(position string)
 	// Relieve gives up the log that a stopped pipeline holds back, if that endangers the source's disk.

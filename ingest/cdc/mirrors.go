@@ -1,0 +1,229 @@
+package cdc
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"kintsugi/catalog"
+	"kintsugi/config"
+	"kintsugi/schema"
+	"kintsugi/txn"
+)
+
+// Mirrors keeps the mirrors that a topology asks for, with one pipeline for each shard.
+//
+// Once their copies are done, those pipelines move in rounds. A round notes the end of every shard's log while no commit to
+// several shards is under way, reads each log exactly that far, and commits all of the changes at once. So the mirrors go from
+// one consistent Cut to the next. A query asks for a round, and then reads them like any table.
+type Mirrors struct {
+	topology *config.Topology
+	store    *txn.Store
+	// pipelines goes by shard. It is nil for an embedded one.
+	pipelines []*pipeline
+	// wake asks for a round.
+	wake chan struct{}
+
+	mu     sync.Mutex
+	wanted *wanted
+	// next is the round that has yet to begin.
+	next *round
+}
+
+// Unusable says why a mirror cannot serve a query.
+type Unusable struct {
+	Why string
+	// Lasts says that waiting is of no use.
+	Lasts bool
+}
+
+func (u *Unusable) Error() string { return u.Why }
+
+// wanted is the mirrors that one catalog should have. Both maps go by base table.
+type wanted struct {
+	catalog *catalog.Catalog
+	mirrors map[schema.Name]*Mirror
+	refused map[schema.Name]error
+}
+
+// mirrorChunkRows is the number of rows in one commit of a mirror's copy.
+const mirrorChunkRows = 50_000
+
+// newMirrors has a pipeline for every server, since only the catalog tells which of them hold mirrored tables.
+func newMirrors(topology *config.Topology, store *txn.Store, newPipeline func(*config.Pipeline) *pipeline) *Mirrors {
+	ms := &Mirrors{topology: topology, store: store, wake: make(chan struct{}, 1), next: newRound()}
+	ms.pipelines = make([]*pipeline, len(topology.Shards))
+	if topology.Shards[0].Engine != schema.DuckDB {
+		return ms
+	}
+	for number, shard := range topology.Shards {
+		if shard.Engine == schema.DuckDB {
+			continue
+		}
+		p := newPipeline(&config.Pipeline{
+			Name: "mirror of " + shard.Name, Source: shard.URL, Engine: shard.Engine,
+			TimeZone: "+00:00", Generation: 1, ChunkRows: mirrorChunkRows, Mirrors: true,
+		})
+		p.feeder = &feeder{mirrors: ms, shard: number, offers: make(chan *turn), faults: map[string]fault{}}
+		ms.pipelines[number] = p
+	}
+	return ms
+}
+
+// start also runs without any mirror in the topology, to clear away those of earlier days.
+func (ms *Mirrors) start(ctx context.Context, running *sync.WaitGroup) {
+	if ms.topology.Shards[0].Engine != schema.DuckDB {
+		return
+	}
+	running.Go(func() { ms.keepTables(ctx) })
+	if ms.topology.HasMirrors() {
+		running.Go(func() { ms.runRounds(ctx) })
+	}
+	for _, p := range ms.pipelines {
+		if p != nil {
+			running.Go(func() { p.run(ctx) })
+		}
+	}
+}
+
+// current goes by the latest catalog.
+func (ms *Mirrors) current() *wanted {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	latest := ms.store.Catalog()
+	if ms.wanted != nil && ms.wanted.catalog == latest {
+		return ms.wanted
+	}
+	w := &wanted{catalog: latest, mirrors: map[schema.Name]*Mirror{}, refused: map[schema.Name]error{}}
+	for name, base := range latest.All() {
+		if !ms.topology.Mirrors(name) || base.Fault != nil || base.Layout == nil {
+			continue
+		}
+		if m, err := defineMirror(ms.topology, base); err != nil {
+			w.refused[name] = err
+		} else {
+			w.mirrors[name] = m
+		}
+	}
+	ms.wanted = w
+	return w
+}
+
+// keepTables makes and drops the mirrors' tables as their base tables come, change and go.
+func (ms *Mirrors) keepTables(ctx context.Context) {
+	var done *wanted
+	for pause := time.Duration(0); sleep(ctx, pause); {
+		pause = pollInterval
+		w := ms.current()
+		if w == done {
+			continue
+		}
+		if err := ms.makeTables(ctx, w); err != nil {
+			if ctx.Err() == nil {
+				slog.Warn("the mirrors' tables are not as the topology asks", "cause", err)
+			}
+			pause = longestPause
+			continue
+		}
+		if !ms.topology.HasMirrors() {
+			return
+		}
+		done = w
+	}
+}
+
+// sleep reports false if the context has ended.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+func (ms *Mirrors) makeTables(ctx context.Context, w *wanted) error {
+	define := func(change func(*txn.DDL) error) error {
+		write := ms.store.Begin()
+		defer write.Close()
+		if err := change(write.DDL()); err != nil {
+			return err
+		}
+		return write.Commit(ctx)
+	}
+	for base, m := range w.mirrors {
+		if w.catalog.Lookup(m.Table.QualifiedName()) != nil {
+			continue
+		}
+		if err := define(func(ddl *txn.DDL) error { return ddl.CreateMirror(ctx, m.Table, base) }); err != nil {
+			return fmt.Errorf("making the mirror of %s: %w", base, err)
+		}
+	}
+	for name, t := range w.catalog.All() {
+		if !catalog.IsMirror(name) || t.Entry == nil || ms.keeps(w, t.Entry) {
+			continue
+		}
+		if err := define(func(ddl *txn.DDL) error { return ddl.Drop(ctx, name) }); err != nil {
+			return fmt.Errorf("dropping a mirror of %s: %w", t.Entry.Mirrors, err)
+		}
+	}
+	return nil
+}
+
+// keeps spares the mirror of a table that is only out of reach.
+func (ms *Mirrors) keeps(w *wanted, mirror *catalog.Entry) bool {
+	base := mirror.Mirrors
+	if m := w.mirrors[base]; m != nil {
+		return m.Table.Name == mirror.Table.Name
+	}
+	_, _, err := w.catalog.Table(base)
+	return ms.topology.Mirrors(base) && w.refused[base] == nil && err != nil
+}
+
+// Find gives the mirror of a table for which the topology asks for one. It fails with Unusable if that cannot serve now.
+func (ms *Mirrors) Find(base *schema.Table) (*Mirror, error) {
+	w := ms.current()
+	if err := w.refused[base.QualifiedName()]; err != nil {
+		return nil, &Unusable{Why: err.Error(), Lasts: true}
+	}
+	defined := w.mirrors[base.QualifiedName()]
+	if defined == nil || !catalog.SameColumns(defined.Base, base) {
+		return nil, &Unusable{Why: "its table has just changed"}
+	}
+	for _, shard := range defined.Shards {
+		if err := ms.pipelines[shard].checkFeeds(defined); err != nil {
+			return nil, err
+		}
+	}
+	m, name := *defined, defined.Table.QualifiedName()
+	var err error
+	m.Table, m.Layout, err = w.catalog.Table(name)
+	if err != nil || m.Table == nil {
+		return nil, &Unusable{Why: "it is being copied"}
+	}
+	m.id = w.catalog.ID(name)
+	return &m, nil
+}
+
+// MirrorStatus says whether a table's mirror can serve.
+type MirrorStatus struct {
+	Table schema.Name
+	// Unusable is nil if it can.
+	Unusable error
+}
+
+// Status lists the mirrors of the tables that exist, in order of name.
+func (ms *Mirrors) Status() (all []MirrorStatus) {
+	w := ms.current()
+	names := slices.AppendSeq(slices.Collect(maps.Keys(w.mirrors)), maps.Keys(w.refused))
+	slices.Sort(names)
+	for _, name := range names {
+		_, err := ms.Find(w.catalog.Lookup(name).Schema)
+		all = append(all, MirrorStatus{Table: name, Unusable: err})
+	}
+	return all
+}
