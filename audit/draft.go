@@ -92,9 +92,9 @@ func (e *estate) describe() string {
 		if note := e.notes[database.Name]; note != "" {
 			out.WriteString(comment("CHECK: " + note))
 		}
-		fmt.Fprintf(&out, "  %s:\n    shards: [%s]\n", scalar(database.Name), strings.Join(database.Shards, ", "))
+		fmt.Fprintf(&out, "  %s:\n    shards: [%s]\n", config.SpellValue(database.Name), strings.Join(database.Shards, ", "))
 		if database.Schema != "" {
-			fmt.Fprintf(&out, "    schema: %s\n", scalar(database.Schema))
+			fmt.Fprintf(&out, "    schema: %s\n", config.SpellValue(database.Schema))
 		}
 		out.WriteString("    tables:\n" + e.entries(database.Name, "    "))
 	}
@@ -139,7 +139,7 @@ database: %s
 
 # The order of the shards is part of every modulo and range placement.
 shards:
-%s`, config.DefaultListen, config.DefaultHTTP, scalar(database), &shards)
+%s`, config.DefaultListen, config.DefaultHTTP, config.SpellValue(database), &shards)
 }
 
 // password finds what stands for the password in a URL, after the user or among the options.
@@ -178,17 +178,7 @@ func (p *Proposal) entry() string {
 	if p.Placement == nil {
 		return lines + comment(p.Table)
 	}
-	spelled := *p.Placement
-	spelled.Key = scalar(spelled.Key)
-	if spelled.Group != "" {
-		spelled.Group = scalar(spelled.Group)
-	}
-	spelled.Local = slices.Clone(spelled.Local)
-	for i, name := range spelled.Local {
-		spelled.Local[i] = scalar(name)
-	}
-	// A key of the file is never expanded.
-	return lines + "  " + quoted(p.Table) + ": " + spelled.String() + "\n"
+	return lines + "  " + config.SpellKey(p.Table) + ": " + config.SpellPlacement(*p.Placement) + "\n"
 }
 
 // comment wraps a text, and keeps the names and values in it from ending the comment.
@@ -211,15 +201,3 @@ func comment(text string) (lines string) {
 	}
 	return lines
 }
-
-var plainWord = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-func quoted(name string) string {
-	if plainWord.MatchString(name) && !strings.EqualFold(name, "null") {
-		return name
-	}
-	return strconv.Quote(name)
-}
-
-// scalar spells a name as a value of the file.
-func scalar(name string) string { return quoted(strings.ReplaceAll(name, "${", "$${")) }

@@ -11,7 +11,7 @@ const databaseExample = "{crm: {shards: [s3]}}"
 
 // readDatabases reads the warehouse, the databases and the tables of each.
 func (t *Topology) readDatabases(top map[string]*node) (err error) {
-	if t.Warehouse, err = t.readShardNames("warehouse", top["warehouse"]); err != nil {
+	if t.Warehouse, err = readShardNames("warehouse", top["warehouse"], t.readShardName); err != nil {
 		return err
 	}
 	entries, err := top["databases"].named("databases", databaseExample)
@@ -65,7 +65,7 @@ func (t *Topology) readDatabaseEntry(e entry) (database Database, tables *node, 
 	if err != nil {
 		return database, nil, err
 	}
-	if database.Shards, err = t.readShardNames(what+": shards", fields["shards"]); err != nil {
+	if database.Shards, err = readShardNames(what+": shards", fields["shards"], t.readShardName); err != nil {
 		return database, nil, err
 	}
 	if n := fields["schema"]; n != nil {
@@ -79,7 +79,7 @@ func (t *Topology) readDatabaseEntry(e entry) (database Database, tables *node, 
 }
 
 // readShardNames reads an optional list of different shards. One name may stand without brackets.
-func (t *Topology) readShardNames(what string, n *node) (names []string, err error) {
+func readShardNames(what string, n *node, readShard shardReader) (names []string, err error) {
 	if n == nil {
 		return nil, nil
 	}
@@ -93,11 +93,11 @@ func (t *Topology) readShardNames(what string, n *node) (names []string, err err
 		return nil, n.Errorf("%s is empty; name some shards", what)
 	}
 	for _, item := range items {
-		name, err := t.readShardName(what, item)
+		name, err := readShard(what, item)
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(names, name) {
+		if shardmap.NumberOf(name, names) >= 0 {
 			return nil, item.Errorf("%s: shard %s is listed twice, so its rows would count twice; remove one", what, name)
 		}
 		names = append(names, name)

@@ -43,39 +43,14 @@ func (t *Topology) readPlacement(table schema.Name, n *node) (p shardmap.Placeme
 	if err != nil {
 		return p, err
 	}
-	var value *node
-	if p.Spread, value, err = readSpread(what, n, fields); err != nil {
-		return p, err
-	}
-	p.At = value.Position
-	switch {
-	case p.Spread.Keyed():
-		p.Key, err = value.word(what + ": " + p.Spread.String() + " column")
-	case p.Spread == shardmap.Pinned:
-		p.Shard, err = t.readShardName(what, value)
-	}
-	if err != nil {
-		return p, err
-	}
-	if err := t.readShardList(&p, what, fields["shards"]); err != nil {
+	if p, err = readRule(what, n, fields, t.readShardName); err != nil {
 		return p, err
 	}
 	if err := t.readParts(&p, table, fields["parts"]); err != nil {
 		return p, err
 	}
-	if err := readBounds(&p, what, fields["bounds"]); err != nil {
-		return p, err
-	}
 	if err := t.countBounds(p, table, fields["bounds"]); err != nil {
 		return p, err
-	}
-	if group := fields["group"]; group != nil {
-		if p.Spread != shardmap.Together {
-			return p, group.Errorf("%s: group goes only with together; remove it", what)
-		}
-		if p.Group, err = group.word(what + ": group"); err != nil {
-			return p, err
-		}
 	}
 	if p.Writable, err = fields["writable"].flag(what + ": writable"); err != nil {
 		return p, err
@@ -96,6 +71,42 @@ func (t *Topology) readPlacement(table schema.Name, n *node) (p shardmap.Placeme
 		return p, err
 	}
 	p.Scales, err = readScales(what, fields["scales"])
+	return p, err
+}
+
+// shardReader reads the name of a shard.
+type shardReader func(what string, n *node) (string, error)
+
+// readRule reads the keys that say on which shard a row lies.
+func readRule(what string, n *node, fields map[string]*node, readShard shardReader) (p shardmap.Placement, err error) {
+	var value *node
+	if p.Spread, value, err = readSpread(what, n, fields); err != nil {
+		return p, err
+	}
+	p.At = value.Position
+	switch {
+	case p.Spread.Keyed():
+		p.Key, err = value.word(what + ": " + p.Spread.String() + " column")
+	case p.Spread == shardmap.Pinned && fields["shards"] != nil:
+		err = fields["shards"].Errorf("%s has both shard and shards; keep one", what)
+	case p.Spread == shardmap.Pinned:
+		p.Shard, err = readShard(what, value)
+	}
+	if err != nil {
+		return p, err
+	}
+	if p.Shards, err = readShardNames(what+": shards", fields["shards"], readShard); err != nil {
+		return p, err
+	}
+	if group := fields["group"]; group != nil {
+		if p.Spread != shardmap.Together {
+			return p, group.Errorf("%s: group goes only with together; remove it", what)
+		}
+		if p.Group, err = group.word(what + ": group"); err != nil {
+			return p, err
+		}
+	}
+	err = readBounds(&p, what, fields["bounds"])
 	return p, err
 }
 
@@ -138,14 +149,6 @@ func (t *Topology) readShardName(what string, n *node) (string, error) {
 		return "", n.Errorf("%s: shard %q does not exist; the shards are %s", what, name, strings.Join(t.ShardNames(), ", "))
 	}
 	return t.Shards[shard].Name, nil
-}
-
-func (t *Topology) readShardList(p *shardmap.Placement, what string, n *node) (err error) {
-	if n != nil && p.Spread == shardmap.Pinned {
-		return n.Errorf("%s has both shard and shards; keep one", what)
-	}
-	p.Shards, err = t.readShardNames(what+": shards", n)
-	return err
 }
 
 func (t *Topology) readParts(p *shardmap.Placement, table schema.Name, n *node) error {

@@ -42,7 +42,7 @@ func scenarios(t testing.TB) []scenario {
 		return errors.Join(w.Clear(a), w.Clear(b), w.Clear(vacant), w.Insert(ctx, a, rows(a, 1, 20, "a")), w.Insert(ctx, b, rows(b, 1, 20, "b")))
 	}
 	create := func(ctx context.Context, w *txn.Write) error {
-		if err := w.DDL().Create(ctx, pairs(t, "fresh"), 0); err != nil {
+		if err := w.DDL().CreateListed(ctx, pairs(t, "fresh")); err != nil {
 			return err
 		}
 		return w.Insert(ctx, pairs(t, "fresh"), rows(a, 1, 20, "fresh"))
@@ -59,7 +59,7 @@ func scenarios(t testing.TB) []scenario {
 		}, restore},
 		{"create", false, create, func(ctx context.Context, w *txn.Write) error { return w.DDL().Drop(ctx, "fresh") }},
 		{"drop", false, func(ctx context.Context, w *txn.Write) error { return w.DDL().Drop(ctx, "vacant") },
-			func(ctx context.Context, w *txn.Write) error { return w.DDL().Create(ctx, vacant, 0) }},
+			func(ctx context.Context, w *txn.Write) error { return w.DDL().CreateListed(ctx, vacant) }},
 		{"truncate", false, func(ctx context.Context, w *txn.Write) error { return w.DDL().Truncate(ctx, "a") }, restore},
 		{"swap", false, swap, swap},
 		{"index", false, alter("CREATE TABLE a (id INT PRIMARY KEY, name VARCHAR(20), UNIQUE KEY twin (name, id))"), original},

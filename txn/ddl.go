@@ -94,13 +94,10 @@ func (d *DDL) existsOn(ctx context.Context, shard int, name string) (found bool,
 	return found, err
 }
 
-// Create makes a table, placed as the topology says, whose AUTO_INCREMENT starts at firstID. The write may go on to fill it.
-func (d *DDL) Create(ctx context.Context, table *schema.Table, firstID uint64) error {
+// Create makes a table, whose AUTO_INCREMENT starts at firstID. The write may go on to fill it.
+// The placement is the topology's for it, or names only shards of the warehouse.
+func (d *DDL) Create(ctx context.Context, table *schema.Table, placement shardmap.Placement, firstID uint64) error {
 	if err := d.Vacant(ctx, table.QualifiedName()); err != nil {
-		return err
-	}
-	placement, err := d.write.store.topology.PlacementFor(table)
-	if err != nil {
 		return err
 	}
 	e := catalog.NewTable(table, placement)

@@ -3,6 +3,8 @@ package txn
 import (
 	"context"
 	"testing"
+
+	"kintsugi/schema"
 )
 
 // HoldAtMost makes writes spill early, for one test.
@@ -24,3 +26,12 @@ func (s *Store) Tick(ctx context.Context) {
 
 // Sever frees a lease's lock without its holder knowing, as a server does after a silence.
 func (lease *Lease) Sever() { lease.session.release() }
+
+// CreateListed makes a table where the topology places it.
+func (d *DDL) CreateListed(ctx context.Context, table *schema.Table) error {
+	placement, err := d.write.store.topology.PlacementFor(table)
+	if err != nil {
+		return err
+	}
+	return d.Create(ctx, table, placement, 0)
+}

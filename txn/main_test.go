@@ -121,7 +121,7 @@ func pairs(t testing.TB, name string) *schema.Table {
 
 func (r *rig) create(table *schema.Table) *schema.Table {
 	r.t.Helper()
-	check(r.t, r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().Create(ctx, table, 0) }))
+	check(r.t, r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().CreateListed(ctx, table) }))
 	made, _, err := r.Catalog().Table(table.QualifiedName())
 	check(r.t, err)
 	return made

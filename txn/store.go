@@ -162,6 +162,9 @@ func (s *Store) Close() error {
 	return nil
 }
 
+// Topology is the one that the store was opened with.
+func (s *Store) Topology() *config.Topology { return s.topology }
+
 // Catalog is the latest that is known.
 func (s *Store) Catalog() *catalog.Catalog { return s.catalog.Load() }
 

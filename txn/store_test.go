@@ -148,7 +148,7 @@ func TestAdoption(t *testing.T) {
 		check(t, r.Analyze(t.Context(), "accounts"))
 		wantError(t, r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().Truncate(ctx, "accounts") }), "read only", "writable: true")
 		if urls[0] != c.Shards[0].URL {
-			err := r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().Create(ctx, pairs(t, "a"), 0) })
+			err := r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().CreateListed(ctx, pairs(t, "a")) })
 			wantError(t, err, "needs an account that may create tables", "shard s1")
 		}
 		r.Tick(t.Context())
@@ -168,7 +168,7 @@ func TestAdoption(t *testing.T) {
 		pause()
 	}
 	wantEqual(t, r.Catalog().Tables()[0].Ordinal("note"), 2)
-	err := r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().Create(ctx, pairs(t, "lonely"), 0) })
+	err := r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().CreateListed(ctx, pairs(t, "lonely")) })
 	wantEqual(t, schema.HasCode(err, schema.ErrTableExists), true)
 	wantEqual(t, slices.Contains(names(r.Catalog().Tables()), "lonely"), false)
 }

@@ -50,7 +50,7 @@ func TestWarehouseLeavesOtherShardsAlone(t *testing.T) {
 		check(t, r.insert(r.create(pairs(t, name)), 1, 9, name))
 		wantEqual(t, r.Catalog().Placement(schema.Name(name)).Shards, []string{"s3"})
 	}
-	wantError(t, r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().Create(ctx, pairs(t, "orders"), 0) }), "exists")
+	wantError(t, r.write(func(ctx context.Context, w *txn.Write) error { return w.DDL().CreateListed(ctx, pairs(t, "orders")) }), "exists")
 	r.advance("feed", "here")
 	check(t, r.SetStatistics(t.Context(), "orders", &schema.Statistics{Rows: 7, Columns: make([]schema.ColumnStatistics, 1)}))
 	r.Tick(t.Context())

@@ -48,3 +48,50 @@ func TestACopyOfAStoppedRoutersFolderServes(t *testing.T) {
 	sure(t, os.CopyFS(filepath.Join(filepath.Dir(target.Path), "data"), os.DirFS(filepath.Join(filepath.Dir(source.Path), "data"))))
 	run(t, target).gives(t, "SELECT COUNT(*) FROM orders o JOIN customers c ON c.id = o.customer_id", "12000")
 }
+
+func TestADumpKeepsPlacements(t *testing.T) {
+	const odd = "`a*/ ;'\"b`"
+	placed := func(name, placement string) string {
+		return "CREATE TABLE " + name + " (id INT, " + odd + " INT) /*!999999 PLACEMENT " + placement + " */"
+	}
+	lies := func(r *running, name, placement string) {
+		t.Helper()
+		definition, err := ask(r.db, "SHOW CREATE TABLE "+name)
+		sure(t, err)
+		contains(t, definition, "/*!999999 PLACEMENT "+placement+" */")
+	}
+	source := run(t, testenv.NewCluster(t, "eeee", "tables: {listed: {replicated: true}}"))
+	kept := map[string]string{
+		"bands": "{range: id, bounds: [-10, 20, 30]}", "far": "{shard: s4}", "pair": "{modulo: id, shards: [s3, s1]}",
+		"quoted": `{hash: "a*\x2f ;'\"b"}`,
+	}
+	for name, placement := range kept {
+		source.exec(t, placed(name, placement), "INSERT INTO "+name+" (id) VALUES (1), (25)")
+		lies(source, name, placement)
+	}
+	source.gives(t, "SELECT _shard FROM bands ORDER BY id", "s2\ns3")
+	contains(t, succeeds(t, query(t, source.Cluster, placed("listed", "{hash: id}")+"; SHOW WARNINGS")), "as the topology says")
+	for placement, says := range map[string]string{
+		"{hash: missing}": "does not exist", `{hash: "${HOME}"}`: "no variables", `{hash: "\x24{HOME}"}`: "no variables",
+		"{hash: id, writable: true}": "unknown key", "id": "in braces", "{range: id, bounds: [1], shards: [s1]}": "needs 0",
+	} {
+		source.refuses(t, placed("bad", placement), says)
+	}
+	source.refuses(t, "ALTER TABLE far ADD n INT /*!999999 PLACEMENT {hash: id} */", "outside CREATE TABLE")
+	dump := succeeds(t, stockClient(t, "mysqldump", source, "--single-transaction", "--no-tablespaces", "--set-gtid-purged=OFF", "shop"))
+
+	// The first shard is not in this warehouse, and there is no fourth.
+	target := run(t, testenv.NewCluster(t, "eee", "warehouse: [s2, s3]"))
+	restore := stockClient(t, "mysql", target, "shop")
+	restore.Stdin = strings.NewReader(dump)
+	succeeds(t, restore)
+	lies(target, "bands", "{range: id, bounds: [20]}")
+	lies(target, "far", "{shard: s2}")
+	lies(target, "pair", "{modulo: id}")
+	lies(target, "quoted", kept["quoted"])
+	lies(target, "listed", "{replicated: true}")
+	target.gives(t, "SELECT _shard FROM bands ORDER BY id", "s2\ns3")
+
+	plain := testenv.MySQL(t).NewDatabase(t)
+	plain.Exec(t, placed("quoted", kept["quoted"]))
+}

@@ -47,7 +47,11 @@ func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) erro
 
 func (j *job) create(ctx context.Context, table *schema.Table, firstID uint64) error {
 	j.resolveParents(table)
-	return j.Write.DDL().Create(ctx, table, firstID)
+	placement, err := j.place(table)
+	if err != nil {
+		return err
+	}
+	return j.Write.DDL().Create(ctx, table, placement, firstID)
 }
 
 // firstID reads the table option AUTO_INCREMENT. It is 0 where there is none.

@@ -49,6 +49,9 @@ func Run(ctx context.Context, c *Context) (Outcome, error) {
 	if c.Statement.Parsed.Partitions {
 		j.outcome.Warnings = append(j.outcome.Warnings, errPartitions)
 	}
+	if _, creates := c.Statement.Parsed.AST.(*sqlparser.CreateTable); !creates && len(c.Statement.Parsed.Placements()) > 0 {
+		return j.outcome, refuse("PLACEMENT outside CREATE TABLE", "create a table with it, and fill that by INSERT ... SELECT")
+	}
 	err := j.run(ctx)
 	return j.outcome, err
 }

@@ -186,7 +186,7 @@ func (l lister) listCreate(ctx context.Context, st *Statement, show *sqlparser.S
 		if err != nil {
 			return listing{}, err
 		}
-		definition := l.createTableText(table, lastID)
+		definition := l.createTableText(table, lastID) + l.names.router.PlacementClause(table)
 		shown := textListing([]string{"Table", "Create Table"}, row{text(table.Name), text(definition)})
 		shown.columns[1].Type = schema.TextType(max(len(definition), shown.columns[1].Type.Length), schema.DefaultCollation)
 		return shown, nil
