@@ -237,3 +237,16 @@ func TestNoSharedAnswerIsOlderThanItsQuery(t *testing.T) {
 		}
 	})
 }
+
+func TestSmallWriteGetsItsVersionWithItsPermit(t *testing.T) {
+	for _, server := range []*testenv.Server{testenv.MySQL(t), testenv.Postgres(t)} {
+		proxy := testenv.NewProxy(t, server)
+		c := serveCluster(t, testenv.ClusterOf(t, []string{server.NewDatabase(t).URLAt(proxy.Port)}, "database: shop"), "shop")
+		const update = "UPDATE accounts SET n = n + 1 WHERE id = 1"
+		c.run(accounts, fillAccounts(2), update)
+		sent := proxy.Record(func() { c.run(update) })
+		if strings.Count(sent, "'permit'") != 1 || strings.Count(sent, "INSERT INTO") != 1 {
+			t.Errorf("want one statement for both; the shard got\n%q", sent)
+		}
+	}
+}
