@@ -32,6 +32,7 @@ func adopt(t *testing.T, urls []string, tables ...string) client {
 	t.Helper()
 	cluster := testenv.ClusterOf(t, urls, "tables:\n  "+strings.Join(tables, "\n  "))
 	topology := must(config.Load(cluster.Path))(t)
+	topology.Clients.Uncached = true // A query that is repeated here is to run again.
 	r := must(router.Open(context.Background(), topology))(t)
 	t.Cleanup(func() { _ = r.Close() })
 	server := must(endpoint.Start(context.Background(), topology, r))(t)
