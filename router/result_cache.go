@@ -82,7 +82,7 @@ func (s *statement) runCached(ctx context.Context, bound binding) (*Result, erro
 	if err != nil || q.claim == nil {
 		return result, err
 	}
-	result.Rows, err = s.results.Fill(q.key, q.claim, result.Rows, func() bool { return !usedReplica(s.execution.report) })
+	result.Rows, err = s.results.Fill(q.key, q.claim, result.Rows, func() bool { return !q.usedReplica() && !q.mirrorMayTrail() })
 	return result, err
 }
 
@@ -92,10 +92,21 @@ func (s *statement) mayUseCache(client Client) bool {
 }
 
 // usedReplica reports whether some rows may be older than the versions, which are the primaries'.
-func usedReplica(report *merge.Report) bool {
-	return slices.ContainsFunc(report.Progress().Stages, func(stage merge.StageReport) bool {
+func (q *cachedQuery) usedReplica() bool {
+	return slices.ContainsFunc(q.execution.report.Progress().Stages, func(stage merge.StageReport) bool {
 		return slices.ContainsFunc(stage.Work, func(work merge.Work) bool { return work.Replica })
 	})
+}
+
+// mirrorMayTrail reports whether a mirror's rows may be older than the versions. A mirror has all that its shards' logs had
+// when the query began, and MySQL shows a commit, with its versions, a moment before its log position has it.
+func (q *cachedQuery) mirrorMayTrail() bool {
+	showsEarly := func(shard int) bool {
+		dialect := q.cluster.Shards[shard].Dialect()
+		return !dialect.Embedded && dialect.VisibleCommits() == ""
+	}
+	served := slices.ContainsFunc(q.mirrorUses, func(use plan.MirrorUse) bool { return use.Serves })
+	return served && slices.ContainsFunc(q.seen.shards, showsEarly)
 }
 
 // findUnplanned answers a query from what an equal one was found to read, and so spares it binding and planning.
@@ -212,8 +223,6 @@ func (q *cachedQuery) sourcesOf(stages *algebra.Plan, fields []bind.Field) *sour
 	for _, stage := range stages.Stages {
 		found.shards = append(found.shards, stage.Shards...)
 	}
-	slices.Sort(found.shards)
-	found.shards = slices.Compact(found.shards)
 	names := slices.Concat(q.named, algebra.Map(planned, (*schema.Table).QualifiedName))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -225,7 +234,13 @@ func (q *cachedQuery) sourcesOf(stages *algebra.Plan, fields []bind.Field) *sour
 		if d.table != nil {
 			found.tables = append(found.tables, d.table)
 		}
+		// The plan may read a copy in its place, which an application's commit does not change.
+		if d.table != nil && d.table.Adopted && !slices.Contains(planned, d.table) {
+			found.shards = append(found.shards, d.layout.Shards...)
+		}
 	}
+	slices.Sort(found.shards)
+	found.shards = slices.Compact(found.shards)
 	return found
 }
 
