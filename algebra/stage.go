@@ -152,11 +152,11 @@ func (s *Stage) Sources() []*Stage {
 	return from
 }
 
-// Tables lists, once each, the tables that a plan reads.
+// Tables lists, once each, the tables that a plan reads on the shards.
 func (p *Plan) Tables() (tables []*schema.Table) {
 	var collect func(Rel)
 	collect = func(r Rel) {
-		if scan, ok := r.(*Scan); ok && !slices.Contains(tables, scan.Table) {
+		if scan, ok := r.(*Scan); ok && scan.Table.AtRouter == "" && !slices.Contains(tables, scan.Table) {
 			tables = append(tables, scan.Table)
 		}
 		for _, input := range Inputs(r) {

@@ -93,6 +93,9 @@ type Batches interface {
 // Combiner is the router's own engine.
 type Combiner interface {
 	Workspace(ctx context.Context) (Workspace, error)
+	// InMemory makes an empty database that any workspace can read, under the shard's name. Its rows take the engine's memory,
+	// and then its spill files. Closing the shard removes it.
+	InMemory() (Shard, error)
 	// Spilled is the size of the engine's spill files.
 	Spilled() int64
 }

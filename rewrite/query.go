@@ -100,7 +100,7 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 		return q.rel(scan.WithShardName("<shard>"))
 	}
 	alias := q.newAlias()
-	b := table(alias, scan.Cols, func() string { return q.source(scan) + " AS " + alias })
+	b := table(alias, scan.Cols, func() string { return q.databaseOf(scan.Table) + q.source(scan) + " AS " + alias })
 	for i, column := range scan.Cols {
 		b.bindings[column] = q.dialect.StoredColumn(scan.Table, scan.Ordinals[i], alias)
 	}
@@ -108,6 +108,14 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 		b.lead = alias
 	}
 	return b
+}
+
+// databaseOf starts the name of a client's temporary table, which lies in a database of its own.
+func (q *queryPrinter) databaseOf(t *schema.Table) string {
+	if t.AtRouter == "" {
+		return ""
+	}
+	return q.dialect.Identifier(t.AtRouter) + ".main."
 }
 
 func (q *queryPrinter) receive(receive *algebra.Receive) *block {

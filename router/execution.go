@@ -75,7 +75,11 @@ func (r *Router) Execute(
 			e.end(0, cmp.Or(err, errAbandoned))
 		}
 	}()
-	result, err = s.operation.run(s, ctx)
+	if s.operation.Writes {
+		result, err = s.change(ctx)
+	} else {
+		result, err = s.operation.run(s, ctx)
+	}
 	switch {
 	case err != nil:
 		return nil, err

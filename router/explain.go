@@ -55,6 +55,14 @@ func (s *statement) describe(ctx context.Context, node *sqlparser.ExplainStmt) (
 	if err != nil {
 		return nil, err
 	}
+	temporary, _, err := s.targets(ctx, node.Statement)
+	if err != nil {
+		return nil, err
+	}
+	c.Access = s.store // The client's table locks may be in use by its transaction.
+	if len(temporary) > 0 {
+		c.Access = clientOf(s.Session).Temporary.store
+	}
 	stages, err := dml.Explain(ctx, c, node.Statement, clientOf(s.Session).Transaction != nil)
 	if err := cmp.Or(s.admitExplain(), err); err != nil {
 		return nil, err

@@ -112,7 +112,7 @@ func (s *statement) readOwnWrites(
 	onShards := slices.DeleteFunc(slices.Clone(stages.Stages), func(stage *algebra.Stage) bool { return len(stage.Shards) == 0 })
 	oneQuery := len(onShards) == 1 && (len(onShards[0].Shards) == 1 || onShards[0].AnyOne)
 	// Each row that such a statement finds is checked again under its lock.
-	checked := len(tables) == 1 && (s.locksOwnRows || dml.FindsRows(s.Parsed.AST))
+	checked := len(tables) == 1 && (s.locksOwnRows || s.temporary == nil && dml.FindsRows(s.Parsed.AST))
 	owned := !slices.ContainsFunc(tables, func(table *schema.Table) bool { return !t.write.Owns(table) })
 	if !latest || !oneQuery && !checked && !owned {
 		overlaid, err := s.overlay(ctx, t.write, changed)

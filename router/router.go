@@ -92,6 +92,8 @@ type statement struct {
 	lender *schema.View
 	// cached is set for a query that goes by way of the result cache.
 	cached *cachedQuery
+	// temporary is set where the statement writes to temporary tables.
+	temporary *txn.Temporary
 	// locksOwnRows says that a locking read is served by row locks.
 	locksOwnRows bool
 	// mirrorUses says, of the latest plan, which mirrors serve and why the others do not.
@@ -101,11 +103,15 @@ type statement struct {
 // newStatement takes nil params for a statement that is only to be described.
 func (r *Router) newStatement(session bind.Session, parsed *parse.Parsed, params []*algebra.Const) (*statement, error) {
 	env, err := bind.NewEnv(session, time.Now())
+	client := clientOf(session)
 	s := &statement{Router: r, Statement: bind.Statement{
 		Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env,
-		Admit: clientOf(session).Admit,
+		Admit: client.Admit,
 	}}
-	s.Account, s.Borrows = clientOf(session).Account, s.borrow
+	s.Account, s.Borrows = client.Account, s.borrow
+	if client.Temporary.hasTables() {
+		s.Temporary = client.Temporary.Table
+	}
 	s.operation, _ = OperationOf(parsed.AST)
 	return s, err
 }

@@ -21,6 +21,8 @@ type Client struct {
 	Join func(locking bool) (*Transaction, error)
 	// Locks is set between LOCK TABLES with WRITE and UNLOCK TABLES.
 	Locks *txn.TableLocks
+	// Temporary has the connection's temporary tables.
+	Temporary *Temporary
 	// Admit refuses a table or a view that the account may not read.
 	Admit func(name schema.Name) error
 	// Account has its other rights.
@@ -82,6 +84,10 @@ type Transaction struct {
 	// write is nil until the first change or lock.
 	write    *txn.Write
 	affected uint64
+	// temporary is nil until the first change to a temporary table. Savepoints numbers those that stand, in order.
+	temporary      *Temporary
+	savepoints     []int
+	savepointsMade int
 
 	// snapshots is nil until Hold. Reading keeps DDL off the tables that it covers.
 	snapshots *merge.Snapshots
@@ -171,42 +177,59 @@ func (t *Transaction) holds() bool { return t != nil && (t.write != nil || t.sna
 func (t *Transaction) HasSnapshot() bool { return t != nil && t.snapshots != nil }
 
 // Savepoint is a point in a transaction to which it can go back.
-type Savepoint = txn.Mark
+type Savepoint struct {
+	mark   txn.Mark
+	number int
+}
 
 // Savepoint notes the present point.
 func (t *Transaction) Savepoint() Savepoint {
-	if t.write == nil {
-		return 0
+	t.savepointsMade++
+	t.savepoints = append(t.savepoints, t.savepointsMade)
+	point := Savepoint{number: t.savepointsMade}
+	if t.write != nil {
+		point.mark = t.write.Mark()
 	}
-	return t.write.Mark()
+	return point
 }
 
 // Forget says that the transaction will not go back to a savepoint.
 func (t *Transaction) Forget(point Savepoint) {
+	t.savepoints = slices.DeleteFunc(t.savepoints, func(number int) bool { return number == point.number })
+	if t.temporary != nil {
+		t.temporary.undo.forget(point.number, t.newestBefore(point.number))
+	}
 	if t.write != nil {
-		t.write.Forget(point)
+		t.write.Forget(point.mark)
 	}
 }
 
 // RollBackTo takes back the writes since a savepoint.
 func (t *Transaction) RollBackTo(point Savepoint) error {
-	if t.write == nil {
+	if t.write != nil {
+		t.write.RollBackTo(point.mark)
+		if err := t.write.Err(); err != nil {
+			return err
+		}
+	}
+	if t.temporary == nil {
 		return nil
 	}
-	t.write.RollBackTo(point)
-	return t.write.Err()
+	return t.temporary.rollBackTo(point.number)
 }
 
 // Commit ends the transaction, also where it fails.
-func (t *Transaction) Commit(ctx context.Context) error {
+func (t *Transaction) Commit(ctx context.Context) (err error) {
 	t.releaseSnapshots()
 	defer t.Rollback()
-	if t.write == nil {
-		return nil
+	if t.write != nil {
+		err = t.write.Commit(ctx)
 	}
-	err := t.write.Commit(ctx)
 	if t.affected >= manyRows {
 		t.router.stats.Doubt()
+	}
+	if t.temporary != nil && err == nil {
+		t.temporary.undo.discard()
 	}
 	return err
 }
@@ -217,6 +240,10 @@ func (t *Transaction) Rollback() {
 	if t.write != nil {
 		t.write.Close()
 		t.write = nil
+	}
+	if t.temporary != nil {
+		_ = t.temporary.rollBackTo(0) // It has then dropped the tables, so their next use fails.
+		t.temporary = nil
 	}
 }
 

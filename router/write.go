@@ -43,7 +43,9 @@ func (s *statement) dmlContext() (*dml.Context, error) {
 			return result.Rows, nil
 		},
 	}
-	if client.Transaction != nil {
+	if s.temporary != nil {
+		c.Access = s.temporary
+	} else if client.Transaction != nil {
 		c.Isolation = client.Transaction.isolation
 	}
 	return c, nil
@@ -52,8 +54,8 @@ func (s *statement) dmlContext() (*dml.Context, error) {
 // joinedContext is for a statement that is part of the client's transaction, if it has one.
 func (s *statement) joinedContext() (*dml.Context, error) {
 	c, err := s.dmlContext()
-	if err != nil {
-		return nil, err
+	if err != nil || s.temporary != nil {
+		return c, err
 	}
 	c.Open = clientOf(s.Session).Transaction.open(s.access())
 	return c, nil
@@ -106,9 +108,11 @@ func (s *statement) written(outcome dml.Outcome, err error) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t := clientOf(s.Session).Transaction; t != nil {
+	switch t := clientOf(s.Session).Transaction; {
+	case s.temporary != nil:
+	case t != nil:
 		t.affected += outcome.Affected
-	} else if outcome.Affected >= manyRows {
+	case outcome.Affected >= manyRows:
 		s.stats.Doubt()
 	}
 	return &Result{Affected: outcome.Affected, InsertID: outcome.InsertID, Unchanged: outcome.Unchanged, Generated: outcome.Generated}, nil

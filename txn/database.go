@@ -61,11 +61,14 @@ func (d *DDL) DropDatabase(ctx context.Context, database *catalog.Database) (int
 
 // checkDatabase fails unless tables may be made in a database.
 func (s *Store) checkDatabase(name string) error {
-	return s.Catalog().CheckDatabase(name)
+	return cmp.Or(s.permanent, s).Catalog().CheckDatabase(name)
 }
 
 // checkDatabases runs under the catalog's lock, so that no table is made in a database while another writer drops that.
 func (d *DDL) checkDatabases(next *catalog.Definitions) error {
+	if d.write.store.permanent != nil {
+		return nil // As in MySQL, a temporary table outlasts its database.
+	}
 	for name, e := range d.edits {
 		if e == nil || e.Kind == catalog.OfDatabase {
 			continue

@@ -100,6 +100,10 @@ func (d *DDL) Create(ctx context.Context, table *schema.Table, placement shardma
 	if err := d.Vacant(ctx, table.QualifiedName()); err != nil {
 		return err
 	}
+	if store := d.write.store; store.permanent != nil {
+		table.AtRouter = store.shardNames[0]
+		placement = shardmap.Placement{Spread: shardmap.Pinned, Shard: table.AtRouter}.Over(store.shardNames)
+	}
 	e := catalog.NewTable(table, placement)
 	e.FirstID = firstID
 	t, err := d.register(e)

@@ -35,6 +35,8 @@ type Store struct {
 	// opened says that the topology has been held against all copies of the catalog that could be read.
 	opened atomic.Bool
 	slots  slotPool
+	// permanent is set in a store of temporary tables. It is the store that has the databases.
+	permanent *Store
 	// scatteredRows counts the rows of scattered tables, which go to the shards in turn.
 	scatteredRows atomic.Uint64
 

@@ -40,6 +40,8 @@ type Statement struct {
 	Account Account
 	// Borrows, where set, is told of a view that reads a table which Admit has refused.
 	Borrows func(view *schema.View)
+	// Temporary, where set, finds a temporary table of the session, or gives nil.
+	Temporary func(name schema.Name) (*schema.Table, *shardmap.Layout)
 	// Overlays has, by table name, the rows that are read in place of stored ones.
 	Overlays map[schema.Name]*Overlay
 	// Inputs, where set, collects what the answer depends on.

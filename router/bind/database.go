@@ -7,6 +7,7 @@ import (
 
 	"kintsugi/catalog"
 	"kintsugi/schema"
+	"kintsugi/shardmap"
 )
 
 // TableName gives the name of a table that is to be defined or written. It need not exist.
@@ -65,4 +66,20 @@ func describesServer(database string) bool {
 // clashesWith reports whether two tables of a FROM clause cannot be told apart. Those of different databases can.
 func (t *source) clashesWith(other *source) bool {
 	return t.alias == other.alias && (t.database == other.database || t.database == "" || other.database == "")
+}
+
+// FindTable looks a table up as a query does: a temporary one hides another of its name, and needs no right.
+// It returns nil where no table has the name.
+func (s *Statement) FindTable(name schema.Name) (*schema.Table, *shardmap.Layout, error) {
+	if s.Temporary != nil {
+		if table, layout := s.Temporary(name); table != nil {
+			return table, layout, nil
+		}
+	}
+	if s.Admit != nil {
+		if err := s.Admit(name); err != nil {
+			return nil, nil, err
+		}
+	}
+	return s.Catalog.Table(name)
 }

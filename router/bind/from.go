@@ -200,12 +200,7 @@ func (b *binder) systemTable(database, name string) (*relation, error) {
 
 func (b *binder) storedTable(database, base string) (*relation, error) {
 	name := b.storedName(database, base)
-	if b.Admit != nil {
-		if err := b.Admit(name); err != nil {
-			return nil, err
-		}
-	}
-	t, layout, err := b.Catalog.Table(name)
+	t, layout, err := b.FindTable(name)
 	if err != nil {
 		return nil, err
 	}
@@ -214,6 +209,9 @@ func (b *binder) storedTable(database, base string) (*relation, error) {
 	}
 	if t == nil || strings.HasPrefix(t.Name, catalog.ReservedPrefix) {
 		return nil, b.Catalog.Missing(name)
+	}
+	if t.AtRouter != "" && len(b.views) > 0 {
+		return nil, schema.ErrViewSelectTemporary.Errorf("View's SELECT refers to a temporary table '%s'", base)
 	}
 	r := tableRelation(t)
 	r.stored = t
@@ -236,7 +234,7 @@ func (b *binder) storedTable(database, base string) (*relation, error) {
 	}
 	shifted := !algebra.All(items, algebra.Item.Passes)
 	r.Rel, r.scan = scan, scan
-	if overlay := b.Overlays[name]; overlay != nil {
+	if overlay := b.Overlays[name]; overlay != nil && t.AtRouter == "" {
 		r.Rel = overlay.over(scan)
 	}
 	if shifted {

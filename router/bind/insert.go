@@ -19,7 +19,7 @@ func (s *Statement) Insert(
 	if len(node.Partitions) > 0 {
 		return nil, unsupported("PARTITION selection", "leave it out")
 	}
-	if s.Admit != nil {
+	if s.Admit != nil && table.AtRouter == "" {
 		if err := s.Admit(table.QualifiedName()); err != nil {
 			return nil, err
 		}

@@ -348,7 +348,7 @@ func (b *binder) lockingRead(query *sqlparser.Select) ([]*algebra.Mutation, erro
 		clauses.order, clauses.limit = query.OrderBy, query.Limit
 	}
 	s, err := b.findRows(clauses)
-	if err != nil || len(s.sources) != 1 || s.sources[0].scan == nil {
+	if err != nil || len(s.sources) != 1 || s.sources[0].scan == nil || s.sources[0].scan.Table.AtRouter != "" {
 		return nil, err
 	}
 	return b.mutationsOf(s, algebra.Lock, "SELECT", s.sources)

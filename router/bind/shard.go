@@ -11,9 +11,9 @@ import (
 )
 
 // withShardColumn has a stored table also give the name of each row's shard.
-// A replicated table has no such column, as its rows lie on every shard.
+// A replicated table has no such column, as its rows lie on every shard, and a temporary one's lie on none.
 func (r *relation) withShardColumn(scan *algebra.Scan) *relation {
-	if scan.Layout.Spread == shardmap.Replicated {
+	if scan.Layout.Spread == shardmap.Replicated || scan.Table.AtRouter != "" {
 		return r
 	}
 	r.shard = &algebra.Column{Name: shardmap.ShardColumn.Name, T: shardmap.ShardColumn.Type}

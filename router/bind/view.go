@@ -93,7 +93,10 @@ func (b *binder) expandView(view *schema.View) (*relation, error) {
 		return schema.ErrViewInvalid.Errorf("View '%s' references invalid table(s) or column(s) or function(s): %s",
 			b.Spell(view.QualifiedName()), cause)
 	}
-	r, err := b.viewQuery(view.QualifiedName(), cmp.Or(view.Database, b.Database), view.Select)
+	// Only the statement that defines a view can see temporary tables in its query.
+	statement, inner := *b.Statement, *b
+	statement.Temporary, inner.Statement = nil, &statement
+	r, err := inner.viewQuery(view.QualifiedName(), cmp.Or(view.Database, b.Database), view.Select)
 	if schema.HasCode(err, schema.ErrNoSuchTable, schema.ErrBadField) {
 		return nil, invalid(err.Error())
 	}

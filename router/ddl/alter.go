@@ -55,6 +55,9 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 			return err
 		}
 	}
+	if table.AtRouter != "" && len(table.ForeignKeys) > 0 {
+		return errTemporaryForeignKey
+	}
 	j.resolveParents(a.table)
 	if err := a.check(); err != nil {
 		return err

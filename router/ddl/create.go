@@ -46,6 +46,9 @@ func (j *job) createTable(ctx context.Context, node *sqlparser.CreateTable) erro
 }
 
 func (j *job) create(ctx context.Context, table *schema.Table, firstID uint64) error {
+	if create, ok := j.Statement.Parsed.AST.(*sqlparser.CreateTable); ok && create.Temp && len(table.ForeignKeys) > 0 {
+		return errTemporaryForeignKey
+	}
 	j.resolveParents(table)
 	placement, err := j.place(table)
 	if err != nil {
@@ -72,11 +75,11 @@ func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.T
 	if err != nil {
 		return err
 	}
-	model, _, err := j.Store.Catalog().Table(original)
+	model, _, err := j.Statement.FindTable(original)
 	switch {
 	case err != nil:
 		return err
-	case j.Store.Catalog().View(original) != nil, model != nil && model.View:
+	case model == nil && j.Store.Catalog().View(original) != nil, model != nil && model.View:
 		return schema.ErrWrongObject.Errorf("'%s' is not BASE TABLE", j.Statement.Spell(original))
 	case model == nil:
 		return j.Store.Catalog().Missing(original)

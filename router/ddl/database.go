@@ -15,6 +15,8 @@ import (
 // systemDatabases are those that tools take for the server's own, and leave out of their lists and dumps.
 var systemDatabases = []string{"mysql", "sys"}
 
+var errTemporaryForeignKey = schema.ErrCannotAddForeignKey.Errorf("Cannot add foreign key constraint: a temporary table can have none")
+
 // lockDatabase gives a database's name as the catalog has it, and the database if it exists.
 func (j *job) lockDatabase(ctx context.Context, written string) (string, *catalog.Database, error) {
 	if err := checkName(written, "database", schema.ErrWrongDatabaseName); err != nil {

@@ -82,9 +82,6 @@ func complete(table, old *schema.Table) error {
 }
 
 func checkCreate(statement *sqlparser.CreateTable) error {
-	if statement.Temp {
-		return refuse("CREATE TEMPORARY TABLE", "use a common table expression, or an ordinary table")
-	}
 	return checkName(statement.Table.Name.String(), "table", schema.ErrWrongTableName)
 }
 

@@ -40,7 +40,7 @@ func (j *job) dropTables(ctx context.Context, node *sqlparser.DropTable) error {
 	var present, missing []schema.Name
 	for _, name := range names {
 		switch _, _, err := j.Write.LatestTable(ctx, name); {
-		case node.Temp, catalog.IsMissing(err), schema.HasCode(err, schema.ErrNonUpdatableTable):
+		case catalog.IsMissing(err), schema.HasCode(err, schema.ErrNonUpdatableTable):
 			missing = append(missing, name)
 		case err != nil:
 			return err
@@ -130,6 +130,10 @@ func (j *job) analyze(ctx context.Context, written sqlparser.TableName) error {
 	}
 	report := func(kind, text string) {
 		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Spell(name), "analyze", kind, text})
+	}
+	if table, _, _ := j.Statement.FindTable(name); table != nil && table.AtRouter != "" {
+		report("status", "OK") // Its rows are counted after each write.
+		return nil
 	}
 	if err = j.Store.Analyze(ctx, name); catalog.IsMissing(err) {
 		report("Error", err.Error())

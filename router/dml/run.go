@@ -22,7 +22,7 @@ import (
 // Context is all that running one statement takes.
 type Context struct {
 	Store *txn.Store
-	// Access is the Store, or the table locks that the client holds.
+	// Access is the Store, the table locks that the client holds, or its temporary tables.
 	Access    txn.Access
 	Statement *bind.Statement
 	Settings  ingest.Settings
@@ -135,7 +135,7 @@ func bindLatest[T any](ctx context.Context, c *Context, bound func() (T, error))
 
 // Explain plans an INSERT, an UPDATE or a DELETE as Run would, and changes nothing.
 func Explain(ctx context.Context, c *Context, statement sqlparser.Statement, inTransaction bool) (*algebra.Plan, error) {
-	j := &job{Context: c, w: c.Store.Begin()}
+	j := &job{Context: c, w: c.Access.Begin()}
 	defer j.w.Close()
 	var mutations []*algebra.Mutation
 	var err error

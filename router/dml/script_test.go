@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	changedTable = regexp.MustCompile("^(?:INSERT|REPLACE|UPDATE|DELETE|TRUNCATE|ALTER TABLE|CREATE TABLE)(?: IGNORE| INTO| FROM| IF NOT EXISTS)* ([\\w.]+|`[^`]+`)")
+	changedTable = regexp.MustCompile("^(?:INSERT|REPLACE|UPDATE|DELETE|TRUNCATE|ALTER TABLE|CREATE(?: TEMPORARY)? TABLE)(?: IGNORE| INTO| FROM| IF NOT EXISTS)* ([\\w.]+|`[^`]+`)")
 	refusal      = regexp.MustCompile(`^(.*) -- refused: (.*)$`)
 )
 
@@ -41,6 +41,10 @@ func TestScripts(t *testing.T) {
 func (p twins) play(line string) {
 	p.ours.t.Helper()
 	if line == "" || strings.HasPrefix(line, "--") {
+		return
+	}
+	if strings.HasPrefix(line, "SET kintsugi_") {
+		p.ours.run(line)
 		return
 	}
 	if refused := refusal.FindStringSubmatch(line); refused != nil {

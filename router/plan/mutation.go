@@ -7,6 +7,7 @@ import (
 	"kintsugi/algebra/aggregates"
 	"kintsugi/algebra/functions"
 	"kintsugi/catalog"
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -64,6 +65,9 @@ func Mutate(m *algebra.Mutation, options Options, w Writer) *Change {
 	}
 	if rows == nil || m.Kind == algebra.Lock {
 		return c
+	}
+	if m.Table.AtRouter != "" {
+		options.Dialects = []*rewrite.Dialect{rewrite.DuckDB} // Its only shard is a database in the router's engine.
 	}
 	p, whole := &planner{Options: options}, rows.limit == algebra.NoLimit
 	if whole && c.Key == nil && !m.Table.Adopted && m.Kind == algebra.Update {

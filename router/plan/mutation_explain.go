@@ -26,6 +26,9 @@ func Explain(ctx context.Context, mutations []*algebra.Mutation, options Options
 
 func explainChange(ctx context.Context, m *algebra.Mutation, options Options, w Writer) ([]*algebra.Stage, error) {
 	c := Mutate(m, options, w)
+	if c.OnShards != nil && m.Table.AtRouter != "" {
+		c.OnShards.Shards = nil
+	}
 	switch {
 	case c.Count != nil:
 		count, err := Build(ctx, c.Count, c.Count.Columns(), options)

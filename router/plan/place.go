@@ -52,6 +52,9 @@ func (at place) namedBy(column *algebra.Column) bool {
 func partsOn(shards []int) place { return place{distribution: parts, shards: shards, hosts: shards} }
 
 func placeOf(scan *algebra.Scan) place {
+	if scan.Table.AtRouter != "" {
+		return place{distribution: onRouter}
+	}
 	layout := scan.Layout
 	if layout.Spread == shardmap.Replicated || layout.Spread == shardmap.Pinned {
 		return place{distribution: copies, shards: layout.Shards}

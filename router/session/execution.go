@@ -188,16 +188,39 @@ func runRouted(ctx context.Context, x *execution) (*router.Result, error) {
 // beforeWrite has a change to rows join the open transaction. Any other write commits that first, as in MySQL.
 func (x *execution) beforeWrite(ctx context.Context) error {
 	st := x.statement
-	if err := x.transactions.admitWrite(func() string { return parse.FirstWords(st.Text, 1) }); err != nil {
+	temporary, err := x.shared.router.WritesTemporary(ctx, x.Session, st.Parsed, x.params)
+	if err != nil {
+		return err
+	}
+	// A locking clause would keep others off the tables that the statement reads.
+	if temporary && !st.Locks {
+		err = x.admitTemporaryWrite()
+	} else {
+		err = x.transactions.admitWrite(func() string { return parse.FirstWords(st.Text, 1) })
+	}
+	if err != nil {
 		return err
 	}
 	if err := (safeguards{&x.names, &x.settings}).check(st.AST); err != nil {
 		return err
 	}
-	if st.command.operation.ChangesRows && x.transactions.join() {
+	joins := st.command.operation.ChangesRows || router.SaysTemporary(st.AST)
+	if joins && x.transactions.join() || x.transactions.current.standsForLocks {
 		return nil
 	}
 	return x.transactions.commit(ctx)
+}
+
+// admitTemporaryWrite lets any account change its temporary tables. As in MySQL, a READ ONLY transaction may change only their rows.
+func (x *execution) admitTemporaryWrite() error {
+	if !x.statement.command.operation.ChangesRows && x.transactions.readOnly() {
+		return errReadOnly
+	}
+	if create, ok := x.statement.AST.(*sqlparser.CreateTable); ok {
+		_, err := x.names.resolveDatabase(create.Table.Qualifier.String())
+		return err
+	}
+	return nil
 }
 
 func describeRouted(ctx context.Context, x *execution) ([]bind.Field, error) {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -18,8 +19,9 @@ import (
 // namespace is what the names of databases, tables and views mean to one session, and which of them it may see.
 // The statements that a session answers itself look up every name here.
 type namespace struct {
-	router  *router.Router
-	account *account
+	router    *router.Router
+	account   *account
+	temporary *router.Temporary
 	// current is the selected database, or "" where none is selected.
 	current string
 }
@@ -125,7 +127,11 @@ func (n *namespace) withoutHiddenParents(table *schema.Table) *schema.Table {
 
 func (n *namespace) findTable(database, name string) (*schema.Table, error) {
 	if database != informationSchema {
-		return n.findStored(schema.Qualify(n.stored(database), name))
+		qualified := schema.Qualify(n.stored(database), name)
+		if table, _ := n.temporary.Table(qualified); table != nil {
+			return table, nil
+		}
+		return n.findStored(qualified)
 	}
 	if table := systemTables()[strings.ToUpper(name)]; table != nil {
 		return table, nil
@@ -181,6 +187,14 @@ func (n *namespace) lockedName(table sqlparser.TableExpr) (schema.Name, error) {
 		return "", err
 	}
 	return n.qualify(written)
+}
+
+// lastID is the highest value that a table's AUTO_INCREMENT has reached.
+func (n *namespace) lastID(ctx context.Context, table *schema.Table) (uint64, error) {
+	if table.AtRouter != "" {
+		return n.temporary.LastID(ctx, table.QualifiedName())
+	}
+	return n.router.LastID(ctx, table.QualifiedName())
 }
 
 // viewOf is the view that a table describes, or nil. A view on the shards has no definition here, and passes for a table.

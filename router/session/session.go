@@ -70,10 +70,10 @@ type Session struct {
 // Open starts a session, which must be closed.
 func (shared *Shared) Open(peer Peer, login Login) (*Session, error) {
 	s := &Session{shared: shared, peer: peer, login: login, account: account{login.User, HostOf(peer.Address()), shared.findUser}}
-	s.names = namespace{router: shared.router, account: &s.account}
+	s.names = namespace{router: shared.router, account: &s.account, temporary: &router.Temporary{}}
 	s.transactions = transactions{router: shared.router, account: &s.account, settings: &s.settings}
 	s.hooks = router.Client{Join: s.transactions.joinToRead, Admit: s.account.admit, File: peer.RequestFile}
-	s.hooks.Account = &s.account
+	s.hooks.Account, s.hooks.Temporary = &s.account, s.names.temporary
 	if err := s.Reset(); err != nil {
 		return nil, err
 	}
@@ -92,6 +92,7 @@ func (s *Session) Reset() error {
 		return err
 	}
 	fresh.derive()
+	s.names.temporary.DropAll()
 	s.transactions.abandon()
 	s.settings = fresh
 	s.userVariables, s.prepared = map[string]*algebra.Const{}, map[string]*Statement{}
@@ -102,6 +103,7 @@ func (s *Session) Reset() error {
 // Close gives up all that the session holds.
 func (s *Session) Close() {
 	defer s.shared.processes.remove(s.login.ID)
+	s.names.temporary.DropAll()
 	s.transactions.abandon()
 }
 

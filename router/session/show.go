@@ -182,7 +182,7 @@ func (l lister) listCreate(ctx context.Context, st *Statement, show *sqlparser.S
 		if show.Command == sqlparser.CreateV {
 			return listing{}, schema.ErrWrongObject.Errorf("'%s.%s' is not VIEW", database, table.Name)
 		}
-		lastID, err := l.names.router.LastID(ctx, table.QualifiedName())
+		lastID, err := l.names.lastID(ctx, table)
 		if err != nil {
 			return listing{}, err
 		}

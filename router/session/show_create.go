@@ -61,7 +61,8 @@ func (d describer) createTableText(table *schema.Table, lastID uint64) string {
 		lines = append(lines, "CONSTRAINT "+d.quoteName(table.CheckName(check))+" CHECK (("+check.Condition+"))"+
 			when(check.Unenforced, " /*!80016 NOT ENFORCED */"))
 	}
-	return "CREATE TABLE " + d.quoteName(table.Name) + " (\n  " + strings.Join(lines, ",\n  ") +
+	create := "CREATE " + when(table.AtRouter != "", "TEMPORARY ") + "TABLE "
+	return create + d.quoteName(table.Name) + " (\n  " + strings.Join(lines, ",\n  ") +
 		"\n) ENGINE=InnoDB" + nextID + " DEFAULT CHARSET=" + spellCollation(tableCollation(table), " COLLATE=") +
 		when(table.Comment != "", " COMMENT="+quoteText(table.Comment))
 }

@@ -14,6 +14,8 @@ import (
 	"kintsugi/txn"
 )
 
+var errReadOnly = schema.ErrReadOnlyTransaction.Errorf("Cannot execute statement in a READ ONLY transaction.")
+
 // transactions begins and ends a session's transactions, and keeps the table locks that outlast them.
 type transactions struct {
 	router   *router.Router
@@ -120,11 +122,17 @@ func (t *transactions) lockTables(ctx context.Context, names *namespace, tables 
 		if err != nil {
 			return err
 		}
+		if temporary, _ := names.temporary.Table(name); temporary != nil {
+			continue // Nobody else can reach it.
+		}
 		if table.Lock == sqlparser.Read || table.Lock == sqlparser.ReadLocal {
 			shared = append(shared, name)
 		} else {
 			exclusive = append(exclusive, name)
 		}
+	}
+	if len(shared)+len(exclusive) == 0 {
+		return nil
 	}
 	if len(exclusive) == 0 {
 		t.current.standsForLocks = true
@@ -214,7 +222,7 @@ func (t *transactions) admitWrite(command func() string) error {
 	case !t.account.writes():
 		return schema.ErrDenied.Errorf("%s command denied to user %s: its role is reader; use an admin account", command(), t.account)
 	case t.readOnly():
-		return schema.ErrReadOnlyTransaction.Errorf("Cannot execute statement in a READ ONLY transaction.")
+		return errReadOnly
 	case t.current.standsForLocks:
 		return schema.ErrLockedForReading.Errorf("Tables were locked with a READ lock and can't be updated; run UNLOCK TABLES")
 	}

@@ -2,6 +2,7 @@ package fake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,8 +96,10 @@ type server struct {
 	dialect *rewrite.Dialect
 }
 
-func (s *server) Dialect() *rewrite.Dialect { return s.dialect }
-func (s *server) Spilled() int64            { return 0 }
+func (s *server) Dialect() *rewrite.Dialect         { return s.dialect }
+func (s *server) InMemory() (backends.Shard, error) { return backends.Shard{}, errors.ErrUnsupported }
+
+func (s *server) Spilled() int64 { return 0 }
 
 func (s *server) Connect(context.Context) (backends.Conn, error) {
 	if slices.Contains(s.cluster.Down, s.name) {
