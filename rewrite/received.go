@@ -102,6 +102,9 @@ func (in *Inline) mysqlRow(sql []byte, row []schema.Value) []byte {
 		switch t := &in.table.Columns[i].Type; {
 		case v.Kind() == schema.KindInt:
 			sql = strconv.AppendInt(sql, v.Int(), 10)
+		case in.rows == 1 && t.Kind() == schema.KindText && len(v.Text()) <= keyWidth(t):
+			widened := fmt.Sprintf("CAST(%s AS CHAR(%d))", in.dialect.mysqlLiteral(v, *t), keyWidth(t))
+			sql = append(sql, in.dialect.mysqlCollated(widened, t.Collation)...)
 		case v.IsNull() && in.rows <= 1:
 			sql = append(sql, in.dialect.mysqlTypedNull(*t)...)
 		case v.IsNull():
@@ -112,6 +115,16 @@ func (in *Inline) mysqlRow(sql []byte, row []schema.Value) []byte {
 		sql = append(sql, ',')
 	}
 	return sql[:len(sql)-1]
+}
+
+// keyWidth is the width that the first row gives a column of text. MySQL would make it as wide as its longest value,
+// index it, and then find nothing for a longer text that is equal, as 'strasse' is to 'Straße'.
+func keyWidth(t *schema.Type) int {
+	const expansion, widest = 3, 255
+	if t.IsLarge() || t.Length == 0 {
+		return widest
+	}
+	return min(expansion*t.Length, widest)
 }
 
 // mysqlTypedNull keeps a column of nothing but NULLs from becoming a binary string.
