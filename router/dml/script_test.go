@@ -60,6 +60,11 @@ func (p twins) play(line string) {
 		p.ours.t.Fatalf("the table differs after %s", line)
 	}
 	if strings.HasPrefix(line, "ALTER") || strings.HasPrefix(line, "CREATE") {
+		// MySQL's SHOW COLUMNS gives the word NULL as the Extra of a temporary table's column.
+		if created, _ := p.real.ask("SHOW CREATE TABLE " + table[1]); strings.Contains(created, "CREATE TEMPORARY") {
+			p.agree("SHOW CREATE TABLE " + table[1])
+			return
+		}
 		if !p.agree("SHOW COLUMNS FROM "+table[1]) || !p.agree("SELECT index_name, seq_in_index, column_name, non_unique "+
 			"FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = '"+strings.Trim(table[1], "`")+"'") {
 			p.ours.t.Errorf("the definition differs after %s", line)

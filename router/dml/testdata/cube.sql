@@ -20,7 +20,7 @@ INSERT INTO $db_rollups.uploaded (`city`, `day`, `fares`, `n`, `dear`) VALUES ('
 
 -- Older versions learn a query's types from a temporary table.
 CREATE TEMPORARY TABLE `$db`.t_probe AS SELECT city, sum(fare) fares FROM rides GROUP BY 1 LIMIT 0 -- only
-SHOW COLUMNS FROM `$db`.t_probe
+SHOW CREATE TABLE `$db`.t_probe
 DROP TEMPORARY TABLE `$db`.t_probe
 
 SELECT table_name t FROM information_schema.tables WHERE table_schema = '$db_rollups'
