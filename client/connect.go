@@ -53,24 +53,35 @@ func OnThisMachine(listen string) string {
 	return net.JoinHostPort(host, port)
 }
 
-// Connect logs in. Without a database, it picks the server's only one.
+// Connect logs in. Without a database, it picks the server's only one, or else a router's default one.
 func Connect(ctx context.Context, login Login) (*sql.DB, error) {
 	db, err := open(ctx, login)
 	if err != nil || login.Database != "" {
 		return db, err
 	}
-	var count int
-	var name sql.NullString
-	err = db.QueryRowContext(ctx, `SELECT COUNT(*), MIN(schema_name) FROM information_schema.schemata
-WHERE schema_name NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')`).Scan(&count, &name)
-	if err == nil && count != 1 {
+	login.Database, err = usualDatabase(ctx, db)
+	if err == nil && login.Database == "" {
 		return db, nil
 	}
 	if err := errors.Join(err, db.Close()); err != nil {
 		return nil, err
 	}
-	login.Database = name.String
 	return open(ctx, login)
+}
+
+// usualDatabase is "" where there is none to prefer.
+func usualDatabase(ctx context.Context, db *sql.DB) (string, error) {
+	var count int
+	var only, usual sql.NullString
+	err := db.QueryRowContext(ctx, `SELECT COUNT(*), MIN(schema_name) FROM information_schema.schemata
+WHERE schema_name NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')`).Scan(&count, &only)
+	if err != nil || count <= 1 {
+		return only.String, err
+	}
+	// Any other server fails this query, and has no default.
+	_ = db.QueryRowContext(ctx, `SELECT MIN(schema_name) FROM information_schema.schemata
+WHERE schema_name = CAST(@@kintsugi_default_database AS BINARY)`).Scan(&usual)
+	return usual.String, nil
 }
 
 func open(ctx context.Context, login Login) (*sql.DB, error) {

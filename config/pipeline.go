@@ -89,3 +89,12 @@ func (m *Mapping) keepsRowsLike(other *Mapping) bool {
 		slices.Equal(sorted(m.Overwrite), sorted(other.Overwrite)) &&
 		slices.Equal(names(m.ValidFrom, m.ValidTo, m.Current), names(other.ValidFrom, other.ValidTo, other.Current))
 }
+
+// TableOf names the table that a mapping's To or a look-up's In has as its text, which is also how a pipeline's progress stores it.
+// That is the plain name in the default database, and `database`.`table` in any other.
+func TableOf(text string) schema.Name {
+	if strings.HasPrefix(text, "`") {
+		return schema.Qualify(schema.Name(text).Split())
+	}
+	return schema.InDefault(text)
+}

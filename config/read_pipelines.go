@@ -30,7 +30,7 @@ func (t *Topology) readPipelines(n *node) error {
 		return err
 	}
 	for _, item := range items {
-		p, err := readPipeline(item)
+		p, err := readPipeline(item, t.Database)
 		if err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ func (t *Topology) readPipelines(n *node) error {
 	return nil
 }
 
-func readPipeline(n *node) (p Pipeline, err error) {
+func readPipeline(n *node, database string) (p Pipeline, err error) {
 	fields, err := n.fields("a pipeline", "name", "source", "time_zone", "generation", "chunk_rows", "max_lag", "invalid_as_null", "tables")
 	if err != nil {
 		return p, err
@@ -85,11 +85,11 @@ func readPipeline(n *node) (p Pipeline, err error) {
 	if p.InvalidAsNull, err = fields["invalid_as_null"].flag(r.what + ": invalid_as_null"); err != nil || r.err != nil {
 		return p, cmp.Or(r.err, err)
 	}
-	p.Mappings, err = readMappings(r.what, fields["tables"], n)
+	p.Mappings, err = readMappings(r.what, database, fields["tables"], n)
 	return p, err
 }
 
-func readMappings(what string, n, pipeline *node) (mappings []Mapping, err error) {
+func readMappings(what, database string, n, pipeline *node) (mappings []Mapping, err error) {
 	items, err := n.list(what+": tables", mappingExample)
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func readMappings(what string, n, pipeline *node) (mappings []Mapping, err error
 		return nil, cmp.Or(n, pipeline).Errorf("%s has no tables; list at least one, such as tables: %s", what, mappingExample)
 	}
 	for _, item := range items {
-		m, err := readMapping(what, item)
+		m, err := readMapping(what, database, item)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func readMappings(what string, n, pipeline *node) (mappings []Mapping, err error
 	return mappings, nil
 }
 
-func readMapping(what string, n *node) (m Mapping, err error) {
+func readMapping(what, database string, n *node) (m Mapping, err error) {
 	fields, err := n.fields(what+": a table", "from", "to", "where", "columns", "lookups", "key", "dimension", "valid_from", "valid_to",
 		"current", "overwrite")
 	if err != nil {
@@ -119,9 +119,9 @@ func readMapping(what string, n *node) (m Mapping, err error) {
 	if fields["from"] == nil {
 		return m, n.Errorf("%s: a table has no from; name the source's table, such as from: orders", what)
 	}
-	r := &termReader{what: what}
+	r := &termReader{what: what, database: database}
 	m.From = r.term("from", fields["from"])
-	m.To = cmp.Or(r.term("to", fields["to"]), m.From)
+	m.To = cmp.Or(r.table("to", fields["to"]), m.From)
 	r.what += ": table " + m.To.Text
 	m.Where, m.Columns = r.term("where", fields["where"]), r.assignments("columns", fields["columns"])
 	m.Lookups, m.Key = r.lookups(fields["lookups"]), r.names("key", fields["key"])
@@ -144,8 +144,10 @@ func readMapping(what string, n *node) (m Mapping, err error) {
 
 // termReader reads optional values, and keeps the first mistake.
 type termReader struct {
-	what string
-	err  error
+	// database is the name of the default one.
+	database string
+	what     string
+	err      error
 }
 
 func (r *termReader) note(err error) { r.err = cmp.Or(r.err, err) }
@@ -207,6 +209,18 @@ func (r *termReader) assignments(name string, n *node) (assignments []Assignment
 	return assignments
 }
 
+// table reads the name of a table on the router, and gives each table one spelling. TableOf undoes that.
+func (r *termReader) table(name string, n *node) Term {
+	term := r.term(name, n)
+	database, table := schema.Name(term.Text).Split()
+	term.Text = table
+	if schema.StoredDatabase(database, r.database) != "" {
+		quote := strings.NewReplacer("`", "``").Replace
+		term.Text = "`" + quote(database) + "`.`" + quote(table) + "`"
+	}
+	return term
+}
+
 func (r *termReader) lookups(n *node) (lookups []Lookup) {
 	entries, err := n.named(r.what+": lookups", lookupExample)
 	r.note(err)
@@ -214,7 +228,7 @@ func (r *termReader) lookups(n *node) (lookups []Lookup) {
 		name := "look-up " + e.key.text
 		fields, err := e.value.fields(r.what+": "+name, "in", "by", "at")
 		r.note(err)
-		l := Lookup{r.term("lookups", e.key), r.term(name+": in", fields["in"]), r.assignments(name+": by", fields["by"]),
+		l := Lookup{r.term("lookups", e.key), r.table(name+": in", fields["in"]), r.assignments(name+": by", fields["by"]),
 			r.term(name+": at", fields["at"])}
 		if l.In.Text == "" || len(l.By) == 0 {
 			r.note(e.value.Errorf("%s: %s needs in and by, such as %s", r.what, name, lookupExample))

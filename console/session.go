@@ -134,7 +134,7 @@ func (c *Console) signIn(w http.ResponseWriter, request *http.Request) {
 		refuse(w, http.StatusUnauthorized, err.Error())
 		return
 	}
-	own := client.Login{Address: c.address, User: login.User, Password: login.Password, Database: c.router.Database()}
+	own := client.Login{Address: c.address, User: login.User, Password: login.Password}
 	db, err := client.Connect(request.Context(), own)
 	if err != nil {
 		refuse(w, http.StatusServiceUnavailable, err.Error())

@@ -26,6 +26,7 @@ func loadCommand() *cobra.Command {
 		Use:   "load TABLE FILE...",
 		Short: "Load CSV, TSV, Excel, JSON, Parquet or Arrow files: all of their rows, or none",
 		Long: "Load CSV, TSV, Excel, JSON, Parquet or Arrow files: all of their rows, or none.\n" +
+			"A TABLE may be written with its database, as in marts.sales.\n" +
 			"A FILE may be packed with gzip, bzip2 or zip, a glob, or - for standard input.\n" +
 			"With a topology, by default " + defaultTopology + ", it goes through that router if it is running, and otherwise opens the shards itself.\n" +
 			"With none, it goes through the router at --host and --port, and takes the password from $" + passwordVariable + ".",

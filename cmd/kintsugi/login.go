@@ -33,7 +33,7 @@ func (f *loginFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.host, "host", host, "the router's `HOST`")
 	flags.StringVarP(&f.port, "port", "P", port, "the router's `PORT`")
 	flags.StringVarP(&f.user, "user", "u", "root", "the account's `NAME`")
-	flags.StringVarP(&f.database, "database", "D", "", "the database's `NAME` (default: the only one)")
+	flags.StringVarP(&f.database, "database", "D", "", "the database's `NAME` (default: the topology's database)")
 	flags.StringVar(&f.topology, "topology", "", "connect to the router of this `FILE`, as its first admin")
 	flags.StringVar(&f.tls, "tls", "", "the `MODE`: true, verify-ca, skip-verify, preferred or false (default: true, and preferred on this machine)")
 	flags.StringVar(&f.tlsAuthority, "tls-ca", "", "verify the router by the authorities in this PEM `FILE`")
@@ -51,6 +51,7 @@ func (f *loginFlags) connect(ctx context.Context) (*sql.DB, error) {
 			return nil, err
 		}
 		login = client.LoginTo(topology)
+		login.Database = "" // The default one may have been dropped.
 	}
 	login.OneStatement = f.oneStatement
 	db, err := client.Connect(ctx, login)

@@ -100,7 +100,7 @@ func New(topology *config.Topology, store *txn.Store, bind ingest.Binder) *Pipel
 		p := newPipeline(&topology.Pipelines[i])
 		ps.all = append(ps.all, p)
 		for _, m := range spec.Mappings {
-			if table := schema.InDefault(m.To.Text); !slices.Contains(ps.feeding[table], p) {
+			if table := config.TableOf(m.To.Text); !slices.Contains(ps.feeding[table], p) {
 				ps.feeding[table] = append(ps.feeding[table], p)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kintsugi/catalog"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/schema"
 )
@@ -127,7 +128,7 @@ func (p *pipeline) refusal(seen *progress, table schema.Name) error {
 		return err
 	}
 	for _, m := range p.Mappings {
-		if schema.InDefault(m.To.Text) != table {
+		if config.TableOf(m.To.Text) != table {
 			continue
 		}
 		f := seen.feedOf(m.From.Text, m.To.Text)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"kintsugi/config"
 	"kintsugi/ingest/cdc/binlog"
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/pgoutput"
@@ -208,7 +209,7 @@ func (s *session) publish(ctx context.Context) error {
 	defer w.Close()
 	unfinished := map[schema.Name]bool{}
 	for _, f := range s.progress.Feeds {
-		table := schema.InDefault(f.To)
+		table := config.TableOf(f.To)
 		unfinished[table] = unfinished[table] || f.Phase != published
 	}
 	if err := w.Lock(ctx, slices.Collect(maps.Keys(unfinished))...); err != nil {
@@ -240,7 +241,7 @@ func (s *session) claim(ctx context.Context, w *txn.Write, table schema.Name) er
 	claims := s.store.Catalog().Claims(table)
 	for _, f := range s.progress.Feeds {
 		// The earlier claims are needed until their rows are gone.
-		if schema.InDefault(f.To) == table && f.Phase != stale && f.Phase != emptying {
+		if config.TableOf(f.To) == table && f.Phase != stale && f.Phase != emptying {
 			claims = f.mapping.Claim(claims)
 		}
 	}

@@ -156,7 +156,12 @@ func (j *job) send(ctx context.Context, table *schema.Table, columns string) (re
 	}
 	result = Result{Loaded: done.rows, Rejected: j.rejects.count()}
 	if columns != "" {
-		result.Created = "CREATE TABLE " + identifier(table.Name) + " (" + columns + ")"
+		database, name := schema.Name(j.Table).Split()
+		name = identifier(name)
+		if database != "" {
+			name = identifier(database) + "." + name
+		}
+		result.Created = "CREATE TABLE " + name + " (" + columns + ")"
 	}
 	if j.OnDuplicate == "skip" {
 		result.Loaded, err = reply.RowsAffected()

@@ -29,7 +29,8 @@ type Shared struct {
 // NewShared takes the address on which the server listens, and a function that finds an account as it is now.
 func NewShared(r *router.Router, address *net.TCPAddr, limits config.Clients, findUser func(name string) (config.User, bool)) *Shared {
 	return &Shared{
-		router: r, variables: newVariables(address, limits), findUser: findUser, maxConnections: limits.MaxConnections, started: time.Now(),
+		router: r, variables: newVariables(r.Database(), address, limits), findUser: findUser,
+		maxConnections: limits.MaxConnections, started: time.Now(),
 		repeated: parse.NewRepeated(),
 	}
 }

@@ -77,8 +77,11 @@ func extraVariables() []*sql.MysqlSystemVariable {
 	flag := func(name string) *sql.MysqlSystemVariable {
 		return define(name, sql.SystemVariableScope_Both, types.NewSystemBoolType(name), "0")
 	}
+	database := define("kintsugi_default_database", sql.SystemVariableScope_Global, types.NewSystemStringType("kintsugi_default_database"), "")
+	database.Dynamic = false
 	return []*sql.MysqlSystemVariable{
 		choice("kintsugi_cache", "on", "off"),
+		database,
 		choice("kintsugi_pushdown", "on", "off"),
 		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle", "sliced"),
 		choice("kintsugi_mirror", "auto", "off", "only"),
@@ -92,7 +95,7 @@ func extraVariables() []*sql.MysqlSystemVariable {
 	}
 }
 
-func newVariables(addr *net.TCPAddr, limits config.Clients) map[string]variable {
+func newVariables(database string, addr *net.TCPAddr, limits config.Clients) map[string]variable {
 	definitions := extraVariables()
 	for name, v := range sql.SystemVariables.NewSessionMap() {
 		if definition, ok := v.Var.(*sql.MysqlSystemVariable); ok && !notInMySQL.MatchString(name) {
@@ -104,6 +107,7 @@ func newVariables(addr *net.TCPAddr, limits config.Clients) map[string]variable 
 	if limits.Uncached {
 		initial["kintsugi_cache"] = "off"
 	}
+	initial["kintsugi_default_database"] = database
 	for name, n := range map[string]int{
 		"max_allowed_packet": limits.MaxStatementMB << 20, "max_connections": limits.MaxConnections,
 		"wait_timeout": int(limits.IdleTimeout.Seconds()), "interactive_timeout": int(limits.IdleTimeout.Seconds()),

@@ -105,7 +105,7 @@ const keepSourcesApart = `give each source its own constant in the key, such as 
 
 // findLeftovers takes over the mapping's own earlier claim, and one that differs from it only by a pipeline or a table that was renamed.
 func (p *Plan) findLeftovers(m *Mapping) error {
-	claims := p.store.Catalog().Claims(schema.InDefault(m.To))
+	claims := p.store.Catalog().Claims(config.TableOf(m.To))
 	alone := len(claims) == 1 && len(p.topology.Feeds(m.To)) == 1
 	for _, claim := range claims {
 		rows, err := p.markerOf(m.target, claim.Constants)

@@ -27,14 +27,14 @@ type target struct {
 
 // target describes a table as the topology's first mapping into it does. Where there is none, it is a dimension with the key by.
 func (p *Plan) target(name config.Term, by []config.Term) (*target, error) {
-	if at := slices.IndexFunc(p.targets, func(t *target) bool { return t.table.Name == name.Text }); at >= 0 {
+	if at := slices.IndexFunc(p.targets, func(t *target) bool { return t.table.QualifiedName() == config.TableOf(name.Text) }); at >= 0 {
 		return p.targets[at], nil
 	}
 	w := p.store.Begin()
 	defer w.Close()
-	table, layout, err := w.Table(schema.InDefault(name.Text))
+	table, layout, err := w.Table(config.TableOf(name.Text))
 	switch {
-	case schema.HasCode(err, schema.ErrNoSuchTable):
+	case catalog.IsMissing(err):
 		return nil, name.Errorf("table %s does not exist; make it by CREATE TABLE on the router", name.Text)
 	case err != nil:
 		return nil, err
