@@ -96,6 +96,8 @@ func (r *respeller) alterTable(name int) {
 			r.tableItem(span{item, change.end}, "ADD")
 		case r.is(change.start, "change"):
 			r.tableItem(span{item + 1, change.end}, "ADD")
+		case r.is(change.start, "drop") && change.end == item+2 && r.isAny(item+1, "cascade", "restrict"):
+			r.remove(item+1, 1) // MySQL ignores the word too.
 		case r.is(change.start, "alter", "constraint"):
 			r.replace(item, 1, "CHECK")
 		case r.is(change.start, "order", "by"):

@@ -28,7 +28,7 @@ drop table if exists `$db_marts`.`loads` cascade
 rename table `$db_marts`.`loads__dbt_tmp` to `$db_marts`.`loads`
 CREATE index by_n on `$db_marts`.`loads` (n)
 COMMIT
-CREATE table `$db_marts`.`loads__dbt_tmp` as ( select * from `$db_marts`.`loads` where n > 1 )
+CREATE table `$db_marts`.`loads__dbt_tmp` ( select * from `$db_marts`.`loads` where n > 1 )
 rename table `$db_marts`.`loads` to `$db_marts`.`loads__dbt_backup`
 rename table `$db_marts`.`loads__dbt_tmp` to `$db_marts`.`loads`
 drop table if exists `$db_marts`.`loads__dbt_backup`
@@ -45,7 +45,7 @@ CREATE TEMPORARY TABLE $db_marts.moves__dbt_tmp as ( select *, kilos > 3 as heav
 ALTER TABLE $db_marts.moves add column `heavy` int
 ALTER TABLE $db_marts.moves add column `state__dbt_alter` varchar(40)
 UPDATE $db_marts.moves set `state__dbt_alter` = `state`
-ALTER TABLE $db_marts.moves drop column `state`
+ALTER TABLE $db_marts.moves drop column `state` cascade
 ALTER TABLE $db_marts.moves rename column `state__dbt_alter` to `state`
 DELETE FROM $db_marts.moves where (depot,seq) in ( select depot,seq from `$db_marts`.`moves__dbt_tmp` )
 DELETE FROM $db_marts.moves where (changed) in ( select (changed) from `$db_marts`.`moves__dbt_tmp` )
@@ -58,12 +58,16 @@ UPDATE $db.shipments SET state = 'lost', changed = '2024-03-04 08:00' WHERE depo
 INSERT INTO $db.shipments VALUES (3, 2, 'packed', 8, '2024-03-04 09:00')
 DELETE FROM $db.shipments WHERE depot = 1 AND seq = 1
 BEGIN
-CREATE TEMPORARY TABLE $db_marts.history__dbt_tmp as ( with fresh as ( select * from `$db`.`shipments` ), known as ( select *, depot * 10 + seq as k from `$db_marts`.`history` where valid_to is null ), arriving as ( select *, depot * 10 + seq as k, changed as valid_from, nullif(changed, changed) as valid_to, sha2(concat_ws('|', coalesce(cast(depot * 10 + seq as char), ''), coalesce(cast(changed as char), '')), 224) as version from fresh ), ending as ( select *, depot * 10 + seq as k, changed as valid_from, changed as valid_to from fresh ), added as ( select 'insert' as kind, s.* from arriving as s left outer join known on known.k = s.k where known.k is null or (known.k is not null and (known.valid_from < s.changed)) ), altered as ( select 'update' as kind, s.*, known.version from ending as s join known on known.k = s.k where (known.state != s.state or ((known.state is null) and not (s.state is null))) ), gone as ( select 'delete' as kind, s.*, str_to_date('2024-03-05 00:00:00', '%Y-%m-%d %T') as valid_from, str_to_date('2024-03-05 00:00:00', '%Y-%m-%d %T') as valid_to, known.version from known left join (select *, depot * 10 + seq as k from fresh) as s on known.k = s.k where s.k is null ) select * from added union all select * from altered union all select * from gone )
+CREATE TEMPORARY TABLE $db_marts.history__dbt_tmp as ( with fresh as ( select * from `$db`.`shipments` ), known as ( select *, depot * 10 + seq as k from `$db_marts`.`history` where valid_to is null ), arriving as ( select *, depot * 10 + seq as k, changed as valid_from, nullif(changed, changed) as valid_to, sha2(concat_ws('|', coalesce(cast(depot * 10 + seq as char), ''), coalesce(cast(changed as char), '')), 224) as version from fresh ), ending as ( select *, depot * 10 + seq as k, changed as valid_from, changed as valid_to from fresh ), added as ( select 'insert' as kind, s.* from arriving as s left outer join known on known.k = s.k where known.k is null or (known.k is not null and (known.valid_from < s.changed)) ), altered as ( select 'update' as kind, s.*, known.version from ending as s join known on known.k = s.k where (known.state != s.state or ((known.state is null) and not (s.state is null))) ), gone as ( select 'delete' as kind, s.*, str_to_date('2024-03-05 00:00:00', '%Y-%m-%d %T') as valid_from, str_to_date('2024-03-05 00:00:00', '%Y-%m-%d %T') as valid_to, known.version from known left join (select *, depot * 10 + seq as k from fresh) as s on known.k = s.k where s.k is null ) select * from added union all select * from altered union all select * from gone ) -- only
 UPDATE $db_marts.history, (select version, kind, valid_to from `$db_marts`.`history__dbt_tmp`) as SOURCE set `$db_marts`.`history`.valid_to = SOURCE.valid_to where SOURCE.version = `$db_marts`.`history`.version and SOURCE.kind in ('update', 'delete') and `$db_marts`.`history`.valid_to is null
 INSERT INTO $db_marts.history (`depot`, `seq`, `state`, `kilos`, `changed`, `valid_from`, `valid_to`, `version`) select SOURCE.`depot`,SOURCE.`seq`,SOURCE.`state`,SOURCE.`kilos`,SOURCE.`changed`,SOURCE.`valid_from`,SOURCE.`valid_to`,SOURCE.`version` from `$db_marts`.`history__dbt_tmp` as SOURCE where SOURCE.kind = 'insert'
 COMMIT
 drop table if exists `$db_marts`.`history__dbt_tmp`
 SELECT * FROM $db_marts.history
+
+-- A snapshot by the check strategy takes its times from constants.
+CREATE TABLE $db_marts.checked as ( select depot, nullif(str_to_date('2024-03-05 00:00:00', '%Y-%m-%d %T'), str_to_date('2024-03-05 00:00:00', '%Y-%m-%d %T')) as valid_to, nullif(current_timestamp(), current_timestamp()) as ended from `$db`.`shipments` )
+UPDATE $db_marts.checked set valid_to = timestamp '2024-03-06 00:00:00', ended = timestamp '2024-03-06 00:00:00' where depot = 2
 
 -- A test, and the catalog for the docs.
 SELECT count(*) as failures, case when count(*) <> 0 then 'true' else 'false' end as should_warn from ( select depot as unique_field, count(*) as n_records from `$db_marts`.`moves` where depot is not null group by depot having count(*) > 1 ) dbt_internal_test

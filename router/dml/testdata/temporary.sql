@@ -43,7 +43,7 @@ CREATE VIEW bad AS SELECT * FROM `#Picked`
 
 -- One hides a table of its name, but not from a view.
 SELECT n FROM t WHERE id = 2
-CREATE TEMPORARY TABLE t AS (SELECT id, n * 10 n FROM t WHERE id < 3)
+CREATE TEMPORARY TABLE t (SELECT id, n * 10 n FROM t WHERE id < 3)
 SELECT n FROM t WHERE id = 2
 SELECT c, (SELECT COUNT(*) FROM $db.t) own FROM v
 UPDATE t SET n = n + 1
