@@ -87,11 +87,11 @@ func TestReadersHaveTemporaryTablesOverReadOnlyShards(t *testing.T) {
 }
 
 func TestTemporaryTablesEndWithTheirSession(t *testing.T) {
-	admin := serveOn(t, "e", "limits: {memory: 256MB, spill: 16MB}").admin
+	admin := serveOn(t, "e", "limits: {memory: 64MiB, spill: 1MiB}").admin
 	other := admin.connect(t, "")
 	fillNumbers(other)
 	// Each of these takes more than half of the room that there is.
-	const fill = "CREATE TEMPORARY TABLE big AS SELECT REPEAT('x', 3000 + a.n) s FROM numbers a, numbers b WHERE b.n < 15"
+	const fill = "CREATE TEMPORARY TABLE big AS SELECT REPEAT('x', 3000 + a.n) s FROM numbers a, numbers b WHERE b.n < 9"
 	for name, end := range map[string]func(*wire){
 		"hang up": func(w *wire) { check(t, w.conn.Close()) },
 		"reset": func(w *wire) {
