@@ -75,7 +75,7 @@ func (s *statement) write(ctx context.Context) (*Result, error) {
 
 func (s *statement) define(ctx context.Context) (*Result, error) {
 	if _, isDatabase := s.Parsed.AST.(sqlparser.DBDDLStatement); isDatabase && clientOf(s.Session).Locks != nil {
-		return nil, schema.ErrLockedTables.Errorf("Can't execute the given command because you have active locked tables; run UNLOCK TABLES")
+		return nil, schema.ErrLockedTables.Errorf("Can't execute the given command because you have locked tables; run UNLOCK TABLES")
 	}
 	c, err := s.dmlContext()
 	if err != nil {

@@ -26,7 +26,8 @@ func (s *Store) OpenTemporary(ctx context.Context) (*Temporary, error) {
 		return nil, err
 	}
 	topology := &config.Topology{
-		Database: s.topology.Database, DataDir: s.topology.DataDir, Shards: []config.Shard{{Name: shard.Name, Engine: schema.DuckDB}},
+		Database: s.topology.Database, DataDir: s.topology.DataDir,
+		Shards: []config.Shard{{Name: shard.Name, Engine: shard.Dialect().Engine}},
 	}
 	store, err := Open(ctx, topology, &backends.Cluster{Shards: []backends.Shard{shard}, Combiner: s.cluster.Combiner})
 	if err != nil {

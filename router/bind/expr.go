@@ -165,7 +165,8 @@ func (b *binder) namedFunction(call *sqlparser.FuncExpr, s *scope) (algebra.Expr
 			return info, nil
 		}
 	}
-	return nil, schema.ErrDoesNotExist.Errorf("FUNCTION %s.%s does not exist", cmp.Or(b.Session.Database(), b.Database), call.Name.String())
+	return nil, schema.ErrDoesNotExist.Errorf("FUNCTION %s.%s does not exist",
+		cmp.Or(b.Session.Database(), b.Database), call.Name.String())
 }
 
 // logical binds a whole chain of ANDs or of ORs at once, as tools write chains of thousands.

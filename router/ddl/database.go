@@ -43,7 +43,7 @@ func (j *job) createDatabase(ctx context.Context, node *sqlparser.CreateDatabase
 		return schema.ErrDatabaseExists.Errorf("Can't create database '%s'; database exists", node.DBName.String())
 	case existing != nil:
 	case slices.Contains(systemDatabases, name):
-		return schema.ErrDatabaseDenied.Errorf("Access denied to database '%s': that is the name of one of MySQL's own; choose another", name)
+		return schema.ErrDatabaseDenied.Errorf("Access denied to database '%s': that name is MySQL's own; choose another", name)
 	default:
 		j.Write.DDL().SetDatabase(catalog.Database{Name: name, Collation: collation})
 	}

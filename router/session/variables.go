@@ -77,7 +77,8 @@ func extraVariables() []*sql.MysqlSystemVariable {
 	flag := func(name string) *sql.MysqlSystemVariable {
 		return define(name, sql.SystemVariableScope_Both, types.NewSystemBoolType(name), "0")
 	}
-	database := define("kintsugi_default_database", sql.SystemVariableScope_Global, types.NewSystemStringType("kintsugi_default_database"), "")
+	const defaultDatabase = "kintsugi_default_database"
+	database := define(defaultDatabase, sql.SystemVariableScope_Global, types.NewSystemStringType(defaultDatabase), "")
 	database.Dynamic = false
 	return []*sql.MysqlSystemVariable{
 		choice("kintsugi_cache", "on", "off"),
