@@ -61,7 +61,7 @@ func (s *statement) describe(ctx context.Context, node *sqlparser.ExplainStmt) (
 	}
 	c.Access = s.store // The client's table locks may be in use by its transaction.
 	if len(temporary) > 0 {
-		c.Access = clientOf(s.Session).Temporary.store
+		c.Access, s.ChangesTemporary = clientOf(s.Session).Temporary.store, true
 	}
 	stages, err := dml.Explain(ctx, c, node.Statement, clientOf(s.Session).Transaction != nil)
 	if err := cmp.Or(s.admitExplain(), err); err != nil {

@@ -124,7 +124,7 @@ func (s *statement) targets(ctx context.Context, node sqlparser.Statement) (temp
 		return s.mutated(ctx, node)
 	}
 	for _, table := range written {
-		name, err := s.TableName(table)
+		name, err := s.NameOf(table)
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -179,7 +179,7 @@ func (s *statement) change(ctx context.Context) (*Result, error) {
 func (s *statement) dropping(names []schema.Name) *statement {
 	drop := *s.Parsed.AST.(*sqlparser.DropTable)
 	drop.FromTables = slices.DeleteFunc(slices.Clone(drop.FromTables), func(table sqlparser.TableName) bool {
-		name, _ := s.TableName(table) // targets has read it.
+		name, _ := s.NameOf(table) // targets has read it.
 		return !slices.Contains(names, name)
 	})
 	part, parsed := *s, *s.Parsed
@@ -208,6 +208,6 @@ func (s *statement) changeTemporary(ctx context.Context, names []schema.Name) (_
 		}
 	}
 	defer t.recount(ctx, names)
-	s.temporary = t.store
+	s.temporary, s.ChangesTemporary = t.store, true
 	return s.operation.run(s, ctx)
 }

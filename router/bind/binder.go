@@ -42,6 +42,8 @@ type Statement struct {
 	Borrows func(view *schema.View)
 	// Temporary, where set, finds a temporary table of the session, or gives nil.
 	Temporary func(name schema.Name) (*schema.Table, *shardmap.Layout)
+	// ChangesTemporary says that the statement's write can reach only temporary tables, so that it needs no right.
+	ChangesTemporary bool
 	// Overlays has, by table name, the rows that are read in place of stored ones.
 	Overlays map[schema.Name]*Overlay
 	// Inputs, where set, collects what the answer depends on.

@@ -13,8 +13,8 @@ import (
 // TableName gives the name of a table that is to be defined or written. It need not exist.
 func (s *Statement) TableName(table sqlparser.TableName) (schema.Name, error) {
 	name, err := s.NameOf(table)
-	if err != nil {
-		return "", err
+	if err != nil || s.ChangesTemporary {
+		return name, err
 	}
 	return name, s.admitChange(name)
 }

@@ -127,7 +127,7 @@ func (b *binder) mutationsOf(s *scope, kind algebra.MutationKind, verb string, t
 					"write to the tables behind it", target.alias, verb)
 		}
 		table := target.scan.Table
-		if err := b.admitChange(table.QualifiedName()); err != nil && kind != algebra.Lock {
+		if err := b.admitChange(table.QualifiedName()); err != nil && kind != algebra.Lock && table.AtRouter == "" {
 			return nil, err
 		}
 		if slices.ContainsFunc(mutations, func(m *algebra.Mutation) bool { return m.Table == table }) {

@@ -69,9 +69,6 @@ func firstID(options sqlparser.TableOptions) (first uint64) {
 
 func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.TableName) error {
 	original, err := j.Statement.NameOf(like)
-	if err == nil && j.Statement.Admit != nil {
-		err = j.Statement.Admit(original)
-	}
 	if err != nil {
 		return err
 	}

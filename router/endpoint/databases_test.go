@@ -82,7 +82,8 @@ func TestReadersHaveTemporaryTablesOverReadOnlyShards(t *testing.T) {
 	narrow.want("CREATE TEMPORARY TABLE t SELECT * FROM sales", "error 1142 42000")
 	narrow.exec("CREATE TEMPORARY TABLE sales SELECT 1 a", "INSERT INTO sales VALUES (2)")
 	narrow.want("SELECT SUM(a) a FROM sales", "a\n3")
-	narrow.exec("DROP TABLE sales")
+	narrow.want("ALTER TABLE sales RENAME TO hidden.sales", "error 1044 42000")
+	narrow.exec("CREATE TEMPORARY TABLE alike LIKE sales", "DROP TABLE sales")
 	narrow.want("SELECT * FROM sales", "error 1142 42000")
 }
 

@@ -216,11 +216,18 @@ func (x *execution) admitTemporaryWrite() error {
 	if !x.statement.command.operation.ChangesRows && x.transactions.readOnly() {
 		return errReadOnly
 	}
-	if create, ok := x.statement.AST.(*sqlparser.CreateTable); ok {
-		_, err := x.names.resolveDatabase(create.Table.Qualifier.String())
-		return err
-	}
-	return nil
+	// A table's new name must lie in a database that the account may know of.
+	return sqlparser.Walk(func(node sqlparser.SQLNode) (descend bool, err error) {
+		switch node := node.(type) {
+		case *sqlparser.CreateTable:
+			_, err = x.names.resolveDatabase(node.Table.Qualifier.String())
+		case *sqlparser.RenameTableName:
+			_, err = x.names.resolveDatabase(node.Table.Qualifier.String())
+		case *sqlparser.AlterTable:
+			descend = true
+		}
+		return descend, err
+	}, x.statement.AST)
 }
 
 func describeRouted(ctx context.Context, x *execution) ([]bind.Field, error) {
