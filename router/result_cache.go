@@ -87,8 +87,9 @@ func (s *statement) runCached(ctx context.Context, bound binding) (*Result, erro
 }
 
 // mayUseCache leaves out a client that holds anything: it may have changes or a snapshot of its own, or keep an equal query waiting.
+// It also leaves out one with temporary tables, which have no versions and may hide other tables.
 func (s *statement) mayUseCache(client Client) bool {
-	return client.CachesResults && !s.Parsed.Locks && !client.Holds()
+	return client.CachesResults && !s.Parsed.Locks && !client.Holds() && s.Temporary == nil
 }
 
 // usedReplica reports whether some rows may be older than the versions, which are the primaries'.
@@ -284,14 +285,14 @@ type definition struct {
 	view   *schema.View
 }
 
-// definitionOf reports false for a name that cannot be read now, and for a client's temporary table.
+// definitionOf reports false for a name that cannot be read now.
 func (s *statement) definitionOf(name schema.Name) (d definition, usable bool) {
 	table, layout, err := s.Catalog.Table(name)
 	if err != nil {
 		return d, false
 	}
 	if table != nil {
-		return definition{name: name, table: table, layout: layout}, table.AtRouter == ""
+		return definition{name: name, table: table, layout: layout}, true
 	}
 	if views, ok := s.Catalog.(bind.ViewCatalog); ok {
 		d = definition{name: name, view: views.View(name)}

@@ -41,10 +41,16 @@ CREATE TABLE alike LIKE `#Picked`
 INSERT INTO alike SELECT * FROM `#Picked`
 CREATE VIEW bad AS SELECT * FROM `#Picked`
 
--- One hides a table of its name, but not from a view.
+-- One hides a table of its name, also from the caches, but not from a view.
+DROP TEMPORARY TABLE `#Picked`
+SELECT SUM(n) s, COUNT(DISTINCT n) c FROM t
 SELECT n FROM t WHERE id = 2
 CREATE TEMPORARY TABLE t (SELECT id, n * 10 n FROM t WHERE id < 3)
 SELECT n FROM t WHERE id = 2
+SELECT SUM(n) s, COUNT(DISTINCT n) c FROM t
+SELECT SUM(n) + MAX(c) s FROM t, v
+UPDATE t SET n = n + 2
+SELECT SUM(n) + MAX(c) s FROM t, v
 SELECT c, (SELECT COUNT(*) FROM $db.t) own FROM v
 UPDATE t SET n = n + 1
 DELETE FROM t ORDER BY id LIMIT 1
