@@ -50,6 +50,9 @@ func OpenDirect(url string, multiStatements bool) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	if address.Scheme != "mysql" {
+		return nil, errors.New("the URL must be of the form mysql://user:password@host:port/database")
+	}
 	config, err := driverConfig(address)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,6 @@ import (
 
 	"kintsugi/backends/mysql"
 	"kintsugi/config"
-	"kintsugi/schema"
 	"kintsugi/verify"
 )
 
@@ -91,9 +90,6 @@ func connectToMySQL(ctx context.Context, url string) (*sql.DB, error) {
 	server, err := config.ServerOfFlag("--mysql", "mysql", url)
 	if err != nil {
 		return nil, err
-	}
-	if server.Engine != schema.MySQL {
-		return nil, errors.New("--mysql must be of the form mysql://user:password@host:port/database")
 	}
 	db, err := mysql.OpenDirect(server.URL, false)
 	if err != nil {
