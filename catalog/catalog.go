@@ -20,6 +20,8 @@ type Catalog struct {
 	databases map[string]*Database
 	// defaultDatabase is the name by which clients know the default one.
 	defaultDatabase string
+	// viewTables lists those of the tables that hold materialized views.
+	viewTables []*Table
 	// unread is why nothing is known of what Kintsugi has made.
 	unread error
 }
@@ -43,7 +45,7 @@ func (c *Catalog) Table(name schema.Name) (*schema.Table, *shardmap.Layout, erro
 // Tables lists the tables that can be served, in order of name.
 func (c *Catalog) Tables() (tables []*schema.Table) {
 	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
-		if t := c.tables[name]; !IsMirror(name) && t.Fault == nil {
+		if t := c.tables[name]; !IsMirror(name) && t.Materializes() == nil && t.Fault == nil {
 			tables = append(tables, t.Schema)
 		}
 	}
@@ -94,6 +96,7 @@ type Sources struct {
 func New(from Sources) *Catalog {
 	c := &Catalog{version: from.Version, tables: from.Tables, views: from.Views, unread: from.Unread}
 	c.databases, c.defaultDatabase = databasesOf(from), from.DefaultDatabase
+	c.viewTables = viewTablesOf(c.tables)
 	c.setTrustedLayouts(from.Breaches)
 	for _, t := range c.tables {
 		if t.Fault != nil {
@@ -122,7 +125,7 @@ func (c *Catalog) Unread() error { return c.unread }
 func (c *Catalog) Listed() ([]*schema.Table, error) {
 	var tables []*schema.Table
 	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
-		if IsMirror(name) {
+		if IsMirror(name) || c.tables[name].Materializes() != nil {
 			continue
 		}
 		table := c.tables[name].Schema

@@ -59,6 +59,8 @@ type Entry struct {
 	Withheld []string `json:"withheld,omitempty"`
 	// Mirrors names the table of which this one is the mirror.
 	Mirrors schema.Name `json:"mirrors,omitempty"`
+	// Materializes is set for the table of a materialized view.
+	Materializes *Materialization `json:"materializes,omitempty"`
 	// Claims says which of its rows came from which pipeline.
 	Claims []Claim `json:"claims,omitempty"`
 }

@@ -57,6 +57,7 @@ func (s *statement) cacheKey(options plan.Options) cacheKey {
 
 // plan binds and plans a query, with what the cache has.
 func (s *statement) plan(ctx context.Context, bound binding, options plan.Options) (*algebra.Plan, []bind.Field, error) {
+	s.verdicts = nil
 	key := s.cacheKey(options)
 	entry, found := s.cache.Get(key)
 	if found {
@@ -73,8 +74,8 @@ func (s *statement) plan(ctx context.Context, bound binding, options plan.Option
 		return nil, nil, err
 	}
 	options.FoundOrders = &plan.JoinOrders{}
-	stages, err := plan.Build(ctx, query.Rel, query.Columns, options)
-	if err != nil || key.shape == "" {
+	stages, err := plan.Build(ctx, s.overViews(ctx, query.Rel), query.Columns, options)
+	if err != nil || key.shape == "" || s.servingViews() != nil {
 		return stages, query.Fields, s.conceal(err)
 	}
 	if lookup := plan.LookupOf(stages); lookup != nil && query.IsLookup(s.Parsed.AST.(sqlparser.TableStatement)) {

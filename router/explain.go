@@ -28,6 +28,7 @@ func (s *statement) explain(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	described.Mirrors = s.mirrorUses
+	described.Views = s.describeViews()
 	lines := described.Lines()
 	if node.Type == sqlparser.JSONType {
 		document, err := json.MarshalIndent(described, "", "  ")

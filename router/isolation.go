@@ -63,6 +63,10 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 	if t == nil {
 		return s.readLatest(ctx, stages, settings)
 	}
+	if t.isolation == Serializable && s.servingViews() != nil {
+		s.withoutViews = true // The transaction began only now.
+		return nil, errOverlaid
+	}
 	if t.isolation == Serializable || s.Parsed.Locks && !s.locksOwnRows {
 		if err := s.lockTables(ctx, t, tables); err != nil {
 			return nil, err
@@ -83,7 +87,7 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 			return nil, err
 		}
 	}
-	if err := t.checkCovered(tables); err != nil {
+	if err := t.checkCovered(s.withSources(tables)); err != nil {
 		return nil, err
 	}
 	settings.Snapshots, settings.Witness = t.snapshots, t.reading
@@ -171,7 +175,7 @@ func (s *statement) readLatest(ctx context.Context, stages *algebra.Plan, settin
 func (s *statement) read(
 	ctx context.Context, tables []*schema.Table, settings merge.Settings, run func(merge.Settings) (backends.Batches, error),
 ) (backends.Batches, error) {
-	reading, err := s.access().Read(ctx, tables)
+	reading, err := s.access().Read(ctx, s.withSources(tables))
 	if err != nil {
 		return nil, err
 	}

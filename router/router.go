@@ -21,6 +21,7 @@ import (
 	"kintsugi/router/parse"
 	"kintsugi/router/plan"
 	"kintsugi/router/stats"
+	"kintsugi/router/views"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -37,6 +38,7 @@ type Router struct {
 	queue        *admit.Queue
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
+	views        atomic.Pointer[boundViews]
 	// warehouse numbers the warehouse's shards.
 	warehouse []int
 	// snapshots counts the transactions that hold one.
@@ -58,6 +60,7 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
 	r.warehouse = topology.Numbers(topology.WarehouseShards())
 	r.cache, r.results = newPlanCache(), newResultCache(&cluster.Budget)
+	store.MaintainViewsBy(views.Maintainer{Store: store, Cluster: cluster, Database: topology.Database, Warehouse: r.warehouse}.Maintain)
 	r.pipelines = cdc.New(topology, store, bind.Expression)
 	return r, nil
 }
@@ -98,6 +101,9 @@ type statement struct {
 	locksOwnRows bool
 	// mirrorUses says, of the latest plan, which mirrors serve and why the others do not.
 	mirrorUses []plan.MirrorUse
+	// verdicts says which materialized views the latest plan reads. WithoutViews keeps the next from reading any.
+	verdicts     []views.Verdict
+	withoutViews bool
 }
 
 // newStatement takes nil params for a statement that is only to be described.

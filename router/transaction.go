@@ -140,6 +140,11 @@ func (t *Transaction) openSnapshots(ctx context.Context) error {
 		}
 	}
 	tables := slices.DeleteFunc(catalog.Tables(), func(table *schema.Table) bool { return faults[table.QualifiedName()] != nil })
+	for _, viewTable := range catalog.ViewTables() {
+		if faults[viewTable.Schema.QualifiedName()] == nil {
+			tables = append(tables, viewTable.Schema)
+		}
+	}
 	reading, err := store.Read(ctx, tables)
 	if err != nil {
 		return err

@@ -92,6 +92,9 @@ func (d *DDL) alterAndRename(ctx context.Context, a Alteration) error {
 	if err != nil {
 		return err
 	}
+	if err := d.checkNoViews(name, "rename"); err != nil {
+		return err
+	}
 	if err := d.Vacant(ctx, a.NewName); err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ type committer struct {
 	positions map[*Lease][]byte
 	// notice says that giveNotice has run.
 	notice bool
+	// views has the tables of the materialized views that the write keeps current.
+	views map[schema.Name]*catalog.Table
 	// catalog is the version that the write makes, or nil if it edits none.
 	catalog *catalog.Definitions
 	// slot is the one of its tables' versions that the commit fills. Counted says that it has done so with its permits.
@@ -42,6 +44,9 @@ type committer struct {
 func (c *committer) run(ctx context.Context) error {
 	w := c.write
 	if err := w.locks.lockChanges(ctx); err != nil {
+		return err
+	}
+	if err := c.maintainViews(ctx); err != nil {
 		return err
 	}
 	part := w.groupable()
@@ -91,6 +96,9 @@ func (c *committer) commitAlone(ctx context.Context) error {
 	}
 	if err != nil {
 		return w.ddl.nameShadowedTables(err)
+	}
+	if err := c.checkViews(); err != nil {
+		return err
 	}
 	if err := c.checkNoDoubt(); err != nil {
 		return err

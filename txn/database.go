@@ -39,12 +39,22 @@ func (d *DDL) DropDatabase(ctx context.Context, database *catalog.Database) (int
 	if err := w.Lock(ctx, names...); err != nil {
 		return 0, err
 	}
+	// Views go first, as a materialized one keeps its sources from being dropped.
+	for _, name := range names {
+		if w.store.viewEntry(name) == nil {
+			continue
+		}
+		if err := d.DropView(ctx, name); err != nil {
+			return 0, err
+		}
+	}
+	shown := len(names)
 	for _, name := range names {
 		// Some may have gone while the locks were awaited.
 		switch e := w.store.knownDefinitions().Entries[name]; {
-		case e == nil:
-		case e.Kind == catalog.View:
-			d.SetView(name, nil)
+		case e == nil, e.Kind == catalog.View:
+		case e.Materializes != nil:
+			shown--
 		default:
 			if err := d.Drop(ctx, name); err != nil {
 				return 0, err
@@ -56,7 +66,7 @@ func (d *DDL) DropDatabase(ctx context.Context, database *catalog.Database) (int
 	if database.Declared {
 		d.SetDatabase(catalog.Database{Name: database.Name, Dropped: true})
 	}
-	return len(names), nil
+	return shown, nil
 }
 
 // checkDatabase fails unless tables may be made in a database.

@@ -247,6 +247,9 @@ func (d *DDL) Drop(ctx context.Context, name schema.Name) error {
 	if err != nil {
 		return err
 	}
+	if err := d.checkNoViews(name, "drop"); err != nil {
+		return err
+	}
 	if _, err := d.checkUnreferenced(ctx, t, schema.ErrDropReferenced, "drop"); err != nil {
 		return err
 	}
@@ -293,8 +296,12 @@ func (d *DDL) Truncate(ctx context.Context, name schema.Name) error {
 	}
 	d.retired = append(d.retired, t)
 	d.afterDecision(t.Layout.Shards, t.Schema, (*rewrite.Dialect).Truncate)
-	_, err = d.register(catalog.NewTable(t.Schema, t.Placement))
-	return err
+	emptied, err := d.register(catalog.NewTable(t.Schema, t.Placement))
+	if err != nil {
+		return err
+	}
+	emptied.touched.Emptied = true
+	return nil
 }
 
 // truncateAdopted deletes the rows, since an engine's TRUNCATE could not be taken back, or would fail only after the decision.
@@ -342,6 +349,7 @@ func (d *DDL) rebuild(ctx context.Context, old *catalog.Table, e *catalog.Entry,
 	e.Storage, e.FirstID = catalog.NewID(), max(e.FirstID, last+1)
 	t, err := d.register(e)
 	if err == nil {
+		t.copied = true
 		err = d.createShadow(ctx, t)
 	}
 	if err == nil {
@@ -352,12 +360,8 @@ func (d *DDL) rebuild(ctx context.Context, old *catalog.Table, e *catalog.Entry,
 	return t, err
 }
 
-// SetView defines a view, or with nil drops it. The caller has locked the name.
+// SetView defines a view. The caller has locked the name.
 func (d *DDL) SetView(name schema.Name, view *schema.View) {
-	if view == nil {
-		d.edits[name] = nil
-		return
-	}
 	e := &catalog.Entry{ID: catalog.NewID(), Kind: catalog.View, View: view}
 	if replaced := d.write.store.viewEntry(name); replaced != nil {
 		e.ID = replaced.ID

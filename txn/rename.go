@@ -28,11 +28,17 @@ func (d *DDL) Rename(ctx context.Context, newNames map[schema.Name]schema.Name) 
 		}
 		d.edits[name] = nil
 		if view := d.write.store.viewEntry(name); view != nil {
+			if err := d.renameMaterialized(ctx, name, newName); err != nil {
+				return err
+			}
 			views[newName] = view
 			continue
 		}
 		old, err := d.lockOwnTable(ctx, name)
 		if err != nil {
+			return err
+		}
+		if err := d.checkNoViews(name, "rename"); err != nil {
 			return err
 		}
 		tables[newName] = old

@@ -85,7 +85,10 @@ func (s *Store) Settle(ctx context.Context, table schema.Name, remedy Remedy) ([
 	s.mu.Unlock()
 	at := slices.IndexFunc(doubts, func(d doubt) bool { return slices.Contains(d.record.Tables, table) })
 	if at < 0 && remedy == Discard {
-		return nil, s.resetVersions(ctx, table)
+		if err := s.resetVersions(ctx, table); err != nil {
+			return nil, err
+		}
+		return nil, s.recomputeViews(ctx, table)
 	}
 	if at < 0 {
 		return nil, schema.ErrArguments.Errorf("no write to table %s is in doubt; CALL kintsugi_check() names the tables that have one",
@@ -98,6 +101,9 @@ func (s *Store) Settle(ctx context.Context, table schema.Name, remedy Remedy) ([
 		return nil, ErrInDoubt.Errorf("table %s is still in doubt: %v", table, err)
 	}
 	slices.SortStableFunc(attempt.pending, func(a, b Pending) int { return strings.Compare(a.Shard, b.Shard) })
+	if remedy == Discard {
+		return attempt.pending, s.recomputeViews(ctx, doubts[at].record.Tables...)
+	}
 	return attempt.pending, nil
 }
 

@@ -55,6 +55,7 @@ func (w *Write) spill(ctx context.Context) error {
 		}
 		t.spilled = t.spilled || t.bytes > 0
 	}
+	w.noteTouched()
 	type move struct {
 		part           *participant
 		link           *meta.Conn

@@ -32,6 +32,7 @@ type Store struct {
 	locks      lockManager
 	readers    readers
 	guard      ReadGuard
+	maintain   Maintainer
 	// opened says that the topology has been held against all copies of the catalog that could be read.
 	opened atomic.Bool
 	slots  slotPool

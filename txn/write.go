@@ -64,7 +64,11 @@ type target struct {
 	deletable bool
 	// spilled says that some of its changes have left memory.
 	spilled bool
-	counter counter
+	// touched is kept for the table's materialized views. Copied says that its changes only move its rows to a shadow,
+	// and outOfStep that its rows have changed without its views.
+	touched           Touched
+	copied, outOfStep bool
+	counter           counter
 }
 
 // Begin starts a write. It holds nothing until it is locked, grows large or commits.
@@ -122,6 +126,8 @@ func (w *Write) find(name schema.Name) (*catalog.Table, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case t.Materializes() != nil:
+		return nil, w.store.Catalog().Missing(name)
 	case t.Kind() == catalog.Adopted && t.Schema.View:
 		return nil, schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: it is a view on the shards; write to the tables behind it",
 			name)

@@ -26,7 +26,11 @@ valid_from DATETIME(6) NOT NULL, valid_to DATETIME(6), is_current BOOLEAN NOT NU
 CREATE TABLE dim_product (product_key BIGINT AUTO_INCREMENT PRIMARY KEY, product_id INT NOT NULL UNIQUE, price INT, listed BOOLEAN);
 CREATE TABLE sales (region CHAR(2), id INT, store INT, customer_key BIGINT NOT NULL, product_key BIGINT, amount DECIMAL(12,2), note CHAR(64),
 sold_at DATETIME(6), PRIMARY KEY (region, id, store));
-CREATE TABLE balances (region CHAR(2), id INT, balance INT, PRIMARY KEY (id, region))`
+CREATE TABLE balances (region CHAR(2), id INT, balance INT, PRIMARY KEY (id, region));
+CREATE MATERIALIZED VIEW totals AS SELECT region, COUNT(*), SUM(balance) FROM balances GROUP BY region;
+CREATE MATERIALIZED VIEW by_city AS ` + salesByCity
+
+	salesByCity = "SELECT city, COUNT(*), SUM(amount), MAX(amount) FROM sales JOIN dim_customer USING (customer_key) GROUP BY city ORDER BY city"
 
 	shopPlacements = "tables: {dim_customer: {replicated: true}, dim_product: {replicated: true}, sales: {hash: store}}\n"
 
@@ -125,6 +129,7 @@ func survive(t *testing.T, random *rand.Rand, servers []*testenv.Server, kills i
 	var difference error
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		if difference = cmp.Or(shops[0].compare(t, db), shops[1].compare(t, db), shops[0].compareProducts(t, db)); difference == nil {
+			compareView(t, db)
 			t.Logf("%d kills, %d and %d transactions, %d and %d reads", kills, shops[0].commits, shops[1].commits, shops[0].reads, shops[1].reads)
 			terminate(t, router)
 			return
@@ -132,6 +137,17 @@ func survive(t *testing.T, random *rand.Rand, servers []*testenv.Server, kills i
 	}
 	pipelines, _ := testenv.Lines(t.Context(), db, "SHOW PIPELINES")
 	t.Fatalf("%.2000v\n%s\n%s", difference, strings.Join(pipelines, "\n"), router.Output())
+}
+
+// compareView holds a materialized view against the tables that the pipelines have filled.
+func compareView(t *testing.T, db *sql.DB) {
+	t.Helper()
+	plan, _ := testenv.Lines(t.Context(), db, "EXPLAIN "+salesByCity)
+	got, err := testenv.Lines(t.Context(), db, salesByCity)
+	want, other := testenv.Lines(t.Context(), db, strings.Replace(salesByCity, "SELECT", "SELECT /*+ SET_VAR(kintsugi_views = 'off') */", 1))
+	if err != nil || other != nil || !slices.Equal(got, want) || !slices.Contains(plan, "view by_city serves") {
+		t.Errorf("the view has %q (%v), and its tables %q (%v)\n%s", got, err, want, other, strings.Join(plan, "\n"))
+	}
 }
 
 func awaitPipelines(t *testing.T, db *sql.DB, router *testenv.Process, states string) {

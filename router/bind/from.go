@@ -207,6 +207,7 @@ func (b *binder) storedTable(database, base string) (*relation, error) {
 	if view := b.view(name); t == nil && view != nil {
 		return b.readView(view)
 	}
+	// A mirror, or the table of a materialized view, is read only for a query that names its sources.
 	if t == nil || strings.HasPrefix(t.Name, catalog.ReservedPrefix) {
 		return nil, b.Catalog.Missing(name)
 	}

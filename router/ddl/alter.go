@@ -62,6 +62,9 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 	if err := a.check(); err != nil {
 		return err
 	}
+	if err := a.checkViews(ctx); err != nil {
+		return err
+	}
 	return j.Write.DDL().Alter(ctx, txn.Alteration{
 		Table: a.table, NewName: a.newName, FirstID: a.firstID, Refill: a.refiller(ctx),
 		Reshaped: !slices.Equal(a.sources, old.Ordinals()) || catalog.AutoColumn(a.table) != catalog.AutoColumn(old),

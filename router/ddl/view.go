@@ -32,10 +32,14 @@ func (j *job) defineView(ctx context.Context, node *sqlparser.CreateView, mustEx
 	case err == nil && mustExist:
 		return j.Store.Catalog().Missing(name)
 	case err == nil:
+	case j.Statement.Parsed.IfNotExists && schema.HasCode(err, schema.ErrTableExists):
+		return nil
 	case mustBeNew || !schema.HasCode(err, schema.ErrTableExists):
 		return err
 	case j.Store.Catalog().View(name) == nil:
 		return j.notAView(name)
+	case j.Store.Catalog().ViewTable(name) != nil:
+		return refuse("redefining the materialized view "+string(name), "drop it, and make it again")
 	}
 	if err := j.refresh(ctx); err != nil {
 		return err
@@ -59,6 +63,9 @@ func (j *job) defineView(ctx context.Context, node *sqlparser.CreateView, mustEx
 		return err
 	}
 	j.Write.DDL().SetView(name, view)
+	if j.Statement.Parsed.Materialized {
+		return j.materialize(ctx, view)
+	}
 	return nil
 }
 
@@ -81,6 +88,11 @@ func (j *job) definerOf(node *sqlparser.CreateView, name schema.Name, alters boo
 		return "", err
 	}
 	return definer, err
+}
+
+func (j *job) isPlainView(name schema.Name) bool {
+	current := j.Store.Catalog()
+	return current.View(name) != nil && current.ViewTable(name) == nil
 }
 
 func (j *job) notAView(name schema.Name) error {
@@ -116,8 +128,12 @@ func (j *job) dropViews(ctx context.Context, node *sqlparser.DropView) error {
 	var missing []schema.Name
 	for _, name := range names {
 		switch table, _, _ := j.Store.Catalog().Table(name); {
+		case j.Statement.Parsed.Materialized && j.isPlainView(name):
+			return schema.ErrWrongObject.Errorf("'%s' is not MATERIALIZED VIEW; use DROP VIEW", j.Statement.Spell(name))
 		case j.Store.Catalog().View(name) != nil:
-			j.Write.DDL().SetView(name, nil)
+			if err := j.Write.DDL().DropView(ctx, name); err != nil {
+				return err
+			}
 		case table != nil && table.View:
 			return refuse("dropping the adopted view "+string(name), "drop it on the shards")
 		case table != nil:

@@ -90,8 +90,12 @@ func TestRandomTransactionsAreMySQLs(t *testing.T) {
 func twoRouters(t *testing.T, setup ...string) [2]client {
 	one, cluster := serve(t, "mpm", "shop")
 	one.run(setup...)
+	return [2]client{one, secondRouter(t, cluster, "shop")}
+}
+
+func secondRouter(t *testing.T, cluster *testenv.Cluster, database string) client {
 	urls := algebra.Map(cluster.Shards, func(shard *testenv.Database) string { return shard.URL })
-	return [2]client{one, serveCluster(t, testenv.ClusterOf(t, urls, "database: shop"+placements), "shop")}
+	return serveCluster(t, testenv.ClusterOf(t, urls, "database: "+database+placements), database)
 }
 
 // commits runs some statements, and reports whether they got through without a deadlock.

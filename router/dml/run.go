@@ -5,6 +5,7 @@ package dml
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"vitess.io/vitess/go/vt/sqlparser"
@@ -116,7 +117,7 @@ func (j *job) finish(ctx context.Context) error {
 func (j *job) writer(table *schema.Table) plan.Writer {
 	return plan.Writer{
 		Storing: j.Settings.Storing, InTransaction: j.inTransaction(), LocksTable: j.wholeTables || j.w.Owns(table),
-		KeepsOutNewRows: j.Isolation == RepeatableRead, RowByRow: j.rowByRow,
+		KeepsOutNewRows: j.Isolation == RepeatableRead, RowByRow: j.rowByRow || j.w.FeedsViews(table),
 	}
 }
 
@@ -151,6 +152,7 @@ func Explain(ctx context.Context, c *Context, statement sqlparser.Statement, inT
 	return plan.Explain(ctx, mutations, c.Options, plan.Writer{
 		Storing: c.Settings.Storing, InTransaction: inTransaction, LocksTable: c.Isolation == Serializable,
 		KeepsOutNewRows: c.Isolation == RepeatableRead,
+		RowByRow:        slices.ContainsFunc(mutations, func(m *algebra.Mutation) bool { return j.w.FeedsViews(m.Table) }),
 	})
 }
 

@@ -75,6 +75,15 @@ func (r *respeller) tableOptions(options span) {
 	}
 }
 
+func (r *respeller) materializedView() {
+	r.remove(1, 1)
+	r.parsed.Materialized = true
+	if r.is(0, "create") && r.is(3, "if", "not", "exists") {
+		r.remove(3, 3)
+		r.parsed.IfNotExists = true
+	}
+}
+
 func (r *respeller) alterTable(name int) {
 	first := r.afterTableName(name)
 	end := r.find(first, never)

@@ -28,6 +28,8 @@ type Parsed struct {
 	Params int
 	// Analyzes marks EXPLAIN ANALYZE FORMAT=..., whose tree holds only the format.
 	Analyzes bool
+	// Materialized marks CREATE or DROP MATERIALIZED VIEW, whose tree is that of a plain view. IfNotExists goes with the first.
+	Materialized, IfNotExists bool
 	// MoreTables lists those of an ANALYZE TABLE after the first.
 	MoreTables sqlparser.TableNames
 	// Partitions says that clauses which partition a table were left out of the tree.

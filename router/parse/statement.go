@@ -49,6 +49,8 @@ func (r *respeller) statement() {
 		r.createTable(3)
 	case r.is(0, "create", "index"), r.is(0, "create") && r.isAny(1, "unique", "fulltext", "spatial"):
 		r.keyDefinition(span{1, len(r.tokens)})
+	case r.isAny(0, "create", "drop") && r.is(1, "materialized", "view"):
+		r.materializedView()
 	case r.is(0, "alter", "table"):
 		r.alterTable(2)
 	case r.is(0, "analyze"):

@@ -18,8 +18,23 @@ type Description struct {
 	Stages []StageDescription `json:"stages"`
 	// Mirrors has each of the query's tables that is to have a mirror.
 	Mirrors []MirrorUse `json:"mirrors,omitempty"`
+	Views   []ViewUse   `json:"views,omitempty"`
 	// Milliseconds is the time of the whole statement, if it was run.
 	Milliseconds float64 `json:"milliseconds,omitempty"`
+}
+
+// ViewUse says that a materialized view serves the query, or why one over some of its tables does not.
+type ViewUse struct {
+	View   string `json:"view"`
+	Serves bool   `json:"serves"`
+	Why    string `json:"why,omitempty"`
+}
+
+func (u ViewUse) String() string {
+	if u.Serves {
+		return "view " + u.View + " serves"
+	}
+	return "view " + u.View + " does not serve: " + u.Why
 }
 
 // StageDescription is one stage.
@@ -155,6 +170,7 @@ func describeExchange(stage *algebra.Stage) string {
 // Lines is the description as text.
 func (d *Description) Lines() (lines []string) {
 	add := func(label, text string) { lines = append(lines, fmt.Sprintf("  %-10s %s", label+":", text)) }
+	lines = algebra.Map(d.Views, ViewUse.String)
 	for _, s := range d.Stages {
 		lines = append(lines, s.heading)
 		for _, dialect := range rewrite.Dialects {

@@ -15,7 +15,7 @@ import (
 // whose rows lie where the table keeps them, and need no check that an engine would not make.
 func InsertOnShards(ctx context.Context, m *algebra.Mutation, options Options, w Writer) (*algebra.Stage, error) {
 	switch {
-	case w.InTransaction, m.Conflict != algebra.FailOnConflict, m.Table.Adopted, catalog.AutoColumn(m.Table) >= 0:
+	case w.InTransaction, w.RowByRow, m.Conflict != algebra.FailOnConflict, m.Table.Adopted, catalog.AutoColumn(m.Table) >= 0:
 		return nil, nil
 	case m.Table.AtRouter != "", len(m.Set) != len(m.Table.Columns), m.Table.HasRowRules():
 		return nil, nil

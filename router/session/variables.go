@@ -84,6 +84,7 @@ func extraVariables() []*sql.MysqlSystemVariable {
 		choice("kintsugi_cache", "on", "off"),
 		database,
 		choice("kintsugi_pushdown", "on", "off"),
+		choice("kintsugi_views", "on", "off"),
 		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle", "sliced"),
 		choice("kintsugi_mirror", "auto", "off", "only"),
 		choice("kintsugi_reduce", "auto", "off", "keys", "bloom"),

@@ -1,0 +1,99 @@
+package router
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/catalog"
+	"kintsugi/router/plan"
+	"kintsugi/router/views"
+	"kintsugi/schema"
+)
+
+// boundViews is the materialized views of one catalog.
+type boundViews struct {
+	catalog *catalog.Catalog
+	views   []*views.View
+}
+
+// viewsOf leaves out a view that cannot be read now. Its tables then serve, or give their own error.
+func (r *Router) viewsOf(ctx context.Context, current *catalog.Catalog) []*views.View {
+	if known := r.views.Load(); known != nil && known.catalog == current {
+		return known.views
+	}
+	bound := &boundViews{catalog: current}
+	for _, viewTable := range current.ViewTables() {
+		v, err := views.Open(context.WithoutCancel(ctx), current, r.Database(), viewTable)
+		if err == nil && viewTable.Fault == nil && viewTable.Doubt == nil {
+			bound.views = append(bound.views, v)
+		}
+	}
+	r.views.Store(bound)
+	return bound.views
+}
+
+// overViews gives a query that reads materialized views where they serve. The query has been bound over their tables,
+// so the account may read all that it gets from them.
+func (s *statement) overViews(ctx context.Context, query algebra.Rel) algebra.Rel {
+	current := s.store.Catalog()
+	// A write and a locking read must lock the rows that they read.
+	if len(current.ViewTables()) == 0 || s.withoutViews || s.operation.Writes || s.Parsed.Locks {
+		return query
+	}
+	setting, err := s.Session.System("kintsugi_views", false)
+	if err != nil || strings.EqualFold(setting.Value.Text(), "off") {
+		return query
+	}
+	query, s.verdicts = views.Serve(query, s.viewsOf(ctx, current), s.whyNotCurrent)
+	return query
+}
+
+// whyNotCurrent is empty if a view has the rows that the statement is to see.
+func (s *statement) whyNotCurrent(v *views.View) string {
+	t := clientOf(s.Session).Transaction
+	switch {
+	case s.store.Down(v.Layout.Shards[0]) != nil:
+		return "its shard is down"
+	case t == nil:
+		return ""
+	case t.isolation == Serializable:
+		return "a SERIALIZABLE transaction locks the tables that it reads"
+	case len(t.changed(v.SourceTables())) > 0:
+		return "it gets this transaction's changes only at the commit"
+	case t.HasSnapshot() && t.checkCovered([]*schema.Table{v.Table}) != nil:
+		return "it is newer than this transaction's snapshot"
+	}
+	return ""
+}
+
+// servingViews lists those that the latest plan reads.
+func (s *statement) servingViews() (serving []*views.View) {
+	for _, verdict := range s.verdicts {
+		if verdict.Obstacle == "" {
+			serving = append(serving, verdict.View)
+		}
+	}
+	return serving
+}
+
+// withSources adds to a plan's tables those behind its views: whatever keeps a query off a table keeps it off the table's views.
+func (s *statement) withSources(tables []*schema.Table) []*schema.Table {
+	for _, v := range s.servingViews() {
+		tables = slices.Concat(tables, v.SourceTables())
+	}
+	return tables
+}
+
+// describeViews names only views of which the account may read the name and every table.
+func (s *statement) describeViews() (described []plan.ViewUse) {
+	for _, verdict := range s.verdicts {
+		names := append(verdict.View.Sources(), verdict.View.Name)
+		if s.Admit == nil || algebra.All(names, func(name schema.Name) bool { return s.Admit(name) == nil }) {
+			use := plan.ViewUse{View: string(verdict.View.Name), Serves: verdict.Obstacle == "", Why: verdict.Obstacle}
+			described = append(described, use)
+		}
+	}
+	return described
+}
