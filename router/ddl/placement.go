@@ -12,6 +12,9 @@ import (
 
 // place gives a new table the placement that the topology lists, or else the statement's, or else the default one.
 func (j *job) place(table *schema.Table) (shardmap.Placement, error) {
+	if j.Statement.ChangesTemporary {
+		return shardmap.Placement{}, nil // It lies on no shard, whatever the topology says of its name.
+	}
 	topology, comments := j.Store.Topology(), j.Statement.Parsed.Placements()
 	if len(comments) == 0 {
 		return topology.PlacementFor(table)
