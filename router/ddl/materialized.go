@@ -43,6 +43,9 @@ func (j *job) bindMaterialized(ctx context.Context, m *catalog.Materialization, 
 
 // checkViews refuses an alteration after which a materialized view would have other groups.
 func (a *alteration) checkViews(ctx context.Context) error {
+	if a.old.AtRouter != "" {
+		return nil // A temporary table only hides the one that a view reads.
+	}
 	name := a.old.QualifiedName()
 	for _, viewTable := range a.Store.Catalog().ViewTablesOver(name) {
 		m := viewTable.Materializes()

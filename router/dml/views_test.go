@@ -66,6 +66,9 @@ func TestViewsFollowDDLAndTransactions(t *testing.T) {
 	}
 
 	other := c.another("")
+	other.run("CREATE TEMPORARY TABLE accounts (id INT, n INT)", "ALTER TABLE accounts DROP n")
+	other.want("SELECT COUNT(*) c FROM accounts", "c\n\"0\"")
+	other.run("DROP TEMPORARY TABLE accounts")
 	c.run("BEGIN", "DELETE FROM accounts WHERE id > 1")
 	c.passedOver(totalsQuery, "it gets this transaction's changes only at the commit")
 	c.want("SELECT COUNT(*) c FROM accounts", "c\n\"2\"")
