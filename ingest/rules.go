@@ -41,9 +41,9 @@ func newRules(table *schema.Table, settings Settings) *rules {
 	return r
 }
 
-// binderIn binds expressions over the row as it shows in a time zone. Nothing else of the session bears on them.
+// binderIn binds expressions over the row as it shows in a time zone. Of the session, only strict mode also bears on them.
 func (r *rules) binderIn(zone string) func(sql string) algebra.Expr {
-	env := &functions.Env{Now: r.settings.Env.Now, Zone: zone, Collation: schema.DefaultCollation}
+	env := &functions.Env{Now: r.settings.Env.Now, Zone: zone, Collation: schema.DefaultCollation, Strict: r.settings.Env.Strict}
 	row := map[string]algebra.Expr{}
 	for ordinal, column := range r.table.Columns {
 		stored := &algebra.Column{Name: column.Name, T: column.Type}
@@ -93,13 +93,17 @@ func (r *rules) check(cell func(*algebra.Column) schema.Value, number int64) err
 			continue
 		}
 		violated, err := functions.EvalOn(violation, cell)
-		if err != nil {
+		if schema.HasCode(err, schema.ErrUnsupported) {
 			return err
 		}
-		if violated.Int() == 0 {
+		if err == nil && violated.Int() == 0 {
 			continue
 		}
 		name := r.table.CheckName(r.table.Checks[i])
+		if err != nil {
+			// To MySQL, a check that cannot be computed is violated.
+			return schema.ErrCheckViolated.Errorf("Check constraint '%s' is violated: %v", name, err)
+		}
 		if number > 1 {
 			return schema.ErrCheckViolated.Errorf("Check constraint '%s' is violated at row %d.", name, number)
 		}

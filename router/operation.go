@@ -30,13 +30,13 @@ func OperationOf(node sqlparser.Statement) (Operation, bool) {
 	case sqlparser.TableStatement:
 		return Operation{IsQuery: true, run: (*statement).query}, true
 	case *sqlparser.ExplainStmt:
-		return Operation{run: (*statement).explain, columns: []string{explainColumn}}, true
+		return Operation{run: strictly((*statement).explain), columns: []string{explainColumn}}, true
 	case *sqlparser.Insert, *sqlparser.Update, *sqlparser.Delete, *sqlparser.Load:
-		return Operation{Writes: true, ChangesRows: true, run: (*statement).write}, true
+		return Operation{Writes: true, ChangesRows: true, run: strictly((*statement).write)}, true
 	case *sqlparser.CreateTable, *sqlparser.AlterTable, *sqlparser.DropTable, *sqlparser.TruncateTable, *sqlparser.RenameTable,
 		*sqlparser.CreateView, *sqlparser.AlterView, *sqlparser.DropView,
 		*sqlparser.CreateDatabase, *sqlparser.AlterDatabase, *sqlparser.DropDatabase:
-		return Operation{Writes: true, run: (*statement).define}, true
+		return Operation{Writes: true, run: strictly((*statement).define)}, true
 	case *sqlparser.Analyze:
 		return Operation{Writes: true, run: (*statement).define, columns: ddl.ReportColumns}, true
 	case *sqlparser.CallProc:
@@ -44,12 +44,20 @@ func OperationOf(node sqlparser.Statement) (Operation, bool) {
 		case checkProcedure:
 			return Operation{IsProcedure: true, run: (*statement).check, columns: checkColumns}, true
 		case loadProcedure:
-			return Operation{IsProcedure: true, Writes: true, run: (*statement).load}, true
+			return Operation{IsProcedure: true, Writes: true, run: strictly((*statement).load)}, true
 		case settleProcedure:
 			return Operation{IsProcedure: true, Writes: true, run: (*statement).settle, columns: settleColumns}, true
 		}
 	}
 	return Operation{}, false
+}
+
+// strictly runs a statement under the session's strict mode, which bears only on those that change data.
+func strictly(run func(*statement, context.Context) (*Result, error)) func(*statement, context.Context) (*Result, error) {
+	return func(s *statement, ctx context.Context) (*Result, error) {
+		s.Env.Strict = s.Strictness()
+		return run(s, ctx)
+	}
 }
 
 func (s *statement) fields(ctx context.Context) ([]bind.Field, error) {

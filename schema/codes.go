@@ -133,6 +133,7 @@ var (
 	ErrViewInvalid                    = Code{1356, "HY000"} // ER_VIEW_INVALID
 	ErrNoSuchTrigger                  = Code{1360, "HY000"} // ER_TRG_DOES_NOT_EXIST
 	ErrNoDefaultForField              = Code{1364, "HY000"} // ER_NO_DEFAULT_FOR_FIELD
+	ErrDivisionByZero                 = Code{1365, "22012"} // ER_DIVISION_BY_ZERO
 	ErrBadText                        = Code{1366, "HY000"} // ER_TRUNCATED_WRONG_VALUE_FOR_FIELD
 	ErrIllegalValueForType            = Code{1367, "22007"} // ER_ILLEGAL_VALUE_FOR_TYPE
 	ErrTooManyParameters              = Code{1390, "HY000"} // ER_PS_MANY_PARAM
@@ -169,6 +170,7 @@ var (
 	ErrForeignKeyColumnNotNull        = Code{1830, "HY000"} // ER_FK_COLUMN_NOT_NULL
 	ErrReadOnlyMode                   = Code{1836, "HY000"} // ER_READ_ONLY_MODE
 	ErrInvalidFieldSize               = Code{3013, "HY000"} // ER_INVALID_FIELD_SIZE
+	ErrLogarithmArgument              = Code{3020, "2201E"} // ER_INVALID_ARGUMENT_FOR_LOGARITHM
 	ErrQueryTimeout                   = Code{3024, "HY000"} // ER_QUERY_TIMEOUT
 	ErrAggregateInOrder               = Code{3029, "HY000"} // ER_AGGREGATE_ORDER_NON_AGG_QUERY
 	ErrIncorrectType                  = Code{3064, "HY000"} // ER_INCORRECT_TYPE

@@ -56,11 +56,13 @@ func Cast(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 	case from.Kind().Temporal():
 		return castTemporal(env, e, to)
 	}
-	return castNumber(numberBehind(env.digitsBehind(e, to)), to), nil
+	return env.castNumber(numberBehind(env.digitsBehind(e, to)), to), nil
 }
 
-// castNumber converts a number or a string to a number.
-func castNumber(e algebra.Expr, to schema.Type) algebra.Expr {
+// castNumber converts a number or a string to a number, and checks nothing.
+func castNumber(e algebra.Expr, to schema.Type) algebra.Expr { return new(Env).castNumber(e, to) }
+
+func (env *Env) castNumber(e algebra.Expr, to schema.Type) algebra.Expr {
 	if name := algebra.CallOf(e, "dayname"); name != nil && !isInteger(to) {
 		// MySQL reads DAYNAME as WEEKDAY where it wants a number with a fraction.
 		e = table["weekday"].call(countType(1), name.Args...)
@@ -84,7 +86,18 @@ func castNumber(e algebra.Expr, to schema.Type) algebra.Expr {
 	if from.Base == to.Base && from.Unsigned == to.Unsigned && from.Display == to.Display && sameDigits {
 		return e
 	}
-	return table[name].call(to, e)
+	if isString(from) {
+		return env.variant(name).call(to, e)
+	}
+	return env.narrowing(name).call(to, e)
+}
+
+// narrowing is a conversion to a type that may be too small. Only a written cast is checked for that.
+func (env *Env) narrowing(name string) *entry {
+	if env == nil || !env.inWrittenCast {
+		return table[name]
+	}
+	return env.variant(name)
 }
 
 // isFloatLiteral leaves out a negative constant, which MySQL computes from a literal.
@@ -139,7 +152,7 @@ func castToString(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error
 	}
 	sized := nullLike(stringOfLength(to.Length, to.Collation), e)
 	sized.Coercibility = to.Coercibility
-	return table["resize"].call(sized, e), nil
+	return env.narrowing("resize").call(sized, e), nil
 }
 
 // holdsAllOf reports whether one collation's character set has every character of another's.

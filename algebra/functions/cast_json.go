@@ -44,7 +44,11 @@ func castJSON(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error) {
 	case to.Kind() == schema.KindInt || to.Kind() == schema.KindUint:
 		name = "json integer"
 	}
-	return Cast(env, table[name].call(text, e), to)
+	if isInteger(to) && to.Base != schema.Year || isFloat(to) {
+		// The document is checked, and so its text need not be.
+		return castNumber(env.variant(name).call(text, e), to), nil
+	}
+	return Cast(env, env.variant(name).call(text, e), to)
 }
 
 // jsonScalar makes a JSON value of an SQL value. Text becomes a JSON string: it is not parsed.

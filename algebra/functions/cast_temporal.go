@@ -78,7 +78,7 @@ func asWholeDate(env *Env, e algebra.Expr) (algebra.Expr, error) {
 	if kind := e.Type().Kind(); kind.Temporal() || kind == schema.KindNull {
 		return asMoment(env, e)
 	}
-	return table["to whole date"].call(dateTimeType(writtenScale(e, readDateTime)), withWrittenZone(env, e)...), nil
+	return env.variant("to whole date").call(dateTimeType(writtenScale(e, readDateTime)), withWrittenZone(env, e)...), nil
 }
 
 // partialDateOnMySQL prints an argument from asWholeDate as it was written, so that MySQL reads it in its own way.
@@ -103,7 +103,7 @@ func castTemporal(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error
 	case from.Base == to.Base && from.Scale == to.Scale:
 		return e, nil
 	case to.Kind() == schema.KindTime:
-		return table["to time"].call(to.Nullable(), withWrittenZone(env, e)...), nil
+		return env.variant("to time").call(to.Nullable(), withWrittenZone(env, e)...), nil
 	case from.Base == schema.Timestamp && from.OddDates && env.AllowsZeroDate:
 		return sameDate(env, e, to)
 	case from.Kind() == schema.KindTime:
@@ -113,9 +113,9 @@ func castTemporal(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error
 		}
 		return castTemporal(env, table["addtime"].call(dateTimeType(from.Scale), today, e), to)
 	case to.Kind() == schema.KindDate:
-		return table["to date"].call(to.Nullable(), withWrittenZone(env, e)...), nil
+		return env.variant("to date").call(to.Nullable(), withWrittenZone(env, e)...), nil
 	}
-	return table["to datetime"].call(to.Nullable(), withWrittenZone(env, e)...), nil
+	return env.variant("to datetime").call(to.Nullable(), withWrittenZone(env, e)...), nil
 }
 
 // temporalToNumber reads a value's digits. For an integer the time is rounded, not the number.

@@ -168,7 +168,7 @@ func betweenOperands(env *Env, args []algebra.Expr) ([]algebra.Expr, error) {
 				"BETWEEN of a BIGINT UNSIGNED and a float past 2^63 has no one meaning; write the bound in digits")
 		}
 	}
-	args = []algebra.Expr{x, fitted(args[1], x), fitted(args[2], x)}
+	args = []algebra.Expr{x, fitted(env.checkedOperand(args[1], x), x), fitted(env.checkedOperand(args[2], x), x)}
 	numeric := anyOf(args, func(t schema.Type) bool { return t.Kind().Numeric() })
 	switch {
 	case !numeric && (anyOf(args, hasDate) && !anyOf(args, isJSON) || allOf(args, func(t schema.Type) bool { return t.Kind() == schema.KindTime })):

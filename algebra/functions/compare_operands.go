@@ -35,6 +35,7 @@ func isColumn(e algebra.Expr) bool {
 
 // operands converts two values to exact numbers, to dates and datetimes, or to one kind and collation.
 func (c comparison) operands(a, b algebra.Expr) (x, y algebra.Expr, err error) {
+	a, b = c.env.checkedOperand(a, b), c.env.checkedOperand(b, a)
 	s, t := a.Type(), b.Type()
 	switch {
 	case s.Kind() == schema.KindNull || t.Kind() == schema.KindNull:

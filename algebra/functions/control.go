@@ -35,7 +35,7 @@ func bindCase(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) 
 	last := len(args) - 1
 	written := choice{readsArm: true}
 	for i := 0; i < last; i += 2 {
-		written.conds, written.arms = append(written.conds, Condition(args[i])), append(written.arms, args[i+1])
+		written.conds, written.arms = append(written.conds, env.Condition(args[i])), append(written.arms, args[i+1])
 	}
 	written.arms = append(written.arms, args[last])
 	arms, t, err := unify(env, self.Name, written.arms)

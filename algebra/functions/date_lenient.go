@@ -23,9 +23,11 @@ func WrittenCast(env *Env, e algebra.Expr, to schema.Type) (algebra.Expr, error)
 	from := e.Type()
 	spellsDate := isString(from) || from.Kind().Numeric() && from.Base != schema.Bit
 	if !env.AllowsZeroDate || !hasDate(to) || !spellsDate {
-		return Cast(env, e, to)
+		written := *env
+		written.inWrittenCast = true
+		return Cast(&written, e, to)
 	}
-	return table["lenient date"].call(to.Nullable(), withWrittenZone(env, e)...), nil
+	return env.variant("lenient date").call(to.Nullable(), withWrittenZone(env, e)...), nil
 }
 
 func lenientDate(call *algebra.Call, args []schema.Value) (schema.Value, error) {

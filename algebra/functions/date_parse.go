@@ -23,7 +23,7 @@ func bindStrToDate(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, er
 		t = layoutType(layout.Text())
 	}
 	if env.AllowsZeroDate && hasDate(t) {
-		self = table["lenient str_to_date"]
+		self = env.variant("lenient str_to_date")
 	}
 	return self.call(t, args...), nil
 }

@@ -66,7 +66,7 @@ func bindDivide(env *Env, self *entry, written []algebra.Expr) (algebra.Expr, er
 		t = schema.DecimalType(a.Digits()+b.Scale+extraQuotientDigits, a.Scale+extraQuotientDigits)
 		if cutsByArm(env, written, t) {
 			return env.byArm(written[0], t, func(dividend algebra.Expr) algebra.Expr {
-				return env.byArm(written[1], t, func(divisor algebra.Expr) algebra.Expr { return quotientOfArms(dividend, divisor, t) })
+				return env.byArm(written[1], t, func(divisor algebra.Expr) algebra.Expr { return env.quotientOfArms(dividend, divisor, t) })
 			}), nil
 		}
 	}
@@ -95,12 +95,12 @@ func cutsByArm(env *Env, operands []algebra.Expr, t schema.Type) bool {
 	return false
 }
 
-func quotientOfArms(dividend, divisor algebra.Expr, t schema.Type) algebra.Expr {
+func (env *Env) quotientOfArms(dividend, divisor algebra.Expr, t schema.Type) algebra.Expr {
 	places := computedPlaces(dividend, divisor)
 	if places > t.Scale {
-		return table["rounded quotient"].call(t, dividend, divisor)
+		return env.variant("rounded quotient").call(t, dividend, divisor)
 	}
-	return castNumber(table["cut quotient"].call(schema.DecimalType(wholeDigits(t)+places, places), dividend, divisor), t)
+	return castNumber(env.variant("cut quotient").call(schema.DecimalType(wholeDigits(t)+places, places), dividend, divisor), t)
 }
 
 // divisionRounding cuts a quotient whose computed places end at the result's last digit, as nothing is left to round by.

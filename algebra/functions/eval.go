@@ -2,6 +2,7 @@ package functions
 
 import (
 	"slices"
+	"strings"
 
 	"kintsugi/algebra"
 	"kintsugi/schema"
@@ -39,7 +40,7 @@ func EvalOn(e algebra.Expr, cell func(*algebra.Column) schema.Value) (schema.Val
 
 // evalArguments leaves NULL for the arguments that MySQL would not reach, so that their errors are not raised.
 func evalArguments(call *algebra.Call, cell func(*algebra.Column) schema.Value) ([]schema.Value, error) {
-	args, name := make([]schema.Value, len(call.Args)), call.Fn.Name
+	args, name := make([]schema.Value, len(call.Args)), strings.TrimPrefix(call.Fn.Name, checkedPrefix)
 	for i := 0; i < len(args); i++ {
 		v, err := EvalOn(call.Args[i], cell)
 		if err != nil {

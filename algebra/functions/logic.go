@@ -18,7 +18,9 @@ func init() {
 		nullTest("is null", true, "isnull"), nullTest("is not null", false),
 		&entry{
 			minArgs: 1, maxArgs: 1,
-			bind: func(_ *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) { return Not(Condition(args[0])), nil },
+			bind: func(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
+				return Not(env.Condition(args[0])), nil
+			},
 			Function: algebra.Function{Name: "not", Strict: true, Predicate: true, Forms: everywhere(template("(NOT {?0})")),
 				Eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 					return schema.BoolValue(args[0].Int() == 0), nil
@@ -26,8 +28,8 @@ func init() {
 		},
 		&entry{
 			minArgs: 2, maxArgs: 2,
-			bind: func(_ *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
-				a, b := Condition(args[0]), Condition(args[1])
+			bind: func(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+				a, b := env.Condition(args[0]), env.Condition(args[1])
 				return self.call(nullLike(boolType, a, b), a, b), nil
 			},
 			Function: algebra.Function{Name: "xor", Strict: true, Predicate: true, Forms: everywhere(template("({?0} <> {?1})")),
@@ -146,8 +148,8 @@ func connective(name string, decisive bool) *entry {
 func truthTest(name string, truth, negated bool) *entry {
 	return &entry{
 		minArgs: 1, maxArgs: 1,
-		bind: func(_ *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
-			return self.call(nullLike(boolType), Condition(args[0])), nil
+		bind: func(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error) {
+			return self.call(nullLike(boolType), env.Condition(args[0])), nil
 		},
 		Function: algebra.Function{
 			Name: name, Predicate: true, Forms: everywhere(template("({?0} " + strings.ToUpper(name) + ")")),

@@ -27,11 +27,15 @@ type Env struct {
 	InFilter bool
 	// AllowsZeroDate says that sql_mode lacks NO_ZERO_DATE, so that '0000-00-00' may meet a date, and a cast keeps a zero TIMESTAMP.
 	AllowsZeroDate bool
+	// Strict is set for a statement that changes data.
+	Strict Strictness
 	// Unrepeatable, unless it is nil, is set once binding has met the clock or chance.
 	Unrepeatable *bool
 
 	// exactFloats compares floats bit for bit, whatever their Display.
 	exactFloats bool
+	// inWrittenCast is set while a CAST of the statement is bound, which warns if the value does not fit.
+	inWrittenCast bool
 	// choices and dateTexts are nil until ForStatement.
 	choices   map[algebra.Expr]choice
 	dateTexts map[algebra.Expr]dateText
@@ -49,6 +53,8 @@ type entry struct {
 	// bind converts the arguments and settles the result's type. It usually ends in self.call,
 	// and may instead return another expression that means the same.
 	bind func(env *Env, self *entry, args []algebra.Expr) (algebra.Expr, error)
+	// warning is set for a checked variant.
+	warning *warning
 }
 
 var table = map[string]*entry{}
@@ -67,6 +73,9 @@ func define(entries ...*entry) {
 
 // call applies the entry to arguments that are already converted.
 func (e *entry) call(t schema.Type, args ...algebra.Expr) algebra.Expr {
+	if e.warning != nil && e.warning.ruledOut != nil && e.warning.ruledOut(t, args) {
+		e = plainEntry(&e.Function)
+	}
 	t.OddDates = hasDate(t) && anyOf(args, hasOddDates)
 	return Fold(&algebra.Call{Fn: &e.Function, Args: args, T: t.Computed()})
 }
@@ -91,7 +100,7 @@ func Call(env *Env, name string, args ...algebra.Expr) (algebra.Expr, error) {
 	if e.Volatile {
 		env.NoteUnrepeatable()
 	}
-	return e.bind(env, e, args)
+	return e.bind(env, env.variant(e.Name), args)
 }
 
 // NoteUnrepeatable says that the statement may give another answer on the same rows.

@@ -93,7 +93,7 @@ func asWrappedInt(env *Env, e algebra.Expr) (algebra.Expr, error) {
 		return e, nil
 	}
 	if isColumn(e) && isString(numberBehind(e).Type()) {
-		return table["column integer"].call(nullLike(signedType, e), e), nil
+		return env.variant("column integer").call(nullLike(signedType, e), e), nil
 	}
 	return Cast(env, e, signedType)
 }

@@ -289,7 +289,7 @@ func (a *aggregation) variance(sample bool) algebra.Expr {
 // ofSample turns the variance or the covariance of a population into that of a sample.
 func (a *aggregation) ofSample(variance, arg algebra.Expr) algebra.Expr {
 	n := a.count(arg)
-	return a.call("/", a.call("*", variance, n), a.call("-", n, algebra.IntConst(1)))
+	return a.divide(a.call("*", variance, n), a.call("-", n, algebra.IntConst(1)))
 }
 
 func (a *aggregation) groupConcat(call *sqlparser.GroupConcatExpr) algebra.Expr {

@@ -23,7 +23,7 @@ func (a *aggregation) average(arg algebra.Expr) algebra.Expr {
 	sum, count := a.sum(arg), a.count(arg)
 	t := arg.Type()
 	if t.Kind() == schema.KindFloat {
-		return a.call("/", sum, count)
+		return a.divide(sum, count)
 	}
 	shown := schema.DecimalType(t.Digits()+quotientDigits, t.Scale+quotientDigits)
 	// If the shown digits fill their last word, MySQL has no further digit to round by, and truncates.
@@ -34,7 +34,7 @@ func (a *aggregation) average(arg algebra.Expr) algebra.Expr {
 		exact := a.keep(functions.Quotient(sum, count, scale, true))
 		a.b.unrounded[average] = unroundedValue{
 			exact:  retyped(exact, schema.DecimalType(t.Digits()-t.Scale+scale, scale)),
-			double: a.call("/", a.cast(sum, doubleType), count),
+			double: a.divide(a.cast(sum, doubleType), count),
 		}
 	}
 	return average
@@ -86,7 +86,7 @@ func (b *binder) apply(name string, args ...algebra.Expr) (algebra.Expr, error) 
 		return shown, nil
 	case name == "/" && t.Kind() == schema.KindDecimal:
 		quotient, err := functions.Quotient(unrounded[0], unrounded[1], t.Scale, false)
-		return retyped(quotient, t), err
+		return b.Env.Checked(retyped(quotient, t)), err
 	}
 	exact, err := b.call(name, unrounded...)
 	if err != nil || t.Kind() != schema.KindDecimal {

@@ -39,7 +39,7 @@ func (b *binder) condition(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return functions.Condition(bound), nil
+	return b.Env.Condition(bound), nil
 }
 
 func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Expr, error) {
@@ -51,6 +51,7 @@ func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Exp
 	if err != nil {
 		return nil, err
 	}
+	cond = b.Env.Filter(cond, in == onClause || len(s.sources) > 1)
 	if in == whereClause {
 		cond = s.matchZeroDates(cond)
 	}
@@ -191,9 +192,9 @@ func (b *binder) logical(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	case err != nil:
 		return nil, err
 	case isAnd:
-		return functions.And(conds...), nil
+		return b.Env.InOrder(functions.And(conds...)), nil
 	}
-	return functions.Or(conds...), nil
+	return b.Env.InOrder(functions.Or(conds...)), nil
 }
 
 func (b *binder) unary(e *sqlparser.UnaryExpr, s *scope) (algebra.Expr, error) {
@@ -225,7 +226,7 @@ func (b *binder) caseExpr(e *sqlparser.CaseExpr, s *scope) (algebra.Expr, error)
 		if subject != nil {
 			cond = f.call("=", functions.Plain(subject), functions.Plain(cond))
 		}
-		args = append(args, functions.Condition(cond), f.keep(b.expr(when.Val, s)))
+		args = append(args, b.Env.Condition(cond), f.keep(b.expr(when.Val, s)))
 	}
 	otherwise := e.Else
 	if otherwise == nil {

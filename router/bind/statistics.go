@@ -108,7 +108,7 @@ func (a *aggregation) correlation(covariance, x, y algebra.Expr) algebra.Expr {
 	correlation := covariance
 	for _, value := range []algebra.Expr{a.cast(x, doubleType), a.cast(y, doubleType)} {
 		varies = append(varies, a.call("<", a.add(aggregates.Min, doubleType, value), a.add(aggregates.Max, doubleType, value)))
-		correlation = a.call("/", correlation, a.call("sqrt", a.add(aggregates.Variance, doubleType, value)))
+		correlation = a.divide(correlation, a.call("sqrt", a.add(aggregates.Variance, doubleType, value)))
 	}
 	bounded := a.call("greatest", a.call("least", correlation, algebra.IntConst(1)), algebra.IntConst(-1))
 	return a.onlyWhere(functions.And(varies...), bounded)

@@ -45,7 +45,7 @@ func (b *binder) atFullScale(name string, args []algebra.Expr, result algebra.Ex
 		if err != nil {
 			return nil, err
 		}
-		result = quotient
+		result = b.Env.Checked(quotient)
 	case !slices.Contains(keepScale, name):
 		return result, nil
 	case b.unrounded[result].exact != nil:

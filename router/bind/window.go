@@ -258,7 +258,7 @@ func (b *binder) intervalBound(bound algebra.FrameBound, amount algebra.Expr, un
 ) (algebra.FrameBound, error) {
 	start := time.Date(1000, time.January, 1, 0, 0, 0, 0, time.UTC)
 	origin := algebra.NewConst(schema.DateTimeValue(start.UnixMicro()), schema.Type{Base: schema.DateTime, Scale: 6})
-	moved, err := b.call("date_add", origin, amount, unitConst(unit))
+	moved, err := b.unchecked("date_add", origin, amount, unitConst(unit))
 	end, ok := moved.(*algebra.Const)
 	if err != nil || !ok || end.Value.IsNull() || end.Value.Int() < origin.Value.Int() {
 		return bound, errBadFrame
