@@ -172,10 +172,10 @@ func (r *clientRows) end(failure error) {
 		return
 	}
 	r.failure = failure
-	switch failure { //nolint:errorlint // A wrapped EOF is a lost connection.
-	case nil:
+	if failure == nil {
 		failure = context.Cause(r.ctx)
-	case io.EOF:
+	}
+	if failure == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
 		failure = nil
 	}
 	defer r.execution.end(r.count, failure)

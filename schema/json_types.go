@@ -182,7 +182,7 @@ func JSONStringEnd(text string, start int) int {
 func jsonTokens(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for at := 0; at < len(text); {
-			end := at + 1
+			var end int
 			switch c := text[at]; {
 			case c == '"':
 				end = JSONStringEnd(text, at)

@@ -63,7 +63,7 @@ func (l *Layout) Trusted(table *schema.Table, p Placement, breach Breach) *Layou
 		doubt.Copies = true
 	default:
 		// A view's definition tells whether its rows are parts.
-		doubt.Parts = l.Spread == Scattered && !(table.View && p.Guess) || l.split
+		doubt.Parts = l.Spread == Scattered && (!table.View || !p.Guess) || l.split
 		trusted.Spread, trusted.Key, trusted.ByPart = Scattered, -1, nil
 		trusted.Rule, trusted.StrayNulls, trusted.prunes = "", false, false
 		if key := table.PrimaryKey(); key != nil && !l.HasLocalID(key) {

@@ -245,7 +245,7 @@ func finiteOnDuckDB(p algebra.Printer, call *algebra.Call) string {
 }
 
 func failUnlessFinite(sql string) string {
-	return "(CASE WHEN NOT isfinite(" + unwrapped(sql) + ") THEN error('DOUBLE value is out of range') ELSE " + unwrapped(sql) + " END)"
+	return "(CASE WHEN NOT isfinite(" + algebra.Bare(sql) + ") THEN error('DOUBLE value is out of range') ELSE " + algebra.Bare(sql) + " END)"
 }
 
 // nonZero makes a printed divisor NULL where it is zero. It returns "" where DuckDB, whose NULLIF repeats its argument, must not.
@@ -256,5 +256,5 @@ func nonZero(p algebra.Printer, divisor algebra.Expr, sql string) string {
 	if p.Engine() == schema.DuckDB && !repeatable(divisor) {
 		return ""
 	}
-	return "NULLIF(" + unwrapped(sql) + ", 0)"
+	return "NULLIF(" + algebra.Bare(sql) + ", 0)"
 }

@@ -142,7 +142,7 @@ func toTextForm(p algebra.Printer, call *algebra.Call) string {
 	case from.Base == schema.Year:
 		return "lpad(" + castSQL(p.Value(e), p.TypeName(call.T)) + ", 4, '0')"
 	case from.Kind() == schema.KindDecimal && p.Engine() == schema.Postgres:
-		return fmt.Sprintf("CAST(round(%s, %d) AS TEXT)", unwrapped(p.Value(e)), from.Scale)
+		return fmt.Sprintf("CAST(round(%s, %d) AS TEXT)", algebra.Bare(p.Value(e)), from.Scale)
 	case from.Scale >= schema.MaxDigits:
 		return ""
 	case from.Scale > 0:
@@ -180,5 +180,5 @@ func resizeForm(p algebra.Printer, call *algebra.Call) string {
 	if call.T.Kind() == schema.KindBytes {
 		return ""
 	}
-	return fmt.Sprintf("LEFT(%s, %d)", unwrapped(p.Value(call.Args[0])), min(call.T.Length, 1<<31-1))
+	return fmt.Sprintf("LEFT(%s, %d)", algebra.Bare(p.Value(call.Args[0])), min(call.T.Length, 1<<31-1))
 }

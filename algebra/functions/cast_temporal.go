@@ -329,7 +329,7 @@ func temporalTextForm(c *calendar, call *algebra.Call) string {
 func (c *calendar) cutToScale(e algebra.Expr, layout string) string {
 	sql := c.formatted(e, layout)
 	if scale := e.Type().Scale; scale > 0 && scale < schema.MaxTemporalScale {
-		return fmt.Sprintf("left(%s, %d)", unwrapped(sql), scale-schema.MaxTemporalScale)
+		return fmt.Sprintf("left(%s, %d)", algebra.Bare(sql), scale-schema.MaxTemporalScale)
 	}
 	return sql
 }

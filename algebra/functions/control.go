@@ -75,10 +75,10 @@ func evalCase(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 func caseForm(p algebra.Printer, call *algebra.Call) string {
 	words, args := []string{"(CASE"}, call.Args
 	for ; len(args) > 1; args = args[2:] {
-		words = append(words, "WHEN", unwrapped(p.Condition(args[0])), "THEN", unwrapped(p.Value(args[1])))
+		words = append(words, "WHEN", algebra.Bare(p.Condition(args[0])), "THEN", algebra.Bare(p.Value(args[1])))
 	}
 	if !isNullConst(args[0]) {
-		words = append(words, "ELSE", unwrapped(p.Value(args[0])))
+		words = append(words, "ELSE", algebra.Bare(p.Value(args[0])))
 	}
 	sql := strings.Join(words, " ") + " END)"
 	// DuckDB 2.0 fails to bind a comparison whose string it finds to be always NULL, unless a function hides the arms.

@@ -70,7 +70,7 @@ func lastDayOfMonth(_ *algebra.Call, args []schema.Value) (schema.Value, error) 
 
 func lastDayForm(c *calendar, call *algebra.Call) string {
 	m := c.moment(call.Args[0])
-	return c.pick(castSQL(c.truncated("month", m).sql+" + INTERVAL '1 month -1 day'", "DATE"), "last_day("+unwrapped(m.sql)+")")
+	return c.pick(castSQL(c.truncated("month", m).sql+" + INTERVAL '1 month -1 day'", "DATE"), "last_day("+algebra.Bare(m.sql)+")")
 }
 
 func makeDate(call *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -283,7 +283,7 @@ func (c *calendar) formattedMoment(m moment, layout string) string {
 	pattern := ""
 	flush := func() {
 		if pattern != "" {
-			pieces = append(pieces, c.pick("to_char(", "strftime(")+unwrapped(c.timestamp(m))+", "+c.quoted(pattern)+")")
+			pieces = append(pieces, c.pick("to_char(", "strftime(")+algebra.Bare(c.timestamp(m))+", "+c.quoted(pattern)+")")
 		}
 		pattern = ""
 	}

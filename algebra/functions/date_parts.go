@@ -133,7 +133,7 @@ func clockPart(name string, digits int) *entry {
 		func(c *calendar, call *algebra.Call) string {
 			m := c.moment(call.Args[0])
 			if m.t.Kind() == schema.KindTime {
-				return "abs(" + unwrapped(c.within(unit, m)) + ")"
+				return "abs(" + algebra.Bare(c.within(unit, m)) + ")"
 			}
 			return c.within(unit, m)
 		}).typed(countType(digits), asClock)

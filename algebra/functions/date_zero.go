@@ -188,4 +188,4 @@ func dateDigitsOnMySQL(p algebra.Printer, e algebra.Expr) string {
 }
 
 // inCalendarOnMySQL is the condition that a date is not an odd one.
-func inCalendarOnMySQL(m moment) string { return "TO_DAYS(" + unwrapped(m.sql) + ") IS NOT NULL" }
+func inCalendarOnMySQL(m moment) string { return "TO_DAYS(" + algebra.Bare(m.sql) + ") IS NOT NULL" }

@@ -195,7 +195,7 @@ func (c *calendar) plusSeconds(m moment, seconds string) moment {
 // epochSeconds is seconds, on MySQL too.
 func (c *calendar) epochSeconds(m moment) string {
 	if c.Engine() == schema.MySQL {
-		return fmt.Sprintf("(TO_SECONDS(%s) - %d)", unwrapped(m.sql), dayNumberOfEpoch*secondsPerDay)
+		return fmt.Sprintf("(TO_SECONDS(%s) - %d)", algebra.Bare(m.sql), dayNumberOfEpoch*secondsPerDay)
 	}
 	return c.seconds(m)
 }
@@ -293,7 +293,7 @@ func unixTimestampForm(c *calendar, call *algebra.Call) string {
 		return ""
 	}
 	if c.Engine() == schema.MySQL && zone == time.UTC && e.Type().OddDates {
-		return "UNIX_TIMESTAMP(" + unwrapped(c.Value(e)) + ")"
+		return "UNIX_TIMESTAMP(" + algebra.Bare(c.Value(e)) + ")"
 	}
 	if c.Engine() == schema.MySQL && zone == time.UTC {
 		return "UNIX_TIMESTAMP(" + mysqlScaled(c, e) + ")"
@@ -326,7 +326,7 @@ func fromUnixTimeForm(c *calendar, call *algebra.Call) string {
 	e, zone := call.Args[0], c.zone(call, 1)
 	t, seconds := e.Type(), c.often(e)
 	if c.Engine() == schema.MySQL {
-		return c.toZone(moment{"FROM_UNIXTIME(" + unwrapped(seconds) + ")", call.T}, zone).sql
+		return c.toZone(moment{"FROM_UNIXTIME(" + algebra.Bare(seconds) + ")", call.T}, zone).sql
 	}
 	if !t.Kind().Exact() || t.Scale > schema.MaxTemporalScale {
 		return ""
@@ -335,7 +335,7 @@ func fromUnixTimeForm(c *calendar, call *algebra.Call) string {
 	if t.Scale == 0 {
 		m = c.plusSeconds(m, castSQL(seconds, "BIGINT"))
 	} else {
-		m = c.plusSeconds(m, castSQL("floor("+unwrapped(seconds)+")", "BIGINT"))
+		m = c.plusSeconds(m, castSQL("floor("+algebra.Bare(seconds)+")", "BIGINT"))
 		m.sql = "(" + m.sql + " + " + c.interval(castSQL(castSQL(seconds+" % 1", "DECIMAL(7,6)")+" * 1000000", "BIGINT"), "microsecond") + ")"
 	}
 	return caseSQL(fmt.Sprintf("%s >= 0 AND %[1]s < %d", seconds, endOfInstants/schema.MicrosPerSecond), c.toZone(m, zone).sql)

@@ -97,7 +97,7 @@ func integerQuotient(p algebra.Printer, call *algebra.Call, scale int, shifts [2
 			if room < 1 || !repeatable(a) || !repeatable(b) {
 				return ""
 			}
-			guards = append(guards, "abs("+unwrapped(p.Value(e))+") >= "+castSQL("'"+tenTo(room)+"'", p.TypeName(schema.DecimalType(room+1, 0))))
+			guards = append(guards, "abs("+algebra.Bare(p.Value(e))+") >= "+castSQL("'"+tenTo(room)+"'", p.TypeName(schema.DecimalType(room+1, 0))))
 		}
 		operands[i] = castSQL(unscaledOnDuckDB(p, e), integer)
 		if shifts[i] > 0 {

@@ -95,36 +95,11 @@ func printedAs(sql string, t schema.Type) algebra.Expr {
 }
 
 // castSQL is CAST(operand AS name), without the parentheses that the operand no longer needs.
-func castSQL(operand, name string) string { return "CAST(" + unwrapped(operand) + " AS " + name + ")" }
-
-// unwrapped drops the parentheses around the whole of an operand, or of operands joined by operators.
-func unwrapped(sql string) string {
-	inner := algebra.Bare(sql)
-	if len(inner) == len(sql) {
-		return sql
-	}
-	depth, quote := 0, byte(0)
-	for _, c := range []byte(inner) {
-		switch {
-		case c == quote:
-			quote = 0
-		case quote != 0:
-		case c == '\'', c == '"', c == '`':
-			quote = c
-		case c == '(':
-			depth++
-		case c == ')':
-			if depth--; depth < 0 {
-				return sql
-			}
-		}
-	}
-	return inner
-}
+func castSQL(operand, name string) string { return "CAST(" + algebra.Bare(operand) + " AS " + name + ")" }
 
 // collatedSQL gives MySQL text of any character set exactly this collation.
 func collatedSQL(p algebra.Printer, operand string, collation schema.Collation) string {
-	sql := "CONVERT(" + unwrapped(operand) + " USING " + collation.Charset() + ")"
+	sql := "CONVERT(" + algebra.Bare(operand) + " USING " + collation.Charset() + ")"
 	if usual, _ := schema.CharsetCollation(collation.Charset()); usual == collation && p.Collates(collation) {
 		return sql
 	}

@@ -37,7 +37,7 @@ func narrowFirst(form algebra.Form, room func(*algebra.Call) []int) algebra.Form
 		} else if wide == "" {
 			wide = p.Fallback(call)
 		}
-		return "COALESCE(" + unwrapped(quick) + ", " + unwrapped(wide) + ")"
+		return "COALESCE(" + algebra.Bare(quick) + ", " + algebra.Bare(wide) + ")"
 	}
 }
 

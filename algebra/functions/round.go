@@ -45,7 +45,7 @@ func absForm(p algebra.Printer, call *algebra.Call) string {
 	case call.T.Unsigned:
 		return unchanged(p, call)
 	case call.T.Kind() == schema.KindInt:
-		return "abs(" + unwrapped(asBigInt(p, e)) + ")"
+		return "abs(" + algebra.Bare(asBigInt(p, e)) + ")"
 	}
 	return expand(p, "abs({0})", call.Args...)
 }
@@ -265,7 +265,7 @@ func placesForm(p algebra.Printer, call *algebra.Call, mode rounding) string {
 	case p.Engine() == schema.Postgres && isInteger(from):
 		return narrowed(p, fmt.Sprintf("%s(%s, %d)", name, castSQL(p.Value(e), "NUMERIC"), places), call.T)
 	case p.Engine() == schema.Postgres:
-		return fmt.Sprintf("%s(%s, %d)", name, unwrapped(p.Value(e)), places)
+		return fmt.Sprintf("%s(%s, %d)", name, algebra.Bare(p.Value(e)), places)
 	case places >= 0 && mode == halfAwayFromZero:
 		return castSQL(p.Value(e), p.TypeName(call.T))
 	case from.Digits() >= schema.MaxDigits && mode == halfAwayFromZero:

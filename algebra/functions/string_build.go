@@ -77,7 +77,7 @@ func withinPacket(p algebra.Printer, call *algebra.Call, sql string) string {
 	if !repeatable(call) {
 		return ""
 	}
-	return fmt.Sprintf("(CASE WHEN %s(%s) <= %d THEN %s END)", byteCounter(p, call.T), unwrapped(sql), packetLimit, sql)
+	return fmt.Sprintf("(CASE WHEN %s(%s) <= %d THEN %s END)", byteCounter(p, call.T), algebra.Bare(sql), packetLimit, sql)
 }
 
 func evalConcatWS(call *algebra.Call, args []schema.Value) (schema.Value, error) {

@@ -118,13 +118,13 @@ func (c *calendar) literal(micros int64, t schema.Type) string {
 
 // field reads a part that both engines know by one name: year, quarter, month, day, doy, dow, isodow, hour or minute.
 func (c *calendar) field(name string, m moment) string {
-	sql := "date_part('" + name + "', " + unwrapped(m.sql) + ")"
+	sql := "date_part('" + name + "', " + algebra.Bare(m.sql) + ")"
 	return c.pick(castSQL(sql, "INTEGER"), sql)
 }
 
 // truncated is the start of a year, a month, a day, an hour, a minute or a second.
 func (c *calendar) truncated(unit string, m moment) moment {
-	sql := "date_trunc('" + unit + "', " + unwrapped(c.timestamp(m)) + ")"
+	sql := "date_trunc('" + unit + "', " + algebra.Bare(c.timestamp(m)) + ")"
 	return moment{sql, dateTimeType(0)}
 }
 
@@ -142,7 +142,7 @@ func (c *calendar) seconds(m moment) string {
 		m = c.truncated("second", m)
 	}
 	if c.Engine() == schema.Postgres {
-		return castSQL("date_part('epoch', "+unwrapped(m.sql)+")", "BIGINT")
+		return castSQL("date_part('epoch', "+algebra.Bare(m.sql)+")", "BIGINT")
 	}
 	return c.quotient(c.epochMicros(m), schema.MicrosPerSecond)
 }
@@ -151,7 +151,7 @@ func (c *calendar) seconds(m moment) string {
 func (c *calendar) epochMicros(m moment) string {
 	switch {
 	case c.Engine() == schema.DuckDB:
-		return "epoch_us(" + unwrapped(c.timestamp(m)) + ")"
+		return "epoch_us(" + algebra.Bare(c.timestamp(m)) + ")"
 	case m.t.Scale == 0:
 		return "(" + c.seconds(m) + " * 1000000)"
 	}
@@ -210,7 +210,7 @@ func (c *calendar) plusMicros(m moment, micros int64) moment {
 // capped makes NULL of what lies past the year 9999. LEAST skips a NULL, so that too ends as NULL.
 func (c *calendar) capped(m moment) string {
 	limit := c.literal(schema.MaxDateTime+1, m.t)
-	return "NULLIF(LEAST(" + unwrapped(m.sql) + ", " + limit + "), " + limit + ")"
+	return "NULLIF(LEAST(" + algebra.Bare(m.sql) + ", " + limit + "), " + limit + ")"
 }
 
 // refusal fails on PostgreSQL, for the rows that reach it, with an error that holds a message.
@@ -237,10 +237,10 @@ func init() {
 func caseSQL(arms ...string) string {
 	sql := "(CASE"
 	for ; len(arms) > 1; arms = arms[2:] {
-		sql += " WHEN " + arms[0] + " THEN " + unwrapped(arms[1])
+		sql += " WHEN " + arms[0] + " THEN " + algebra.Bare(arms[1])
 	}
 	if len(arms) == 1 {
-		sql += " ELSE " + unwrapped(arms[0])
+		sql += " ELSE " + algebra.Bare(arms[0])
 	}
 	return sql + " END)"
 }

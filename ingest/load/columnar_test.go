@@ -17,7 +17,7 @@ import (
 // arrowStream has one column, x, whose values are given as a JSON array.
 func arrowStream(t *testing.T, typ arrow.DataType, values string) string {
 	t.Helper()
-	column, _, err := array.FromJSON(memory.DefaultAllocator, typ, strings.NewReader(values), array.WithUseNumber())
+	column, _, err := array.FromJSON(memory.DefaultAllocator, typ, strings.NewReader(values))
 	if err != nil {
 		t.Fatal(err)
 	}

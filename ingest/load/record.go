@@ -56,14 +56,12 @@ func namedField(name string) field {
 	return field{name: name}
 }
 
-// role says what becomes of a field that no column is named for.
+// role says what becomes of a field that no column is named for. One without a role stops the load.
 type role uint8
 
 const (
-	// ordinary fields stop the load.
-	ordinary role = iota
 	// unwanted fields are those that --columns leaves out.
-	unwanted
+	unwanted role = iota + 1
 	// nameless fields must be empty.
 	nameless
 	// rowLabels is the field without a name where pandas and R put their row numbers. It must hold nothing else.

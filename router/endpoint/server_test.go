@@ -157,7 +157,7 @@ func TestClientThatStopsReadingGivesUpItsPlace(t *testing.T) {
 	boss.exec("CREATE TABLE many AS SELECT a.n FROM numbers a, numbers b WHERE b.n < 6")
 	const large = "SELECT REPEAT('x', 5000 + a.n) FROM many a, many b WHERE a.n + b.n < 20"
 	stalled := must(server.admin.open(t, "").QueryContext(t.Context(), large))(t)
-	defer stalled.Close()
+	defer func() { _ = stalled.Close() }()
 	boss.want("SELECT MAX(a.n + b.n) AS most FROM many a, numbers b", "most\n1998")
 	rows := 0
 	for stalled.Next() {

@@ -77,7 +77,7 @@ func Mutate(m *algebra.Mutation, options Options, w Writer) *Change {
 	case whole && c.Key == nil && m.Table.Adopted && m.Kind == algebra.Delete:
 		c.OnShards = p.mutationStage(rows.deletion(), rows.shards())
 	case w.RowByRow || options.ScansOnly:
-	case c.holderOf(fixed) != nil && rows.limit != 0 && !(m.Table.Adopted && w.InTransaction):
+	case c.holderOf(fixed) != nil && rows.limit != 0 && (!m.Table.Adopted || !w.InTransaction):
 		// Recovery could not tell whether an application has changed the row since. A lone write to one shard needs none.
 		c.planByKey(p, rows, fixed)
 	case whole && c.LocksTable:
