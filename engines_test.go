@@ -12,7 +12,8 @@ import (
 // knowEngines lists the code that may tell the engines apart.
 var knowEngines = []string{
 	"rewrite/", "algebra/functions/", "algebra/aggregates/", // the dialects, and the forms that they print
-	"config/", "backends/", "ingest/cdc/session.go", // from a URL's scheme to its protocol
+	"config/", "backends/", // from a URL's scheme to its protocol
+	"ingest/cdc/session.go", "ingest/cdc/mirror.go", // from that to the kind of log, and what it carries
 	"bench/", "testenv/", // these set up servers of their own
 }
 

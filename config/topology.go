@@ -59,6 +59,9 @@ type Shard struct {
 	Replicas  []string
 }
 
+// Embedded reports whether the shard is a file of the router's own engine.
+func (s Shard) Embedded() bool { return s.Engine == schema.DuckDB }
+
 // Load reads a topology file.
 func Load(path string) (*Topology, error) {
 	file, err := os.Open(path)

@@ -57,11 +57,11 @@ const mirrorChunkRows = 50_000
 func newMirrors(topology *config.Topology, store *txn.Store, newPipeline func(*config.Pipeline) *pipeline) *Mirrors {
 	ms := &Mirrors{topology: topology, store: store, wake: make(chan struct{}, 1), next: newRound()}
 	ms.pipelines = make([]*pipeline, len(topology.Shards))
-	if topology.Shards[0].Engine != schema.DuckDB {
+	if !topology.Shards[0].Embedded() {
 		return ms
 	}
 	for number, shard := range topology.Shards {
-		if shard.Engine == schema.DuckDB {
+		if shard.Embedded() {
 			continue
 		}
 		p := newPipeline(&config.Pipeline{
@@ -76,7 +76,7 @@ func newMirrors(topology *config.Topology, store *txn.Store, newPipeline func(*c
 
 // start also runs without any mirror in the topology, to clear away those of earlier days.
 func (ms *Mirrors) start(ctx context.Context, running *sync.WaitGroup) {
-	if ms.topology.Shards[0].Engine != schema.DuckDB {
+	if !ms.topology.Shards[0].Embedded() {
 		return
 	}
 	running.Go(func() { ms.keepTables(ctx) })
