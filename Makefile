@@ -30,8 +30,9 @@ dist:
 demo: build
 	bin/kintsugi demo $(DEMOFLAGS)
 
+# make lint runs go vet, whose work go test would repeat.
 test:
-	go test -tags $(TAGS) -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	go test -tags $(TAGS) -vet=off -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 # These need no server and no DuckDB. RECORD=1 writes the outputs of their text files anew.
 test-planner:
@@ -77,8 +78,8 @@ soak:
 RACY := Replicas|SilentShard|Retry|FullQueue|TimesOut|OneConnection|Drain|ConsoleKeeps
 
 race:
-	go test -tags $(TAGS) -race -timeout 20m ./router/admit
-	GORACE=halt_on_error=1 go test -tags $(TAGS) -race -timeout 20m -run '$(RACY)' ./cmd/kintsugi -faults 10
+	go test -tags $(TAGS) -vet=off -race -timeout 20m ./router/admit
+	GORACE=halt_on_error=1 go test -tags $(TAGS) -vet=off -race -timeout 20m -run '$(RACY)' ./cmd/kintsugi -faults 10
 
 lint: $(LINTER)
 	go vet -tags $(TAGS) $(PACKAGES)

@@ -135,7 +135,7 @@ func TestWhatCanFailFailsBeforeTheDecision(t *testing.T) {
 
 	a.run("CREATE TABLE own (id INT PRIMARY KEY, n INT)", "INSERT INTO own VALUES (1, 1), (2, 2), (3, 3), (4, 4)")
 	a.shards[0].Exec(t, "CREATE TABLE remarks (id INT, FOREIGN KEY (id) REFERENCES own (id) ON DELETE CASCADE)")
-	a.eventually("SELECT * FROM remarks", "table remarks")
+	a.eventually("SELECT COUNT(*) n FROM remarks", "n\n\"0\"")
 	for statement, want := range map[string]string{
 		"TRUNCATE own": "error 1701", "DROP TABLE own": "error 3730", "ALTER TABLE own ADD m INT": "error 3730", "UPDATE own SET n = 0": "ON DELETE CASCADE",
 	} {
