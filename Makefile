@@ -41,7 +41,7 @@ test-planner:
 SERVERS ?= mysql-8.0 mysql-8.4 mariadb-10.11 postgres-14 postgres-15 postgres-16 postgres-17 postgres-18 pgbouncer
 
 test-servers:
-	KINTSUGI_TEST_SHARDS='$(SERVERS)' go test -tags $(TAGS) -timeout 0 -run 'TestAgainstMySQL|Composed|ZeroDates' ./algebra/functions/differential
+	KINTSUGI_LONG=1 KINTSUGI_TEST_SHARDS='$(SERVERS)' go test -tags $(TAGS) -timeout 0 -run 'TestAgainstMySQL|Composed|ZeroDates' ./algebra/functions/differential
 	for server in $(SERVERS); do \
 		case $$server in m*) layout=mmmm;; *) layout=pppp;; esac; \
 		KINTSUGI_TEST_SHARDS=$$server go test -tags $(TAGS) -timeout 0 -run 'RandomAnswers|Regressions$$' ./e2e -layouts $$layout || exit; \

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"testing"
 
+	"kintsugi/testenv"
 	"kintsugi/testenv/large"
 )
 
@@ -11,7 +12,11 @@ func TestLargeQueriesGetMySQLsAnswers(t *testing.T) {
 	judge, router := shop.reference(t).connect(t), shop.cluster(t, "mpep").connect(t)
 	for _, shape := range large.Shapes {
 		t.Run(shape.Name, func(t *testing.T) {
-			query := shape.Query(shape.Size)
+			size := shape.Size
+			if shape.Equivalent == "" && !testenv.Long() {
+				size /= 3
+			}
+			query := shape.Query(size)
 			want := judge.expect(cmp.Or(shape.Equivalent, query))
 			check(t, want.err)
 			if fault := want.fault(router.ask(query)); fault != "" {

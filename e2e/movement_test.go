@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"kintsugi/router/plan"
+	"kintsugi/testenv"
 )
 
 // depot is large enough for the planner to care where rows go. Half of the parcels are for the hot depot 7.
@@ -97,6 +98,9 @@ func TestAForcedStrategyIsTheOneThatRuns(t *testing.T) {
 		"no key": "SELECT p.id, d.id FROM parcels p JOIN depots d ON d.label = p.label",
 	} {
 		for strategy, allowed := range map[string][]string{"broadcast": {"broadcast"}, "shuffle": {"repartition", "shuffle"}, "router": nil, "sliced": nil} {
+			if strategy == "sliced" && kind != "inner" && kind != "anti" && !testenv.Long() {
+				continue
+			}
 			t.Run(kind+" by "+strategy, func(t *testing.T) {
 				setting := "SET kintsugi_join = '" + strategy + "'"
 				depot.agree(t, query, setting)

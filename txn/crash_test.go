@@ -107,7 +107,7 @@ func TestFaultAtEveryStep(t *testing.T) {
 	for i, layout := range []string{"mpe", "pem", "emp"} {
 		r := prepared(t, testenv.NewCluster(t, layout, "").Path)
 		for j, s := range scenarios(t) {
-			if os.Getenv("KINTSUGI_LONG") == "" && j > 0 && j%3 != i {
+			if !testenv.Long() && j > 0 && j%3 != i {
 				continue
 			}
 			t.Run(layout+"/"+s.name, func(t *testing.T) {
@@ -117,7 +117,7 @@ func TestFaultAtEveryStep(t *testing.T) {
 				own := *r
 				own.t = t
 				own.sweep(s, false)
-				if j == 0 || os.Getenv("KINTSUGI_LONG") != "" {
+				if j == 0 || testenv.Long() {
 					own.sweep(s, true)
 				}
 				r.Store, r.faults = own.Store, own.faults

@@ -157,7 +157,8 @@ func bindNullIf(env *Env, _ *entry, args []algebra.Expr) (algebra.Expr, error) {
 	}
 	value := args[0]
 	// MySQL returns the constant as the column would store it, which for a date is its inner encoding.
-	refitted := fitted(value, args[1]).Type().Kind() != value.Type().Kind()
+	keepsItsValue := isInteger(value.Type()) && args[1].Type().Base == schema.BigInt
+	refitted := fitted(value, args[1]).Type().Kind() != value.Type().Kind() && !keepsItsValue
 	if refitted || isConst(value) && value.Type().Kind().Temporal() && isColumn(args[1]) && args[1].Type().Base == schema.BigInt {
 		return nil, errNoOneReading("NULLIF of a constant and a column of another type")
 	}

@@ -95,7 +95,9 @@ func printedAs(sql string, t schema.Type) algebra.Expr {
 }
 
 // castSQL is CAST(operand AS name), without the parentheses that the operand no longer needs.
-func castSQL(operand, name string) string { return "CAST(" + algebra.Bare(operand) + " AS " + name + ")" }
+func castSQL(operand, name string) string {
+	return "CAST(" + algebra.Bare(operand) + " AS " + name + ")"
+}
 
 // collatedSQL gives MySQL text of any character set exactly this collation.
 func collatedSQL(p algebra.Printer, operand string, collation schema.Collation) string {

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	memoryBudget = flag.Int("budget", 128, "the memory budget, in MiB, that the test of spilling takes ten times")
+	memoryBudget = flag.Int("budget", 64, "the memory budget, in MiB, that the test of spilling takes ten times")
 	soakTime     = flag.Duration("soak", 10*time.Minute, "how long the soak benchmark's clients ask")
 )
 
@@ -34,9 +34,9 @@ FROM generate_series(%[1]d::bigint, %[2]d - 1, 2) id`, number, rows, padBytes/16
 }
 
 func TestTenTimesTheMemoryBudget(t *testing.T) {
-	// The join takes the longest, so it gets half the budget, and fewer and wider rows.
 	const padBytes = 256
-	r, rows := wideRouter(t, *memoryBudget/2, 4*padBytes, "")
+	var r *running
+	var rows int
 	patiently := func(t *testing.T, query string, visit func(*sql.Rows)) {
 		result, err := r.db.QueryContext(t.Context(), query)
 		sure(t, err)
@@ -55,6 +55,11 @@ func TestTenTimesTheMemoryBudget(t *testing.T) {
 		}
 	}
 	t.Run("join", func(t *testing.T) {
+		if !testenv.Long() {
+			t.Skip("set KINTSUGI_LONG=1 to run it")
+		}
+		// The join takes the longest, so it gets fewer and wider rows.
+		r, rows = wideRouter(t, *memoryBudget, 4*padBytes, "")
 		smaller := 0
 		for id := range rows {
 			if id*7919%rows < (id+1)%rows*7919%rows {

@@ -153,7 +153,7 @@ func TestAStarWithLocalIDsAnswersAsOneServer(t *testing.T) {
 	}
 	r.exec(t, "SET kintsugi_join = 'auto', kintsugi_pushdown = 'on'")
 	for _, join := range []string{starQuestions[5], starQuestions[19]} {
-		if plan, err := ask(r.db, "EXPLAIN "+join); err != nil || strings.Count(plan, "on all shards") != 1 {
+		if plan, err := ask(r.db, "EXPLAIN "+join); err != nil || strings.Count(plan, "on s1, s2, s3") != 1 {
 			t.Errorf("the join does not stay on the shards: %v\n%s", err, plan)
 		}
 	}

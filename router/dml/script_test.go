@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"kintsugi/testenv"
 )
 
 var (
@@ -24,7 +26,7 @@ func TestScripts(t *testing.T) {
 		check(t, err)
 		// Tables without a shard key lie on the first shard or the second, so KINTSUGI_LONG puts each engine there.
 		layouts := []string{"pem"}
-		if os.Getenv("KINTSUGI_LONG") != "" {
+		if testenv.Long() {
 			layouts = append(layouts, "mpe", "emp")
 		}
 		for _, layout := range layouts {

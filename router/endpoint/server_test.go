@@ -114,7 +114,7 @@ func TestEveryClientGetsIn(t *testing.T) {
 }
 
 func TestNativePassword(t *testing.T) {
-	_, admin := startOn(t, topologyFor(t, "shop"), nil)
+	_, admin := serve(t, "shop")
 	for password, want := range map[string]string{admin.password: "", "wrong": "error 1045"} {
 		conn := must(net.Dial("tcp", admin.addr))(t)
 		w := newWire(t, conn)

@@ -3,8 +3,10 @@ package differential
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strconv"
@@ -88,7 +90,7 @@ func (r *run) all(function string) {
 	batches := map[string][]*trial{}
 	for _, template := range r.templates {
 		answered := false
-		for _, s := range shapesOf(template, function) {
+		for _, s := range sampleOf(shapesOf(template, function), function) {
 			for _, v := range r.variantsOf(s) {
 				tr := r.evaluate(v)
 				answered = answered || slices.ContainsFunc(tr.inGo, func(o outcome) bool { return !refused(o) })
@@ -103,6 +105,16 @@ func (r *run) all(function string) {
 	for _, key := range slices.Sorted(maps.Keys(batches)) {
 		r.check(batches[key])
 	}
+}
+
+// sampleOf bounds the mixes of types that a quick run tries. Each function gets other ones, and the same in every run.
+func sampleOf(shapes []shape, function string) []shape {
+	const most = 30
+	if len(shapes) <= most || testenv.Long() || *exhaustive {
+		return shapes
+	}
+	random := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(function))), 0))
+	return algebra.Pick(shapes, random.Perm(len(shapes))[:most])
 }
 
 // variantsOf tries the zero date in columns alone, as it has no literal.
