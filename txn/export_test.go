@@ -29,6 +29,9 @@ func (lease *Lease) Sever() { lease.session.release() }
 
 // CreateListed makes a table where the topology places it.
 func (d *DDL) CreateListed(ctx context.Context, table *schema.Table) error {
+	if err := d.Vacant(ctx, table.QualifiedName()); err != nil {
+		return err
+	}
 	placement, err := d.write.store.topology.PlacementFor(table)
 	if err != nil {
 		return err

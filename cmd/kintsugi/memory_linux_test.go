@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	memoryBudget = flag.Int("budget", 64, "the memory budget, in MiB, that the test of spilling takes ten times")
+	memoryBudget = flag.Int("budget", 128, "the memory budget, in MiB, that the test of spilling takes ten times")
 	soakTime     = flag.Duration("soak", 10*time.Minute, "how long the soak benchmark's clients ask")
 )
 
@@ -58,8 +58,8 @@ func TestTenTimesTheMemoryBudget(t *testing.T) {
 		if !testenv.Long() {
 			t.Skip("set KINTSUGI_LONG=1 to run it")
 		}
-		// The join takes the longest, so it gets fewer and wider rows.
-		r, rows = wideRouter(t, *memoryBudget, 4*padBytes, "")
+		// The join takes the longest, so it gets half the budget, and fewer and wider rows.
+		r, rows = wideRouter(t, *memoryBudget/2, 4*padBytes, "")
 		smaller := 0
 		for id := range rows {
 			if id*7919%rows < (id+1)%rows*7919%rows {
@@ -68,11 +68,12 @@ func TestTenTimesTheMemoryBudget(t *testing.T) {
 		}
 		counts(t, "SELECT COUNT(*), SUM(a.pad < b.pad) FROM wide a JOIN wide b ON b.id = a.next", [2]int{rows, smaller})
 	})
-	r, rows = wideRouter(t, *memoryBudget, padBytes, "")
 	t.Run("grouping", func(t *testing.T) {
+		r, rows = wideRouter(t, *memoryBudget/2, padBytes, "")
 		counts(t, "SELECT COUNT(*), SUM(n * LENGTH(pad)) FROM (SELECT pad, COUNT(*) AS n FROM wide GROUP BY pad) g", [2]int{rows, rows * padBytes})
 	})
 	t.Run("sort", func(t *testing.T) {
+		r, rows = wideRouter(t, *memoryBudget, padBytes, "")
 		var place, id int
 		var pad sql.RawBytes
 		patiently(t, fmt.Sprintf("SELECT id, pad FROM wide ORDER BY id * 7919 %% %d", rows), func(result *sql.Rows) {

@@ -86,7 +86,7 @@ func Start(ctx context.Context, topology *config.Topology, r *router.Router) (*S
 		webListener: webListener,
 	}
 	s.access.Store(access)
-	s.sessions = session.NewShared(r, listener.Addr().(*net.TCPAddr), topology.Clients, s.Account)
+	s.sessions = session.NewShared(r, topology, listener.Addr().(*net.TCPAddr), s.Account)
 	s.sockets = newSocketListener(listener, s.tlsConfig(), s.limits)
 	protocol, err := s.newProtocol()
 	if err != nil {

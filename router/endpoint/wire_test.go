@@ -168,6 +168,7 @@ func TestLongRowsArriveWhole(t *testing.T) {
 	s := serveOn(t, "m", "")
 	c := s.admin.connect(t, "")
 	c.exec("CREATE TABLE t (id INT PRIMARY KEY, b LONGBLOB)", "INSERT INTO t VALUES (1, ''), (2, 'end')")
+	c.exec("SET kintsugi_cache = 'off'") // The rows are changed on the shard, which gives the table no new version.
 	for _, size := range []int{0, 250, 251, 1<<16 - 3, 1 << 16, mysql.MaxPacketSize - 4, 1 << 24} {
 		s.shards[0].Exec(t, fmt.Sprintf("UPDATE t SET b = REPEAT('x', %d) WHERE id = 1", size))
 		want := "b\n" + strings.Repeat("x", size) + "\nend"

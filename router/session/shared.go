@@ -27,10 +27,10 @@ type Shared struct {
 }
 
 // NewShared takes the address on which the server listens, and a function that finds an account as it is now.
-func NewShared(r *router.Router, address *net.TCPAddr, limits config.Clients, findUser func(name string) (config.User, bool)) *Shared {
+func NewShared(r *router.Router, topology *config.Topology, address *net.TCPAddr, findUser func(name string) (config.User, bool)) *Shared {
 	return &Shared{
-		router: r, variables: newVariables(r.Database(), address, limits), findUser: findUser,
-		maxConnections: limits.MaxConnections, started: time.Now(),
+		router: r, variables: newVariables(topology.Database, address, topology.Clients), findUser: findUser,
+		maxConnections: topology.Clients.MaxConnections, started: time.Now(),
 		repeated: parse.NewRepeated(),
 	}
 }
