@@ -21,14 +21,15 @@ import (
 )
 
 const (
+	// Both pipelines wait for the last table, so the views are made before a copy withholds their tables.
 	shopStar = `CREATE TABLE dim_customer (customer_key BIGINT AUTO_INCREMENT PRIMARY KEY, region CHAR(2) NOT NULL, customer_id INT NOT NULL, city INT,
 valid_from DATETIME(6) NOT NULL, valid_to DATETIME(6), is_current BOOLEAN NOT NULL, UNIQUE (region, customer_id, valid_from));
-CREATE TABLE dim_product (product_key BIGINT AUTO_INCREMENT PRIMARY KEY, product_id INT NOT NULL UNIQUE, price INT, listed BOOLEAN);
 CREATE TABLE sales (region CHAR(2), id INT, store INT, customer_key BIGINT NOT NULL, product_key BIGINT, amount DECIMAL(12,2), note CHAR(64),
 sold_at DATETIME(6), PRIMARY KEY (region, id, store));
 CREATE TABLE balances (region CHAR(2), id INT, balance INT, PRIMARY KEY (id, region));
 CREATE MATERIALIZED VIEW totals AS SELECT region, COUNT(*), SUM(balance) FROM balances GROUP BY region;
-CREATE MATERIALIZED VIEW by_city AS ` + salesByCity
+CREATE MATERIALIZED VIEW by_city AS ` + salesByCity + `;
+CREATE TABLE dim_product (product_key BIGINT AUTO_INCREMENT PRIMARY KEY, product_id INT NOT NULL UNIQUE, price INT, listed BOOLEAN)`
 
 	salesByCity = "SELECT city, COUNT(*), SUM(amount), MAX(amount) FROM sales JOIN dim_customer USING (customer_key) GROUP BY city ORDER BY city"
 
