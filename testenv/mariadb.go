@@ -20,7 +20,7 @@ var mariaDBProduct = &product{
 		folder:     MariaDB,
 		server:     "mariadbd",
 		version:    regexp.MustCompile(`Ver 10\.11\.`),
-		packages:   []string{"mariadb-server-core", "liburing2", "libnuma1"},
+		packages:   []string{"mariadb-server-core", "libaio1", "liburing2", "libnuma1"},
 		fromDebian: true,
 	}.find),
 	account:    mysqlProduct.account,
