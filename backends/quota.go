@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"kintsugi/schema"
@@ -23,8 +24,8 @@ const (
 
 // Borrower is a statement or a transaction that may hold several connections at once. The zero value holds none.
 type Borrower struct {
-	// held is guarded by the quotas' mutex.
-	held [purposes]int
+	// held is atomic, since embedded shards and replicas have quotas, and so mutexes, of their own.
+	held [purposes]atomic.Int32
 }
 
 type (
@@ -136,7 +137,7 @@ func (q *quotas) withdraw(c *claim) bool {
 // grant books a claim if there is room for it. The caller holds the mutex.
 func (q *quotas) grant(c *claim) bool {
 	limit := c.quota.first
-	mayOverdraw := q.shared && c.borrower != nil && c.borrower.held[c.purpose] > 0
+	mayOverdraw := q.shared && c.borrower != nil && c.borrower.held[c.purpose].Load() > 0
 	if mayOverdraw {
 		limit = c.quota.further
 	}
@@ -152,7 +153,7 @@ func (q *quotas) grant(c *claim) bool {
 		return false
 	}
 	if c.borrower != nil {
-		c.borrower.held[c.purpose]++
+		c.borrower.held[c.purpose].Add(1)
 	}
 	return true
 }
@@ -162,7 +163,7 @@ func (q *quotas) release(c *claim) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if c.borrower != nil {
-		c.borrower.held[c.purpose]--
+		c.borrower.held[c.purpose].Add(-1)
 	}
 	if over := &q.overdraft[c.purpose]; c.overdrawn {
 		over.claims--
