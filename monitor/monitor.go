@@ -98,6 +98,10 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 			gauge("replica_lag_seconds", "Age of the oldest change that a replica is known to lack.", prometheus.Labels{"shard": shard.Name, "server": name}, replica.Lag.Seconds())
 		}
 	}
+	for view, served := range g.router.ViewsServed() {
+		about := prometheus.NewDesc("kintsugi_view_served_total", "Queries that read a materialized view.", nil, prometheus.Labels{"view": string(view)})
+		out <- prometheus.MustNewConstMetric(about, prometheus.CounterValue, float64(served))
+	}
 	for _, mirror := range g.router.Mirrors() {
 		table := prometheus.Labels{"table": string(mirror.Table)}
 		total := func(name, help string, value float64) {

@@ -15,6 +15,7 @@ import (
 	"kintsugi/ingest/cdc"
 	"kintsugi/merge"
 	"kintsugi/router/plan"
+	"kintsugi/router/views"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 	"kintsugi/txn"
@@ -88,6 +89,8 @@ type mirroredQuery struct {
 	// only says that the query is to fail rather than read those.
 	only   bool
 	waited time.Duration
+	// baseVerdicts are those of the plan over the base tables.
+	baseVerdicts []views.Verdict
 
 	// The rest is set by planOnMirrors.
 	mirrors []*cdc.Mirror
@@ -103,15 +106,12 @@ func (s *statement) newMirroredQuery(bound binding, stages *algebra.Plan, option
 	if !s.topology.HasMirrors() || s.operation.Writes {
 		return nil
 	}
-	q := &mirroredQuery{statement: s, bound: bound, options: options}
-	for _, table := range stages.Tables() {
-		if strings.HasPrefix(table.Name, catalog.ReservedPrefix) {
-			return nil // A materialized view serves.
-		}
-		if table.AtRouter == "" && s.topology.Mirrors(table.QualifiedName()) {
-			q.bases = append(q.bases, table)
-		}
+	q := &mirroredQuery{statement: s, bound: bound, options: options, baseVerdicts: s.verdicts}
+	viewAwaits := slices.ContainsFunc(s.verdicts, func(verdict views.Verdict) bool { return verdict.Obstacle == awaitsMirrors })
+	if s.servingViews() != nil && !viewAwaits {
+		return nil
 	}
+	q.findBases(stages)
 	setting, err := s.Session.System("kintsugi_mirror", false)
 	if err != nil || len(q.bases) == 0 {
 		return nil
@@ -120,7 +120,7 @@ func (s *statement) newMirroredQuery(bound binding, stages *algebra.Plan, option
 	switch {
 	case strings.EqualFold(setting.Value.Text(), "off"):
 		q.note(errors.New("kintsugi_mirror is off"))
-	case !q.only && plan.Light(stages):
+	case !q.only && !viewAwaits && plan.Light(stages):
 		q.note(errors.New("the query reads few rows"))
 	default:
 		return q
@@ -128,8 +128,33 @@ func (s *statement) newMirroredQuery(bound binding, stages *algebra.Plan, option
 	return nil
 }
 
+// findBases also takes the tables of views that await their mirrors, as another view may hide those from the plan.
+func (q *mirroredQuery) findBases(stages *algebra.Plan) {
+	tables := stages.Tables()
+	for _, verdict := range q.baseVerdicts {
+		if verdict.Obstacle == awaitsMirrors {
+			tables = slices.Concat(tables, verdict.View.MirroredTables())
+		}
+	}
+	for _, table := range tables {
+		if table.AtRouter == "" && q.topology.Mirrors(table.QualifiedName()) && q.baseAt(table) < 0 {
+			q.bases = append(q.bases, table)
+		}
+	}
+}
+
+// baseAt finds a table among the bases, or gives -1.
+func (q *mirroredQuery) baseAt(table *schema.Table) int {
+	return slices.IndexFunc(q.bases, func(base *schema.Table) bool {
+		return base == table || base.QualifiedName() == table.QualifiedName() && table.AtRouter == "" && catalog.SameColumns(base, table)
+	})
+}
+
 // note tells EXPLAIN why the mirrors do not serve, or with nil that they do.
 func (q *mirroredQuery) note(why error) {
+	if why != nil {
+		q.verdicts = q.baseVerdicts
+	}
 	q.mirrorUses = algebra.Map(q.bases, func(base *schema.Table) plan.MirrorUse {
 		if why == nil {
 			return plan.MirrorUse{Table: string(base.QualifiedName()), Serves: true}
@@ -141,11 +166,20 @@ func (q *mirroredQuery) note(why error) {
 // startFastest starts a query over mirrors where they serve, and otherwise by its plan over the base tables.
 func (s *statement) startFastest(
 	ctx context.Context, bound binding, stages *algebra.Plan, options plan.Options, settings merge.Settings,
-) (backends.Batches, error) {
+) (rows backends.Batches, err error) {
 	q := s.newMirroredQuery(bound, stages, options)
 	if q == nil {
-		return s.start(ctx, stages, settings)
+		rows, err = s.start(ctx, stages, settings)
+	} else {
+		rows, err = q.startOrPassOver(ctx, stages, settings)
 	}
+	if err == nil {
+		s.viewUsage.count(s.servingViews())
+	}
+	return rows, err
+}
+
+func (q *mirroredQuery) startOrPassOver(ctx context.Context, stages *algebra.Plan, settings merge.Settings) (backends.Batches, error) {
 	patience := mirrorPatience
 	if q.only {
 		patience = onlyPatience
@@ -156,7 +190,7 @@ func (s *statement) startFastest(
 		switch {
 		case err == nil:
 			q.note(nil)
-			s.mirrorUsage.count(q, true)
+			q.mirrorUsage.count(q, true)
 			return rows, nil
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
@@ -169,11 +203,11 @@ func (s *statement) startFastest(
 			continue
 		}
 		q.note(err)
-		s.mirrorUsage.count(q, false)
+		q.mirrorUsage.count(q, false)
 		if q.only {
 			return nil, q.refusal(err)
 		}
-		return s.start(ctx, stages, settings)
+		return q.start(ctx, stages, settings)
 	}
 }
 
@@ -211,12 +245,30 @@ func (q *mirroredQuery) planOnMirrors(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	eachScan(query.Rel, map[*algebra.Shared]bool{}, q.redirect)
-	q.stages, err = plan.Build(ctx, query.Rel, query.Columns, q.options)
+	rel := q.overCurrentViews(ctx, query.Rel, q.whyNotAtCut)
+	eachScan(rel, map[*algebra.Shared]bool{}, q.redirect)
+	q.stages, err = plan.Build(ctx, rel, query.Columns, q.options)
 	if err != nil {
 		return err
 	}
 	return q.inspectPlan()
+}
+
+// whyNotAtCut is empty for a view that may be read beside the query's mirrors.
+func (q *mirroredQuery) whyNotAtCut(v *views.View) string {
+	why := q.whyNotCurrent(v)
+	if why == "" && slices.ContainsFunc(v.Inputs, func(input *schema.Table) bool { return q.baseAt(input) >= 0 }) {
+		return "the query reads the mirror of one of its tables"
+	}
+	if why != awaitsMirrors {
+		return why
+	}
+	for _, followed := range v.Mirrors {
+		if !slices.ContainsFunc(q.mirrors, func(m *cdc.Mirror) bool { return m.ID == followed.ID }) {
+			return why
+		}
+	}
+	return ""
 }
 
 // about names the mirror that is at fault, where there are several.
@@ -242,7 +294,7 @@ func (q *mirroredQuery) checkTransaction() error {
 
 // redirect has a scan read its table's mirror. The tree has just been bound, so nothing else holds the scan.
 func (q *mirroredQuery) redirect(scan *algebra.Scan) {
-	at := slices.Index(q.bases, scan.Table)
+	at := q.baseAt(scan.Table)
 	if at < 0 {
 		return
 	}
@@ -310,7 +362,9 @@ func (q *mirroredQuery) inspectPlan() error {
 var errMixed = &cdc.Unusable{Why: "the query also reads a table without a mirror, and the shards are being written; mirror that one too"}
 
 func (q *mirroredQuery) noteOtherTable(scan *algebra.Scan) {
-	if scan.Table.AtRouter != "" {
+	// A view that is fed by mirrors alone is at their cut.
+	isAtCut := func(v *views.View) bool { return v.Table == scan.Table && len(v.Mirrors) == len(v.Inputs) }
+	if scan.Table.AtRouter != "" || slices.ContainsFunc(q.servingViews(), isAtCut) {
 		return
 	}
 	q.mixed = true
@@ -343,13 +397,18 @@ func (q *mirroredQuery) startOnMirrors(ctx context.Context, deadline time.Time, 
 	}
 	settings.Replicas = false
 	rows, err := q.readLatest(ctx, q.stages, settings)
-	if !q.mixed && (outdated(err) || schema.HasCode(err, catalog.ErrWithheld, schema.ErrShardDown)) || q.mirrorsLeft(err, cut) {
+	// Where another table may be at fault, the run on the shards will tell.
+	unreadable := outdated(err) || schema.HasCode(err, catalog.ErrWithheld, schema.ErrShardDown)
+	if unreadable && (!q.mixed || !q.only) || q.mirrorsLeft(err, cut) {
 		return nil, &cdc.Unusable{Why: "it is being copied"}
 	}
 	if err != nil {
 		return nil, err
 	}
 	err = reading.Check()
+	if err == nil {
+		err = q.checkViewsAttached()
+	}
 	if err == nil {
 		err = q.checkCut(ctx, cut)
 	}
@@ -358,6 +417,18 @@ func (q *mirroredQuery) startOnMirrors(ctx context.Context, deadline time.Time, 
 		return nil, err
 	}
 	return rows, nil
+}
+
+// checkViewsAttached runs once the snapshots are open. A commit leaves out a view only after the catalog shows it as detached.
+func (q *mirroredQuery) checkViewsAttached() error {
+	current := q.store.Catalog()
+	for _, v := range q.servingViews() {
+		m := current.Entry(v.Table.QualifiedName()).Materializes
+		if m == nil || current.Inputs(m) == nil {
+			return &cdc.Unusable{Why: "a materialized view has just stopped following it"}
+		}
+	}
+	return nil
 }
 
 // mirrorsLeft reports whether a failure may come from rows that the base tables never had together.

@@ -4,6 +4,7 @@ package router
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,12 +39,14 @@ type Router struct {
 	queue        *admit.Queue
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
+	maintainer   views.Maintainer
 	views        atomic.Pointer[boundViews]
 	// warehouse numbers the warehouse's shards.
 	warehouse []int
 	// snapshots counts the transactions that hold one.
 	snapshots   atomic.Int64
 	mirrorUsage mirrorUsage
+	viewUsage   viewUsage
 }
 
 // Open reaches the shards and reads the catalog.
@@ -60,8 +63,11 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
 	r.warehouse = topology.Numbers(topology.WarehouseShards())
 	r.cache, r.results = newPlanCache(), newResultCache(&cluster.Budget)
-	store.MaintainViewsBy(views.Maintainer{Store: store, Cluster: cluster, Database: topology.Database, Warehouse: r.warehouse}.Maintain)
 	r.pipelines = cdc.New(topology, store, bind.Expression)
+	r.maintainer = views.Maintainer{
+		Store: store, Cluster: cluster, Database: topology.Database, Warehouse: r.warehouse, MirrorFor: r.pipelines.Mirrors.TableFor,
+	}
+	store.MaintainViewsBy(r.maintainer.Maintain)
 	return r, nil
 }
 
@@ -78,7 +84,19 @@ func (r *Router) Database() string { return r.topology.Database }
 func (r *Router) Tables() []*schema.Table { return r.store.Catalog().Tables() }
 
 // StartPipelines runs the topology's pipelines until stop is called, which must come before Close.
-func (r *Router) StartPipelines(ctx context.Context) (stop func()) { return r.pipelines.Start(ctx) }
+func (r *Router) StartPipelines(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stopPipelines := r.pipelines.Start(ctx)
+	var attaching sync.WaitGroup
+	if r.topology.HasMirrors() {
+		attaching.Go(func() { r.maintainer.KeepAttached(ctx) })
+	}
+	return func() {
+		cancel()
+		attaching.Wait()
+		stopPipelines()
+	}
+}
 
 // Pipelines gives each pipeline's state, lag and last error.
 func (r *Router) Pipelines() []cdc.Status { return r.pipelines.Status() }

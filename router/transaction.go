@@ -141,7 +141,8 @@ func (t *Transaction) openSnapshots(ctx context.Context) error {
 	}
 	tables := slices.DeleteFunc(catalog.Tables(), func(table *schema.Table) bool { return faults[table.QualifiedName()] != nil })
 	for _, viewTable := range catalog.ViewTables() {
-		if faults[viewTable.Schema.QualifiedName()] == nil {
+		// A view that follows mirrors is no more a part of a snapshot than they are.
+		if faults[viewTable.Schema.QualifiedName()] == nil && !viewTable.Materializes().FollowsMirrors() {
 			tables = append(tables, viewTable.Schema)
 		}
 	}

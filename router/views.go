@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"kintsugi/algebra"
 	"kintsugi/catalog"
@@ -37,6 +38,11 @@ func (r *Router) viewsOf(ctx context.Context, current *catalog.Catalog) []*views
 // overViews gives a query that reads materialized views where they serve. The query has been bound over their tables,
 // so the account may read all that it gets from them.
 func (s *statement) overViews(ctx context.Context, query algebra.Rel) algebra.Rel {
+	return s.overCurrentViews(ctx, query, s.whyNotCurrent)
+}
+
+func (s *statement) overCurrentViews(ctx context.Context, query algebra.Rel, whyNotCurrent func(*views.View) string) algebra.Rel {
+	s.verdicts = nil
 	current := s.store.Catalog()
 	// A write and a locking read must lock the rows that they read.
 	if len(current.ViewTables()) == 0 || s.withoutViews || s.operation.Writes || s.Parsed.Locks {
@@ -46,7 +52,7 @@ func (s *statement) overViews(ctx context.Context, query algebra.Rel) algebra.Re
 	if err != nil || strings.EqualFold(setting.Value.Text(), "off") {
 		return query
 	}
-	query, s.verdicts = views.Serve(query, s.viewsOf(ctx, current), s.whyNotCurrent)
+	query, s.verdicts = views.Serve(query, s.viewsOf(ctx, current), whyNotCurrent)
 	return query
 }
 
@@ -54,6 +60,8 @@ func (s *statement) overViews(ctx context.Context, query algebra.Rel) algebra.Re
 func (s *statement) whyNotCurrent(v *views.View) string {
 	t := clientOf(s.Session).Transaction
 	switch {
+	case len(v.Mirrors) > 0:
+		return s.whyNotYet(v)
 	case s.store.Down(v.Layout.Shards[0]) != nil:
 		return "its shard is down"
 	case t == nil:
@@ -66,6 +74,25 @@ func (s *statement) whyNotCurrent(v *views.View) string {
 		return "it is newer than this transaction's snapshot"
 	}
 	return ""
+}
+
+// awaitsMirrors is the obstacle of a view that could serve after a round of its mirrors. Only a mirroredQuery removes it.
+const awaitsMirrors = "its mirrors do not serve"
+
+// whyNotYet is never empty, as a view that follows mirrors may lack the latest commits.
+func (s *statement) whyNotYet(v *views.View) string {
+	attached := v.Inputs != nil
+	for _, base := range v.MirroredTables() {
+		m, err := s.pipelines.Mirrors.Find(base)
+		if err != nil {
+			return "the mirror of " + string(base.QualifiedName()) + " cannot serve: " + err.Error()
+		}
+		attached = attached && m.ID == v.Mirrors[base.QualifiedName()].ID
+	}
+	if !attached {
+		return "it has yet to be computed from its mirrors; if that fails, the router's log gives the cause"
+	}
+	return awaitsMirrors
 }
 
 // servingViews lists those that the latest plan reads.
@@ -81,9 +108,38 @@ func (s *statement) servingViews() (serving []*views.View) {
 // withSources adds to a plan's tables those behind its views: whatever keeps a query off a table keeps it off the table's views.
 func (s *statement) withSources(tables []*schema.Table) []*schema.Table {
 	for _, v := range s.servingViews() {
-		tables = slices.Concat(tables, v.SourceTables())
+		tables = slices.Concat(tables, v.Inputs)
 	}
 	return tables
+}
+
+// viewUsage counts, by view, the queries that have read it.
+type viewUsage struct {
+	mu     sync.Mutex
+	served map[schema.Name]int64
+}
+
+func (u *viewUsage) count(serving []*views.View) {
+	for _, v := range serving {
+		u.mu.Lock()
+		if u.served == nil {
+			u.served = map[schema.Name]int64{}
+		}
+		u.served[v.Name]++
+		u.mu.Unlock()
+	}
+}
+
+// ViewsServed counts, for each materialized view, the queries that have read one of its name.
+func (r *Router) ViewsServed() map[schema.Name]int64 {
+	r.viewUsage.mu.Lock()
+	defer r.viewUsage.mu.Unlock()
+	served := map[schema.Name]int64{}
+	for _, viewTable := range r.store.Catalog().ViewTables() {
+		name := viewTable.Materializes().View
+		served[name] = r.viewUsage.served[name]
+	}
+	return served
 }
 
 // describeViews names only views of which the account may read the name and every table.

@@ -62,7 +62,7 @@ func (s *statement) joinedContext() (*dml.Context, error) {
 }
 
 func (s *statement) ddlContext(c *dml.Context, w *txn.Write) *ddl.Context {
-	return &ddl.Context{Store: s.store, Write: w, Statement: &s.Statement, Settings: c.Settings, Analyzed: s.stats.Analyze}
+	return &ddl.Context{Store: s.store, Write: w, Statement: &s.Statement, Settings: c.Settings, Views: s.maintainer, Analyzed: s.stats.Analyze}
 }
 
 func (s *statement) write(ctx context.Context) (*Result, error) {

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -22,7 +23,12 @@ func (w *Write) Commit(ctx context.Context) error {
 		return err
 	}
 	w.marks = nil
-	return w.commit.run(ctx)
+	err := w.commit.run(ctx)
+	if failed := w.commit.failedView; failed != "" {
+		w.Close()
+		return cmp.Or(w.store.detachView(ctx, failed), err)
+	}
+	return err
 }
 
 // committer takes a write through the commit protocol.
@@ -34,6 +40,8 @@ type committer struct {
 	notice bool
 	// views has the tables of the materialized views that the write keeps current.
 	views map[schema.Name]*catalog.Table
+	// failedView names the table of one that is to be detached from its mirrors.
+	failedView schema.Name
 	// catalog is the version that the write makes, or nil if it edits none.
 	catalog *catalog.Definitions
 	// slot is the one of its tables' versions that the commit fills. Counted says that it has done so with its permits.

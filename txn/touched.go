@@ -72,7 +72,7 @@ func (e *Extent) Add(v schema.Value) {
 func (w *Write) noteTouched() {
 	current, hasViews := w.store.Catalog(), map[*target]bool{}
 	for name, t := range w.targets {
-		hasViews[t] = len(current.ViewTablesOver(name)) > 0
+		hasViews[t] = len(current.ViewTablesFedBy(name)) > 0
 	}
 	for _, part := range w.participants {
 		for _, c := range part.held {

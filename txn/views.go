@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"slices"
 
@@ -15,8 +16,11 @@ import (
 // still: ordinary connections show them as the view has them, and the write's own as they will be.
 //
 // The lock comes after all row locks and permits, so its holder waits for no other writer.
+//
+// A view over adopted tables has their mirrors in the sources' place; see catalog.Inputs. It must not hold those up,
+// so where it cannot be kept current it is detached, and the commit is tried again without it.
 
-// Maintainer adds to a write the changes that keep a view's table current. It is told what the write has touched of each source
+// Maintainer adds to a write the changes that keep a view's table current. It is told what the write has touched of each input
 // that it changes, and of none for a new view.
 type Maintainer func(ctx context.Context, w *Write, viewTable *catalog.Table, touched map[schema.Name]Touched) error
 
@@ -26,7 +30,7 @@ func (s *Store) MaintainViewsBy(maintain Maintainer) { s.maintain = maintain }
 // FeedsViews reports whether a materialized view reads a table. A statement that the shards run by themselves does not tell
 // which rows it changed, so such a view would be computed anew.
 func (w *Write) FeedsViews(table *schema.Table) bool {
-	return len(w.store.Catalog().ViewTablesOver(table.QualifiedName())) > 0
+	return len(w.store.Catalog().ViewTablesFedBy(table.QualifiedName())) > 0
 }
 
 // changesRows reports whether the table's rows may differ after the commit.
@@ -48,7 +52,7 @@ func (w *Write) affectedViews() map[schema.Name]*catalog.Table {
 		if t.isNewView() {
 			add(&t.Table)
 		}
-		for _, viewTable := range current.ViewTablesOver(name) {
+		for _, viewTable := range current.ViewTablesFedBy(name) {
 			if !w.ddl.drops(viewTable) && (t.changesRows() || slices.Contains(w.ddl.defines, name)) {
 				add(viewTable)
 			}
@@ -77,7 +81,7 @@ func (c *committer) maintainViews(ctx context.Context) error {
 	w.noteTouched()
 	for _, name := range slices.Sorted(maps.Keys(c.views)) {
 		if err := w.maintainView(ctx, c.views[name]); err != nil {
-			return err
+			return c.failView(ctx, c.views[name], err)
 		}
 	}
 	if err := w.ready(); err != nil {
@@ -90,6 +94,35 @@ func (c *committer) maintainViews(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// failView gives the error of a commit that could not keep a view current. It notes a view that is to be detached.
+func (c *committer) failView(ctx context.Context, viewTable *catalog.Table, cause error) error {
+	m, name := viewTable.Materializes(), viewTable.Schema.QualifiedName()
+	if !m.FollowsMirrors() || c.write.ddl.edits[name] != nil || ctx.Err() != nil {
+		return cause
+	}
+	slog.Warn("a materialized view no longer follows its mirrors", "view", m.View, "cause", cause)
+	c.failedView = name
+	return ErrChanged.Errorf("Table definition has changed, please retry transaction: the materialized view %s could not be kept "+
+		"current, and will be computed anew", m.View)
+}
+
+// detachView has a commit of its own. So the catalog shows the view as detached before any commit leaves it out.
+func (s *Store) detachView(ctx context.Context, table schema.Name) error {
+	w := s.Begin()
+	defer w.Close()
+	if err := w.Lock(ctx, table); err != nil {
+		return err
+	}
+	e := s.Catalog().Entry(table)
+	if e.Materializes == nil {
+		return nil // It has been dropped meanwhile.
+	}
+	e.Materializes = new(*e.Materializes)
+	e.Materializes.Failed = true
+	w.ddl.edits[table] = &e
+	return w.Commit(ctx)
 }
 
 // flushForViews has the shards make all changes so far, and takes the permits.
@@ -114,7 +147,7 @@ func (w *Write) lockViews(ctx context.Context) (map[schema.Name]*catalog.Table, 
 		names := slices.Sorted(maps.Keys(views))
 		guarded := slices.Clone(names)
 		for _, viewTable := range views {
-			guarded = append(guarded, viewTable.Materializes().Sources...)
+			guarded = append(guarded, w.store.Catalog().Inputs(viewTable.Materializes())...)
 		}
 		if err := w.locks.lockAlone(ctx, names, w.locks.lockSites(guarded, false)); err != nil {
 			return nil, err
@@ -131,10 +164,14 @@ func (w *Write) maintainView(ctx context.Context, viewTable *catalog.Table) erro
 		return viewTable.Fault
 	}
 	touched := map[schema.Name]Touched{}
-	for _, source := range viewTable.Materializes().Sources {
-		if t := w.targets[source]; t != nil && t.changesRows() {
+	inputs := w.store.Catalog().Inputs(viewTable.Materializes())
+	if inputs == nil {
+		return nil
+	}
+	for _, input := range inputs {
+		if t := w.targets[input]; t != nil && t.changesRows() {
 			t.touched.Shadow = t.direct
-			touched[source] = t.touched
+			touched[input] = t.touched
 		}
 	}
 	name := viewTable.Schema.QualifiedName()
@@ -163,22 +200,23 @@ func (s *Store) recomputeViews(ctx context.Context, names ...schema.Name) error 
 	w := s.Begin()
 	defer w.Close()
 	for _, name := range names {
-		if current := s.Catalog(); len(current.ViewTablesOver(name)) > 0 {
+		if current := s.Catalog(); len(current.ViewTablesFedBy(name)) > 0 {
 			w.targets[name] = &target{Table: *current.Lookup(name), touched: Touched{All: true}, outOfStep: true}
 		}
 	}
 	return w.Commit(ctx)
 }
 
-// LockSources keeps others from writing to the sources of a view that is being made or dropped.
+// lockInputs keeps others from writing to the inputs of a view that is being made or dropped.
 // The commit reaches all of their shards, so that any router learns of it before it next writes there.
-func (d *DDL) LockSources(ctx context.Context, sources []schema.Name) error {
+func (d *DDL) lockInputs(ctx context.Context, m *catalog.Materialization) error {
 	w := d.write
-	if err := w.Lock(ctx, sources...); err != nil {
+	if err := w.Lock(ctx, w.store.Catalog().Inputs(m)...); err != nil {
 		return err
 	}
-	for _, source := range sources {
-		t, err := w.store.lookup(source)
+	// A mirror may have been dropped while its lock was awaited.
+	for _, input := range w.store.Catalog().Inputs(m) {
+		t, err := w.store.lookup(input)
 		if err != nil {
 			return err
 		}
@@ -189,8 +227,11 @@ func (d *DDL) LockSources(ctx context.Context, sources []schema.Name) error {
 	return nil
 }
 
-// Materialize makes the table for a view's groups, which the commit fills. The caller has called LockSources.
+// Materialize makes the table for a view's groups, which the commit fills. The caller has bound the view under its inputs' locks.
 func (d *DDL) Materialize(ctx context.Context, m *catalog.Materialization, table *schema.Table) error {
+	if err := d.lockInputs(ctx, m); err != nil {
+		return err
+	}
 	e := catalog.NewTable(table, shardmap.Placement{Spread: shardmap.Pinned, Shard: d.write.store.shardNames[0]})
 	e.Materializes = m
 	table.Database, table.Name = m.View.Database(), catalog.ReservedPrefix+"view_"+e.ID
@@ -208,11 +249,16 @@ func (d *DDL) Materialize(ctx context.Context, m *catalog.Materialization, table
 // DropView drops a view whose name the caller has locked, with its table if it is materialized.
 func (d *DDL) DropView(ctx context.Context, name schema.Name) error {
 	d.edits[name] = nil
+	return d.Dematerialize(ctx, name)
+}
+
+// Dematerialize drops the table, if there is one, of a view whose name the caller has locked.
+func (d *DDL) Dematerialize(ctx context.Context, name schema.Name) error {
 	viewTable := d.write.store.Catalog().ViewTable(name)
 	if viewTable == nil {
 		return nil
 	}
-	if err := d.LockSources(ctx, viewTable.Materializes().Sources); err != nil {
+	if err := d.lockInputs(ctx, viewTable.Materializes()); err != nil {
 		return err
 	}
 	if err := d.lock(ctx, viewTable.Entry.Name()); err != nil {
@@ -237,7 +283,8 @@ func (d *DDL) renameMaterialized(ctx context.Context, name, newName schema.Name)
 	if err := d.lock(ctx, viewTable.Entry.Name()); err != nil {
 		return err
 	}
-	e, m := *d.write.store.Catalog().ViewTable(name).Entry, *viewTable.Materializes()
+	e := *d.write.store.Catalog().ViewTable(name).Entry
+	m := *e.Materializes
 	m.View, e.Materializes = newName, &m
 	d.edits[e.Name()] = &e
 	return nil

@@ -24,9 +24,9 @@ type Mirror struct {
 	// Table and Layout are the mirror's own. Only Mirrors.Find sets the Layout, and gives the Table as the catalog has it.
 	Table  *schema.Table
 	Layout *shardmap.Layout
+	// ID is that of the mirror's table in the catalog. Only Mirrors.Find sets it.
+	ID string
 
-	// id is that of the mirror's table in the catalog.
-	id string
 	// key lists the base table's columns that tell the rows of one shard apart.
 	key []int
 	// omitted says, by ordinal, why a column is not copied.

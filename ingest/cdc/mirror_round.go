@@ -59,7 +59,7 @@ func (ms *Mirrors) Await(ctx context.Context, needed []*Mirror) (*Cut, error) {
 	}
 	for _, m := range needed {
 		for _, shard := range m.Shards {
-			if !slices.Contains(r.cut.shards[shard].fed, m.id) {
+			if !slices.Contains(r.cut.shards[shard].fed, m.ID) {
 				return nil, &Unusable{Why: "it is behind shard " + ms.topology.Shards[shard].Name}
 			}
 		}

@@ -184,9 +184,11 @@ func (ms *Mirrors) keeps(w *wanted, mirror *catalog.Entry) bool {
 	return ms.topology.Mirrors(base) && w.refused[base] == nil && err != nil
 }
 
-// Find gives the mirror of a table for which the topology asks for one. It fails with Unusable if that cannot serve now.
-func (ms *Mirrors) Find(base *schema.Table) (*Mirror, error) {
-	w := ms.current()
+// define gives the mirror that a table is to have. It fails with Unusable.
+func (ms *Mirrors) define(w *wanted, base *schema.Table) (*Mirror, error) {
+	if !ms.topology.Mirrors(base.QualifiedName()) {
+		return nil, &Unusable{Why: "the topology gives it none; list the table there with mirror: true, and restart the router", Lasts: true}
+	}
 	if err := w.refused[base.QualifiedName()]; err != nil {
 		return nil, &Unusable{Why: err.Error(), Lasts: true}
 	}
@@ -194,18 +196,41 @@ func (ms *Mirrors) Find(base *schema.Table) (*Mirror, error) {
 	if defined == nil || !catalog.SameColumns(defined.Base, base) {
 		return nil, &Unusable{Why: "its table has just changed"}
 	}
+	return defined, nil
+}
+
+// TableFor names the table of the mirror that has some columns of a base table, or will have them. It fails with Unusable.
+func (ms *Mirrors) TableFor(base *schema.Table, ordinals []int) (schema.Name, error) {
+	m, err := ms.define(ms.current(), base)
+	if err != nil {
+		return "", err
+	}
+	for _, ordinal := range ordinals {
+		if err := m.CheckColumn(ordinal); err != nil {
+			return "", err
+		}
+	}
+	return m.Table.QualifiedName(), nil
+}
+
+// Find gives the mirror of a table. It fails with Unusable if that cannot serve now.
+func (ms *Mirrors) Find(base *schema.Table) (*Mirror, error) {
+	w := ms.current()
+	defined, err := ms.define(w, base)
+	if err != nil {
+		return nil, err
+	}
 	for _, shard := range defined.Shards {
 		if err := ms.pipelines[shard].checkFeeds(defined); err != nil {
 			return nil, err
 		}
 	}
 	m, name := *defined, defined.Table.QualifiedName()
-	var err error
 	m.Table, m.Layout, err = w.catalog.Table(name)
 	if err != nil || m.Table == nil {
 		return nil, &Unusable{Why: "it is being copied"}
 	}
-	m.id = w.catalog.ID(name)
+	m.ID = w.catalog.ID(name)
 	return &m, nil
 }
 

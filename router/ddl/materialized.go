@@ -18,23 +18,14 @@ func (j *job) materialize(ctx context.Context, view *schema.View) error {
 	if err != nil {
 		return err
 	}
-	m.Sources = bound.Sources()
-	for _, source := range m.Sources {
+	for _, source := range bound.Sources() {
 		// The view will slow the table's writers, and hold up its DDL.
 		if account := j.Statement.Account; account != nil && !account.Changes(source.Database()) {
 			return schema.ErrDenied.Errorf("CREATE MATERIALIZED VIEW command denied to user %s for table '%s'; its database is not "+
 				"among the account's writes in the topology", account, j.Statement.Spell(source))
 		}
 	}
-	if err := j.Write.DDL().LockSources(ctx, m.Sources); err != nil {
-		return err
-	}
-	// A table may have been altered while its lock was awaited.
-	bound, err = j.bindMaterialized(ctx, m, nil)
-	if err != nil {
-		return err
-	}
-	return j.Write.DDL().Materialize(ctx, m, bound.NewTable())
+	return j.Views.Materialize(ctx, j.Write, *m)
 }
 
 func (j *job) bindMaterialized(ctx context.Context, m *catalog.Materialization, altered *schema.Table) (*views.View, error) {

@@ -8,6 +8,7 @@ import (
 
 	"kintsugi/ingest"
 	"kintsugi/router/bind"
+	"kintsugi/router/views"
 	"kintsugi/schema"
 	"kintsugi/txn"
 )
@@ -19,6 +20,7 @@ type Context struct {
 	Write     *txn.Write
 	Statement *bind.Statement
 	Settings  ingest.Settings
+	Views     views.Maintainer
 	// Analyzed follows each engine's own ANALYZE.
 	Analyzed func(context.Context, *schema.Table) error
 }

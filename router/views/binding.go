@@ -42,15 +42,27 @@ func (s Sources) Missing(name schema.Name) error { return s.Catalog.Missing(name
 
 // Open binds the view whose groups a table holds. Database names the default one.
 func Open(ctx context.Context, current *catalog.Catalog, database string, viewTable *catalog.Table) (*View, error) {
-	v, err := bindView(ctx, Sources{Catalog: current}, database, viewTable.Materializes(), time.Now())
+	m := viewTable.Materializes()
+	v, err := bindView(ctx, Sources{Catalog: current}, database, m, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	if !catalog.SameColumns(v.NewTable(), viewTable.Schema) {
+	v.Table, v.Layout, v.Mirrors = v.NewTable(), viewTable.Layout, m.Mirrors
+	if !catalog.SameColumns(v.Table, viewTable.Schema) {
+		if m.FollowsMirrors() {
+			return v, nil // An application has altered a table. The view is detached until it has been computed anew.
+		}
 		return nil, schema.ErrViewInvalid.Errorf("the materialized view %s is stored in another form than this version of Kintsugi "+
 			"gives it; drop the view, and make it again", v.Name)
 	}
-	v.Table, v.Layout = viewTable.Schema, viewTable.Layout
+	v.Table = viewTable.Schema
+	for _, name := range current.Inputs(m) {
+		input := current.Lookup(name)
+		if input == nil {
+			return nil, current.Missing(name)
+		}
+		v.Inputs = append(v.Inputs, input.Schema)
+	}
 	return v, nil
 }
 

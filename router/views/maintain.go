@@ -28,6 +28,8 @@ type Maintainer struct {
 	Database string
 	// Warehouse is as in plan.Options.
 	Warehouse []int
+	// MirrorFor names the table of the mirror that has some columns of a base table, or will have them.
+	MirrorFor func(base *schema.Table, ordinals []int) (schema.Name, error)
 }
 
 // maintenance is the work on one view in one write.
@@ -46,8 +48,12 @@ var errTooManyGroups = errors.New("too many groups have changed")
 
 // Maintain is a txn.Maintainer.
 func (m Maintainer) Maintain(ctx context.Context, w *txn.Write, viewTable *catalog.Table, touched map[schema.Name]txn.Touched) error {
-	v, err := Open(ctx, m.Store.Catalog(), m.Database, viewTable)
+	current := m.Store.Catalog()
+	v, err := Open(ctx, current, m.Database, viewTable)
 	if err != nil {
+		return err
+	}
+	if err := m.redirectToMirrors(v, current); err != nil {
 		return err
 	}
 	job := &maintenance{View: v, cluster: m.Cluster, warehouse: m.Warehouse, write: w, touched: touched}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/catalog"
+	"kintsugi/schema"
 )
 
 // Verdict says that a view served a grouping, or why one over some of its tables did not.
@@ -87,14 +89,16 @@ func (s *server) grouping(group *algebra.Aggregate) *algebra.Aggregate {
 	var chosen *algebra.Aggregate
 	for _, v := range s.views {
 		served, obstacle := v.serve(group, b)
-		switch {
-		case served == nil && obstacle == "":
-			continue
-		case s.whyNotCurrent(v) != "":
+		if served != nil {
 			obstacle = s.whyNotCurrent(v)
-		case served != nil && chosen != nil:
+		} else if obstacle == "" {
+			continue
+		}
+		switch {
+		case obstacle != "":
+		case chosen != nil:
 			obstacle = "another view serves"
-		case served != nil:
+		default:
 			chosen = served
 		}
 		if verdict := (Verdict{v, obstacle}); !slices.Contains(s.verdicts, verdict) {
@@ -132,12 +136,19 @@ func (v *View) serve(group *algebra.Aggregate, b *block) (served *algebra.Aggreg
 func (b *block) scansLike(model *algebra.Scan) (scans []*algebra.Scan) {
 	for _, leaf := range b.leaves {
 		scan, ok := leaf.(*algebra.Scan)
-		if ok && scan.Table.QualifiedName() == model.Table.QualifiedName() && scan.Table.Epoch == model.Table.Epoch &&
-			scan.Table.AtRouter == "" {
+		if ok && sameTable(scan.Table, model.Table) {
 			scans = append(scans, scan)
 		}
 	}
 	return scans
+}
+
+// sameTable compares the columns of an adopted table, which has no epoch.
+func sameTable(a, b *schema.Table) bool {
+	if a.QualifiedName() != b.QualifiedName() || a.Epoch != b.Epoch || a.AtRouter != b.AtRouter {
+		return false
+	}
+	return !a.Adopted || a == b || catalog.SameColumns(a, b)
 }
 
 // mostPairings bounds the tries for a query that reads a table many times.

@@ -27,6 +27,7 @@ func (v *View) NewTable() *schema.Table {
 	}
 	for i, key := range v.keys {
 		t := key.Type().Nullable()
+		t.OddDates = false // No mirror holds one.
 		if !algebra.IsColumn(key) {
 			t = storedType(t)
 		}

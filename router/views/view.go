@@ -28,6 +28,9 @@ type View struct {
 	// Table and Layout say where the groups are stored.
 	Table  *schema.Table
 	Layout *shardmap.Layout
+	// Mirrors is as in its catalog.Materialization. Inputs lists the tables whose commits change it, and is nil while it is detached.
+	Mirrors map[schema.Name]catalog.FollowedMirror
+	Inputs  []*schema.Table
 
 	scans []*algebra.Scan
 	conds []algebra.Expr
@@ -113,13 +116,9 @@ func (v *View) takeTables(b *block) error {
 	}
 	for _, leaf := range b.leaves {
 		scan, ok := leaf.(*algebra.Scan)
-		switch {
-		case !ok:
+		if !ok {
 			return refuse("read anything but tables, filters and inner joins below its grouping",
 				"leave out unions, limits, windows, subqueries and random values")
-		case scan.Table.Adopted:
-			return refuse("read the adopted table "+scan.Table.Name+", whose application writes past the router",
-				"copy it to a table of Kintsugi's with a pipeline, and make the view over that")
 		}
 		v.scans = append(v.scans, scan)
 	}
