@@ -7,8 +7,8 @@ import (
 )
 
 // Lines runs a query, and gives each row as its values with spaces between them.
-func Lines(ctx context.Context, db *sql.DB, query string) (lines []string, err error) {
-	rows, err := db.QueryContext(ctx, query)
+func Lines(ctx context.Context, db *sql.DB, query string, args ...any) (lines []string, err error) {
+	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}

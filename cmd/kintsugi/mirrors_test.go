@@ -1,22 +1,12 @@
 package main
 
 import (
-	"context"
-	"flag"
 	"fmt"
-	"math/rand/v2"
 	"strings"
-	"sync"
-	"syscall"
 	"testing"
 
 	"kintsugi/schema"
 	"kintsugi/testenv"
-)
-
-var (
-	mirrorSteps = flag.Int("mirror-steps", 24, "the number of random writes, each followed by a query, in TestMirrorsUnderRandomWrites")
-	mirrorSeed  = flag.Uint64("mirror-seed", 1, "the seed of TestMirrorsUnderRandomWrites")
 )
 
 // mirrorRig is a router over a MySQL shard, a PostgreSQL shard and an embedded warehouse.
@@ -38,7 +28,7 @@ func (m *mirrorRig) serve(t *testing.T, tables ...string) {
 	for _, table := range tables {
 		rest += "  " + table + ": {modulo: id, shards: [s1, s2], mirror: true}\n"
 	}
-	rest += "  plain: {modulo: id, shards: [s1, s2]}"
+	rest += "  plain: {modulo: id, shards: [s1, s2]}\n  spread: {hash: id, shards: [s1, s2]}"
 	m.running = run(t, testenv.ClusterOf(t, []string{m.mysql.URL, m.postgres.URL, "embedded:"}, rest))
 }
 
@@ -53,13 +43,6 @@ func (m *mirrorRig) under(setting, query string) string {
 	return strings.Replace(query, "SELECT", hint, 1)
 }
 
-func (m *mirrorRig) agrees(t *testing.T, setting, query string) {
-	t.Helper()
-	got, err := ask(m.db, m.under(setting, query))
-	sure(t, err)
-	m.gives(t, m.under("off", query), got)
-}
-
 func (m *mirrorRig) heals(t *testing.T, query, want string) {
 	t.Helper()
 	until(t, func() string {
@@ -72,118 +55,6 @@ func (m *mirrorRig) heals(t *testing.T, query, want string) {
 		}
 		return ""
 	})
-}
-
-func TestMirrorsUnderRandomWrites(t *testing.T) {
-	m := newMirrorRig(t)
-	const events = 12_000
-	m.onBoth(t, "CREATE TABLE events (id INT PRIMARY KEY, kind VARCHAR(10), amount DECIMAL(8,2))")
-	m.onBoth(t, "CREATE TABLE plain (id INT PRIMARY KEY)")
-	shards := []*testenv.Database{m.mysql, m.postgres}
-	for first, shard := range shards {
-		var rows []string
-		for id := first; id < events; id += 2 {
-			rows = append(rows, fmt.Sprintf("(%d, 'k%d', %d.25)", id, id%7, id%100))
-		}
-		shard.Exec(t, "INSERT INTO events VALUES "+strings.Join(rows, ","))
-	}
-	m.serve(t, "events", "items", "accounts")
-	m.exec(t, "CREATE TABLE items (id INT PRIMARY KEY, kind VARCHAR(10), n INT)", "CREATE TABLE accounts (id INT PRIMARY KEY, balance INT)",
-		"INSERT INTO accounts VALUES (0, 50), (1, 50)", "ANALYZE TABLE events")
-
-	random := rand.New(rand.NewPCG(*mirrorSeed, 0))
-	write := func(step int) {
-		id, kind := random.IntN(events), random.IntN(9)
-		switch shard := shards[id%2]; random.IntN(7) {
-		case 0:
-			shard.Exec(t, fmt.Sprintf("UPDATE events SET kind = 'K%d', amount = amount + 1 WHERE id BETWEEN %d AND %[2]d + 30", kind, id))
-		case 1:
-			shard.Exec(t, fmt.Sprintf("DELETE FROM events WHERE id BETWEEN %d AND %[1]d + 9", id))
-		case 2:
-			shard.Exec(t, fmt.Sprintf("INSERT INTO events VALUES (%d, NULL, %d)", events+2*step+id%2, kind))
-		case 3:
-			shard.Exec(t, fmt.Sprintf("INSERT INTO plain VALUES (%d)", 2*step+id%2))
-		case 4:
-			m.exec(t, fmt.Sprintf("REPLACE INTO items (id, kind, n) VALUES (%d, 'k%d', 1), (%[1]d + 1, 'k1', 2)", id%40, kind))
-		case 5:
-			// The rows change shards.
-			m.exec(t, fmt.Sprintf("UPDATE IGNORE items SET id = id + 1001, n = n + 1 WHERE id %% 5 = %d", id%5))
-		case 6:
-			m.exec(t, fmt.Sprintf("DELETE FROM items WHERE kind = 'k%d'", kind))
-		}
-	}
-	queries := []string{
-		"SELECT UPPER(kind), COUNT(*), SUM(amount), SUM(id) FROM events GROUP BY 1 ORDER BY 1",
-		"SELECT i.id, i._shard, i.n, COUNT(e.id), SUM(amount) FROM items i LEFT JOIN events e USING (kind) GROUP BY 1, 2, 3 ORDER BY 1",
-		"SELECT COUNT(*), MAX(amount) FROM events WHERE kind NOT IN (SELECT kind FROM items WHERE n > 1)",
-	}
-	var served, passedOver, sums float64
-	steps := *mirrorSteps
-	for half := range 2 {
-		m.heals(t, "SELECT SUM(balance) FROM accounts", "100")
-		stop := m.transfer(t, &sums)
-		for step := half * steps / 2; step < (half+1)*steps/2; step++ {
-			switch step {
-			case steps / 4:
-				m.exec(t, "TRUNCATE items")
-			case steps * 3 / 4:
-				m.exec(t, "ALTER TABLE items MODIFY n DECIMAL(9,1)")
-			}
-			write(step)
-			m.agrees(t, []string{"auto", "only"}[random.IntN(2)], queries[random.IntN(len(queries))])
-		}
-		served += m.metric(t, "kintsugi_mirror_served_total", `"events"`)
-		passedOver += m.metric(t, "kintsugi_mirror_passed_over_total", `"events"`)
-		stop(func() { _ = m.End(syscall.SIGKILL) })
-		if half == 0 {
-			m.mysql.Exec(t, "UPDATE events SET amount = 0 WHERE id < 100")
-			m.postgres.Exec(t, "DELETE FROM events WHERE id < 100")
-			m.running = run(t, m.Cluster)
-		}
-	}
-	t.Logf("of %d queries, mirrors served %.0f and were passed over by %.0f; they gave %.0f sums beside transfers between shards",
-		steps, served, passedOver, sums)
-	if served < float64(steps)/5 || sums == 0 {
-		t.Error("the mirrors were hardly used")
-	}
-}
-
-// transfer moves money between the shards, and checks the mirror's total meanwhile. It goes on until stop has ended the router.
-func (m *mirrorRig) transfer(t *testing.T, sums *float64) (stop func(end func())) {
-	ctx, cancel := context.WithCancel(t.Context())
-	db := m.db
-	var group sync.WaitGroup
-	repeat := func(work func() error) {
-		group.Go(func() {
-			for {
-				if err := work(); err != nil {
-					if ctx.Err() == nil {
-						t.Error(err)
-					}
-					return
-				}
-			}
-		})
-	}
-	repeat(func() error {
-		_, err := db.Exec("UPDATE accounts SET balance = balance + IF(id = 0, 1, -1)")
-		return err
-	})
-	repeat(func() error {
-		total, err := ask(db, m.under("only", "SELECT SUM(balance) FROM accounts"))
-		if err == nil && total != "100" {
-			t.Errorf("the mirror shows half of a transfer: the total is %s", total)
-		}
-		if err == nil {
-			*sums++
-		}
-		return err
-	})
-	return func(end func()) {
-		cancel()
-		end()
-		group.Wait()
-	}
 }
 
 func TestMirrorsRefuseHealAndVanish(t *testing.T) {
@@ -233,6 +104,90 @@ func TestMirrorsRefuseHealAndVanish(t *testing.T) {
 		return left
 	})
 	m.gives(t, m.under("only", total), "31")
+}
+
+// viewServes waits until a view serves a query. Every answer on the way must be right.
+func (m *mirrorRig) viewServes(t *testing.T, view, query, want string) {
+	t.Helper()
+	until(t, func() string {
+		before := m.metric(t, "kintsugi_view_served_total", `"`+view+`"`)
+		m.gives(t, m.under("auto", query), want)
+		if m.metric(t, "kintsugi_view_served_total", `"`+view+`"`) > before {
+			return ""
+		}
+		explained, err := ask(m.db, "EXPLAIN "+query)
+		return fmt.Sprint(explained, err)
+	})
+}
+
+func (m *mirrorRig) explains(t *testing.T, query, why string) {
+	t.Helper()
+	until(t, func() string {
+		if explained, err := ask(m.db, "EXPLAIN "+query); !strings.Contains(explained, why) {
+			return fmt.Sprint(explained, err)
+		}
+		return ""
+	})
+}
+
+func TestViewsFollowMirrors(t *testing.T) {
+	m := newMirrorRig(t)
+	m.onBoth(t, "CREATE TABLE sales (id INT PRIMARY KEY, amount BIGINT, day DATE)")
+	m.onBoth(t, "CREATE TABLE tags (id INT NOT NULL, name VARCHAR(8) PRIMARY KEY)")
+	m.onBoth(t, "CREATE TABLE plain (id INT PRIMARY KEY)")
+	m.onBoth(t, "CREATE TABLE keyless (id INT)")
+	m.mysql.Exec(t, "INSERT INTO sales VALUES (0, 1, '2024-02-29')")
+	m.postgres.Exec(t, "INSERT INTO sales VALUES (1, 10, '2024-02-29')")
+	m.serve(t, "sales", "tags", "keyless")
+	const create, total, stored = "CREATE MATERIALIZED VIEW ", "SELECT SUM(amount) FROM sales", "SELECT total FROM daily"
+	m.exec(t, create+"daily AS SELECT day, SUM(amount) total, SUM(IF(id = 4, amount * 2, 0)) doubled FROM sales GROUP BY day",
+		create+"tagged AS SELECT COUNT(*), SUM(id) FROM tags", "CREATE TABLE spread (id INT PRIMARY KEY)")
+	m.refuses(t, create+"v AS SELECT COUNT(*) FROM plain", "plain", "mirror: true")
+	m.refuses(t, create+"v AS SELECT COUNT(*) FROM sales JOIN spread USING (id)", "spread", "mirror: true")
+	m.refuses(t, create+"v AS SELECT COUNT(*) FROM keyless", "give it a primary key")
+	m.viewServes(t, "daily", total, "11")
+	m.viewServes(t, "daily", stored, "11")
+	m.shows(t, "EXPLAIN "+m.under("off", total), "view daily does not serve", "kintsugi_mirror is off")
+	m.refusesInTransactions(t, total)
+
+	m.mysql.Exec(t, "INSERT INTO tags VALUES (0, 'a'), (2, 'b')", "UPDATE tags SET name = 'A' WHERE id = 0")
+	m.postgres.Exec(t, "INSERT INTO tags VALUES (1, 'a'), (3, 'A')")
+	m.viewServes(t, "tagged", "SELECT SUM(id) FROM tags", "6")
+	m.postgres.Exec(t, "DELETE FROM tags WHERE name = 'A'")
+	m.viewServes(t, "tagged", "SELECT SUM(id) FROM tags", "3")
+
+	// An overflow in the view leaves the mirror alone.
+	m.mysql.Exec(t, "INSERT INTO sales VALUES (4, 9000000000000000000, '2024-02-29')")
+	m.gives(t, total, "9000000000000000011")
+	m.heals(t, total, "9000000000000000011")
+	m.explains(t, total, "view daily does not serve: it has yet to be computed")
+	m.mysql.Exec(t, "DELETE FROM sales WHERE id = 4")
+	m.viewServes(t, "daily", total, "11")
+
+	// The mirror breaks, and then the table gets another one.
+	m.mysql.Exec(t, "SET sql_mode = ''; INSERT INTO sales VALUES (2, 100, '0000-00-00')")
+	m.gives(t, stored+" ORDER BY 1", "11\n100")
+	m.explains(t, total, "view daily does not serve: the mirror of sales cannot serve")
+	m.mysql.Exec(t, "UPDATE sales SET day = '2024-02-29'", "ALTER TABLE sales MODIFY amount DECIMAL(9,0)")
+	m.postgres.Exec(t, "ALTER TABLE sales ALTER amount TYPE DECIMAL(9,0)")
+	m.viewServes(t, "daily", stored, "111")
+
+	// The mirror is removed, misses a write, and comes back under its old name.
+	const mirrored, unmirrored = "sales: {modulo: id, shards: [s1, s2], mirror: true}", "sales: {modulo: id, shards: [s1, s2]}"
+	terminate(t, m.Process)
+	rewriteFile(t, m.Path, mirrored, unmirrored)
+	m.running = run(t, m.Cluster)
+	m.viewServes(t, "tagged", "SELECT SUM(id) FROM tags", "3")
+	m.postgres.Exec(t, "UPDATE sales SET amount = 20")
+	m.gives(t, stored, "121")
+	m.shows(t, "EXPLAIN "+stored, "view daily does not serve", "mirror: true")
+	terminate(t, m.Process)
+	rewriteFile(t, m.Path, unmirrored, mirrored)
+	m.running = run(t, m.Cluster)
+	m.exec(t, "RENAME TABLE daily TO renamed")
+	m.viewServes(t, "renamed", total, "121")
+	m.exec(t, "DROP MATERIALIZED VIEW renamed")
+	m.heals(t, total, "121")
 }
 
 func (m *mirrorRig) shows(t *testing.T, statement string, texts ...string) {

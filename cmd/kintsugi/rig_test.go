@@ -121,9 +121,14 @@ func fetch(t testing.TB, request *http.Request) (status int, body string) {
 }
 
 // metric adds up the samples of a name that have all of some labels.
-func (r *running) metric(t testing.TB, name string, labels ...string) (total float64) {
+func (r *running) metric(t testing.TB, name string, labels ...string) float64 {
 	t.Helper()
 	_, text := r.get(t, "/metrics")
+	return metricIn(t, text, name, labels...)
+}
+
+func metricIn(t testing.TB, text, name string, labels ...string) (total float64) {
+	t.Helper()
 	for line := range strings.Lines(text) {
 		series, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if own, _, _ := strings.Cut(series, "{"); own == name && !slices.ContainsFunc(labels, func(l string) bool { return !strings.Contains(series, l) }) {

@@ -1,19 +1,14 @@
 package dml_test
 
 import (
-	"flag"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"kintsugi/algebra"
 	"kintsugi/testenv"
 )
-
-var cacheSteps = flag.Int("cache-steps", 250, "statements of each run of random writes and repeated queries")
 
 // totals takes two stages, so it is no lookup however small the table.
 const totals = "SELECT COUNT(*) c, SUM(n) s FROM accounts"
@@ -28,85 +23,6 @@ func (c client) wantCached(query, want string, cached bool) {
 	c.want(query, want)
 	if hit := c.hits() > before; hit != cached {
 		c.t.Errorf("%s: from the cache: %t", query, hit)
-	}
-}
-
-func randomChange(random *rand.Rand) []string {
-	table := []string{"accounts", "accounts", "copies", "far"}[random.IntN(4)]
-	id, n := random.IntN(12), random.IntN(5)
-	byKey := fmt.Sprintf("UPDATE %s SET n = n + 1 WHERE id = %d", table, id)
-	replace := fmt.Sprintf("REPLACE INTO %s VALUES (%d, %d)", table, id, n)
-	rare := [][]string{
-		{"TRUNCATE " + table},
-		{"RENAME TABLE accounts TO was, spare TO accounts, was TO spare"},
-		{"ANALYZE TABLE " + table},
-	}
-	if random.IntN(12) == 0 {
-		return rare[random.IntN(len(rare))]
-	}
-	common := [][]string{
-		{byKey}, {byKey}, {replace},
-		{fmt.Sprintf("INSERT IGNORE INTO %s VALUES (%d, %d), (%d, 1), (%d, 2)", table, id, n, id+1, id+2)},
-		{fmt.Sprintf("DELETE FROM %s WHERE id = %d", table, id)},
-		{fmt.Sprintf("UPDATE %s SET n = n + 2 WHERE n <= %d", table, n)},
-		{"BEGIN", replace, totals, fmt.Sprintf("UPDATE far SET n = n + 1 WHERE id = %d", id), "COMMIT"},
-		{"BEGIN", replace, totals, "ROLLBACK"},
-		{fmt.Sprint("SET @least = ", n%2)},
-		{fmt.Sprintf("SET time_zone = '+0%d:00'", n%2)},
-	}
-	return common[random.IntN(len(common))]
-}
-
-var repeatedQueries = [][]any{
-	{totals},
-	{"SELECT n, COUNT(*) c FROM accounts GROUP BY n"},
-	{"SELECT COUNT(*) c, SUM(a.n * b.n) s FROM accounts a JOIN copies b USING (id)"},
-	{"SELECT a.id, f.n FROM accounts a JOIN far f ON a.n = f.id"},
-	{"SELECT COUNT(*) c FROM rich"},
-	{"SELECT SUM(id) s FROM accounts WHERE n > @least"},
-	{"SELECT SUM(id) s FROM accounts WHERE n > ?", 1},
-	{"SELECT SUM(id) s FROM accounts WHERE n > ?", 2},
-	{"SELECT FROM_UNIXTIME(MAX(n)) t FROM accounts"},
-}
-
-// Each router has a client with a twin on MySQL. Most statements are queries that were asked before.
-func TestRandomCachedAnswersAreMySQLs(t *testing.T) {
-	for seed, layout := range []string{"mpm", "epe"} {
-		t.Run(layout, func(t *testing.T) {
-			first := newTwins(t, layout)
-			for _, table := range []string{"accounts", "spare", "copies", "far"} {
-				first.agree("CREATE TABLE " + table + " (id INT PRIMARY KEY, n INT NOT NULL)")
-				first.agree("INSERT INTO " + table + " VALUES (1, 1), (2, 2), (3, 0), (4, 4), (5, 1)")
-			}
-			first.agree("CREATE VIEW rich AS SELECT id FROM accounts WHERE n > 1")
-			second := twins{ours: first.ours.another(""), real: first.real.another("")}
-			if !strings.Contains(layout, "e") {
-				urls := algebra.Map(first.cluster.Shards, func(shard *testenv.Database) string { return shard.URL })
-				second.ours = serveCluster(t, testenv.ClusterOf(t, urls, "database: "+first.ours.database+placements), first.ours.database)
-			}
-			random := rand.New(rand.NewPCG(uint64(seed), 0))
-			var queries, hits int64
-			for range *cacheSteps {
-				pair := []twins{first, second}[random.IntN(2)]
-				if random.IntN(10) == 0 {
-					for _, statement := range randomChange(random) {
-						pair.agree(statement)
-					}
-					continue
-				}
-				// The first queries are asked more often, as a dashboard's are.
-				query, before := repeatedQueries[random.IntN(1+random.IntN(len(repeatedQueries)))], pair.ours.hits()
-				if !pair.agree(query[0].(string), query[1:]...) {
-					return
-				}
-				queries++
-				hits += pair.ours.hits() - before
-			}
-			t.Logf("%d of %d queries were answered from the cache", hits, queries)
-			if hits < queries/5 {
-				t.Errorf("too few")
-			}
-		})
 	}
 }
 

@@ -1,25 +1,29 @@
-package dml_test
+package main
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"testing"
 )
 
-var (
-	viewSteps = flag.Int("view-steps", 80, "writes and queries of each run of random materialized views")
-	viewSeed  = flag.Uint64("view-seed", 1, "seed of the random materialized views")
-)
+// This file draws the views, writes and queries of TestRandomCopiesAreMySQLs.
 
-var viewTables = []string{
-	"CREATE TABLE sales (id INT PRIMARY KEY, buyer INT, code VARCHAR(8), kind ENUM('z','a','m') NOT NULL, amount DECIMAL(8,2), " +
+// randomTables has each table's columns. Those of visits and accounts are valid on PostgreSQL too.
+var randomTables = map[string]string{
+	"sales": "(id INT PRIMARY KEY, buyer INT, code VARCHAR(8) COLLATE utf8mb4_0900_ai_ci, " +
+		"kind ENUM('z','a','m') COLLATE utf8mb4_0900_ai_ci NOT NULL, amount DECIMAL(8,2), " +
 		"units INT NOT NULL, weight DOUBLE, sold DATETIME NOT NULL, seen TIMESTAMP NULL)",
-	"CREATE TABLE buyers (id INT PRIMARY KEY, town VARCHAR(8), grade INT NOT NULL, born DATE NOT NULL)",
-	"CREATE TABLE copies (id INT PRIMARY KEY, label VARCHAR(8) NOT NULL)",
-	"CREATE TABLE heap (buyer INT, units INT NOT NULL)",
+	"visits":   "(id INT PRIMARY KEY, buyer INT, spent DECIMAL(8,2), day DATE NOT NULL)",
+	"accounts": "(id INT PRIMARY KEY, balance INT NOT NULL)",
+	"buyers":   "(id INT PRIMARY KEY, town VARCHAR(8), grade INT NOT NULL, born DATE NOT NULL)",
+	"copies":   "(id INT PRIMARY KEY, label VARCHAR(8) NOT NULL)",
+	"heap":     "(buyer INT, units INT NOT NULL)",
+	// No materialized view reads these two, so they may be renamed.
+	"plain": "(id INT PRIMARY KEY, n INT NOT NULL)",
+	"spare": "(id INT PRIMARY KEY, n INT NOT NULL)",
+	// A row of marks shows that a commit which was cut off took place.
+	"marks": "(id INT PRIMARY KEY)",
 }
 
 // viewSource is a FROM clause, in several spellings, with what may be grouped, measured and tested over it.
@@ -44,7 +48,10 @@ var (
 		"s.sold <= '2024-01-31'", "s.sold BETWEEN '2023-12-01' AND '2024-01-31 23:59:59'", "YEAR(s.sold) = 2023", "s.seen < '2024-02-01'",
 		"s.buyer IN (SELECT id FROM buyers WHERE grade = 1)",
 	}
-	viewSources = []viewSource{
+	visitKeys     = []string{"v.buyer", "v.day", "YEAR(v.day)", "v.spent > 0"}
+	visitMeasures = []string{"SUM(v.spent)", "AVG(v.spent)", "MAX(v.spent)", "MIN(v.day)", "COUNT(v.buyer)"}
+	visitConds    = []string{"v.buyer < 3", "v.day >= '2024-01-01'", "v.spent <> 0"}
+	viewSources   = []viewSource{
 		{[]string{"sales s", "(SELECT * FROM sales) s", "sales s LEFT JOIN buyers b ON b.id = s.buyer",
 			"sales s JOIN copies c ON c.id = s.units"},
 			saleKeys, saleMeasures, saleConds},
@@ -58,6 +65,10 @@ var (
 			[]string{"a.town", "b.town", "a.grade"}, []string{"SUM(b.grade)", "MAX(a.born)"}, []string{"a.grade > 0", "b.town = 'a'"}},
 		{[]string{"heap h JOIN copies c ON c.id = h.units"},
 			[]string{"c.label", "h.buyer"}, []string{"SUM(h.units)", "MIN(h.buyer)"}, []string{"h.buyer > 3"}},
+		{[]string{"visits v", "visits v JOIN plain p ON p.id = v.buyer", "visits v LEFT JOIN buyers b ON b.id = v.buyer"},
+			visitKeys, visitMeasures, visitConds},
+		{[]string{"visits v JOIN copies c ON c.id = v.buyer", "copies c JOIN visits v ON v.buyer = c.id"},
+			append([]string{"c.label"}, visitKeys...), visitMeasures, visitConds},
 	}
 )
 
@@ -78,8 +89,7 @@ func (d viewDice) some(list []string, most int) (picked []string) {
 	return picked
 }
 
-func (d viewDice) view() randomView {
-	source := viewSources[[]int{0, 0, 0, 1, 1, 2, 3}[d.IntN(7)]]
+func (d viewDice) view(source viewSource) randomView {
 	plain := slices.DeleteFunc(slices.Clone(source.conds), func(cond string) bool { return strings.Contains(cond, "SELECT") })
 	return randomView{source, d.some(source.keys, 6), d.some(source.measures, 8), d.some(plain, d.IntN(2))}
 }
@@ -116,7 +126,9 @@ func (v randomView) String() string {
 
 func (d viewDice) query(v randomView) string {
 	from, keys, measures, conds := v.source.from[0], d.some(v.keys, 3), d.some(v.measures, 8), v.conds
-	switch d.IntN(8) {
+	switch d.IntN(9) {
+	case 5:
+		conds = append(slices.Clone(conds), d.one(v.source.keys...)+" IS NOT NULL", "@least < 1")
 	case 0:
 		from = d.one(v.source.from...)
 	case 1:
@@ -137,115 +149,102 @@ func (d viewDice) moment() string {
 
 func (d viewDice) amount() string { return d.one("NULL", "0", "-3.25", "7.50", "7.50", "999.99") }
 
-// rows gives weights whose sums are exact in any order.
+// row gives weights whose sums are exact in any order.
+func (d viewDice) row(table string, id int) string {
+	buyer := d.one("NULL", "1", "2", "3", "4", "5", "9")
+	switch table {
+	case "sales":
+		return fmt.Sprintf("(%d, %s, %s, %d, %s, %d, %s, %s, %s)", id, buyer, d.text(), 1+d.IntN(3), d.amount(), d.IntN(5),
+			d.one("NULL", "0.5", "-4"), d.moment(), d.one("NULL", d.moment(), d.moment()))
+	case "visits":
+		return fmt.Sprintf("(%d, %s, %s, %s)", id, buyer, d.amount(), d.one("'2023-12-31'", "'2024-01-01'", "'2024-02-29'"))
+	case "buyers":
+		return fmt.Sprintf("(%d, %s, %d, DATE(%s))", id%7, d.text(), d.IntN(4), d.moment())
+	case "copies":
+		return fmt.Sprintf("(%d, %s)", id%4, d.one("'x'", "'X'", "'y'"))
+	case "heap":
+		return fmt.Sprintf("(%s, %d)", buyer, d.IntN(5))
+	}
+	return fmt.Sprintf("(%d, %d)", id%12, d.IntN(5))
+}
+
+func (d viewDice) id() int { return d.IntN(60) }
+
 func (d viewDice) rows(table string, count int) string {
 	rows := make([]string, count)
 	for i := range rows {
-		buyer := d.one("NULL", "1", "2", "3", "4", "5", "9")
-		rows[i] = map[string]string{
-			"sales": fmt.Sprintf("(%d, %s, %s, %d, %s, %d, %s, %s, %s)", d.IntN(60), buyer, d.text(), 1+d.IntN(3), d.amount(), d.IntN(5),
-				d.one("NULL", "0.5", "-4"), d.moment(), d.one("NULL", d.moment(), d.moment())),
-			"buyers": fmt.Sprintf("(%d, %s, %d, DATE(%s))", d.IntN(7), d.text(), d.IntN(4), d.moment()),
-			"copies": fmt.Sprintf("(%d, %s)", d.IntN(4), d.one("'x'", "'X'", "'y'")),
-			"heap":   fmt.Sprintf("(%s, %d)", buyer, d.IntN(5)),
-		}[table]
+		rows[i] = d.row(table, d.id())
+	}
+	if table == "buyers" {
+		table += " (id, town, grade, born)" // It may have a further column.
 	}
 	return " INTO " + table + " VALUES " + strings.Join(rows, ", ")
 }
 
-func (d viewDice) write() string {
-	table, id := d.one("sales", "sales", "sales", "buyers", "copies", "heap"), d.IntN(60)
-	if d.IntN(50) == 0 {
-		return d.one("TRUNCATE ", "DELETE FROM ") + table
+func (d viewDice) table() string {
+	return d.one("sales", "sales", "sales", "visits", "buyers", "copies", "heap", "plain")
+}
+
+// write changes the keys of one table, as those of an adopted one cannot be changed.
+func (d viewDice) write(rekeyed string) string {
+	table, id := d.table(), d.id()
+	if d.IntN(100) == 0 {
+		return "DELETE FROM " + table
 	}
 	return d.one(
 		"INSERT"+d.rows(table, 1), "REPLACE"+d.rows(table, 8), "REPLACE"+d.rows(table, 2), "INSERT IGNORE"+d.rows(table, 12),
-		"INSERT"+d.rows("sales", 3)+" ON DUPLICATE KEY UPDATE amount = 1, units = 4 - units",
+		"REPLACE"+d.rows("buyers", 3), "INSERT"+d.rows("sales", 3)+" ON DUPLICATE KEY UPDATE amount = 1, units = 4 - units",
 		fmt.Sprintf("UPDATE sales SET amount = %s, code = %s WHERE id = %d", d.amount(), d.text(), id),
 		fmt.Sprintf("UPDATE sales SET sold = %s WHERE units = %d", d.moment(), id%5),
-		fmt.Sprintf("UPDATE sales SET id = %d WHERE id = %d", d.IntN(60), id),
+		fmt.Sprintf("UPDATE %s SET id = %d WHERE id = %d", rekeyed, d.IntN(10), id%10),
 		fmt.Sprintf("UPDATE buyers SET town = %s, grade = 3 - grade WHERE id <= %d", d.text(), id%7),
 		fmt.Sprintf("UPDATE sales s JOIN buyers b ON b.id = s.buyer SET s.units = 1, b.grade = 2 WHERE s.id = %d", id),
 		fmt.Sprintf("UPDATE heap SET units = 4 - units WHERE buyer = %d", id%6),
+		fmt.Sprintf("UPDATE plain SET n = 4 - n WHERE id = %d", id%12),
 		fmt.Sprintf("DELETE FROM sales WHERE id = %d", id), "DELETE FROM sales WHERE amount > 900",
 		"DELETE FROM sales WHERE code = BINARY 'a'",
 		fmt.Sprintf("DELETE FROM buyers WHERE id = %d", id%7), fmt.Sprintf("DELETE FROM heap WHERE units = %d", id%5),
-		"INSERT INTO heap SELECT buyer, units FROM sales WHERE id < 5",
+		"INSERT INTO heap SELECT buyer, units FROM sales WHERE id < 5", transfer(id),
 	)
 }
 
-// Random views are made, written under and queried through two routers, and every answer must be MySQL's.
-func TestRandomViewsAreMySQLs(t *testing.T) {
-	for run, layout := range []string{"mpm", "emp"} {
-		t.Run(layout, func(t *testing.T) {
-			p := newTwins(t, layout)
-			routers := []twins{p, p}
-			if !strings.Contains(layout, "e") {
-				routers[1].ours = secondRouter(t, p.cluster, p.ours.database)
-			}
-			runRandomViews(t, viewDice{rand.New(rand.NewPCG(*viewSeed, uint64(run)))}, routers)
-		})
-	}
+// transfer leaves the total of the accounts, which lie on two shards, as it is.
+func transfer(amount int) string {
+	return fmt.Sprintf("UPDATE accounts SET balance = balance + CASE id WHEN 0 THEN %d ELSE %d END", amount, -amount)
 }
 
-func runRandomViews(t *testing.T, d viewDice, routers []twins) {
-	p := routers[0]
-	for _, create := range viewTables {
-		p.agree(create)
-		p.write("REPLACE" + d.rows(strings.Fields(create)[2], 30))
-	}
-	views := make([]randomView, 4)
-	define := func(at int) {
-		views[at] = d.view()
-		p.ours.run(fmt.Sprint("DROP MATERIALIZED VIEW IF EXISTS v", at), fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS %s", at, views[at]))
-	}
-	for at := range views {
-		define(at)
-	}
-	queries, served := 0, 0
-	ask := func() {
-		query := d.query(views[d.IntN(len(views))])
-		explained, _ := p.ours.ask("EXPLAIN " + query)
-		queries++
-		if strings.Contains(explained, " serves\"") {
-			served++
-		}
-		if !p.agree(query) {
-			t.Fatalf("%s\n%s\nwith the views %q", query, explained, views)
-		}
-	}
-	for range *viewSteps {
-		p = routers[d.IntN(len(routers))]
-		switch kind := d.IntN(40); {
-		case kind == 0:
-			define(d.IntN(len(views)))
-		case kind == 1:
-			p.agree("SET time_zone = " + d.one("'+00:00'", "'+02:00'"))
-			ask()
-			p.agree("SET time_zone = '+00:00'")
-		case kind < 5:
-			for _, statement := range []string{"BEGIN", d.write(), "SAVEPOINT a", d.write(), d.one("ROLLBACK TO a", d.write())} {
-				p.write(statement)
-			}
-			p.agree(d.one("COMMIT", "COMMIT", "ROLLBACK"))
-		case kind < 15:
-			p.write(d.write())
-		default:
-			ask()
-		}
-	}
-	t.Logf("a view served %d of %d queries", served, queries)
-	if served < queries/3 {
-		t.Error("that is too few to test the views")
-	}
+// applicationWrite is a transaction on one row and its neighbours, in SQL that both engines take.
+func (d viewDice) applicationWrite(table string, id int) []string {
+	neighbours := fmt.Sprintf(" WHERE id IN (%d, %d, %d)", id, id+2, id+4) // They lie on one shard.
+	remove, insert := "DELETE FROM "+table+neighbours, "INSERT INTO "+table+" VALUES "+d.row(table, id)
+	return [][]string{
+		{remove, insert},
+		{remove, insert, fmt.Sprintf("UPDATE %s SET id = id + 2 WHERE id = %d", table, id)},
+		{fmt.Sprintf("UPDATE %s SET buyer = %d%s", table, d.IntN(6), neighbours)},
+	}[d.IntN(3)]
 }
 
-// write has both make a change. Only the errors must agree.
-func (p twins) write(statement string) {
-	p.ours.t.Helper()
-	got, err := p.ours.ask(statement)
-	want, other := p.real.ask(statement)
-	if (err != nil || other != nil) && got != want {
-		p.ours.t.Fatalf("%s\n got: %s (%v)\nwant: %s (%v)", statement, got, err, want, other)
-	}
+// randomQuestion is a query with its parameters.
+type randomQuestion struct {
+	sql  string
+	args []any
+	// onMySQL, where set, is what MySQL is asked in its place.
+	onMySQL string
+}
+
+const totalBalance = "SELECT SUM(balance) FROM accounts"
+
+// otherQuestions are not drawn from a view.
+var otherQuestions = []randomQuestion{
+	{sql: totalBalance},
+	{sql: "SELECT COUNT(*), SUM(n) FROM plain"},
+	{sql: "SELECT COUNT(*) FROM rich"},
+	{sql: "SELECT SUM(id) FROM plain WHERE n > @least"},
+	{sql: "SELECT SUM(id) FROM visits WHERE buyer > ?", args: []any{1}},
+	{sql: "SELECT SUM(id) FROM visits WHERE buyer > ?", args: []any{2}},
+	{sql: "SELECT FROM_UNIXTIME(MAX(n)) FROM plain"},
+	{sql: "SELECT p.id, b.grade FROM plain p JOIN buyers b ON b.id = p.n"},
+	{sql: "SELECT b.id, COUNT(s.id), SUM(s.amount) FROM buyers b LEFT JOIN sales s ON s.code = b.town GROUP BY b.id"},
+	{sql: "SELECT COUNT(*), MAX(spent) FROM visits WHERE buyer NOT IN (SELECT id FROM buyers WHERE grade > 1)"},
+	{sql: "SELECT (SELECT SUM(b.grade) FROM buyers a JOIN buyers b ON b.id = a.grade), (SELECT COUNT(*) FROM visits)"},
 }
