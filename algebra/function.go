@@ -45,6 +45,8 @@ type Printer interface {
 	Key(e Expr) (string, bool)
 	// TypeName spells the working form of a type, for a cast on PostgreSQL or DuckDB.
 	TypeName(t schema.Type) string
+	// AllowsSubquery reports whether operands may be printed inside a subquery, which would take an aggregate for its own.
+	AllowsSubquery() bool
 	// Fallback prints, on DuckDB, a call of the function's Eval. Other dialects return "".
 	Fallback(call *Call) string
 }

@@ -24,7 +24,7 @@ func (q *queryPrinter) aggregate(group *algebra.Aggregate) *block {
 	for _, key := range keys {
 		term, binding := p.groupKey(key, group.Partial)
 		binding.isName = p.IsName(key.Expr) && binding.Value == p.Value(key.Expr)
-		binding.isGroupKey = true
+		binding.isGroupKey, binding.fromJSONB = true, p.fromJSONB(key.Expr)
 		b.groupBy, bindings[key.Col] = append(b.groupBy, algebra.Bare(term)), binding
 		// MySQL's HAVING cannot repeat an expression of GROUP BY.
 		b.computed = b.computed || !binding.isName || term != binding.Value
@@ -59,6 +59,9 @@ func (p *exprPrinter) groupKey(key algebra.Item, partial bool) (term string, res
 }
 
 func (p *exprPrinter) aggregateCall(agg algebra.Agg, over string) string {
+	if (agg.Fn != aggregates.Count || agg.Distinct) && slices.ContainsFunc(agg.Args, p.fromJSONB) {
+		return p.decline(agg.Fn.Name + " of an adopted document")
+	}
 	switch agg.Fn {
 	case aggregates.Count:
 		agg.Args = algebra.Map(agg.Args, p.unchecked)

@@ -49,7 +49,7 @@ type orderTerm struct {
 
 // over points the expression printer at a block's columns.
 func (q *queryPrinter) over(b *block) *exprPrinter {
-	q.columns = b.bindings
+	q.columns, q.overGroups = b.bindings, b.phase > joining
 	return &q.exprPrinter
 }
 
@@ -84,9 +84,12 @@ func (q *queryPrinter) derived(inner *block) *block {
 		return "(" + q.render(inner, values) + ") AS " + alias
 	})
 	for i, column := range inner.columns {
+		binding := outer.bindings[column]
+		binding.fromJSONB = inner.bindings[column].fromJSONB
 		if inner.bindings[column].Key != "" {
-			outer.bindings[column] = outer.bindings[column].withKey(alias + "." + keyAlias(i))
+			binding.Key = alias + "." + keyAlias(i)
 		}
+		outer.bindings[column] = binding
 	}
 	return outer
 }

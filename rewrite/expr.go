@@ -32,6 +32,8 @@ type Binding struct {
 	unchecked string
 	// isName says that Value only names a column, and isGroupKey that the column is a key of its block's GROUP BY.
 	isName, isGroupKey bool
+	// fromJSONB marks a document of an adopted PostgreSQL column. Its numbers are not spelled as MySQL's until the backend has read it.
+	fromJSONB bool
 }
 
 func (b Binding) withKey(key string) Binding {
@@ -54,7 +56,9 @@ type exprPrinter struct {
 	printed  map[*algebra.Call]printedCall
 	// typedJSON says that the documents of the result must come with the SQL types of their parts.
 	typedJSON bool
-	err       error
+	// overGroups says that a column may stand for an aggregate or a window function.
+	overGroups bool
+	err        error
 }
 
 func (p *exprPrinter) decline(what string) string {
@@ -95,6 +99,17 @@ func (p *exprPrinter) Value(e algebra.Expr) string {
 func (p *exprPrinter) IsName(e algebra.Expr) bool {
 	column, _ := e.(*algebra.Column)
 	return p.columns[column].isName
+}
+
+func (p *exprPrinter) AllowsSubquery() bool { return !p.overGroups }
+
+// fromJSONB reports whether an expression is such a column, or a part of one.
+func (p *exprPrinter) fromJSONB(e algebra.Expr) bool {
+	if call := algebra.CallOf(e, "json_extract"); call != nil {
+		return p.fromJSONB(call.Args[0])
+	}
+	column, _ := e.(*algebra.Column)
+	return p.columns[column].fromJSONB
 }
 
 func (p *exprPrinter) Condition(e algebra.Expr) string {
@@ -143,6 +158,8 @@ func (p *exprPrinter) call(call *algebra.Call) (sql string, isCondition bool) {
 func (p *exprPrinter) form(call *algebra.Call) (sql string, isCondition bool) {
 	if name := call.Fn.Name; name == "is null" || name == "is not null" {
 		call = &algebra.Call{Fn: call.Fn, Args: algebra.Map(call.Args, p.unchecked), T: call.T}
+	} else if slices.ContainsFunc(call.Args, p.fromJSONB) {
+		return p.partOfJSONB(call), false
 	}
 	exact := p.dialect.exactCall == nil || p.dialect.exactCall(p.dialect, call)
 	if form := call.Fn.Forms[p.dialect.Engine]; form != nil && exact {
@@ -154,6 +171,16 @@ func (p *exprPrinter) form(call *algebra.Call) (sql string, isCondition bool) {
 		return p.decline(call.Fn.Name), false
 	}
 	return p.Fallback(call), false
+}
+
+// partOfJSONB prints an extraction with the type by which the backend knows to respell it. Any other call would see the wrong text.
+func (p *exprPrinter) partOfJSONB(call *algebra.Call) string {
+	if p.fromJSONB(call) {
+		if sql := call.Fn.Forms[p.dialect.Engine](p, call); sql != "" {
+			return castTo(sql, "VARCHAR")
+		}
+	}
+	return p.decline(call.Fn.Name + " of an adopted document")
 }
 
 func (p *exprPrinter) Fallback(call *algebra.Call) string {
@@ -185,7 +212,7 @@ func (p *exprPrinter) Key(e algebra.Expr) (string, bool) {
 		return p.columns[column].Key, true
 	}
 	// The weight of a constant is folded, and that of some calls has a form.
-	trial := &exprPrinter{dialect: p.dialect, columns: p.columns, usedKeys: p.usedKeys}
+	trial := &exprPrinter{dialect: p.dialect, columns: p.columns, usedKeys: p.usedKeys, overGroups: p.overGroups}
 	sql := trial.Value(functions.Weight(e))
 	return sql, trial.err == nil
 }

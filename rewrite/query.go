@@ -203,7 +203,7 @@ func (q *queryPrinter) project(b *block, items []algebra.Item) *block {
 			p.Value(source)
 			bindings[item.Col] = b.bindings[source]
 		} else {
-			bindings[item.Col] = Binding{Value: p.Value(item.Expr)}
+			bindings[item.Col] = Binding{Value: p.Value(item.Expr), fromJSONB: p.fromJSONB(item.Expr)}
 			if constant, ok := item.Expr.(*algebra.Const); ok {
 				bindings[item.Col] = Binding{Value: q.constant(constant)}
 			}
@@ -252,6 +252,9 @@ func (q *queryPrinter) union(union *algebra.Union) *block {
 		b := q.upTo(q.project(q.rel(branch), algebra.Passing(union.Sources[i])), windowed, false)
 		values := make([]string, len(union.Cols))
 		for j, column := range union.Sources[i] {
+			if b.bindings[column].fromJSONB {
+				q.decline("a union of adopted documents")
+			}
 			values[j] = q.typed(b.bindings[column].Value, union.Cols[j].T) + " AS " + columnAlias(j)
 		}
 		branches[i] = q.render(b, values)

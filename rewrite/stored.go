@@ -192,6 +192,7 @@ func (d *Dialect) StoredColumn(t *schema.Table, ordinal int, alias string) Bindi
 		binding.Value = fmt.Sprintf(`(CASE WHEN num_nonnulls(%[1]s) = 1 THEN concat(%[1]s) END COLLATE "C")`, binding.Value)
 	case cast:
 		binding.Value = d.readForeign(binding.Value, column.Type)
+		binding.fromJSONB = column.Type.Kind() == schema.KindJSON
 	}
 	if checks := d.fitChecksOf(t, column); checks != nil {
 		return checks.bind(binding.Value)

@@ -160,13 +160,18 @@ func toBytesOnMySQL(p algebra.Printer, call *algebra.Call) string {
 }
 
 func toBytesForm(p algebra.Printer, call *algebra.Call) string {
-	if from := call.Args[0].Type(); from.Kind() != schema.KindText || !from.Collation.StoresUTF8() {
+	text, from := call.Args[0], call.Args[0].Type()
+	if from.Kind().Exact() {
+		t := schema.TextType(printedLength(from), schema.DefaultCollation)
+		digits := toTextForm(p, &algebra.Call{Args: call.Args, T: t})
+		if digits == "" {
+			return ""
+		}
+		text = printedAs(digits, t)
+	} else if from.Kind() != schema.KindText || !from.Collation.StoresUTF8() {
 		return ""
 	}
-	if p.Engine() == schema.Postgres {
-		return expand(p, "convert_to({0}, 'UTF8')", call.Args...)
-	}
-	return expand(p, "encode({0})", call.Args...)
+	return expand(p, byEngine(p, "convert_to({0}, 'UTF8')", "encode({0})"), text)
 }
 
 func resizeOnMySQL(p algebra.Printer, call *algebra.Call) string {

@@ -54,14 +54,28 @@ func jsonUnquoteForm(p algebra.Printer, call *algebra.Call) string {
 	return unlessMarked(p, call.Args[0], content, "COALESCE(CAST("+unmarkedSQL(held)+" AS json) #>> '{}', "+held+")")
 }
 
-// readsAsJSON reports whether PostgreSQL holds a document as MySQL prints it. An adopted column comes
-// by way of JSONB, whose numbers are spelled otherwise until the backend has read them.
+// readsAsJSON reports whether the operand is a document on PostgreSQL.
 func readsAsJSON(p algebra.Printer, e algebra.Expr) bool {
-	if p.Engine() != schema.Postgres || e.Type().Kind() != schema.KindJSON {
-		return false
+	return p.Engine() == schema.Postgres && e.Type().Kind() == schema.KindJSON
+}
+
+// MemberSource returns the column from which an expression takes one value by a constant path, as -> and ->> do. That cannot fail,
+// and gives NULL for NULL. For any other expression it returns nil.
+func MemberSource(e algebra.Expr) *algebra.Column {
+	if unquote := algebra.CallOf(e, "json_unquote"); unquote != nil {
+		e = unquote.Args[0]
 	}
-	return !algebra.Contains(e, func(part algebra.Expr) bool {
-		_, column := part.(*algebra.Column)
-		return column && strings.Contains(p.Value(part), " AS JSONB)")
-	})
+	extract := algebra.CallOf(e, "json_extract")
+	if extract == nil || len(extract.Args) != 2 {
+		return nil
+	}
+	text, known := knownValue(extract.Args, 1)
+	if !known {
+		return nil
+	}
+	if _, err := parseSinglePath(text.Text()); err != nil {
+		return nil
+	}
+	column, _ := extract.Args[0].(*algebra.Column)
+	return column
 }

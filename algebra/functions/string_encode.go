@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,11 +25,6 @@ func init() {
 			result: generated(func(args []algebra.Expr) int { return base64Length(lengthOf(args[0])) })},
 		stringFunction{name: "from_base64", params: "b", eval: evalFromBase64,
 			result: generatedIn(0, func(args []algebra.Expr) int { return lengthOf(args[0]) * 3 / 4 })},
-		stringFunction{name: "crc32", params: "b", eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
-			return schema.UintValue(uint64(crc32.ChecksumIEEE([]byte(args[0].Text())))), nil
-		}, result: func(_ *Env, _ schema.Type, args []algebra.Expr) schema.Type {
-			return nullLike(schema.Type{Base: schema.BigInt, Unsigned: true, Length: 10}, args...)
-		}},
 		stringFunction{name: "sha2", params: "bi", result: generated(digestLength), eval: evalSHA2, mysql: inConnectionCollation, native: sha2Form},
 		classicDigest("md5", nil, md5.New, template("md5({0})")),
 		classicDigest("sha1", []string{"sha"}, sha1.New, sha1Form),

@@ -19,7 +19,7 @@ func init() {
 				return countResult(characters(args[0]))
 			}},
 		stringFunction{name: "locate", aliases: []string{"position"}, params: "ts?i", result: counted(11), eval: evalLocate, native: onText(locateForm)},
-		stringFunction{name: "find_in_set", params: "==", result: counted(3), eval: evalFindInSet},
+		stringFunction{name: "find_in_set", params: "==", result: counted(3), eval: evalFindInSet, native: onText(findInSetForm)},
 	)
 	define(
 		firstBind(stringFunction{name: "strcmp", params: "==", result: counted(2), eval: evalStrcmp, native: strcmpForm}.entry(), strcmpArguments),

@@ -11,6 +11,7 @@ func init() {
 	// A TEXT column has no stored weight.
 	values("prose", "TEXT", "''", "' '", "'strasse'", "'STRAßE'", "'stra\u200bsse'", "'st\x01rasse'", "'ﬆrasse'", "'strasse '", "'strasser'", "'13'", "'１３'", "'⑬'",
 		"'1\x013'", "'ß'", "'e\u0301'", "'É'", "'中'", "'한'", "'\u1112\u1161\u11ab'", "'{0}'", "'a.b'", "'K'", "'ſ'", "'PROMO tin'", "'prómo'", `'special\nREQUESTS'`)
+	values("members", "TEXT", "''", "','", "'a'", "'b,A,a'", "'b,,a '", "'x,Straße,É'", "'á,b'", "'a，b'", "'１３,13'", "'\x01,b\x01'", "' a,a,'")
 	values("likeness", "VARCHAR(20)", "''", "'%'", "'_'", "'a%'", "'%A'", "'%x%'", "'%a_b%'", `'%\\%\\_%'`, `'%\\'`, "'stra_e%e'", "'%ss%'")
 	values("base", "INT", "2", "10", "16", "36", "-10", "1", "37")
 	values("encoded", "VARCHAR(30)", "''", "'4d79'", "'F'", "'zz'", "'YWJj'", "'YQ=='", "'YQ'", "'Y W\nJj'")
@@ -42,6 +43,13 @@ func init() {
 		of("insert", "INSERT($phrase, $count, $count, 'é')", "INSERT($stringy, 2, 1, $needle)"),
 		of("locate", "LOCATE($needle, $phrase, $count)", "LOCATE($needle, $stringy)", "LOCATE('ss', $collated)", "LOCATE('a', LOWER($collated))"),
 		of("instr,find_in_set,strcmp", "$f($phrase, $needle)", "$f($needle, $collated)", "$f($rawword, $needle)"),
+		of("find_in_set", spelled("FIND_IN_SET('…', $members)", "", "a", "B", "strasse", "a ", "a,b", "é", "13")...).onPostgres(),
+		of("find_in_set", "FIND_IN_SET($word, 'b,A,,STRASSE,a,10')", "FIND_IN_SET($prose, 'ss,13,e,')", "FIND_IN_SET($word, '')",
+			"FIND_IN_SET($exactword, 'A,a,a  ')", "FIND_IN_SET($bytewise, $members)", "FIND_IN_SET($int, '1,15,-7')").onPostgres(),
+		of("find_in_set", "FIND_IN_SET($padded, 'a,ÉA,ß')", "FIND_IN_SET('a', $collated)", "FIND_IN_SET($choice, 'a,10')", "FIND_IN_SET('a', $choice)"),
+		of("crc32", "CRC32($phrase)", "CRC32($exact)", "CRC32($rawword)", "CRC32($big) % 100 < 50", "CRC32(CONCAT_WS('|', $int, $phrase, $money))",
+			"CRC32(CRC32($int))").onPostgres(),
+		of("crc32", "CRC32($anything)", "CRC32($prose)"),
 		of("position", "POSITION($needle IN $phrase)"),
 		of("field", "FIELD($word, 'b', $needle, 'STRASSE')", "FIELD($everyday, 1, $everyday, $numeral)", "FIELD($money, 1, $everyday)"),
 		of("elt,make_set", "$f($count, 'a', $word, $int)"),
