@@ -1,6 +1,7 @@
 package algebra
 
 import (
+	"context"
 	"slices"
 
 	"kintsugi/schema"
@@ -14,6 +15,19 @@ type Plan struct {
 	Result []int
 	// MaySlice says that another plan would need less memory for the joins at the router.
 	MaySlice bool
+	// Reviser, where set, must be asked about each stage that ends before another reads its rows.
+	Reviser Reviser
+	// Revisions says why each earlier plan of this run was given up.
+	Revisions []string
+}
+
+// Reviser plans the rest of a query again, once the true counts of some stages are known.
+type Reviser interface {
+	// Misjudgment says why a stage that has ended calls for a new plan. It is empty if the plan holds.
+	// It asks only for the rows of that stage, and of those that it has waited for.
+	Misjudgment(stage *Stage, rowsOf func(*Stage) int64) string
+	// Revise takes the counts of all stages that have ended. The new plan has those of them that it can use, as they are.
+	Revise(ctx context.Context, why string, counts map[*Stage]int64) (*Plan, error)
 }
 
 // Stage is a fragment of a query, the place where it runs, and where its rows go.

@@ -35,11 +35,26 @@ var depot = &world{
 // analyze runs a query and says what each stage did.
 func (c client) analyze(query string) []plan.StageDescription {
 	c.t.Helper()
+	return c.describeRun(query).Stages
+}
+
+func (c client) describeRun(query string) plan.Description {
+	c.t.Helper()
 	a := c.ask("EXPLAIN ANALYZE FORMAT=JSON " + query)
 	check(c.t, a.err)
 	var described plan.Description
 	check(c.t, json.Unmarshal([]byte(a.rows[0][0].String), &described))
-	return described.Stages
+	return described
+}
+
+// rowsFromShards counts all that the shards sent to the router.
+func rowsFromShards(stages []plan.StageDescription) (rows int64) {
+	for _, stage := range stages {
+		if len(stage.Shards) > 0 {
+			rows += stage.Seen.Rows
+		}
+	}
+	return rows
 }
 
 func exchanges(stages []plan.StageDescription) (kinds []string) {
@@ -195,21 +210,6 @@ func TestALargeBroadcast(t *testing.T) {
 	const query = "SELECT d.id, MAX(p.note), COUNT(p.id) FROM depots d LEFT JOIN parcels p ON p.depot_id = d.id AND LENGTH(p.note) > d.size GROUP BY d.id"
 	for range 2 {
 		depot.agree(t, query, "SET kintsugi_join = 'broadcast'")
-	}
-}
-
-func TestABroadcastThatOutgrowsItsEstimateFallsBack(t *testing.T) {
-	const query = `SELECT COUNT(*) FROM parcels p JOIN (SELECT a.n * 100000 + b.n * 10000 + v.id AS n FROM digits a, digits b, parcels v
-		WHERE (a.n + v.id) * 0 = 0 AND (b.n + v.id) * 0 = 0 LIMIT 2000000) AS many ON many.n BETWEEN p.id AND p.id + 0`
-	c := depot.cluster(t, "eeee").connect(t)
-	if planned := fmt.Sprint(c.ask("EXPLAIN " + query).rows); !strings.Contains(planned, "broadcast") {
-		t.Fatalf("no broadcast was planned: %s", planned)
-	}
-	if ran := exchanges(c.analyze(query)); ran != nil {
-		t.Errorf("the exchanges were %v", ran)
-	}
-	if got := c.ask(query); got.err != nil || got.rows[0][0].String != "10000" {
-		t.Errorf("got %v, %v; want 10000", got.rows, got.err)
 	}
 }
 

@@ -99,10 +99,7 @@ func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error)
 		}
 	}
 	done(spool.rows, 0)
-	if err != nil {
-		return err
-	}
-	return r.checkSize(stage, spool.rows)
+	return err
 }
 
 func tooManyRuns(loop *algebra.Loop) error {

@@ -92,6 +92,18 @@ func (r *Report) begin(plan *algebra.Plan) {
 	})
 }
 
+// revise keeps what the stages of a new plan have done under the last one.
+func (r *Report) revise(plan *algebra.Plan) {
+	r.update(func() {
+		r.plan = plan
+		for _, stage := range plan.Stages {
+			if r.stages[stage] == nil {
+				r.stages[stage] = &StageReport{}
+			}
+		}
+	})
+}
+
 func (r *Report) retried() { r.update(func() { r.retries++ }) }
 
 func (r *Report) forget(stage *algebra.Stage) { r.update(func() { r.stages[stage] = &StageReport{} }) }

@@ -27,8 +27,6 @@ type Settings struct {
 	Snapshots *Snapshots
 	// Witness, where set, guards against what other routers do.
 	Witness Witness
-	// ForceBroadcast sends a broadcast however far it outgrows its estimate.
-	ForceBroadcast bool
 	// Report, where set, is filled in as the stages run.
 	Report *Report
 	// Replicas lets a replica stand in for a shard. HedgeAfter, where set, is the wait for a shard before a replica is tried too.
@@ -68,7 +66,7 @@ func (r *run) start(ctx context.Context) (_ backends.Batches, err error) {
 		}
 		r.retry.reportConns(r.snapshots)
 	}
-	if err := r.runEarlierStages(ctx); err != nil {
+	if err := r.runAndRevise(ctx); err != nil {
 		return nil, err
 	}
 	last := r.plan.Stages[len(r.plan.Stages)-1]
@@ -100,7 +98,7 @@ func (r *run) release() {
 	}
 }
 
-// runEarlierStages runs each stage but the last as soon as those that it reads have ended.
+// runEarlierStages runs each stage but the last as soon as those that it reads have ended. It leaves out what reads a misjudged one.
 func (r *run) runEarlierStages(ctx context.Context) error {
 	earlier := r.plan.Stages[:len(r.plan.Stages)-1]
 	if len(earlier) == 0 {
@@ -110,18 +108,26 @@ func (r *run) runEarlierStages(ctx context.Context) error {
 		r.spools = make(map[*algebra.Stage]*spool, len(earlier))
 	}
 	earlier = slices.DeleteFunc(slices.Clone(earlier), func(stage *algebra.Stage) bool { return r.spools[stage].ended() })
+	// Each channel is closed once its stage has ended, has failed or is left out.
+	settled := make(map[*algebra.Stage]chan struct{}, len(earlier))
 	for _, stage := range earlier {
 		r.spools[stage] = newSpool(stage, r.engine, &r.cluster.Budget)
+		settled[stage] = make(chan struct{})
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, stage := range earlier {
 		group.Go(recoverPanic(func() error {
+			defer close(settled[stage])
 			for _, source := range stage.Sources() {
-				select {
-				case <-r.spools[source].full:
-				case <-ctx.Done():
-					return context.Cause(ctx)
+				if running := settled[source]; running != nil {
+					<-running
 				}
+				if !r.spools[source].ended() || r.misjudgment(source) != "" {
+					return nil
+				}
+			}
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
 			}
 			if err := r.fill(ctx, stage); err != nil {
 				return err
@@ -147,12 +153,7 @@ func (r *run) fill(ctx context.Context, stage *algebra.Stage) error {
 		return err
 	}
 	defer rows.Close()
-	return spool.fill(ctx, rows, func() error {
-		if err := r.checkSize(stage, spool.rows); err != nil {
-			return err
-		}
-		return r.checkMemory(spool)
-	})
+	return spool.fill(ctx, rows, func() error { return r.checkMemory(spool) })
 }
 
 // checkMemory fails a plan early if two of its stages are each too large for the router to join.
@@ -166,15 +167,6 @@ func (r *run) checkMemory(growing *spool) error {
 		if other != growing && other.received.Load() > limit {
 			return schema.ErrOutOfMemory.Errorf("a join outgrows the router's memory")
 		}
-	}
-	return nil
-}
-
-// checkSize gives up on a broadcast that is both large and far larger than was planned for.
-func (r *run) checkSize(stage *algebra.Stage, rows int64) error {
-	const large, farLarger = 500_000, 10
-	if stage.Exchange.Kind == algebra.Broadcast && !r.ForceBroadcast && rows > large && float64(rows) > farLarger*stage.Rows {
-		return fmt.Errorf("%w: a broadcast of about %.0f rows has more than %d", ErrCannotSend, stage.Rows, large)
 	}
 	return nil
 }

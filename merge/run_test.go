@@ -48,6 +48,9 @@ func TestRun(t *testing.T) {
 				lines = append(lines, place+"> "+statement)
 			}
 		}
+		for _, why := range report.Progress().Plan.Revisions {
+			lines = append(lines, "planned again: "+why)
+		}
 		if c.HasArg("retries") {
 			lines = append(lines, fmt.Sprint("retries: ", report.Progress().Retries))
 		}

@@ -68,6 +68,5 @@ func scansOneTable(r algebra.Rel) bool {
 	if filter, ok := r.(*algebra.Filter); ok {
 		r = filter.Input
 	}
-	_, ok := r.(*algebra.Scan)
-	return ok
+	return isScan(r)
 }

@@ -67,6 +67,10 @@ var treeRules = []rule{
 	// as the expressions are not random and never move below an outer join that could fill their inputs with NULL.
 	{"compute-join-keys", (*normalizer).computeKeys},
 
+	// Where whole documents would travel, the members that the query reads are extracted beside their table. An extraction by
+	// a constant path cannot fail, and gives NULL for NULL, so it is the same below a filter or any join.
+	{"extract-members", (*normalizer).extractMembers},
+
 	// Columns that nobody reads go. So does a mark join, or a left join on a unique key, whose columns nobody reads:
 	// both return each left row exactly once. Grouping keys stay, as they decide the number of rows.
 	{"prune", func(n *normalizer, r algebra.Rel) algebra.Rel { return prune(r, algebra.SetOf(n.needed...)) }},

@@ -12,7 +12,10 @@ import (
 
 func (p *planner) aggregateOptions(group *algebra.Aggregate) (options []option) {
 	var inputs []option
-	early := earlyGroupingOf(group)
+	if p.earlyGroupings[group] == nil {
+		p.earlyGroupings[group] = earlyGroupingOf(group)
+	}
+	early := p.earlyGroupings[group]
 	if startsJoins(group.Input) {
 		inputs = p.newSearch(group.Input, early).options()
 	} else {
@@ -44,8 +47,8 @@ func (p *planner) aggregate(group *algebra.Aggregate, input option, columns *pro
 		}
 	}
 	whole := p.groupAtRouter(group, p.gather(input), rows, true)
-	if o, ok := p.countDistinctPerShard(group, input, rows); ok {
-		return []option{o}
+	if partial, final, ok := p.countDistinctPerShard(group, input, rows); ok {
+		return []option{p.groupAtRouter(final, p.gather(partial), rows, false)}
 	}
 	phases, ok := aggregates.InPhases(group, false)
 	if at.distribution == onRouter || !ok || len(phases.Partial.Columns()) == 0 {
@@ -58,6 +61,9 @@ func (p *planner) aggregate(group *algebra.Aggregate, input option, columns *pro
 		}
 		return []option{whole}
 	}
+	if split, ok := p.groupByEachArgument(group, input, columns, rows, partial.rows); ok {
+		return []option{split}
+	}
 	// Estimates of groups are poor, and a needless partial step costs far less than a missing one.
 	if partial.rows > input.rows*0.7 && input.rows > 10_000 {
 		return []option{whole, p.groupAtRouter(final, p.gather(partial), rows, false)}
@@ -67,18 +73,18 @@ func (p *planner) aggregate(group *algebra.Aggregate, input option, columns *pro
 
 // countDistinctPerShard has each shard count its own distinct values. That is right if no value is on two shards,
 // and if the shards group exactly as MySQL does: in finer groups, a value could be counted twice.
-func (p *planner) countDistinctPerShard(group *algebra.Aggregate, input option, rows float64) (option, bool) {
+func (p *planner) countDistinctPerShard(group *algebra.Aggregate, input option, rows float64) (option, *algebra.Aggregate, bool) {
 	distinct, _ := algebra.Split(group.Aggs, func(agg algebra.Agg) bool { return agg.Distinct })
 	if len(distinct) == 0 || !algebra.All(distinct, func(agg algebra.Agg) bool { return input.place.colocatesGroups(agg.Args) }) {
-		return option{}, false
+		return option{}, nil, false
 	}
 	phases, ok := aggregates.InPhases(group, true)
 	if !ok {
-		return option{}, false
+		return option{}, nil, false
 	}
 	phases.Partial.Partial = len(group.Groups) == 0
 	partial, ok := p.groupOnShards(phases.Partial, input, min(rows*input.place.shardsRunning(), input.rows))
-	return p.groupAtRouter(phases.Final, p.gather(partial), rows, false), ok
+	return partial, phases.Final, ok
 }
 
 func (p *planner) groupOnShards(group *algebra.Aggregate, input option, rows float64) (option, bool) {

@@ -16,6 +16,8 @@ const RouterName = "router"
 // Description is a plan as EXPLAIN shows it. Its JSON form is that of EXPLAIN FORMAT=JSON.
 type Description struct {
 	Stages []StageDescription `json:"stages"`
+	// Revisions says why the query was planned again while it ran, once for each time.
+	Revisions []string `json:"revisions,omitempty"`
 	// Mirrors has each of the query's tables that is to have a mirror.
 	Mirrors []MirrorUse `json:"mirrors,omitempty"`
 	Views   []ViewUse   `json:"views,omitempty"`
@@ -93,7 +95,7 @@ type Work struct {
 
 // Describe describes a plan over shards of these names.
 func Describe(p *algebra.Plan, shards []string) *Description {
-	d := &Description{}
+	d := &Description{Revisions: p.Revisions}
 	for i, stage := range p.Stages {
 		s := StageDescription{
 			Stage: i + 1, Shards: algebra.Pick(shards, append([]int{}, stage.Shards...)), AnyOne: stage.AnyOne, Reads: []int{},
@@ -115,6 +117,9 @@ func Describe(p *algebra.Plan, shards []string) *Description {
 		s.heading = fmt.Sprintf("stage %d  on %s%s", s.Stage, describePlace(s, len(shards)), describeExchange(stage))
 		if stage.Refusal != nil {
 			s.heading += "; tests a placement, and any row fails the query"
+		}
+		if r, ok := p.Reviser.(*reviser); ok && r.previews[stage].first != nil {
+			s.heading += fmt.Sprintf("; is planned again unless it has %d rows", r.previews[stage].limit)
 		}
 		d.Stages = append(d.Stages, s)
 	}
@@ -171,6 +176,9 @@ func describeExchange(stage *algebra.Stage) string {
 func (d *Description) Lines() (lines []string) {
 	add := func(label, text string) { lines = append(lines, fmt.Sprintf("  %-10s %s", label+":", text)) }
 	lines = algebra.Map(d.Views, ViewUse.String)
+	for _, why := range d.Revisions {
+		lines = append(lines, "planned again: "+why)
+	}
 	for _, s := range d.Stages {
 		lines = append(lines, s.heading)
 		for _, dialect := range rewrite.Dialects {

@@ -82,6 +82,9 @@ func (p *planner) filter(filter *algebra.Filter, input option) option {
 	if o, ok := p.onShards(filter, input, rows); ok {
 		return o
 	}
+	if o, ok := p.filterByChance(filter, input, rows); ok {
+		return o
+	}
 	pushed, rest := algebra.Split(filter.Conds, func(cond algebra.Expr) bool {
 		o, ok := p.onShards(&algebra.Filter{Conds: []algebra.Expr{cond}}, input, rows)
 		return ok && len(o.place.shards) == len(input.place.shards)

@@ -42,6 +42,8 @@ type estimator struct {
 	known map[*algebra.Column]columnProfile
 	// narrowedKeys holds the keys by which groupings were narrowed.
 	narrowedKeys algebra.ColumnSet
+	// ended has what earlier plans of the query have counted, the sides of fewer leaves first.
+	ended []endedSide
 }
 
 func newEstimator() *estimator {
@@ -242,8 +244,10 @@ func (shape *profile) of(e algebra.Expr) columnProfile {
 	case *algebra.Call:
 		for _, arg := range e.Args {
 			of := shape.of(arg)
-			// Most functions of a date or of a text put values into a few buckets.
-			if kind := arg.Type().Kind(); kind.Temporal() || kind == schema.KindText && e.Fn.Name != "concat" && e.Fn.Name != "coalesce" {
+			// Most functions of a date or of a text put values into a few buckets, and so do most members of a document.
+			kind := arg.Type().Kind()
+			ofText := kind == schema.KindText && e.Fn.Name != "concat" && e.Fn.Name != "coalesce"
+			if kind.Temporal() || ofText || kind == schema.KindJSON && e.Fn.Name == "json_extract" {
 				of.distinct = min(math.Sqrt(of.distinct)+1, of.distinct, 1000)
 			}
 			c.distinct = min(c.distinct*of.distinct, shape.rows)

@@ -30,6 +30,14 @@ type graph struct {
 	// all has the columns of all leaves.
 	all  *profile
 	rows map[leafSet]float64
+	// corrections come from the true counts of joins.
+	corrections []correction
+}
+
+// correction multiplies the estimate of every set that holds some leaves.
+type correction struct {
+	set    leafSet
+	factor float64
 }
 
 // leaf is an input of the joins. Unless its kind is Inner, it is the right side of an outer, semi, anti or mark join.
@@ -82,6 +90,7 @@ func (e *estimator) graphOf(r algebra.Rel) *graph {
 			}
 		}
 	}
+	g.correct(e.ended)
 	e.graphs[r] = g
 	return g
 }

@@ -46,6 +46,11 @@ func (g *graph) rowsOf(set leafSet) float64 {
 			log += math.Log(g.share(cond.expr))
 		}
 	}
+	for _, c := range g.corrections {
+		if set.has(c.set) {
+			log += math.Log(c.factor)
+		}
+	}
 	g.rows[set] = min(max(math.Exp(log), 1), 1e30)
 	return g.rows[set]
 }

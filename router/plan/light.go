@@ -12,6 +12,9 @@ const fewRows = 10_000
 
 // Light reports whether a plan is expected to touch few rows, as a lookup does. It goes by keys and estimates.
 func Light(p *algebra.Plan) bool {
+	if r, ok := p.Reviser.(*reviser); ok && len(r.previews) > 0 {
+		return false // It may end with all rows.
+	}
 	return !slices.ContainsFunc(p.Stages, func(stage *algebra.Stage) bool {
 		return stage.Loop != nil || stage.Rows > fewRows || !readsFew(stage.Root, true)
 	})

@@ -228,9 +228,16 @@ func (p *planner) dialectsOf(shards []int) (set dialectSet) {
 }
 
 // dialectsThatCompute finds those of some dialects that compute a tree exactly. Its inputs are known to suit them.
-func (p *planner) dialectsThatCompute(r algebra.Rel, candidates dialectSet) (set dialectSet) {
-	// Each shard would draw its own random values, from its own generator.
-	if p.ScansOnly || slices.ContainsFunc(algebra.Exprs(r), props.Immovable) || p.ctx.Err() != nil {
+func (p *planner) dialectsThatCompute(r algebra.Rel, candidates dialectSet) dialectSet {
+	// A shard's optimizer may repeat an expression, or move it to other rows. See random.go for where that is ruled out.
+	if slices.ContainsFunc(algebra.Exprs(r), props.Immovable) {
+		return 0
+	}
+	return p.dialectsThatPrint(r, candidates)
+}
+
+func (p *planner) dialectsThatPrint(r algebra.Rel, candidates dialectSet) (set dialectSet) {
+	if p.ScansOnly || p.ctx.Err() != nil {
 		return 0
 	}
 	for number, dialect := range rewrite.Dialects {

@@ -74,16 +74,23 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 	if err != nil {
 		return nil, err
 	}
-	last := p.result(rel, result)
-	checks := p.placementChecks(last, doubtedKeys)
-	if err := ctx.Err(); err != nil {
-		return nil, context.Cause(ctx)
+	p.rel, p.wanted, p.doubtedKeys = rel, result, doubtedKeys
+	return p.plan()
+}
+
+// plan finds the stages of the normalized query.
+func (p *planner) plan() (*algebra.Plan, error) {
+	last := p.result(p.rel, p.wanted)
+	p.noPreviews = true // A check is expected to find no row.
+	checks := p.placementChecks(last, p.doubtedKeys)
+	if p.ctx.Err() != nil {
+		return nil, context.Cause(p.ctx)
 	}
 	if p.refusal != nil {
 		return nil, p.refusal
 	}
-	if options.FoundOrders != nil {
-		*options.FoundOrders = p.foundOrders
+	if p.FoundOrders != nil {
+		*p.FoundOrders = p.foundOrders
 	}
 	stages, err := p.finish(checks, last)
 	if err != nil {
@@ -91,8 +98,9 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 	}
 	columns := last.Root.Columns()
 	return &algebra.Plan{
-		Stages: stages, Result: algebra.Map(result, func(c *algebra.Column) int { return slices.Index(columns, c) }),
-		MaySlice: !options.InSlices && slices.ContainsFunc(stages, maySlice),
+		Stages: stages, Result: algebra.Map(p.wanted, func(c *algebra.Column) int { return slices.Index(columns, c) }),
+		MaySlice: !p.InSlices && slices.ContainsFunc(stages, maySlice),
+		Reviser:  p.reviserOf(stages), Revisions: p.revisions,
 	}, nil
 }
 
@@ -116,11 +124,15 @@ type planner struct {
 	Options
 	ctx context.Context
 	*estimator
+	query
 	// allShards lists all shards.
 	allShards   []int
 	meanRates   rates
-	shared      map[*algebra.Shared]*algebra.Stage
 	foundOrders JoinOrders
+	// sides and previews describe stages for a later plan. They include those of options that were not chosen.
+	sides      map[*algebra.Stage]joinSide
+	previews   map[*algebra.Stage]preview
+	noPreviews bool
 	// looping is set inside the recursive part of a query, whose rows must stay at the router.
 	looping bool
 	// refusal is set where some part of the query is past a limit.
@@ -128,7 +140,10 @@ type planner struct {
 }
 
 func newPlanner(ctx context.Context, options Options) *planner {
-	p := &planner{Options: options, ctx: ctx, estimator: newEstimator(), shared: map[*algebra.Shared]*algebra.Stage{}}
+	p := &planner{
+		Options: options, ctx: ctx, estimator: newEstimator(), query: newQuery(),
+		sides: map[*algebra.Stage]joinSide{}, previews: map[*algebra.Stage]preview{},
+	}
 	for shard := range options.Dialects {
 		p.allShards = append(p.allShards, shard)
 	}

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 //	plan    prints each stage's place, exchange and tree. It takes system variables, router_bytes=N and keep_at_router
 //	shards  prints only the places and the exchanges
 //	class   prints whether the plan is light, and whether the cache can keep it as a lookup
+//	revise  ends the stages in order, with the counts in rows=(N, ...), and prints the headings of each plan that comes of it
 //	write   prints the EXPLAIN of a write, with its SQL. It also takes in_transaction and repeatable_read
 func TestPlans(t *testing.T) {
 	catalog := fake.NewCatalog(t)
@@ -34,12 +36,40 @@ func TestPlans(t *testing.T) {
 			return format(catalog, stages)
 		case "shards":
 			return strings.Join(headings(catalog, stages), "\n")
+		case "revise":
+			var counts []int
+			c.ScanArgs(t, "rows", &counts)
+			return revise(t, catalog, stages, counts)
 		case "class":
 			return fmt.Sprintf("light: %t, lookup: %t", plan.Light(stages), plan.LookupOf(stages) != nil)
 		}
 		t.Fatalf("%s: unknown command %s", c.Pos, c.Cmd)
 		return ""
 	})
+}
+
+func revise(t *testing.T, catalog *fake.Catalog, p *algebra.Plan, counts []int) string {
+	lines, ended := headings(catalog, p), map[*algebra.Stage]int64{}
+	for _, count := range counts {
+		if p.Reviser == nil {
+			break
+		}
+		next := slices.IndexFunc(p.Stages, func(stage *algebra.Stage) bool {
+			_, ran := ended[stage]
+			return !ran
+		})
+		ended[p.Stages[next]] = int64(count)
+		why := p.Reviser.Misjudgment(p.Stages[next], func(stage *algebra.Stage) int64 { return ended[stage] })
+		if why == "" {
+			continue
+		}
+		var err error
+		if p, err = p.Reviser.Revise(t.Context(), why, ended); err != nil {
+			t.Fatal(err)
+		}
+		lines = append(append(lines, "planned again: "+why), headings(catalog, p)...)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func explainWrite(t *testing.T, catalog *fake.Catalog, c *datadriven.TestData) string {

@@ -32,6 +32,8 @@ type joinSet struct {
 	width       [2]float64
 	// pathsToMove is paths, and those of them that are worth grouping before their rows move.
 	pathsToMove []*path
+	// ended says that one of the paths reads a stage that has run.
+	ended bool
 }
 
 // path is an option whose tree is only built if it is chosen.
@@ -58,8 +60,11 @@ func (p *planner) newSearch(r algebra.Rel, early *earlyGrouping) *search {
 	for i, l := range s.leaves {
 		j := s.joinSetOf(1 << i)
 		for _, o := range p.options(l.rel) {
+			o = p.fixRandomRows(o)
+			o.rows *= l.shape.rows / p.estimate(l.rel).rows
 			j.paths = append(j.paths, &path{option: o, build: func() algebra.Rel { return o.rel }})
 		}
+		s.offerEnded(j)
 	}
 	return s
 }
@@ -283,7 +288,7 @@ func (s *search) pathsToMove(j *joinSet) []*path {
 	}
 	j.pathsToMove = slices.Clip(j.paths)
 	partial, grouped := s.grouping(j)
-	if partial == nil {
+	if partial == nil || j.ended {
 		return j.pathsToMove
 	}
 	keys := algebra.ColumnsOf(partial.Groups)

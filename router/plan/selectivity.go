@@ -149,6 +149,9 @@ func (shape *profile) share(cond algebra.Expr) float64 {
 	if r.Column != nil && shape.columns[r.Column].totals != nil && props.IsInequality(r.Operator) {
 		return shape.columns[r.Column].totals.share(r.Operator, r.Values[0].(*algebra.Const).Value)
 	}
+	if share, ok := chanceOf(call); ok {
+		return share
+	}
 	equal := func() float64 { return 1 / max(shape.of(call.Args[0]).domain, shape.of(call.Args[1]).domain, 1) }
 	switch call.Fn.Name {
 	case "and":

@@ -14,7 +14,10 @@ func (p *planner) stageOf(source *algebra.Shared) *algebra.Stage {
 	defer func() { p.looping = outside }()
 	p.looping = false
 	columns := source.Input.Columns()
-	stage := p.cheapestStage(p.options(p.normalize(source.Input, columns)), columns)
+	if p.sharedTrees[source] == nil {
+		p.sharedTrees[source] = p.normalize(source.Input, columns)
+	}
+	stage := p.cheapestStage(p.options(p.sharedTrees[source]), columns)
 	if source.Step != nil {
 		stage = &algebra.Stage{Root: receive(stage), Exchange: gathered, Rows: stage.Rows * recursionGrowth}
 		p.looping = true

@@ -9,6 +9,15 @@ import (
 )
 
 func (p *planner) sortOptions(sort *algebra.Sort) []option {
+	options := p.sortedOptions(sort)
+	if o, ok := p.previewed(sort, options); ok {
+		return []option{o}
+	}
+	return options
+}
+
+// sortedOptions lists the ways that compute all of a sort's input.
+func (p *planner) sortedOptions(sort *algebra.Sort) []option {
 	project, ok := sort.Input.(*algebra.Project)
 	if !ok || startsJoins(project) {
 		return mapOptions(p.options(sort.Input), func(input option) option { return p.sort(sort, input) })
@@ -16,15 +25,26 @@ func (p *planner) sortOptions(sort *algebra.Sort) []option {
 	return mapOptions(p.options(project.Input), func(input option) option {
 		projected := p.project(project, input)
 		if sort.Limit != algebra.NoLimit && input.place.distribution != onRouter && projected.place.distribution == onRouter {
-			// The shards lack some function of the items, but may still pick the rows.
-			if defined := props.DefinitionsOf(project.Items); defined.CanInline(algebra.Exprs(sort)...) {
-				if top, ok := p.topPerShard(algebra.MapExprs(sort, defined.Inline).(*algebra.Sort), input); ok {
-					projected = p.project(project, top)
-				}
+			if picked, ok := p.projectAfterTop(sort, project, input); ok {
+				projected = picked
 			}
 		}
 		return p.sort(sort, projected)
 	})
+}
+
+// projectAfterTop has the shards pick the rows, where they cannot compute all of the items.
+func (p *planner) projectAfterTop(sort *algebra.Sort, project *algebra.Project, input option) (option, bool) {
+	project, input = p.drawSortKeys(sort, project, input)
+	defined := props.DefinitionsOf(project.Items)
+	if !defined.CanInline(algebra.Exprs(sort)...) {
+		return option{}, false
+	}
+	top, ok := p.topPerShard(algebra.MapExprs(sort, defined.Inline).(*algebra.Sort), input)
+	if !ok {
+		return option{}, false
+	}
+	return p.project(project, p.gather(top)), true
 }
 
 // topPerShard has each shard sort its own rows, and keep those that could be among the first of all.

@@ -112,8 +112,11 @@ func (p *planner) finish(checks []*algebra.Stage, last *algebra.Stage) ([]*algeb
 	prefix := exchangePrefix(stages)
 	p.askForJSONTypes(stages)
 	for i, stage := range stages {
+		if isKept(stage) {
+			continue
+		}
 		if stage != last {
-			stage.Exchange.Name = prefix + strconv.Itoa(i+1)
+			stage.Exchange.Name = prefix + strconv.Itoa(p.exchangeNames+i+1)
 		}
 		p.chooseLeadingTable(stage)
 		if err := p.print(stage); err != nil {
@@ -127,7 +130,9 @@ func (p *planner) finish(checks []*algebra.Stage, last *algebra.Stage) ([]*algeb
 func (p *planner) askForJSONTypes(stages []*algebra.Stage) {
 	needed := !p.ForClient
 	for i, stage := range slices.Backward(stages) {
-		stage.TypedJSON = needed
+		if !isKept(stage) {
+			stage.TypedJSON = needed
+		}
 		if !needed && i > 0 {
 			needed = functions.ReadsJSONTypes(stage.Root) || stage.Loop != nil
 		}

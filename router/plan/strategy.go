@@ -30,6 +30,9 @@ type keyPair struct {
 
 // join offers every legal strategy for every two paths.
 func (s *search) join(left, right, result *joinSet) {
+	if len(result.paths) == 0 {
+		s.offerEnded(result)
+	}
 	st := s.newStep(left, right, result)
 	for _, l := range left.paths {
 		for _, r := range right.paths {
@@ -229,6 +232,7 @@ func (st *step) send(j *joinSet, p *path, kind algebra.ExchangeKind, key *algebr
 	o.rel = algebra.Only(p.build(), st.columnsNeededAbove(j, p.grouped))
 	stage := newStage(o, algebra.Exchange{Kind: kind, Limit: algebra.NoLimit})
 	stage.Exchange.Key = max(slices.Index(stage.Root.Columns(), key), 0)
+	st.noteSide(stage, j, p)
 	return stage
 }
 
