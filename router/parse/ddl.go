@@ -75,11 +75,11 @@ func (r *respeller) tableOptions(options span) {
 	}
 }
 
-func (r *respeller) materializedView() {
-	r.remove(1, 1)
+func (r *respeller) materializedView(keyword int) {
+	r.remove(keyword, 1)
 	r.parsed.Materialized = true
-	if r.is(0, "create") && r.is(3, "if", "not", "exists") {
-		r.remove(3, 3)
+	if r.is(0, "create") && r.is(keyword+2, "if", "not", "exists") {
+		r.remove(keyword+2, 3)
 		r.parsed.IfNotExists = true
 	}
 }

@@ -50,7 +50,9 @@ func (r *respeller) statement() {
 	case r.is(0, "create", "index"), r.is(0, "create") && r.isAny(1, "unique", "fulltext", "spatial"):
 		r.keyDefinition(span{1, len(r.tokens)})
 	case r.isAny(0, "create", "drop") && r.is(1, "materialized", "view"):
-		r.materializedView()
+		r.materializedView(1)
+	case r.is(0, "create", "sql", "security") && r.is(4, "materialized", "view"):
+		r.materializedView(4)
 	case r.is(0, "alter", "table"):
 		r.alterTable(2)
 	case r.is(0, "analyze"):

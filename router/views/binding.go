@@ -71,16 +71,20 @@ func bindQuery(ctx context.Context, tables bind.Catalog, database string, m *cat
 	if err != nil {
 		return nil, err
 	}
-	query, ok := parsed.AST.(sqlparser.TableStatement)
-	if !ok {
+	if _, ok := parsed.AST.(sqlparser.TableStatement); !ok {
 		return nil, schema.ErrViewInvalid.Errorf("View '%s' holds no query", m.View)
 	}
-	session := &viewSession{database: cmp.Or(m.View.Database(), database)}
-	statement := &bind.Statement{
-		Parsed: parsed, Params: []*algebra.Const{}, Session: session, Database: database, Catalog: tables,
+	return BindWithoutSession(ctx, cmp.Or(m.View.Database(), database), "", bind.Statement{
+		Parsed: parsed, Params: []*algebra.Const{}, Database: database, Catalog: tables,
 		Env: &functions.Env{Now: now, Zone: m.Zone, Collation: m.Collation},
-	}
-	bound, err := statement.Select(ctx, query, algebra.NoLimit)
+	})
+}
+
+// BindWithoutSession binds a query with a database selected, under a sql_mode. It fails if the query reads more of a session.
+func BindWithoutSession(ctx context.Context, selected, sqlMode string, query bind.Statement) (*bind.Query, error) {
+	session := &viewSession{database: selected, sqlMode: sqlMode}
+	query.Session = session
+	bound, err := query.Select(ctx, query.Parsed.AST.(sqlparser.TableStatement), algebra.NoLimit)
 	if session.asked {
 		return nil, errNotRepeatable
 	}
@@ -89,8 +93,8 @@ func bindQuery(ctx context.Context, tables bind.Catalog, database string, m *cat
 
 // viewSession is the same for every writer. It notes a question whose answer would not be.
 type viewSession struct {
-	database string
-	asked    bool
+	database, sqlMode string
+	asked             bool
 }
 
 func (s *viewSession) Database() string { return s.database }
@@ -98,7 +102,7 @@ func (s *viewSession) Database() string { return s.database }
 func (s *viewSession) System(name string, _ bool) (*algebra.Const, error) {
 	switch name {
 	case "sql_mode":
-		return algebra.TextConst("", schema.DefaultCollation), nil
+		return algebra.TextConst(s.sqlMode, schema.DefaultCollation), nil
 	case "group_concat_max_len":
 		return algebra.IntConst(1), nil // GROUP_CONCAT is never in the stored part.
 	}

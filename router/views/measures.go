@@ -66,14 +66,23 @@ func (m *match) perGroup(agg algebra.Agg) algebra.Expr {
 	if choice := algebra.CallOf(arg, "case"); choice != nil {
 		return m.perArm(agg, choice)
 	}
-	if agg.Fn == aggregates.Count && arg.Type().NotNull && !readsChance(arg) && m.replaced.Covers(arg) {
+	if agg.Fn == aggregates.Count && m.neverNull(arg) && !readsChance(arg) && m.replaced.Covers(arg) {
 		return rows
 	}
-	if widened := algebra.CallOf(arg, "to decimal"); widened != nil && holdsAll(widened.T, widened.Args[0].Type()) {
-		agg.Args = widened.Args
+	if narrow := Unwidened(arg); narrow != arg {
+		agg.Args = []algebra.Expr{narrow}
 		return m.perGroup(agg)
 	}
 	return nil
+}
+
+// neverNull also asks a column's table. Without ONLY_FULL_GROUP_BY, a query that has no GROUP BY takes all its columns to be nullable.
+func (m *match) neverNull(e algebra.Expr) bool {
+	column, _ := e.(*algebra.Column)
+	return e.Type().NotNull || slices.ContainsFunc(m.paired, func(scan *algebra.Scan) bool {
+		at := slices.Index(scan.Cols, column)
+		return at >= 0 && column != scan.ShardColumn() && scan.Table.Columns[scan.Ordinals[at]].Type.NotNull
+	})
 }
 
 // holdsAll reports whether a decimal type has room for every value of an exact one, at the same scale or a greater.
