@@ -36,7 +36,7 @@ test:
 
 # These need no server and no DuckDB. RECORD=1 writes the outputs of their text files anew.
 test-planner:
-	go test -tags $(TAGS) ./router/parse ./router/bind ./router/normalize ./router/plan ./router/views ./rewrite ./merge $(if $(RECORD),-rewrite) $(TESTFLAGS)
+	go test -tags $(TAGS) ./router/parse ./router/bind ./router/normalize ./router/plan ./router/views ./router/advice ./rewrite ./merge $(if $(RECORD),-rewrite) $(TESTFLAGS)
 
 SERVERS ?= mysql-8.0 mysql-8.4 mariadb-10.11 postgres-14 postgres-15 postgres-16 postgres-17 postgres-18 pgbouncer
 

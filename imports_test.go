@@ -15,7 +15,7 @@ import (
 var layers = []string{
 	"schema", "shardmap", "config", "catalog", "algebra", "rewrite", "backends", "meta", "txn", "merge", "ingest", "audit",
 	"router/parse", "router/bind", "router/normalize", "router/plan", "router/stats", "router/admit", "router/activity",
-	"router/results", "router/views", "router/ddl", "router/dml", "router", "router/session", "router/endpoint",
+	"router/results", "router/views", "router/advice", "router/ddl", "router/dml", "router", "router/session", "router/endpoint",
 	"monitor", "client", "verify", "demo", "console", "bench", "cmd", "testenv", "e2e",
 }
 

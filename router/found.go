@@ -23,6 +23,7 @@ func (s *statement) query(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.countShape()
 	result, err := s.runCached(ctx, s.counted(query))
 	if err != nil {
 		return nil, err

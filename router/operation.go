@@ -43,6 +43,8 @@ func OperationOf(node sqlparser.Statement) (Operation, bool) {
 		switch strings.ToLower(node.Name.Name.String()) {
 		case checkProcedure:
 			return Operation{IsProcedure: true, run: (*statement).check, columns: checkColumns}, true
+		case adviseProcedure:
+			return Operation{IsProcedure: true, run: (*statement).advise, columns: adviseColumns}, true
 		case loadProcedure:
 			return Operation{IsProcedure: true, Writes: true, run: strictly((*statement).load)}, true
 		case settleProcedure:

@@ -53,6 +53,12 @@ func (s *statement) overCurrentViews(ctx context.Context, query algebra.Rel, why
 		return query
 	}
 	query, s.verdicts = views.Serve(query, s.viewsOf(ctx, current), whyNotCurrent)
+	if len(s.verdicts) > 1 {
+		// The smallest view serves, so their sizes must be known.
+		for _, verdict := range s.verdicts {
+			s.stats.Use(verdict.View.Table)
+		}
+	}
 	return query
 }
 

@@ -48,6 +48,12 @@ const shardColumn = catalog.ReservedPrefix + "shard"
 
 func keyColumn(ordinal int) string { return fmt.Sprint(catalog.ReservedPrefix, "key_", ordinal) }
 
+// CanMirror reports whether a table is of a kind that can have a mirror. Its shards may still have to be set up.
+func CanMirror(topology *config.Topology, base *catalog.Table) bool {
+	_, err := defineMirror(topology, base)
+	return err == nil
+}
+
 // defineMirror works out the mirror of a table, or says why it can have none.
 func defineMirror(topology *config.Topology, base *catalog.Table) (*Mirror, error) {
 	m := &Mirror{Base: base.Schema, Shards: base.Layout.Shards, omitted: map[int]string{}}

@@ -1,4 +1,4 @@
-// Package activity keeps track of a router's statements, for the log, the metrics and the console.
+// Package activity keeps track of a router's statements, for the log, the metrics, the console and the advice.
 package activity
 
 import (
@@ -31,6 +31,7 @@ type Journal struct {
 	prefix  string
 	slow    time.Duration
 	metrics *metrics
+	shapes  *shapes
 
 	mu              sync.Mutex
 	count           uint64
@@ -59,6 +60,8 @@ type Statement struct {
 	// Record and report are guarded by the journal's mutex.
 	record Record
 	report *merge.Report
+	// query is set by CountAs, and belongs to whoever runs the statement.
+	query Query
 }
 
 // Record is a statement at one moment.
@@ -79,12 +82,15 @@ type Record struct {
 
 // NewJournal logs the statements that take longer than slow, unless that is 0.
 func NewJournal(shards []string, slow time.Duration) *Journal {
-	return &Journal{prefix: strings.ToLower(rand.Text()[:6]) + "-", slow: slow, metrics: newMetrics(shards), running: map[*Statement]bool{}}
+	return &Journal{
+		prefix: strings.ToLower(rand.Text()[:6]) + "-", slow: slow, metrics: newMetrics(shards), shapes: newShapes(),
+		running: map[*Statement]bool{},
+	}
 }
 
 // Begin notes a statement, whose run will fill the report. It must End.
 func (j *Journal) Begin(origin Origin, report *merge.Report) (s *Statement, id string) {
-	s = &Statement{j, Record{Origin: origin, Began: time.Now()}, report}
+	s = &Statement{journal: j, record: Record{Origin: origin, Began: time.Now()}, report: report}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.count++
@@ -132,6 +138,8 @@ func (s *Statement) End(rows int64, failure error) {
 	j.mu.Unlock()
 	j.metrics.observe(r, progress, failure)
 	j.log(r, failure)
+	j.shapes.observe(s.query, r, progress.Plan)
+	s.query = Query{}
 }
 
 func (j *Journal) log(r *Record, failure error) {

@@ -94,6 +94,11 @@ func (k *Keeper) Analyze(ctx context.Context, table *schema.Table) error {
 	return k.renew(ctx, table.QualifiedName(), true)
 }
 
+// Refresh samples a table now, unless its statistics still hold.
+func (k *Keeper) Refresh(ctx context.Context, name schema.Name) error {
+	return k.renew(ctx, name, false)
+}
+
 func (k *Keeper) renew(ctx context.Context, name schema.Name, always bool) error {
 	table, layout, err := k.store.Catalog().Table(name)
 	if err != nil || table == nil || table.View {

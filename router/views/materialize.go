@@ -36,6 +36,11 @@ func (m Maintainer) Materialize(ctx context.Context, w *txn.Write, definition ca
 	}
 }
 
+// Try binds a view, and fails if it could not be made now.
+func (m Maintainer) Try(ctx context.Context, definition catalog.Materialization) (*View, error) {
+	return m.resolve(ctx, m.Store.Catalog(), &definition)
+}
+
 // resolve binds a view, and sets the Sources and Mirrors of its definition.
 func (m Maintainer) resolve(ctx context.Context, current *catalog.Catalog, definition *catalog.Materialization) (*View, error) {
 	v, err := Define(ctx, Sources{Catalog: current}, m.Database, definition)
