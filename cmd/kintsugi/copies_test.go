@@ -425,11 +425,22 @@ func (c *copiesRun) sumBesideTransfers(reader *twinSession) {
 func (c *copiesRun) killInCommit(at int) {
 	c.kills++
 	victim := c.sessions[at]
-	c.change(victim, "BEGIN", c.write(), c.write(), "REPLACE"+c.dice.rows("sales", 4), transfer(1), "INSERT INTO marks VALUES (1)")
+	begin := func() {
+		c.change(victim, "BEGIN", c.write(), "REPLACE"+c.dice.rows("sales", 4), transfer(1), "REPLACE INTO marks VALUES (1)")
+	}
+	// A like commit tells when to kill. Most of it goes to the views, and the decision comes near its end.
+	begin()
+	began := time.Now()
+	_, err := victim.ours.Exec("COMMIT")
+	sure(c.t, err)
+	delay := time.Duration(float64(time.Since(began)) * (0.6 + 0.5*c.dice.Float64()))
+	c.onMySQL(victim, "COMMIT")
+	c.change(victim, "DELETE FROM marks")
+	begin()
 	var commit sync.WaitGroup
 	var failure error
 	commit.Go(func() { _, failure = victim.ours.Exec("COMMIT") })
-	time.Sleep(time.Duration(c.dice.Int64N(int64(time.Millisecond) << c.dice.IntN(10))))
+	time.Sleep(delay)
 	_ = victim.End(syscall.SIGKILL)
 	commit.Wait()
 	if c.adopted != nil {
