@@ -27,8 +27,8 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 	var tasks []task
 	// Shards of one dialect get the same SQL, unless each has its own keys or its own name.
 	var printed [len(rewrite.Dialects)]func() (algebra.Fragment, []string)
-	named := algebra.NamesShard(stage.Root)
-	perShard := named || slices.ContainsFunc(filters, func(f *filter) bool { return f.byShard != nil })
+	rewritten := algebra.NamesShard(stage.Root) || len(r.shards[stage]) > 1 && hasLongKeyList(stage.Root)
+	perShard := rewritten || slices.ContainsFunc(filters, func(f *filter) bool { return f.byShard != nil })
 	for _, shard := range r.shards[stage] {
 		if slices.ContainsFunc(filters, func(f *filter) bool { return f.excludes(shard) }) {
 			continue
@@ -51,7 +51,7 @@ func (r *run) tasks(ctx context.Context, stage *algebra.Stage) ([]task, error) {
 		}
 		if printed[dialect.Number()] == nil || perShard {
 			printed[dialect.Number()] = sync.OnceValues(func() (algebra.Fragment, []string) {
-				if named {
+				if rewritten {
 					return filtered(r.stageOn(shard, stage), dialect, shard, filters)
 				}
 				return filtered(stage, dialect, shard, filters)
@@ -79,10 +79,10 @@ func (r *run) fragmentFor(stage *algebra.Stage, shard int, dialect *rewrite.Dial
 	return fragment, nil
 }
 
-// stageOn fills in a shard's name, and leaves the stage to be printed again.
+// stageOn fills in a shard's name and keys, and leaves the stage to be printed again.
 func (r *run) stageOn(shard int, stage *algebra.Stage) *algebra.Stage {
 	own := *stage
-	own.Root = algebra.OnShard(stage.Root, r.cluster.Shards[shard].Name)
+	own.Root = algebra.OnShard(withKeysOn(shard, stage.Root), r.cluster.Shards[shard].Name)
 	own.Fragments = nil
 	return &own
 }

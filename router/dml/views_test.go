@@ -110,6 +110,27 @@ func TestViewsKeepSketchesAndLoads(t *testing.T) {
 	}
 }
 
+// The upkeep of a view finds the touched rows by such a list.
+func TestLongListOfKeysIsSplitBetweenShards(t *testing.T) {
+	server := testenv.MySQL(t)
+	proxy := testenv.NewProxy(t, server)
+	urls := []string{server.NewDatabase(t).URLAt(proxy.Port), testenv.Postgres(t).NewDatabase(t).URL, "embedded:"}
+	c := serveCluster(t, testenv.ClusterOf(t, urls, "database: shop\ntables: {accounts: {modulo: id}}"), "shop")
+	c.run(accounts, fillAccounts(1000), "INSERT INTO accounts (id, n) VALUES (777000, 0), (777001, 0)")
+	keys := []string{"NULL", "777000", "777001"}
+	for id := 0; id < 1000; id += 2 {
+		keys = append(keys, fmt.Sprint(id))
+	}
+	list := " (" + strings.Join(keys[1:], ", ") + ")"
+	const count = "SELECT COUNT(*) c FROM accounts WHERE id "
+	sent := proxy.Record(func() { c.want(count+"IN"+list, "c\n\"502\"") })
+	if !strings.Contains(sent, "777000") || strings.Contains(sent, "777001") {
+		t.Errorf("the first shard should get only its own keys:\n%q", sent)
+	}
+	c.want(count+"NOT IN"+list, "c\n\"500\"")
+	c.want(count+"IN ("+strings.Join(keys, ", ")+")", "c\n\"502\"")
+}
+
 // The second router writes to both sides of a join while the first makes views over it, and writes too.
 func TestViewsMissNoConcurrentWrite(t *testing.T) {
 	first, cluster := serve(t, "mpm", "shop")

@@ -66,7 +66,7 @@ func (v *View) replaced(stored, lost, gained group) (_ group, known bool, err er
 			if !outlasts(agg, stored[at], lost[at], incoming) {
 				return nil, false, nil
 			}
-		case stored[v.countOfSum(agg)] == lost[v.countOfSum(agg)]:
+		case stored[v.firstMeasure()+v.termCounts[i]] == lost[v.firstMeasure()+v.termCounts[i]]:
 			rest[at] = schema.Value{}
 		case agg.Col.T.Kind() == schema.KindFloat:
 			return nil, false, nil // A subtraction would leave the rounding errors behind.
@@ -79,11 +79,6 @@ func (v *View) replaced(stored, lost, gained group) (_ group, known bool, err er
 	}
 	result, err := v.united(rest, gained)
 	return result, true, err
-}
-
-// countOfSum finds the column that counts the terms of a sum.
-func (v *View) countOfSum(sum algebra.Agg) int {
-	return v.firstMeasure() + slices.IndexFunc(v.measures, countOf(sum.Args[0]).Equal)
 }
 
 // outlasts reports whether a stored extreme or sketch, combined with the incoming one, shows no trace of the lost one.

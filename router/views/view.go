@@ -37,7 +37,9 @@ type View struct {
 	keys  []algebra.Expr
 	// measures are the stored aggregates. The first counts the rows.
 	measures []algebra.Agg
-	periods  []period
+	// termCounts gives, by the position of a sum among the measures, that of the count of its terms.
+	termCounts map[int]int
+	periods    []period
 }
 
 // storedAggregates are those that maintenance can combine.
@@ -142,10 +144,11 @@ func (v *View) takeGrouping(group *algebra.Aggregate) error {
 		return refuse("group by a JSON document", "take its text with ->>")
 	}
 	v.addMeasure(countOf(nil))
+	v.termCounts = map[int]int{}
 	for _, agg := range phases.Partial.Aggs {
-		v.addMeasure(agg)
+		at := v.addMeasure(agg)
 		if agg.Fn == aggregates.Sum {
-			v.addMeasure(countOf(agg.Args[0])) // It tells when the sum is NULL again.
+			v.termCounts[at] = v.addMeasure(countOf(agg.Args[0])) // It tells when the sum is NULL again.
 		}
 	}
 	return v.addPeriods()
@@ -174,10 +177,13 @@ func (v *View) addKey(key algebra.Expr) int {
 	return len(v.keys) - 1
 }
 
-func (v *View) addMeasure(agg algebra.Agg) {
-	if !slices.ContainsFunc(v.measures, agg.Equal) {
-		v.measures = append(v.measures, agg)
+// addMeasure returns the measure's position.
+func (v *View) addMeasure(agg algebra.Agg) int {
+	if at := slices.IndexFunc(v.measures, agg.Equal); at >= 0 {
+		return at
 	}
+	v.measures = append(v.measures, agg)
+	return len(v.measures) - 1
 }
 
 // grouping computes the stored groups of the rows that pass some further conditions. It gives the keys, and then the measures.
