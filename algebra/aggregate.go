@@ -12,6 +12,9 @@ type Aggregator struct {
 	Split func(whole Agg) (partial []Agg, final Agg)
 	// Form prints a call, with the OVER clause if there is one. It returns "" where the result would not be exactly MySQL's.
 	Form func(p AggPrinter, call Agg, over string) string
+	// Add takes one more row into the value so far, which starts as the value over no rows. No argument is NULL.
+	// It is nil, or reports false, where only an engine computes the function.
+	Add func(call Agg, soFar schema.Value, args []schema.Value) (schema.Value, bool)
 }
 
 // AggPrinter prints the arguments of an aggregate.

@@ -111,15 +111,8 @@ func (o *ordered) read() (err error) {
 func (o *ordered) enqueue(c *cursor) {
 	c.key = c.key[:0]
 	for _, key := range o.order {
-		t, start := &o.types[key.Column], len(c.key)
-		v := backends.Cell(c.batch.Column(key.Column), c.row, t.Kind())
-		if t.OddDates && !v.IsNull() {
-			v = schema.TimeValue(v.DateRank())
-		}
-		c.key = schema.AppendKey(c.key, v, t.Collation)
-		for i := start; key.Desc && i < len(c.key); i++ {
-			c.key[i] = ^c.key[i]
-		}
+		t := &o.types[key.Column]
+		c.key = t.AppendSortKey(c.key, backends.Cell(c.batch.Column(key.Column), c.row, t.Kind()), key.Desc)
 	}
 	at, _ := slices.BinarySearchFunc(o.ready, c, func(a, b *cursor) int { return bytes.Compare(a.key, b.key) })
 	o.ready = slices.Insert(o.ready, at, c)

@@ -27,6 +27,8 @@ type Settings struct {
 	Snapshots *Snapshots
 	// Witness, where set, guards against what other routers do.
 	Witness Witness
+	// ForceEngine has the router's engine compute its stages, however few their rows.
+	ForceEngine bool
 	// Report, where set, is filled in as the stages run.
 	Report *Report
 	// Replicas lets a replica stand in for a shard. HedgeAfter, where set, is the wait for a shard before a replica is tried too.
@@ -145,12 +147,16 @@ func (r *run) runEarlierStages(ctx context.Context) error {
 // fill runs a stage into its spool.
 func (r *run) fill(ctx context.Context, stage *algebra.Stage) error {
 	spool := r.spools[stage]
-	if _, known := stage.Root.(*algebra.Values); len(stage.Shards) == 0 && !known {
+	rows := r.interpret(stage)
+	if rows == nil && len(stage.Shards) == 0 {
 		return r.materialize(ctx, stage)
 	}
-	rows, err := r.stream(ctx, stage)
-	if err != nil {
-		return err
+	if rows == nil {
+		var err error
+		rows, err = r.queryShards(ctx, stage)
+		if err != nil {
+			return err
+		}
 	}
 	defer rows.Close()
 	return spool.fill(ctx, rows, func() error { return r.checkMemory(spool) })
@@ -173,16 +179,16 @@ func (r *run) checkMemory(growing *spool) error {
 
 // stream starts a stage whose sources have ended.
 func (r *run) stream(ctx context.Context, stage *algebra.Stage) (backends.Batches, error) {
-	if values, known := stage.Root.(*algebra.Values); known {
-		builder := backends.NewBuilder(stage.Types())
-		for _, row := range values.Rows {
-			builder.AppendRow(row)
-		}
-		return r.Report.watch(stage, atRouter)(backends.BatchesOf(builder.Flush()), nil)
+	if rows := r.interpret(stage); rows != nil {
+		return rows, nil
 	}
 	if len(stage.Shards) == 0 {
 		return r.queryRouter(ctx, stage)
 	}
+	return r.queryShards(ctx, stage)
+}
+
+func (r *run) queryShards(ctx context.Context, stage *algebra.Stage) (backends.Batches, error) {
 	tasks, err := r.tasks(ctx, stage)
 	if err != nil {
 		return nil, err

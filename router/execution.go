@@ -107,8 +107,8 @@ func (s *statement) admit(ctx context.Context, stages *algebra.Plan) error {
 // settings lets only a query read a replica: a write must see the latest rows.
 func (s *statement) settings(options plan.Options, report *merge.Report) merge.Settings {
 	return merge.Settings{
-		Report: report, Replicas: !s.operation.Writes,
-		HedgeAfter: s.topology.Faults.HedgeAfter,
+		ForceEngine: options.Join == plan.AtRouter || options.Join == plan.Sliced,
+		Report: report, Replicas: !s.operation.Writes, HedgeAfter: s.topology.Faults.HedgeAfter,
 	}
 }
 

@@ -34,6 +34,19 @@ func AppendKey(dst []byte, v Value, collation Collation) []byte {
 	return appendTerminated(dst, []byte(v.text))
 }
 
+// AppendSortKey is AppendKey for ORDER BY, which also puts the dates that are not in the calendar in their place.
+func (t Type) AppendSortKey(dst []byte, v Value, desc bool) []byte {
+	if t.OddDates && !v.IsNull() {
+		v = TimeValue(v.DateRank())
+	}
+	start := len(dst)
+	dst = AppendKey(dst, v, t.Collation)
+	for i := start; desc && i < len(dst); i++ {
+		dst[i] = ^dst[i]
+	}
+	return dst
+}
+
 // appendExactKey writes a sign, the place of the first digit, and the digits without trailing zeros.
 func appendExactKey(dst []byte, v Value) []byte {
 	n := v.Unscaled()

@@ -14,14 +14,14 @@ import (
 // The aggregates. Each skips the rows in which an argument is NULL.
 var (
 	// Count counts rows.
-	Count = &algebra.Aggregator{Name: "count", Counts: true, Form: countForm}
+	Count = &algebra.Aggregator{Name: "count", Counts: true, Form: countForm, Add: addToCount}
 	// Sum adds exact numbers into a decimal, or doubles.
-	Sum = &algebra.Aggregator{Name: "sum", Form: sumForm}
+	Sum = &algebra.Aggregator{Name: "sum", Form: sumForm, Add: addToSum}
 	// Min and Max go by the collation.
-	Min = &algebra.Aggregator{Name: "min", Form: extremeForm("MIN")}
-	Max = &algebra.Aggregator{Name: "max", Form: extremeForm("MAX")}
+	Min = &algebra.Aggregator{Name: "min", Form: extremeForm("MIN"), Add: addToExtreme(-1)}
+	Max = &algebra.Aggregator{Name: "max", Form: extremeForm("MAX"), Add: addToExtreme(1)}
 	// Any picks one of the values.
-	Any = &algebra.Aggregator{Name: "any", Form: anyForm}
+	Any = &algebra.Aggregator{Name: "any", Form: anyForm, Add: addToAny}
 	// BitAnd, BitOr and BitXor take unsigned integers. Over no rows MySQL gives their
 	// identity and the others NULL, so the binder wraps them in a COALESCE.
 	BitAnd = &algebra.Aggregator{Name: "bit_and", Form: bitForm("BIT_AND")}
@@ -33,7 +33,7 @@ var (
 	// Any further arguments say which rows DISTINCT holds equal.
 	Concat = &algebra.Aggregator{Name: "concat", Form: concatForm}
 
-	total          = &algebra.Aggregator{Name: "total", Counts: true, Form: totalForm}
+	total          = &algebra.Aggregator{Name: "total", Counts: true, Form: totalForm, Add: addToSum}
 	mean           = &algebra.Aggregator{Name: "mean", Form: plainForm("AVG")}
 	pooledVariance = &algebra.Aggregator{Name: "pooled variance", Form: pooledVarianceForm}
 )
