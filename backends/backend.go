@@ -130,6 +130,9 @@ var ErrNoReplica = errors.New("the shard has no replica")
 type Replicas interface {
 	// Borrow connects to one that is fit to serve. The connection may read only after Begin, which makes sure of that.
 	Borrow(ctx context.Context) (Conn, error)
+	// Current connects to one that has every commit that the primary has acknowledged by now, or returns nil.
+	// It asks on the given connection to the primary, which has no transaction open.
+	Current(ctx context.Context, primary Conn) Conn
 	// Usable reports whether any is fit to serve.
 	Usable() bool
 	Status() []ReplicaStatus

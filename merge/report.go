@@ -19,8 +19,8 @@ type Report struct {
 	plan    *algebra.Plan
 	stages  map[*algebra.Stage]*StageReport
 	retries int
-	// replicas lists the shards for which one stands in.
-	replicas []int
+	// servers has the shards that are not read on their primaries.
+	servers map[int]Server
 	// leader, where set, is the report of the run that counts among those of a hedged plan.
 	leader *Report
 	hedged bool
@@ -51,8 +51,18 @@ type Work struct {
 	Time        time.Duration
 	// Filters says what became of each of the stage's reductions.
 	Filters []string
-	Replica bool
+	Server  Server
 }
+
+// Server says which of a shard's servers is read.
+type Server uint8
+
+// The kinds of server.
+const (
+	Primary        Server = iota
+	CurrentReplica        // it has every commit from before the query
+	StandIn               // a replica that may lack the commits of others
+)
 
 // Progress copies the report.
 func (r *Report) Progress() Progress {
@@ -84,7 +94,7 @@ func (r *Report) begin(plan *algebra.Plan) {
 	r.update(func() {
 		r.plan = plan
 		r.stages = make(map[*algebra.Stage]*StageReport, len(plan.Stages))
-		r.replicas = nil
+		r.servers = nil
 		r.leader = nil
 		for _, stage := range plan.Stages {
 			r.stages[stage] = &StageReport{}
@@ -112,12 +122,12 @@ func (r *Report) follow(leader *Report, hedged bool) {
 	r.update(func() { r.leader, r.hedged = leader, hedged })
 }
 
-func (r *Report) setOnReplica(shard int, replica bool) {
+func (r *Report) setServer(shard int, server Server) {
 	r.update(func() {
-		r.replicas = slices.DeleteFunc(r.replicas, func(other int) bool { return other == shard })
-		if replica {
-			r.replicas = append(r.replicas, shard)
+		if r.servers == nil {
+			r.servers = map[int]Server{}
 		}
+		r.servers[shard] = server
 	})
 }
 
@@ -131,7 +141,7 @@ func (r *Report) start(stage *algebra.Stage, shard int, filters ...string) (done
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		report := r.stages[stage]
-		report.Work = append(report.Work, Work{shard, rows, bytes, time.Since(began), filters, slices.Contains(r.replicas, shard)})
+		report.Work = append(report.Work, Work{shard, rows, bytes, time.Since(began), filters, r.servers[shard]})
 		slices.SortFunc(report.Work, func(a, b Work) int { return a.Shard - b.Shard })
 	}
 }

@@ -41,6 +41,7 @@ type retryState struct {
 // Run starts a plan, and returns its rows once all of them have come, or some megabytes. The caller closes them.
 func Run(ctx context.Context, cluster *backends.Cluster, plan *algebra.Plan, settings Settings) (backends.Batches, error) {
 	if settings.HedgeAfter > 0 && settings.Replicas && settings.Snapshots == nil {
+		settings.Offload = nil
 		return runHedged(ctx, cluster, plan, settings)
 	}
 	retry := &retryState{}
@@ -66,6 +67,14 @@ func runWithRetries(ctx context.Context, cluster *backends.Cluster, plan *algebr
 		rows, err := r.start(ctx)
 		if err == nil {
 			return rows, nil
+		}
+		// A replica must not fail a query that its primary can answer: it may cancel one, or lack an unlogged table.
+		if r.offloaded && ctx.Err() == nil {
+			settings.Offload = nil
+			r.release()
+			r = nil
+			settings.Report.retried()
+			continue
 		}
 		if schema.HasCode(err, schema.ErrTableChanged) && !r.outdated && settings.Snapshots == nil && retry.replacements < mostReplacements {
 			retry.replacements++
@@ -124,6 +133,9 @@ func (r *run) connectShard(ctx context.Context, number int) (_ *shardConn, err e
 		}
 	}
 	conn.Conn, err = shard.Connect(ctx)
+	if mayUseReplica && losses == 0 && slices.Contains(r.Offload, number) {
+		conn.offloadTo = shard.Replicas
+	}
 	if !mayUseReplica || !schema.HasCode(err, schema.ErrShardDown) {
 		return conn, err
 	}
@@ -139,8 +151,8 @@ func (r *run) connectShard(ctx context.Context, number int) (_ *shardConn, err e
 }
 
 func (r *run) onReplica(conn *shardConn, shard int) *shardConn {
-	conn.replica = true
-	r.Report.setOnReplica(shard, true)
+	conn.replica, conn.offloadTo = true, nil
+	r.Report.setServer(shard, StandIn)
 	return conn
 }
 
@@ -162,7 +174,7 @@ func (r *run) reopenSnapshot(ctx context.Context, shard int) bool {
 			return false
 		}
 	}
-	r.Report.setOnReplica(shard, false)
+	r.Report.setServer(shard, Primary)
 	conn, err := r.connectShard(ctx, shard)
 	if err != nil {
 		return false

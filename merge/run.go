@@ -34,6 +34,8 @@ type Settings struct {
 	// Replicas lets a replica stand in for a shard. HedgeAfter, where set, is the wait for a shard before a replica is tried too.
 	Replicas   bool
 	HedgeAfter time.Duration
+	// Offload lists the shards that are read on a replica if one is current. A run that is hedged keeps its replicas for that.
+	Offload []int
 }
 
 // run is one attempt at a plan.
@@ -48,6 +50,8 @@ type run struct {
 	spools    map[*algebra.Stage]*spool
 	engine    *workspace
 	retry     *retryState
+	// offloaded says that some shard is read on a current replica.
+	offloaded bool
 	// outdated says that the plan itself is of no more use.
 	outdated bool
 	// statement ends only when the client gives up, and not when some rows are no longer wanted.

@@ -32,8 +32,12 @@ type shardConn struct {
 	backends.Conn
 	inUse chan struct{}
 	// tables lists the temporary tables that the statement has made.
-	tables  []*schema.Table
+	tables []*schema.Table
+	// replica says that one stands in, which may lack some commits.
 	replica bool
+	// offloadTo, where set, has the replicas that are read in place of the primary if one is current. Primary is then set aside.
+	offloadTo backends.Replicas
+	primary   backends.Conn
 	// sharedCommits is what the Witness has found in the snapshot.
 	sharedCommits []uint64
 }
@@ -41,6 +45,29 @@ type shardConn struct {
 // newShardConn has no connection yet.
 func newShardConn() *shardConn {
 	return &shardConn{inUse: make(chan struct{}, 1)}
+}
+
+// begin takes its snapshot on a current replica, if it may and there is one. Under the gate, that has no half of a write.
+func (c *shardConn) begin(ctx context.Context, access backends.Access) error {
+	if c.offloadTo != nil {
+		c.leaveReplica()
+		if replica := c.offloadTo.Current(ctx, c.Conn); replica != nil {
+			c.primary, c.Conn = c.Conn, replica
+		}
+	}
+	return c.Begin(ctx, access)
+}
+
+func (c *shardConn) leaveReplica() {
+	if c.primary != nil {
+		c.Conn.Release()
+		c.Conn, c.primary = c.primary, nil
+	}
+}
+
+func (c *shardConn) Release() {
+	c.leaveReplica()
+	c.Conn.Release()
 }
 
 // shardLost is the failure of a shard that broke off, or that could not be reached at all.
@@ -134,7 +161,7 @@ func (s *Snapshots) begin(ctx context.Context, cluster *backends.Cluster, access
 	s.writes = cluster.Gate.Writes()
 	var group errgroup.Group
 	for shard, conn := range s.conns {
-		group.Go(recoverPanic(func() error { return markLost(shard, conn.Begin(ctx, access)) }))
+		group.Go(recoverPanic(func() error { return markLost(shard, conn.begin(ctx, access)) }))
 	}
 	err := group.Wait()
 	cluster.Gate.RUnlock()
@@ -185,10 +212,22 @@ func (r *run) connect(ctx context.Context) (*Snapshots, error) {
 	}
 	slices.Sort(shards)
 	s, err := connect(ctx, slices.Compact(shards), r.connectShard)
-	if err != nil || reads == 0 || reads == 1 && access == backends.Snapshot && !s.conns[shards[0]].replica {
+	if err != nil || reads == 0 {
 		return s, err
 	}
-	return s, s.beginConsistent(ctx, r.cluster, access, r.Witness)
+	if lone := s.conns[shards[0]]; reads == 1 && access == backends.Snapshot && !lone.replica && lone.offloadTo == nil {
+		return s, nil
+	}
+	if err := s.beginConsistent(ctx, r.cluster, access, r.Witness); err != nil {
+		return s, err
+	}
+	for shard, conn := range s.conns {
+		if conn.primary != nil {
+			r.offloaded = true
+			r.Report.setServer(shard, CurrentReplica)
+		}
+	}
+	return s, nil
 }
 
 // roundRobin spreads over the shards the stages that any of them can run.

@@ -100,6 +100,8 @@ type Queries struct {
 	OtherSchemas string
 	// LogPosition gives the identity of a primary, a space, and its place in its log. It gives '' where the log has no positions.
 	LogPosition string
+	// LogEnd is like LogPosition, and also covers the commits that are not yet on disk.
+	LogEnd string
 	// HasApplied gives 'true' or 'false' on a replica, for an identity %[1]s and a place %[2]s, and NULL on any other server.
 	HasApplied string
 }

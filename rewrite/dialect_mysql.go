@@ -12,7 +12,8 @@ var MySQL = &Dialect{
 	Locks:      namedLocks("-1"),
 	Queries: Queries{
 		ChangeCounter: "SHOW GLOBAL STATUS LIKE 'Innodb_os_log_written'",
-		LogPosition:   "SELECT IF(@@GLOBAL.gtid_mode = 'ON', CONCAT(' ', @@GLOBAL.gtid_executed), '')",
+		LogPosition:   executedGTIDs,
+		LogEnd:        executedGTIDs,
 		HasApplied:    "SELECT IF(GTID_SUBSET(%[2]s, @@GLOBAL.gtid_executed), 'true', 'false')",
 	},
 	Session: Session{
@@ -65,3 +66,5 @@ func namedLocks(forever string) Locks {
 		ShareRows: " LOCK IN SHARE MODE",
 	}
 }
+
+const executedGTIDs = "SELECT IF(@@GLOBAL.gtid_mode = 'ON', CONCAT(' ', @@GLOBAL.gtid_executed), '')"

@@ -32,6 +32,7 @@ AND n.nspname <> ALL (current_schemas(false)) AND has_schema_privilege(n.oid, 'U
 AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.objid IN (c.oid, n.oid) AND d.deptype = 'e') ORDER BY 1`,
 		// The cluster's identifier keeps another cluster's standby from passing.
 		LogPosition: "SELECT system_identifier || ' ' || pg_current_wal_flush_lsn() FROM pg_control_system()",
+		LogEnd:      "SELECT system_identifier || ' ' || pg_current_wal_insert_lsn() FROM pg_control_system()",
 		HasApplied: "SELECT (CASE WHEN pg_is_in_recovery() AND system_identifier::text = %[1]s " +
 			"THEN pg_last_wal_replay_lsn() >= (%[2]s)::pg_lsn END)::text FROM pg_control_system()",
 	},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -105,11 +106,29 @@ func (s *statement) admit(ctx context.Context, stages *algebra.Plan) error {
 }
 
 // settings lets only a query read a replica: a write must see the latest rows.
-func (s *statement) settings(options plan.Options, report *merge.Report) merge.Settings {
+func (s *statement) settings(stages *algebra.Plan, options plan.Options, report *merge.Report) merge.Settings {
 	return merge.Settings{
 		ForceEngine: options.Join == plan.AtRouter || options.Join == plan.Sliced,
-		Report: report, Replicas: !s.operation.Writes, HedgeAfter: s.topology.Faults.HedgeAfter,
+		Report: report, Replicas: !s.operation.Writes, HedgeAfter: s.topology.Faults.HedgeAfter, Offload: s.offloaded(stages),
 	}
+}
+
+// offloaded lists the shards on which a query prefers a current replica. Making sure of one would cost a lookup more than its rows do.
+func (s *statement) offloaded(stages *algebra.Plan) (shards []int) {
+	willBeCached := s.cached != nil && s.cached.claim != nil
+	for number, shard := range s.cluster.Shards {
+		if shard.Replicas != nil && shard.Replicas.Usable() && (!willBeCached || !s.showsCommitsEarly(number)) {
+			shards = append(shards, number)
+		}
+	}
+	if len(shards) == 0 || plan.Light(stages) {
+		return nil
+	}
+	setting, err := s.Session.System("kintsugi_replicas", false)
+	if err != nil || strings.EqualFold(setting.Value.Text(), "off") {
+		return nil
+	}
+	return shards
 }
 
 func (e *execution) end(rows int64, failure error) {

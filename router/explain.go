@@ -119,7 +119,10 @@ func (r *Router) DescribeProgress(report merge.Progress, took time.Duration) *pl
 				place = names[work.Shard]
 			}
 			seen.Rows += work.Rows
-			seen.Work = append(seen.Work, plan.Work{Place: place, Rows: work.Rows, Bytes: work.Bytes, Milliseconds: milliseconds(work.Time), Filters: work.Filters, Replica: work.Replica})
+			seen.Work = append(seen.Work, plan.Work{
+				Place: place, Rows: work.Rows, Bytes: work.Bytes, Milliseconds: milliseconds(work.Time), Filters: work.Filters,
+				Replica: work.Server != merge.Primary,
+			})
 		}
 		described.Stages[i].Seen = seen
 	}

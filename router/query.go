@@ -107,7 +107,7 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 				s.stats.Use(table)
 			}
 		}
-		rows, err := s.startFastest(ctx, bound, stages, options, s.settings(options, report))
+		rows, err := s.startFastest(ctx, bound, stages, options, s.settings(stages, options, report))
 		switch {
 		case err == nil:
 			return &Result{Fields: fields, Rows: s.concealing(rows)}, nil

@@ -82,7 +82,7 @@ func (s *statement) runCached(ctx context.Context, bound binding) (*Result, erro
 	if err != nil || q.claim == nil {
 		return result, err
 	}
-	result.Rows, err = s.results.Fill(q.key, q.claim, result.Rows, func() bool { return !q.usedReplica() && !q.mirrorMayTrail() })
+	result.Rows, err = s.results.Fill(q.key, q.claim, result.Rows, func() bool { return !q.usedStandIn() && !q.mirrorMayTrail() })
 	return result, err
 }
 
@@ -92,22 +92,24 @@ func (s *statement) mayUseCache(client Client) bool {
 	return client.CachesResults && !s.Parsed.Locks && !client.Holds() && s.Temporary == nil
 }
 
-// usedReplica reports whether some rows may be older than the versions, which are the primaries'.
-func (q *cachedQuery) usedReplica() bool {
+// usedStandIn reports whether some rows may be older than the versions, which are the primaries'.
+func (q *cachedQuery) usedStandIn() bool {
 	return slices.ContainsFunc(q.execution.report.Progress().Stages, func(stage merge.StageReport) bool {
-		return slices.ContainsFunc(stage.Work, func(work merge.Work) bool { return work.Replica })
+		return slices.ContainsFunc(stage.Work, func(work merge.Work) bool { return work.Server == merge.StandIn })
 	})
 }
 
 // mirrorMayTrail reports whether a mirror's rows may be older than the versions. A mirror has all that its shards' logs had
-// when the query began, and MySQL shows a commit, with its versions, a moment before its log position has it.
+// when the query began.
 func (q *cachedQuery) mirrorMayTrail() bool {
-	showsEarly := func(shard int) bool {
-		dialect := q.cluster.Shards[shard].Dialect()
-		return !dialect.Embedded && dialect.VisibleCommits() == ""
-	}
 	served := slices.ContainsFunc(q.mirrorUses, func(use plan.MirrorUse) bool { return use.Serves })
-	return served && slices.ContainsFunc(q.seen.shards, showsEarly)
+	return served && slices.ContainsFunc(q.seen.shards, q.showsCommitsEarly)
+}
+
+// showsCommitsEarly is true of MySQL, which shows a commit, with its versions, a moment before its log position has it.
+func (r *Router) showsCommitsEarly(shard int) bool {
+	dialect := r.cluster.Shards[shard].Dialect()
+	return !dialect.Embedded && dialect.VisibleCommits() == ""
 }
 
 // findUnplanned answers a query from what an equal one was found to read, and so spares it binding and planning.

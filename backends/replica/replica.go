@@ -34,6 +34,8 @@ type replica struct {
 	owed position
 	// proven says that it has once applied a noted position. Until then it may lag by any amount.
 	proven bool
+	// behindAt is when a query last waited for it in vain.
+	behindAt time.Time
 	// served is what the log last said of it.
 	served bool
 }

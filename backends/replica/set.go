@@ -1,4 +1,5 @@
-// Package replica lets a shard's replicas stand in for it, where that hides no write of this router.
+// Package replica lets a shard's replicas stand in for it, where that hides no write of this router,
+// and take its heavy queries, where that hides no write at all.
 //
 // The measure is the primary's log: its WAL position, or its set of GTIDs. It is noted after each
 // commit, and once a second. A replica serves a statement only if it has applied the position of
@@ -149,8 +150,9 @@ func (s *Set) usable() (usable []*replica, why error) {
 
 // Usable implements backends.Replicas.
 func (s *Set) Usable() bool {
-	usable, _ := s.usable()
-	return len(usable) > 0
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.replicas, func(r *replica) bool { return r.leftOut() == nil })
 }
 
 // Borrow implements backends.Replicas.

@@ -16,6 +16,7 @@ import (
 func TestReplicas(t *testing.T) {
 	pairs := newPairs(t)
 	t.Run("a replica hides no write", func(t *testing.T) { hidesNoWrite(t, pairs) })
+	t.Run("a current replica takes load", func(t *testing.T) { takesLoad(t, pairs) })
 	t.Run("hedging and reloading", func(t *testing.T) { hedges(t, pairs) })
 	t.Run("chaos", func(t *testing.T) { chaos(t, pairs) })
 }
@@ -46,6 +47,48 @@ func hidesNoWrite(t *testing.T, pairs [2]pair) {
 		p.proxies[primary].Pause(false)
 		r.awaitMetric(t, 5, "kintsugi_server_up")
 	}
+}
+
+// The application writes straight to the primaries, so the router knows of its commits only by asking.
+func takesLoad(t *testing.T, pairs [2]pair) {
+	c := replicatedCluster(t, pairs, "tables: {events1: {shard: s1}, events2: {shard: s2}, unlogged: {shard: s2}}\n"+uncached)
+	const rows = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 150) SELECT 1 AS n FROM r a, r b"
+	databases := c.Shards
+	databases[0].Exec(t, "CREATE TABLE events1 AS "+rows, "ANALYZE TABLE events1")
+	databases[1].Exec(t, "CREATE TABLE events2 AS "+rows, "CREATE UNLOGGED TABLE unlogged AS "+rows, "ANALYZE")
+	r := run(t, c)
+	r.awaitMetric(t, 5, "kintsugi_server_up")
+	for i, p := range pairs {
+		table, shard := fmt.Sprint("events", i+1), fmt.Sprintf(`shard="s%d"`, i+1)
+		onReplica := func() float64 { return r.metric(t, "kintsugi_shard_stages_total", shard, `server="replica"`) }
+		awaitLoad := func(sum string) {
+			before := onReplica()
+			until(t, func() string {
+				// PostgreSQL sends only the log that is on disk, and a commit puts it there.
+				databases[i].Exec(t, "DROP TABLE IF EXISTS flushed", "CREATE TABLE flushed (n INT)")
+				r.gives(t, "SELECT SUM(n) FROM "+table, sum)
+				if onReplica() == before {
+					return "the replica of " + shard + " takes no load"
+				}
+				return ""
+			})
+		}
+		awaitLoad("22500")
+
+		before := onReplica()
+		r.gives(t, "SELECT /*+ SET_VAR(kintsugi_replicas = 'off') */ SUM(n) FROM "+table, "22500")
+		r.gives(t, "SELECT n FROM "+table+" LIMIT 1", "1")
+		p.servers[standby].Follow(t, false)
+		databases[i].Exec(t, "INSERT INTO "+table+" VALUES (5)")
+		r.gives(t, "SELECT SUM(n) FROM "+table, "22505")
+		if onReplica() != before {
+			t.Errorf("%s: a lookup, a query that asked for the primary, or one ahead of the replica has read the replica", shard)
+		}
+		p.servers[standby].Follow(t, true)
+		awaitLoad("22505")
+	}
+	r.gives(t, "SELECT SUM(n) FROM unlogged", "22500")
+	r.leavesNothing(t)
 }
 
 // The shards' time-out is so long that only a hedge can answer.

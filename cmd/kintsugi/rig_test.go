@@ -170,13 +170,16 @@ func newPairs(t testing.TB) (pairs [2]pair) {
 // replicatedCluster has the pairs as s1 and s2, and an embedded s3.
 func replicatedCluster(t testing.TB, pairs [2]pair, rest string) *testenv.Cluster {
 	var urls, edits []string
+	var databases []*testenv.Database
 	for _, p := range pairs {
 		database := p.servers[primary].NewDatabase(t)
+		databases = append(databases, database)
 		url := database.URLAt(p.proxies[primary].Port)
 		urls, edits = append(urls, url), append(edits, fmt.Sprintf("%q}", url), fmt.Sprintf("%q, replicas: [%q]}", url, database.URLAt(p.proxies[standby].Port)))
 	}
 	c := testenv.ClusterOf(t, append(urls, "embedded:"), rest)
 	rewriteFile(t, c.Path, edits...)
+	c.Shards = append(databases, nil)
 	return c
 }
 

@@ -114,7 +114,7 @@ func (m *metrics) observe(r *Record, progress merge.Progress, failure error) {
 }
 
 func (m *shardMetrics) observe(work merge.Work) {
-	if work.Replica {
+	if work.Server != merge.Primary {
 		m.onReplica.Inc()
 	} else {
 		m.stages.Inc()
