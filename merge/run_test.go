@@ -21,7 +21,7 @@ import (
 //	s2 orders: fails disconnected    s2 fails the first such statement
 //
 // The output has what the places in log=(s1, router) were asked, and the result. A case also takes system variables,
-// and down=(s1, s2). Rows that may come in any order are sorted.
+// down=(s1, s2), and engine, which keeps small stages in the router's engine. Rows that may come in any order are sorted.
 func TestRun(t *testing.T) {
 	catalog := fake.NewCatalog(t)
 	fake.RunCases(t, func(t *testing.T, c *datadriven.TestData) string {
@@ -33,7 +33,7 @@ func TestRun(t *testing.T) {
 		cluster := catalog.NewCluster(readReplies(t, script))
 		c.MaybeScanArgs(t, "down", &cluster.Down)
 		var report merge.Report
-		outcome := run(t, cluster, stages, &report)
+		outcome := run(t, cluster, stages, merge.Settings{Report: &report, ForceEngine: c.HasArg("engine")})
 		if open, held := cluster.OpenConnections(), cluster.Budget.Held(); open != 0 || held != 0 {
 			t.Errorf("%s: %d connections and %d bytes were not released", c.Pos, open, held)
 		}
@@ -58,8 +58,8 @@ func TestRun(t *testing.T) {
 	})
 }
 
-func run(t *testing.T, cluster *fake.Cluster, p *algebra.Plan, report *merge.Report) string {
-	rows, err := merge.Run(t.Context(), &cluster.Cluster, p, merge.Settings{Report: report})
+func run(t *testing.T, cluster *fake.Cluster, p *algebra.Plan, settings merge.Settings) string {
+	rows, err := merge.Run(t.Context(), &cluster.Cluster, p, settings)
 	if errors.Is(err, merge.ErrCannotSend) {
 		return "plan again: " + err.Error()
 	}
