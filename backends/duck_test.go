@@ -49,7 +49,7 @@ func TestWorkspaceHoldsItsOwnTables(t *testing.T) {
 
 // inGo prints a call of a function's Go evaluation, on arguments given as SQL.
 func inGo(e algebra.Expr, args ...string) string {
-	name, signature := functions.Callback(e.(*algebra.Call))
+	name, signature, _ := functions.Callback(e.(*algebra.Call), false)
 	return name + "('" + signature + "', " + strings.Join(args, ", ") + ")"
 }
 

@@ -144,6 +144,9 @@ type printedCall struct {
 // which would otherwise double the work at every level.
 func (p *exprPrinter) call(call *algebra.Call) (sql string, isCondition bool) {
 	if p.printed == nil {
+		if p.dialect.Engine == schema.DuckDB && call.Fn.Eval != nil && functions.TooDeepForDuckDB(call) {
+			return p.callback(call, true), false
+		}
 		p.printed = map[*algebra.Call]printedCall{}
 		defer func() { p.printed = nil }()
 	}
@@ -187,9 +190,13 @@ func (p *exprPrinter) Fallback(call *algebra.Call) string {
 	if p.dialect.Engine != schema.DuckDB {
 		return ""
 	}
-	name, signature := functions.Callback(call)
+	return p.callback(call, false)
+}
+
+func (p *exprPrinter) callback(call *algebra.Call, whole bool) string {
+	name, signature, operands := functions.Callback(call, whole)
 	args := []string{p.dialect.quoteText(signature)}
-	for _, arg := range call.Args {
+	for _, arg := range operands {
 		args = append(args, algebra.Bare(p.Value(arg)))
 	}
 	sql := name + "(" + strings.Join(args, ", ") + ")"

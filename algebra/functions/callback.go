@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"reflect"
@@ -20,40 +21,98 @@ var Callbacks = map[schema.Kind]string{
 	schema.KindText: "go_text", schema.KindJSON: "go_text", schema.KindDecimal: "go_text",
 }
 
-// Callback gives the DuckDB function that evaluates a call in Go, and the signature
-// that it takes before the call's own arguments.
-func Callback(call *algebra.Call) (name, signature string) {
-	parts := []string{call.Fn.Name, typeSignature(call.T)}
-	for _, arg := range call.Args {
-		parts = append(parts, typeSignature(arg.Type()))
+// deepestForDuckDB bounds the expressions that DuckDB gets as SQL. Its time to plan one grows with the cube of the depth,
+// and it heeds no cancel meanwhile.
+const deepestForDuckDB = 48
+
+// TooDeepForDuckDB reports whether DuckDB is to hand a whole expression to Go, in one call.
+func TooDeepForDuckDB(call *algebra.Call) bool { return !shallowerThan(call, deepestForDuckDB+1) }
+
+// Callback gives the DuckDB function that evaluates a call in Go, and its arguments: a signature, and then the operands.
+// The operands are the call's own arguments. With whole, the signature also spells the calls among those, in parentheses.
+func Callback(call *algebra.Call, whole bool) (name, signature string, operands []algebra.Expr) {
+	var parts []string
+	volatile := false
+	var spell func(*algebra.Call)
+	spell = func(call *algebra.Call) {
+		parts = append(parts, call.Fn.Name, typeSignature(call.T))
+		volatile = volatile || call.Fn.Volatile
+		for _, arg := range call.Args {
+			if inner, isCall := arg.(*algebra.Call); whole && isCall && table[inner.Fn.Name] != nil {
+				parts = append(parts, "(")
+				spell(inner)
+				parts = append(parts, ")")
+				continue
+			}
+			parts = append(parts, typeSignature(arg.Type()))
+			operands = append(operands, arg)
+		}
 	}
+	spell(call)
 	name = Callbacks[call.T.Kind()]
-	if call.Fn.Volatile {
+	if volatile {
 		name += "_volatile"
 	}
-	return name, strings.Join(parts, ";")
+	return name, strings.Join(parts, ";"), operands
 }
 
-// Resolve rebuilds a call from its signature, with stand-ins for its arguments.
-func Resolve(signature string) (*algebra.Call, error) {
-	parts := strings.Split(signature, ";")
-	e := table[parts[0]]
-	if e == nil || len(parts) < 2 {
-		return nil, fmt.Errorf("no function has the signature %q", signature)
+// Resolved is a call that was rebuilt from its signature, with a column standing in for each operand.
+type Resolved struct {
+	*algebra.Call
+	Operands []*algebra.Column
+	// positions numbers the operands. It is nil where they are the call's own arguments.
+	positions map[*algebra.Column]int
+}
+
+// Resolve reads a signature.
+func Resolve(signature string) (*Resolved, error) {
+	r := &Resolved{}
+	var err error
+	r.Call, _, err = r.readCall(strings.Split(signature, ";"))
+	if err != nil {
+		return nil, fmt.Errorf("signature %.200q: %w", signature, err)
 	}
-	call := &algebra.Call{Fn: &e.Function}
-	for i, part := range parts[1:] {
-		t, err := parseTypeSignature(part)
-		if err != nil {
-			return nil, fmt.Errorf("signature %q: %w", signature, err)
-		}
-		if i == 0 {
-			call.T = t
-		} else {
-			call.Args = append(call.Args, &algebra.Column{T: t})
+	if !algebra.All(r.Args, algebra.IsColumn) {
+		r.positions = make(map[*algebra.Column]int, len(r.Operands))
+		for i, operand := range r.Operands {
+			r.positions[operand] = i
 		}
 	}
-	return call, nil
+	return r, nil
+}
+
+// readCall reads up to a closing parenthesis or the end, and returns the parts after that.
+func (r *Resolved) readCall(parts []string) (call *algebra.Call, rest []string, err error) {
+	if len(parts) < 2 || table[parts[0]] == nil {
+		return nil, nil, errors.New("it names no function")
+	}
+	call = &algebra.Call{Fn: &table[parts[0]].Function}
+	call.T, err = parseTypeSignature(parts[1])
+	for rest = parts[2:]; len(rest) > 0 && err == nil; {
+		part := rest[0]
+		rest = rest[1:]
+		switch part {
+		case ")":
+			return call, rest, nil
+		case "(":
+			var inner *algebra.Call
+			inner, rest, err = r.readCall(rest)
+			call.Args = append(call.Args, inner)
+		default:
+			operand := &algebra.Column{}
+			operand.T, err = parseTypeSignature(part)
+			call.Args, r.Operands = append(call.Args, operand), append(r.Operands, operand)
+		}
+	}
+	return call, rest, err
+}
+
+// Apply computes the call from the values of its operands.
+func (r *Resolved) Apply(operands []schema.Value) (schema.Value, error) {
+	if r.positions == nil {
+		return Apply(r.Call, operands)
+	}
+	return EvalOn(r.Call, func(operand *algebra.Column) schema.Value { return operands[r.positions[operand]] })
 }
 
 // typeAttribute is a field of schema.Type, with its name in a signature.

@@ -88,8 +88,8 @@ func evaluate(input duckdb.DataChunk, output duckdb.Vector) (err error) {
 	if err != nil {
 		return err
 	}
-	if columns = columns[1:]; len(columns) != len(call.Args) {
-		return fmt.Errorf("%s got %d arguments where its signature has %d", call.Fn.Name, len(columns), len(call.Args))
+	if columns = columns[1:]; len(columns) != len(call.Operands) {
+		return fmt.Errorf("%s got %d arguments where its signature has %d", call.Fn.Name, len(columns), len(call.Operands))
 	}
 	out := writers.Get().(*writer)
 	defer writers.Put(out)
@@ -97,7 +97,7 @@ func evaluate(input duckdb.DataChunk, output duckdb.Vector) (err error) {
 		return err
 	}
 	defer out.flush()
-	if call.Fn.Name != "weight" {
+	if call.Fn.Name != "weight" || !algebra.IsColumn(call.Args[0]) {
 		return apply(call, columns, rows, out)
 	}
 	// Every join and group on text comes this way, so it allocates nothing.
@@ -108,9 +108,9 @@ func evaluate(input duckdb.DataChunk, output duckdb.Vector) (err error) {
 	return nil
 }
 
-func apply(call *algebra.Call, columns []vector, rows int, out *writer) (err error) {
+func apply(call *functions.Resolved, columns []vector, rows int, out *writer) (err error) {
 	targets := make([]backends.Target, len(columns))
-	for i, arg := range call.Args {
+	for i, arg := range call.Operands {
 		targets[i] = backends.TargetOf(arg.Type())
 	}
 	// A function may keep an argument, say a pattern, so text is copied out of DuckDB's memory: anew only where it changes.
@@ -129,7 +129,7 @@ func apply(call *algebra.Call, columns []vector, rows int, out *writer) (err err
 				return err
 			}
 		}
-		result, err := functions.Apply(call, args)
+		result, err := call.Apply(args)
 		if err != nil {
 			return err
 		}
@@ -147,11 +147,13 @@ func apply(call *algebra.Call, columns []vector, rows int, out *writer) (err err
 // resolved caches calls by signature. It starts afresh when full, as types make signatures without end.
 var resolved struct {
 	sync.Mutex
-	calls map[string]*algebra.Call
+	calls map[string]*functions.Resolved
+	// bytes is the length of all signatures.
+	bytes int
 }
 
-func resolve(signature string) (*algebra.Call, error) {
-	const capacity = 4096
+func resolve(signature string) (*functions.Resolved, error) {
+	const mostBytes = 512 << 10
 	resolved.Lock()
 	defer resolved.Unlock()
 	if call := resolved.calls[signature]; call != nil {
@@ -162,9 +164,10 @@ func resolve(signature string) (*algebra.Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	if resolved.calls == nil || len(resolved.calls) == capacity {
-		resolved.calls = map[string]*algebra.Call{}
+	if resolved.calls == nil || resolved.bytes > mostBytes {
+		resolved.calls, resolved.bytes = map[string]*functions.Resolved{}, 0
 	}
+	resolved.bytes += len(signature)
 	resolved.calls[signature] = call
 	return call, nil
 }
