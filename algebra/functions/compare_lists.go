@@ -2,6 +2,7 @@ package functions
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"kintsugi/algebra"
@@ -149,11 +150,24 @@ func inForm(p algebra.Printer, call *algebra.Call) string {
 	if sql := textEqualityForm(p, call); sql != "" {
 		return sql
 	}
+	if p.Engine() == schema.DuckDB && isLongIntegerList(call) {
+		digits := algebra.Map(call.Args[1:], func(e algebra.Expr) string { return strconv.FormatInt(e.(*algebra.Const).Value.Int(), 10) })
+		return "(" + p.Value(call.Args[0]) + " IN CAST('[" + strings.Join(digits, ",") + "]' AS BIGINT[]))"
+	}
 	keys := comparisonKeys(p, call.Args, true)
 	if keys == nil {
 		return ""
 	}
 	return "(" + keys[0] + " IN (" + strings.Join(keys[1:], ", ") + "))"
+}
+
+// isLongIntegerList finds a list that DuckDB had better get as one text: its parser takes 10 µs for each constant.
+func isLongIntegerList(call *algebra.Call) bool {
+	const long = 20
+	return len(call.Args) > long && call.Args[0].Type().Kind() == schema.KindInt && algebra.All(call.Args[1:], func(e algebra.Expr) bool {
+		v, constant := constantValue(e)
+		return constant && v.Kind() == schema.KindInt
+	})
 }
 
 // betweenOperands applies the one type in which BETWEEN compares all three values.

@@ -18,6 +18,8 @@ var errNul = errors.New("a statement for DuckDB holds a NUL character")
 
 type session struct {
 	link duckdb.Connection
+	// streaming runs the query that is its parameter. It is prepared when first needed.
+	streaming duckdb.PreparedStatement
 	// catalog holds the tables that Fill reaches.
 	catalog  string
 	affected int64
@@ -64,7 +66,10 @@ func (s *session) ForWriter(time.Duration) error { return nil }
 // Resume can do nothing: DuckDB has no savepoints, and after a failure in mid-run says itself that the transaction is over.
 func (s *session) Resume() error { return nil }
 
-func (s *session) Close() { duckdb.Disconnect(&s.link) }
+func (s *session) Close() {
+	duckdb.DestroyPrepare(&s.streaming)
+	duckdb.Disconnect(&s.link)
+}
 
 func (s *session) Interrupt() { duckdb.Interrupt(s.link) }
 
@@ -74,7 +79,6 @@ func (s *session) Sever() {}
 // rows streams a result: DuckDB computes only a little ahead of the reader.
 type rows struct {
 	session   *session
-	statement duckdb.PreparedStatement
 	result    duckdb.Result
 	targets   []backends.Target
 	chunk     duckdb.DataChunk
@@ -87,11 +91,12 @@ func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) 
 	if strings.Contains(sql, "\x00") {
 		return nil, errNul
 	}
+	if err := s.bindQuery(sql); err != nil {
+		return nil, err
+	}
 	r := &rows{session: s, columns: make([]vector, len(types))}
 	var err error
-	if duckdb.Prepare(s.link, sql, &r.statement) == duckdb.StateError {
-		err = s.failure(duckdb.PrepareError(r.statement))
-	} else if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError {
+	if duckdb.ExecutePreparedStreaming(s.streaming, &r.result) == duckdb.StateError {
 		err = s.failure(duckdb.ResultError(&r.result))
 	} else {
 		r.targets, err = backends.Targets(types, int(duckdb.ColumnCount(&r.result)))
@@ -101,6 +106,19 @@ func (s *session) Query(sql string, types []schema.Type) (backends.Rows, error) 
 		return nil, err
 	}
 	return r, nil
+}
+
+// bindQuery gives a query to the session's one prepared statement. Only a prepared statement can stream its rows,
+// and DuckDB plans one when it is prepared and again when it runs. As a parameter, the query is planned once.
+func (s *session) bindQuery(sql string) error {
+	if s.streaming.Ptr == nil && duckdb.Prepare(s.link, "FROM query($1)", &s.streaming) == duckdb.StateError {
+		defer duckdb.DestroyPrepare(&s.streaming)
+		return s.failure(duckdb.PrepareError(s.streaming))
+	}
+	if duckdb.BindVarchar(s.streaming, 1, sql) == duckdb.StateError {
+		return s.failure(duckdb.PrepareError(s.streaming))
+	}
+	return nil
 }
 
 func (r *rows) Scan(batch *backends.Builder) (size int, err error) {
@@ -142,7 +160,6 @@ func (r *rows) fetch() (err error) {
 func (r *rows) Close() {
 	duckdb.DestroyDataChunk(&r.chunk)
 	duckdb.DestroyResult(&r.result)
-	duckdb.DestroyPrepare(&r.statement)
 	if !r.drained {
 		// An unfinished query keeps its memory until the next one begins.
 		_ = r.session.Exec("SELECT 1")
