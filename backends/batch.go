@@ -141,3 +141,15 @@ func Size(batch arrow.RecordBatch) (bytes int) {
 	}
 	return bytes
 }
+
+// SizeOf counts the bytes of a batch's buffers.
+func SizeOf(batch arrow.RecordBatch) (bytes int) {
+	for _, column := range batch.Columns() {
+		for _, buffer := range column.Data().Buffers() {
+			if buffer != nil {
+				bytes += buffer.Len()
+			}
+		}
+	}
+	return bytes
+}

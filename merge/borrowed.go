@@ -35,7 +35,7 @@ func RunOn(ctx context.Context, cluster *backends.Cluster, conns map[int]backend
 			return nil, err
 		}
 		held = append(held, batch)
-		size += sizeOf(batch)
+		size += backends.SizeOf(batch)
 	}
 	types := plan.Stages[len(plan.Stages)-1].Types()
 	shown := algebra.Map(plan.Result, func(column int) schema.Type { return types[column] })

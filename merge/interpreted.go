@@ -23,7 +23,7 @@ func (r *run) interpret(stage *algebra.Stage) backends.Batches {
 		builder.AppendRow(row)
 	}
 	batch := builder.Flush()
-	done(batch.NumRows(), int64(sizeOf(batch)))
+	done(batch.NumRows(), int64(backends.SizeOf(batch)))
 	return backends.BatchesOf(batch)
 }
 

@@ -171,7 +171,7 @@ func (c *counted) Next() (arrow.RecordBatch, error) {
 	batch, err := c.Batches.Next()
 	if err == nil {
 		c.rows += batch.NumRows()
-		c.bytes += int64(sizeOf(batch))
+		c.bytes += int64(backends.SizeOf(batch))
 	}
 	return batch, err
 }

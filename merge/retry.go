@@ -253,7 +253,7 @@ func prefetch(rows backends.Batches) (backends.Batches, error) {
 		batch, err := rows.Next()
 		if err == nil {
 			held = append(held, batch)
-			size += sizeOf(batch)
+			size += backends.SizeOf(batch)
 			continue
 		}
 		rows.Close()

@@ -46,7 +46,7 @@ func (s *spool) fill(ctx context.Context, rows backends.Batches, check func() er
 			return err
 		}
 		batch.Retain()
-		size := sizeOf(batch)
+		size := backends.SizeOf(batch)
 		s.held = append(s.held, batch)
 		s.rows += batch.NumRows()
 		s.bytes += size
@@ -140,15 +140,4 @@ func (s *spool) release() {
 	backends.BatchesOf(s.held...).Close()
 	s.budget.Hold(-s.bytes)
 	s.held, s.bytes = nil, 0
-}
-
-func sizeOf(batch arrow.RecordBatch) (bytes int) {
-	for _, column := range batch.Columns() {
-		for _, buffer := range column.Data().Buffers() {
-			if buffer != nil {
-				bytes += buffer.Len()
-			}
-		}
-	}
-	return bytes
 }

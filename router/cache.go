@@ -57,7 +57,7 @@ func (s *statement) cacheKey(options plan.Options) cacheKey {
 
 // plan binds and plans a query, with what the cache has.
 func (s *statement) plan(ctx context.Context, bound binding, options plan.Options) (*algebra.Plan, []bind.Field, error) {
-	s.verdicts = nil
+	s.verdicts, s.heldViews = nil, nil
 	key := s.cacheKey(options)
 	entry, found := s.cache.Get(key)
 	if found {
@@ -74,7 +74,7 @@ func (s *statement) plan(ctx context.Context, bound binding, options plan.Option
 		return nil, nil, err
 	}
 	options.FoundOrders = &plan.JoinOrders{}
-	stages, err := plan.Build(ctx, s.overViews(ctx, query.Rel), query.Columns, options)
+	stages, err := plan.Build(ctx, s.overHeldViews(s.overViews(ctx, query.Rel)), query.Columns, options)
 	if err != nil || key.shape == "" || s.servingViews() != nil {
 		return stages, query.Fields, s.conceal(err)
 	}

@@ -16,7 +16,7 @@ import (
 	"kintsugi/txn"
 )
 
-// errOverlaid says that a query must be bound again, now that the statement has an overlay for its tables.
+// errOverlaid says that a query must be bound again, now that the statement has an overlay for its tables, or must leave a view alone.
 var errOverlaid = errors.New("the query must be bound over the transaction's changes")
 
 // lockRows serves FOR UPDATE and FOR SHARE with row locks, where it can tell the rows. Otherwise start locks whole tables.

@@ -167,11 +167,13 @@ func (q *mirroredQuery) note(why error) {
 func (s *statement) startFastest(
 	ctx context.Context, bound binding, stages *algebra.Plan, options plan.Options, settings merge.Settings,
 ) (rows backends.Batches, err error) {
-	q := s.newMirroredQuery(bound, stages, options)
-	if q == nil {
-		rows, err = s.start(ctx, stages, settings)
-	} else {
+	switch q := s.newMirroredQuery(bound, stages, options); {
+	case len(s.heldViews) > 0:
+		rows, err = s.startOnHeldViews(ctx, stages, settings)
+	case q != nil:
 		rows, err = q.startOrPassOver(ctx, stages, settings)
+	default:
+		rows, err = s.start(ctx, stages, settings)
 	}
 	if err == nil {
 		s.viewUsage.count(s.servingViews())

@@ -219,10 +219,14 @@ func (q *cachedQuery) sourcesOf(stages *algebra.Plan, fields []bind.Field) *sour
 	// Asking for the versions would cost a lookup as much as its rows do.
 	planned := stages.Tables()
 	isLookup := len(stages.Stages) == 1 && (len(planned) == 1 || len(stages.Stages[0].Shards) == 1) && plan.Light(stages)
+	var viewShards []int
+	for _, v := range q.heldViews {
+		planned, viewShards = append(planned, v.Table), append(viewShards, v.Layout.Shards[0])
+	}
 	if isLookup || len(planned) == 0 || q.inputs.Unrepeatable {
 		return nil
 	}
-	found := &sources{inputs: q.inputs, params: q.Params, fields: fields}
+	found := &sources{inputs: q.inputs, params: q.Params, fields: fields, shards: viewShards}
 	for _, stage := range stages.Stages {
 		found.shards = append(found.shards, stage.Shards...)
 	}

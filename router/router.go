@@ -40,6 +40,7 @@ type Router struct {
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
 	maintainer   views.Maintainer
+	holder       *views.Holder
 	views        atomic.Pointer[boundViews]
 	// warehouse numbers the warehouse's shards.
 	warehouse []int
@@ -68,13 +69,14 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 		Store: store, Cluster: cluster, Database: topology.Database, Warehouse: r.warehouse, MirrorFor: r.pipelines.Mirrors.TableFor,
 	}
 	store.MaintainViewsBy(r.maintainer.Maintain)
+	r.holder = views.StartHolder(store, cluster)
 	return r, nil
 }
 
 // Close closes the shards. No statement may be running.
 func (r *Router) Close() error {
 	r.stats.Close()
-	return errors.Join(r.store.Close(), r.closeCluster())
+	return errors.Join(r.holder.Close(), r.store.Close(), r.closeCluster())
 }
 
 // Database is the name of the default database.
@@ -122,6 +124,9 @@ type statement struct {
 	// verdicts says which materialized views the latest plan reads. WithoutViews keeps the next from reading any.
 	verdicts     []views.Verdict
 	withoutViews bool
+	// heldViews lists those of them that it reads in the router's engine. WithoutHeldViews keeps the next plan from that.
+	heldViews        []heldView
+	withoutHeldViews bool
 }
 
 // newStatement takes nil params for a statement that is only to be described.
