@@ -88,6 +88,34 @@ func TestViewsFollowDDLAndTransactions(t *testing.T) {
 	c.run("DROP DATABASE mart")
 }
 
+func TestAHeldViewEndsWithAnotherRoutersCommit(t *testing.T) {
+	routers := twoRouters(t, accounts, fillAccounts(3000), "CREATE TABLE labels (id INT PRIMARY KEY)", "INSERT INTO labels VALUES (1), (2)",
+		"CREATE MATERIALIZED VIEW by_id AS SELECT id, SUM(n) FROM accounts GROUP BY id")
+	const total, joined = "SELECT SUM(n) s FROM accounts", "SELECT SUM(n) s FROM accounts JOIN labels USING (id)"
+	isHeld := func(c client) bool {
+		explained, err := c.ask("EXPLAIN " + total)
+		check(t, err)
+		return strings.Contains(explained, "stage 1  on router")
+	}
+	for _, c := range routers {
+		for tries := 0; !isHeld(c); tries++ {
+			if tries == 1000 {
+				t.Fatal("the view is not held")
+			}
+			pause()
+		}
+		c.wantCached(total, "s\n\"300000\"", true)
+		c.want(joined, "s\n\"200\"")
+	}
+	routers[0].run("BEGIN", "UPDATE accounts SET n = 107 WHERE id = 3", "INSERT INTO labels VALUES (3)")
+	routers[0].want(joined, "s\n\"307\"")
+	routers[1].want(total+" WHERE id >= 0", "s\n\"300000\"")
+	routers[0].run("COMMIT")
+	routers[0].want(joined, "s\n\"307\"")
+	routers[1].want(total, "s\n\"300007\"")
+	routers[1].wantCached(total, "s\n\"300007\"", true)
+}
+
 func TestViewsKeepSketchesAndLoads(t *testing.T) {
 	c, _ := serve(t, "pme", "shop")
 	const sketches = "SELECT APPROX_COUNT_DISTINCT(n) d, APPROX_PERCENTILE(id, 0.5) p FROM accounts"
