@@ -19,8 +19,8 @@ type Scan struct {
 	Layout   *shardmap.Layout
 	Cols     []*Column
 	Ordinals []int
-	// Leads advises a shard that joins by nested loops to start from this table.
-	Leads bool
+	// Turn, where set, advises a shard that joins by nested loops when to read this table. The first has the turn 1.
+	Turn int
 	// Parts, where set, has the only parts of a split table that can hold a wanted row.
 	Parts []schema.Part
 }
@@ -162,8 +162,8 @@ type Reuse struct {
 type Receive struct {
 	From *Stage
 	Cols []*Column
-	// Leads is as for a Scan.
-	Leads bool
+	// Turn is as for a Scan.
+	Turn int
 }
 
 // Expand repeats each row once for each element of a JSON array. Ordinal counts them from 1.

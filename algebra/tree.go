@@ -82,13 +82,13 @@ type mapper struct {
 func (m mapper) operator(r Rel) Rel {
 	switch r := r.(type) {
 	case *Scan:
-		return &Scan{r.Table, r.Layout, Map(r.Cols, m.column), r.Ordinals, r.Leads, r.Parts}
+		return &Scan{r.Table, r.Layout, Map(r.Cols, m.column), r.Ordinals, r.Turn, r.Parts}
 	case *Values:
 		return &Values{Map(r.Cols, m.column), r.Rows}
 	case *Reuse:
 		return &Reuse{r.Source, Map(r.Cols, m.column)}
 	case *Receive:
-		return &Receive{r.From, Map(r.Cols, m.column), r.Leads}
+		return &Receive{r.From, Map(r.Cols, m.column), r.Turn}
 	case *Expand:
 		return &Expand{r.Input, m.expr(r.List), m.column(r.Element), m.column(r.Ordinal)}
 	case *Filter:

@@ -36,10 +36,22 @@ type block struct {
 	selected []string
 	// computed says that some binding is an expression that may not be repeated or moved.
 	computed bool
-	// lead is the alias of the table that MySQL should read first, if any.
-	lead string
+	// turns says in which order MySQL should read the tables, if the planner knows.
+	turns []turn
 	// ungrouped marks an aggregation without GROUP BY.
 	ungrouped bool
+}
+
+// turn is a table's place in the order of a block's joins.
+type turn struct {
+	alias string
+	place int
+}
+
+func (b *block) noteTurn(alias string, place int) {
+	if place > 0 {
+		b.turns = append(b.turns, turn{alias, place})
+	}
 }
 
 // orderTerm is a sort key, with the words that follow it.
@@ -127,8 +139,10 @@ func (q *queryPrinter) render(b *block, values []string) string {
 		values = []string{"1 AS c1"}
 	}
 	sql.WriteString("SELECT ")
-	if b.lead != "" && q.dialect.TakesHints {
-		sql.WriteString("/*+ JOIN_PREFIX(" + b.lead + ") */ ")
+	if b.turns != nil && q.dialect.TakesHints {
+		slices.SortFunc(b.turns, func(x, y turn) int { return x.place - y.place })
+		aliases := algebra.Map(b.turns, func(t turn) string { return t.alias })
+		sql.WriteString("/*+ JOIN_PREFIX(" + strings.Join(aliases, ", ") + ") */ ")
 	}
 	sql.WriteString(strings.Join(values, ", ") + " FROM " + b.from())
 	clause(" WHERE ", " AND ", b.where)

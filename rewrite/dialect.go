@@ -88,6 +88,8 @@ type Costs struct {
 	SendRow, SendCell       float64
 	ReceiveRow, ReceiveCell float64
 	Join, Group             float64
+	// Probe is what an engine that joins by nested loops takes to look up a further table for one joined row.
+	Probe float64
 }
 
 // Queries asks a server about itself. Each is empty where the server cannot say.

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -104,9 +103,7 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 	for i, column := range scan.Cols {
 		b.bindings[column] = q.dialect.StoredColumn(scan.Table, scan.Ordinals[i], alias)
 	}
-	if scan.Leads {
-		b.lead = alias
-	}
+	b.noteTurn(alias, scan.Turn)
 	return b
 }
 
@@ -135,9 +132,7 @@ func (q *queryPrinter) receive(receive *algebra.Receive) *block {
 			b.bindings[column] = b.bindings[column].withKey(alias + "." + keyAlias(i))
 		}
 	}
-	if receive.Leads {
-		b.lead = alias
-	}
+	b.noteTurn(alias, receive.Turn)
 	return b
 }
 
@@ -283,7 +278,7 @@ func (q *queryPrinter) join(join *algebra.Join) *block {
 	left.columns = columns
 	switch {
 	case join.Kind == algebra.Inner:
-		left.where, left.lead = append(left.where, right.where...), cmp.Or(left.lead, right.lead)
+		left.where, left.turns = append(left.where, right.where...), append(left.turns, right.turns...)
 		joinTables(left, "JOIN", right, on)
 	case join.Kind == algebra.Left || q.dialect.Engine == schema.DuckDB && join.Kind != algebra.Mark:
 		if q.dialect.Engine == schema.DuckDB && len(right.where) > 0 {

@@ -56,6 +56,19 @@ func init() {
 	})
 }
 
+// Unindexed is an integer, spelled so that PostgreSQL uses no index to find it.
+func Unindexed(key algebra.Expr) algebra.Expr { return table["unindexed"].call(key.Type(), key) }
+
+func init() {
+	define(&entry{
+		internal: true,
+		Function: algebra.Function{
+			Name: "unindexed", Strict: true, Forms: forms(template("{0}"), template("({0} + 0)"), template("{0}")),
+			Eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) { return args[0], nil },
+		},
+	})
+}
+
 // Among is value IN (keys), for keys of a type that needs no conversion to be compared with it, none of them NULL.
 func Among(value algebra.Expr, keys []schema.Value, t schema.Type) algebra.Expr {
 	args, constants := make([]algebra.Expr, 1+len(keys)), make([]algebra.Const, len(keys))

@@ -54,6 +54,7 @@ func (p *planner) meanOf(shards []int) (mean rates) {
 		mean.ReceiveRow += share * r.ReceiveRow
 		mean.ReceiveCell += share * r.ReceiveCell
 		mean.Join += share * r.Join
+		mean.Probe += share * r.Probe
 		mean.Group += share * r.Group
 	}
 	return mean

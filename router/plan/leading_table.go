@@ -5,14 +5,16 @@ import (
 	"slices"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
 	"kintsugi/algebra/props"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
 // MySQL joins by nested loops, and assumes that any filter on an unindexed column keeps a fixed share of the rows.
-// So it may start a star join from the wrong dimension, which can cost tenfold. The router has statistics,
-// and names the table to start from.
+// So it may start a star join from the wrong dimension, which can cost tenfold, and then look up the others in a poor order.
+// The router has statistics, and names the order. PostgreSQL takes no hints, and underrates many look-ups through one key.
+// It is denied the index that a wrong start would use.
 
 // MySQL's time for each of these steps, as a multiple of its time to scan one row.
 const (
@@ -34,12 +36,12 @@ type nestedLoops struct {
 	shards float64
 }
 
-// chooseLeadingTable marks the table from which a stage's joins start, where the statistics show that it matters.
+// chooseLeadingTable steers a stage's joins to start from the right table, where the statistics show that it matters.
 func (p *planner) chooseLeadingTable(stage *algebra.Stage) {
-	if !slices.ContainsFunc(stage.Shards, func(shard int) bool { return p.Dialects[shard].TakesHints }) {
+	if algebra.All(stage.Shards, func(shard int) bool { return p.Dialects[shard].Embedded }) {
 		return
 	}
-	// MySQL counts the rows of a reduction's true keys, which are not known yet.
+	// A shard counts the rows of a reduction's true keys, which are not known yet.
 	if slices.ContainsFunc(stage.Reductions, func(r algebra.Reduction) bool { return 2*r.From.Rows < r.Domain }) {
 		return
 	}
@@ -54,15 +56,64 @@ func (p *planner) chooseLeadingTable(stage *algebra.Stage) {
 	if l == nil {
 		return
 	}
-	times := make([]float64, len(l.leaves))
+	orders, times := make([][]int, len(l.leaves)), make([]float64, len(l.leaves))
 	for first := range times {
-		times[first] = l.timeFrom(first)
+		orders[first], times[first] = l.orderFrom(first)
 	}
-	best, worst := slices.Min(times), slices.Max(times)
-	// Only a dimension is named. MySQL weighs a scan of the facts well enough by itself.
-	if first := slices.Index(times, best); !l.split.has(1<<first) && !math.IsInf(worst, 1) && worst > 2*best+leastGain {
-		stage.Root = markLeading(stage.Root, l.sources[first])
+	best := slices.Min(times)
+	first := slices.Index(times, best)
+	isWrongStart := func(leaf int) bool { return times[leaf] > 2*best+leastGain }
+	// Only a dimension is named. A shard weighs a scan of the facts well enough by itself.
+	if l.split.has(1<<first) || math.IsInf(slices.Max(times), 1) || !slices.ContainsFunc(orders[first], isWrongStart) {
+		return
 	}
+	stage.Root = markTurns(stage.Root, algebra.Pick(l.sources, orders[first]))
+	stage.Root = withoutIndexes(stage.Root, l.keysToWrongStarts(orders[first], isWrongStart))
+}
+
+// keysToWrongStarts finds the indexed keys by which the facts refer to filtered dimensions that the best order looks up later.
+func (l *nestedLoops) keysToWrongStarts(order []int, isWrongStart func(leaf int) bool) algebra.ColumnSet {
+	// PostgreSQL takes an expression to have 200 values, and would misjudge its join with a table that has fewer.
+	const fewestDimensionRows = 200
+	keys := algebra.ColumnSet{}
+	for turn, leaf := range order {
+		dimension, stored := l.sources[leaf].(*algebra.Scan)
+		if !stored || l.split.has(1<<leaf) || !isWrongStart(leaf) {
+			continue
+		}
+		if rows := l.estimator.estimate(dimension).rows; rows < fewestDimensionRows || l.leaves[leaf].shape.rows >= rows {
+			continue
+		}
+		for _, facts := range order[:turn] {
+			for _, key := range l.keys(facts, 1<<leaf) {
+				if l.split.has(1<<facts) && len(l.class(key)) == 2 && key.T.Kind() == schema.KindInt && indexed(l.sources[facts], key) {
+					keys[key] = true
+				}
+			}
+		}
+	}
+	return keys
+}
+
+// withoutIndexes keeps the equalities of joins from using an index on some columns.
+func withoutIndexes(r algebra.Rel, keys algebra.ColumnSet) algebra.Rel {
+	if len(keys) == 0 {
+		return r
+	}
+	r = algebra.MapInputs(r, func(input algebra.Rel) algebra.Rel { return withoutIndexes(input, keys) })
+	if _, joins := r.(*algebra.Join); !joins {
+		return r
+	}
+	hidden := props.Definitions{}
+	for key := range keys {
+		hidden[key] = functions.Unindexed(key)
+	}
+	return algebra.MapExprs(r, func(cond algebra.Expr) algebra.Expr {
+		if props.EquatesColumns(cond) {
+			return hidden.Inline(cond)
+		}
+		return cond
+	})
 }
 
 func withoutReductions(r algebra.Rel) algebra.Rel {
@@ -76,17 +127,18 @@ func withoutReductions(r algebra.Rel) algebra.Rel {
 	return r
 }
 
-func markLeading(r, first algebra.Rel) algebra.Rel {
-	if r != first {
-		return algebra.MapInputs(r, func(input algebra.Rel) algebra.Rel { return markLeading(input, first) })
+func markTurns(r algebra.Rel, order []algebra.Rel) algebra.Rel {
+	turn := 1 + slices.Index(order, r)
+	if turn == 0 {
+		return algebra.MapInputs(r, func(input algebra.Rel) algebra.Rel { return markTurns(input, order) })
 	}
 	if scan, ok := r.(*algebra.Scan); ok {
 		marked := *scan
-		marked.Leads = true
+		marked.Turn = turn
 		return &marked
 	}
 	marked := *r.(*algebra.Receive)
-	marked.Leads = true
+	marked.Turn = turn
 	return &marked
 }
 
@@ -139,10 +191,11 @@ func (l *nestedLoops) part(set leafSet) float64 {
 	return 1
 }
 
-// timeFrom estimates the joins from one first table, always taking next the table that leaves the fewest rows.
-// It is infinite if equalities do not link all tables.
-func (l *nestedLoops) timeFrom(first int) float64 {
-	set, time := leafSet(1)<<first, l.readTime(first)
+// orderFrom estimates the joins from one first table, always taking next the table that leaves the fewest rows.
+// The time is infinite if equalities do not link all tables.
+func (l *nestedLoops) orderFrom(first int) (order []int, time float64) {
+	set := leafSet(1) << first
+	order, time = []int{first}, l.readTime(first)
 	for set != l.whole() {
 		next, fewest := -1, math.Inf(1)
 		for i := range l.leaves {
@@ -152,12 +205,13 @@ func (l *nestedLoops) timeFrom(first int) float64 {
 			}
 		}
 		if next < 0 {
-			return math.Inf(1)
+			return nil, math.Inf(1)
 		}
 		time += l.probeTime(next, set)
 		set |= 1 << next
+		order = append(order, next)
 	}
-	return time
+	return order, time
 }
 
 // keys lists the columns of a leaf that equal one of a set's.

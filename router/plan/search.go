@@ -46,6 +46,14 @@ type path struct {
 	grouping float64
 }
 
+// joinedRows counts the rows of a join on the shards. Unlike a table's, no index can skip them: each must look for its next partner.
+func (p *path) joinedRows() float64 {
+	if p.from == nil || p.place.distribution == onRouter {
+		return 0
+	}
+	return p.rows
+}
+
 // origin is the join that made a path.
 type origin struct {
 	step        *step

@@ -116,7 +116,8 @@ func (st *step) joinOption(l, r *path, at place, extra cost) (option, bool) {
 	if !st.kind.TestsExistence() {
 		rows *= r.rows / st.rowsOf(st.right.set)
 	}
-	extra.time += rows * st.ratesAt(at).Join
+	rates := st.ratesAt(at)
+	extra.time += rows*rates.Join + (l.joinedRows()+r.joinedRows())*rates.Probe
 	valid := !l.grouped || !r.grouped
 	return option{place: at, cost: l.cost.plus(r.cost).plus(extra), rows: max(rows, 1), grouped: l.grouped || r.grouped}, valid
 }
