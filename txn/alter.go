@@ -67,6 +67,12 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 		}
 		return err
 	}
+	// An embedded shard builds no plain index. The order of its rows does that job.
+	if slices.ContainsFunc(added, func(index schema.Index) bool { return !index.Unique }) {
+		if err := d.sortOnShards(ctx, old, e.Table); err != nil {
+			return err
+		}
+	}
 	e.FirstID = max(e.FirstID, old.Entry.FirstID)
 	if _, err := d.register(e); err != nil {
 		return err

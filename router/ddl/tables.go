@@ -128,12 +128,21 @@ func (j *job) analyze(ctx context.Context, written sqlparser.TableName) error {
 	if err != nil {
 		return err
 	}
+	operation := "analyze"
+	if j.Statement.Parsed.Optimizes {
+		operation = "optimize"
+	}
 	report := func(kind, text string) {
-		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Spell(name), "analyze", kind, text})
+		j.outcome.Report = append(j.outcome.Report, []string{j.Statement.Spell(name), operation, kind, text})
 	}
 	if table, _, _ := j.Statement.FindTable(name); table != nil && table.AtRouter != "" {
 		report("status", "OK") // Its rows are counted after each write.
 		return nil
+	}
+	if j.Statement.Parsed.Optimizes {
+		if err := j.Write.DDL().Sort(ctx, name); err != nil {
+			return err
+		}
 	}
 	if err = j.Store.Analyze(ctx, name); catalog.IsMissing(err) {
 		report("Error", err.Error())

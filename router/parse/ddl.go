@@ -229,8 +229,9 @@ func QuotedExpression(e sqlparser.Expr) string {
 	return sqlparser.String(e)
 }
 
-// analyzeTables reads ANALYZE TABLE as a DROP TABLE, the one statement whose list of tables the grammar has.
+// analyzeTables reads ANALYZE and OPTIMIZE TABLE as a DROP TABLE, the one statement whose list of tables the grammar has.
 func (r *respeller) analyzeTables() {
+	r.parsed.Optimizes = r.is(0, "optimize")
 	r.replace(0, r.find(0, func(i int) bool { return r.isAny(i, "table", "tables") })+1, "DROP TABLE")
 	r.restore = func() {
 		if list, ok := r.parsed.AST.(*sqlparser.DropTable); ok {

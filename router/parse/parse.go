@@ -30,6 +30,8 @@ type Parsed struct {
 	Analyzes bool
 	// Materialized marks CREATE or DROP MATERIALIZED VIEW, whose tree is that of a plain view. IfNotExists goes with the first.
 	Materialized, IfNotExists bool
+	// Optimizes marks OPTIMIZE TABLE, whose tree is that of ANALYZE TABLE.
+	Optimizes bool
 	// MoreTables lists those of an ANALYZE TABLE after the first.
 	MoreTables sqlparser.TableNames
 	// Partitions says that clauses which partition a table were left out of the tree.

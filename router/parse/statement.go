@@ -55,7 +55,7 @@ func (r *respeller) statement() {
 		r.materializedView(4)
 	case r.is(0, "alter", "table"):
 		r.alterTable(2)
-	case r.is(0, "analyze"):
+	case r.isAny(0, "analyze", "optimize"):
 		r.analyzeTables()
 	case r.isAny(0, "insert", "replace", "update", "delete"):
 		r.dropPriority()
