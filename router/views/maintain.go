@@ -128,10 +128,14 @@ func (m *maintenance) applyDelta(ctx context.Context) error {
 func (m *maintenance) touchedParts() (parts [][]algebra.Expr) {
 	var untouched []algebra.Expr
 	for _, scan := range m.scans {
+		slack := uint64(1)
+		if isEmbedded(m.cluster, scan) {
+			slack = embeddedSlack
+		}
 		for _, region := range m.touched[scan.Table.QualifiedName()].Regions {
 			var conds []algebra.Expr
 			for i, column := range scan.ColumnsAt(region.Columns...) {
-				conds = append(conds, within(column, region.Extents[i]))
+				conds = append(conds, within(column, region.Extents[i], slack))
 			}
 			parts = append(parts, slices.Concat(untouched, conds))
 			untouched = append(untouched, functions.Not(functions.Must("is true", functions.And(conds...))))
@@ -140,11 +144,19 @@ func (m *maintenance) touchedParts() (parts [][]algebra.Expr) {
 	return parts
 }
 
-// within is a condition that holds for all values of an extent.
-func within(e algebra.Expr, extent *txn.Extent) algebra.Expr {
+// embeddedSlack lets DuckDB read further rows, as it takes far longer over a listed value than over a row.
+const embeddedSlack = 8
+
+func isEmbedded(cluster *backends.Cluster, scan *algebra.Scan) bool {
+	return algebra.All(scan.Layout.Shards, func(shard int) bool { return cluster.Shards[shard].Dialect().Embedded })
+}
+
+// within is a condition that holds for all values of an extent. It is a range if that has at most slack times as many integers.
+func within(e algebra.Expr, extent *txn.Extent, slack uint64) algebra.Expr {
 	var conds []algebra.Expr
 	least, greatest := extent.Least, extent.Greatest
-	isDense := least.Kind() == schema.KindInt && len(extent.Values) > 2 && uint64(greatest.Int()-least.Int()) < uint64(len(extent.Values))
+	count := uint64(len(extent.Values))
+	isDense := least.Kind() == schema.KindInt && count > 2 && uint64(greatest.Int()-least.Int()) < slack*count
 	switch {
 	case least.IsNull():
 	case extent.Values == nil || isDense:
@@ -184,7 +196,7 @@ func (m *maintenance) recompute(ctx context.Context, wanted, into groups) error 
 		for _, g := range wanted {
 			extent.Add(g[firstKey+i])
 		}
-		conds = append(conds, within(key, extent))
+		conds = append(conds, within(key, extent, 1))
 	}
 	return m.eachGroup(ctx, m.written, conds, func(g group) error {
 		if wanted[g[idColumn]] != nil {

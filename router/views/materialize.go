@@ -54,7 +54,7 @@ func (m Maintainer) resolve(ctx context.Context, current *catalog.Catalog, defin
 	definition.Mirrors = map[schema.Name]catalog.FollowedMirror{}
 	for _, scan := range v.scans {
 		// A mirror's commit must not depend on a server, so it reads only the router's engine.
-		if algebra.All(scan.Layout.Shards, func(shard int) bool { return m.Cluster.Shards[shard].Dialect().Embedded }) && !scan.Table.Adopted {
+		if isEmbedded(m.Cluster, scan) && !scan.Table.Adopted {
 			continue
 		}
 		name := scan.Table.QualifiedName()
