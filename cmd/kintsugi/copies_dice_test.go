@@ -234,6 +234,12 @@ type randomQuestion struct {
 
 const totalBalance = "SELECT SUM(balance) FROM accounts"
 
+// cachedQuestions read own tables on several shards, so in either setting the cache keeps their answers until those change.
+var cachedQuestions = []randomQuestion{
+	{sql: "SELECT COUNT(*), SUM(units) FROM heap"},
+	{sql: "SELECT grade, COUNT(*), MIN(born) FROM buyers GROUP BY grade"},
+}
+
 // otherQuestions are not drawn from a view.
 var otherQuestions = []randomQuestion{
 	{sql: totalBalance},

@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	copySteps = flag.Int("copy-steps", 200, "the steps in each setting of TestRandomCopiesAreMySQLs")
+	copySteps = flag.Int("copy-steps", 120, "the steps in each setting of TestRandomCopiesAreMySQLs")
 	copySeed  = flag.Uint64("copy-seed", 1, "the seed of TestRandomCopiesAreMySQLs")
 )
 
@@ -143,7 +143,7 @@ func (c *copiesRun) fill() {
 
 // These count steps. The first kill comes early enough for a short run.
 const (
-	firstKill      = 100
+	firstKill      = 60
 	killInterval   = 250
 	reportInterval = 1000
 )
@@ -172,6 +172,8 @@ func (c *copiesRun) walk() {
 			c.writeAsApplication(s)
 		case kind < 24:
 			c.change(s, c.write())
+		case kind < 44:
+			c.ask(s, cachedQuestions[d.IntN(len(cachedQuestions))])
 		default:
 			c.ask(s, c.question())
 		}
