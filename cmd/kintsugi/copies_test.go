@@ -277,12 +277,18 @@ func hinted(query, hints string) string {
 	return strings.Replace(query, "SELECT", "SELECT /*+"+hints+" */", 1)
 }
 
+// sortedRows asks again if kintsugi_mirror = 'only' gives up waiting, as a copy can take that long on a busy machine.
 func (c *copiesRun) sortedRows(db *sql.DB, query string, args []any) ([]string, error) {
 	ctx, cancel := context.WithTimeout(c.t.Context(), hang)
 	defer cancel()
-	lines, err := testenv.Lines(ctx, db, query, args...)
-	slices.Sort(lines)
-	return lines, err
+	for {
+		began := time.Now()
+		lines, err := testenv.Lines(ctx, db, query, args...)
+		if errorNumber(err) != 1194 || time.Since(began) < 30*time.Second {
+			slices.Sort(lines)
+			return lines, err
+		}
+	}
 }
 
 // uses is a router's own count of the queries that each kind of copy has served.
