@@ -105,12 +105,42 @@ func replay(ctx context.Context, conn *meta.Conn, r *meta.Record) error {
 	return eachPart(ctx, conn, r, 0, func(changes []*change) error { return applyChanges(ctx, conn, changes) })
 }
 
-// replayVerified first makes sure that no application has changed the rows. The write's own changes would hide that.
+// replayVerified makes sure that no application has changed the rows that the write had locked. Each must be as the write read it:
+// before the replay, or where the write had changed it by then, at that point of the replay. The caller rolls back on a failure.
 func replayVerified(ctx context.Context, conn *meta.Conn, r *meta.Record) error {
-	if err := eachPart(ctx, conn, r, 0, func(changes []*change) error { return verifyUnchanged(ctx, conn, changes) }); err != nil {
+	// unmet has the serial numbers of the changes that do not find the rows as they expect them.
+	unmet := map[int64]bool{}
+	err := eachPart(ctx, conn, r, 0, func(changes []*change) error {
+		for _, c := range changes {
+			row, err := c.changedRow(ctx, conn)
+			if err != nil {
+				return err
+			}
+			if row != nil {
+				unmet[c.Serial] = true
+			}
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
-	return replay(ctx, conn, r)
+	return eachPart(ctx, conn, r, 0, func(changes []*change) error {
+		applied := 0
+		for at, c := range changes {
+			if !unmet[c.Serial] {
+				continue
+			}
+			if err := applyChanges(ctx, conn, changes[applied:at]); err != nil {
+				return err
+			}
+			if err := c.verifyUnchanged(ctx, conn); err != nil {
+				return err
+			}
+			applied = at
+		}
+		return applyChanges(ctx, conn, changes[applied:])
+	})
 }
 
 // eachPart visits the changes in a record's redo that were not taken back, from one part on.

@@ -257,27 +257,31 @@ func (image Image) firstChanged(table *schema.Table, now [][]schema.Value) []sch
 	return nil
 }
 
-// verifyUnchanged fails where repeating some changes could undo what an application has written since their row locks were lost.
-func verifyUnchanged(ctx context.Context, conn *meta.Conn, changes []*change) error {
-	for _, c := range changes {
-		switch {
-		case c.Kind == running && c.table.Adopted && !conn.Shard.Dialect().Embedded:
-			return schema.ErrUnknown.Errorf("it deletes from table %s by a condition, "+
-				"which rows that the application has written since may meet too", c.table.Name)
-		case c.Kind != expecting:
-			continue
-		}
-		image := Image{Key: c.Key, Columns: c.Set, Rows: c.rows}
-		now, err := readRowsOn(ctx, conn, c.table, image, true)
-		if err != nil {
-			return err
-		}
-		if row := image.firstChanged(c.table, now); row != nil {
-			return schema.ErrUnknown.Errorf("the application has since changed the row of table %s with %s",
-				c.table.Name, formatRow(c.table, c.Key, row))
-		}
+// changedRow finds a row that is not as a change expects it, or gives nil. It fails for a change of which that cannot be told.
+func (c *change) changedRow(ctx context.Context, conn *meta.Conn) ([]schema.Value, error) {
+	switch {
+	case c.Kind == running && c.table.Adopted && !conn.Shard.Dialect().Embedded:
+		return nil, schema.ErrUnknown.Errorf("it deletes from table %s by a condition, "+
+			"which rows that the application has written since may meet too", c.table.Name)
+	case c.Kind != expecting:
+		return nil, nil
 	}
-	return nil
+	image := Image{Key: c.Key, Columns: c.Set, Rows: c.rows}
+	now, err := readRowsOn(ctx, conn, c.table, image, true)
+	if err != nil {
+		return nil, err
+	}
+	return image.firstChanged(c.table, now), nil
+}
+
+// verifyUnchanged fails where going on could undo what an application has written since the row locks were lost.
+func (c *change) verifyUnchanged(ctx context.Context, conn *meta.Conn) error {
+	row, err := c.changedRow(ctx, conn)
+	if row == nil {
+		return err
+	}
+	return schema.ErrUnknown.Errorf("the application has since changed the row of table %s with %s",
+		c.table.Name, formatRow(c.table, c.Key, row))
 }
 
 func shardsWithRows(batches []arrow.RecordBatch) (shards []int) {

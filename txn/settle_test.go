@@ -25,6 +25,14 @@ func TestApplicationGetsInTheWayOfRecovery(t *testing.T) {
 			wantEqual(t, unchanged, true)
 			return errors.Join(err, w.Update(ctx, a, []int{1}, rows(a, 2, 3, "new")))
 		}
+		// The second update reads what the first has written.
+		updateTwice := func(ctx context.Context, w *txn.Write) error {
+			check(t, update(ctx, w))
+			check(t, w.Flush(ctx))
+			unchanged, err := w.LockRows(ctx, a, txn.Image{Key: []int{0}, Columns: []int{0, 1}, Rows: rows(a, 2, 3, "new")})
+			wantEqual(t, unchanged, true)
+			return errors.Join(err, w.Update(ctx, a, []int{1}, rows(a, 2, 3, "newer")))
+		}
 		truncate := func(ctx context.Context, w *txn.Write) error { return w.DDL().Truncate(ctx, "a") }
 		cutOff := func(do work, meanwhile string) {
 			check(t, r.write(func(ctx context.Context, w *txn.Write) error {
@@ -65,6 +73,8 @@ func TestApplicationGetsInTheWayOfRecovery(t *testing.T) {
 
 		cutOff(update, "INSERT INTO a VALUES (7, 'app')")
 		wantEqual(t, r.stored("a"), []string{"2 new", "3 new", "7 app"})
+		cutOff(updateTwice, "INSERT INTO a VALUES (7, 'app')")
+		wantEqual(t, r.stored("a"), []string{"2 newer", "3 newer", "7 app"})
 		cutOff(insert, "INSERT INTO a VALUES (5, 'app')")
 		cluster.Shards[1].Exec(t, "DELETE FROM a WHERE id = 5")
 		r.Tick(t.Context())
