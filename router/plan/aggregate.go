@@ -61,7 +61,7 @@ func (p *planner) aggregate(group *algebra.Aggregate, input option, columns *pro
 		}
 		return []option{whole}
 	}
-	if split, ok := p.groupByEachArgument(group, input, columns, rows, partial.rows); ok {
+	if split, ok := p.groupByEachArgument(group, input, partial, columns, rows); ok {
 		return []option{split}
 	}
 	// Estimates of groups are poor, and a needless partial step costs far less than a missing one.

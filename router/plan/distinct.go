@@ -15,19 +15,20 @@ import (
 const (
 	// Fewer combinations than this are cheaper to send than the input is to read again.
 	fewestSplitRows = 2000
-	// mostSplitShare is the share of the combinations that the separate steps may send together.
+	// mostSplitShare is the share of the combinations' cells that the separate steps may send together.
 	mostSplitShare = 0.7
 )
 
-// groupByEachArgument reports false where one partial step, which sends so many rows, is as good.
-func (p *planner) groupByEachArgument(group *algebra.Aggregate, input option, columns *profile, rows, combinations float64) (option, bool) {
+// groupByEachArgument reports false where the one partial step that sends the combinations is as good.
+func (p *planner) groupByEachArgument(group *algebra.Aggregate, input, combined option, columns *profile, rows float64) (option, bool) {
 	subsets := byDistinctArgument(group.Aggs, input.place, columns)
-	if len(subsets) < 2 || combinations < fewestSplitRows || !mayRunTwice(input.rel) {
+	if len(subsets) < 2 || combined.rows < fewestSplitRows || !mayRunTwice(input.rel) {
 		return option{}, false
 	}
 	union := &algebra.Union{}
 	united, final := option{rel: union}, &algebra.Aggregate{}
 	var branches []*algebra.Project
+	var cells float64
 	for i, aggs := range subsets {
 		if i > 0 {
 			input.rel = withOwnExchanges(input.rel)
@@ -36,11 +37,12 @@ func (p *planner) groupByEachArgument(group *algebra.Aggregate, input option, co
 		if !ok {
 			return option{}, false
 		}
+		cells += cellsOf(partial)
 		partial = p.gather(partial)
 		united.cost, united.rows = united.cost.plus(partial.cost), united.rows+partial.rows
 		branches = append(branches, finalInputs(partial.rel, finish, final))
 	}
-	if united.rows > mostSplitShare*combinations {
+	if cells > mostSplitShare*cellsOf(combined) {
 		return option{}, false
 	}
 	union.Cols = algebra.Reads(algebra.Exprs(final)...)
@@ -52,6 +54,8 @@ func (p *planner) groupByEachArgument(group *algebra.Aggregate, input option, co
 	o.rel = algebra.Only(o.rel, group.Columns())
 	return o, true
 }
+
+func cellsOf(o option) float64 { return o.rows * float64(len(o.rel.Columns())) }
 
 // partialStep gives the shards' part of an aggregation, and the step that finishes it.
 func (p *planner) partialStep(group *algebra.Aggregate, input option, columns *profile, rows float64) (option, *algebra.Aggregate, bool) {
