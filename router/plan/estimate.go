@@ -265,6 +265,9 @@ func (shape *profile) groups(keys []algebra.Expr) float64 {
 	var tables []*profile
 	combinations := map[*profile]float64{}
 	for _, key := range keys {
+		if followsFrom(key, keys) {
+			continue
+		}
 		c := shape.of(key)
 		if combinations[c.table] == 0 {
 			tables = append(tables, c.table)
@@ -280,6 +283,15 @@ func (shape *profile) groups(keys []algebra.Expr) float64 {
 		groups = min(groups*combinations[table], shape.rows)
 	}
 	return max(groups, 1)
+}
+
+// followsFrom reports whether a call only computes on some keys of a grouping, and so makes no further groups.
+func followsFrom(e algebra.Expr, keys []algebra.Expr) bool {
+	call, isCall := e.(*algebra.Call)
+	return isCall && !call.Fn.Volatile && algebra.All(call.Args, func(arg algebra.Expr) bool {
+		isKey := slices.ContainsFunc(keys, func(key algebra.Expr) bool { return algebra.Equal(key, arg) })
+		return isKey || algebra.IsConst(arg) || followsFrom(arg, keys)
+	})
 }
 
 // distinctAmong estimates how many distinct values appear in a number of random draws from a set of values.
