@@ -23,6 +23,8 @@ type Scan struct {
 	Turn int
 	// Parts, where set, has the only parts of a split table that can hold a wanted row.
 	Parts []schema.Part
+	// Files, where set, names the embedded shards whose rows are read as one table, as the router's engine knows them.
+	Files []string
 }
 
 // Values is rows that the statement or the router itself supplies.

@@ -97,3 +97,30 @@ func NamesShard(r Rel) bool {
 func NewShardColumn() *Column {
 	return &Column{Name: shardmap.ShardColumn.Name, T: shardmap.ShardColumn.Type.Nullable()}
 }
+
+// EachScan also visits the scans of subqueries, and those of the shared queries that are not yet seen.
+func EachScan(r Rel, seen map[*Shared]bool, visit func(*Scan)) {
+	switch r := r.(type) {
+	case nil:
+		return
+	case *Scan:
+		visit(r)
+	case *Reuse:
+		if !seen[r.Source] {
+			seen[r.Source] = true
+			EachScan(r.Source.Input, seen, visit)
+			EachScan(r.Source.Step, seen, visit)
+		}
+	}
+	for _, e := range Exprs(r) {
+		Walk(e, func(part Expr) bool {
+			if subquery, ok := part.(*Subquery); ok {
+				EachScan(subquery.Input, seen, visit)
+			}
+			return true
+		})
+	}
+	for _, input := range Inputs(r) {
+		EachScan(input, seen, visit)
+	}
+}

@@ -13,6 +13,8 @@ type Plan struct {
 	Stages []*Stage
 	// Result gives, for each column of the result, its position among the last stage's columns.
 	Result []int
+	// Together lists the embedded shards that the first of them reads on behalf of all.
+	Together []int
 	// MaySlice says that another plan would need less memory for the joins at the router.
 	MaySlice bool
 	// Reviser, where set, must be asked about each stage that ends before another reads its rows.

@@ -119,6 +119,8 @@ type Shard struct {
 	Backend
 	// Replicas is nil for an embedded shard.
 	Replicas Replicas
+	// File is an embedded shard's name in the router's engine.
+	File string
 	// Usage says how the shard's own connections are used.
 	Usage func() Usage
 }
@@ -175,6 +177,15 @@ type Cluster struct {
 	Budget Budget
 	// Background counts the work that a statement left to end by itself. Closing waits for it.
 	Background sync.WaitGroup
+}
+
+// Files gives the File of each shard.
+func (c *Cluster) Files() []string {
+	files := make([]string, len(c.Shards))
+	for i, shard := range c.Shards {
+		files[i] = shard.File
+	}
+	return files
 }
 
 // Dialects gives the dialect of each shard, as far as it is known now.

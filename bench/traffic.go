@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"kintsugi/router/plan"
@@ -37,6 +38,11 @@ func (l *lab) sumTraffic(ctx context.Context, s *suite, data *dataset, shards in
 			return err
 		}
 	}
+	// Embedded shards stand in for servers here, so each gets its own stages.
+	if err := execAll(ctx, c.DB, "SET kintsugi_embedded = 'apart'"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, execAll(ctx, c.DB, "SET kintsugi_embedded = 'together'")) }()
 	var sum, most traffic
 	var heaviest string
 	for _, q := range data.queries {

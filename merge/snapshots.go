@@ -12,6 +12,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
+	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -38,6 +39,8 @@ type shardConn struct {
 	// offloadTo, where set, has the replicas that are read in place of the primary if one is current. Primary is then set aside.
 	offloadTo backends.Replicas
 	primary   backends.Conn
+	// otherFiles names the embedded shards that this one reads too.
+	otherFiles []string
 	// sharedCommits is what the Witness has found in the snapshot.
 	sharedCommits []uint64
 }
@@ -55,7 +58,10 @@ func (c *shardConn) begin(ctx context.Context, access backends.Access) error {
 			c.primary, c.Conn = c.Conn, replica
 		}
 	}
-	return c.Begin(ctx, access)
+	if err := c.Begin(ctx, access); err != nil || c.otherFiles == nil {
+		return err
+	}
+	return c.Exec(ctx, rewrite.SnapshotFiles(c.otherFiles))
 }
 
 func (c *shardConn) leaveReplica() {
@@ -215,7 +221,11 @@ func (r *run) connect(ctx context.Context) (*Snapshots, error) {
 	if err != nil || reads == 0 {
 		return s, err
 	}
-	if lone := s.conns[shards[0]]; reads == 1 && access == backends.Snapshot && !lone.replica && lone.offloadTo == nil {
+	first := s.conns[shards[0]]
+	if len(r.plan.Together) > 1 {
+		first.otherFiles = algebra.Pick(r.cluster.Files(), r.plan.Together[1:])
+	}
+	if reads == 1 && access == backends.Snapshot && !first.replica && first.offloadTo == nil && first.otherFiles == nil {
 		return s, nil
 	}
 	if err := s.beginConsistent(ctx, r.cluster, access, r.Witness); err != nil {

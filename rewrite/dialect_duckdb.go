@@ -1,6 +1,11 @@
 package rewrite
 
-import "kintsugi/schema"
+import (
+	"strings"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
 
 // DuckDB is the dialect of the router's own engine, and of embedded shards.
 var DuckDB = &Dialect{
@@ -10,4 +15,13 @@ var DuckDB = &Dialect{
 	MostListed: 2000,
 	collates:   onlyBytewise,
 	guards:     guards{deleteWithoutCascade: "DELETE"},
+}
+
+// FormatTable holds the version of an embedded file's stored forms. Reading it also takes a snapshot of the file.
+const FormatTable = "kintsugi$format"
+
+// SnapshotFiles has the open transaction take its snapshots of some embedded files now. DuckDB would wait until it reads each.
+func SnapshotFiles(files []string) string {
+	tables := algebra.Map(files, func(file string) string { return DuckDB.Identifier(file) + ".main." + DuckDB.Identifier(FormatTable) })
+	return "FROM " + strings.Join(tables, " UNION ALL FROM ")
 }

@@ -12,6 +12,10 @@ import (
 // Until the stage is printed again for each shard, it names the parts of all shards. That only shows in EXPLAIN.
 func (q *queryPrinter) source(scan *algebra.Scan) string {
 	d := q.dialect
+	if scan.Files != nil {
+		inFile := func(file string) string { return "FROM " + d.Identifier(file) + ".main." + d.StoredTable(scan.Table) }
+		return "(" + q.unionAll(algebra.Map(scan.Files, inFile)) + ")"
+	}
 	if scan.Table.Parts == nil {
 		return d.StoredTable(scan.Table)
 	}

@@ -28,7 +28,7 @@ type cacheKey struct {
 	shape, database, zone string
 	collation             schema.Collation
 	mode, rowCap          schema.Value
-	scansOnly             bool
+	scansOnly, together   bool
 	join                  plan.Strategy
 	reduce                algebra.ReductionMethod
 }
@@ -52,6 +52,7 @@ func (s *statement) cacheKey(options plan.Options) cacheKey {
 	return cacheKey{
 		shape: s.Parsed.Shape(), database: s.Session.Database(), zone: s.Env.Zone, collation: s.Env.Collation,
 		mode: mode.Value, rowCap: rowCap.Value, scansOnly: options.ScansOnly, join: options.Join, reduce: options.Reduce,
+		together: options.Files != nil,
 	}
 }
 

@@ -109,7 +109,7 @@ func (s *statement) admit(ctx context.Context, stages *algebra.Plan) error {
 func (s *statement) settings(stages *algebra.Plan, options plan.Options, report *merge.Report) merge.Settings {
 	return merge.Settings{
 		ForceEngine: options.Join == plan.AtRouter || options.Join == plan.Sliced,
-		Report: report, Replicas: !s.operation.Writes, HedgeAfter: s.topology.Faults.HedgeAfter, Offload: s.offloaded(stages),
+		Report:      report, Replicas: !s.operation.Writes, HedgeAfter: s.topology.Faults.HedgeAfter, Offload: s.offloaded(stages),
 	}
 }
 

@@ -28,7 +28,7 @@ func (s *statement) overHeldViews(query algebra.Rel) algebra.Rel {
 			continue
 		}
 		s.heldViews = append(s.heldViews, heldView{v, held})
-		eachScan(query, map[*algebra.Shared]bool{}, func(scan *algebra.Scan) {
+		algebra.EachScan(query, map[*algebra.Shared]bool{}, func(scan *algebra.Scan) {
 			if scan.Table == v.Table {
 				scan.Table = held.Table
 			}

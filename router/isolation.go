@@ -63,6 +63,9 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 	if t == nil {
 		return s.readLatest(ctx, stages, settings)
 	}
+	if stages.Together != nil && t.isolation != ReadCommitted {
+		return nil, errNeedsOwnConnections
+	}
 	if t.isolation == Serializable && s.servingViews() != nil {
 		s.withoutViews = true // The transaction began only now.
 		return nil, errOverlaid

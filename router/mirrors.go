@@ -248,7 +248,7 @@ func (q *mirroredQuery) planOnMirrors(ctx context.Context) error {
 		return err
 	}
 	rel := q.overCurrentViews(ctx, query.Rel, q.whyNotAtCut)
-	eachScan(rel, map[*algebra.Shared]bool{}, q.redirect)
+	algebra.EachScan(rel, map[*algebra.Shared]bool{}, q.redirect)
 	q.stages, err = plan.Build(ctx, rel, query.Columns, q.options)
 	if err != nil {
 		return err
@@ -307,39 +307,12 @@ func (q *mirroredQuery) redirect(scan *algebra.Scan) {
 	}
 }
 
-// eachScan also visits those of subqueries and of shared queries.
-func eachScan(r algebra.Rel, seen map[*algebra.Shared]bool, visit func(*algebra.Scan)) {
-	switch r := r.(type) {
-	case nil:
-		return
-	case *algebra.Scan:
-		visit(r)
-	case *algebra.Reuse:
-		if !seen[r.Source] {
-			seen[r.Source] = true
-			eachScan(r.Source.Input, seen, visit)
-			eachScan(r.Source.Step, seen, visit)
-		}
-	}
-	for _, e := range algebra.Exprs(r) {
-		algebra.Walk(e, func(part algebra.Expr) bool {
-			if subquery, ok := part.(*algebra.Subquery); ok {
-				eachScan(subquery.Input, seen, visit)
-			}
-			return true
-		})
-	}
-	for _, input := range algebra.Inputs(r) {
-		eachScan(input, seen, visit)
-	}
-}
-
 // inspectPlan looks at the columns and the other tables that the plan over the mirrors reads.
 func (q *mirroredQuery) inspectPlan() error {
 	var scans []*algebra.Scan
 	for _, stage := range q.stages.Stages {
 		collect := func(scan *algebra.Scan) { scans = append(scans, scan) }
-		eachScan(stage.Root, map[*algebra.Shared]bool{}, collect)
+		algebra.EachScan(stage.Root, map[*algebra.Shared]bool{}, collect)
 	}
 	q.mixed, q.shared = false, nil
 	for _, scan := range scans {

@@ -77,7 +77,20 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),
 		MaxRecursion: setting("cte_max_recursion_depth").Int(),
 	}
+	// A snapshot, a lock or a change that a client holds belongs to each shard's own connection.
+	readsLatest := !s.operation.Writes && !s.Parsed.Locks && !clientOf(s.Session).Holds()
+	if readsLatest && choice("kintsugi_embedded", "together", "apart") == 0 {
+		options.Files = s.files
+	}
 	return options, err
+}
+
+// errNeedsOwnConnections says that a query's transaction keeps a snapshot or takes locks on each shard.
+var errNeedsOwnConnections = errors.New("the embedded shards must be read apart")
+
+// mayWorkApart reports whether embedded shards that failed together may do better one by one, or else name the one at fault.
+func mayWorkApart(err error) bool {
+	return errors.Is(err, errNeedsOwnConnections) || outdated(err) || schema.HasCode(err, schema.ErrOutOfMemory, schema.ErrShardDown)
 }
 
 // mostRefreshes bounds the new plans for a query whose tables keep being replaced.
@@ -111,6 +124,8 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		switch {
 		case err == nil:
 			return &Result{Fields: fields, Rows: s.concealing(rows)}, nil
+		case stages.Together != nil && mayWorkApart(err):
+			options.Files = nil
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
 		case schema.HasCode(err, schema.ErrPacketTooLarge) && (!options.ScansOnly || options.Reduce != algebra.ReduceOff):

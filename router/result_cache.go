@@ -218,7 +218,7 @@ type sources struct {
 func (q *cachedQuery) sourcesOf(stages *algebra.Plan, fields []bind.Field) *sources {
 	// Asking for the versions would cost a lookup as much as its rows do.
 	planned := stages.Tables()
-	isLookup := len(stages.Stages) == 1 && (len(planned) == 1 || len(stages.Stages[0].Shards) == 1) && plan.Light(stages)
+	isLookup := len(stages.Stages) == 1 && (len(planned) == 1 || len(stages.Stages[0].Shards) == 1 && stages.Together == nil) && plan.Light(stages)
 	var viewShards []int
 	for _, v := range q.heldViews {
 		planned, viewShards = append(planned, v.Table), append(viewShards, v.Layout.Shards[0])
@@ -226,7 +226,7 @@ func (q *cachedQuery) sourcesOf(stages *algebra.Plan, fields []bind.Field) *sour
 	if isLookup || len(planned) == 0 || q.inputs.Unrepeatable {
 		return nil
 	}
-	found := &sources{inputs: q.inputs, params: q.Params, fields: fields, shards: viewShards}
+	found := &sources{inputs: q.inputs, params: q.Params, fields: fields, shards: slices.Concat(viewShards, stages.Together)}
 	for _, stage := range stages.Stages {
 		found.shards = append(found.shards, stage.Shards...)
 	}

@@ -4,6 +4,7 @@ package router
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,6 +45,8 @@ type Router struct {
 	views        atomic.Pointer[boundViews]
 	// warehouse numbers the warehouse's shards.
 	warehouse []int
+	// files is as in plan.Options. It is nil unless there are several embedded shards.
+	files []string
 	// snapshots counts the transactions that hold one.
 	snapshots   atomic.Int64
 	mirrorUsage mirrorUsage
@@ -63,6 +66,9 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store)}
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
 	r.warehouse = topology.Numbers(topology.WarehouseShards())
+	if files := cluster.Files(); len(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return file == "" })) > 1 {
+		r.files = files
+	}
 	r.cache, r.results = newPlanCache(), newResultCache(&cluster.Budget)
 	r.pipelines = cdc.New(topology, store, bind.Expression)
 	r.maintainer = views.Maintainer{

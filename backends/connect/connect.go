@@ -81,7 +81,7 @@ func open(engine *duck.Engine, servers *backends.Servers, shard config.Shard, to
 	if shard.Engine == schema.DuckDB {
 		pool, err := engine.Shard(shard.Name)
 		opened := backends.NewShard(shard.Name, pool)
-		opened.Usage = pool.Usage
+		opened.Usage, opened.File = pool.Usage, engine.FileOf(shard.Name)
 		return opened, err
 	}
 	pool, err := openServer(shard.URL)

@@ -22,8 +22,6 @@ import (
 )
 
 const (
-	// formatTable holds the version of a file's stored forms. Reading it also takes a snapshot of the file.
-	formatTable = "kintsugi$format"
 	// connections bounds those of one shard. They are cheap: the bound only stops a runaway.
 	connections = 1024
 	// deepestExpression is for printed SQL, which nests several times as deep as the client's.
@@ -38,6 +36,8 @@ type Engine struct {
 	mu       sync.Mutex
 	database duckdb.Database
 	shards   map[string]*backends.Pool
+	// catalogs has the name under which each shard is attached.
+	catalogs map[string]string
 }
 
 // Open starts an instance that keeps its shards and its spill files in a folder, and can reach no other file but those given.
@@ -46,7 +46,7 @@ func Open(dataDir string, budget *backends.Budget, files ...string) (*Engine, er
 	if err == nil {
 		err = os.MkdirAll(dir, 0o750)
 	}
-	e := &Engine{dir: dir, shards: map[string]*backends.Pool{}}
+	e := &Engine{dir: dir, shards: map[string]*backends.Pool{}, catalogs: map[string]string{}}
 	if err == nil {
 		e.spill, err = claimSpillFolder(dir)
 	}
@@ -124,7 +124,15 @@ func (e *Engine) Shard(name string) (*backends.Pool, error) {
 		return nil, err
 	}
 	e.shards[name] = backends.NewPool(backends.Source{Dialect: rewrite.DuckDB, Size: connections, Dial: file.dial})
+	e.catalogs[name] = file.catalog
 	return e.shards[name], nil
+}
+
+// FileOf is the name under which any connection finds the tables of an open shard.
+func (e *Engine) FileOf(name string) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.catalogs[name]
 }
 
 // Close closes the shards. The instance ends, and frees its files, once the last connection is released.

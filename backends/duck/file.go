@@ -19,6 +19,8 @@ import (
 var checkpointFailed = regexp.MustCompile(`^[\w ]+: (Failed to commit: )?(Checkpoint failed for database|` +
 	`Database \S+ has been invalidated|Transaction COMMIT succeeded and is durable, but the autocheckpoint failed)`)
 
+var catalogName = regexp.MustCompile(`shard\$\d+`)
+
 // shardFile is an embedded shard's file, attached to the engine under the name of a catalog.
 type shardFile struct {
 	engine        *Engine
@@ -81,10 +83,10 @@ func (f *shardFile) attachAndCheck(s *session) error {
 		return err
 	}
 	version := strconv.Itoa(rewrite.StoredVersion)
-	if err := s.Exec(`CREATE TABLE IF NOT EXISTS "` + formatTable + `" AS SELECT ` + version + " AS version"); err != nil {
+	if err := s.Exec(`CREATE TABLE IF NOT EXISTS "` + rewrite.FormatTable + `" AS SELECT ` + version + " AS version"); err != nil {
 		return err
 	}
-	rows, err := backends.Texts(s, `SELECT CAST(max(version) AS VARCHAR) FROM "`+formatTable+`"`, 1)
+	rows, err := backends.Texts(s, `SELECT CAST(max(version) AS VARCHAR) FROM "`+rewrite.FormatTable+`"`, 1)
 	if err == nil && rows[0][0] != version {
 		return fmt.Errorf("its format is version %s, and this Kintsugi reads version %s; use the release that wrote it",
 			rows[0][0], version)
@@ -95,6 +97,9 @@ func (f *shardFile) attachAndCheck(s *session) error {
 // failure reports a failed checkpoint as a server's lost connection would be: a commit may or may not have taken effect.
 func (s *session) failure(message string) error {
 	if s.file != nil && checkpointFailed.MatchString(message) {
+		if named := catalogName.FindString(message); named != "" && named != s.file.catalog {
+			return schema.ErrShardDown.Errorf("a checkpoint of another embedded shard has failed: %v", translate(message))
+		}
 		isNew := s.file.failures.CompareAndSwap(s.failuresBefore, s.failuresBefore+1)
 		if isNew {
 			slog.Warn("an embedded shard's checkpoint failed, so its file will be opened again", "file", s.file.path, "error", message)

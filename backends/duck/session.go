@@ -46,7 +46,7 @@ func (s *session) Affected() int64 { return s.affected }
 // Begin reads from the shard, because DuckDB takes a file's snapshot only when it is first used.
 func (s *session) Begin(access backends.Access) error {
 	if !access.Writes() {
-		return s.Exec(`BEGIN; FROM "` + formatTable + `"`)
+		return s.Exec(`BEGIN; FROM "` + rewrite.FormatTable + `"`)
 	}
 	return s.Exec("BEGIN")
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	ownTables   = " WHERE database_name = current_database() AND table_name <> '" + formatTable + "'"
+	ownTables   = " WHERE database_name = current_database() AND table_name <> '" + rewrite.FormatTable + "'"
 	listTables  = "SELECT table_name, '', CAST(estimated_size AS VARCHAR), '' FROM duckdb_tables()" + ownTables
 	listColumns = `SELECT table_name, column_name, data_type, CAST(is_nullable AS VARCHAR),
 CAST(numeric_precision AS VARCHAR), CAST(numeric_scale AS VARCHAR) FROM duckdb_columns()` + ownTables + " ORDER BY column_index"

@@ -114,7 +114,11 @@ func Describe(p *algebra.Plan, shards []string) *Description {
 		if stage.Loop != nil {
 			s.RepeatSQL = stage.Loop.Fragment.SQL
 		}
-		s.heading = fmt.Sprintf("stage %d  on %s%s", s.Stage, describePlace(s, len(shards)), describeExchange(stage))
+		at := describePlace(s, len(shards))
+		if p.Together != nil && len(stage.Shards) > 0 {
+			at += ", for " + strings.Join(algebra.Pick(shards, p.Together), ", ") + " together"
+		}
+		s.heading = fmt.Sprintf("stage %d  on %s%s", s.Stage, at, describeExchange(stage))
 		if stage.Refusal != nil {
 			s.heading += "; tests a placement, and any row fails the query"
 		}

@@ -17,7 +17,7 @@ type Lookup struct {
 
 // LookupOf returns nil for a plan of any other form.
 func LookupOf(plan *algebra.Plan) *Lookup {
-	if len(plan.Stages) > 1 || len(plan.Stages[0].Shards) != 1 && !plan.Stages[0].AnyOne {
+	if len(plan.Stages) > 1 || plan.Together != nil || len(plan.Stages[0].Shards) != 1 && !plan.Stages[0].AnyOne {
 		return nil
 	}
 	l := &Lookup{plan: plan}

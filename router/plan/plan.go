@@ -29,6 +29,8 @@ const (
 type Options struct {
 	// Dialects gives the dialect of each shard.
 	Dialects []*rewrite.Dialect
+	// Files, where set, lets one embedded shard read the others. It has their names in the router's engine, and "" for each server.
+	Files []string
 	// Warehouse lists the shards that take rows which lie on none. By default all do.
 	Warehouse []int
 	// ForClient says that the result's rows are only to be shown.
@@ -74,7 +76,11 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 	if err != nil {
 		return nil, err
 	}
-	p.rel, p.wanted, p.doubtedKeys = rel, result, doubtedKeys
+	p.together = p.shardsReadTogether(rel)
+	if p.together != nil {
+		p.Warehouse, p.RouterBytes = p.together[:1], 0
+	}
+	p.rel, p.wanted, p.doubtedKeys = p.readingTogether(rel), result, doubtedKeys
 	return p.plan()
 }
 
@@ -100,7 +106,7 @@ func (p *planner) plan() (*algebra.Plan, error) {
 	return &algebra.Plan{
 		Stages: stages, Result: algebra.Map(p.wanted, func(c *algebra.Column) int { return slices.Index(columns, c) }),
 		MaySlice: !p.InSlices && slices.ContainsFunc(stages, maySlice),
-		Reviser:  p.reviserOf(stages), Revisions: p.revisions,
+		Reviser:  p.reviserOf(stages), Revisions: p.revisions, Together: p.together,
 	}, nil
 }
 
@@ -117,7 +123,7 @@ func (p *planner) normalize(rel algebra.Rel, needed []*algebra.Column) algebra.R
 		p.refusal = err
 		return &algebra.Values{Cols: needed}
 	}
-	return rel
+	return p.readingTogether(rel)
 }
 
 type planner struct {

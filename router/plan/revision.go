@@ -25,6 +25,8 @@ type query struct {
 	rel         algebra.Rel
 	wanted      []*algebra.Column
 	doubtedKeys []normalize.DoubtedKey
+	// together is as in algebra.Plan.
+	together []int
 	// sharedTrees and earlyGroupings are made once, so that every plan has the same columns.
 	sharedTrees    map[*algebra.Shared]algebra.Rel
 	earlyGroupings map[*algebra.Aggregate]*earlyGrouping

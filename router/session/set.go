@@ -21,7 +21,7 @@ import (
 var honoured = []string{
 	"autocommit", "cte_max_recursion_depth", "group_concat_max_len", "kintsugi_cache", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
 	"max_execution_time", "net_read_timeout", "net_write_timeout", "wait_timeout", "sql_mode", "sql_safe_updates", "sql_select_limit",
-	"time_zone", "transaction_isolation", "transaction_read_only", "kintsugi_mirror", "kintsugi_replicas", "kintsugi_views", storedPrograms,
+	"time_zone", "transaction_isolation", "transaction_read_only", "kintsugi_embedded", "kintsugi_mirror", "kintsugi_replicas", "kintsugi_views", storedPrograms,
 }
 
 // harmless matches the variables that change no answer, which are kept and otherwise ignored.
@@ -107,7 +107,7 @@ func (a *account) setRole(named string) error {
 // hintable are the honoured variables that a SET_VAR hint can set.
 var hintable = []string{
 	"cte_max_recursion_depth", "group_concat_max_len", "kintsugi_cache", "kintsugi_join", "kintsugi_pushdown", "kintsugi_reduce",
-	"max_execution_time", "sql_mode", "sql_select_limit", "time_zone", "kintsugi_mirror", "kintsugi_replicas", "kintsugi_views",
+	"max_execution_time", "sql_mode", "sql_select_limit", "time_zone", "kintsugi_embedded", "kintsugi_mirror", "kintsugi_replicas", "kintsugi_views",
 }
 
 // withHints adds the SET_VAR hints of a statement. Of two for one variable, the first counts.

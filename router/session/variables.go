@@ -87,6 +87,7 @@ func extraVariables() []*sql.MysqlSystemVariable {
 		choice("kintsugi_views", "on", "off"),
 		choice("kintsugi_join", "auto", "router", "broadcast", "shuffle", "sliced"),
 		choice("kintsugi_mirror", "auto", "off", "only"),
+		choice("kintsugi_embedded", "together", "apart"),
 		choice("kintsugi_replicas", "on", "off"),
 		choice("kintsugi_reduce", "auto", "off", "keys", "bloom"),
 		choice(storedPrograms, "refuse", "skip"),

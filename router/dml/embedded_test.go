@@ -1,6 +1,9 @@
 package dml_test
 
 import (
+	"fmt"
+	"strings"
+	"sync"
 	"testing"
 
 	"kintsugi/testenv"
@@ -28,4 +31,39 @@ func TestEmbeddedRowsAreSortedByTheirIndexOrDate(t *testing.T) {
 	c.run("CREATE TABLE kinds (id INT NOT NULL, kind INT NOT NULL)", "INSERT INTO kinds SELECT id, kind FROM events ORDER BY id",
 		"CREATE INDEX by_kind ON kinds (kind)")
 	c.want("SELECT id FROM kinds LIMIT 1", "id\n\"9009\"")
+}
+
+func TestEmbeddedShardsAreReadTogether(t *testing.T) {
+	c, _ := serve(t, "eee", "shop")
+	c.run(accounts, fillAccounts(30), "SET kintsugi_cache = 'off'")
+	const total, all = "SELECT SUM(n) s FROM accounts", "s\n\"3000\""
+	for query, want := range map[string]bool{
+		total: true, total + " WHERE id = 3": false, total + " FOR UPDATE": false,
+		"SELECT /*+ SET_VAR(kintsugi_embedded = 'apart') */ SUM(n) FROM accounts": false,
+	} {
+		explained, err := c.ask("EXPLAIN " + query)
+		if together := strings.Contains(explained, "on s1, for s1, s2, s3 together"); together != want || err != nil {
+			t.Errorf("%s: %s (%v)", query, explained, err)
+		}
+	}
+
+	// Each file's snapshot is taken at the same moment, although the query reads the files one after another.
+	writer := c.another("")
+	var moving sync.WaitGroup
+	moving.Go(func() {
+		for i := range 60 {
+			writer.run(fmt.Sprintf("UPDATE accounts SET n = n + IF(id < 15, %d, -%[1]d)", i+1))
+		}
+	})
+	for range 200 {
+		c.want(total, all)
+	}
+	moving.Wait()
+
+	c.run("SET transaction_isolation = 'REPEATABLE-READ'", "BEGIN")
+	c.want(total, all)
+	writer.run("UPDATE accounts SET n = 0")
+	c.want(total, all)
+	c.run("COMMIT")
+	c.want(total, "s\n\"0\"")
 }
