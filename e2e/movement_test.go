@@ -38,8 +38,11 @@ func (c client) analyze(query string) []plan.StageDescription {
 	return c.describeRun(query).Stages
 }
 
+// describeRun has embedded shards move their rows as servers do.
 func (c client) describeRun(query string) plan.Description {
 	c.t.Helper()
+	c.exec("SET kintsugi_embedded = 'apart'")
+	defer c.exec("SET kintsugi_embedded = 'together'")
 	a := c.ask("EXPLAIN ANALYZE FORMAT=JSON " + query)
 	check(c.t, a.err)
 	var described plan.Description

@@ -218,7 +218,7 @@ type sources struct {
 func (q *cachedQuery) sourcesOf(stages *algebra.Plan, fields []bind.Field) *sources {
 	// Asking for the versions would cost a lookup as much as its rows do.
 	planned := stages.Tables()
-	isLookup := len(stages.Stages) == 1 && (len(planned) == 1 || len(stages.Stages[0].Shards) == 1 && stages.Together == nil) && plan.Light(stages)
+	isLookup := len(stages.Stages) == 1 && stages.Together == nil && (len(planned) == 1 || len(stages.Stages[0].Shards) == 1) && plan.Light(stages)
 	var viewShards []int
 	for _, v := range q.heldViews {
 		planned, viewShards = append(planned, v.Table), append(viewShards, v.Layout.Shards[0])
