@@ -150,26 +150,34 @@ func TestAHotKeyIsDealtOut(t *testing.T) {
 	}
 }
 
-func TestWhatTheRouterCannotHoldIsShuffled(t *testing.T) {
-	for _, layout := range layouts {
-		// A table that has just been analyzed is not counted again in the background.
-		depot.cluster(t, layout).connect(t).exec("ANALYZE TABLE digits, parcels, depots, vans")
-		for _, table := range depot.cluster(t, layout).Router.Tables() {
-			known := table.Stats
+// shufflesWhenLarge runs a query on statistics that make its tables too large for the router.
+func shufflesWhenLarge(t *testing.T, layout, query string) bool {
+	c := depot.cluster(t, layout).connect(t)
+	// A table that has just been analyzed is not counted again in the background.
+	c.exec("ANALYZE TABLE parcels")
+	for _, table := range depot.cluster(t, layout).Router.Tables() {
+		if known := table.Stats; table.Name == "parcels" {
 			table.Stats = inflated(*known, 1e7)
-			t.Cleanup(func() { table.Stats = known })
+			defer func() { table.Stats = known }()
 		}
 	}
+	depot.agreeOn(t, []string{layout}, query, "SET kintsugi_embedded = 'apart'")
+	return slices.Equal(exchanges(c.analyze(query)), []string{"shuffle"})
+}
+
+func TestWhatTheRouterCannotHoldIsShuffled(t *testing.T) {
 	for _, query := range []string{
 		"SELECT sent, COUNT(*), MAX(note) FROM parcels GROUP BY sent HAVING MIN(id) % 9 = 0",
 		"SELECT id, SUM(id) OVER (PARTITION BY depot_id ORDER BY sent) FROM parcels",
 	} {
-		depot.agree(t, query)
-		onEachLayout(t, depot, func(t *testing.T, c client) {
-			if ran := exchanges(c.analyze(query)); !slices.Equal(ran, []string{"shuffle"}) {
-				t.Errorf("the exchanges were %v: %v", ran, c.ask("EXPLAIN "+query).rows)
+		for _, layout := range layouts {
+			// Work that an earlier test left in the background may publish the true statistics again.
+			for tries := 1; !shufflesWhenLarge(t, layout, query); tries++ {
+				if tries == 3 {
+					t.Fatalf("%s is not shuffled on %s", query, layout)
+				}
 			}
-		})
+		}
 	}
 }
 
