@@ -122,6 +122,11 @@ func stageDemo(ctx context.Context, out io.Writer, db *sql.DB, shards int, data 
 	if err := data.Fill(ctx, db, out); err != nil {
 		return err
 	}
+	// The queries show how a plan is cut into stages, so the embedded shards stand in for servers.
+	db.SetMaxOpenConns(1)
+	if _, err := db.ExecContext(ctx, "SET kintsugi_embedded = 'apart'"); err != nil {
+		return err
+	}
 	for i, query := range demo.Queries {
 		_, _ = fmt.Fprintf(out, "\n%d. %s\n\n%s\n\n", i+1, query.Title, query.SQL)
 		if err := showQuery(ctx, out, db, query.SQL); err != nil {
