@@ -133,7 +133,7 @@ func (r *run) connectShard(ctx context.Context, number int) (_ *shardConn, err e
 		}
 	}
 	conn.Conn, err = shard.Connect(ctx)
-	if mayUseReplica && losses == 0 && slices.Contains(r.Offload, number) {
+	if err == nil && mayUseReplica && losses == 0 && slices.Contains(r.Offload, number) {
 		conn.offloadTo = shard.Replicas
 	}
 	if !mayUseReplica || !schema.HasCode(err, schema.ErrShardDown) {
@@ -151,7 +151,7 @@ func (r *run) connectShard(ctx context.Context, number int) (_ *shardConn, err e
 }
 
 func (r *run) onReplica(conn *shardConn, shard int) *shardConn {
-	conn.replica, conn.offloadTo = true, nil
+	conn.replica = true
 	r.Report.setServer(shard, StandIn)
 	return conn
 }

@@ -115,18 +115,18 @@ func (s *statement) settings(stages *algebra.Plan, options plan.Options, report 
 
 // offloaded lists the shards on which a query prefers a current replica. Making sure of one would cost a lookup more than its rows do.
 func (s *statement) offloaded(stages *algebra.Plan) (shards []int) {
-	willBeCached := s.cached != nil && s.cached.claim != nil
-	for number, shard := range s.cluster.Shards {
-		if shard.Replicas != nil && shard.Replicas.Usable() && (!willBeCached || !s.showsCommitsEarly(number)) {
-			shards = append(shards, number)
-		}
-	}
-	if len(shards) == 0 || plan.Light(stages) {
+	if plan.Light(stages) {
 		return nil
 	}
 	setting, err := s.Session.System("kintsugi_replicas", false)
 	if err != nil || strings.EqualFold(setting.Value.Text(), "off") {
 		return nil
+	}
+	willBeCached := s.cached != nil && s.cached.claim != nil
+	for number, shard := range s.cluster.Shards {
+		if shard.Replicas != nil && shard.Replicas.Usable() && (!willBeCached || !s.showsCommitsEarly(number)) {
+			shards = append(shards, number)
+		}
 	}
 	return shards
 }
