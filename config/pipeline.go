@@ -76,6 +76,17 @@ func (t *Topology) Feeds(table string) (feeds []*Mapping) {
 	return feeds
 }
 
+// UsedTables lists the tables that the pipeline's mappings write to or look up in, as Feeds takes them.
+func (p *Pipeline) UsedTables() (tables []string) {
+	for _, m := range p.Mappings {
+		tables = append(tables, m.To.Text)
+		for _, l := range m.Lookups {
+			tables = append(tables, l.In.Text)
+		}
+	}
+	return tables
+}
+
 // keepsRowsLike reports whether two mappings agree on what a row of their table stands for.
 func (m *Mapping) keepsRowsLike(other *Mapping) bool {
 	names := func(terms ...Term) (folded []string) {

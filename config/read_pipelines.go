@@ -24,6 +24,9 @@ const (
 // A pipeline's name is part of its replication slot's, which PostgreSQL restricts.
 var pipelineName = regexp.MustCompile(`^[a-z0-9_]{1,40}$`)
 
+// IsPipelineName reports whether a topology could have a pipeline of this name.
+func IsPipelineName(name string) bool { return pipelineName.MatchString(name) }
+
 func (t *Topology) readPipelines(n *node) error {
 	items, err := n.list("pipelines", `[{name: shop, source: "mysql://cdc:${PASSWORD}@oltp/shop", tables: `+mappingExample+"}]")
 	if err != nil {

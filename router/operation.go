@@ -47,6 +47,8 @@ func OperationOf(node sqlparser.Statement) (Operation, bool) {
 			return Operation{IsProcedure: true, run: (*statement).advise, columns: adviseColumns}, true
 		case loadProcedure:
 			return Operation{IsProcedure: true, Writes: true, run: strictly((*statement).load)}, true
+		case pipelineProcedure:
+			return Operation{IsProcedure: true, Writes: true, run: (*statement).controlPipeline, columns: pipelineColumns}, true
 		case settleProcedure:
 			return Operation{IsProcedure: true, Writes: true, run: (*statement).settle, columns: settleColumns}, true
 		}

@@ -61,6 +61,15 @@ func (s *Store) Position(ctx context.Context, name string) (position []byte, err
 	return position, err
 }
 
+// PositionNames lists the names under which positions are stored.
+func (s *Store) PositionNames(ctx context.Context) (names []string, err error) {
+	err = s.shards[0].WithConn(ctx, func(conn *meta.Conn) error {
+		names, err = conn.PositionNames(ctx)
+		return err
+	})
+	return names, err
+}
+
 // Release gives the lease up.
 func (lease *Lease) Release() { lease.session.release() }
 

@@ -78,10 +78,12 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, path string, server
 		}
 		if err != nil {
 			slog.Error("not reloaded; the earlier settings stay in force", "error", err)
-		} else if err := r.ReloadReplicas(topology); err != nil {
-			slog.Error("reloaded the accounts and certificates, but not the replicas", "error", err)
+			continue
+		}
+		if err := errors.Join(r.ReloadPipelines(topology), r.ReloadReplicas(topology)); err != nil {
+			slog.Error("reloaded only in part", "error", err)
 		} else {
-			slog.Info("reloaded", "accounts", len(topology.Users))
+			slog.Info("reloaded", "accounts", len(topology.Users), "pipelines", len(topology.Pipelines))
 		}
 	}
 }

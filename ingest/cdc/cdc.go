@@ -20,7 +20,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kintsugi/algebra"
 	"kintsugi/config"
 	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/source"
@@ -41,6 +40,8 @@ const (
 	Streaming  State = "streaming"
 	Retrying   State = "retrying"
 	Stopped    State = "stopped"
+	Paused     State = "paused"
+	Dropped    State = "dropped"
 )
 
 // Status is a pipeline as this router sees it.
@@ -63,18 +64,8 @@ func (s Status) Lag() (lag time.Duration, known bool) {
 	return max(time.Since(s.AsOf), 0), !s.AsOf.IsZero()
 }
 
-// Pipelines is those of one topology.
-type Pipelines struct {
-	// Mirrors has pipelines of its own.
-	Mirrors *Mirrors
-	all     []*pipeline
-	// feeding lists, by table, those that write to it.
-	feeding map[schema.Name][]*pipeline
-}
-
 type pipeline struct {
 	*config.Pipeline
-	topology *config.Topology
 	store    *txn.Store
 	bind     ingest.Binder
 	siblings *Pipelines
@@ -83,57 +74,13 @@ type pipeline struct {
 
 	view      view
 	startedAt atomic.Pointer[time.Time]
+	// ordered tells of orders that this router has stored.
+	ordered chan struct{}
+	// stop ends a pipeline that was started, and waits for it.
+	stop func()
 
 	mu     sync.Mutex
 	status Status
-}
-
-// New has the store guard the pipelines' tables. It starts nothing.
-func New(topology *config.Topology, store *txn.Store, bind ingest.Binder) *Pipelines {
-	ps := &Pipelines{feeding: map[schema.Name][]*pipeline{}}
-	newPipeline := func(spec *config.Pipeline) *pipeline {
-		status := Status{Name: spec.Name, Engine: spec.Engine, State: Idle}
-		return &pipeline{Pipeline: spec, topology: topology, store: store, bind: bind, siblings: ps, status: status}
-	}
-	ps.Mirrors = newMirrors(topology, store, newPipeline)
-	for i, spec := range topology.Pipelines {
-		p := newPipeline(&topology.Pipelines[i])
-		ps.all = append(ps.all, p)
-		for _, m := range spec.Mappings {
-			if table := config.TableOf(m.To.Text); !slices.Contains(ps.feeding[table], p) {
-				ps.feeding[table] = append(ps.feeding[table], p)
-			}
-		}
-	}
-	store.Guard(ps.guard)
-	return ps
-}
-
-// Start runs the pipelines until stop is called, which waits for them.
-func (ps *Pipelines) Start(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	for _, p := range ps.all {
-		p.startedAt.Store(new(time.Now()))
-		p.enter(Starting)
-		running.Go(func() { p.run(ctx) })
-	}
-	ps.Mirrors.start(ctx, &running)
-	return func() {
-		cancel()
-		running.Wait()
-	}
-}
-
-// Status lists the pipelines in the topology's order, and then those that feed mirrors.
-func (ps *Pipelines) Status() []Status {
-	shown := slices.Clone(ps.all)
-	for _, p := range ps.Mirrors.pipelines {
-		if p != nil && p.feeder.isNeeded() {
-			shown = append(shown, p)
-		}
-	}
-	return algebra.Map(shown, func(p *pipeline) Status { return p.update(func(*Status) {}) })
 }
 
 func (p *pipeline) update(edit func(*Status)) Status {
@@ -152,6 +99,12 @@ func (p *pipeline) enter(state State) {
 	})
 }
 
+func (p *pipeline) enterIfRunning(state State) {
+	if p.update(func(*Status) {}).State != Idle {
+		p.enter(state)
+	}
+}
+
 // A pipeline that has stopped tries again too, so that a remedy on the source or in a table takes effect by itself.
 const (
 	shortestPause = 100 * time.Millisecond
@@ -164,10 +117,12 @@ var errHeld = errors.New("another router holds the pipeline")
 
 func (p *pipeline) run(ctx context.Context) {
 	defer p.enter(Idle)
+	p.revive(ctx)
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		if !p.awaitMappings(ctx) {
 			return
 		}
+		serial := p.awaitResumption(ctx)
 		s, began := &session{pipeline: p}, time.Now()
 		err := s.run(ctx)
 		if ctx.Err() != nil {
@@ -191,6 +146,8 @@ func (p *pipeline) run(ctx context.Context) {
 			p.update(func(s *Status) { s.AsOf, s.Position = time.Time{}, "" })
 			p.enter(Standby)
 			wait = time.Second
+		case errors.Is(err, errOrdered):
+			pause, wait = shortestPause, 0
 		case errors.Is(err, source.ErrAltered):
 		case errors.Is(err, errNoMirrors):
 			p.enter(Idle)
@@ -204,10 +161,38 @@ func (p *pipeline) run(ctx context.Context) {
 				wait = rest
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
+		p.rest(ctx, wait, serial)
+	}
+}
+
+// revive has a pipeline start afresh that was dropped, then left the topology, and is now listed again.
+func (p *pipeline) revive(ctx context.Context) {
+	if o, err := p.orders(ctx); err != nil || !o.Removed {
+		return
+	}
+	if err := p.resume(ctx); err != nil {
+		p.note(err)
+	}
+}
+
+// awaitResumption waits while the pipeline is not to run, and gives the serial number of its orders.
+// The session that follows reads them again, and reports a failure to do so.
+func (p *pipeline) awaitResumption(ctx context.Context) (serial int64) {
+	for halted := false; ; halted = true {
+		o, err := p.orders(ctx)
+		switch {
+		case err != nil:
+			return 0
+		case o.Halt == "" && halted:
+			p.enter(Starting)
+			return o.Serial
+		case o.Halt == "":
+			return o.Serial
+		}
+		p.enter(o.Halt)
+		ordered := p.rest(ctx, relieveInterval, o.Serial)
+		if !ordered && o.Halt == Paused {
+			p.relieve(ctx)
 		}
 	}
 }

@@ -26,6 +26,8 @@ type view struct {
 	readAt   time.Time
 	// held says that this router commits the progress, so it need not be read.
 	held bool
+	// halt is that of the orders, which are read with the progress.
+	halt State
 }
 
 func (p *pipeline) leaseName() string { return "pipeline " + p.Name }
@@ -47,7 +49,7 @@ func (p *pipeline) show(committed *progress) {
 	}
 	p.view.mu.Lock()
 	defer p.view.mu.Unlock()
-	p.view.progress, p.view.readAt, p.view.held = &shown, time.Now(), true
+	p.view.progress, p.view.readAt, p.view.held, p.view.halt = &shown, time.Now(), true, ""
 }
 
 func (p *pipeline) letGo() {
@@ -56,30 +58,53 @@ func (p *pipeline) letGo() {
 	p.view.held = false
 }
 
+// forgetView has the next reader look at what is stored.
+func (p *pipeline) forgetView() {
+	p.view.mu.Lock()
+	defer p.view.mu.Unlock()
+	p.view.readAt = time.Time{}
+}
+
+// observation is a pipeline as its readers see it.
+type observation struct {
+	progress
+	halt State
+}
+
 // observe gives the committed progress. While the authority is down it gives the last that is known, whose lag grows.
-func (p *pipeline) observe(ctx context.Context) (progress, error) {
+func (p *pipeline) observe(ctx context.Context) (observation, error) {
 	v := &p.view
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if !v.held && time.Since(v.readAt) > viewLife {
-		stored, err := p.storedProgress(ctx)
-		if err == nil {
-			v.progress = stored
-		} else if v.progress == nil || lasts(err) {
-			return progress{}, err
+		if err := p.renewView(ctx); err != nil && (v.progress == nil || lasts(err)) {
+			return observation{}, err
 		}
 		v.readAt = time.Now()
 	}
-	seen, status := *v.progress, p.update(func(*Status) {})
+	seen, status := observation{*v.progress, v.halt}, p.update(func(*Status) {})
 	if !status.AsOf.IsZero() {
 		seen.AsOf = max(seen.AsOf, status.AsOf.UnixMicro())
 	}
 	return seen, nil
 }
 
+func (p *pipeline) renewView(ctx context.Context) error {
+	stored, err := p.storedProgress(ctx)
+	if err != nil {
+		return err
+	}
+	o, err := p.orders(ctx)
+	if err != nil {
+		return err
+	}
+	p.view.progress, p.view.halt = stored, o.Halt
+	return nil
+}
+
 // guard is a txn.ReadGuard. A table is read only while each pipeline that feeds it is in step with its source.
 func (ps *Pipelines) guard(ctx context.Context, table schema.Name) error {
-	for _, p := range ps.feeding[table] {
+	for _, p := range ps.lineup.Load().feeding[table] {
 		if p.store.Catalog().ID(table) == "" {
 			// It is adopted, so no pipeline has ever written to it.
 			return nil
@@ -94,10 +119,10 @@ func (ps *Pipelines) guard(ctx context.Context, table schema.Name) error {
 func (p *pipeline) admit(ctx context.Context, table schema.Name) error {
 	for {
 		seen, err := p.observe(ctx)
-		if err != nil {
+		if err != nil || seen.halt == Dropped {
 			return err
 		}
-		if err := p.refusal(&seen, table); err != nil {
+		if err := p.refusal(&seen.progress, table); err != nil {
 			return err
 		}
 		lag := time.Since(time.UnixMicro(seen.AsOf))

@@ -185,10 +185,15 @@ func (w *world) refuses(query, says string) {
 func (w *world) behindItsBack(statements ...string) {
 	w.Helper()
 	w.pause()
-	const readers = "SELECT slot_name FROM pg_replication_slots WHERE active AND database = current_database()"
-	w.eventually(func() string { return strings.Join(w.lines(w.source.DB, w.either("SELECT ''", readers)), "") })
+	w.awaitIdleSlots()
 	w.change(statements...)
 	w.resume()
+}
+
+func (w *world) awaitIdleSlots() {
+	w.Helper()
+	const readers = "SELECT slot_name FROM pg_replication_slots WHERE active AND database = current_database()"
+	w.eventually(func() string { return strings.Join(w.lines(w.source.DB, w.either("SELECT ''", readers)), "") })
 }
 
 func (w *world) lines(db *sql.DB, query string) []string {

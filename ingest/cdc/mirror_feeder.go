@@ -235,8 +235,14 @@ func (s *session) tryMappings(ctx context.Context, mappings []config.Mapping) (e
 // feedsOf is the topology in which a pipeline looks for other mappings into its tables. A mirror's need none,
 // as the shard's name in the key keeps their rows apart.
 func (p *pipeline) feedsOf(spec *config.Pipeline) *config.Topology {
-	if p.feeder == nil {
-		return p.topology
+	known := &config.Topology{Pipelines: []config.Pipeline{*spec}}
+	if p.feeder != nil {
+		return known
 	}
-	return &config.Topology{Pipelines: []config.Pipeline{*spec}}
+	for _, other := range p.siblings.lineup.Load().topology.Pipelines {
+		if other.Name != spec.Name {
+			known.Pipelines = append(known.Pipelines, other)
+		}
+	}
+	return known
 }

@@ -44,7 +44,7 @@ func (p *pipeline) awaitDimensions(ctx context.Context, dimensions []string, ins
 // dimensionsReach reports whether the dimensions have their history up to an instant. One in its first copy has no history.
 func (p *pipeline) dimensionsReach(ctx context.Context, dimensions []string, instant int64) bool {
 	for _, table := range dimensions {
-		for _, other := range p.siblings.feeding[config.TableOf(table)] {
+		for _, other := range p.siblings.lineup.Load().feeding[config.TableOf(table)] {
 			seen, err := other.observe(ctx)
 			if err != nil {
 				return false

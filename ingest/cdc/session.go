@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"kintsugi/config"
@@ -43,7 +44,7 @@ func (s *session) run(ctx context.Context) (err error) {
 	}
 	defer s.lease.Release()
 	defer s.letGo()
-	err = s.feed(ctx)
+	err = s.feedAsOrdered(ctx)
 	if missed, ok := errors.AsType[*gap](err); ok {
 		return cmp.Or(s.amend(ctx, func(p *progress) { p.feedOf(missed.feed.From, missed.feed.To).discard() }), err)
 	}
@@ -73,9 +74,25 @@ func (s *session) amend(ctx context.Context, edit func(*progress)) error {
 }
 
 func (s *session) storeProgress(ctx context.Context, p *progress) error {
-	w := s.store.Begin()
-	w.Advance(s.lease, p.encode())
-	return w.Commit(ctx)
+	return storePosition(ctx, s.store, s.lease, p.encode())
+}
+
+// feedAsOrdered reads the orders under the lease. So whoever has stored one, and then found the lease free, knows that it is heeded.
+func (s *session) feedAsOrdered(ctx context.Context) error {
+	taken, err := s.orders(ctx)
+	if err != nil {
+		return err
+	}
+	if taken.Halt != "" {
+		return errOrdered
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	var heeding sync.WaitGroup
+	defer heeding.Wait()
+	defer end(nil)
+	heeding.Go(func() { s.heedOrders(ctx, taken, end) })
+	err = s.feed(ctx)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // feed copies and follows until something fails.
@@ -83,12 +100,7 @@ func (s *session) feed(ctx context.Context) (err error) {
 	if err := s.load(); err != nil {
 		return err
 	}
-	if s.Engine == schema.MySQL {
-		s.source, err = binlog.Open(s.Source)
-	} else {
-		s.source, err = s.openPostgres(ctx)
-	}
-	if err != nil {
+	if s.source, err = s.openSource(ctx, s.progress); err != nil {
 		return err
 	}
 	defer s.source.Close()
@@ -111,12 +123,15 @@ func (s *session) feed(ctx context.Context) (err error) {
 	return err
 }
 
-// openPostgres names a mirrors' publication by the pipeline's id, since other warehouses may mirror the same database.
-func (s *session) openPostgres(ctx context.Context) (source.Source, error) {
-	if s.feeder != nil {
-		return pgoutput.Open(ctx, s.Source, "mirror_"+s.progress.ID, "slot")
+// openSource names a mirrors' publication by the pipeline's id, since other warehouses may mirror the same database.
+func (p *pipeline) openSource(ctx context.Context, stored *progress) (source.Source, error) {
+	switch {
+	case p.Engine == schema.MySQL:
+		return binlog.Open(p.Source)
+	case p.feeder != nil:
+		return pgoutput.Open(ctx, p.Source, "mirror_"+stored.ID, "slot")
 	}
-	return pgoutput.Open(ctx, s.Source, s.Name, s.progress.ID)
+	return pgoutput.Open(ctx, p.Source, p.Name, stored.ID)
 }
 
 func (s *session) load() (err error) {

@@ -110,15 +110,8 @@ func (s *server) Follow(ctx context.Context, tables []*source.Table, position st
 	return group.Wait()
 }
 
-// start gives the slot's last reader a moment to notice that it is gone.
 func (f *follower) start(ctx context.Context) error {
-	const attempts, pause = 40, 50 * time.Millisecond
-	for range attempts {
-		if rows, err := f.query(ctx, "SELECT 1 FROM pg_replication_slots WHERE slot_name = $1 AND active", f.slot); err != nil || len(rows) == 0 {
-			break
-		}
-		time.Sleep(pause)
-	}
+	f.awaitIdleSlot(ctx)
 	return pglogrepl.StartReplication(ctx, f.stream, f.slot, f.reached, pglogrepl.StartReplicationOptions{
 		PluginArgs: []string{"proto_version '1'", "publication_names '" + f.publication + "'"},
 	})

@@ -83,11 +83,7 @@ func (s *server) oidsOf(tables []*source.Table) (oids []string) {
 
 func (s *server) Retain(ctx context.Context, tables []*source.Table) error {
 	if len(tables) == 0 {
-		_, err := s.query(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1", s.slot)
-		if err != nil {
-			return err
-		}
-		return s.publish(ctx, "DROP PUBLICATION IF EXISTS "+s.publication)
+		return s.leave(ctx)
 	}
 	published, err := s.query(ctx, listPublished, s.publication)
 	if err != nil {
@@ -103,4 +99,24 @@ func (s *server) Retain(ctx context.Context, tables []*source.Table) error {
 		}
 	}
 	return nil
+}
+
+// leave drops the slot, and the publication unless another warehouse's pipeline of the same name reads that.
+func (s *server) leave(ctx context.Context) error {
+	s.awaitIdleSlot(ctx)
+	if _, err := s.query(ctx, dropSlot, s.slot); err != nil {
+		return err
+	}
+	namesakes, err := s.query(ctx, `SELECT 1 FROM pg_replication_slots
+WHERE database = current_database() AND starts_with(slot_name, $1) AND length(slot_name) = length($2)`, s.publication+"_", s.slot)
+	if err != nil || len(namesakes) > 0 {
+		return err
+	}
+	return s.publish(ctx, "DROP PUBLICATION IF EXISTS "+s.publication)
+}
+
+// Removal gives the statements that remove what a pipeline has made on its source.
+func Removal(pipeline, id string) string {
+	publication, slot := namesOf(pipeline, id)
+	return "SELECT pg_drop_replication_slot('" + slot + "'); DROP PUBLICATION " + publication
 }

@@ -38,8 +38,12 @@ func Open(ctx context.Context, url, pipeline, id string) (source.Source, error) 
 	if err != nil {
 		return nil, err
 	}
-	name := "kintsugi_" + pipeline
-	return &server{url: url, publication: name, slot: name + "_" + id, conn: conn, relations: map[string]*relation{}}, nil
+	publication, slot := namesOf(pipeline, id)
+	return &server{url: url, publication: publication, slot: slot, conn: conn, relations: map[string]*relation{}}, nil
+}
+
+func namesOf(pipeline, id string) (publication, slot string) {
+	return "kintsugi_" + pipeline, "kintsugi_" + pipeline + "_" + id
 }
 
 func (s *server) Close() { disconnect(s.conn) }
@@ -78,10 +82,23 @@ func hasState(err error, state string) bool {
 	return ok && refusal.Code == state
 }
 
+const dropSlot = "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1"
+
+// awaitIdleSlot gives the slot's last reader a moment to notice that it is gone.
+func (s *server) awaitIdleSlot(ctx context.Context) {
+	const attempts, pause = 40, 50 * time.Millisecond
+	for range attempts {
+		if rows, err := s.query(ctx, "SELECT 1 FROM pg_replication_slots WHERE slot_name = $1 AND active", s.slot); err != nil || len(rows) == 0 {
+			return
+		}
+		time.Sleep(pause)
+	}
+}
+
 // Start makes the slot anew, which waits for the transactions that are running.
 func (s *server) Start(ctx context.Context) (string, error) {
-	_, err := s.query(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1", s.slot)
-	if err != nil {
+	s.awaitIdleSlot(ctx)
+	if _, err := s.query(ctx, dropSlot, s.slot); err != nil {
 		return "", err
 	}
 	rows, err := s.query(ctx, "SELECT lsn FROM pg_create_logical_replication_slot($1, 'pgoutput')", s.slot)

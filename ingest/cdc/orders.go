@@ -1,0 +1,144 @@
+package cdc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"kintsugi/ingest/cdc/source"
+	"kintsugi/schema"
+	"kintsugi/txn"
+)
+
+const (
+	ordersFormat = 1
+	// ordersPrefix starts the name under which a pipeline's orders are stored.
+	ordersPrefix = "orders for pipeline "
+	// ordersInterval is how often a router looks for orders that another has stored.
+	ordersInterval = time.Second
+)
+
+// orders is what operators have asked of a pipeline. It is stored as JSON beside the progress, under a lease
+// of its own that is held only for an edit. So any router can give an order, and the pipeline's holder finds it.
+type orders struct {
+	Format int `json:"format"`
+	// Serial counts the edits.
+	Serial int64 `json:"serial"`
+	// Halt is empty for a pipeline that is to run.
+	Halt State `json:"halt,omitempty"`
+	// Removed marks a dropped pipeline that has left a router's topology. It starts afresh when one lists it again.
+	Removed bool `json:"removed,omitempty"`
+}
+
+func decodeOrders(stored []byte) (*orders, error) {
+	o := &orders{Format: ordersFormat}
+	if stored == nil {
+		return o, nil
+	}
+	if err := json.Unmarshal(stored, o); err != nil || o.Format > ordersFormat {
+		return nil, source.Stopf("its stored orders are damaged, or of a later release; upgrade Kintsugi, or give the pipeline a new name")
+	}
+	return o, nil
+}
+
+func readOrders(ctx context.Context, store *txn.Store, pipeline string) (*orders, error) {
+	stored, err := store.Position(ctx, ordersPrefix+pipeline)
+	if err != nil {
+		return nil, err
+	}
+	return decodeOrders(stored)
+}
+
+func editOrders(ctx context.Context, store *txn.Store, pipeline string, edit func(*orders)) error {
+	lease, err := awaitLease(ctx, store, ordersPrefix+pipeline)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	o, err := decodeOrders(lease.Position())
+	if err != nil {
+		return err
+	}
+	o.Serial++
+	edit(o)
+	stored, _ := json.Marshal(o) // Orders always encode.
+	return storePosition(ctx, store, lease, stored)
+}
+
+func storePosition(ctx context.Context, store *txn.Store, lease *txn.Lease, position []byte) error {
+	w := store.Begin()
+	w.Advance(lease, position)
+	return w.Commit(ctx)
+}
+
+// awaitLease waits for a lease as long as a statement does for a lock.
+func awaitLease(ctx context.Context, store *txn.Store, name string) (*txn.Lease, error) {
+	const pause = 20 * time.Millisecond
+	for deadline := time.Now().Add(txn.LockTimeout); ; {
+		lease, err := store.Lease(ctx, name)
+		switch {
+		case !schema.HasCode(err, schema.ErrLockTimeout):
+			return lease, err
+		case time.Now().After(deadline):
+			return nil, schema.ErrLockTimeout.Errorf("another router still holds %s; try again", name)
+		case !sleep(ctx, pause):
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// errOrdered ends a session that has new orders.
+var errOrdered = errors.New("the pipeline has new orders")
+
+// orders gives those that are stored. The pipeline of a shard's mirrors takes none.
+func (p *pipeline) orders(ctx context.Context) (*orders, error) {
+	if p.feeder != nil {
+		return &orders{}, nil
+	}
+	return readOrders(ctx, p.store, p.Name)
+}
+
+// order edits the pipeline's orders, and has this router heed them at once.
+func (p *pipeline) order(ctx context.Context, edit func(*orders)) error {
+	if err := editOrders(ctx, p.store, p.Name, edit); err != nil {
+		return err
+	}
+	p.forgetView()
+	select {
+	case p.ordered <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// awaitOrders gives the first orders that follow those of a serial number, or nil once the context has ended.
+func (p *pipeline) awaitOrders(ctx context.Context, serial int64) *orders {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-p.ordered:
+		case <-time.After(ordersInterval):
+		}
+		if o, err := p.orders(ctx); err == nil && o.Serial != serial {
+			return o
+		}
+	}
+}
+
+// rest waits for some time, or until there are new orders, which it reports.
+func (p *pipeline) rest(ctx context.Context, pause time.Duration, serial int64) bool {
+	limited, cancel := context.WithTimeout(ctx, pause)
+	defer cancel()
+	return p.awaitOrders(limited, serial) != nil
+}
+
+// heedOrders ends the session at an order that it cannot follow on its way.
+func (s *session) heedOrders(ctx context.Context, taken *orders, end context.CancelCauseFunc) {
+	for o := taken; o != nil; o = s.awaitOrders(ctx, o.Serial) {
+		if o.Halt != "" {
+			end(errOrdered)
+		}
+	}
+}
