@@ -86,12 +86,14 @@ func (e *Entry) Name() schema.Name {
 }
 
 // Redefine gives the entry a copy of a table, whose epoch the next Edit sets, and chooses the table's name on the shards.
+// The table gets the time ranges of the entry's placement.
 //
 // A table of the default database has its own name there. Any other lies beside those, under a name made from its id.
 // So a new database needs no new privilege on a shard, and meets no name that an application uses.
 func (e *Entry) Redefine(table *schema.Table) {
 	own := *table
 	own.Stats, own.Rows, own.Epoch = nil, 0, 0
+	own.TimeRanges = e.Placement.By
 	switch {
 	case own.Database == "":
 		own.Physical = ""

@@ -20,13 +20,17 @@ func ParsePlacement(table, text string) (p shardmap.Placement, err error) {
 	if err != nil {
 		return p, err
 	}
-	fields, err := n.fields(what, append(shardmap.SpreadNames[:], "shards", "bounds", "group")...)
+	fields, err := n.fields(what, append(shardmap.SpreadNames[:], "shards", "bounds", "group", "by")...)
 	if err != nil {
 		return p, err
 	}
 	// The router's environment holds passwords.
 	for _, field := range fields {
-		for _, value := range append([]*node{field}, field.items...) {
+		values := append([]*node{field}, field.items...)
+		for _, e := range field.entries {
+			values = append(values, e.value)
+		}
+		for _, value := range values {
 			if strings.Contains(strings.ReplaceAll(value.text, "$${", ""), "${") {
 				return p, value.Errorf("%s: there are no variables in SQL; write a literal ${ as $${", what)
 			}
@@ -55,6 +59,9 @@ func SpellPlacement(p shardmap.Placement) string {
 	p.Key, p.Shard = SpellValue(p.Key), SpellValue(p.Shard)
 	if p.Group != "" {
 		p.Group = SpellValue(p.Group)
+	}
+	if p.By.Column != "" {
+		p.By.Column = SpellValue(p.By.Column)
 	}
 	p.Bounds, p.Shards, p.Local = spellAll(p.Bounds), spellAll(p.Shards), spellAll(p.Local)
 	return p.String()

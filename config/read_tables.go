@@ -38,12 +38,15 @@ func (t *Topology) readPlacement(table schema.Name, n *node) (p shardmap.Placeme
 	if n.shape != mapping {
 		return p, n.Errorf("%s has no placement; write %s", what, placementForms)
 	}
-	options := []string{"shards", "parts", "bounds", "group", "local", "guess", "writable", "scales", "mirror"}
+	options := []string{"shards", "parts", "bounds", "group", "local", "guess", "writable", "scales", "mirror", "by", "retain"}
 	fields, err := n.fields(what, append(shardmap.SpreadNames[:], options...)...)
 	if err != nil {
 		return p, err
 	}
 	if p, err = readRule(what, n, fields, t.readShardName); err != nil {
+		return p, err
+	}
+	if err := t.readRetention(table, p.By, fields["retain"]); err != nil {
 		return p, err
 	}
 	if err := t.readParts(&p, table, fields["parts"]); err != nil {
@@ -105,6 +108,9 @@ func readRule(what string, n *node, fields map[string]*node, readShard shardRead
 		if p.Group, err = group.word(what + ": group"); err != nil {
 			return p, err
 		}
+	}
+	if p.By, err = readTimeRanges(what, fields["by"]); err != nil {
+		return p, err
 	}
 	err = readBounds(&p, what, fields["bounds"])
 	return p, err

@@ -46,7 +46,8 @@ type Topology struct {
 	Tables    map[schema.Name]shardmap.Placement
 	Pipelines []Pipeline
 
-	mirrored []mirrored
+	mirrored   []mirrored
+	retentions map[schema.Name]shardmap.Retention
 	// fileOrder names the shards, where the file has them in another order than Shards.
 	fileOrder []string
 }

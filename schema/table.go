@@ -22,6 +22,8 @@ type Table struct {
 	Checks      []Check   `json:"checks,omitempty"`
 	Collation   Collation `json:"collation,omitempty"`
 	Comment     string    `json:"comment,omitempty"`
+	// TimeRanges is the placement's By. It is repeated here because it shapes the table on each shard.
+	TimeRanges TimeRanges `json:"time_ranges,omitzero"`
 	// Adopted marks a table that someone else made on the shards. It has no hidden columns.
 	Adopted bool `json:"adopted,omitempty"`
 	// Rows estimates the row count. It is 0 where nothing is known.

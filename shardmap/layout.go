@@ -61,6 +61,9 @@ func (p Placement) Resolve(table *schema.Table, shards []string) (*Layout, error
 	if err != nil {
 		return nil, err
 	}
+	if err := p.checkTimeColumn(table); err != nil {
+		return nil, err
+	}
 	l := &Layout{Spread: p.Spread, Key: key, ShardNames: shards, table: table.Name}
 	if l.LocalIDs, err = p.localColumns(table); err != nil {
 		return nil, err

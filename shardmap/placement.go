@@ -66,6 +66,8 @@ type Placement struct {
 	PartPatterns []string      `json:"parts,omitempty"`
 	// Buckets is a Hash's.
 	Buckets Buckets `json:"buckets,omitzero"`
+	// By divides the rows within each shard by a date. It has no bearing on which shard a row lies on.
+	By schema.TimeRanges `json:"by,omitzero"`
 	// Local names the columns whose ids mean something only on their own shard. Where it is empty
 	// and not nil, the user has said that there are none, even if keys repeat.
 	Local []string `json:"local,omitzero"`
@@ -97,6 +99,9 @@ func (p Placement) String() string {
 	case p.Local == nil:
 		keys = append(keys, p.Spread.String()+": true")
 	}
+	if p.By.Column != "" {
+		keys = append(keys, fmt.Sprintf("by: {%s: %s}", p.By.Period, p.By.Column))
+	}
 	if len(p.Shards) > 0 {
 		keys = append(keys, "shards: ["+strings.Join(p.Shards, ", ")+"]")
 	}
@@ -112,9 +117,10 @@ func (p Placement) String() string {
 	return "{" + strings.Join(keys, ", ") + "}"
 }
 
-// PlacesLike reports whether two placements put every row of a table on the same shards.
+// PlacesLike reports whether two placements put every row of a table on the same shards, and in the same time range.
 func (p Placement) PlacesLike(q Placement) bool {
 	return p.Spread == q.Spread && strings.EqualFold(p.Key, q.Key) && slices.Equal(p.Bounds, q.Bounds) &&
+		p.By.Period == q.By.Period && strings.EqualFold(p.By.Column, q.By.Column) &&
 		p.Group == q.Group && strings.EqualFold(p.Shard, q.Shard) && sameNames(p.Shards, q.Shards) && p.Buckets.Equal(q.Buckets)
 }
 
@@ -202,6 +208,9 @@ func keyWithout(table *schema.Table, column int) *schema.Index {
 
 // CheckKeys fails if the shards could not enforce the keys of a table that Kintsugi creates.
 func (p Placement) CheckKeys(table *schema.Table) error {
+	if err := p.checkTimeKeys(table); err != nil {
+		return err
+	}
 	if table.Adopted || p.Spread == Replicated || p.Spread == Pinned {
 		return nil
 	}
@@ -213,11 +222,7 @@ func (p Placement) CheckKeys(table *schema.Table) error {
 	if index == nil {
 		return nil
 	}
-	key := "unique key " + index.Name
-	if index.Primary {
-		key = "the primary key"
-	}
-	first := table.Columns[index.Columns[0]].Name
+	key, first := describeKey(index), table.Columns[index.Columns[0]].Name
 	if p.Spread == Scattered {
 		return schema.ErrKeyLacksPartitionColumn.Errorf("%v", p.Errorf(table.Name,
 			"no shard could enforce %s on scattered rows; drop the key, or place the table by {hash: %s}", key, first))
@@ -226,6 +231,13 @@ func (p Placement) CheckKeys(table *schema.Table) error {
 		"%s does not contain the shard key %s, so no shard could enforce it; "+
 			"add %[2]s to the key, or place the table by {hash: %s} or {replicated: true}",
 		key, p.Key, first))
+}
+
+func describeKey(index *schema.Index) string {
+	if index.Primary {
+		return "the primary key"
+	}
+	return "unique key " + index.Name
 }
 
 // keyColumn is the ordinal of the shard key, or -1 where the placement has none.
