@@ -124,3 +124,11 @@ func EachScan(r Rel, seen map[*Shared]bool, visit func(*Scan)) {
 		EachScan(input, seen, visit)
 	}
 }
+
+// TimeColumn is the date by which the table is divided into time ranges. It is nil if there is none, or the scan does not read it.
+func (r *Scan) TimeColumn() *Column {
+	if columns := r.ColumnsAt(r.Table.TimeColumn()); columns != nil {
+		return columns[0]
+	}
+	return nil
+}

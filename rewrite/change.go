@@ -70,7 +70,7 @@ func (d *Dialect) MatchKeys(t *schema.Table, columns []int, keys [][]schema.Valu
 	if len(lists[0]) == 0 {
 		return "FALSE"
 	}
-	return "(" + strings.Join(names, ", ") + ") IN (" + d.keyRows(lists, types) + ")"
+	return d.boundDates("("+strings.Join(names, ", ")+") IN ("+d.keyRows(lists, types)+")", t, columns, keys)
 }
 
 // listItem is a literal, except for DuckDB. That takes long over each one, so it gets one string to split.

@@ -17,7 +17,7 @@ func (d *Dialect) CreateTable(t *schema.Table) ([]string, error) {
 		if err := checkStorable(column); err != nil {
 			return nil, err
 		}
-		typ := column.Type
+		typ := d.HeldType(t, field.Ordinal)
 		if field.Weight {
 			typ = schema.Type{Base: schema.LongBlob, NotNull: typ.NotNull}
 		}
@@ -38,7 +38,7 @@ func (d *Dialect) CreateTable(t *schema.Table) ([]string, error) {
 	if d.Engine == schema.MySQL {
 		create += " ENGINE=InnoDB ROW_FORMAT=DYNAMIC"
 	}
-	return append([]string{create}, later...), nil
+	return append(d.partitioned(create, t), later...), nil
 }
 
 func checkStorable(column schema.Column) error {
@@ -255,7 +255,7 @@ func (d *Dialect) RenameTable(from, to *schema.Table) []string {
 			statements = append(statements, "ALTER INDEX IF EXISTS "+d.Identifier(d.StoredIndexName(from, index))+
 				" RENAME TO "+d.Identifier(d.StoredIndexName(to, index)))
 		}
-		return append(statements, rename)
+		return slices.Concat(statements, d.renameCatchAll(from, to), []string{rename})
 	}
 	// DuckDB renames neither an index nor a table that has one.
 	for _, index := range from.Indexes {

@@ -18,6 +18,10 @@ func (d *Dialect) EstimatedRows(t *schema.Table) string {
 		return "SELECT CAST(MAX(table_rows) AS SIGNED) FROM information_schema.tables WHERE table_schema = " + database +
 			" AND table_name = " + d.quoteText(d.StoredName(t))
 	case schema.Postgres:
+		if t.TimeColumn() >= 0 {
+			// Autovacuum counts only the partitions.
+			return "SELECT CAST(SUM(GREATEST(reltuples, 0)) AS BIGINT) FROM " + d.postgresPartitionsOf(t)
+		}
 		return "SELECT CAST(MAX(reltuples) AS BIGINT) FROM pg_class WHERE oid = to_regclass(" + d.quoteText(d.StoredTable(t)) + ")"
 	}
 	return d.CountRows(t)

@@ -10,11 +10,14 @@ import (
 // DuckDB keeps a column's least and greatest value for each group of this many rows, and skips the groups that a filter rules out.
 const rowGroupRows = 122_880
 
-// SortColumn is the column by which a table's rows had best lie: an indexed date, else any date, else the first indexed number.
-// It is -1 where there is none, or the engine finds rows by its indexes.
+// SortColumn is the column by which a table's rows had best lie: that of its time ranges, else an indexed date,
+// else any date, else the first indexed number. It is -1 where there is none, or the engine finds rows by its indexes.
 func (d *Dialect) SortColumn(t *schema.Table) int {
 	if !d.Embedded {
 		return -1
+	}
+	if ordinal := t.TimeColumn(); ordinal >= 0 {
+		return ordinal
 	}
 	var indexed []int
 	for _, index := range t.Indexes {

@@ -83,6 +83,11 @@ func (d *Dialect) StoredIndexName(t *schema.Table, index schema.Index) string {
 	return standIn(table+"_"+name, table+"\x00"+name)
 }
 
+// StoredKey spells the stored columns of an index, in brackets.
+func (d *Dialect) StoredKey(t *schema.Table, index schema.Index) string {
+	return d.keyList(t, index.Columns)
+}
+
 func (d *Dialect) columnName(t *schema.Table, ordinal int) string {
 	column := t.Columns[ordinal]
 	switch {

@@ -153,7 +153,7 @@ func (c *copier) duplicate(err error) error {
 	}
 	line, _ := strconv.Atoi(match[1])
 	for _, index := range c.table.Indexes {
-		if rewrite.Postgres.StoredIndexName(c.table, index) != refusal.ConstraintName {
+		if !c.isBroken(index, refusal) {
 			continue
 		}
 		for _, batch := range c.held {
@@ -167,4 +167,14 @@ func (c *copier) duplicate(err error) error {
 		}
 	}
 	return nil
+}
+
+// isBroken reports whether a refusal is about a key. A partition has its own name for each, so there only the columns tell.
+func (c *copier) isBroken(index schema.Index, refusal *pgconn.PgError) bool {
+	if c.table.TimeColumn() < 0 {
+		return rewrite.Postgres.StoredIndexName(c.table, index) == refusal.ConstraintName
+	}
+	unquoted := strings.NewReplacer(`"`, "")
+	columns, _, _ := strings.Cut(unquoted.Replace(refusal.Detail), "=(")
+	return index.Unique && strings.HasSuffix(columns, unquoted.Replace(rewrite.Postgres.StoredKey(c.table, index)))
 }

@@ -51,6 +51,8 @@ type StageDescription struct {
 	Name     string `json:"name,omitempty"`
 	// Changes names the table that the stage changes. At the router, it sends each row to the shard that holds it.
 	Changes string `json:"changes,omitempty"`
+	// Ranges says which time ranges the stage reads, for each table that has them.
+	Ranges []string `json:"ranges,omitempty"`
 	// SQL holds the stage by dialect, and RepeatSQL the recursive part of a query.
 	SQL           map[string]string `json:"sql"`
 	RepeatSQL     string            `json:"repeat_sql,omitempty"`
@@ -100,7 +102,7 @@ func Describe(p *algebra.Plan, shards []string) *Description {
 		s := StageDescription{
 			Stage: i + 1, Shards: algebra.Pick(shards, append([]int{}, stage.Shards...)), AnyOne: stage.AnyOne, Reads: []int{},
 			Exchange: stage.Exchange.Kind.String(), Name: stage.Exchange.Name, SQL: map[string]string{},
-			EstimatedRows: math.Round(stage.Rows),
+			EstimatedRows: math.Round(stage.Rows), Ranges: describeRanges(stage.Root),
 		}
 		for _, source := range stage.Sources() {
 			s.Reads = unite(s.Reads, []int{slices.Index(p.Stages, source) + 1})
@@ -185,6 +187,9 @@ func (d *Description) Lines() (lines []string) {
 	}
 	for _, s := range d.Stages {
 		lines = append(lines, s.heading)
+		for _, ranges := range s.Ranges {
+			add("ranges", ranges)
+		}
 		for _, dialect := range rewrite.Dialects {
 			if sql := s.SQL[dialect.String()]; sql != "" {
 				add(dialect.String(), sql)

@@ -5,6 +5,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/props"
+	"kintsugi/router/normalize"
 )
 
 // Lookup is a plan that runs whole on one shard, and can be used again with other conditions on its one table.
@@ -36,6 +37,7 @@ func LookupOf(plan *algebra.Plan) *Lookup {
 
 // With is the plan under other conditions. It is nil if they need several shards, or more than a shard can do.
 func (l *Lookup) With(conds []algebra.Expr, options Options) *algebra.Plan {
+	conds = normalize.WithDateBounds(l.scan, conds)
 	at := placeOf(l.scan).pruned(conds)
 	if !at.onOneShard() || len(conds) == 0 || slices.ContainsFunc(conds, props.Immovable) || slices.ContainsFunc(conds, algebra.IsConst) {
 		return nil
