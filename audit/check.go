@@ -55,6 +55,7 @@ func Check(ctx context.Context, topology *config.Topology, cluster *backends.Clu
 	}
 	current := store.Catalog()
 	c.checkTables(ctx, current)
+	c.checkTimeRanges(ctx, store)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -71,7 +71,7 @@ func driftOf(dialect *rewrite.Dialect, table *schema.Table, listing map[schema.N
 	}
 	fields := dialect.StoredFields(table)
 	for _, field := range fields {
-		want := table.Columns[field.Ordinal].Type
+		want := dialect.HeldType(table, field.Ordinal)
 		switch at := found.Ordinal(field.Name); {
 		case at < 0:
 			differences = append(differences, "column "+field.Name+" is missing")

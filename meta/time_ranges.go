@@ -46,6 +46,13 @@ func (c *Conn) HasRowsWithin(ctx context.Context, table *schema.Table, spans ...
 	return len(rows) > 0, err
 }
 
+// WasWritten reports whether a table has rows on the shard, or may have had any since it got its storage key.
+func (c *Conn) WasWritten(ctx context.Context, table *schema.Table, key string) (bool, error) {
+	rows, err := c.Query(ctx, "SELECT 1 WHERE EXISTS (SELECT 1 FROM "+c.identifier(TableName)+" WHERE "+c.slotsOf([]string{key})+
+		") OR EXISTS (SELECT 1 FROM "+c.Shard.Dialect().StoredTable(table)+")", NumberType)
+	return len(rows) > 0, err
+}
+
 // ExecImpatiently runs DDL outside any transaction, and waits only so long for those who use its table.
 func (c *Conn) ExecImpatiently(ctx context.Context, patience time.Duration, statements ...string) error {
 	limit, restore := c.Shard.Dialect().LimitLockWait(patience)

@@ -91,17 +91,18 @@ func (r *Router) Database() string { return r.topology.Database }
 // Tables lists the tables that can be served, in order of name.
 func (r *Router) Tables() []*schema.Table { return r.store.Catalog().Tables() }
 
-// StartPipelines runs the topology's pipelines until stop is called, which must come before Close.
+// StartPipelines runs the topology's pipelines, and the upkeep of time ranges, until stop is called, which must come before Close.
 func (r *Router) StartPipelines(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	stopPipelines := r.pipelines.Start(ctx)
-	var attaching sync.WaitGroup
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { r.store.KeepRanges(ctx) })
 	if r.topology.HasMirrors() {
-		attaching.Go(func() { r.maintainer.KeepAttached(ctx) })
+		upkeep.Go(func() { r.maintainer.KeepAttached(ctx) })
 	}
 	return func() {
 		cancel()
-		attaching.Wait()
+		upkeep.Wait()
 		stopPipelines()
 	}
 }

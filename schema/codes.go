@@ -155,6 +155,7 @@ var (
 	ErrTooDeep                        = Code{1473, "HY000"} // ER_TOO_HIGH_LEVEL_OF_NESTING_FOR_SELECT
 	ErrKeyLacksPartitionColumn        = Code{1503, "HY000"} // ER_UNIQUE_KEY_NEED_ALL_FIELDS_IN_PF
 	ErrNoSuchPartition                = Code{1507, "HY000"} // ER_DROP_PARTITION_NON_EXISTENT
+	ErrPartitionExists                = Code{1517, "HY000"} // ER_SAME_NAME_PARTITION
 	ErrWrongValue                     = Code{1525, "HY000"} // ER_WRONG_VALUE
 	ErrNoSuchEvent                    = Code{1539, "HY000"} // ER_EVENT_DOES_NOT_EXIST
 	ErrInTransaction                  = Code{1568, "25001"} // ER_CANT_CHANGE_TX_CHARACTERISTICS

@@ -47,6 +47,8 @@ type committer struct {
 	// slot is the one of its tables' versions that the commit fills. Counted says that it has done so with its permits.
 	slot    int
 	counted bool
+	// patience, where set, shortens the waits for those who read the tables that the write defines.
+	patience time.Duration
 }
 
 func (c *committer) run(ctx context.Context) error {
@@ -78,12 +80,15 @@ func (c *committer) commitAlone(ctx context.Context) error {
 		return nil
 	}
 	if slices.ContainsFunc(parts, func(part *participant) bool { return len(part.steps) > 0 }) {
-		admit, err := w.store.readers.exclude(ctx, w.ddl.defines)
+		admit, err := w.store.readers.excludeWithin(ctx, w.ddl.defines, cmp.Or(c.patience, LockTimeout))
 		if err != nil {
 			return err
 		}
 		defer admit()
 		if err := c.giveNotice(ctx, parts); err != nil {
+			return err
+		}
+		if err := c.awaitIdleRanges(ctx, parts); err != nil {
 			return err
 		}
 	}
@@ -198,6 +203,9 @@ func (c *committer) prepare(ctx context.Context, part *participant) (*meta.Recor
 	conn, r := part.conn(), part.record(meta.Ready)
 	direct, logged := part.takeHeld()
 	part.held = logged
+	if err := part.makeRanges(ctx, conn, w.arrivals(direct, logged)); err != nil {
+		return nil, err
+	}
 	if err := applyChanges(ctx, conn, direct); err != nil {
 		return nil, err
 	}

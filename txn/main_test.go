@@ -186,13 +186,16 @@ func (r *rig) state() string {
 	}
 	for _, table := range r.Catalog().Tables() {
 		fmt.Fprintln(&out, table.Name, table.Adopted, table.Columns, table.Indexes, r.stored(table.QualifiedName()))
+		if table.TimeColumn() >= 0 {
+			fmt.Fprintln(&out, r.ranges(table.QualifiedName()))
+		}
 	}
 	for shard, backend := range r.cluster.Shards {
 		engine := backend.Dialect()
 		objects := r.query(shard, map[schema.Engine]string{
 			schema.MySQL: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() UNION " +
 				"SELECT CONCAT(table_name, ' ', index_name) FROM information_schema.statistics WHERE table_schema = DATABASE()",
-			schema.Postgres: "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace",
+			schema.Postgres: "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace AND NOT relispartition",
 			schema.DuckDB: "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() UNION " +
 				"SELECT index_name FROM duckdb_indexes() WHERE database_name = current_database()",
 		}[engine.Engine], text)

@@ -186,6 +186,8 @@ type participant struct {
 	undo, steps []string
 	// privilegeChecks take the same privileges as the steps, and change nothing.
 	privilegeChecks []string
+	// rangesRefused says that the write has failed to make a time range there, and does not try again.
+	rangesRefused bool
 }
 
 // conn is nil until the write has connected to the shard.

@@ -91,6 +91,16 @@ func (r *readers) exclude(ctx context.Context, names []schema.Name) (admit func(
 	return admit, nil
 }
 
+// excludeWithin is exclude for one who waits only so long.
+func (r *readers) excludeWithin(ctx context.Context, names []schema.Name, patience time.Duration) (admit func(), err error) {
+	if patience < LockTimeout {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, patience, meta.LockTimedOut(names[0]))
+		defer cancel()
+	}
+	return r.exclude(ctx, names)
+}
+
 func (r *readers) doubts(names []schema.Name) (total int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -121,9 +121,10 @@ func takeSteps(ctx context.Context, conn *meta.Conn, r meta.Record, resumed bool
 	return nil
 }
 
-// isGone reports whether MySQL refused to drop or rename a thing because that has been done.
+// isGone reports whether MySQL refused to drop, rename or split a thing because that has been done.
 func isGone(err error) bool {
-	return schema.HasCode(err, schema.ErrTableExists, schema.ErrCannotDrop, schema.ErrFileNotFound, schema.ErrNoSuchTable)
+	return schema.HasCode(err, schema.ErrTableExists, schema.ErrCannotDrop, schema.ErrFileNotFound, schema.ErrNoSuchTable,
+		schema.ErrNoSuchPartition, schema.ErrPartitionExists)
 }
 
 // discardWrite clears away a write that was not decided.

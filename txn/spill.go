@@ -60,6 +60,7 @@ func (w *Write) spill(ctx context.Context) error {
 		part           *participant
 		link           *meta.Conn
 		direct, logged []*change
+		arrivals       []arrival
 	}
 	var moves []move
 	for _, part := range w.participants {
@@ -75,12 +76,15 @@ func (w *Write) spill(ctx context.Context) error {
 		}
 		direct, logged := part.takeHeld()
 		part.spills = append(part.spills, spill{firstPart: part.parts, last: part.last})
-		moves = append(moves, move{part, part.conn(), direct, logged})
+		moves = append(moves, move{part, part.conn(), direct, logged, w.arrivals(direct, logged)})
 	}
 	done := make(chan error, 1)
 	w.heldBytes, w.spilling = 0, done
 	go func() {
 		done <- inParallel(moves, func(m move) error {
+			if err := m.part.makeRanges(w.background, m.link, m.arrivals); err != nil {
+				return err
+			}
 			if err := applyChanges(w.background, m.link, m.direct); err != nil {
 				return err
 			}

@@ -16,6 +16,8 @@ type Touched struct {
 	Shadow *schema.Table
 	// Each changed row lies in one of the Regions.
 	Regions []Region
+	// Expired, where set, is the days whose rows go. The write's connections show some of them until the commit.
+	Expired *schema.DaySpan
 }
 
 // Region is the rows that have each of some columns within an extent.
@@ -31,7 +33,8 @@ const mostExtentValues = 30_000
 type Extent struct {
 	Type schema.Type
 	// Values is nil if there are none, or too many.
-	Values          []schema.Value
+	Values []schema.Value
+	// With a Greatest and no Least, the range is open below.
 	Least, Greatest schema.Value
 	HasNull         bool
 	// seen is nil once there are too many.
@@ -86,6 +89,9 @@ func (w *Write) noteTouched() {
 }
 
 func (t *target) touch(c *change) {
+	if t.touched.Expired != nil {
+		return // rangeJob.expire has set the region, and the write does nothing else to the rows.
+	}
 	columns := c.Key
 	if c.Kind == inserting {
 		columns = t.locatingColumns()

@@ -105,6 +105,7 @@ func (a *advisor) movesFor(q *query) (moves []move) {
 			placements = append(placements, shardmap.Placement{Spread: shardmap.Replicated, Shards: shards})
 		}
 		for _, placement := range placements {
+			placement.By = scan.Table.TimeRanges
 			layout, err := placement.Resolve(scan.Table, scan.Layout.ShardNames)
 			if err == nil && !scan.Table.Adopted && placement.CheckKeys(scan.Table) == nil {
 				moves = append(moves, move{scan.Table, placement, layout})

@@ -143,6 +143,9 @@ func (j *job) analyze(ctx context.Context, written sqlparser.TableName) error {
 		if err := j.Write.DDL().Sort(ctx, name); err != nil {
 			return err
 		}
+		if err := j.Write.DDL().UpdateRanges(ctx, name); err != nil {
+			return err
+		}
 	}
 	if err = j.Store.Analyze(ctx, name); catalog.IsMissing(err) {
 		report("Error", err.Error())

@@ -41,6 +41,9 @@ tables:
   tariffs: {replicated: true, writable: true}
   notes: {scattered: true, writable: true}
   payments: {modulo: cart, writable: true}
+  timed: {hash: user_id, by: {month: at}}
+  stamped: {scattered: true, by: {week: at}}
+  kept: {hash: id, by: {month: at}, retain: 13 months}
   rates: {shard: s2, writable: true}
 `
 

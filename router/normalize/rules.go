@@ -51,7 +51,7 @@ var treeRules = []rule{
 	// whole groups, and never passes a limit. One that rejects NULL makes an outer join inner, as it drops all unmatched rows.
 	{"push-filters", stateless(func(r algebra.Rel) algebra.Rel { return pushFilters(r, nil) })},
 
-	// A condition such as YEAR(at) = 2024 on a table with time ranges gains the bounds on the date itself that follow
+	// A condition such as TO_DAYS(at) > 739000 on a table with time ranges gains the bounds on the date itself that follow
 	// from it, by which the shards skip ranges. The condition stays, and every row that passes it lies within the bounds.
 	{"bound-dates", stateless(boundDates)},
 

@@ -158,7 +158,9 @@ func within(e algebra.Expr, extent *txn.Extent, slack uint64) algebra.Expr {
 	count := uint64(len(extent.Values))
 	isDense := least.Kind() == schema.KindInt && count > 2 && uint64(greatest.Int()-least.Int()) < slack*count
 	switch {
+	case greatest.IsNull():
 	case least.IsNull():
+		conds = append(conds, functions.Must("<=", e, algebra.NewConst(greatest, extent.Type)))
 	case extent.Values == nil || isDense:
 		from := functions.Must(">=", e, algebra.NewConst(least, extent.Type))
 		conds = append(conds, functions.And(from, functions.Must("<=", e, algebra.NewConst(greatest, extent.Type))))

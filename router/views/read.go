@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
+	"kintsugi/algebra/props"
 	"kintsugi/backends"
 	"kintsugi/ingest"
 	"kintsugi/merge"
@@ -15,15 +17,25 @@ import (
 	"kintsugi/schema"
 )
 
-// reader runs a plan over the sources, as they are before a write or after it.
-type reader func(context.Context, *algebra.Plan) (backends.Batches, error)
+// reader gives the rows of a query over the sources, as they are before a write or after it.
+type reader func(context.Context, algebra.Rel, []*algebra.Column) (backends.Batches, error)
 
-// committed needs no guard against DDL or half a commit: both would hold the view's lock.
-func (m *maintenance) committed(ctx context.Context, stages *algebra.Plan) (backends.Batches, error) {
+func (m *maintenance) committed(ctx context.Context, rel algebra.Rel, columns []*algebra.Column) (backends.Batches, error) {
+	return m.query(ctx, m.runAlone, rel, columns)
+}
+
+func (m *maintenance) written(ctx context.Context, rel algebra.Rel, columns []*algebra.Column) (backends.Batches, error) {
+	return m.query(ctx, m.runInWrite, m.asWritten(rel), columns)
+}
+
+type runner func(context.Context, *algebra.Plan) (backends.Batches, error)
+
+// runAlone needs no guard against DDL or half a commit: both would hold the view's lock.
+func (m *maintenance) runAlone(ctx context.Context, stages *algebra.Plan) (backends.Batches, error) {
 	return merge.Run(ctx, m.cluster, stages, merge.Settings{})
 }
 
-func (m *maintenance) written(ctx context.Context, stages *algebra.Plan) (rows backends.Batches, err error) {
+func (m *maintenance) runInWrite(ctx context.Context, stages *algebra.Plan) (rows backends.Batches, err error) {
 	var shards []int
 	for _, stage := range stages.Stages {
 		shards = append(shards, stage.Shards...)
@@ -39,7 +51,7 @@ func (m *maintenance) written(ctx context.Context, stages *algebra.Plan) (rows b
 // eachGroup visits the groups of the rows that pass some conditions. The visitor copies one that it keeps.
 func (m *maintenance) eachGroup(ctx context.Context, read reader, conds []algebra.Expr, visit func(group) error) error {
 	rel, columns := m.grouping(conds...)
-	rows, err := m.query(ctx, read, m.overShadows(rel), columns)
+	rows, err := read(ctx, rel, columns)
 	if err != nil {
 		return err
 	}
@@ -58,14 +70,14 @@ func (m *maintenance) eachGroup(ctx context.Context, read reader, conds []algebr
 }
 
 // query plans again, more cautiously, where a shard or the router's memory cannot take the first plan.
-func (m *maintenance) query(ctx context.Context, read reader, rel algebra.Rel, columns []*algebra.Column) (backends.Batches, error) {
+func (m *maintenance) query(ctx context.Context, run runner, rel algebra.Rel, columns []*algebra.Column) (backends.Batches, error) {
 	options := plan.Options{Dialects: m.cluster.Dialects(), Warehouse: m.warehouse, RouterBytes: float64(m.cluster.Budget.Engine() / 2)}
 	for {
 		stages, err := plan.Build(ctx, rel, columns, options)
 		if err != nil {
 			return nil, err
 		}
-		rows, err := read(ctx, stages)
+		rows, err := run(ctx, stages)
 		switch {
 		case errors.Is(err, merge.ErrCannotSend) && !options.KeepAtRouter:
 			options.KeepAtRouter = true
@@ -77,13 +89,19 @@ func (m *maintenance) query(ctx context.Context, read reader, rel algebra.Rel, c
 	}
 }
 
-// overShadows reads a table that is being loaded from where its rows lie until the commit.
-func (m *maintenance) overShadows(r algebra.Rel) algebra.Rel {
+// asWritten reads a table that is being loaded from where its rows lie until the commit, and leaves out the rows that expire with it.
+func (m *maintenance) asWritten(r algebra.Rel) algebra.Rel {
 	scan, ok := r.(*algebra.Scan)
 	if !ok {
-		return algebra.MapInputs(r, m.overShadows)
+		return algebra.MapInputs(r, m.asWritten)
 	}
-	shadow := m.touched[scan.Table.QualifiedName()].Shadow
+	touched := m.touched[scan.Table.QualifiedName()]
+	if touched.Expired != nil {
+		date := scan.TimeColumn()
+		kept := props.WithinDays(date, schema.DaySpan{From: touched.Expired.Until, Until: schema.EndOfDays})
+		return algebra.Where(scan, functions.Or(kept, functions.Must("is null", date)))
+	}
+	shadow := touched.Shadow
 	if shadow == nil {
 		return scan
 	}
