@@ -2,12 +2,15 @@ package dml_test
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/go-sql-driver/mysql"
 
 	"kintsugi/testenv"
 )
@@ -159,6 +162,24 @@ func TestANewOrRebuiltTableHasItsRanges(t *testing.T) {
 	c.run("UPDATE timed SET at = '2020-05-05' WHERE user_id < 20", "ALTER TABLE timed MODIFY filler TEXT")
 	c.wantFinding("timed", "ok: is divided by the month of at, into up to 4 ranges")
 	c.want("SELECT COUNT(*) c FROM timed WHERE YEAR(at) = 2021", "c\n\"70\"")
+}
+
+func TestLoadingAndDumpingATableWithRanges(t *testing.T) {
+	c, _ := serve(t, "mpe", "shop")
+	c.run("CREATE TABLE timed (user_id INT, at DATE, PRIMARY KEY (user_id, at))")
+	var file strings.Builder
+	for id := range 60 {
+		fmt.Fprintf(&file, "%d\t2021-%02d-28\n", id, 1+id/20)
+	}
+	mysql.RegisterReaderHandler("timed", func() io.Reader { return strings.NewReader(file.String()) })
+	const load = "LOAD DATA LOCAL INFILE 'Reader::timed' REPLACE INTO TABLE timed"
+	c.run(load, "OPTIMIZE TABLE timed", "DELETE FROM timed WHERE user_id % 2", load)
+	c.want("SELECT COUNT(*) c FROM timed WHERE at = '2021-02-28'", "c\n\"20\"")
+
+	var name, create string
+	check(t, c.QueryRowContext(t.Context(), "SHOW CREATE TABLE timed").Scan(&name, &create))
+	c.run(strings.Replace(create, "`timed`", "restored", 1), "INSERT INTO restored SELECT * FROM timed", "OPTIMIZE TABLE restored")
+	c.wantFinding("restored", "ok: is divided by the month of at, into up to 3 ranges")
 }
 
 func TestCheckFindsForeignPartitions(t *testing.T) {
