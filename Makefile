@@ -13,7 +13,7 @@ PACKAGES ?= ./...
 
 export CGO_ENABLED := 1
 
-.PHONY: build install dist demo test test-planner test-servers test-clients bench bench-memory chaos soak race lint lint-compose clean
+.PHONY: build install dist demo test test-planner test-servers test-clients bench bench-memory chaos soak race lint lint-compose console-libraries clean
 
 build:
 	go build -tags $(TAGS) -ldflags '$(STAMP)' -o bin/kintsugi ./cmd/kintsugi
@@ -93,6 +93,10 @@ lint-compose: $(COMPOSE)
 
 $(TOOLS)/compose/bin/docker-compose:
 	micromamba create --yes --quiet --prefix $(TOOLS)/compose --channel conda-forge docker-compose
+
+# Only this needs Node.js. Its output is committed.
+console-libraries:
+	cd console/libraries && npm ci && node build.js
 
 clean:
 	rm -rf bin dist

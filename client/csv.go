@@ -9,16 +9,16 @@ import (
 // csvPrinter tells NULL, an empty field, from the empty text, a quoted one. encoding/csv cannot.
 type csvPrinter struct {
 	out     *bufio.Writer
-	columns []column
+	columns []Column
 	guard   bool
 }
 
-func newCSVPrinter(out *bufio.Writer, columns []column, guard bool) printer {
-	csvPrinter{out, make([]column, len(columns)), guard}.row(names(columns))
+func newCSVPrinter(out *bufio.Writer, columns []Column, guard bool) Printer {
+	csvPrinter{out, make([]Column, len(columns)), guard}.Row(names(columns))
 	return csvPrinter{out, columns, guard}
 }
 
-func (p csvPrinter) row(cells []sql.NullString) {
+func (p csvPrinter) Row(cells []sql.NullString) {
 	fields := make([]string, len(cells))
 	for i, cell := range cells {
 		field := cell.String
@@ -33,4 +33,4 @@ func (p csvPrinter) row(cells []sql.NullString) {
 	_, _ = p.out.WriteString(strings.Join(fields, ",") + "\n")
 }
 
-func (csvPrinter) end() {}
+func (csvPrinter) End() {}

@@ -13,38 +13,38 @@ import (
 type jsonPrinter struct {
 	inArray bool
 	out     *bufio.Writer
-	columns []column
+	columns []Column
 	keys    []string
 	started bool
 }
 
-func newJSONPrinter(out *bufio.Writer, columns []column) printer {
+func newJSONPrinter(out *bufio.Writer, columns []Column) Printer {
 	_ = out.WriteByte('[')
 	return &jsonPrinter{inArray: true, out: out, columns: columns, keys: distinctNames(columns)}
 }
 
-func newJSONLinesPrinter(out *bufio.Writer, columns []column) printer {
+func newJSONLinesPrinter(out *bufio.Writer, columns []Column) Printer {
 	return &jsonPrinter{out: out, columns: columns, keys: distinctNames(columns)}
 }
 
 // distinctNames numbers the repeats of a name, since a reader of JSON would keep only one of them.
-func distinctNames(columns []column) []string {
+func distinctNames(columns []Column) []string {
 	taken, seen := map[string]bool{}, map[string]bool{}
 	for _, c := range columns {
-		taken[c.name] = true
+		taken[c.Name] = true
 	}
 	keys := make([]string, len(columns))
 	for i, c := range columns {
-		keys[i] = c.name
-		for n := 2; seen[c.name] && taken[keys[i]]; n++ {
-			keys[i] = fmt.Sprintf("%s_%d", c.name, n)
+		keys[i] = c.Name
+		for n := 2; seen[c.Name] && taken[keys[i]]; n++ {
+			keys[i] = fmt.Sprintf("%s_%d", c.Name, n)
 		}
-		seen[c.name], taken[keys[i]] = true, true
+		seen[c.Name], taken[keys[i]] = true, true
 	}
 	return keys
 }
 
-func (p *jsonPrinter) row(cells []sql.NullString) {
+func (p *jsonPrinter) Row(cells []sql.NullString) {
 	line := p.out.AvailableBuffer()
 	if p.inArray {
 		if p.started {
@@ -73,7 +73,7 @@ func (p *jsonPrinter) row(cells []sql.NullString) {
 	_, _ = p.out.Write(line)
 }
 
-func (p *jsonPrinter) end() {
+func (p *jsonPrinter) End() {
 	if p.started {
 		_ = p.out.WriteByte('\n')
 	}

@@ -29,18 +29,24 @@ const (
 	Arrow     Format = "arrow"
 )
 
-// printer writes one result. A failed write shows when the buffer is flushed.
-type printer interface {
-	row(cells []sql.NullString)
-	end()
+// Printer takes the rows of one result. The cells of a row are overwritten by the next.
+type Printer interface {
+	Row(cells []sql.NullString)
+	// End is not called for a result that broke off, so that it cannot pass for a whole one.
+	End()
 }
 
-var printers = map[Format]func(*bufio.Writer, []column) printer{
+var printers = map[Format]func(*bufio.Writer, []Column) Printer{
 	Table:     newTablePrinter,
-	CSV:       func(out *bufio.Writer, columns []column) printer { return newCSVPrinter(out, columns, true) },
-	RawCSV:    func(out *bufio.Writer, columns []column) printer { return newCSVPrinter(out, columns, false) },
+	CSV:       func(out *bufio.Writer, columns []Column) Printer { return newCSVPrinter(out, columns, true) },
+	RawCSV:    func(out *bufio.Writer, columns []Column) Printer { return newCSVPrinter(out, columns, false) },
 	JSON:      newJSONPrinter,
 	JSONLines: newJSONLinesPrinter,
+}
+
+// NewPrinter is for the formats of text. A failed write shows when the buffer is flushed.
+func (f Format) NewPrinter(out *bufio.Writer, columns []Column) Printer {
+	return printers[f](out, columns)
 }
 
 // Set reads a format's name.
@@ -68,9 +74,15 @@ const (
 	document
 )
 
-type column struct {
-	name  string
+// Column is one of a result.
+type Column struct {
+	Name  string
 	class class
+}
+
+// Kind is text, number, temporal, binary or document.
+func (c Column) Kind() string {
+	return [...]string{text: "text", number: "number", temporal: "temporal", binary: "binary", document: "document"}[c.class]
 }
 
 func baseOf(t *sql.ColumnType) schema.Base {
@@ -103,12 +115,26 @@ func Print(ctx context.Context, out io.Writer, db *sql.DB, statements string, fo
 	}
 	buffer := bufio.NewWriter(out)
 	return eachResult(ctx, db, statements, func(rows *sql.Rows, types []*sql.ColumnType) error {
-		return errors.Join(printResult(buffer, rows, columnsOf(types), format), buffer.Flush())
+		columns := columnsOf(types)
+		return errors.Join(printResult(rows, columns, format.NewPrinter(buffer, columns)), buffer.Flush())
 	})
 }
 
+// Read runs a statement, and hands its rows, if it has any columns, to a printer.
+func Read(ctx context.Context, conn *sql.Conn, statement string, newPrinter func([]Column) Printer) error {
+	return eachResult(ctx, conn, statement, func(rows *sql.Rows, types []*sql.ColumnType) error {
+		columns := columnsOf(types)
+		return printResult(rows, columns, newPrinter(columns))
+	})
+}
+
+// querier is a pool of connections, or one of them.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
 // eachResult visits the results that have columns.
-func eachResult(ctx context.Context, db *sql.DB, statements string, visit func(*sql.Rows, []*sql.ColumnType) error) error {
+func eachResult(ctx context.Context, db querier, statements string, visit func(*sql.Rows, []*sql.ColumnType) error) error {
 	rows, err := db.QueryContext(ctx, statements)
 	if err != nil {
 		return err
@@ -142,26 +168,25 @@ func eachRow(rows *sql.Rows, width int, visit func(values []any) error) error {
 	return rows.Err()
 }
 
-func columnsOf(types []*sql.ColumnType) []column {
-	columns := make([]column, len(types))
+func columnsOf(types []*sql.ColumnType) []Column {
+	columns := make([]Column, len(types))
 	for i, t := range types {
-		columns[i] = column{t.Name(), classOf(t)}
+		columns[i] = Column{t.Name(), classOf(t)}
 	}
 	return columns
 }
 
-func printResult(out *bufio.Writer, rows *sql.Rows, columns []column, format Format) error {
-	p, cells := printers[format](out, columns), make([]sql.NullString, len(columns))
+func printResult(rows *sql.Rows, columns []Column, p Printer) error {
+	cells := make([]sql.NullString, len(columns))
 	err := eachRow(rows, len(columns), func(values []any) error {
 		for i, value := range values {
 			cells[i] = sql.NullString{String: spell(value, columns[i].class), Valid: value != nil}
 		}
-		p.row(cells)
+		p.Row(cells)
 		return nil
 	})
-	// A result that broke off gets no ending, so that it cannot pass for a whole one.
 	if err == nil {
-		p.end()
+		p.End()
 	}
 	return err
 }

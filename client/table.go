@@ -19,23 +19,23 @@ const (
 
 type tablePrinter struct {
 	out     *bufio.Writer
-	columns []column
+	columns []Column
 	widths  []int
 	// held has the heading and the first rows. Each cell is a list of lines.
 	held [][][]string
 	rows int
 }
 
-func newTablePrinter(out *bufio.Writer, columns []column) printer {
+func newTablePrinter(out *bufio.Writer, columns []Column) Printer {
 	p := &tablePrinter{out: out, columns: columns, widths: make([]int, len(columns))}
 	p.held = append(p.held, cellLines(names(columns)))
 	return p
 }
 
-func names(columns []column) []sql.NullString {
+func names(columns []Column) []sql.NullString {
 	cells := make([]sql.NullString, len(columns))
 	for i, c := range columns {
-		cells[i] = sql.NullString{String: c.name, Valid: true}
+		cells[i] = sql.NullString{String: c.Name, Valid: true}
 	}
 	return cells
 }
@@ -51,7 +51,7 @@ func cellLines(cells []sql.NullString) [][]string {
 	return lines
 }
 
-func (p *tablePrinter) row(cells []sql.NullString) {
+func (p *tablePrinter) Row(cells []sql.NullString) {
 	if p.rows++; p.held == nil {
 		p.write(cellLines(cells))
 		return
@@ -61,7 +61,7 @@ func (p *tablePrinter) row(cells []sql.NullString) {
 	}
 }
 
-func (p *tablePrinter) end() {
+func (p *tablePrinter) End() {
 	if p.held != nil {
 		p.release()
 	}

@@ -1,14 +1,12 @@
-// Package console is the web page for operators, and the small JSON interface behind it.
+// Package console is the web page for analysts and operators, and the small JSON interface behind it.
 //
 // It logs in at the router's own MySQL address, and runs SQL there. So an account
 // has the same rights and limits here as in any other client.
 package console
 
 import (
-	"embed"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"net/http"
 	"strings"
 
@@ -18,12 +16,6 @@ import (
 	"kintsugi/router/endpoint"
 )
 
-//go:embed page
-var files embed.FS
-
-// policy lets the page load nothing from elsewhere, and run no script but its own files.
-const policy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-
 // Console serves one router.
 type Console struct {
 	router *router.Router
@@ -31,7 +23,7 @@ type Console struct {
 	// address is where this process reaches its own MySQL listener.
 	address  string
 	version  string
-	sessions sessions
+	tabs     tabs
 	browsers browsers
 	census   census
 }
@@ -39,14 +31,20 @@ type Console struct {
 // Attach puts a console on a server's HTTP address. Close it before the router.
 func Attach(server *endpoint.Server, r *router.Router, version string) *Console {
 	c := &Console{router: r, server: server, address: client.OnThisMachine(server.Addr()), version: version, browsers: newBrowsers()}
-	page, _ := fs.Sub(files, "page") // The name is valid.
 	routes := http.NewServeMux()
-	routes.Handle("GET /", http.FileServerFS(page))
+	routes.Handle("GET /", pageFiles())
+	routes.HandleFunc("GET /{$}", serveIndex)
 	routes.HandleFunc("POST /api/session", c.signIn)
 	routes.Handle("DELETE /api/session", c.signedIn(c.signOut))
 	routes.Handle("GET /api/overview", c.signedIn(c.overview))
-	routes.Handle("GET /api/statements/{id}", c.signedIn(c.statement))
-	routes.Handle("POST /api/sql", c.signedIn(c.runSQL))
+	routes.Handle("GET /api/statements/{id}", c.signedIn(c.showStatement))
+	routes.Handle("DELETE /api/statements/{id}", c.signedIn(c.stopStatement))
+	routes.Handle("POST /api/run", c.signedIn(c.startRun))
+	routes.Handle("GET /api/run", c.signedIn(c.followRun))
+	routes.Handle("DELETE /api/run", c.signedIn(c.stopRun))
+	routes.Handle("POST /api/ask", c.signedIn(c.ask))
+	routes.Handle("POST /api/download", c.signedIn(c.offerDownload))
+	routes.HandleFunc("GET /api/download/{ticket}", c.sendDownload)
 	guarded := http.NewCrossOriginProtection().Handler(routes)
 	server.Handle("/", http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
@@ -57,16 +55,16 @@ func Attach(server *endpoint.Server, r *router.Router, version string) *Console 
 	return c
 }
 
-// Close ends the sessions, and the counting of rows.
+// Close signs out every tab, and ends the counting of rows.
 func (c *Console) Close() {
-	c.sessions.close()
+	c.tabs.close()
 	c.census.close()
 }
 
 // visit is a request of an account, as that is now.
 type visit struct {
 	*http.Request
-	session *session
+	tab     *tab
 	account config.User
 }
 
@@ -75,13 +73,13 @@ func (v visit) admin() bool { return v.account.Role == config.Admin }
 // signedIn takes the token from a header, which no other site can make a browser send.
 func (c *Console) signedIn(handle func(http.ResponseWriter, visit)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if s := c.sessions.find(strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")); s != nil {
-			now, exists := c.server.Account(s.account.Name)
-			if exists && now.Password == s.account.Password && now.PasswordHash == s.account.PasswordHash {
-				handle(w, visit{request, s, now})
+		if t := c.tabs.find(strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")); t != nil {
+			now, exists := c.server.Account(t.account.Name)
+			if exists && now.Password == t.account.Password && now.PasswordHash == t.account.PasswordHash {
+				handle(w, visit{request, t, now})
 				return
 			}
-			c.sessions.end(s)
+			c.tabs.end(t)
 		}
 		refuse(w, http.StatusUnauthorized, "The session has ended; sign in again.")
 	})

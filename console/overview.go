@@ -1,32 +1,41 @@
 package console
 
 import (
-	"context"
+	"fmt"
+	"hash/fnv"
 	"net/http"
-	"sync"
 	"time"
 
+	"kintsugi/algebra"
+	"kintsugi/catalog"
 	"kintsugi/router"
-	"kintsugi/router/activity"
-	"kintsugi/router/plan"
+	"kintsugi/router/session"
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
 
-// overview is all that the page polls for. A reader sees only its own tables and statements, and no addresses or pipelines.
+// overview is all that the page polls for. A reader sees only its own tables and statements, and no addresses.
 type overview struct {
 	Database    string      `json:"database"`
 	Version     string      `json:"version"`
 	User        string      `json:"user"`
 	Role        string      `json:"role"`
+	Draining    bool        `json:"draining"`
 	Connections int         `json:"connections"`
 	Waiting     int         `json:"waiting"`
 	Memory      int64       `json:"memory"`
 	Spilled     int64       `json:"spilled"`
 	Shards      []shard     `json:"shards"`
 	Tables      []table     `json:"tables"`
-	Pipelines   []pipeline  `json:"pipelines"`
 	Statements  []statement `json:"statements"`
+	// Counted is when the rows of the Tables were.
+	Counted time.Time `json:"counted,omitzero"`
+	// Catalog changes whenever the page should list the tables again.
+	Catalog    string          `json:"catalog"`
+	Connection connectionState `json:"connection"`
+	Download   *downloadState  `json:"download,omitempty"`
+	// Operations is only for an admin.
+	Operations *operations `json:"operations,omitempty"`
 }
 
 type shard struct {
@@ -44,84 +53,59 @@ type replica struct {
 	LeftOut         string  `json:"left_out,omitempty"`
 }
 
+// name is that of a table or a view, as SQL has it.
+type name struct {
+	Database string `json:"database"`
+	Name     string `json:"name"`
+}
+
 type table struct {
-	Name      string `json:"name"`
+	name
 	Placement string `json:"placement"`
 	Adopted   bool   `json:"adopted"`
-	// Spread says that the shards hold parts, so that their counts add up.
-	Spread bool    `json:"spread"`
-	Copied bool    `json:"copied"`
-	Rows   []int64 `json:"rows"`
-	Fault  string  `json:"fault,omitempty"`
+	// Copied says that each part is the whole table.
+	Copied bool   `json:"copied"`
+	Parts  []part `json:"parts"`
+	Fault  string `json:"fault,omitempty"`
 }
 
-type pipeline struct {
-	Name            string   `json:"name"`
-	State           string   `json:"state"`
-	LagMilliseconds *float64 `json:"lag"`
-	Changes         int64    `json:"changes"`
-	LastError       string   `json:"last_error,omitempty"`
-}
-
-type statement struct {
-	ID           string            `json:"id"`
-	User         string            `json:"user"`
-	SQL          string            `json:"sql"`
-	State        string            `json:"state"`
-	Writes       bool              `json:"writes"`
-	Began        time.Time         `json:"began"`
-	Milliseconds float64           `json:"milliseconds"`
-	Queued       float64           `json:"queued"`
-	Rows         int64             `json:"rows"`
-	Retries      int               `json:"retries"`
-	Hedged       bool              `json:"hedged"`
-	Error        string            `json:"error,omitempty"`
-	Plan         *plan.Description `json:"plan,omitempty"`
+type part struct {
+	Shard string `json:"shard"`
+	// Rows is negative where the shard did not answer.
+	Rows int64 `json:"rows"`
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-// reason keeps from a reader the addresses that an error may hold.
-func (v visit) reason(err error) string {
-	switch {
-	case err == nil:
-		return ""
-	case v.admin():
-		return err.Error()
+func (c *Console) nameOf(qualified schema.Name) name {
+	database, base := qualified.Split()
+	if database == "" {
+		database = c.router.Database()
 	}
-	return schema.Redact(err)
+	return name{database, base}
 }
 
-func (v visit) owns(r *activity.Record) bool { return v.admin() || r.User == v.account.Name }
+// reason keeps from a reader the addresses that an error may hold.
+func (v visit) reason(err error) string {
+	if err == nil {
+		return ""
+	}
+	return session.ErrorText(v.account, err)
+}
 
 func (c *Console) overview(w http.ResponseWriter, v visit) {
-	status := c.router.Status()
+	census, counted := c.census.latest(c.router)
+	status := c.router.Status() // It comes second, so that it has every shard of the census.
 	o := overview{
 		Database: c.router.Database(), Version: c.version, User: v.account.Name, Role: string(v.account.Role),
-		Connections: c.server.Connections(), Waiting: status.Queue.Waiting, Memory: status.Memory, Spilled: status.Spilled,
+		Draining: c.server.Draining(), Connections: c.server.Sessions().Count(),
+		Waiting: status.Queue.Waiting, Memory: status.Memory, Spilled: status.Spilled,
+		Shards: algebra.Map(status.Shards, v.shard), Tables: c.tables(v, census, status.Shards), Counted: counted, Statements: c.statements(v),
+		Catalog:    v.digest(c.router.LatestCatalog()),
+		Connection: v.tab.editor.state(c.router.Database()), Download: v.tab.download.Load().state(),
 	}
-	for _, s := range status.Shards {
-		o.Shards = append(o.Shards, v.shard(s))
-	}
-	for _, t := range c.census.latest(c.router) {
-		if spread := t.Placement.Spread; v.account.Reads(t.Name) {
-			copied := spread == shardmap.Replicated
-			o.Tables = append(o.Tables, table{string(t.Name), t.Placement.String(), t.Adopted, !copied && spread != shardmap.Pinned, copied, t.Rows, v.reason(t.Fault)})
-		}
-	}
-	for _, p := range c.router.Pipelines() {
-		shown := pipeline{Name: p.Name, State: string(p.State), Changes: p.Copied + p.Changes, LastError: p.LastError}
-		if lag, known := p.Lag(); known {
-			shown.LagMilliseconds = new(milliseconds(lag))
-		}
-		if v.admin() {
-			o.Pipelines = append(o.Pipelines, shown)
-		}
-	}
-	for _, r := range c.router.Journal().Records(v.owns) {
-		const glimpse = 300
-		r.Text = string([]rune(r.Text[:min(len(r.Text), glimpse)]))
-		o.Statements = append(o.Statements, v.statement(r))
+	if v.admin() {
+		o.Operations = c.operations(v, status)
 	}
 	reply(w, http.StatusOK, o)
 }
@@ -137,74 +121,42 @@ func (v visit) shard(s router.ShardStatus) shard {
 	return shown
 }
 
-func (v visit) statement(r activity.Record) statement {
-	if !v.admin() {
-		r.Failure = r.Redacted
+func (c *Console) tables(v visit, census []router.TableStatus, shards []router.ShardStatus) []table {
+	current := c.router.LatestCatalog()
+	listed := []table{}
+	for _, t := range census {
+		if !v.account.Reads(t.Name) || current.Lookup(t.Name) == nil {
+			continue
+		}
+		shown := table{
+			name: c.nameOf(t.Name), Placement: t.Placement.String(), Adopted: t.Adopted,
+			Copied: t.Placement.Spread == shardmap.Replicated, Parts: []part{}, Fault: v.reason(t.Fault),
+		}
+		for _, number := range t.Shards {
+			shown.Parts = append(shown.Parts, part{shards[number].Name, t.Rows[number]})
+		}
+		listed = append(listed, shown)
 	}
-	state := "running"
-	switch {
-	case r.Failure != "":
-		state = "failed"
-	case r.Ended:
-		state = "done"
-	case r.Waiting:
-		state = "queued"
-	}
-	return statement{
-		ID: r.ID, User: r.User, SQL: r.Text, State: state, Writes: r.Writes, Began: r.Began, Milliseconds: milliseconds(r.Took),
-		Queued: milliseconds(r.Queued), Rows: r.Rows, Retries: r.Retries, Hedged: r.Hedged, Error: r.Failure,
-	}
+	return listed
 }
 
-func (c *Console) statement(w http.ResponseWriter, v visit) {
-	id := v.PathValue("id")
-	found := c.router.Journal().Records(func(r *activity.Record) bool { return r.ID == id && v.owns(r) })
-	if len(found) == 0 {
-		refuse(w, http.StatusNotFound, "That statement is no longer remembered.")
-		return
+// digest sums up what the account's tree of tables shows. The catalog's version would also change with the statistics.
+func (v visit) digest(current *catalog.Catalog) string {
+	sum := fnv.New64a()
+	for _, database := range current.Databases() {
+		if v.account.Sees(database.Name) {
+			_, _ = fmt.Fprintln(sum, database.Name)
+		}
 	}
-	shown := v.statement(found[0])
-	if found[0].Plan != nil && (v.admin() || !found[0].PlanConcealed) {
-		shown.Plan = c.router.DescribeProgress(found[0].Progress, found[0].Took)
+	tables, unread := current.Listed()
+	for _, t := range append(tables, algebra.Map(current.Views(), (*schema.View).AsTable)...) {
+		if !v.account.Reads(t.QualifiedName()) {
+			continue
+		}
+		_, _ = fmt.Fprintln(sum, t.QualifiedName(), t.View, t.DeclaredKeys())
+		for _, column := range t.Columns {
+			_, _ = fmt.Fprintln(sum, column.Name, column.Type)
+		}
 	}
-	reply(w, http.StatusOK, shown)
-}
-
-// census counts the tables' rows in the background, and only while a page is open.
-type census struct {
-	mu       sync.Mutex
-	tables   []router.TableStatus
-	next     time.Time
-	stop     context.CancelFunc
-	closed   bool
-	counting sync.WaitGroup
-}
-
-// latest returns the last count. It starts another once that is old, so that counting takes under a twentieth of the time.
-func (c *census) latest(r *router.Router) []router.TableStatus {
-	const interval, share, patience = 5 * time.Second, 20, time.Minute
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.stop == nil && !c.closed && time.Now().After(c.next) {
-		ctx, stop := context.WithTimeout(context.Background(), patience)
-		c.stop = stop
-		c.counting.Go(func() {
-			defer stop()
-			began := time.Now()
-			tables := r.Census(ctx)
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.tables, c.next, c.stop = tables, time.Now().Add(max(interval, share*time.Since(began))), nil
-		})
-	}
-	return c.tables
-}
-
-func (c *census) close() {
-	c.mu.Lock()
-	if c.closed = true; c.stop != nil {
-		c.stop()
-	}
-	c.mu.Unlock()
-	c.counting.Wait()
+	return fmt.Sprint(sum.Sum64(), unread == nil)
 }

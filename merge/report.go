@@ -42,6 +42,20 @@ type StageReport struct {
 	Work []Work
 	// Sent counts the rows that went on from the router to shards.
 	Sent int64
+	// Unfinished has the work that has begun and not ended, in the order of its start.
+	Unfinished []Start
+	// Ended says that the router has all the rows of a stage that others read. The last stage ends with its statement.
+	Ended bool
+}
+
+// Start says when a stage began on one shard, or at the router, for which Shard is negative.
+type Start struct {
+	Shard int
+	At    time.Time
+}
+
+func (s *StageReport) dropUnfinished(shard int) {
+	s.Unfinished = slices.DeleteFunc(s.Unfinished, func(start Start) bool { return start.Shard == shard })
 }
 
 // Work is one stage on one shard, or at the router, for which Shard is negative.
@@ -76,7 +90,9 @@ func (r *Report) Progress() Progress {
 	p := Progress{Plan: r.plan, Retries: r.retries}
 	if r.plan != nil {
 		p.Stages = algebra.Map(r.plan.Stages, func(stage *algebra.Stage) StageReport {
-			return StageReport{slices.Clone(r.stages[stage].Work), r.stages[stage].Sent}
+			did := *r.stages[stage]
+			did.Work, did.Unfinished = slices.Clone(did.Work), slices.Clone(did.Unfinished)
+			return did
 		})
 	}
 	return p
@@ -137,10 +153,16 @@ func (r *Report) start(stage *algebra.Stage, shard int, filters ...string) (done
 		return func(int64, int64) {}
 	}
 	began := time.Now()
+	r.update(func() {
+		report := r.stages[stage]
+		report.dropUnfinished(shard) // The interpreter may have begun the stage, and left it to the engine.
+		report.Unfinished = append(report.Unfinished, Start{shard, began})
+	})
 	return func(rows, bytes int64) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		report := r.stages[stage]
+		report.dropUnfinished(shard)
 		report.Work = append(report.Work, Work{shard, rows, bytes, time.Since(began), filters, r.servers[shard]})
 		slices.SortFunc(report.Work, func(a, b Work) int { return a.Shard - b.Shard })
 	}
@@ -157,6 +179,8 @@ func (r *Report) watch(stage *algebra.Stage, shard int, filters ...string) func(
 		return &closeHook{Batches: c, after: func() { done(c.rows, c.bytes) }}, nil
 	}
 }
+
+func (r *Report) ended(stage *algebra.Stage) { r.update(func() { r.stages[stage].Ended = true }) }
 
 func (r *Report) sent(stage *algebra.Stage, rows int64) {
 	r.update(func() { r.stages[stage].Sent += rows })

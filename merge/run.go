@@ -142,6 +142,7 @@ func (r *run) runEarlierStages(ctx context.Context) error {
 				return stage.Refusal
 			}
 			close(r.spools[stage].full)
+			r.Report.ended(stage)
 			return nil
 		}))
 	}

@@ -2,6 +2,7 @@
 package monitor
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -70,7 +71,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("kintsugi_"+name, help, nil, labels), prometheus.GaugeValue, value)
 	}
 	status := g.router.Status()
-	gauge("client_connections", "Clients that are logged in.", nil, float64(g.server.Connections()))
+	gauge("client_connections", "Clients that are logged in.", nil, float64(g.server.Sessions().Count()))
 	gauge("heavy_running", "Heavy statements that run.", nil, float64(status.Queue.Running))
 	gauge("heavy_waiting", "Heavy statements that wait for their turn.", nil, float64(status.Queue.Waiting))
 	gauge("heavy_places", "How many heavy statements may run at once.", nil, float64(status.Queue.Places))
@@ -98,9 +99,9 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 			gauge("replica_lag_seconds", "Age of the oldest change that a replica is known to lack.", prometheus.Labels{"shard": shard.Name, "server": name}, replica.Lag.Seconds())
 		}
 	}
-	for view, served := range g.router.ViewsServed() {
-		about := prometheus.NewDesc("kintsugi_view_served_total", "Queries that read a materialized view.", nil, prometheus.Labels{"view": string(view)})
-		out <- prometheus.MustNewConstMetric(about, prometheus.CounterValue, float64(served))
+	for _, view := range g.router.Views(context.Background()) {
+		about := prometheus.NewDesc("kintsugi_view_served_total", "Queries that read a materialized view.", nil, prometheus.Labels{"view": string(view.View)})
+		out <- prometheus.MustNewConstMetric(about, prometheus.CounterValue, float64(view.Served))
 	}
 	for _, mirror := range g.router.Mirrors() {
 		table := prometheus.Labels{"table": string(mirror.Table)}

@@ -75,7 +75,9 @@ type TableStatus struct {
 	Name      schema.Name
 	Adopted   bool
 	Placement shardmap.Placement
-	// Rows follows the shards. It is an estimate for large tables, and negative where the shard has no part or did not answer.
+	// Shards lists those that were asked, as they hold a part or a copy.
+	Shards []int
+	// Rows follows all shards. It is an estimate for large tables, and negative where the shard was not asked or did not answer.
 	Rows []int64
 	// Fault is why the table cannot be read, if that is so.
 	Fault error
@@ -92,8 +94,10 @@ func (r *Router) Census(ctx context.Context) []TableStatus {
 			if table.View {
 				asked = nil
 			}
-			placement := catalog.Placement(table.QualifiedName())
-			census = append(census, TableStatus{table.QualifiedName(), table.Adopted, placement, r.stats.Counts(ctx, table, asked), nil})
+			census = append(census, TableStatus{
+				Name: table.QualifiedName(), Adopted: table.Adopted, Placement: catalog.Placement(table.QualifiedName()),
+				Shards: asked, Rows: r.stats.Counts(ctx, table, asked),
+			})
 		}
 	}
 	for name, fault := range faults {

@@ -62,16 +62,23 @@ func (s *statement) overCurrentViews(ctx context.Context, query algebra.Rel, why
 	return query
 }
 
+// obstacleOf is what keeps every statement from reading a view at once, or "".
+func (r *Router) obstacleOf(v *views.View) string {
+	switch {
+	case len(v.Mirrors) > 0:
+		return r.whyNotYet(v)
+	case r.store.Down(v.Layout.Shards[0]) != nil:
+		return "its shard is down"
+	}
+	return ""
+}
+
 // whyNotCurrent is empty if a view has the rows that the statement is to see.
 func (s *statement) whyNotCurrent(v *views.View) string {
 	t := clientOf(s.Session).Transaction
-	switch {
-	case len(v.Mirrors) > 0:
-		return s.whyNotYet(v)
-	case s.store.Down(v.Layout.Shards[0]) != nil:
-		return "its shard is down"
-	case t == nil:
-		return ""
+	switch obstacle := s.obstacleOf(v); {
+	case obstacle != "" || t == nil:
+		return obstacle
 	case t.isolation == Serializable:
 		return "a SERIALIZABLE transaction locks the tables that it reads"
 	case len(t.changed(v.SourceTables())) > 0:
@@ -86,10 +93,10 @@ func (s *statement) whyNotCurrent(v *views.View) string {
 const awaitsMirrors = "its mirrors do not serve"
 
 // whyNotYet is never empty, as a view that follows mirrors may lack the latest commits.
-func (s *statement) whyNotYet(v *views.View) string {
+func (r *Router) whyNotYet(v *views.View) string {
 	attached := v.Inputs != nil
 	for _, base := range v.MirroredTables() {
-		m, err := s.pipelines.Mirrors.Find(base)
+		m, err := r.pipelines.Mirrors.Find(base)
 		if err != nil {
 			return "the mirror of " + string(base.QualifiedName()) + " cannot serve: " + err.Error()
 		}
@@ -136,16 +143,35 @@ func (u *viewUsage) count(serving []*views.View) {
 	}
 }
 
-// ViewsServed counts, for each materialized view, the queries that have read one of its name.
-func (r *Router) ViewsServed() map[schema.Name]int64 {
+// ViewStatus is how a materialized view does.
+type ViewStatus struct {
+	*catalog.Materialization
+	// Obstacle is why no query can read it now, or "".
+	Obstacle string
+	// Served counts the queries that have read a view of its name.
+	Served int64
+}
+
+// Views lists the materialized views in order of name.
+func (r *Router) Views(ctx context.Context) []ViewStatus {
+	current := r.store.Catalog()
+	obstacles := map[schema.Name]string{}
+	for _, v := range r.viewsOf(ctx, current) {
+		obstacles[v.Name] = r.obstacleOf(v)
+	}
 	r.viewUsage.mu.Lock()
 	defer r.viewUsage.mu.Unlock()
-	served := map[schema.Name]int64{}
-	for _, viewTable := range r.store.Catalog().ViewTables() {
-		name := viewTable.Materializes().View
-		served[name] = r.viewUsage.served[name]
-	}
-	return served
+	return algebra.Map(current.ViewTables(), func(viewTable *catalog.Table) ViewStatus {
+		m := viewTable.Materializes()
+		obstacle, readable := obstacles[m.View]
+		switch {
+		case !readable:
+			obstacle = "it, or one of its tables, cannot be read"
+		case obstacle == awaitsMirrors:
+			obstacle = "" // A query waits for the next round.
+		}
+		return ViewStatus{m, obstacle, r.viewUsage.served[m.View]}
+	})
 }
 
 // describeViews names only views of which the account may read the name and every table.

@@ -16,12 +16,26 @@ import (
 type Browser struct {
 	t   testing.TB
 	url string
+	// Downloads is the folder in which it saves files.
+	Downloads string
 }
+
+// WebDriver's codes for keys. Control and Shift stay down until Release.
+const (
+	Release   = "\ue000"
+	Backspace = "\ue003"
+	Tab       = "\ue004"
+	Enter     = "\ue007"
+	Shift     = "\ue008"
+	Control   = "\ue009"
+	Escape    = "\ue00c"
+	Home      = "\ue011"
+)
 
 type object = map[string]any
 
 // NewBrowser starts a browser that ends with the test. It finds chromedriver on PATH, and Chromium there or in $CHROMIUM.
-func NewBrowser(t testing.TB, width, height int) *Browser {
+func NewBrowser(t testing.TB) *Browser {
 	t.Helper()
 	driver, err := exec.LookPath("chromedriver")
 	program, otherErr := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
@@ -29,26 +43,29 @@ func NewBrowser(t testing.TB, width, height int) *Browser {
 		check(t, fmt.Errorf("a browser is %w: put chromium and chromedriver on PATH", errNotInstalled))
 	}
 	port, profile := FreePort(t), t.TempDir()
-	b := &Browser{t, "http://" + loopback(port)}
+	b := &Browser{t, "http://" + loopback(port), t.TempDir()}
 	process := Spawn(t, exec.Command(driver, fmt.Sprint("--port=", port)))
 	check(t, process.Await(func(context.Context) error { return b.send(http.MethodGet, "/status", nil, new(any)) }))
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--disable-dev-shm-usage", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir=" + profile,
+		"--disable-sync", "--disable-dev-shm-usage", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--window-size=1440,900", "--user-data-dir=" + profile,
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // It does not start as root otherwise.
 	}
 	var session struct{ SessionID string }
 	check(t, b.send(http.MethodPost, "/session", object{"capabilities": object{"alwaysMatch": object{
-		"goog:loggingPrefs": object{"browser": "WARNING"},
-		"goog:chromeOptions": object{"binary": program, "args": args, "mobileEmulation": object{
-			"deviceMetrics": object{"width": width, "height": height, "pixelRatio": 1.5, "mobile": false, "touch": false}}},
+		"goog:loggingPrefs":  object{"browser": "WARNING"},
+		"goog:chromeOptions": object{"binary": program, "args": args, "prefs": object{"download.default_directory": b.Downloads}},
 	}}}, &session))
 	b.url += "/session/" + session.SessionID
 	t.Cleanup(func() { _ = b.send(http.MethodDelete, "", nil, new(any)) })
 	return b
 }
+
+// In gives the same browser to a subtest.
+func (b *Browser) In(t testing.TB) *Browser { return &Browser{t, b.url, b.Downloads} }
 
 func (b *Browser) send(method, path string, body object, value any) error {
 	var text []byte
@@ -84,6 +101,41 @@ func (b *Browser) post(path string, body object, value any) {
 // Open loads a page.
 func (b *Browser) Open(url string) { b.t.Helper(); b.post("/url", object{"url": url}, new(any)) }
 
+// Reload loads the page again.
+func (b *Browser) Reload() { b.t.Helper(); b.post("/refresh", object{}, new(any)) }
+
+// Back presses the browser's Back button.
+func (b *Browser) Back() { b.t.Helper(); b.post("/back", object{}, new(any)) }
+
+// InNewTab does some work in an empty tab, and closes that.
+func (b *Browser) InNewTab(work func()) {
+	b.t.Helper()
+	var first string
+	var second struct{ Handle string }
+	check(b.t, b.send(http.MethodGet, "/window", nil, &first))
+	b.post("/window/new", object{"type": "tab"}, &second)
+	b.post("/window", object{"handle": second.Handle}, new(any))
+	defer func() {
+		check(b.t, b.send(http.MethodDelete, "/window", nil, new(any)))
+		b.post("/window", object{"handle": first}, new(any))
+	}()
+	work()
+}
+
+// Resize sets the size of the page, in CSS pixels.
+func (b *Browser) Resize(width, height int) {
+	b.t.Helper()
+	metrics := object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}
+	b.post("/goog/cdp/execute", object{"cmd": "Emulation.setDeviceMetricsOverride", "params": metrics}, new(any))
+}
+
+// Clipboard gives the text that the page has copied.
+func (b *Browser) Clipboard() string {
+	b.t.Helper()
+	b.post("/permissions", object{"descriptor": object{"name": "clipboard-read"}, "state": "granted"}, new(any))
+	return b.Evaluate("navigator.clipboard.readText()")
+}
+
 func (b *Browser) element(selector string) string {
 	b.t.Helper()
 	var found map[string]string
@@ -97,12 +149,24 @@ func (b *Browser) Click(selector string) {
 	b.post(b.element(selector)+"/click", object{}, new(any))
 }
 
-// Type replaces the text of a field, key by key.
-func (b *Browser) Type(selector, text string) {
+// Press sends keys to an element, which gets the focus.
+func (b *Browser) Press(selector, keys string) {
 	b.t.Helper()
-	field := b.element(selector)
-	b.post(field+"/clear", object{}, new(any))
-	b.post(field+"/value", object{"text": text}, new(any))
+	b.post(b.element(selector)+"/value", object{"text": keys}, new(any))
+}
+
+// Fill replaces the text of a field at once, as pasting does.
+func (b *Browser) Fill(selector, text string) {
+	b.t.Helper()
+	b.Press(selector, Control+"a"+Release+Backspace)
+	b.post("/goog/cdp/execute", object{"cmd": "Input.insertText", "params": object{"text": text}}, new(any))
+}
+
+// Evaluate gives the value of a JavaScript expression, which may use await, as a text.
+func (b *Browser) Evaluate(expression string) (value string) {
+	b.t.Helper()
+	b.post("/execute/sync", object{"args": []string{}, "script": "return (async () => String(await (" + expression + ")))()"}, &value)
+	return value
 }
 
 // Texts gives the text of each element that matches and is on show.

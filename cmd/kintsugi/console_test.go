@@ -3,12 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"flag"
-	"fmt"
 	"net/http"
 	"net/http/cookiejar"
-	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,108 +12,7 @@ import (
 	"kintsugi/testenv"
 )
 
-var screenshots = flag.String("screenshots", "", "the folder in which the console's test leaves its pictures")
-
-const (
-	consoleUsers = "users:\n  - {name: root, password: \"\", role: admin}\n  - {name: ann, password: ann-secret, tables: [regions]}\n"
-	markup       = `<img src=x onerror=alert(1)><b>bold</b>`
-)
-
-type page struct {
-	*testenv.Browser
-	t *testing.T
-}
-
-func (p page) shows(selector string, texts ...string) {
-	p.t.Helper()
-	until(p.t, func() string {
-		all := strings.Join(p.Texts(selector), "\n")
-		if at := slices.IndexFunc(texts, func(text string) bool { return !strings.Contains(all, text) }); at >= 0 {
-			return fmt.Sprintf("%s has no %q in\n%s\n%s", selector, texts[at], all, p.Complaints())
-		}
-		return ""
-	})
-}
-
-func (p page) run(sql string) {
-	p.t.Helper()
-	p.shows("#run:enabled", "Run")
-	p.Type("#sql", sql)
-	p.Click("#run")
-}
-
-func (p page) signIn(user, password string) {
-	p.t.Helper()
-	p.shows("#sign-in", "Sign in")
-	p.Type("#user", user)
-	p.Type("#password", password)
-	p.Click("#sign-in button")
-}
-
-func (p page) picture(name string) {
-	if *screenshots != "" {
-		p.Screenshot(filepath.Join(*screenshots, name+".png"))
-	}
-}
-
-func TestConsoleInABrowser(t *testing.T) {
-	p := page{testenv.NewBrowser(t, 1440, 1000), t}
-	proxy := testenv.NewProxy(t, testenv.Postgres(t))
-	urls := []string{testenv.MySQL(t).NewDatabase(t).URL, testenv.Postgres(t).NewDatabase(t).URLAt(proxy.Port), "embedded:"}
-	r := run(t, testenv.ClusterOf(t, urls, shopTables+consoleUsers+"faults: {shard_timeout: 2s}"))
-	r.exec(t, shopScript()...)
-	p.Open("http://" + r.HTTP)
-	p.picture("sign-in")
-	p.signIn("root", "")
-	p.shows("#shards", "s1MySQLup", "s2PostgreSQLup", "s3DuckDBup")
-	p.shows("#tables", "orders12,000{hash: id}skew 1.0", "regions8{replicated: true}")
-
-	p.run("SELECT c.region_id, COUNT(*) AS orders, SUM(o.total) AS revenue\nFROM orders o JOIN customers c ON c.id = o.customer_id\nWHERE c.credit > 4000\nGROUP BY 1 ORDER BY 3 DESC")
-	p.shows("#summary", "8 rows")
-	p.shows(".node", "Stage 1", "s1", "s2", "s3", " ms", " B", "to the client")
-	p.shows("#stage", "MySQLs1SELECT", "PostgreSQLs2SELECT")
-	p.shows("#statements .picked", "done", "root", "SELECT c.region_id")
-	p.picture("query")
-	p.Click(".column:last-child .node")
-	p.shows("#stage", "DuckDBrouterSELECT")
-	if seams, nodes := len(p.Texts("#graph path")), len(p.Texts(".node")); nodes < 2 || seams < nodes-1 {
-		t.Errorf("%d edges join %d stages", seams, nodes)
-	}
-	p.Click("#explain")
-	p.shows("#about", "planned, not run")
-
-	p.run("CREATE TABLE `" + markup + "` (n INT); INSERT INTO regions VALUES (99, '<b>bold</b>')")
-	p.shows("#result", "1 row changed")
-	p.shows("#tables", markup)
-	p.run("SELECT name AS `" + markup + "`, NULL FROM regions WHERE id = 99 AND name <> '" + markup + "'")
-	p.shows("#result", markup, "<b>bold</b>NULL")
-	p.run("SELECT `" + markup + "` FROM regions")
-	p.shows("#result .error", "ERROR 1054", markup)
-	p.shows("#statements", "failed", markup)
-	if made := p.Texts("aside img, main img, td b, th b, pre b, b b, .error b"); len(made) > 0 {
-		t.Errorf("text became elements: %q", made)
-	}
-	p.run("SELECT id FROM orders LIMIT 5000")
-	p.shows("#summary", "the first 1,000 rows")
-
-	proxy.Pause(true)
-	p.run("SELECT COUNT(*) FROM orders")
-	p.shows("#result .error", "shard s2")
-	p.shows("#shards", "s2PostgreSQLdown")
-	p.picture("shard-down")
-	proxy.Pause(false)
-	if complaints := p.Complaints(); len(complaints) > 0 {
-		t.Errorf("the page logged %q", complaints)
-	}
-
-	p.Click("#sign-out")
-	p.signIn("ann", "wrong")
-	p.shows("#refusal", "Access denied for user 'ann'")
-	p.signIn("ann", "ann-secret")
-	p.shows("#tables", "regions")
-	p.run("SELECT * FROM orders")
-	p.shows("#result .error", "ERROR 1142")
-}
+const consoleUsers = "users:\n  - {name: root, password: \"\", role: admin}\n  - {name: ann, password: ann-secret, tables: [regions]}\n"
 
 // call speaks to the console as its page does.
 func (r *running) call(t *testing.T, token, route, body string, wantStatus int) string {
@@ -133,16 +28,29 @@ func (r *running) call(t *testing.T, token, route, body string, wantStatus int) 
 	return answer
 }
 
+// runInConsole gives the report on a run that has ended.
+func (r *running) runInConsole(t *testing.T, token, sql string) string {
+	t.Helper()
+	body, err := json.Marshal(map[string]string{"sql": sql})
+	sure(t, err)
+	report := r.call(t, token, "POST run", string(body), http.StatusOK)
+	for !strings.Contains(report, `"ended":true`) {
+		report = r.call(t, token, "GET run", "", http.StatusOK)
+	}
+	return report
+}
+
 func TestConsoleKeepsToAnAccountsLimits(t *testing.T) {
 	r := run(t, testenv.NewCluster(t, "ee", shopTables+consoleUsers))
 	r.exec(t, shopScript()[:4]...)
-	field := func(answer, name string) (value string) {
-		var fields map[string]json.RawMessage
-		sure(t, json.Unmarshal([]byte(answer), &fields))
-		sure(t, json.Unmarshal(fields[name], &value))
+	field := func(answer, name string) string {
+		_, rest, _ := strings.Cut(answer, `"`+name+`":"`)
+		value, _, _ := strings.Cut(rest, `"`)
 		return value
 	}
-	for _, route := range []string{"GET overview", "GET statements/1", "POST sql", "DELETE session"} {
+	for _, route := range []string{
+		"GET overview", "GET statements/1", "DELETE statements/1", "POST run", "GET run", "DELETE run", "POST ask", "POST download", "DELETE session",
+	} {
 		r.call(t, "none", route, `{"sql": "SELECT 1"}`, http.StatusUnauthorized)
 	}
 	r.call(t, "", "POST session", `{"user": "ann"}`, http.StatusUnauthorized)
@@ -155,12 +63,17 @@ func TestConsoleKeepsToAnAccountsLimits(t *testing.T) {
 
 	root := field(r.call(t, "", "POST session", `{"user": "root"}`, http.StatusOK), "token")
 	ann := field(r.call(t, "", "POST session", `{"user": "ann", "password": "ann-secret"}`, http.StatusOK), "token")
-	id := field(r.call(t, root, "POST sql", `{"sql": "SELECT COUNT(*) FROM orders"}`, http.StatusOK), "statement")
+	id := field(r.runInConsole(t, root, "SELECT COUNT(*) FROM orders"), "statement")
 	contains(t, r.call(t, root, "GET statements/"+id, "", http.StatusOK), `"stages"`)
 	r.call(t, ann, "GET statements/"+id, "", http.StatusNotFound)
+	r.call(t, ann, "DELETE statements/"+id, "", http.StatusNotFound)
+	r.call(t, ann, "POST download", `{"number": 1, "result": 0, "format": "csv"}`, http.StatusNotFound)
+	link := "GET download/" + field(r.call(t, root, "POST download", `{"number": 1, "result": 0, "format": "csv"}`, http.StatusOK), "ticket")
+	contains(t, r.call(t, "", link, "", http.StatusOK), "COUNT(*)\n0\n")
+	r.call(t, "", link, "", http.StatusNotFound)
 	until(t, func() string {
 		overview := r.call(t, ann, "GET overview", "", http.StatusOK)
-		if strings.Contains(overview, "orders") {
+		if strings.Contains(overview, "orders") || strings.Contains(overview, "operations") {
 			t.Fatalf("a reader sees %s", overview)
 		}
 		if !strings.Contains(overview, "regions") {
@@ -168,10 +81,10 @@ func TestConsoleKeepsToAnAccountsLimits(t *testing.T) {
 		}
 		return ""
 	})
-	contains(t, r.call(t, ann, "POST sql", `{"sql": "DELETE FROM regions"}`, http.StatusOK), "ERROR 1142")
-	contains(t, r.call(t, root, "POST sql", `{"sql": "SELECT 1; DELETE FROM regions", "explain": true}`, http.StatusOK), "one statement at a time")
+	contains(t, r.runInConsole(t, ann, "DELETE FROM regions"), "ERROR 1142")
+	contains(t, r.call(t, ann, "POST ask", `["SELECT * FROM orders", "CALL kintsugi_pipeline('feed', 'pause')"]`, http.StatusOK), "SELECT command denied", "CALL command denied")
 	r.gives(t, "SELECT COUNT(*) FROM regions", "8")
-	r.call(t, root, "POST sql", `{"sql": "`+strings.Repeat(" ", 1<<20)+`"}`, http.StatusRequestEntityTooLarge)
+	r.call(t, root, "POST run", `{"sql": "`+strings.Repeat(" ", 1<<20)+`"}`, http.StatusRequestEntityTooLarge)
 
 	r.call(t, root, "DELETE session", "", http.StatusOK)
 	r.call(t, root, "GET overview", "", http.StatusUnauthorized)

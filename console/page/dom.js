@@ -1,37 +1,30 @@
-// Every text reaches the page through make, as a text node. Nothing is ever parsed as HTML.
+// The page is a function of its state. Preact changes only the elements that differ, and never parses a text as HTML.
+import { h, isValidElement, render } from "./libraries.js";
 
-export const byId = (id) => document.getElementById(id);
-
-// make("td.number", "12") builds an element with classes and children. Empty children are left out.
+// make("td.number", { title }, "12") describes an element with an id, classes, properties and children.
 export function make(selector, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const element = document.createElement(tag);
-  element.className = classes.join(" ");
-  element.append(...children.flat().filter(Boolean));
-  return element;
+  const [head, ...classes] = selector.split(".");
+  const [tag, id] = head.split("#");
+  const hasProperties = children[0]?.constructor === Object && !isValidElement(children[0]);
+  const properties = hasProperties ? children.shift() : {};
+  return h(tag, { id, ...properties, class: [...classes, properties.class].filter(Boolean).join(" ") || undefined }, ...children);
 }
 
-export const titled = (element, title) => Object.assign(element, { title });
+let root;
 
-export function bar(share, engine) {
-  const fill = make(`i.${engine}`);
-  fill.style.width = `${Math.min(100 * share, 100)}%`;
-  return make("span.bar", fill);
+export function mount(component) {
+  root = component;
+  redraw();
 }
 
-export const engineNames = { mysql: "MySQL", postgres: "PostgreSQL", duckdb: "DuckDB" };
-
-export const count = (n) => n.toLocaleString("en-US");
-
-export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
-
-export function size(bytes) {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
-  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), units.length - 1);
-  return `${(bytes / 1024 ** power).toFixed(power && 1)} ${units[power]}`;
-}
-
-export function duration(ms) {
-  if (ms < 1000) return `${ms.toFixed(ms > 0 && ms < 10 ? 1 : 0)} ms`;
-  return ms < 120000 ? `${(ms / 1000).toFixed(1)} s` : `${Math.round(ms / 60000)} min`;
+// redraw keeps the focus on an element that moves. If the element goes, the focus passes to the nearest control.
+export function redraw() {
+  const focused = document.activeElement;
+  const ancestors = [];
+  for (let element = focused; element && element !== document.body; element = element.parentElement) ancestors.push(element);
+  render(h(root), document.getElementById("root"));
+  if (document.activeElement !== document.body) return;
+  const controls = "a[href], button, input, select";
+  const heir = focused.isConnected ? focused : ancestors.find((element) => element.isConnected)?.querySelector(controls);
+  heir?.focus({ preventScroll: true });
 }

@@ -1,162 +1,112 @@
-// Signing in, polling, the SQL box and the list of statements.
-import { showCluster } from "./cluster.js";
-import { byId, count, counted, duration, make, titled } from "./dom.js";
-import { showNoPlan, showPlan } from "./graph.js";
+// Signing in, and the frame around the pages.
+import { call } from "./api.js";
+import { make, mount } from "./dom.js";
+import { counted, moment } from "./format.js";
+import { h, useEffect, useState } from "./libraries.js";
+import { Cluster } from "./operate/cluster.js";
+import { Operations } from "./operate/operations.js";
+import { Statements } from "./operate/statements.js";
+import { poll, router } from "./overview.js";
+import { Reader, errorLine, state } from "./parts.js";
+import { link, place, restorePlace } from "./place.js";
+import { Query } from "./query/query.js";
+import { followRun } from "./query/run.js";
+import { Side } from "./query/side.js";
+import { Table } from "./query/table.js";
 
-const pollInterval = 1000;
-const unreachable = "The router does not answer.";
+const brand = () => make("h1", make("img", { src: "icon.svg", alt: "" }), "Kintsugi");
 
-let engines = {};
-// shown is the statement whose stages are drawn, and live says that it is still running.
-let shown = { id: null, live: false };
-
-// call throws an Error with the router's own words.
-async function call(method, path, body, signal) {
-  const response = await fetch(`api/${path}`, {
-    method, signal, body: body && JSON.stringify(body), headers: { Authorization: `Bearer ${sessionStorage.token}` },
-  }).catch(() => {
-    throw new Error(signal?.aborted ? "Stopped. The connection was reset, with its settings and any transaction." : unreachable);
-  });
-  const answer = await response.json();
-  if (response.status === 401 && sessionStorage.token) leave();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+function SignIn() {
+  const [refusal, setRefusal] = useState(sessionStorage.notice);
+  const onSubmit = async (event) => {
+    event.preventDefault();
+    const login = Object.fromEntries(new FormData(event.target));
+    try {
+      sessionStorage.token = (await call("POST", "session", login)).token;
+    } catch (error) {
+      setRefusal(error.message);
+      return;
+    }
+    sessionStorage.user = login.user;
+    sessionStorage.removeItem("notice");
+    enter();
+  };
+  return make("form#sign-in.panel", { onSubmit }, brand(),
+    make("label", "User", make("input#user", { name: "user", defaultValue: sessionStorage.user ?? "root", autocomplete: "username", required: true })),
+    make("label", "Password", make("input#password", { name: "password", type: "password", autocomplete: "current-password" })),
+    make("button.primary", "Sign in"),
+    errorLine(refusal));
 }
 
-// leave loads the page anew, so that nothing of one account stays for the next.
-function leave() {
+// signOut loads the page anew, so that nothing of one account stays on show for the next.
+async function signOut() {
+  if (router.overview?.connection.in_transaction && !confirm("Signing out rolls back the open transaction.")) return;
+  await call("DELETE", "session").catch(() => {}); // A session that is not ended here expires.
   sessionStorage.clear();
+  history.replaceState(null, "", location.pathname);
   location.reload();
 }
 
-async function poll() {
-  try {
-    if (!document.hidden) await refresh();
-    byId("offline").textContent = "";
-  } catch (error) {
-    byId("offline").textContent = error.message;
-  }
-  setTimeout(poll, pollInterval);
+// health names the worst that is known, and the page that says more.
+function health({ shards, operations }) {
+  if (router.failure) return ["bad", "no answer", "cluster"];
+  const down = shards.filter((shard) => shard.down);
+  const failing = (operations?.pipelines ?? []).filter((pipeline) => ["stopped", "retrying"].includes(pipeline.state));
+  const leftOut = shards.flatMap((shard) => shard.replicas ?? []).filter((replica) => replica.left_out);
+  if (down.length > 0) return ["bad", `${counted(down.length, "shard")} down`, "cluster"];
+  if (failing.length > 0) return ["bad", `${counted(failing.length, "pipeline")} failing`, "operations"];
+  if (leftOut.length > 0) return ["warn", `${counted(leftOut.length, "replica")} left out`, "cluster"];
+  return ["good", `${counted(shards.length, "shard")} up`, "cluster"];
 }
 
-async function refresh() {
-  const overview = await call("GET", "overview");
-  engines = Object.fromEntries([["router", "duckdb"], ...overview.shards.map((shard) => [shard.name, shard.engine])]);
-  showCluster(overview);
-  showStatements(overview.statements ?? []);
-  if (shown.live) await inspect(shown.id);
+function header(overview) {
+  const current = place.page === "table" ? "query" : place.page;
+  const entry = (page, ...words) => link(`a#to-${page}`, { page }, { "aria-current": page === current ? "page" : undefined }, ...words);
+  const running = router.failure ? 0 : overview.statements.filter((statement) => statement.state === "running").length;
+  const [colour, words, page] = health(overview);
+  return make("header", brand(),
+    make("nav",
+      entry("query", "Query"),
+      entry("statements", "Statements", running > 0 && make("span.badge", { title: "running" }, running)),
+      entry("cluster", "Cluster"),
+      overview.operations && entry("operations", "Operations")),
+    link("a#health", { page }, {}, state(colour, words)),
+    make("span#account.quiet", { title: `Kintsugi ${overview.version}` }, `${overview.user} · ${overview.role}`),
+    make("button#sign-out", { onClick: signOut }, "Sign out"));
 }
 
-// showStatements keeps the rows that have not changed, and so the focus.
-function showStatements(statements) {
-  const list = byId("statements");
-  const ended = (statement) => ["done", "failed"].includes(statement.state);
-  const known = new Map([...list.children].map((row) => [row.dataset.ended, row]));
-  const rows = statements.sort((a, b) => ended(a) - ended(b)).map((statement) => {
-    const row = known.get(statement.id) ?? statementRow(statement);
-    if (ended(statement)) row.dataset.ended = statement.id;
-    row.classList.toggle("picked", statement.id === shown.id);
-    return row;
-  });
-  if (rows.length !== list.children.length || rows.some((row, i) => row !== list.children[i])) list.replaceChildren(...rows);
+function alarms(overview) {
+  const stuck = overview?.operations?.stuck_writes;
+  return make("div#alarms", { role: "alert" },
+    router.failure && make("p#offline", router.failure, router.heard && ` What you see is from ${moment(router.heard)}.`),
+    !router.failure && overview?.draining && make("p", "The router is stopping, and takes no new work."),
+    stuck > 0 && make("p", `${counted(stuck, "write")} cannot be recovered without an admin; see the router's log, and CALL kintsugi_settle.`));
 }
 
-function statementRow(statement) {
-  const state = { done: "good", failed: "bad" }[statement.state] ?? "warn";
-  const row = make("tr",
-    make("td", titled(make(`span.state.${state}`, statement.state), statement.error ?? "")),
-    make("td.quiet", new Date(statement.began).toLocaleTimeString("en-GB")),
-    make("td", statement.user),
-    make("td.wide", make("button", statement.sql)),
-    make("td.number", count(statement.rows)),
-    make("td.number", duration(statement.milliseconds)));
-  row.onclick = () => inspect(statement.id).catch((error) => showNoPlan(error.message));
-  return row;
-}
+const operatorPages = { statements: Statements, cluster: Cluster, operations: Operations };
 
-async function inspect(id) {
-  const again = shown.id === id;
-  shown = { id, live: false };
-  const statement = await call("GET", `statements/${encodeURIComponent(id)}`);
-  if (shown.id !== id) return statement;
-  shown.live = ["running", "queued"].includes(statement.state);
-  byId("about").textContent = [
-    statement.id, statement.state, duration(statement.milliseconds), statement.queued >= 1 && `${duration(statement.queued)} queued`,
-    statement.retries > 0 && `retried ${statement.retries}×`, statement.hedged && "hedged",
-  ].filter(Boolean).join(" · ");
-  if (statement.plan) showPlan(statement.plan, engines, again);
-  else showNoPlan("This statement has no stages to show.");
-  const typed = statement.sql === byId("sql").value.trim();
-  byId("subject").replaceChildren(make("div", !typed && make("pre", statement.sql), statement.error && make("p.error", statement.error)));
-  return statement;
-}
-
-function showResult(outcome) {
-  const cell = (tag, column, text) => make(column.number ? `${tag}.number` : tag, text ?? make("span.null", "NULL"));
-  const columns = outcome.columns ?? [];
-  const rows = outcome.rows ?? [];
-  byId("result").replaceChildren(make("div",
-    outcome.error && make("p.error", outcome.error),
-    outcome.reset && make("p.quiet", "The connection was reset, with its settings and any transaction."),
-    columns.length > 0 && make("table",
-      make("thead", make("tr", columns.map((column) => cell("th", column, column.name)))),
-      make("tbody", rows.map((row) => make("tr", row.map((text, i) => cell("td", columns[i], text))))))));
-  const what = outcome.error ? "failed" : columns.length === 0 ? "done" : `${outcome.cut ? "the first " : ""}${counted(rows.length, "row")}`;
-  byId("summary").textContent = `${what} · ${duration(outcome.milliseconds)}`;
-}
-
-async function submit(explain) {
-  const sql = byId("sql").value.trim();
-  if (!sql || byId("run").disabled) return;
-  const controller = new AbortController();
-  const setBusy = (busy) => {
-    byId("run").disabled = byId("explain").disabled = busy;
-    byId("stop").hidden = !busy;
-  };
-  byId("stop").onclick = () => controller.abort();
-  byId("summary").textContent = "running…";
-  setBusy(true);
-  try {
-    const outcome = await call("POST", "sql", { sql, explain }, controller.signal);
-    if (explain && !outcome.error) {
-      shown = { id: null, live: false };
-      showPlan(outcome.plan, engines);
-      byId("subject").replaceChildren();
-      byId("about").textContent = "planned, not run";
-      byId("summary").textContent = "";
-      return;
-    }
-    showResult(outcome);
-    const statement = outcome.statement && (await inspect(outcome.statement).catch(() => null));
-    if (statement?.writes && !outcome.error && !outcome.columns) byId("result").append(make("p.empty", `${counted(statement.rows, "row")} changed.`));
-  } catch (error) {
-    byId("summary").textContent = "";
-    byId("result").replaceChildren(make("p.error", error.message));
-  } finally {
-    setBusy(false);
-  }
+function Console() {
+  const { overview } = router;
+  const { page } = place;
+  const title = page === "table" ? place.table : page[0].toUpperCase() + page.slice(1);
+  useEffect(() => {
+    document.title = `${title} · Kintsugi`;
+  }, [title]);
+  if (!overview) return alarms();
+  return make("div#console", { class: router.failure && "stale" }, header(overview), alarms(overview),
+    // The editor stays in the page while it is hidden, with its cursor and what can be undone.
+    make("div#workbench", { hidden: page in operatorPages }, h(Side),
+      make("main", h(Query), page === "table" && h(Table, { key: JSON.stringify([place.database, place.table]) }))),
+    page in operatorPages && make("main#page", h(operatorPages[page])),
+    h(Reader));
 }
 
 function enter() {
-  byId("sign-in").hidden = Boolean(sessionStorage.token);
-  byId("console").hidden = !sessionStorage.token;
-  if (sessionStorage.token) poll();
+  restorePlace();
+  mount(Console);
+  poll();
+  followRun();
 }
 
-byId("sign-in").onsubmit = async (event) => {
-  event.preventDefault();
-  try {
-    sessionStorage.token = (await call("POST", "session", { user: byId("user").value, password: byId("password").value })).token;
-    byId("password").value = "";
-    enter();
-  } catch (error) {
-    byId("refusal").textContent = error.message;
-  }
-};
-byId("sign-out").onclick = () => call("DELETE", "session").finally(leave);
-byId("run").onclick = () => submit(false);
-byId("explain").onclick = () => submit(true);
-byId("sql").onkeydown = (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit(false);
-};
-enter();
+if (sessionStorage.token) enter();
+else mount(SignIn);

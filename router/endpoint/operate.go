@@ -7,6 +7,7 @@ import (
 
 	"kintsugi/config"
 	"kintsugi/router/activity"
+	"kintsugi/router/session"
 )
 
 // Handle adds a route to the HTTP address.
@@ -20,8 +21,8 @@ func (s *Server) Account(name string) (user config.User, exists bool) {
 	return user, false
 }
 
-// Connections counts the clients that are logged in.
-func (s *Server) Connections() int { return s.sessions.Count() }
+// Sessions has the clients that are logged in.
+func (s *Server) Sessions() *session.Shared { return s.sessions }
 
 // Draining reports whether Drain has been called.
 func (s *Server) Draining() bool { return s.draining.Load() }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"kintsugi/config"
+	"kintsugi/router/parse"
 	"kintsugi/schema"
 )
 
@@ -29,6 +30,27 @@ type process struct {
 	since     time.Time
 	// cancel is nil between statements.
 	cancel context.CancelCauseFunc
+	left   State
+}
+
+// State is what a session's last command has left. Asking for it by SQL would change the count and the warnings.
+type State struct {
+	Database      string
+	Mode          parse.Mode
+	InTransaction bool
+	// RowCount is that of ROW_COUNT().
+	RowCount   int64
+	conditions []condition
+}
+
+// Warnings gives the messages that SHOW WARNINGS would, without any error.
+func (s State) Warnings() (messages []string) {
+	for _, c := range s.conditions {
+		if c.level != "Error" {
+			messages = append(messages, c.cause.Message)
+		}
+	}
+	return messages
 }
 
 func (p *process) update(change func()) {
@@ -110,6 +132,13 @@ func (l *processList) list() (open []*process, total int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.SortedFunc(maps.Values(l.byID), func(a, b *process) int { return cmp.Compare(a.id, b.id) }), l.total
+}
+
+// find returns nil where no open connection has the id.
+func (l *processList) find(id uint32) *process {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byID[id]
 }
 
 func (l *processList) rowsFor(viewer *account) (rows []row) {

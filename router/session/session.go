@@ -142,6 +142,8 @@ func (s *Session) EndCommand(failure error) {
 	if failure != nil {
 		s.last.conditions, s.last.rowCount = []condition{{"Error", Reported(failure)}}, -1
 	}
+	left := State{s.names.current, s.settings.mode, s.InTransaction(), s.last.rowCount, s.last.conditions}
+	s.process.update(func() { s.process.left = left })
 }
 
 // Warnings counts those of the last command. Any goroutine may call it.

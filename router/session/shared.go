@@ -47,6 +47,26 @@ func (shared *Shared) Busy() bool {
 	return slices.ContainsFunc(open, func(p *process) bool { return p.running() || p.holds.Load() })
 }
 
+// StateOf reports false if the connection has ended.
+func (shared *Shared) StateOf(connection uint32) (state State, open bool) {
+	p := shared.processes.find(connection)
+	if p != nil {
+		p.update(func() { state = p.left })
+	}
+	return state, p != nil
+}
+
+// Interrupt is KILL QUERY for the command that a connection was running at some moment. It spares a later one.
+func (shared *Shared) Interrupt(connection uint32, runningAt time.Time) {
+	if p := shared.processes.find(connection); p != nil {
+		p.update(func() {
+			if p.cancel != nil && !p.since.After(runningAt) {
+				p.cancel(ErrInterrupted)
+			}
+		})
+	}
+}
+
 // Disconnect ends the sessions whose account, as it was at their login, passes a test.
 func (shared *Shared) Disconnect(test func(config.User) bool) {
 	open, _ := shared.processes.list()
