@@ -25,6 +25,8 @@ type Scan struct {
 	Parts []schema.Part
 	// Files, where set, names the embedded shards whose rows are read as one table, as the router's engine knows them.
 	Files []string
+	// Query gives the rows of a table in files. It is set only when the stage runs.
+	Query string
 }
 
 // Values is rows that the statement or the router itself supplies.

@@ -172,7 +172,7 @@ func (s *Stage) Sources() []*Stage {
 func (p *Plan) Tables() (tables []*schema.Table) {
 	var collect func(Rel)
 	collect = func(r Rel) {
-		if scan, ok := r.(*Scan); ok && scan.Table.AtRouter == "" && !slices.Contains(tables, scan.Table) {
+		if scan, ok := r.(*Scan); ok && !scan.Table.OnNoShard() && !slices.Contains(tables, scan.Table) {
 			tables = append(tables, scan.Table)
 		}
 		for _, input := range Inputs(r) {

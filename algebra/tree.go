@@ -82,7 +82,7 @@ type mapper struct {
 func (m mapper) operator(r Rel) Rel {
 	switch r := r.(type) {
 	case *Scan:
-		return &Scan{r.Table, r.Layout, Map(r.Cols, m.column), r.Ordinals, r.Turn, r.Parts, r.Files}
+		return &Scan{r.Table, r.Layout, Map(r.Cols, m.column), r.Ordinals, r.Turn, r.Parts, r.Files, r.Query}
 	case *Values:
 		return &Values{Map(r.Cols, m.column), r.Rows}
 	case *Reuse:

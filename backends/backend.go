@@ -96,6 +96,8 @@ type Combiner interface {
 	// InMemory makes an empty database that any workspace can read, under the shard's name. Its rows take the engine's memory,
 	// and then its spill files. Closing the shard removes it.
 	InMemory() (Shard, error)
+	// Scratch makes a folder that the engine may read. The caller removes it. Its files count as spilled.
+	Scratch() (string, error)
 	// Spilled is the size of the engine's spill files.
 	Spilled() int64
 }

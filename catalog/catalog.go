@@ -56,7 +56,7 @@ func (c *Catalog) Tables() (tables []*schema.Table) {
 func (c *Catalog) Faults() map[schema.Name]error {
 	faults := map[schema.Name]error{}
 	for name := range c.tables {
-		if _, _, err := c.Table(name); err != nil && !IsMirror(name) {
+		if _, _, err := c.Table(name); err != nil && !IsMirror(name) && !IsInFiles(err) {
 			faults[name] = err
 		}
 	}

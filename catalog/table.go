@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"errors"
+
 	"kintsugi/schema"
 	"kintsugi/shardmap"
 )
@@ -22,6 +24,24 @@ type Table struct {
 	Fault, Doubt error
 	// Caveat is what a check warns of, where an adopted table is served otherwise than the topology says.
 	Caveat string
+}
+
+// inFilesError is the Fault of a table in files. Only a query knows how to read those.
+type inFilesError struct{ error }
+
+func (e inFilesError) Unwrap() error { return e.error }
+
+// InFiles stands for a table that is read from files. Each statement finds its columns anew.
+func InFiles(name schema.Name) *Table {
+	fault := schema.ErrReadOnlyTable.Errorf("Table '%s' is read only: it lies in files, so it takes no write, DDL, lock or "+
+		"materialized view; change the files or the topology, or copy its rows by CREATE TABLE ... AS SELECT", name)
+	return &Table{Schema: &schema.Table{Database: name.Database(), Name: name.Base(), Adopted: true}, Fault: inFilesError{fault}}
+}
+
+// IsInFiles reports whether an error is the Fault of such a table.
+func IsInFiles(err error) bool {
+	_, is := errors.AsType[inFilesError](err)
+	return is
 }
 
 // Kind is Own or Adopted.

@@ -11,14 +11,17 @@ import (
 
 func readTopology(root *node, dir string) (*Topology, error) {
 	top, err := root.fields("the topology", "version", "listen", "http", "data_dir", "users", "tls", "clients", "shards", "database",
-		"warehouse", "databases", "tables", "pipelines", "limits", "faults", "log")
+		"warehouse", "databases", "tables", "pipelines", "limits", "faults", "log", "s3")
 	if err != nil {
 		return nil, err
 	}
 	if err := checkVersion(top["version"]); err != nil {
 		return nil, err
 	}
-	t := &Topology{}
+	t := &Topology{dir: dir}
+	if t.S3, err = readS3("s3", top["s3"]); err != nil {
+		return nil, err
+	}
 	if t.TLS, err = readTLS(top["tls"], dir); err != nil {
 		return nil, err
 	}

@@ -19,6 +19,12 @@ func (t *Topology) readTables(database string, n *node) error {
 	}
 	for _, e := range entries {
 		name := schema.Qualify(database, e.key.text)
+		if isFileTable(e.value) {
+			if err := t.readFileTable(name, e.value); err != nil {
+				return err
+			}
+			continue
+		}
 		alone, err := t.readMirror(name, e.value)
 		if err != nil {
 			return err

@@ -39,6 +39,7 @@ func parsed(t *testing.T, text string) *Topology {
 	if err != nil {
 		t.Fatal(err)
 	}
+	topology.dir = ""
 	for name, p := range topology.Tables {
 		p.At, p.BoundsAt = shardmap.Position{}, nil
 		topology.Tables[name] = p

@@ -45,9 +45,14 @@ type Topology struct {
 	// Tables has the listed tables of all databases, by their names as written. Listed looks one up.
 	Tables    map[schema.Name]shardmap.Placement
 	Pipelines []Pipeline
+	// Files has the tables that are read from files. S3 is the server of those that name none, or nil.
+	Files []FileTable
+	S3    *S3
 
 	mirrored   []mirrored
 	retentions map[schema.Name]shardmap.Retention
+	// dir is where relative paths start.
+	dir string
 	// fileOrder names the shards, where the file has them in another order than Shards.
 	fileOrder []string
 }

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/rewrite"
 	"kintsugi/schema"
 )
 
@@ -71,35 +71,40 @@ func (r *run) loadSources(ctx context.Context, stage *algebra.Stage) error {
 }
 
 func (r *run) queryRouter(ctx context.Context, stage *algebra.Stage) (backends.Batches, error) {
-	watch := r.Report.watch(stage, atRouter)
-	if err := r.loadSources(ctx, stage); err != nil {
+	began := time.Now()
+	prepared, err := r.prepare(ctx, stage)
+	if err != nil {
 		return nil, err
 	}
-	return watch(r.engine.query(ctx, stage.Fragments[rewrite.DuckDB.Name].SQL, stage.Types()))
+	watch := r.Report.watch(began, stage, atRouter, prepared.notes...)
+	return watch(prepared.stream(ctx, func(sql string) (backends.Batches, error) { return r.engine.query(ctx, sql, stage.Types()) }))
 }
 
 // materialize runs a stage at the router, into a table of its engine.
 func (r *run) materialize(ctx context.Context, stage *algebra.Stage) (err error) {
-	done, spool := r.Report.start(stage, atRouter), r.spools[stage]
-	if err := r.loadSources(ctx, stage); err != nil {
+	began := time.Now()
+	prepared, err := r.prepare(ctx, stage)
+	if err != nil {
 		return err
 	}
+	defer prepared.close()
+	done, spool := r.Report.start(began, stage, atRouter, prepared.notes...), r.spools[stage]
 	if err := r.engine.lock(ctx); err != nil {
 		return err
 	}
 	defer r.engine.mu.Unlock()
 	spool.spilled, spool.loaded = true, true
-	spool.rows, err = r.engine.open.Materialize(ctx, spool.name, stage.Fragments[rewrite.DuckDB.Name].SQL)
+	spool.rows, err = r.engine.open.Materialize(ctx, spool.name, prepared.sql)
 	if err == nil && stage.Loop != nil {
 		readsOwnRows := slices.ContainsFunc(stage.Loop.Fragment.Inputs, func(input algebra.Input) bool { return input.From == stage })
 		if stage.Loop.Cut != nil || readsOwnRows {
-			err = recurse(ctx, r.engine.open, stage.Loop, spool)
+			err = recurse(ctx, r.engine.open, prepared.loop, spool)
 		} else {
-			err = recurseInEngine(ctx, r.engine.open, stage.Loop, spool)
+			err = recurseInEngine(ctx, r.engine.open, prepared.loop, spool)
 		}
 	}
 	done(spool.rows, 0)
-	return err
+	return prepared.check(ctx, err)
 }
 
 func tooManyRuns(loop *algebra.Loop) error {

@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"time"
+
 	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/merge/interpret"
@@ -13,7 +15,7 @@ func (r *run) interpret(stage *algebra.Stage) backends.Batches {
 	if !known && (len(stage.Shards) > 0 || stage.Loop != nil || r.ForceEngine) {
 		return nil
 	}
-	done := r.Report.start(stage, atRouter)
+	done := r.Report.start(time.Now(), stage, atRouter)
 	rows, computed := interpret.Run(stage.Root, heldStages(r.spools))
 	if !computed {
 		return nil

@@ -63,7 +63,7 @@ type Work struct {
 	Shard       int
 	Rows, Bytes int64
 	Time        time.Duration
-	// Filters says what became of each of the stage's reductions.
+	// Filters says what became of each of the stage's reductions, and how many files it has read.
 	Filters []string
 	Server  Server
 }
@@ -148,11 +148,10 @@ func (r *Report) setServer(shard int, server Server) {
 }
 
 // start times some work until the function that it returns is called.
-func (r *Report) start(stage *algebra.Stage, shard int, filters ...string) (done func(rows, bytes int64)) {
+func (r *Report) start(began time.Time, stage *algebra.Stage, shard int, filters ...string) (done func(rows, bytes int64)) {
 	if r == nil {
 		return func(int64, int64) {}
 	}
-	began := time.Now()
 	r.update(func() {
 		report := r.stages[stage]
 		report.dropUnfinished(shard) // The interpreter may have begun the stage, and left it to the engine.
@@ -169,8 +168,9 @@ func (r *Report) start(stage *algebra.Stage, shard int, filters ...string) (done
 }
 
 // watch times a query that is about to start, until its rows are closed.
-func (r *Report) watch(stage *algebra.Stage, shard int, filters ...string) func(backends.Batches, error) (backends.Batches, error) {
-	done := r.start(stage, shard, filters...)
+func (r *Report) watch(began time.Time, stage *algebra.Stage, shard int, filters ...string,
+) func(backends.Batches, error) (backends.Batches, error) {
+	done := r.start(began, stage, shard, filters...)
 	return func(rows backends.Batches, err error) (backends.Batches, error) {
 		if err != nil || r == nil {
 			return rows, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -117,7 +118,7 @@ func (r *run) query(ctx context.Context, stage *algebra.Stage, shard int,
 	if r.Snapshots != nil && conn.Dialect().Embedded {
 		ctx = r.statement // An interrupt would end the snapshot, which later statements need.
 	}
-	watch := r.Report.watch(stage, shard, methods...)
+	watch := r.Report.watch(time.Now(), stage, shard, methods...)
 	sql, err := r.supply(ctx, shard, fragment, senders)
 	if err == nil {
 		err = r.checkSnapshot(ctx, shard, stage)

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"strings"
 
 	"kintsugi/algebra"
@@ -12,6 +13,9 @@ import (
 // Until the stage is printed again for each shard, it names the parts of all shards. That only shows in EXPLAIN.
 func (q *queryPrinter) source(scan *algebra.Scan) string {
 	d := q.dialect
+	if scan.Table.Files != nil {
+		return cmp.Or(scan.Query, "<files of "+scan.Table.Name+">")
+	}
 	if scan.Files != nil {
 		inFile := func(file string) string { return "FROM " + d.Identifier(file) + ".main." + d.StoredTable(scan.Table) }
 		return "(" + q.unionAll(algebra.Map(scan.Files, inFile)) + ")"

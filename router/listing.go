@@ -27,6 +27,9 @@ func (r *Router) CheckDatabase(ctx context.Context, name string) error {
 // Fault is why a table cannot be read, if that is so.
 func (r *Router) Fault(name schema.Name) error {
 	_, _, err := r.store.Catalog().Table(name)
+	if catalog.IsInFiles(err) {
+		_, err = r.lake.Describe(name)
+	}
 	return err
 }
 

@@ -339,7 +339,7 @@ var errMixed = &cdc.Unusable{Why: "the query also reads a table without a mirror
 func (q *mirroredQuery) noteOtherTable(scan *algebra.Scan) {
 	// A view that is fed by mirrors alone is at their cut.
 	isAtCut := func(v *views.View) bool { return v.Table == scan.Table && len(v.Mirrors) == len(v.Inputs) }
-	if scan.Table.AtRouter != "" || slices.ContainsFunc(q.servingViews(), isAtCut) {
+	if scan.Table.OnNoShard() || slices.ContainsFunc(q.servingViews(), isAtCut) {
 		return
 	}
 	q.mixed = true

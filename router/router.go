@@ -17,6 +17,7 @@ import (
 	"kintsugi/backends/connect"
 	"kintsugi/config"
 	"kintsugi/ingest/cdc"
+	"kintsugi/ingest/lake"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
 	"kintsugi/router/bind"
@@ -42,6 +43,7 @@ type Router struct {
 	pipelines    *cdc.Pipelines
 	maintainer   views.Maintainer
 	holder       *views.Holder
+	lake         *lake.Lake
 	views        atomic.Pointer[boundViews]
 	// warehouse numbers the warehouse's shards.
 	warehouse []int
@@ -59,8 +61,13 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	if err != nil {
 		return nil, err
 	}
+	files, err := lake.New(topology, cluster, defineColumns)
+	if err != nil {
+		return nil, errors.Join(err, closeCluster())
+	}
 	store, err := txn.Open(ctx, topology, cluster)
 	if err != nil {
+		files.Close()
 		return nil, errors.Join(err, closeCluster())
 	}
 	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store)}
@@ -75,13 +82,14 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 		Store: store, Cluster: cluster, Database: topology.Database, Warehouse: r.warehouse, MirrorFor: r.pipelines.Mirrors.TableFor,
 	}
 	store.MaintainViewsBy(r.maintainer.Maintain)
-	r.holder = views.StartHolder(store, cluster)
+	r.holder, r.lake = views.StartHolder(store, cluster), files
 	return r, nil
 }
 
 // Close closes the shards. No statement may be running.
 func (r *Router) Close() error {
 	r.stats.Close()
+	r.lake.Close()
 	return errors.Join(r.holder.Close(), r.store.Close(), r.closeCluster())
 }
 
@@ -124,6 +132,8 @@ type statement struct {
 	cached *cachedQuery
 	// temporary is set where the statement writes to temporary tables.
 	temporary *txn.Temporary
+	// fileTables has the tables in files that the statement has listed.
+	fileTables map[schema.Name]*schema.Table
 	// locksOwnRows says that a locking read is served by row locks.
 	locksOwnRows bool
 	// mirrorUses says, of the latest plan, which mirrors serve and why the others do not.
@@ -144,7 +154,7 @@ func (r *Router) newStatement(session bind.Session, parsed *parse.Parsed, params
 		Parsed: parsed, Params: params, Session: session, Database: r.Database(), Catalog: r.store.Catalog(), Env: env,
 		Admit: client.Admit,
 	}}
-	s.Account, s.Borrows = client.Account, s.borrow
+	s.Account, s.Borrows, s.OpenFiles = client.Account, s.borrow, s.openFiles
 	if client.Temporary.hasTables() {
 		s.Temporary = client.Temporary.Table
 	}

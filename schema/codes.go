@@ -5,6 +5,7 @@ var (
 	ErrDatabaseExists                 = Code{1007, "HY000"} // ER_DB_CREATE_EXISTS
 	ErrNoDatabaseToDrop               = Code{1008, "HY000"} // ER_DB_DROP_EXISTS
 	ErrFileNotFound                   = Code{1017, "HY000"} // ER_FILE_NOT_FOUND
+	ErrReadingFile                    = Code{1024, "HY000"} // ER_ERROR_ON_READ
 	ErrReadOnlyTable                  = Code{1036, "HY000"} // ER_OPEN_AS_READONLY
 	ErrTooManyConnections             = Code{1040, "08004"} // ER_CON_COUNT_ERROR
 	ErrOutOfMemory                    = Code{1041, "HY000"} // ER_OUT_OF_RESOURCES

@@ -40,6 +40,8 @@ type Table struct {
 	Temporary bool `json:"-"`
 	// AtRouter is set for a client's temporary table. It names the database in the router's engine that holds it.
 	AtRouter string `json:"at_router,omitempty"`
+	// Files is set for a table that the router reads from files.
+	Files FileSet `json:"-"`
 	// View marks an adopted view.
 	View bool `json:"view,omitempty"`
 	// Definition is what an adopted view does. It is nil where the shard does not show that.
@@ -53,6 +55,15 @@ type Table struct {
 	// AnyCaseName marks a table that was found on a server which ignores the letter case of table names.
 	AnyCaseName bool `json:"-"`
 }
+
+// FileSet is the files of a table, as one statement found them. Package merge says how they are read.
+type FileSet interface {
+	// PrunesBy reports whether to know the wanted values of a column early may spare work that the engine could not.
+	PrunesBy(ordinal int) bool
+}
+
+// OnNoShard reports whether the router itself has the table's rows.
+func (t *Table) OnNoShard() bool { return t.AtRouter != "" || t.Files != nil }
 
 // UnreadableColumn is a column that fails the queries that name it, and no others.
 type UnreadableColumn struct {

@@ -122,3 +122,22 @@ func clampedTime(negative bool, micros int64, info TemporalInfo) (Value, Tempora
 	info.HasTime = true
 	return TimeValue(micros), info, true
 }
+
+// The days from 1970-01-01 to 0001-01-01 and to 9999-12-31.
+const firstUsualDay, lastUsualDay = -719162, 2932896
+
+// DayIfUsual is a date in the years 1 to 9999, and otherwise NULL.
+func DayIfUsual(days int64) Value {
+	if days < firstUsualDay || days > lastUsualDay {
+		return Value{}
+	}
+	return DateValue(days)
+}
+
+// InstantIfUsual is DayIfUsual for a datetime that counts ticks of so many microseconds.
+func InstantIfUsual(ticks, micros int64) Value {
+	if perDay := MicrosPerDay / micros; ticks < firstUsualDay*perDay || ticks >= (lastUsualDay+1)*perDay {
+		return Value{}
+	}
+	return DateTimeValue(ticks * micros)
+}

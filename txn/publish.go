@@ -31,6 +31,7 @@ func (s *Store) publish() {
 		}
 		tables[name] = t
 	}
+	s.addFileTables(tables, views)
 	for _, doubt := range s.doubts {
 		for _, name := range doubt.record.Tables {
 			if t := tables[name]; t != nil {
@@ -51,6 +52,19 @@ func (s *Store) publish() {
 		DefaultDatabase: s.topology.Database, Declared: s.declaredDatabases(), Databases: databases,
 		Statistics: func(key string) *schema.Statistics { return s.statistics[key].Statistics },
 	}))
+}
+
+// addFileTables refuses a name that stands for something else too, as neither may hide the other.
+func (s *Store) addFileTables(tables map[schema.Name]*catalog.Table, views map[schema.Name]*schema.View) {
+	for _, files := range s.topology.Files {
+		taken := tables[files.Name] != nil || views[files.Name] != nil
+		if tables[files.Name] == nil {
+			tables[files.Name] = catalog.InFiles(files.Name)
+		}
+		if taken {
+			tables[files.Name].Fault = files.At.Errorf("table %s: a table or a view on the shards has this name; give the files another", files.Name)
+		}
+	}
 }
 
 // declaredDatabases lists the databases of the topology.

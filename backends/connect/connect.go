@@ -22,7 +22,7 @@ import (
 // each server, which it does not reach yet. The function that it returns closes them all.
 func Open(ctx context.Context, topology *config.Topology) (*backends.Cluster, func() error, error) {
 	cluster := &backends.Cluster{Budget: backends.Budget{Memory: cmp.Or(topology.Limits.Memory, defaultMemory()), Spill: topology.Limits.Spill}}
-	engine, err := duck.Open(topology.DataDir, &cluster.Budget)
+	engine, err := duck.Open(topology.DataDir, &cluster.Budget, topology.LocalRoots()...)
 	if err != nil {
 		return nil, nil, err
 	}

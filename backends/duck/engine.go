@@ -40,7 +40,8 @@ type Engine struct {
 	catalogs map[string]string
 }
 
-// Open starts an instance that keeps its shards and its spill files in a folder, and can reach no other file but those given.
+// Open starts an instance that keeps its shards and its spill files in a folder, and can reach
+// no other files or folders but those given.
 func Open(dataDir string, budget *backends.Budget, files ...string) (*Engine, error) {
 	dir, err := filepath.Abs(dataDir)
 	if err == nil {
@@ -80,13 +81,15 @@ func (e *Engine) configure(budget *backends.Budget, files []string) error {
 		paths[i] = quote(file)
 	}
 	// DuckDB's join elimination may drop an outer join that is read. The planner has dropped the unread ones.
+	// Its cache of files goes by their dates, which a copy may keep.
 	return s.Exec(budgetSettings(budget) + `SET GLOBAL disabled_optimizers = 'join_elimination';
 SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
 SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE';
 SET GLOBAL max_expression_depth = ` + strconv.Itoa(deepestExpression) + `;
-SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
+SET GLOBAL enable_external_file_cache = false; SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
 SET GLOBAL temp_directory = ` + quote(e.spill.path) + `;
-SET GLOBAL allowed_directories = [` + quote(e.dir) + `]; SET GLOBAL allowed_paths = [` + strings.Join(paths, ", ") + `];
+SET GLOBAL allowed_directories = [` + strings.Join(append(paths, quote(e.dir)), ", ") + `];
+SET GLOBAL allowed_paths = [` + strings.Join(paths, ", ") + `];
 SET GLOBAL enable_external_access = false; SET GLOBAL lock_configuration = true`)
 }
 

@@ -51,6 +51,14 @@ func (f *spillFolder) remove() error {
 	return errors.Join(os.RemoveAll(f.path), os.RemoveAll(f.lock.Path()), f.lock.Close())
 }
 
+// Scratch implements backends.Combiner.
+func (e *Engine) Scratch() (string, error) {
+	if err := os.MkdirAll(e.spill.path, 0o750); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(e.spill.path, "files-")
+}
+
 // Spilled implements backends.Combiner.
 func (e *Engine) Spilled() (bytes int64) {
 	// Files come and go meanwhile.

@@ -1,4 +1,4 @@
-// Package parquet writes Arrow batches as a Parquet file, through a DuckDB of its own.
+// Package parquet writes Parquet files, reads their footers, and copies parts of them. DuckDB encodes and decodes their pages.
 package parquet
 
 import (
@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/duckdb/duckdb-go/v2"
+
+	"kintsugi/rewrite"
 )
 
 // Rows is a stream of batches, as Arrow's own readers give them.
@@ -48,7 +50,17 @@ func (*pulled) Retain()                          {}
 func (*pulled) Release()                         {}
 
 // Write makes or replaces a file.
-func Write(ctx context.Context, path string, from Rows) (err error) {
+func Write(ctx context.Context, path string, from Rows) error {
+	return write(ctx, path, from, "USE_TMP_FILE false")
+}
+
+// WriteParts makes a folder COLUMN=VALUE, with one or more files, for each value of the last column. The files lack that column.
+func WriteParts(ctx context.Context, folder string, from Rows) error {
+	last := from.Schema().Field(from.Schema().NumFields() - 1)
+	return write(ctx, folder, from, "PARTITION_BY ("+rewrite.DuckDB.Identifier(last.Name)+")")
+}
+
+func write(ctx context.Context, path string, from Rows, option string) (err error) {
 	rows := &pulled{Rows: from}
 	// One thread keeps the rows in order without holding them.
 	connector, err := duckdb.NewConnector("?threads=1&autoinstall_known_extensions=false&autoload_known_extensions=false", nil)
@@ -70,6 +82,6 @@ func Write(ctx context.Context, path string, from Rows) (err error) {
 		return err
 	}
 	defer release()
-	_, err = conn.(*duckdb.Conn).ExecContext(ctx, "COPY (FROM batches) TO '"+strings.ReplaceAll(path, "'", "''")+"' (FORMAT parquet, USE_TMP_FILE false)", nil)
+	_, err = conn.(*duckdb.Conn).ExecContext(ctx, "COPY (FROM batches) TO '"+strings.ReplaceAll(path, "'", "''")+"' (FORMAT parquet, "+option+")", nil)
 	return cmp.Or(rows.Err(), err)
 }

@@ -1,11 +1,14 @@
 package load
 
 import (
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"kintsugi/schema"
 )
 
 // hiveNull is the name that Hive and Spark give the folder of NULL.
@@ -28,25 +31,56 @@ func withFolderKeys(file reader, path string) reader {
 	f := &folderReader{file: file, shape: *file.layout()}
 	f.shape.fields = nil
 	f.addFields()
-	// Of two folders with one key, the inner one counts.
-	for _, folder := range slices.Backward(strings.Split(filepath.ToSlash(filepath.Dir(path)), "/")) {
-		parts := keyFolder.FindStringSubmatch(folder)
-		if parts == nil {
-			continue
-		}
-		key, value := unescapeFolder(parts[1]), cell{unescapeFolder(parts[2]), bare}
-		if value.text == hiveNull {
-			value = cell{form: null}
-		}
-		if !slices.ContainsFunc(f.shape.fields, func(own field) bool { return strings.EqualFold(own.name, key) }) {
-			f.shape.fields = append(f.shape.fields, field{name: key, role: folderKey})
-			f.given = append(f.given, value)
+	for _, key := range folderKeys(path) {
+		if !slices.ContainsFunc(f.shape.fields, func(own field) bool { return strings.EqualFold(own.name, key.name) }) {
+			f.shape.fields = append(f.shape.fields, field{name: key.name, role: folderKey})
+			f.given = append(f.given, key.value)
 		}
 	}
 	if len(f.given) == len(f.slots) {
 		return file
 	}
 	return f
+}
+
+type folderValue struct {
+	name  string
+	value cell
+}
+
+// folderKeys reads a path from the inside out. Of two folders with one key, the inner one counts.
+func folderKeys(path string) (keys []folderValue) {
+	for _, folder := range slices.Backward(strings.Split(filepath.ToSlash(filepath.Dir(path)), "/")) {
+		parts := keyFolder.FindStringSubmatch(folder)
+		if parts == nil {
+			continue
+		}
+		key := folderValue{unescapeFolder(parts[1]), cell{unescapeFolder(parts[2]), bare}}
+		if key.value.text == hiveNull {
+			key.value = cell{form: null}
+		}
+		if !slices.ContainsFunc(keys, func(inner folderValue) bool { return strings.EqualFold(inner.name, key.name) }) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// FolderName spells a value as Hive does. It refuses one that would not be read back.
+func FolderName(key string, v schema.Value, t schema.Type) (string, error) {
+	const longestName = 255
+	if v.IsNull() {
+		return key + "=" + hiveNull, nil
+	}
+	written := schema.Format(v, t)
+	name := key + "=" + strings.ReplaceAll(url.QueryEscape(written), "+", "%20")
+	switch {
+	case slices.Contains([]string{"", "NULL", `\N`, hiveNull}, written):
+		return "", fmt.Errorf("column %s has the text %q, which in a folder's name means NULL; replace it, as with NULLIF or IF", key, written)
+	case len(name) > longestName:
+		return "", fmt.Errorf("column %s has a value that is too long for a folder's name: %.40q", key, written)
+	}
+	return name, nil
 }
 
 func unescapeFolder(name string) string {

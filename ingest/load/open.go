@@ -55,7 +55,7 @@ func (j *job) read(ctx context.Context, s *source, table *schema.Table, use func
 		table = nil
 	}
 	o := &opener{job: j, source: s, table: table, use: use}
-	return o.open(ctx, &part{name: s.name, path: s.name}, counting{ctx, raw, s}, file)
+	return o.open(ctx, &part{name: s.name, path: s.folders}, counting{ctx, raw, s}, file)
 }
 
 // open reads a part as what its first bytes say that it is.

@@ -32,6 +32,7 @@ var declaredTypes = map[string]schema.Type{
 	"TIMESTAMP": {Base: schema.DateTime, Scale: 6}, "TIMESTAMP_NS": {Base: schema.DateTime, Scale: 6},
 	"TIMESTAMP WITH TIME ZONE": {Base: schema.DateTime, Scale: 6}, "TIME": {Base: schema.Time, Scale: 6},
 	"BLOB": {Base: schema.LongBlob}, "JSON": {Base: schema.JSON}, "VARCHAR": longText,
+	"UUID": schema.TextType(varCharLength, schema.DefaultCollation),
 }
 
 // parquetReader reads through a DuckDB of its own, which may reach that one file.
@@ -138,28 +139,34 @@ func (p *parquetReader) start(ctx context.Context, file string) error {
 	return err
 }
 
+// parquetField describes a column that DuckDB reads as a type.
+func parquetField(name, typ string) field {
+	f := field{name: name, declared: declaredTypes[typ]}
+	var digits, scale int
+	if strings.HasSuffix(typ, "]") || slices.Contains([]string{"STRUCT", "MAP", "VARIANT"}, strings.Split(typ, "(")[0]) {
+		f.declared = declaredTypes["JSON"]
+	} else if _, err := fmt.Sscanf(typ, "DECIMAL(%d,%d)", &digits, &scale); err == nil && scale <= schema.MaxScale {
+		f.declared = schema.DecimalType(digits, scale)
+	}
+	if name == pandasRowLabels {
+		f.role = rowLabels
+	}
+	return f
+}
+
 // addField returns the expression that spells a column's values.
 func (p *parquetReader) addField(name, typ string) string {
-	column := rewrite.DuckDB.Identifier(name)
-	declared, sent, how, item := declaredTypes[typ], longText, literal, "CAST("+column+" AS VARCHAR)"
-	var digits, scale int
+	f, column := parquetField(name, typ), rewrite.DuckDB.Identifier(name)
+	sent, how, item := longText, literal, "CAST("+column+" AS VARCHAR)"
 	switch {
-	case typ == "JSON", strings.HasSuffix(typ, "]"), slices.Contains([]string{"STRUCT", "MAP", "VARIANT"}, strings.Split(typ, "(")[0]):
-		declared, how, item = declaredTypes["JSON"], document, "CAST(to_json("+column+") AS VARCHAR)"
+	case f.declared.Base == schema.JSON:
+		how, item = document, "CAST(to_json("+column+") AS VARCHAR)"
 	case typ == "BLOB":
-		sent, how, item = declared, binary, column
+		sent, how, item = f.declared, binary, column
 	case typ == "VARCHAR":
 		how = text
 	case typ == "FLOAT", typ == "DOUBLE":
 		item = "CASE WHEN isnan(" + column + ") THEN 'NaN' ELSE " + item + " END"
-	default:
-		if _, err := fmt.Sscanf(typ, "DECIMAL(%d,%d)", &digits, &scale); err == nil && scale <= schema.MaxScale {
-			declared = schema.DecimalType(digits, scale)
-		}
-	}
-	f := field{name: name, declared: declared}
-	if name == pandasRowLabels {
-		f.role = rowLabels
 	}
 	p.shape.fields, p.types, p.forms = append(p.shape.fields, f), append(p.types, sent), append(p.forms, how)
 	return item

@@ -19,6 +19,8 @@ const headBytes = 256 << 10
 // source is one input.
 type source struct {
 	name, path string
+	// folders is the path whose folders may hold values.
+	folders string
 	// stream is set for what can be read only once.
 	stream         io.Reader
 	size, position int64
@@ -118,7 +120,7 @@ func fileSource(name string) (s *source, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s = &source{name: name, size: info.Size()}
+	s = &source{name: name, folders: name, size: info.Size()}
 	if s.path, err = filepath.Abs(name); err != nil {
 		return nil, err
 	}

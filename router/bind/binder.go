@@ -42,6 +42,8 @@ type Statement struct {
 	Borrows func(view *schema.View)
 	// Temporary, where set, finds a temporary table of the session, or gives nil.
 	Temporary func(name schema.Name) (*schema.Table, *shardmap.Layout)
+	// OpenFiles, where set, finds the columns and the files of a table that lies in files.
+	OpenFiles func(ctx context.Context, name schema.Name) (*schema.Table, error)
 	// ChangesTemporary says that the statement's write can reach only temporary tables, so that it needs no right.
 	ChangesTemporary bool
 	// Overlays has, by table name, the rows that are read in place of stored ones.

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"context"
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
@@ -82,4 +83,14 @@ func (s *Statement) FindTable(name schema.Name) (*schema.Table, *shardmap.Layout
 		}
 	}
 	return s.Catalog.Table(name)
+}
+
+// ReadTable is FindTable for a table that is only read, and so may lie in files.
+func (s *Statement) ReadTable(ctx context.Context, name schema.Name) (*schema.Table, *shardmap.Layout, error) {
+	table, layout, err := s.FindTable(name)
+	if catalog.IsInFiles(err) && s.OpenFiles != nil {
+		table, err = s.OpenFiles(ctx, name)
+		layout = &shardmap.Layout{Spread: shardmap.Pinned, Key: -1}
+	}
+	return table, layout, err
 }

@@ -200,7 +200,7 @@ func (b *binder) systemTable(database, name string) (*relation, error) {
 
 func (b *binder) storedTable(database, base string) (*relation, error) {
 	name := b.storedName(database, base)
-	t, layout, err := b.FindTable(name)
+	t, layout, err := b.ReadTable(b.ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/algebra/functions"
+	"kintsugi/catalog"
 	"kintsugi/schema"
 )
 
@@ -127,6 +128,9 @@ func (b *binder) mutationsOf(s *scope, kind algebra.MutationKind, verb string, t
 					"write to the tables behind it", target.alias, verb)
 		}
 		table := target.scan.Table
+		if table.Files != nil {
+			return nil, catalog.InFiles(table.QualifiedName()).Fault
+		}
 		if err := b.admitChange(table.QualifiedName()); err != nil && kind != algebra.Lock && table.AtRouter == "" {
 			return nil, err
 		}
@@ -348,7 +352,7 @@ func (b *binder) lockingRead(query *sqlparser.Select) ([]*algebra.Mutation, erro
 		clauses.order, clauses.limit = query.OrderBy, query.Limit
 	}
 	s, err := b.findRows(clauses)
-	if err != nil || len(s.sources) != 1 || s.sources[0].scan == nil || s.sources[0].scan.Table.AtRouter != "" {
+	if err != nil || len(s.sources) != 1 || s.sources[0].scan == nil || s.sources[0].scan.Table.OnNoShard() {
 		return nil, err
 	}
 	return b.mutationsOf(s, algebra.Lock, "SELECT", s.sources)

@@ -13,7 +13,7 @@ import (
 // withShardColumn has a stored table also give the name of each row's shard.
 // A replicated table has no such column, as its rows lie on every shard, and a temporary one's lie on none.
 func (r *relation) withShardColumn(scan *algebra.Scan) *relation {
-	if scan.Layout.Spread == shardmap.Replicated || scan.Table.AtRouter != "" {
+	if scan.Layout.Spread == shardmap.Replicated || scan.Table.OnNoShard() {
 		return r
 	}
 	r.shard = &algebra.Column{Name: shardmap.ShardColumn.Name, T: shardmap.ShardColumn.Type}

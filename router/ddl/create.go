@@ -72,7 +72,7 @@ func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.T
 	if err != nil {
 		return err
 	}
-	model, _, err := j.Statement.FindTable(original)
+	model, _, err := j.Statement.ReadTable(ctx, original)
 	switch {
 	case err != nil:
 		return err

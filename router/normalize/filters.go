@@ -10,7 +10,7 @@ import (
 // pushFilters applies conditions to a tree, and moves them and the tree's own as far down as they keep their meaning.
 func pushFilters(r algebra.Rel, conds []algebra.Expr) algebra.Rel {
 	conds = simplifyConditions(conds)
-	if slices.ContainsFunc(conds, algebra.IsConst) {
+	if slices.ContainsFunc(conds, algebra.IsConst) || props.Contradict(conds) {
 		return algebra.Empty(r)
 	}
 	var below, above []algebra.Expr

@@ -52,7 +52,7 @@ func (at place) namedBy(column *algebra.Column) bool {
 func partsOn(shards []int) place { return place{distribution: parts, shards: shards, hosts: shards} }
 
 func placeOf(scan *algebra.Scan) place {
-	if scan.Table.AtRouter != "" {
+	if scan.Table.OnNoShard() {
 		return place{distribution: onRouter}
 	}
 	layout := scan.Layout

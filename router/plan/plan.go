@@ -80,6 +80,9 @@ func build(ctx context.Context, rel algebra.Rel, result []*algebra.Column, optio
 	if p.together != nil {
 		p.Warehouse, p.RouterBytes = p.together[:1], 0
 	}
+	if readsOnlyFiles(rel) {
+		p.RouterBytes = 0
+	}
 	p.rel, p.wanted, p.doubtedKeys = p.readingTogether(rel), result, doubtedKeys
 	return p.plan()
 }

@@ -23,6 +23,8 @@ type reductionChoice struct {
 	domain      float64
 	layout      *shardmap.Layout
 	cost        cost
+	// fileRows counts the rows of the files behind a side that is at the router.
+	fileRows float64
 }
 
 const (
@@ -42,24 +44,34 @@ func (st *step) reduction(sides [2]side) *reductionChoice {
 	most, forced := -1.0, st.Reduce != algebra.ReduceAuto
 	for reduced, s := range sides {
 		other := sides[1-reduced]
-		if s.place.distribution == onRouter || reduced == 0 && !st.dropsUnmatchedLeft() || !forced && s.rows < fewestReduced {
+		inRouter := s.place.distribution == onRouter
+		if reduced == 0 && !st.dropsUnmatchedLeft() || !inRouter && !forced && s.rows < fewestReduced {
 			continue
 		}
 		for i := range st.pairs {
 			pair := &st.pairs[i]
 			keys := [2]*algebra.Column{pair.left, pair.right}
 			r := &reductionChoice{reduced: reduced, key: keys[reduced], source: keys[1-reduced]}
+			rows := s.rows
+			if inRouter {
+				if r.fileRows = st.prunedFileRows(s, r.key); r.fileRows == 0 {
+					continue
+				}
+				rows = r.fileRows
+			}
 			if pair.shapes == nil {
 				pair.shapes = &[2]columnProfile{st.column(pair.left, st.left.set), st.column(pair.right, st.right.set)}
 			}
 			own, theirs := pair.shapes[reduced], pair.shapes[1-reduced]
 			r.domain = max(own.domain, theirs.domain)
 			r.kept = min(theirs.distinct/r.domain, 1)
-			if spared := s.rows * (1 - r.kept); spared > most && (forced || other.rows < s.rows || r.kept < 0.5) {
+			if spared := rows * (1 - r.kept); spared > most && (forced || other.rows < rows || r.kept < 0.5) {
 				best, most = r, spared
 				listing := st.receiveCost(volume{theirs.distinct, 1, 8}, s.place, s.place.shardsRunning()/2)
 				r.cost.time = min(listing.time, s.rows*filterTime*st.ratesAt(s.place).Join)
-				if st.keyedBy(s.place, r.key) {
+				if inRouter {
+					r.cost.time = -spared * fileRowTime
+				} else if st.keyedBy(s.place, r.key) {
 					r.layout = s.place.layout
 				}
 			}
@@ -113,6 +125,12 @@ func pushReduction(r algebra.Rel, test *algebra.Call) algebra.Rel {
 				below = nil
 			}
 		}
+	case *algebra.Union:
+		// Only files gain from the test before their rows are united.
+		if filesPrunedBy(r, column) != nil {
+			return pushIntoBranches(r, test)
+		}
+		below = nil
 	default:
 		below = nil
 	}
@@ -121,4 +139,12 @@ func pushReduction(r algebra.Rel, test *algebra.Call) algebra.Rel {
 	}
 	inputs[side] = pushReduction(inputs[side], &algebra.Call{Fn: test.Fn, Args: []algebra.Expr{below}, T: test.T})
 	return algebra.WithInputs(r, inputs...)
+}
+
+func pushIntoBranches(union *algebra.Union, test *algebra.Call) algebra.Rel {
+	at, branches := slices.Index(union.Cols, test.Args[0].(*algebra.Column)), slices.Clone(union.Branches)
+	for i, branch := range branches {
+		branches[i] = pushReduction(branch, &algebra.Call{Fn: test.Fn, Args: []algebra.Expr{union.Sources[i][at]}, T: test.T})
+	}
+	return algebra.WithInputs(union, branches...)
 }

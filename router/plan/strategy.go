@@ -357,7 +357,7 @@ func (st *step) atRouter(l, r *path) {
 			var rels [2]algebra.Rel
 			var stages [2]*algebra.Stage
 			for i, s := range sides {
-				if s.place.distribution == onRouter && (reduce == nil || i == reduce.reduced) {
+				if s.place.distribution == onRouter && reduce == nil {
 					rels[i] = s.build()
 				} else {
 					stages[i] = st.send(s.joinSet, s.path, algebra.Gather, nil)

@@ -93,7 +93,7 @@ func (n *namespace) tables() (map[string][]*schema.Table, error) {
 	for _, table := range append(stored, algebra.Map(current.Views(), (*schema.View).AsTable)...) {
 		if n.account.Reads(table.QualifiedName()) {
 			database := n.spelled(table.Database)
-			tables[database] = append(tables[database], n.withoutHiddenParents(table))
+			tables[database] = append(tables[database], n.withoutHiddenParents(n.router.Described(table)))
 		}
 	}
 	for _, list := range tables {
@@ -155,6 +155,8 @@ func (n *namespace) findStored(name schema.Name) (*schema.Table, error) {
 		return nil, current.Missing(name)
 	case t.Schema.Fault != "":
 		return nil, t.Fault
+	case catalog.IsInFiles(t.Fault):
+		return n.router.ListFiles(name)
 	default:
 		return n.withoutHiddenParents(t.Schema), nil
 	}

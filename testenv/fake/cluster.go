@@ -99,6 +99,8 @@ type server struct {
 func (s *server) Dialect() *rewrite.Dialect         { return s.dialect }
 func (s *server) InMemory() (backends.Shard, error) { return backends.Shard{}, errors.ErrUnsupported }
 
+func (s *server) Scratch() (string, error) { return "", errors.ErrUnsupported }
+
 func (s *server) Spilled() int64 { return 0 }
 
 func (s *server) Connect(context.Context) (backends.Conn, error) {
