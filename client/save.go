@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"kintsugi/backends/parquet"
+	"kintsugi/backends/storage"
+	"kintsugi/config"
 )
 
 var extensions = map[string]Format{
@@ -52,4 +54,21 @@ func Save(ctx context.Context, path string, db *sql.DB, statements string, forma
 		return err
 	}
 	return os.Rename(draft, path)
+}
+
+// Upload is Save to a file on S3.
+func Upload(ctx context.Context, store storage.Store, name string, db *sql.DB, statements string, format Format) error {
+	if strings.HasSuffix(name, "/") || !strings.Contains(strings.TrimPrefix(name, config.S3Scheme), "/") {
+		return fmt.Errorf("%s names no file; add a name, or give --partition-by", name)
+	}
+	drafts, err := os.MkdirTemp("", "kintsugi-output-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(drafts) }()
+	draft := filepath.Join(drafts, "draft")
+	if err := Save(ctx, draft, db, statements, format); err != nil {
+		return err
+	}
+	return store.Put(ctx, name, draft)
 }

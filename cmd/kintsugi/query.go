@@ -22,8 +22,7 @@ const (
 
 func queryCommand() *cobra.Command {
 	var login loginFlags
-	var output string
-	format := client.Table
+	output := outputFlags{format: client.Table}
 	cmd := &cobra.Command{
 		Use:   "query [SQL]",
 		Short: "Run SQL on a router, by default the demo's",
@@ -31,7 +30,8 @@ func queryCommand() *cobra.Command {
 			"Put -- before SQL that opens with a dash. The password is taken from $" + passwordVariable + ", or from the topology.",
 		Example: `  kintsugi query "SELECT channel, SUM(amount) FROM sales GROUP BY channel"
   kintsugi query --topology topology.yaml --format csv < report.sql > report.csv
-  kintsugi query --output sales.parquet "SELECT * FROM sales"`,
+  kintsugi query --output sales.parquet "SELECT * FROM sales"
+  kintsugi query --output archive/sales --partition-by year "SELECT *, YEAR(sold) AS year FROM sales"`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {
 				return errors.New("the SQL must be one argument; put it in quotes")
@@ -43,24 +43,18 @@ func queryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if output != "" && !cmd.Flags().Changed("format") {
-				if format, err = client.FormatOf(output); err != nil {
-					return err
-				}
+			if err := output.settle(cmd, login.topology); err != nil {
+				return err
 			}
 			db, err := login.connect(cmd.Context())
 			if err != nil {
 				return err
 			}
-			if output != "" {
-				return errors.Join(client.Save(cmd.Context(), output, db, statements, format), db.Close())
-			}
-			return errors.Join(client.Print(cmd.Context(), cmd.OutOrStdout(), db, statements, format), db.Close())
+			return errors.Join(output.write(cmd, db, statements), db.Close())
 		},
 	}
 	login.addTo(cmd)
-	cmd.Flags().VarP(&format, "format", "f", "table, csv, raw-csv, json, jsonl, parquet or arrow")
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write this `FILE`, by default in the format that its name ends in")
+	output.addTo(cmd)
 	return cmd
 }
 
