@@ -54,6 +54,7 @@ var Parts = []Part{
 	{"small", "Single-row statements from 8 and 32 clients, beside one MySQL", compareSmallStatements},
 	{"load", "A CSV load into an empty table, beside COPY or LOAD DATA into one server", compareLoads},
 	{"traffic", "Rows and bytes through the router, at 1 to 16 shards", countTraffic},
+	{"lake", "TPC-H's queries over Parquet files beside the shards, and one day of many", compareLake},
 	{"cdc", "Changes a second from a backlog, and the lag under a steady load", measurePipelines},
 	{"mirror", "How long a query waits for a mirror, beside a steady load on the shards", measureMirrors},
 }
