@@ -38,6 +38,8 @@ type requirement struct {
 	others   []string
 	version  *regexp.Regexp
 	packages []string
+	// versionArgs make the server print its version, where --version does not.
+	versionArgs []string
 	// fromDebian says that the packages are Debian's, and not conda-forge's.
 	fromDebian bool
 	// usualDirs lists where the programs may lie outside PATH.
@@ -79,7 +81,10 @@ func (r requirement) foundIn(dir string) (programs, bool) {
 		libraries, _ := filepath.Glob(found.path("../lib/*-linux-gnu"))
 		found.env = []string{"LD_LIBRARY_PATH=" + strings.Join(libraries, ":")}
 	}
-	version, err := found.command(r.server, "--version").Output()
+	if r.versionArgs == nil {
+		r.versionArgs = []string{"--version"}
+	}
+	version, err := found.command(r.server, r.versionArgs...).Output()
 	if err != nil || !r.version.Match(version) {
 		return programs{}, false
 	}
