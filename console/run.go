@@ -99,6 +99,8 @@ func (c *Console) runScript(ctx context.Context, editor *connection, r *run, sta
 			err = unusable
 		case ctx.Err() != nil:
 			err = errStopped
+		case err == nil:
+			err = next.checkNeedsNoFile(state.Mode)
 		}
 		done := &result{piece: next, Error: errorText(err), WasInTransaction: state.InTransaction, InTransaction: state.InTransaction}
 		if err == nil {

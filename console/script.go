@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"strings"
 	"unicode/utf16"
 
@@ -49,6 +50,15 @@ func (s *script) advance(length int) {
 		}
 	}
 	s.rest = s.rest[length:]
+}
+
+// checkNeedsNoFile refuses LOAD DATA LOCAL, on which the driver would hang up and so lose the transaction.
+func (p piece) checkNeedsNoFile(mode parse.Mode) error {
+	// Any error is left for the router to report.
+	if parsed, _ := parse.Statement(p.SQL, mode); parsed != nil && parsed.Load != nil && parsed.Load.Local {
+		return errors.New("the console cannot send a file; use kintsugi load, or a MySQL client")
+	}
+	return nil
 }
 
 // countRest counts the statements that are left, as far as they can be told apart.

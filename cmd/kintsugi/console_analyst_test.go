@@ -81,9 +81,10 @@ func keepsATransaction(p page) {
 	p.run("BEGIN")
 	p.run("INSERT INTO customers VALUES (1000, 1, 0)", "1 row changed")
 	p.run("SELECT id FROM orders LIMIT 5000", "the first 1,000 of 5,000 rows")
+	p.run("LOAD DATA LOCAL INFILE 'rows.csv' INTO TABLE regions", "use kintsugi load", "The transaction is still open")
 	p.shows("#connection", "transaction open")
 	p.r.gives(p.t, stored, "0")
-	p.run("COMMIT", "Done")
+	p.run("COMMIT", "Done.")
 	p.r.gives(p.t, stored, "1")
 	p.lists("#connection", "shop")
 }
@@ -150,6 +151,13 @@ func sorts(p page) {
 	p.lists("#result td.number", "9007199254740993", "9007199254740992", "10", "9", "NULL")
 	p.click("#result th.text button")
 	p.lists("#result td.text", "á", "b", "C", "d", "e")
+
+	// The rows of a wide result come in parts, which are sorted as one.
+	p.run("SELECT id" + strings.Repeat(", 0", 199) + " FROM orders ORDER BY id DESC LIMIT 103")
+	p.click("#result th.number button")
+	p.lists("#result tbody tr:first-child td:first-of-type", "11897")
+	p.click("#result .more")
+	p.lists("#result tbody tr:nth-child(103) td:first-of-type", "11999")
 }
 
 // drawn gives the kind of the chart on show, and the values of each series.

@@ -2,20 +2,26 @@
 import { make } from "../dom.js";
 import { count } from "../format.js";
 import { useMemo } from "../libraries.js";
-import { readWhole } from "../parts.js";
+import { readWhole, useFirst } from "../parts.js";
 import { sortedRows } from "./sort.js";
 
 // A longer value is a button that shows all of it.
 const longestInCell = 60;
 
+// A browser is slow to lay out more cells at once, so a wide result comes in parts.
+const cellsAtOnce = 20_000;
+
 // Grid's sort is "" or the number of a column, from 1, with a minus for the falling order.
 export function Grid({ columns, rows, sort, setSort }) {
   const by = Number(sort);
-  return useMemo(() => make("div.scroll.grid", { tabIndex: 0, role: "group", "aria-label": "Rows" }, make("table",
+  const sorted = useMemo(() => sortedRows(columns, rows, by), [rows, by]);
+  const [shown, more] = useFirst(sorted, Math.ceil(cellsAtOnce / columns.length));
+  const table = useMemo(() => make("table",
     make("thead", make("tr", make("th.row-number"), columns.map((column, i) => heading(column, i + 1, by, setSort)), make("th.filler"))),
-    make("tbody", sortedRows(columns, rows, by).map((row, number) =>
-      make("tr", make("th.row-number", { scope: "row" }, count(number + 1)), row.map((value, i) => cell(columns[i], value)), make("td.filler")))))),
-  [rows, by]);
+    make("tbody", shown.map((row, number) =>
+      make("tr", make("th.row-number", { scope: "row" }, count(number + 1)), row.map((value, i) => cell(columns[i], value)), make("td.filler"))))),
+  [rows, by, shown.length]);
+  return make("div.scroll.grid", { tabIndex: 0, role: "group", "aria-label": "Rows" }, table, more);
 }
 
 function heading(column, number, by, setSort) {

@@ -56,7 +56,8 @@ function pickedNumber() {
 function summary(result) {
   if (result.error) return "failed";
   if (run.explains) return "planned, not run";
-  if (!result.columns) return `${counted(result.count, "row")} changed`;
+  // COMMIT, SET and the like reach no table, and a count of 0 would read as a loss.
+  if (!result.columns) return result.statement || result.count > 0 ? `${counted(result.count, "row")} changed` : "done";
   if (result.capped) return `the first ${counted(result.rows.length, "row")}`;
   return result.rows.length < result.count ? `the first ${count(result.rows.length)} of ${counted(result.count, "row")}` : counted(result.count, "row");
 }
@@ -108,7 +109,7 @@ function body(result, show) {
     const id = result.statement;
     return id ? h(StatementStages, { key: id, id, brief: true }) : empty("This statement has no stages to show.");
   }
-  if (!result.columns) return !result.error && empty(`Done: ${summary(result)}.`);
+  if (!result.columns) return !result.error && empty(summary(result) === "done" ? "Done." : `Done: ${summary(result)}.`);
   if (show === "chart") return result.rows.length > 0 ? h(ResultChart, result) : empty("There are no rows to draw.");
   return h(Grid, { key: `${run.number} ${result.at}`, columns: result.columns, rows: result.rows, sort: place.sort, setSort: (sort) => amend({ sort }) });
 }
