@@ -95,12 +95,12 @@ func (v visit) reason(err error) string {
 
 func (c *Console) overview(w http.ResponseWriter, v visit) {
 	census, counted := c.census.latest(c.router)
-	status := c.router.Status() // It comes second, so that it has every shard of the census.
+	status := c.router.Status()
 	o := overview{
 		Database: c.router.Database(), Version: c.version, User: v.account.Name, Role: string(v.account.Role),
 		Draining: c.server.Draining(), Connections: c.server.Sessions().Count(),
 		Waiting: status.Queue.Waiting, Memory: status.Memory, Spilled: status.Spilled,
-		Shards: algebra.Map(status.Shards, v.shard), Tables: c.tables(v, census, status.Shards), Counted: counted, Statements: c.statements(v),
+		Shards: algebra.Map(status.Shards, v.shard), Tables: c.tables(v, census), Counted: counted, Statements: c.statements(v),
 		Catalog:    v.digest(c.router.LatestCatalog()),
 		Connection: v.tab.editor.state(c.router.Database()), Download: v.tab.download.Load().state(),
 	}
@@ -121,7 +121,7 @@ func (v visit) shard(s router.ShardStatus) shard {
 	return shown
 }
 
-func (c *Console) tables(v visit, census []router.TableStatus, shards []router.ShardStatus) []table {
+func (c *Console) tables(v visit, census []router.TableStatus) []table {
 	current := c.router.LatestCatalog()
 	listed := []table{}
 	for _, t := range census {
@@ -132,8 +132,8 @@ func (c *Console) tables(v visit, census []router.TableStatus, shards []router.S
 			name: c.nameOf(t.Name), Placement: t.Placement.String(), Adopted: t.Adopted,
 			Copied: t.Placement.Spread == shardmap.Replicated, Parts: []part{}, Fault: v.reason(t.Fault),
 		}
-		for _, number := range t.Shards {
-			shown.Parts = append(shown.Parts, part{shards[number].Name, t.Rows[number]})
+		for _, p := range t.Parts {
+			shown.Parts = append(shown.Parts, part(p))
 		}
 		listed = append(listed, shown)
 	}

@@ -95,13 +95,12 @@ func (c *Console) showStatement(w http.ResponseWriter, v visit) {
 }
 
 func (c *Console) progressOf(r activity.Record) (all []stageProgress) {
-	shards := c.router.Status().Shards
 	for _, stage := range r.Stages {
 		progress := stageProgress{State: stateOf(stage, r), Unfinished: []unfinishedWork{}}
 		for _, start := range stage.Unfinished {
 			place := plan.RouterName
 			if start.Shard >= 0 {
-				place = shards[start.Shard].Name
+				place = c.router.ShardName(start.Shard)
 			}
 			if progress.State != "done" {
 				progress.Unfinished = append(progress.Unfinished, unfinishedWork{place, milliseconds(r.Began.Add(r.Took).Sub(start.At))})

@@ -75,13 +75,21 @@ type TableStatus struct {
 	Name      schema.Name
 	Adopted   bool
 	Placement shardmap.Placement
-	// Shards lists those that were asked, as they hold a part or a copy.
-	Shards []int
-	// Rows follows all shards. It is an estimate for large tables, and negative where the shard was not asked or did not answer.
-	Rows []int64
+	// Parts has the shards that hold a part or a copy.
+	Parts []TablePart
 	// Fault is why the table cannot be read, if that is so.
 	Fault error
 }
+
+// TablePart is what one shard has of a table.
+type TablePart struct {
+	Shard string
+	// Rows is an estimate for a large part, and negative where the shard did not answer.
+	Rows int64
+}
+
+// ShardName names the shard that plans and reports know by a number.
+func (r *Router) ShardName(number int) string { return r.shardNames()[number] }
 
 // Census asks the shards how many rows they have of each table.
 func (r *Router) Census(ctx context.Context) []TableStatus {
@@ -94,9 +102,10 @@ func (r *Router) Census(ctx context.Context) []TableStatus {
 			if table.View {
 				asked = nil
 			}
+			rows := r.stats.Counts(ctx, table, asked)
 			census = append(census, TableStatus{
 				Name: table.QualifiedName(), Adopted: table.Adopted, Placement: catalog.Placement(table.QualifiedName()),
-				Shards: asked, Rows: r.stats.Counts(ctx, table, asked),
+				Parts: algebra.Map(asked, func(shard int) TablePart { return TablePart{r.ShardName(shard), rows[shard]} }),
 			})
 		}
 	}
