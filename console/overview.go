@@ -63,6 +63,7 @@ type table struct {
 	name
 	Placement string `json:"placement"`
 	Adopted   bool   `json:"adopted"`
+	InFiles   bool   `json:"in_files"`
 	// Copied says that each part is the whole table.
 	Copied bool   `json:"copied"`
 	Parts  []part `json:"parts"`
@@ -129,7 +130,7 @@ func (c *Console) tables(v visit, census []router.TableStatus) []table {
 			continue
 		}
 		shown := table{
-			name: c.nameOf(t.Name), Placement: t.Placement.String(), Adopted: t.Adopted,
+			name: c.nameOf(t.Name), Placement: t.Placement.String(), Adopted: t.Adopted, InFiles: t.InFiles,
 			Copied: t.Placement.Spread == shardmap.Replicated, Parts: []part{}, Fault: v.reason(t.Fault),
 		}
 		for _, p := range t.Parts {

@@ -74,6 +74,7 @@ func (r *Router) Journal() *activity.Journal { return r.journal }
 type TableStatus struct {
 	Name      schema.Name
 	Adopted   bool
+	InFiles   bool
 	Placement shardmap.Placement
 	// Parts has the shards that hold a part or a copy.
 	Parts []TablePart
@@ -108,6 +109,9 @@ func (r *Router) Census(ctx context.Context) []TableStatus {
 				Parts: algebra.Map(asked, func(shard int) TablePart { return TablePart{r.ShardName(shard), rows[shard]} }),
 			})
 		}
+	}
+	for _, files := range r.topology.Files {
+		census = append(census, TableStatus{Name: files.Name, InFiles: true})
 	}
 	for name, fault := range faults {
 		census = append(census, TableStatus{Name: name, Placement: catalog.Placement(name), Fault: fault})

@@ -3,6 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -27,6 +28,8 @@ tables:
   visits: {shard: s1}
   gate: {shard: s2}
   stock: {shard: s1, mirror: true}
+  clicks: {files: clicks.csv}
+  lost: {files: lost.csv}
 faults: {max_replica_lag: 2s}
 pipelines:
 - {name: feed, source: %q, tables: [{from: leads}]}
@@ -83,6 +86,7 @@ func newPage(t *testing.T) page {
 
 	c := testenv.ClusterOf(t, []string{mysql.URL, p.postgres.URL, "embedded:"}, fmt.Sprintf(consoleTopology, p.source.URL)+consoleUsers+uncached)
 	rewriteFile(t, c.Path, fmt.Sprintf("%q}", p.postgres.URL), fmt.Sprintf("%q, replicas: [%q]}", p.postgres.URL, p.postgres.URLAt(p.replica.Port)))
+	sure(t, os.WriteFile(filepath.Join(filepath.Dir(c.Path), "clicks.csv"), []byte("page,hits\nhome,3\n"), 0o600))
 	p.r = run(t, c)
 	p.r.exec(t, shopScript()...)
 	p.r.exec(t, "CREATE TABLE leads (id INT PRIMARY KEY, name VARCHAR(20))", "CREATE VIEW large_orders AS SELECT id, total FROM orders WHERE total > 800")

@@ -13,7 +13,7 @@ export const current = (colour, words) => (router.failure ? state("idle", "unkno
 
 const tableColumns = [
   ["Table", "", (table) => [tableLink(table), " ", table.adopted && make("span.tag", "adopted")]],
-  ["Placement", "prose", (table) => [make("code", table.placement), table.fault && make("p.error", table.fault)]],
+  ["Placement", "prose", (table) => [table.in_files ? "in files" : make("code", table.placement), table.fault && make("p.error", table.fault)]],
   ["Rows", "number", (table) => totalRows(table)?.toLocaleString("en-US") ?? "unknown"],
   ["Spread", "number", spread],
   ["By shard", "", shardColumns],

@@ -46,6 +46,7 @@ function keyItem({ kind, name, columns, parent }) {
 }
 
 function placement(placed) {
+  if (placed.in_files) return empty("It is read from files, and lies on no shard.");
   const most = Math.max(...placed.parts.map((part) => part.rows), 1);
   const engineOf = (name) => router.overview.shards.find((shard) => shard.name === name)?.engine;
   return make("div.padded", make("code", placed.placement), errorLine(placed.fault),
