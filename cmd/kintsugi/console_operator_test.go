@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 
 	"kintsugi/testenv"
@@ -140,11 +141,11 @@ func followsAndStopsStatements(p page) {
 
 	failure := make(chan error, 1)
 	go func() {
-		_, err := ask(p.r.db, held+" WHERE 'other' <> ''")
+		_, err := ask(p.r.db, strings.Replace(held, "SELECT", "SELECT /*+ SET_VAR(kintsugi_replicas = 'off') */", 1))
 		failure <- err
 	}()
 	p.click("#to-statements")
-	p.shows("#statements tbody tr:first-child", "running", "'other'")
+	p.shows("#statements tbody tr:first-child", "running", "SET_VAR")
 	p.click("#statements a.sql")
 	p.shows(`#statement .node[data-state="running"]`, "s2")
 	p.picture("statements")
