@@ -15,21 +15,33 @@ import (
 
 const pipelineProcedure = "kintsugi_pipeline"
 
-var (
-	pipelineColumns = []string{"table", "status", "detail"}
-	pipelineActions = []cdc.Action{cdc.Pause, cdc.Resume, cdc.Drop}
-)
+var pipelineColumns = []string{"table", "status", "detail"}
 
-// controlPipeline answers CALL kintsugi_pipeline(name, action).
+// controlPipeline answers CALL kintsugi_pipeline(name, action[, table]).
 func (s *statement) controlPipeline(ctx context.Context) (*Result, error) {
 	args, err := s.textArguments(ctx, s.Parsed.AST.(*sqlparser.CallProc))
 	if err != nil {
 		return nil, err
 	}
-	if len(args) != 2 || !slices.Contains(pipelineActions, cdc.Action(strings.ToLower(args[1]))) {
-		return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s: give a pipeline's name, and 'pause', 'resume' or 'drop'", pipelineProcedure)
+	var action cdc.Action
+	if len(args) == 2 || len(args) == 3 {
+		action = cdc.Action(strings.ToLower(args[1]))
 	}
-	outcomes, err := s.pipelines.Control(ctx, args[0], cdc.Action(strings.ToLower(args[1])))
+	if !slices.Contains(cdc.Actions, action) {
+		return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s: give a pipeline's name, one of %s, and perhaps a table",
+			pipelineProcedure, strings.Join(algebra.Map(cdc.Actions, func(a cdc.Action) string { return "'" + string(a) + "'" }), ", "))
+	}
+	var table schema.Name
+	if len(args) == 3 {
+		if !action.TakesTable() {
+			return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s: '%s' is for a whole pipeline, so name no table",
+				pipelineProcedure, action)
+		}
+		if table, err = s.nameInArgument(args[2]); err != nil {
+			return nil, err
+		}
+	}
+	outcomes, err := s.pipelines.Control(ctx, args[0], action, table)
 	if err != nil {
 		return nil, err
 	}

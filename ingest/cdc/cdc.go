@@ -148,7 +148,7 @@ func (p *pipeline) run(ctx context.Context) {
 			wait = time.Second
 		case errors.Is(err, errOrdered):
 			pause, wait = shortestPause, 0
-		case errors.Is(err, source.ErrAltered):
+		case errors.Is(err, source.ErrAltered), schema.HasCode(err, txn.ErrChanged):
 		case errors.Is(err, errNoMirrors):
 			p.enter(Idle)
 			pause, wait = shortestPause, 0

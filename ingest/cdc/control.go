@@ -3,6 +3,7 @@ package cdc
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,13 +21,20 @@ const (
 	Pause  Action = "pause"
 	Resume Action = "resume"
 	Drop   Action = "drop"
+	Copy   Action = "copy"
 )
+
+// Actions lists them all.
+var Actions = []Action{Pause, Resume, Drop, Copy}
+
+// TakesTable reports whether the action can be limited to one table.
+func (a Action) TakesTable() bool { return a == Copy }
 
 // Outcome is one line of the answer to an action. Its table is empty where it speaks of the whole pipeline.
 type Outcome struct{ Table, Status, Detail string }
 
-// Control carries out an action on whichever router holds the pipeline.
-func (ps *Pipelines) Control(ctx context.Context, name string, action Action) ([]Outcome, error) {
+// Control carries out an action on whichever router holds the pipeline. The table is the router's, or empty for all.
+func (ps *Pipelines) Control(ctx context.Context, name string, action Action, table schema.Name) ([]Outcome, error) {
 	name = strings.ToLower(name)
 	p := ps.lineup.Load().named(name)
 	switch {
@@ -38,8 +46,43 @@ func (ps *Pipelines) Control(ctx context.Context, name string, action Action) ([
 		return []Outcome{{Status: string(Paused)}}, p.pause(ctx)
 	case action == Resume:
 		return []Outcome{{Status: "resumed"}}, p.resume(ctx)
+	case action == Drop:
+		return p.drop(ctx)
 	}
-	return p.drop(ctx)
+	if err := p.checkFeedsTable(ctx, table); err != nil {
+		return nil, err
+	}
+	return p.orderCopy(ctx, table)
+}
+
+// checkFeedsTable passes the empty name, which stands for all of the pipeline's tables.
+func (p *pipeline) checkFeedsTable(_ context.Context, table schema.Name) error {
+	switch {
+	case table == "":
+	case !slices.Contains(p.siblings.lineup.Load().feeding[table], p):
+		return schema.ErrArguments.Errorf("pipeline %s does not feed table %.200s; name a table of the router, and not of the source", p.Name, table)
+	case p.store.Catalog().ID(table) == "":
+		return p.store.Catalog().Missing(table)
+	}
+	return nil
+}
+
+// orderCopy does not wait for the copy. A pipeline that is paused or stopped makes it once it goes on.
+func (p *pipeline) orderCopy(ctx context.Context, table schema.Name) ([]Outcome, error) {
+	dropped := false
+	err := p.order(ctx, func(o *orders) {
+		switch dropped = o.Halt == Dropped; {
+		case dropped:
+		case table == "":
+			o.CopyAll = o.Serial
+		default:
+			o.copyTable(p.store.Catalog(), table)
+		}
+	})
+	if dropped {
+		return nil, p.errHalted(Dropped)
+	}
+	return []Outcome{{Table: string(table), Status: "copy ordered", Detail: "SHOW PIPELINES follows it"}}, err
 }
 
 func (ps *Pipelines) errUnknown(name string) error {
@@ -98,7 +141,7 @@ func (p *pipeline) resume(ctx context.Context) error {
 
 // drop keeps the progress, which names the slot, until the source has given that up.
 func (p *pipeline) drop(ctx context.Context) ([]Outcome, error) {
-	if err := p.order(ctx, func(o *orders) { o.Halt = Dropped }); err != nil {
+	if err := p.order(ctx, func(o *orders) { *o = orders{Format: o.Format, Serial: o.Serial, Halt: Dropped} }); err != nil {
 		return nil, err
 	}
 	err := p.forgetProgress(ctx, func(stored *progress) error {

@@ -51,14 +51,14 @@ func (s *session) follow(ctx context.Context) error {
 		defer close(r.queue)
 		failure = s.source.Follow(reading, s.tables, position, r)
 	}(s.progress.Position)
-	a := &applier{session: s, reader: r, batch: s.plan.Begin(), due: time.NewTimer(s.interval(idleInterval))}
+	a := &applier{session: s, reader: r, batch: s.openBatch(), due: time.NewTimer(s.interval(idleInterval))}
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	defer func() {
 		if s.feeder != nil {
 			s.feeder.inStep.Store(false)
 		}
-		a.batch.Close()
+		a.closeBatch(a.batch)
 		for stop(); ; {
 			if _, open := <-r.queue; !open {
 				return
@@ -135,7 +135,7 @@ func (a *applier) reach(ctx context.Context, mark source.Mark) (arrived bool, er
 	if p.Position = mark.Position; !mark.AsOf.IsZero() {
 		p.AsOf = max(p.AsOf, mark.AsOf.UnixMicro())
 	}
-	if mark.Passed && (p.Stopped || p.has(waiting, stale, emptying, copying, catchingUp)) {
+	if mark.Passed && (p.Stopped || p.isUnfinished()) {
 		if err := a.flush(ctx); err != nil {
 			return false, err
 		}
@@ -147,6 +147,7 @@ func (a *applier) reach(ctx context.Context, mark source.Mark) (arrived bool, er
 		if err := a.publish(ctx); err != nil || arrived {
 			return arrived, err
 		}
+		a.beginBatch()
 	}
 	if a.bytes == 0 && mark.Passed {
 		a.report(0, a.changes)
@@ -173,12 +174,12 @@ func (a *applier) flush(ctx context.Context) error {
 
 // beginBatch follows a commit.
 func (a *applier) beginBatch() {
-	a.batch.Close()
-	if a.progress.has(waiting, stale, emptying, copying, catchingUp) {
+	a.closeBatch(a.batch)
+	if a.progress.isUnfinished() {
 		a.enter(CatchingUp)
 	} else if a.bytes > 0 {
 		a.enter(Streaming)
 	}
-	a.batch, a.bytes, a.changes = a.plan.Begin(), 0, 0
+	a.batch, a.bytes, a.changes = a.openBatch(), 0, 0
 	a.due.Reset(a.interval(idleInterval))
 }

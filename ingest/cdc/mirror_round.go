@@ -310,8 +310,7 @@ func (a *applier) offerTurn() chan<- *turn {
 	if a.behind != "" && a.source.Order(a.progress.Position, a.behind) >= 0 {
 		a.behind = ""
 	}
-	unpublished := slices.ContainsFunc(a.progress.Feeds, func(f *feed) bool { return f.Phase != published })
-	inStep := a.passed && a.behind == "" && !a.within && !unpublished && !a.progress.Stopped && a.batch.Shareable()
+	inStep := a.passed && a.behind == "" && !a.within && !a.progress.isUnfinished() && !a.progress.Stopped && a.batch.Shareable()
 	if inStep && !a.feeder.inStep.Load() {
 		a.wasInStep = true
 		a.feeder.clearFaults(a.progress.Feeds)

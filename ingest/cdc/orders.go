@@ -4,8 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
+	"kintsugi/catalog"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -29,6 +32,26 @@ type orders struct {
 	Halt State `json:"halt,omitempty"`
 	// Removed marks a dropped pipeline that has left a router's topology. It starts afresh when one lists it again.
 	Removed bool `json:"removed,omitempty"`
+	// CopyAll is the serial number of the last order to copy everything from a new position. Copies has that of the last
+	// order to copy a table, by the table's id, so that TRUNCATE makes an end of one that cannot be carried out.
+	CopyAll int64            `json:"copy_all,omitempty"`
+	Copies  map[string]int64 `json:"copies,omitempty"`
+}
+
+// lastCopy is the serial number of the last order to copy anything.
+func (o *orders) lastCopy() int64 {
+	return slices.Max(slices.AppendSeq([]int64{o.CopyAll}, maps.Values(o.Copies)))
+}
+
+// copyTable also forgets the orders for tables that are gone.
+func (o *orders) copyTable(current *catalog.Catalog, table schema.Name) {
+	copies := map[string]int64{current.ID(table): o.Serial}
+	for name := range current.All() {
+		if id := current.ID(name); name != table && o.Copies[id] > 0 {
+			copies[id] = o.Copies[id]
+		}
+	}
+	o.Copies = copies
 }
 
 func decodeOrders(stored []byte) (*orders, error) {
@@ -135,9 +158,9 @@ func (p *pipeline) rest(ctx context.Context, pause time.Duration, serial int64) 
 }
 
 // heedOrders ends the session at an order that it cannot follow on its way.
-func (s *session) heedOrders(ctx context.Context, taken *orders, end context.CancelCauseFunc) {
-	for o := taken; o != nil; o = s.awaitOrders(ctx, o.Serial) {
-		if o.Halt != "" {
+func (s *session) heedOrders(ctx context.Context, end context.CancelCauseFunc) {
+	for o := s.taken; o != nil; o = s.awaitOrders(ctx, o.Serial) {
+		if o.Halt != "" || o.lastCopy() > s.taken.Serial {
 			end(errOrdered)
 		}
 	}

@@ -5,14 +5,14 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/source"
 )
 
 // progressFormat numbers the stored form of progress.
-const progressFormat = 1
+// Format 1 lacks some fields, whose zero values are right for it.
+const progressFormat = 2
 
 // progress is all that a pipeline stores, as JSON.
 type progress struct {
@@ -29,6 +29,8 @@ type progress struct {
 	// Stopped says that the pipeline has met a failure that lasts, and has not caught up since.
 	Stopped bool    `json:"stopped,omitempty"`
 	Feeds   []*feed `json:"feeds"`
+	// Served is the serial number of the orders whose copies have been begun.
+	Served int64 `json:"served,omitempty"`
 	// Enlisted says that the source may hold a slot or a publication for the mirrors of its shard.
 	Enlisted bool `json:"enlisted,omitempty"`
 }
@@ -58,6 +60,8 @@ type feed struct {
 	First  bool          `json:"first,omitempty"`
 	Again  bool          `json:"again,omitempty"`
 	Cursor source.Cursor `json:"cursor,omitempty"`
+	// Outdated marks a published feed that the log cannot take past the position. Its rows are right up to there.
+	Outdated bool `json:"outdated,omitempty"`
 	// Fingerprint is that of the source's table, and Layout that of the router's.
 	Fingerprint source.Fingerprint `json:"fingerprint,omitempty"`
 	Layout      string             `json:"layout,omitempty"`
@@ -78,7 +82,8 @@ func (f *feed) follows() bool { return f.Phase != stale && (f.Phase != waiting |
 // discard has the feed's rows removed and copied anew.
 func (f *feed) discard() {
 	if f.Phase == published {
-		f.At, f.First = time.Now().UnixMicro(), false
+		f.Outdated = true
+		return
 	}
 	f.Phase, f.Again, f.Cursor = stale, false, nil
 }
@@ -95,6 +100,7 @@ func decodeProgress(stored []byte) (*progress, error) {
 	case err != nil || p.Format < 1:
 		return nil, source.Stopf("its stored position is damaged; restore the shards from a backup, or give the pipeline a new name")
 	}
+	p.Format = progressFormat
 	return p, nil
 }
 
@@ -115,6 +121,8 @@ func (p *progress) feedOf(from, to string) *feed {
 func (p *progress) has(phases ...phase) bool {
 	return slices.ContainsFunc(p.Feeds, func(f *feed) bool { return slices.Contains(phases, f.Phase) })
 }
+
+func (p *progress) isUnfinished() bool { return p.has(waiting, stale, emptying, copying, catchingUp) }
 
 // move takes every feed of one phase to another.
 func (p *progress) move(from, to phase) {

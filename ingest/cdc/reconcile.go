@@ -20,7 +20,7 @@ func (s *session) reconcile(ctx context.Context) error {
 		}
 		feeds = append(feeds, f)
 	}
-	s.progress.Feeds = feeds
+	s.progress.Feeds, s.progress.Served = feeds, s.taken.Serial
 	return nil
 }
 
@@ -34,13 +34,14 @@ func (s *session) resume(ctx context.Context, f, old *feed) (err error) {
 	if f.Fingerprint, missed, err = s.source.Compare(ctx, f.mapping.From, earlier); err != nil {
 		return err
 	}
+	ordered := s.taken.Copies[f.Shape.Target] > s.progress.Served
 	switch {
 	case old == nil || old.Shape.Target != f.Shape.Target:
-		if f.mapping.HasLeftovers() {
+		if ordered || f.mapping.HasLeftovers() {
 			f.Phase, f.First = stale, false
 		}
 		return nil
-	case old.Phase == waiting && !old.Again:
+	case old.Phase == waiting && !old.Again && !ordered:
 		return nil
 	}
 	if at := slices.IndexFunc(old.Shape.Implicit, f.mapping.Defaults); at >= 0 {
@@ -55,7 +56,7 @@ func (s *session) resume(ctx context.Context, f, old *feed) (err error) {
 		missed = "it has been replaced, or has been out of the log for a while"
 	}
 	switch {
-	case !s.progress.Started || old.Phase == stale || old.Phase == emptying:
+	case ordered, !s.progress.Started, old.Outdated, old.Phase == stale, old.Phase == emptying:
 		f.Phase = stale
 	case missed != "":
 		f.Phase = stale
@@ -83,4 +84,11 @@ type gap struct {
 
 func (g *gap) Error() string {
 	return fmt.Sprintf("table %s is copied again, as the log lacks changes to source table %s: %s", g.feed.To, g.feed.From, g.cause)
+}
+
+// note has the feed copied again. One that was never stored starts over anyway.
+func (g *gap) note(stored *progress) {
+	if f := stored.feedOf(g.feed.From, g.feed.To); f != nil {
+		f.discard()
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -27,6 +26,10 @@ type session struct {
 	source   source.Source
 	tables   []*source.Table
 	plan     *mapping.Plan
+	// taken is the orders as they were when the session began.
+	taken *orders
+	// deferred is set while commits are put off.
+	deferred *deferral
 	// advanced says that a batch was committed.
 	advanced bool
 	// wasInStep says that it has fed mirrors that could be read.
@@ -46,7 +49,7 @@ func (s *session) run(ctx context.Context) (err error) {
 	defer s.letGo()
 	err = s.feedAsOrdered(ctx)
 	if missed, ok := errors.AsType[*gap](err); ok {
-		return cmp.Or(s.amend(ctx, func(p *progress) { p.feedOf(missed.feed.From, missed.feed.To).discard() }), err)
+		return cmp.Or(s.amend(ctx, missed.note), err)
 	}
 	if lasts(err) {
 		// Other routers learn of it in this way. Failing that, they go by the lag.
@@ -78,19 +81,18 @@ func (s *session) storeProgress(ctx context.Context, p *progress) error {
 }
 
 // feedAsOrdered reads the orders under the lease. So whoever has stored one, and then found the lease free, knows that it is heeded.
-func (s *session) feedAsOrdered(ctx context.Context) error {
-	taken, err := s.orders(ctx)
-	if err != nil {
+func (s *session) feedAsOrdered(ctx context.Context) (err error) {
+	if s.taken, err = s.orders(ctx); err != nil {
 		return err
 	}
-	if taken.Halt != "" {
+	if s.taken.Halt != "" {
 		return errOrdered
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	var heeding sync.WaitGroup
 	defer heeding.Wait()
 	defer end(nil)
-	heeding.Go(func() { s.heedOrders(ctx, taken, end) })
+	heeding.Go(func() { s.heedOrders(ctx, end) })
 	err = s.feed(ctx)
 	return cmp.Or(context.Cause(ctx), err)
 }
@@ -109,6 +111,7 @@ func (s *session) feed(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	defer s.endDeferral()
 	err = s.prepare(ctx)
 	for err == nil {
 		err = s.copyAll(ctx)
@@ -142,7 +145,7 @@ func (s *session) load() (err error) {
 	switch p := s.progress; {
 	case p.Generation > s.Generation:
 		return source.Stopf("the topology gives it generation %d, and its tables were filled under %d; write generation: %[2]d", s.Generation, p.Generation)
-	case p.Generation < s.Generation, s.feeder != nil && p.Engine != s.Engine.String():
+	case p.Generation < s.Generation, s.taken.CopyAll > p.Served, s.feeder != nil && p.Engine != s.Engine.String():
 		p.Generation, p.Engine = s.Generation, s.Engine.String()
 		p.forgetLog()
 	case p.Engine != s.Engine.String():
@@ -180,6 +183,11 @@ func (s *session) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	seen, err := s.observe(ctx)
+	if err != nil {
+		return err
+	}
+	s.considerDeferring(&seen.progress)
 	if err := s.publish(ctx); err != nil || s.progress.Started {
 		return err
 	}
@@ -220,18 +228,19 @@ func (s *session) enlist(ctx context.Context) error {
 
 // publish stores the progress, claims the feeds' rows, and has just those tables withheld that it has not finished.
 func (s *session) publish(ctx context.Context) error {
-	w := s.store.Begin()
-	defer w.Close()
+	if s.defers() {
+		return nil
+	}
+	batch := s.openBatch()
+	defer batch.Close()
+	w, err := batch.LockAll(ctx)
+	if err != nil {
+		return err
+	}
 	unfinished := map[schema.Name]bool{}
 	for _, f := range s.progress.Feeds {
 		table := config.TableOf(f.To)
 		unfinished[table] = unfinished[table] || f.Phase != published
-	}
-	if err := w.Lock(ctx, slices.Collect(maps.Keys(unfinished))...); err != nil {
-		return err
-	}
-	if s.plan.Outdated() {
-		return source.ErrAltered
 	}
 	for table, withheld := range unfinished {
 		if err := s.claim(ctx, w, table); err != nil {
@@ -244,9 +253,12 @@ func (s *session) publish(ctx context.Context) error {
 			return err
 		}
 	}
-	w.Advance(s.lease, s.progress.encode())
-	if err := w.Commit(ctx); err != nil {
+	if err := batch.Commit(ctx, s.lease, s.progress.encode()); err != nil {
 		return err
+	}
+	if s.deferred != nil {
+		s.deferred, s.advanced = nil, true
+		s.committed(0, 0)
 	}
 	s.show(s.progress)
 	return nil
@@ -266,16 +278,6 @@ func (s *session) claim(ctx context.Context, w *txn.Write, table schema.Name) er
 	return w.DDL().SetClaims(ctx, table, claims)
 }
 
-// commit stores the progress with a batch, and only then tells the source.
-func (s *session) commit(ctx context.Context, batch *mapping.Batch, copied, changes int64) error {
-	s.feeder.depart()
-	if err := batch.Commit(ctx, s.lease, s.progress.encode()); err != nil {
-		return err
-	}
-	s.committed(copied, changes)
-	return nil
-}
-
 func (s *session) committed(copied, changes int64) {
 	s.storedPosition, s.storedAt = s.progress.Position, time.Now()
 	s.show(s.progress)
@@ -284,9 +286,14 @@ func (s *session) committed(copied, changes int64) {
 	s.report(copied, changes)
 }
 
+func (s *session) count(copied, changes int64) {
+	s.update(func(status *Status) { status.Copied, status.Changes = status.Copied+copied, status.Changes+changes })
+}
+
 func (s *session) report(copied, changes int64) {
+	s.count(copied, changes)
 	s.update(func(status *Status) {
-		status.Position, status.Copied, status.Changes = s.progress.Position, status.Copied+copied, status.Changes+changes
+		status.Position = s.progress.Position
 		if asOf := time.UnixMicro(s.progress.AsOf); s.progress.AsOf != 0 && asOf.After(status.AsOf) {
 			status.AsOf = asOf
 		}
@@ -307,7 +314,7 @@ func (s *session) copyAll(ctx context.Context) error {
 				return inMapping(f.To, err)
 			}
 			s.enter(Copying)
-			if takesTurns && time.Now().After(turnEnds) {
+			if takesTurns && s.deferred == nil && time.Now().After(turnEnds) {
 				return nil
 			}
 		}
@@ -316,8 +323,8 @@ func (s *session) copyAll(ctx context.Context) error {
 }
 
 func (s *session) copyChunk(ctx context.Context, f *feed) (err error) {
-	batch, m, mode := s.plan.Begin(), f.mapping, f.mode()
-	defer batch.Close()
+	batch, m, mode := s.openBatch(), f.mapping, f.mode()
+	defer s.closeBatch(batch)
 	if f.Phase == emptying {
 		ops, err := m.Discard(mode)
 		if err == nil {

@@ -112,6 +112,11 @@ func (b *Batch) Commit(ctx context.Context, lease *txn.Lease, position []byte) e
 	return b.write.Commit(ctx)
 }
 
+// LockAll takes all of the plan's tables. What the caller adds to the write commits with the batch.
+func (b *Batch) LockAll(ctx context.Context) (*txn.Write, error) {
+	return b.write, b.lock(ctx, b.plan.targets)
+}
+
 // lock takes all the tables at once, so that two pipelines cannot wait for each other.
 func (b *Batch) lock(ctx context.Context, targets []*target) error {
 	if b.locked {

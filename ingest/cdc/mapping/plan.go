@@ -92,14 +92,14 @@ func Compile(
 	return p, nil
 }
 
-// Outdated reports whether one of the router's tables has been altered, emptied or dropped since the plan was made.
+// Outdated reports whether one of the router's tables has been altered, moved, emptied or dropped since the plan was made.
 func (p *Plan) Outdated() bool {
-	w := p.store.Begin()
-	defer w.Close()
+	current := p.store.Catalog()
 	return slices.ContainsFunc(p.targets, func(t *target) bool {
-		now, _, err := w.Table(t.table.QualifiedName())
-		return err != nil || p.store.Catalog().ID(now.QualifiedName()) != t.origin ||
-			!reflect.DeepEqual(now.Columns, t.table.Columns) || !reflect.DeepEqual(now.Indexes, t.table.Indexes)
+		name := t.table.QualifiedName()
+		now := current.Lookup(name)
+		return now == nil || now.Fault != nil || current.ID(name) != t.origin || !now.Admits(t.table) ||
+			!reflect.DeepEqual(now.Schema.Columns, t.table.Columns) || !reflect.DeepEqual(now.Schema.Indexes, t.table.Indexes)
 	})
 }
 

@@ -163,4 +163,4 @@ func (s *Stop) Unwrap() error { return s.Cause }
 func Stopf(format string, args ...any) error { return &Stop{fmt.Errorf(format, args...)} }
 
 // CopyAgain is the remedy where the pipeline cannot tell that a new copy is what its owner wants.
-const CopyAgain = "raise the pipeline's generation in the topology and restart the router, to copy its tables again"
+const CopyAgain = "have the tables copied again, by CALL kintsugi_pipeline('NAME', 'copy') or a higher generation in the topology"
