@@ -24,7 +24,12 @@ type Pipeline struct {
 	MaxLag time.Duration
 	// InvalidAsNull reads a value that Kintsugi cannot hold, such as a zero date, as NULL.
 	InvalidAsNull bool
-	Mappings      []Mapping
+	// SetAside is how many rows of each table may be left out because they cannot be stored.
+	SetAside int
+	Mappings []Mapping
+	// Wildcards stand for the source's other tables, but for the Exclusions.
+	Wildcards  []Wildcard
+	Exclusions []Exclusion
 	// Mirrors marks a pipeline that the router makes for the mirrors of one shard. Its source may hold stored forms.
 	Mirrors bool
 }
@@ -54,6 +59,11 @@ type Mapping struct {
 	ValidFrom, ValidTo, Current Term
 	// Overwrite lists the columns of a type 2 dimension whose change starts no new version.
 	Overwrite []Term
+	// SoftDelete names the column that marks a row which the source has lost.
+	SoftDelete Term
+	// Derived marks a mapping that a wildcard stands for. Omitted names the source's columns that it leaves out.
+	Derived bool
+	Omitted []string
 }
 
 // Lookup gives a column the key of a dimension's row.
@@ -98,7 +108,7 @@ func (m *Mapping) keepsRowsLike(other *Mapping) bool {
 	sorted := func(terms []Term) []string { return slices.Sorted(slices.Values(names(terms...))) }
 	return m.Dimension == other.Dimension && slices.Equal(sorted(m.Key), sorted(other.Key)) &&
 		slices.Equal(sorted(m.Overwrite), sorted(other.Overwrite)) &&
-		slices.Equal(names(m.ValidFrom, m.ValidTo, m.Current), names(other.ValidFrom, other.ValidTo, other.Current))
+		slices.Equal(names(m.ValidFrom, m.ValidTo, m.Current, m.SoftDelete), names(other.ValidFrom, other.ValidTo, other.Current, other.SoftDelete))
 }
 
 // TableOf names the table that a mapping's To or a look-up's In has as its text, which is also how a pipeline's progress stores it.
@@ -108,4 +118,15 @@ func TableOf(text string) schema.Name {
 		return schema.Qualify(schema.Name(text).Split())
 	}
 	return schema.InDefault(text)
+}
+
+// TextOf is the inverse of TableOf.
+func TextOf(table schema.Name) string { return spellTable(table.Split()) }
+
+func spellTable(database, table string) string {
+	if database == "" {
+		return table
+	}
+	quote := strings.NewReplacer("`", "``").Replace
+	return "`" + quote(database) + "`.`" + quote(table) + "`"
 }

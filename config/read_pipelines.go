@@ -19,6 +19,8 @@ const (
 	defaultMaxLag    = 5 * time.Minute
 	// A shorter limit would refuse reads of a healthy pipeline's tables.
 	leastMaxLag = 2 * time.Second
+	// The rows that are set aside are listed in the progress, which each batch stores.
+	mostSetAside = 1000
 )
 
 // A pipeline's name is part of its replication slot's, which PostgreSQL restricts.
@@ -44,7 +46,7 @@ func (t *Topology) readPipelines(n *node) error {
 		for _, m := range p.Mappings {
 			if first := t.Feeds(m.To.Text)[0]; !m.keepsRowsLike(first) {
 				return m.To.Errorf("pipeline %s: table %s is fed on line %d too; "+
-					"give both the same key, dimension, valid_from, valid_to, current and overwrite",
+					"give both the same key, dimension, valid_from, valid_to, current, overwrite and soft_delete",
 					p.Name, m.To.Text, first.To.at.Line)
 			}
 		}
@@ -53,7 +55,8 @@ func (t *Topology) readPipelines(n *node) error {
 }
 
 func readPipeline(n *node, database string) (p Pipeline, err error) {
-	fields, err := n.fields("a pipeline", "name", "source", "time_zone", "generation", "chunk_rows", "max_lag", "invalid_as_null", "tables")
+	fields, err := n.fields("a pipeline", "name", "source", "time_zone", "generation", "chunk_rows", "max_lag", "invalid_as_null",
+		"set_aside", "tables", "exclude")
 	if err != nil {
 		return p, err
 	}
@@ -84,38 +87,56 @@ func readPipeline(n *node, database string) (p Pipeline, err error) {
 	}
 	p.Generation = r.number("generation", fields["generation"], 1, 1_000_000_000)
 	p.ChunkRows = r.number("chunk_rows", fields["chunk_rows"], defaultChunkRows, 10_000_000)
+	p.SetAside = r.number("set_aside", fields["set_aside"], 0, mostSetAside)
 	p.MaxLag = r.lag(fields["max_lag"])
 	if p.InvalidAsNull, err = fields["invalid_as_null"].flag(r.what + ": invalid_as_null"); err != nil || r.err != nil {
 		return p, cmp.Or(r.err, err)
 	}
-	p.Mappings, err = readMappings(r.what, database, fields["tables"], n)
+	if err := p.readTables(r.what, database, fields["tables"], n); err != nil {
+		return p, err
+	}
+	err = p.readExclusions(r.what, fields["exclude"])
 	return p, err
 }
 
-func readMappings(what, database string, n, pipeline *node) (mappings []Mapping, err error) {
+func (p *Pipeline) readTables(what, database string, n, pipeline *node) error {
+	if n != nil && n.shape == scalar && isWildcard(n) {
+		return p.readWildcard(what, database, n)
+	}
 	items, err := n.list(what+": tables", mappingExample)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(items) == 0 {
-		return nil, cmp.Or(n, pipeline).Errorf("%s has no tables; list at least one, such as tables: %s", what, mappingExample)
+		return cmp.Or(n, pipeline).Errorf(`%s has no tables; list at least one, such as tables: %s, or write tables: "*"`, what, mappingExample)
 	}
 	for _, item := range items {
-		m, err := readMapping(what, database, item)
-		if err != nil {
-			return nil, err
+		read := p.addMapping
+		if isWildcard(item) {
+			read = p.readWildcard
 		}
-		if slices.ContainsFunc(mappings, func(other Mapping) bool { return other.From.Text == m.From.Text && other.To.Text == m.To.Text }) {
-			return nil, item.Errorf("%s maps %s to %s twice; keep one", what, m.From.Text, m.To.Text)
+		if err := read(what, database, item); err != nil {
+			return err
 		}
-		mappings = append(mappings, m)
 	}
-	return mappings, nil
+	return nil
+}
+
+func (p *Pipeline) addMapping(what, database string, n *node) error {
+	m, err := readMapping(what, database, n)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(p.Mappings, func(other Mapping) bool { return other.From.Text == m.From.Text && other.To.Text == m.To.Text }) {
+		return n.Errorf("%s maps %s to %s twice; keep one", what, m.From.Text, m.To.Text)
+	}
+	p.Mappings = append(p.Mappings, m)
+	return nil
 }
 
 func readMapping(what, database string, n *node) (m Mapping, err error) {
 	fields, err := n.fields(what+": a table", "from", "to", "where", "columns", "lookups", "key", "dimension", "valid_from", "valid_to",
-		"current", "overwrite")
+		"current", "overwrite", "soft_delete")
 	if err != nil {
 		return m, err
 	}
@@ -130,7 +151,7 @@ func readMapping(what, database string, n *node) (m Mapping, err error) {
 	m.Lookups, m.Key = r.lookups(fields["lookups"]), r.names("key", fields["key"])
 	m.Dimension, m.Current = r.number("dimension", fields["dimension"], 0, 2), r.term("current", fields["current"])
 	m.ValidFrom, m.ValidTo = r.term("valid_from", fields["valid_from"]), r.term("valid_to", fields["valid_to"])
-	m.Overwrite = r.names("overwrite", fields["overwrite"])
+	m.Overwrite, m.SoftDelete = r.names("overwrite", fields["overwrite"]), r.term("soft_delete", fields["soft_delete"])
 	switch history := cmp.Or(fields["valid_from"], fields["valid_to"], fields["overwrite"]); {
 	case r.err != nil:
 		return m, r.err
@@ -138,6 +159,8 @@ func readMapping(what, database string, n *node) (m Mapping, err error) {
 		return m, history.Errorf("%s: only a dimension that keeps history has valid_from, valid_to and overwrite; add dimension: 2", r.what)
 	case m.Dimension == 0 && fields["current"] != nil:
 		return m, fields["current"].Errorf("%s: only a dimension has current; add dimension: 1 or dimension: 2", r.what)
+	case m.Dimension != 0 && fields["soft_delete"] != nil:
+		return m, fields["soft_delete"].Errorf("%s: a dimension keeps its rows already; name a column as current instead", r.what)
 	case m.Dimension == 2 && (m.ValidFrom.Text == "" || m.ValidTo.Text == ""):
 		return m, fields["dimension"].Errorf("%s: name the two columns that bound each version, "+
 			"such as valid_from: valid_from and valid_to: valid_to", r.what)
@@ -216,11 +239,7 @@ func (r *termReader) assignments(name string, n *node) (assignments []Assignment
 func (r *termReader) table(name string, n *node) Term {
 	term := r.term(name, n)
 	database, table := schema.Name(term.Text).Split()
-	term.Text = table
-	if schema.StoredDatabase(database, r.database) != "" {
-		quote := strings.NewReplacer("`", "``").Replace
-		term.Text = "`" + quote(database) + "`.`" + quote(table) + "`"
-	}
+	term.Text = spellTable(schema.StoredDatabase(database, r.database), table)
 	return term
 }
 

@@ -50,6 +50,36 @@ func (s *statement) controlPipeline(ctx context.Context) (*Result, error) {
 	})), nil
 }
 
+// Restore keeps pipelines off the tables that a client restores from a dump.
+type Restore = cdc.Restore
+
+// defineInRestore is define for a statement of a dump.
+func (s *statement) defineInRestore(ctx context.Context, restore *Restore) (*Result, error) {
+	var written sqlparser.TableNames
+	create, creates := s.Parsed.AST.(*sqlparser.CreateTable)
+	if drop, drops := s.Parsed.AST.(*sqlparser.DropTable); drops {
+		written = drop.FromTables
+	} else if creates {
+		written = sqlparser.TableNames{create.Table}
+	}
+	var names []schema.Name
+	for _, table := range written {
+		name, err := s.TableName(table)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	if err := s.pipelines.BeforeRestoring(ctx, restore, names); err != nil {
+		return nil, err
+	}
+	result, err := s.commitDefinition(ctx)
+	if err == nil && creates {
+		err = restore.Restored(ctx, names[0])
+	}
+	return result, err
+}
+
 // ReloadPipelines takes the pipelines of a topology, or else changes nothing.
 func (r *Router) ReloadPipelines(topology *config.Topology) error {
 	return r.pipelines.Reload(topology)

@@ -77,7 +77,7 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 		r.files = files
 	}
 	r.cache, r.results = newPlanCache(), newResultCache(&cluster.Budget)
-	r.pipelines = cdc.New(topology, store, bind.Expression)
+	r.pipelines = cdc.New(topology, store, bind.Expression, pipelineSQL{r})
 	r.maintainer = views.Maintainer{
 		Store: store, Cluster: cluster, Database: topology.Database, Warehouse: r.warehouse, MirrorFor: r.pipelines.Mirrors.TableFor,
 	}

@@ -32,6 +32,8 @@ type Client struct {
 	// CachesResults lets its queries use the result cache. Settings then spells all the system variables that it has set.
 	CachesResults bool
 	Settings      string
+	// Restore is set while the client restores a dump.
+	Restore *Restore
 	// File asks for the file of a LOAD DATA LOCAL.
 	File func(name string) (io.ReadCloser, error)
 }

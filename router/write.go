@@ -74,6 +74,13 @@ func (s *statement) write(ctx context.Context) (*Result, error) {
 }
 
 func (s *statement) define(ctx context.Context) (*Result, error) {
+	if restore := clientOf(s.Session).Restore; restore != nil && s.temporary == nil {
+		return s.defineInRestore(ctx, restore)
+	}
+	return s.commitDefinition(ctx)
+}
+
+func (s *statement) commitDefinition(ctx context.Context) (*Result, error) {
 	if _, isDatabase := s.Parsed.AST.(sqlparser.DBDDLStatement); isDatabase && clientOf(s.Session).Locks != nil {
 		return nil, schema.ErrLockedTables.Errorf("Can't execute the given command because you have locked tables; run UNLOCK TABLES")
 	}

@@ -33,6 +33,9 @@ type DDL struct {
 // DDL gives the means to define tables and views in this write.
 func (w *Write) DDL() *DDL { return &w.ddl }
 
+// Defines reports whether the write makes, changes or drops a table.
+func (d *DDL) Defines(name schema.Name) bool { return slices.Contains(d.defines, name) }
+
 // Vacant locks a name, and fails with the code schema.ErrTableExists if a table or a view has it, on any of its database's shards.
 func (d *DDL) Vacant(ctx context.Context, name schema.Name) error {
 	w := d.write

@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"kintsugi/backends"
 	"kintsugi/config"
 	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/source"
@@ -31,6 +32,7 @@ import (
 type State string
 
 // The states. Under Standby another router holds the pipeline. Retrying waits for a fault to pass, and Stopped for a person.
+// Restoring waits for a client that restores a dump of its tables.
 const (
 	Idle       State = "idle"
 	Starting   State = "starting"
@@ -42,6 +44,7 @@ const (
 	Stopped    State = "stopped"
 	Paused     State = "paused"
 	Dropped    State = "dropped"
+	Restoring  State = "restoring"
 )
 
 // Status is a pipeline as this router sees it.
@@ -64,11 +67,20 @@ func (s Status) Lag() (lag time.Duration, known bool) {
 	return max(time.Since(s.AsOf), 0), !s.AsOf.IsZero()
 }
 
+// SQL runs statements as the router does for an admin whose session is in UTC, with the default database selected.
+type SQL interface {
+	// Define adds the changes of a DDL statement to a write.
+	Define(ctx context.Context, w *txn.Write, statement string) error
+	Query(ctx context.Context, query string) (backends.Batches, error)
+}
+
 type pipeline struct {
 	*config.Pipeline
-	store    *txn.Store
-	bind     ingest.Binder
-	siblings *Pipelines
+	store       *txn.Store
+	bind        ingest.Binder
+	sql         SQL
+	restoration restoration
+	siblings    *Pipelines
 	// feeder is nil unless the pipeline feeds mirrors.
 	feeder *feeder
 
@@ -123,7 +135,7 @@ func (p *pipeline) run(ctx context.Context) {
 			return
 		}
 		serial := p.awaitResumption(ctx)
-		s, began := &session{pipeline: p}, time.Now()
+		s, began := &session{pipeline: p, spec: p.Pipeline}, time.Now()
 		err := s.run(ctx)
 		if ctx.Err() != nil {
 			return
@@ -183,6 +195,11 @@ func (p *pipeline) awaitResumption(ctx context.Context) (serial int64) {
 		switch {
 		case err != nil:
 			return 0
+		case o.Halt == "" && o.Restoring:
+			p.enter(Restoring)
+			p.rest(ctx, ordersInterval, o.Serial)
+			p.endRestoreIfOver(ctx)
+			continue
 		case o.Halt == "" && halted:
 			p.enter(Starting)
 			return o.Serial
@@ -200,8 +217,12 @@ func (p *pipeline) awaitResumption(ctx context.Context) (serial int64) {
 // lasts also counts a server's refusal of a value, a key or a privilege, by the class of its SQLSTATE.
 func lasts(err error) bool {
 	_, stops := errors.AsType[*source.Stop](err)
+	return stops || hasStateClass(err, "22", "23", "42")
+}
+
+func hasStateClass(err error, classes ...string) bool {
 	refusal, refused := errors.AsType[*schema.Error](err)
-	return stops || refused && slices.ContainsFunc([]string{"22", "23", "42"}, func(class string) bool { return strings.HasPrefix(refusal.Code.State, class) })
+	return refused && slices.ContainsFunc(classes, func(class string) bool { return strings.HasPrefix(refusal.Code.State, class) })
 }
 
 // note tells of a fault that the pipeline makes up for by itself.

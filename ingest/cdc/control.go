@@ -22,13 +22,18 @@ const (
 	Resume Action = "resume"
 	Drop   Action = "drop"
 	Copy   Action = "copy"
+	Verify Action = "verify"
+	Repair Action = "repair"
+	// Tables and Rejects only list.
+	Tables  Action = "tables"
+	Rejects Action = "rejects"
 )
 
 // Actions lists them all.
-var Actions = []Action{Pause, Resume, Drop, Copy}
+var Actions = []Action{Pause, Resume, Drop, Copy, Verify, Repair, Tables, Rejects}
 
 // TakesTable reports whether the action can be limited to one table.
-func (a Action) TakesTable() bool { return a == Copy }
+func (a Action) TakesTable() bool { return a != Pause && a != Resume && a != Drop }
 
 // Outcome is one line of the answer to an action. Its table is empty where it speaks of the whole pipeline.
 type Outcome struct{ Table, Status, Detail string }
@@ -52,20 +57,41 @@ func (ps *Pipelines) Control(ctx context.Context, name string, action Action, ta
 	if err := p.checkFeedsTable(ctx, table); err != nil {
 		return nil, err
 	}
-	return p.orderCopy(ctx, table)
+	switch action {
+	case Copy:
+		return p.orderCopy(ctx, table)
+	case Verify, Repair:
+		return p.verify(ctx, table, action == Repair)
+	case Tables:
+		return p.listTables(ctx, table)
+	}
+	return p.listRejects(ctx, table)
 }
 
 // checkFeedsTable passes the empty name, which stands for all of the pipeline's tables.
-func (p *pipeline) checkFeedsTable(_ context.Context, table schema.Name) error {
+func (p *pipeline) checkFeedsTable(ctx context.Context, table schema.Name) error {
+	if table == "" {
+		return nil
+	}
+	feeds, err := p.feeds(ctx, table)
+	if err != nil {
+		return err
+	}
+	seen, err := p.observe(ctx)
+	passesOver := slices.ContainsFunc(seen.PassedOver, func(passed passedOver) bool { return isAmong(passed.To, table) })
 	switch {
-	case table == "":
-	case !slices.Contains(p.siblings.lineup.Load().feeding[table], p):
+	case err != nil:
+		return err
+	case !feeds && !passesOver:
 		return schema.ErrArguments.Errorf("pipeline %s does not feed table %.200s; name a table of the router, and not of the source", p.Name, table)
 	case p.store.Catalog().ID(table) == "":
 		return p.store.Catalog().Missing(table)
 	}
 	return nil
 }
+
+// isAmong reports whether a mapping's table is the one that an action names. The empty name stands for all.
+func isAmong(to string, table schema.Name) bool { return table == "" || config.TableOf(to) == table }
 
 // orderCopy does not wait for the copy. A pipeline that is paused or stopped makes it once it goes on.
 func (p *pipeline) orderCopy(ctx context.Context, table schema.Name) ([]Outcome, error) {

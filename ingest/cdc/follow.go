@@ -45,7 +45,7 @@ type applier struct {
 // follow applies the log. It returns nil once it has reached the present for a feed that is to be copied.
 func (s *session) follow(ctx context.Context) error {
 	reading, stop := context.WithCancel(ctx)
-	r := newReader(reading, s.progress.Feeds)
+	r := newReader(reading, s.progress.Feeds, s.touched)
 	var failure error
 	go func(position string) {
 		defer close(r.queue)
@@ -123,7 +123,7 @@ func (a *applier) take(ctx context.Context, next segment) (arrived bool, err err
 		a.due.Reset(batchWait)
 	}
 	a.bytes, a.changes, a.within = a.bytes+next.bytes, a.changes+next.changes, next.mark == nil
-	if err := a.batch.Add(ctx, next.ops...); err != nil || a.within {
+	if err := a.add(ctx, a.batch, next.ops); err != nil || a.within {
 		return false, err
 	}
 	return a.reach(ctx, *next.mark)
@@ -139,13 +139,16 @@ func (a *applier) reach(ctx context.Context, mark source.Mark) (arrived bool, er
 		if err := a.flush(ctx); err != nil {
 			return false, err
 		}
-		p.move(catchingUp, published)
+		p.endCopies()
 		p.beginCopies()
 		arrived = p.has(emptying, copying)
 		// What stopped a copy may be met again.
 		p.Stopped = p.Stopped && arrived
 		if err := a.publish(ctx); err != nil || arrived {
 			return arrived, err
+		}
+		if a.taken.awaitedVerification() != 0 && a.touched == nil {
+			return false, errOrdered
 		}
 		a.beginBatch()
 	}

@@ -2,6 +2,7 @@ package cdc
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,14 +43,10 @@ func (p *pipeline) storedProgress(ctx context.Context) (*progress, error) {
 
 // show passes on to readers the progress that the holder of the lease has committed.
 func (p *pipeline) show(committed *progress) {
-	shown := *committed
-	shown.Feeds = nil
-	for _, f := range committed.Feeds {
-		shown.Feeds = append(shown.Feeds, new(*f))
-	}
+	shown := committed.clone()
 	p.view.mu.Lock()
 	defer p.view.mu.Unlock()
-	p.view.progress, p.view.readAt, p.view.held, p.view.halt = &shown, time.Now(), true, ""
+	p.view.progress, p.view.readAt, p.view.held, p.view.halt = shown, time.Now(), true, ""
 }
 
 func (p *pipeline) letGo() {
@@ -104,16 +101,33 @@ func (p *pipeline) renewView(ctx context.Context) error {
 
 // guard is a txn.ReadGuard. A table is read only while each pipeline that feeds it is in step with its source.
 func (ps *Pipelines) guard(ctx context.Context, table schema.Name) error {
-	for _, p := range ps.lineup.Load().feeding[table] {
-		if p.store.Catalog().ID(table) == "" {
-			// It is adopted, so no pipeline has ever written to it.
-			return nil
+	l := ps.lineup.Load()
+	if len(l.all) == 0 || ps.store.Catalog().ID(table) == "" {
+		// No pipeline has ever written to an adopted table.
+		return nil
+	}
+	for _, p := range l.all {
+		feeds, err := p.feeds(ctx, table)
+		if err == nil && feeds {
+			err = p.admit(ctx, table)
 		}
-		if err := p.admit(ctx, table); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// feeds reports whether the pipeline has a mapping into a table, or a wildcard has filled it.
+func (p *pipeline) feeds(ctx context.Context, table schema.Name) (bool, error) {
+	if feeding := p.siblings.lineup.Load().feeding[table]; feeding != nil {
+		return slices.Contains(feeding, p), nil
+	}
+	if !p.covers(table) {
+		return false, nil
+	}
+	seen, err := p.observe(ctx)
+	return seen.derivedInto(table) != nil || seen.leftBehind(table, p.store.Catalog()) != nil, err
 }
 
 func (p *pipeline) admit(ctx context.Context, table schema.Name) error {
@@ -152,11 +166,20 @@ func (p *pipeline) refusal(seen *progress, table schema.Name) error {
 	if now == nil {
 		return err
 	}
+	var feeds []*feed
 	for _, m := range p.Mappings {
-		if config.TableOf(m.To.Text) != table {
-			continue
+		if config.TableOf(m.To.Text) == table {
+			feeds = append(feeds, seen.feedOf(m.From.Text, m.To.Text))
 		}
-		f := seen.feedOf(m.From.Text, m.To.Text)
+	}
+	if feeds == nil {
+		if seen.leftBehind(table, current) != nil {
+			return catalog.ErrWithheld.Errorf("table %s is not up to date, as pipeline %s no longer follows it; "+
+				"CALL kintsugi_pipeline('%[2]s', 'tables') gives the cause and the remedy", table, p.Name)
+		}
+		feeds = append(feeds, seen.derivedInto(table))
+	}
+	for _, f := range feeds {
 		if f == nil || f.Phase != published || f.Shape.Target != current.ID(table) || f.Layout != "" && f.Layout != mapping.Layout(now) {
 			return catalog.BeingFilled(table, p.Name)
 		}

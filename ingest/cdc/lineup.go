@@ -25,6 +25,7 @@ type Pipelines struct {
 	Mirrors *Mirrors
 	store   *txn.Store
 	bind    ingest.Binder
+	sql     SQL
 	lineup  atomic.Pointer[lineup]
 
 	// mu is held to start or stop pipelines. Life is the context in which they run, or nil.
@@ -36,7 +37,7 @@ type Pipelines struct {
 type lineup struct {
 	topology *config.Topology
 	all      []*pipeline
-	// feeding lists, by table, those that write to it.
+	// feeding lists, by table, those that have a mapping into it. Wildcards are not counted.
 	feeding map[schema.Name][]*pipeline
 	// retired has, by name, those that a reload has removed.
 	retired map[string]*config.Pipeline
@@ -62,8 +63,8 @@ func (l *lineup) add(p *pipeline) {
 }
 
 // New has the store guard the pipelines' tables. It starts nothing.
-func New(topology *config.Topology, store *txn.Store, bind ingest.Binder) *Pipelines {
-	ps := &Pipelines{store: store, bind: bind}
+func New(topology *config.Topology, store *txn.Store, bind ingest.Binder, sql SQL) *Pipelines {
+	ps := &Pipelines{store: store, bind: bind, sql: sql}
 	ps.Mirrors = newMirrors(topology, store, ps.newPipeline)
 	l := &lineup{topology: topology, feeding: map[schema.Name][]*pipeline{}}
 	for i := range topology.Pipelines {
@@ -76,7 +77,7 @@ func New(topology *config.Topology, store *txn.Store, bind ingest.Binder) *Pipel
 
 func (ps *Pipelines) newPipeline(spec *config.Pipeline) *pipeline {
 	status := Status{Name: spec.Name, Engine: spec.Engine, State: Idle}
-	return &pipeline{Pipeline: spec, store: ps.store, bind: ps.bind, siblings: ps, status: status, ordered: make(chan struct{}, 1)}
+	return &pipeline{Pipeline: spec, store: ps.store, bind: ps.bind, sql: ps.sql, siblings: ps, status: status, ordered: make(chan struct{}, 1)}
 }
 
 // Start runs the pipelines until stop is called, which waits for them.
@@ -168,6 +169,13 @@ func bearingOn(topology *config.Topology, spec *config.Pipeline) string {
 	var bearing struct {
 		Spec  *config.Pipeline
 		Feeds [][]*config.Mapping
+		// Taken names the tables that its wildcards must leave alone.
+		Taken []string
+	}
+	for _, other := range topology.Pipelines {
+		if len(spec.Wildcards) > 0 {
+			bearing.Taken = append(bearing.Taken, other.UsedTables()...)
+		}
 	}
 	bearing.Spec, bearing.Feeds = spec, algebra.Map(spec.UsedTables(), topology.Feeds)
 	text, _ := json.Marshal(bearing) // A topology always encodes.

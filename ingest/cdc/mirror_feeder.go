@@ -219,7 +219,7 @@ func (s *session) tryMappings(ctx context.Context, mappings []config.Mapping) (e
 	}
 	spec := *s.Pipeline
 	spec.Mappings = mappings
-	if _, err := mapping.Compile(s.bind, s.feedsOf(&spec), &spec, s.store, s.tables); err != nil {
+	if _, err := mapping.Compile(s.binding(&spec), &spec, s.tables); err != nil {
 		return err
 	}
 	if err := s.source.Confirm(ctx, s.tables); err != nil {

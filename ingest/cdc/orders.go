@@ -36,6 +36,10 @@ type orders struct {
 	// order to copy a table, by the table's id, so that TRUNCATE makes an end of one that cannot be carried out.
 	CopyAll int64            `json:"copy_all,omitempty"`
 	Copies  map[string]int64 `json:"copies,omitempty"`
+	// Verification is the one that a client waits for.
+	Verification *verification `json:"verification,omitempty"`
+	// Restoring keeps the pipeline waiting for as long as a router holds the lease of its restore.
+	Restoring bool `json:"restoring,omitempty"`
 }
 
 // lastCopy is the serial number of the last order to copy anything.
@@ -158,10 +162,10 @@ func (p *pipeline) rest(ctx context.Context, pause time.Duration, serial int64) 
 }
 
 // heedOrders ends the session at an order that it cannot follow on its way.
-func (s *session) heedOrders(ctx context.Context, end context.CancelCauseFunc) {
+func (s *session) heedOrders(ctx context.Context) {
 	for o := s.taken; o != nil; o = s.awaitOrders(ctx, o.Serial) {
-		if o.Halt != "" || o.lastCopy() > s.taken.Serial {
-			end(errOrdered)
+		if o.Halt != "" || o.Restoring || o.lastCopy() > s.taken.Serial || o.awaitedVerification() != s.taken.awaitedVerification() {
+			s.end(errOrdered)
 		}
 	}
 }

@@ -6,8 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"kintsugi/algebra"
+	"kintsugi/catalog"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/source"
+	"kintsugi/schema"
 )
 
 // progressFormat numbers the stored form of progress.
@@ -29,6 +33,8 @@ type progress struct {
 	// Stopped says that the pipeline has met a failure that lasts, and has not caught up since.
 	Stopped bool    `json:"stopped,omitempty"`
 	Feeds   []*feed `json:"feeds"`
+	// PassedOver is never changed in place.
+	PassedOver []passedOver `json:"passed_over,omitempty"`
 	// Served is the serial number of the orders whose copies have been begun.
 	Served int64 `json:"served,omitempty"`
 	// Enlisted says that the source may hold a slot or a publication for the mirrors of its shard.
@@ -65,6 +71,13 @@ type feed struct {
 	// Fingerprint is that of the source's table, and Layout that of the router's.
 	Fingerprint source.Fingerprint `json:"fingerprint,omitempty"`
 	Layout      string             `json:"layout,omitempty"`
+	// Derived is set for a mapping that a wildcard stands for.
+	Derived *derivation `json:"derived,omitempty"`
+	// Only limits the emptying and the copy to the rows that are being repaired.
+	Only mapping.KeySet `json:"only,omitempty"`
+	// Rejects has the rows that are set aside, under the mapping's Admission.
+	Rejects   mapping.Rejects `json:"rejects,omitempty"`
+	Admission string          `json:"admission,omitempty"`
 
 	mapping *mapping.Mapping
 }
@@ -73,7 +86,7 @@ func (f *feed) mode() mapping.Mode {
 	if f.Phase == published {
 		return mapping.Mode{}
 	}
-	return mapping.Mode{At: f.At, First: f.First, Again: f.Again, RemovalsOnly: f.Phase == waiting}
+	return mapping.Mode{At: f.At, First: f.First, Again: f.Again, RemovalsOnly: f.Phase == waiting, Only: f.Only}
 }
 
 // follows reports whether the log matters to the feed. It does not while the table has none of its rows, or none that will stay.
@@ -85,7 +98,7 @@ func (f *feed) discard() {
 		f.Outdated = true
 		return
 	}
-	f.Phase, f.Again, f.Cursor = stale, false, nil
+	f.Phase, f.Again, f.Cursor, f.Only = stale, false, nil, nil
 }
 
 func decodeProgress(stored []byte) (*progress, error) {
@@ -107,6 +120,40 @@ func decodeProgress(stored []byte) (*progress, error) {
 func (p *progress) encode() []byte {
 	stored, _ := json.Marshal(p) // Progress always encodes.
 	return stored
+}
+
+// clone shares nothing that a session changes.
+func (p *progress) clone() *progress {
+	copied := *p
+	copied.Feeds = algebra.Map(p.Feeds, func(f *feed) *feed { return new(*f) })
+	return &copied
+}
+
+// derivationOf is the last one that was made for a wildcard's mapping, or nil.
+func (p *progress) derivationOf(m config.Mapping) *derivation {
+	if f := p.feedOf(m.From.Text, m.To.Text); f != nil {
+		return f.Derived
+	}
+	for _, passed := range p.PassedOver {
+		if passed.From == m.From.Text && passed.To == m.To.Text {
+			return passed.Derived
+		}
+	}
+	return nil
+}
+
+// noteRejects follows the ops that set rows aside, or take them back.
+func (p *progress) noteRejects(ops []mapping.Op) (err error) {
+	var f *feed
+	for i := range ops {
+		if m := ops[i].Mapping(); f == nil || f.mapping != m {
+			f = p.feedOf(m.From.Name, m.To)
+		}
+		if f.Rejects, err = f.Rejects.After(&ops[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // feedOf returns nil where there is none.
@@ -133,6 +180,15 @@ func (p *progress) move(from, to phase) {
 	}
 }
 
+// endCopies is for the moment at which the position has passed the copies that are done.
+func (p *progress) endCopies() {
+	for _, f := range p.Feeds {
+		if f.Phase == catchingUp {
+			f.Phase, f.Only = published, nil
+		}
+	}
+}
+
 // beginCopies is for the moment at which the position has reached the present.
 func (p *progress) beginCopies() {
 	p.move(waiting, copying)
@@ -145,4 +201,25 @@ func (p *progress) forgetLog() { p.Started, p.Position, p.AsOf = false, "", 0 }
 // checksKeys reports whether a feed in one of these phases looks out for another source row under its keys.
 func (p *progress) checksKeys(phases ...phase) bool {
 	return slices.ContainsFunc(p.Feeds, func(f *feed) bool { return f.mapping.MayCollide() && slices.Contains(phases, f.Phase) })
+}
+
+// derivedInto is the feed by which a wildcard fills a table, or nil.
+func (p *progress) derivedInto(table schema.Name) *feed {
+	to := config.TextOf(table)
+	at := slices.IndexFunc(p.Feeds, func(f *feed) bool { return f.Derived != nil && f.To == to })
+	if at < 0 {
+		return nil
+	}
+	return p.Feeds[at]
+}
+
+// leftBehind is nil unless a wildcard has filled a table, and now passes it over.
+func (p *progress) leftBehind(table schema.Name, current *catalog.Catalog) *passedOver {
+	at := slices.IndexFunc(p.PassedOver, func(passed passedOver) bool {
+		return passed.Target == current.ID(table) && passed.To == config.TextOf(table)
+	})
+	if at < 0 {
+		return nil
+	}
+	return &p.PassedOver[at]
 }

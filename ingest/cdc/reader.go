@@ -40,10 +40,12 @@ type reader struct {
 	current segment
 	queue   chan segment
 	room    *semaphore.Weighted
+	// touched is nil unless the tables are being verified.
+	touched *touched
 }
 
-func newReader(ctx context.Context, feeds []*feed) *reader {
-	r := &reader{ctx: ctx, queue: make(chan segment, queueBytes/segmentOverhead), room: semaphore.NewWeighted(queueBytes)}
+func newReader(ctx context.Context, feeds []*feed, touched *touched) *reader {
+	r := &reader{ctx: ctx, touched: touched, queue: make(chan segment, queueBytes/segmentOverhead), room: semaphore.NewWeighted(queueBytes)}
 	for _, f := range feeds {
 		if f.follows() {
 			r.feeds = append(r.feeds, *f)
@@ -95,6 +97,9 @@ func (r *reader) Mark(mark source.Mark) error {
 func (r *reader) send() error {
 	if err := r.room.Acquire(r.ctx, r.current.weight()); err != nil {
 		return err
+	}
+	if r.touched != nil {
+		r.touched.note(&r.current)
 	}
 	r.queue <- r.current
 	r.current = segment{}

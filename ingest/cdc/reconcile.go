@@ -15,6 +15,13 @@ func (s *session) reconcile(ctx context.Context) error {
 	var feeds []*feed
 	for _, m := range s.plan.Mappings {
 		f := &feed{From: m.From.Name, To: m.To, Shape: m.Shape(), Layout: m.Layout(), Phase: waiting, At: now, First: true, mapping: m}
+		if m.Derived {
+			at := slices.IndexFunc(s.expansion.candidates, func(c *candidate) bool { return c.spec.From.Text == f.From })
+			f.Derived = s.expansion.candidates[at].derivation
+		}
+		if s.SetAside > 0 {
+			f.Admission = m.Admission()
+		}
 		if err := s.resume(ctx, f, s.progress.feedOf(f.From, f.To)); err != nil {
 			return err
 		}
@@ -34,21 +41,22 @@ func (s *session) resume(ctx context.Context, f, old *feed) (err error) {
 	if f.Fingerprint, missed, err = s.source.Compare(ctx, f.mapping.From, earlier); err != nil {
 		return err
 	}
-	ordered := s.taken.Copies[f.Shape.Target] > s.progress.Served
+	repairs, repairsAll := s.taken.repairsOf(f, s.progress.Served)
+	ordered := repairsAll || s.taken.Copies[f.Shape.Target] > s.progress.Served
 	switch {
 	case old == nil || old.Shape.Target != f.Shape.Target:
-		if ordered || f.mapping.HasLeftovers() {
+		if ordered || f.mapping.HasLeftovers() || old != nil && f.Derived != nil {
 			f.Phase, f.First = stale, false
 		}
 		return nil
 	case old.Phase == waiting && !old.Again && !ordered:
 		return nil
 	}
-	if at := slices.IndexFunc(old.Shape.Implicit, f.mapping.Defaults); at >= 0 {
+	if at := slices.IndexFunc(old.Shape.Implicit, f.mapping.Defaults); at >= 0 && f.Derived == nil {
 		return source.Stopf(`source table %s no longer has column %s, which filled that of table %s; `+
 			`give it an expression under columns, even just "NULL", or drop it`, f.From, old.Shape.Implicit[at], f.To)
 	}
-	f.First = old.First && old.Phase != published
+	f.Rejects, f.First = old.Rejects, old.First && old.Phase != published
 	if old.Phase != published {
 		f.At = old.At
 	}
@@ -56,22 +64,29 @@ func (s *session) resume(ctx context.Context, f, old *feed) (err error) {
 		missed = "it has been replaced, or has been out of the log for a while"
 	}
 	switch {
-	case ordered, !s.progress.Started, old.Outdated, old.Phase == stale, old.Phase == emptying:
+	case ordered, !s.progress.Started, old.Outdated, old.Phase == stale, old.Phase == emptying && old.Only == nil:
+		f.Phase = stale
+	case old.Shape.SoftDelete != f.Shape.SoftDelete, len(old.Rejects) > 0 && old.Admission != f.Admission:
 		f.Phase = stale
 	case missed != "":
 		f.Phase = stale
 		s.note(&gap{feed: *old, cause: missed})
-	case old.Shape.Key != f.Shape.Key && s.feeder != nil:
+	case old.Shape.Key != f.Shape.Key && (s.feeder != nil || f.Derived != nil):
 		f.Phase = stale
 	case old.Shape.Key != f.Shape.Key:
 		return source.Stopf("the key of table %s is computed otherwise than when it was filled; put that back, or %s", f.To, source.CopyAgain)
 	case f.mapping.MayCollide() && (old.Shape.Values != f.Shape.Values || old.Again && old.Phase != published):
 		// A copy over the old rows would take another source row's key for its own, and overwrite or remove that row.
 		f.Phase = stale
+	case old.Shape.Values != f.Shape.Values && (old.Only != nil || repairs != nil), repairs != nil && old.Phase != published:
+		f.Phase = stale
 	case old.Shape.Values != f.Shape.Values:
 		f.Again = true
+	case repairs != nil:
+		// The other rows stay, so the log goes on from where it is.
+		f.Phase, f.Only = emptying, repairs
 	default:
-		f.Phase, f.At, f.First, f.Again, f.Cursor = old.Phase, old.At, old.First, old.Again, old.Cursor
+		f.Phase, f.At, f.First, f.Again, f.Cursor, f.Only = old.Phase, old.At, old.First, old.Again, old.Cursor, old.Only
 	}
 	return nil
 }

@@ -28,11 +28,18 @@ func (s *session) considerDeferring(seen *progress) {
 	needsCommits := func(f *feed) bool {
 		return f.Phase != published && f.mapping.MayCollide() || f.mapping.LooksUpBehind() != nil
 	}
-	if s.feeder != nil || !slices.ContainsFunc(feeds, losesReaders) || slices.ContainsFunc(feeds, needsCommits) {
+	helps := s.feeder == nil && slices.ContainsFunc(feeds, losesReaders) && !slices.ContainsFunc(feeds, needsCommits)
+	switch {
+	case s.altering != nil:
+		s.deferred, s.altering = &deferral{batch: s.plan.BeginIn(s.altering)}, nil
+	case helps:
+		s.deferred = &deferral{batch: s.plan.Begin()}
+	default:
 		return
 	}
-	s.deferred = &deferral{batch: s.plan.Begin()}
-	if s.MaxLag > 0 {
+	if !helps {
+		s.deferred.until = time.Now()
+	} else if s.MaxLag > 0 {
 		// The other half of the limit is left for the commit, and for the other tables to catch up.
 		s.deferred.until = time.UnixMicro(seen.AsOf).Add(s.MaxLag / 2)
 	}
@@ -60,6 +67,9 @@ func (s *session) closeBatch(batch *mapping.Batch) {
 
 // endDeferral discards the deferred batch, unless it was committed.
 func (s *session) endDeferral() {
+	if s.altering != nil {
+		s.altering.Close()
+	}
 	if s.deferred != nil {
 		s.deferred.batch.Close()
 		s.deferred = nil
@@ -78,4 +88,12 @@ func (s *session) commit(ctx context.Context, batch *mapping.Batch, copied, chan
 	}
 	s.committed(copied, changes)
 	return nil
+}
+
+// add hands ops to a batch, and notes in the progress what they set aside.
+func (s *session) add(ctx context.Context, batch *mapping.Batch, ops []mapping.Op) error {
+	if err := s.progress.noteRejects(ops); err != nil {
+		return err
+	}
+	return batch.Add(ctx, ops...)
 }

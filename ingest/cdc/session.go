@@ -26,6 +26,16 @@ type session struct {
 	source   source.Source
 	tables   []*source.Table
 	plan     *mapping.Plan
+	// spec is the pipeline, with the mappings that its wildcards stand for. Expansion is nil where it has none.
+	spec      *config.Pipeline
+	expansion *expansion
+	// altering is the write that alters the wildcards' tables, until a batch takes it over.
+	altering *txn.Write
+	// touched is set while the tables are being verified.
+	touched *touched
+	// beside runs the work that goes on beside the session's own. End ends the session with a cause.
+	beside sync.WaitGroup
+	end    context.CancelCauseFunc
 	// taken is the orders as they were when the session began.
 	taken *orders
 	// deferred is set while commits are put off.
@@ -48,6 +58,9 @@ func (s *session) run(ctx context.Context) (err error) {
 	defer s.lease.Release()
 	defer s.letGo()
 	err = s.feedAsOrdered(ctx)
+	if lost, ok := errors.AsType[*mapping.Lost](err); ok {
+		err = &gap{feed: *s.progress.feedOf(lost.Mapping.From.Name, lost.Mapping.To), cause: lost.Error()}
+	}
 	if missed, ok := errors.AsType[*gap](err); ok {
 		return cmp.Or(s.amend(ctx, missed.note), err)
 	}
@@ -85,15 +98,17 @@ func (s *session) feedAsOrdered(ctx context.Context) (err error) {
 	if s.taken, err = s.orders(ctx); err != nil {
 		return err
 	}
-	if s.taken.Halt != "" {
+	if s.taken.Halt != "" || s.taken.Restoring {
 		return errOrdered
 	}
-	ctx, end := context.WithCancelCause(ctx)
-	var heeding sync.WaitGroup
-	defer heeding.Wait()
-	defer end(nil)
-	heeding.Go(func() { s.heedOrders(ctx, end) })
+	ctx, s.end = context.WithCancelCause(ctx)
+	defer s.beside.Wait()
+	defer s.end(nil)
+	s.beside.Go(func() { s.heedOrders(ctx) })
 	err = s.feed(ctx)
+	if lasts(err) && s.metDDL(ctx) {
+		return source.ErrAltered
+	}
 	return cmp.Or(context.Cause(ctx), err)
 }
 
@@ -113,6 +128,10 @@ func (s *session) feed(ctx context.Context) (err error) {
 	}
 	defer s.endDeferral()
 	err = s.prepare(ctx)
+	if err == nil {
+		s.watchWildcards(ctx)
+		s.beginVerification(ctx)
+	}
 	for err == nil {
 		err = s.copyAll(ctx)
 		if err == nil {
@@ -168,6 +187,9 @@ func (s *session) prepare(ctx context.Context) error {
 		}
 		s.source.Acknowledge(s.progress.Position)
 	}
+	if err := s.expand(ctx); err != nil {
+		return err
+	}
 	if err := s.compile(ctx); err != nil {
 		return err
 	}
@@ -203,7 +225,7 @@ func (s *session) prepare(ctx context.Context) error {
 
 func (s *session) compile(ctx context.Context) (err error) {
 	var names []string
-	for _, m := range s.Mappings {
+	for _, m := range s.spec.Mappings {
 		if !slices.Contains(names, m.From.Text) {
 			names = append(names, m.From.Text)
 		}
@@ -211,8 +233,12 @@ func (s *session) compile(ctx context.Context) (err error) {
 	if s.tables, err = s.source.Describe(ctx, names); err != nil {
 		return err
 	}
-	s.plan, err = mapping.Compile(s.bind, s.feedsOf(s.Pipeline), s.Pipeline, s.store, s.tables)
+	s.plan, err = mapping.Compile(s.binding(s.spec), s.spec, s.tables)
 	return err
+}
+
+func (s *session) binding(spec *config.Pipeline) mapping.Binding {
+	return mapping.Binding{Bind: s.bind, Topology: s.feedsOf(spec), Store: s.store, Altering: s.altering}
 }
 
 func (s *session) enlist(ctx context.Context) error {
@@ -328,7 +354,7 @@ func (s *session) copyChunk(ctx context.Context, f *feed) (err error) {
 	if f.Phase == emptying {
 		ops, err := m.Discard(mode)
 		if err == nil {
-			err = batch.Add(ctx, ops...)
+			err = s.add(ctx, batch, ops)
 		}
 		if err != nil {
 			return err
@@ -343,7 +369,7 @@ func (s *session) copyChunk(ctx context.Context, f *feed) (err error) {
 			return err
 		}
 		copied++
-		return batch.Add(ctx, ops...)
+		return s.add(ctx, batch, ops)
 	})
 	if err != nil {
 		return err

@@ -63,6 +63,7 @@ type Session struct {
 	prepared map[string]*Statement
 	last     diagnostics
 	recent   parse.Recent
+	restore  router.Restore
 	// hooks has the functions of a router.Client, which are made only once.
 	hooks router.Client
 }
@@ -94,6 +95,7 @@ func (s *Session) Reset() error {
 	fresh.derive()
 	s.names.temporary.DropAll()
 	s.transactions.abandon()
+	s.restore.End()
 	s.settings = fresh
 	s.userVariables, s.prepared = map[string]*algebra.Const{}, map[string]*Statement{}
 	s.last.reset()
@@ -105,6 +107,7 @@ func (s *Session) Close() {
 	defer s.shared.processes.remove(s.login.ID)
 	s.names.temporary.DropAll()
 	s.transactions.abandon()
+	s.restore.End()
 }
 
 // Renew gives the session the rights that its account has now.
@@ -170,6 +173,9 @@ func (s *Session) Client() router.Client {
 	client.User, client.Connection, client.Reader = s.account.Name, uint64(s.login.ID), !s.account.admin()
 	client.CachesResults, client.Settings = s.settings.cachesResults, s.settings.spelled
 	client.Transaction, client.Locks = s.transactions.current.work, s.transactions.tableLocks
+	if s.settings.restores {
+		client.Restore = &s.restore
+	}
 	if !s.account.Limited {
 		client.Admit = nil
 	}

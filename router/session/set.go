@@ -78,6 +78,9 @@ func (x *execution) set(ctx context.Context, set *sqlparser.Set) error {
 	}
 	maps.Copy(x.userVariables, assigned)
 	x.settings = *next
+	if !next.restores {
+		x.restore.End()
+	}
 	return nil
 }
 

@@ -25,6 +25,8 @@ type settings struct {
 	// spelled has the changed variables as one text, which is a part of the result cache's keys.
 	spelled       string
 	cachesResults bool
+	// restores says that the checks are off which a dump turns off from its first line to its last.
+	restores bool
 }
 
 // Options are the settings that the protocol follows.
@@ -53,6 +55,7 @@ func (s *settings) derive() {
 	s.timeLimit = time.Duration(s.value("max_execution_time").Int()) * time.Millisecond
 	s.Autocommit, s.NoBackslashEscapes = s.enabled("autocommit"), s.hasMode("NO_BACKSLASH_ESCAPES")
 	s.IdleTimeout, s.ReadTimeout, s.WriteTimeout = s.seconds("wait_timeout"), s.seconds("net_read_timeout"), s.seconds("net_write_timeout")
+	s.restores = !s.enabled("unique_checks") && !s.enabled("foreign_key_checks")
 	s.spelled, s.cachesResults = s.spell(), strings.EqualFold(s.value("kintsugi_cache").Text(), "on")
 }
 

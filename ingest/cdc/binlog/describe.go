@@ -11,6 +11,18 @@ import (
 	"kintsugi/schema"
 )
 
+const listTables = `SELECT table_name FROM information_schema.tables
+WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') ORDER BY CAST(table_name AS BINARY)`
+
+func (s *server) List(ctx context.Context) (tables []source.Listed, err error) {
+	err = s.query(ctx, listTables, []schema.Type{textType}, func(row []schema.Value) error {
+		name := strings.Clone(row[0].Text())
+		tables = append(tables, source.Listed{From: name, Name: name})
+		return nil
+	})
+	return tables, err
+}
+
 func (s *server) Describe(ctx context.Context, names []string) ([]*source.Table, error) {
 	settings, err := s.settings(ctx)
 	if err != nil {

@@ -2,12 +2,11 @@ package mapping
 
 import (
 	"context"
-	"time"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"kintsugi/algebra"
-	"kintsugi/algebra/functions"
 	"kintsugi/backends"
 	"kintsugi/ingest"
 	"kintsugi/ingest/cdc/source"
@@ -29,7 +28,9 @@ type Batch struct {
 	members     map[*target]*members
 	occupancies map[*target]*occupancy
 	// fillers compute the defaults and generated columns of each table that has needed them.
-	fillers   map[*target]*ingest.Filler
+	fillers map[*target]*filler
+	// written marks the tables whose changes the write has been given.
+	written   map[*target]bool
 	workspace backends.Workspace
 }
 
@@ -40,9 +41,12 @@ type queue struct {
 }
 
 // Begin starts a batch. It takes no lock until it grows large or commits.
-func (p *Plan) Begin() *Batch {
-	b := &Batch{plan: p, write: p.store.Begin(), pending: map[*target]*queue{}, members: map[*target]*members{}}
-	b.occupancies, b.fillers = map[*target]*occupancy{}, map[*target]*ingest.Filler{}
+func (p *Plan) Begin() *Batch { return p.BeginIn(p.store.Begin()) }
+
+// BeginIn starts a batch that takes over a write.
+func (p *Plan) BeginIn(w *txn.Write) *Batch {
+	b := &Batch{plan: p, write: w, pending: map[*target]*queue{}, members: map[*target]*members{}}
+	b.occupancies, b.fillers, b.written = map[*target]*occupancy{}, map[*target]*filler{}, map[*target]bool{}
 	b.write.Mark() // Swapping in a shadow table would hold up readers.
 	return b
 }
@@ -60,9 +64,14 @@ func (b *Batch) Close() {
 func (b *Batch) Add(ctx context.Context, ops ...Op) error {
 	for i := range ops {
 		var err error
-		if op := &ops[i]; op.kind == empty {
+		switch op := &ops[i]; op.kind {
+		case reject, readmit:
+		case empty:
 			err = b.empty(ctx, op)
-		} else if b.enqueue(op); b.bytes >= FlushBytes {
+		case put, remove:
+			err = b.enqueue(op)
+		}
+		if err == nil && b.bytes >= FlushBytes {
 			err = b.flush(ctx, b.plan.targets)
 		}
 		if err != nil {
@@ -72,7 +81,7 @@ func (b *Batch) Add(ctx context.Context, ops ...Op) error {
 	return nil
 }
 
-func (b *Batch) enqueue(op *Op) {
+func (b *Batch) enqueue(op *Op) error {
 	t := op.mapping.target
 	q := b.pending[t]
 	if q == nil {
@@ -86,10 +95,10 @@ func (b *Batch) enqueue(op *Op) {
 	}
 	// A dimension keeps the row that it loses, and one with history the state after each transaction.
 	if at, seen := q.latest[op.key]; seen && (t.dimension == 0 || op.kind == put && (t.dimension == 1 || q.ops[at].at == op.at)) {
-		q.ops[at] = *op
-		return
+		return q.ops[at].giveWayTo(op)
 	}
 	q.latest[op.key], q.ops = len(q.ops), append(q.ops, *op)
+	return nil
 }
 
 // Commit makes the changes and stores the position, or does neither.
@@ -206,11 +215,24 @@ func (b *Batch) lookUp(ctx context.Context, ops []Op) error {
 
 // replace applies ops of distinct keys to a table that mirrors its source.
 func (b *Batch) replace(ctx context.Context, t *target, ops []Op) error {
+	keeps := func(op Op) bool { return op.kept != nil }
+	if !slices.ContainsFunc(ops, keeps) {
+		return b.replaceWhole(ctx, t, ops)
+	}
+	keeping, whole := algebra.Split(ops, keeps)
+	if err := b.replaceKeeping(ctx, t, keeping); err != nil {
+		return err
+	}
+	return b.replaceWhole(ctx, t, whole)
+}
+
+func (b *Batch) replaceWhole(ctx context.Context, t *target, ops []Op) error {
+	b.written[t] = true
 	var keys, rows [][]schema.Value
 	for i := range ops {
 		op := &ops[i]
 		if keys = append(keys, op.row); op.kind == put {
-			if err := b.fillDefaults(t, op.row, op.mapping.defaulted); err != nil {
+			if err := b.fillerOf(t).fillDefaults(op.row, op.mapping.defaulted); err != nil {
 				return err
 			}
 			rows = append(rows, op.row)
@@ -242,77 +264,28 @@ func inBatches(types []schema.Type, rows [][]schema.Value, only []int, send func
 	return batches.Flush()
 }
 
-// fillDefaults gives a column that has no default the plainest value that it can hold.
-func (b *Batch) fillDefaults(t *target, row []schema.Value, ordinals []int) error {
-	for _, ordinal := range ordinals {
-		column := &t.table.Columns[ordinal]
-		if column.Default == "" || column.DefaultReadsRow {
-			row[ordinal] = blank(column.Type)
-			continue
-		}
-		f := b.fillerOf(t)
-		if err := f.SetDefault(ordinal); err != nil {
-			return source.Stopf("the default of column %s of table %s fails (%w); change it", column.Name, t.table.Name, err)
-		}
-		row[ordinal] = f.Row[ordinal]
-	}
-	return nil
-}
-
-// applyRules computes the generated columns of rows that are about to be stored, and enforces the table's checks.
-func (b *Batch) applyRules(t *target, rows [][]schema.Value) error {
-	if !t.table.HasRowRules() {
-		return nil
-	}
-	for _, row := range rows {
-		if err := b.fillerOf(t).Revise(row); err != nil {
-			return source.Stopf("table %s refuses a row (%w); alter the table, or change the mapping", t.table.Name, err)
-		}
-	}
-	return nil
-}
-
-func (b *Batch) fillerOf(t *target) *ingest.Filler {
-	if b.fillers[t] == nil {
-		env := &functions.Env{Now: time.Now(), Zone: "+00:00", Collation: schema.DefaultCollation}
-		b.fillers[t] = ingest.NewFiller(b.write, t.table, nil, ingest.Settings{Bind: b.plan.bind, Env: env})
-	}
-	return b.fillers[t]
-}
-
-func blank(t schema.Type) schema.Value {
-	v := schema.TextValue("")
-	switch kind := t.Kind(); {
-	case !t.NotNull:
-		return schema.Value{}
-	case t.Base == schema.Enum:
-		v = schema.TextValue(t.Members[0])
-	case kind == schema.KindJSON:
-		v = schema.JSONValue("null")
-	case kind == schema.KindDate || kind == schema.KindDateTime:
-		v = schema.DateTimeValue(schema.MicrosPerSecond)
-	case kind.Numeric() || kind == schema.KindTime:
-		v = schema.IntValue(0)
-	}
-	v, _ = schema.Assign(v, schema.Type{}, t)
-	return v
-}
-
 // empty removes a mapping's rows from its table, or from a dimension's present.
 func (b *Batch) empty(ctx context.Context, op *Op) error {
 	if err := b.flush(ctx, b.plan.targets); err != nil {
 		return err
 	}
 	m, t, rows := op.mapping, op.mapping.target, op.removes
-	b.occupancyOf(t).empty(op)
+	if op.only == nil {
+		b.occupancyOf(t).empty(op)
+	}
+	removeMarked := func(row []schema.Value) error {
+		key := t.encode(row)
+		if !rows.marks(t, row) || op.only != nil && !op.only.has(m.hashKey(key)) {
+			return nil
+		}
+		return b.Add(ctx, Op{mapping: m, kind: remove, row: algebra.Map(row, schema.Value.Clone), key: key, at: op.at, first: op.first})
+	}
+	b.written[t] = true
 	switch {
 	case t.dimension > 0:
-		return b.membersOf(t).each(ctx, func(row []schema.Value) error {
-			if !rows.marks(t, row) {
-				return nil
-			}
-			return b.Add(ctx, Op{mapping: m, kind: remove, row: row, key: t.encode(row), at: op.at, first: op.first})
-		})
+		return b.membersOf(t).each(ctx, removeMarked)
+	case op.only != nil:
+		return b.write.Scan(ctx, t.table, func(batch arrow.RecordBatch) error { return ingest.EachRow(batch, t.table.Types(), removeMarked) })
 	case rows.columns == nil:
 		return b.write.Clear(t.table)
 	}

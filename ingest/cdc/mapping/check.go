@@ -68,7 +68,7 @@ func (m *Mapping) checkImages() error {
 		case logged.NoOld && slices.Contains(old, column):
 			lacks = "the value that it had before a change"
 		// A mirror is copied again when that happens, which harms no reader.
-		case logged.NoUnchanged && !m.pipeline.Mirrors:
+		case logged.NoUnchanged && !m.pipeline.Mirrors && !m.canKeep(column):
 			lacks = "a large value that an update leaves alone"
 		default:
 			continue
@@ -89,6 +89,8 @@ type Shape struct {
 	Values string `json:"values"`
 	// Implicit names the columns that are filled from the source's of the same name, unasked.
 	Implicit []string `json:"implicit,omitempty"`
+	// SoftDelete names the column that marks deleted rows.
+	SoftDelete string `json:"soft_delete,omitempty"`
 }
 
 // Shape leaves out the widths of types: a wider column holds the same values.
@@ -126,7 +128,11 @@ func (m *Mapping) Shape() Shape {
 	for _, c := range m.reads {
 		values = append(values, fmt.Sprint("reads ", m.From.Columns[c].Name, " ", m.From.Logged[c].Identity, " ", form(m.From.Columns[c].Type)))
 	}
-	return Shape{Source: m.From.Identity, Target: m.target.origin, Key: digest(key), Values: digest(values), Implicit: m.implicit}
+	shape := Shape{Source: m.From.Identity, Target: m.target.origin, Key: digest(key), Values: digest(values), Implicit: m.implicit}
+	if t := m.target; t.deleted >= 0 {
+		shape.SoftDelete = strings.ToLower(t.table.Columns[t.deleted].Name)
+	}
+	return shape
 }
 
 // Layout changes when a table gains or loses a column, or a column its scale.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"kintsugi/algebra"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 )
@@ -20,21 +19,24 @@ func (m *Mapping) copiesKey() bool {
 		return slices.ContainsFunc(m.key, func(a assignment) bool {
 			to := a.into.Columns[a.ordinal].Type
 			holds := to.Scale >= a.from.Scale && (to.Kind() == a.from.Kind() || to.Kind().Exact() && a.from.Kind().Exact())
-			return holds && slices.Equal(a.reads, []int{column}) && a.expr == algebra.Expr(a.cells[0])
+			return holds && a.copies(column)
 		})
 	}
 	return !slices.ContainsFunc(m.Order, func(column int) bool { return !copied(column) })
 }
 
 // showsPresence reports whether the table says which keys its sources have now. A dimension keeps the rows that they lose.
-func (t *target) showsPresence() bool { return t.dimension != 1 || t.current >= 0 }
+func (t *target) showsPresence() bool { return t.dimension != 1 || t.current >= 0 || t.deleted >= 0 }
 
 func (t *target) isPresent(row []schema.Value) bool {
-	if t.dimension == 2 {
+	switch {
+	case t.dimension == 2:
 		_, to := t.span(&version{row: row})
 		return to == endOfTime
+	case t.deleted >= 0:
+		return row[t.deleted].Int() == 0
 	}
-	return t.dimension == 0 || row[t.current].Int() != 0
+	return t.current < 0 || row[t.current].Int() != 0
 }
 
 // occupancy finds a new source row whose key is taken in one table. It keeps track of the batch, as a write cannot read its own changes.

@@ -83,7 +83,7 @@ func (ms *members) add(ctx context.Context, m *member, key []schema.Value) (*ver
 	}
 	m.versions, m.touched, ms.unsaved, ms.bytes = append(m.versions, v), true, append(ms.unsaved, v), ms.bytes+rowSize(v.row)
 	ms.bound(m, v, startOfTime, startOfTime)
-	return v, ms.batch.fillDefaults(ms.target, v.row, unknown)
+	return v, ms.batch.fillerOf(ms.target).fillDefaults(v.row, unknown)
 }
 
 // bound says when a version holds. Without history, only whether it holds now is kept.
@@ -146,12 +146,32 @@ func (ms *members) end(m *member, op *Op) {
 		return
 	}
 	last := m.versions[len(m.versions)-1]
+	if ms.deleted >= 0 && ms.isPresent(last.row) {
+		ms.set(m, last, ms.deleted, ms.deletionMark(op.at))
+	}
 	if from, to := ms.span(last); to == endOfTime {
 		ms.bound(m, last, from, ms.instantOf(op, m))
 	}
 }
 
+// deletionMark is the value of the soft_delete column for a row that was deleted at an instant, or with 0 for one that is present.
+func (t *target) deletionMark(at int64) schema.Value {
+	switch typ := t.table.Columns[t.deleted].Type; {
+	case typ.Kind() == schema.KindInt:
+		return schema.BoolValue(at != 0)
+	case at != 0:
+		return schema.DateTimeValue(at - at%schema.ScaleUnit(typ.Scale))
+	}
+	return schema.Value{}
+}
+
 func (ms *members) put(ctx context.Context, m *member, op *Op) (err error) {
+	if op.kept != nil {
+		if len(m.versions) == 0 || !ms.isPresent(m.versions[len(m.versions)-1].row) {
+			return op.lacksRow()
+		}
+		op.keepFrom(m.versions[len(m.versions)-1].row)
+	}
 	at := ms.instantOf(op, m)
 	var v *version
 	if len(m.versions) > 0 {
@@ -172,6 +192,9 @@ func (ms *members) put(ctx context.Context, m *member, op *Op) (err error) {
 		}
 	}
 	ms.bound(m, v, at, endOfTime)
+	if ms.deleted >= 0 {
+		ms.set(m, v, ms.deleted, ms.deletionMark(0))
+	}
 	for _, ordinal := range op.mapping.given {
 		ms.set(m, v, ordinal, op.row[ordinal])
 	}

@@ -57,6 +57,8 @@ type formula struct {
 	cells []*algebra.Const
 	// inUTC marks a TIMESTAMP that is read as the instant that it is. Its clock time is ambiguous once a year.
 	inUTC bool
+	// keepsDigits marks a numeric with no declared scale whose column's scale nobody has chosen, so that it must not be rounded.
+	keepsDigits bool
 }
 
 // compile takes keepsInstant for a value that is to be stored as an instant.
@@ -122,6 +124,11 @@ func (f *frame) inexact(e algebra.Expr) (name string) {
 	return name
 }
 
+// copies reports whether the formula is just a column.
+func (c *formula) copies(column int) bool {
+	return slices.Equal(c.reads, []int{column}) && c.expr == algebra.Expr(c.cells[0])
+}
+
 func (c *formula) compute(row source.Row) (schema.Value, error) {
 	for i, column := range c.reads {
 		c.cells[i].Value = row.Values[column]
@@ -181,6 +188,11 @@ func (a assignment) store(values []schema.Value, v schema.Value) (err error) {
 		case from == schema.KindText && to == schema.KindJSON:
 			values[a.ordinal] = schema.JSONValue(v.Text())
 			return nil
+		}
+	}
+	if a.keepsDigits {
+		if _, fraction, _ := strings.Cut(v.Text(), "."); len(strings.TrimRight(fraction, "0")) > column.Type.Scale {
+			return fmt.Errorf("column %s would round %.60s; give that column of table %s a larger scale, or make it TEXT", column.Name, v.Text(), a.into.Name)
 		}
 	}
 	if values[a.ordinal], err = storing.Assign(v, a.from, column.Type); err != nil {

@@ -3,10 +3,8 @@ package mapping
 import (
 	"errors"
 	"slices"
-	"strings"
 	"unsafe"
 
-	"kintsugi/algebra"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 )
@@ -18,6 +16,9 @@ const (
 	remove
 	// empty removes all of a mapping's rows.
 	empty
+	// reject and readmit touch no table. They put a source's row on the list of those that are set aside, or take it off.
+	reject
+	readmit
 )
 
 // Op is one thing to do to a table.
@@ -33,8 +34,13 @@ type Op struct {
 	first bool
 	// fresh marks a put under a key that its source row did not have before. Replayed says that the copy may have had it already.
 	fresh, replayed bool
-	// removes marks the rows for empty.
+	// removes marks the rows for empty. Only, where set, limits it to some keys.
 	removes *marker
+	only    KeySet
+	// kept lists the columns of a put that keep the values which the table has, as the log has left them out.
+	kept []int
+	// cause is why a row is rejected.
+	cause string
 }
 
 // want is the dimension's row that a look-up asks for. Its row is nil where the key has a NULL.
@@ -43,6 +49,9 @@ type want struct {
 	key string
 	at  int64
 }
+
+// Mapping is the one that has made the op.
+func (op *Op) Mapping() *Mapping { return op.mapping }
 
 // Size estimates the memory behind an op.
 func (op *Op) Size() int {
@@ -71,6 +80,8 @@ type Mode struct {
 	Again bool
 	// RemovalsOnly is for a log that may lack what the mapping now reads. A copy is to follow.
 	RemovalsOnly bool
+	// Only, where set, limits the copy to the rows with these keys.
+	Only KeySet
 	// replayed is for the log that overlaps a copy.
 	replayed bool
 }
@@ -85,7 +96,13 @@ func (m *Mapping) Copied(ops []Op, row source.Row, mode Mode) ([]Op, error) {
 	if mode.Again {
 		change.Kind, change.Before = source.Update, row
 	}
-	return m.replace(ops, &change, mode)
+	earlier := len(ops)
+	ops, err := m.replace(ops, &change, mode)
+	if err != nil || mode.Only == nil {
+		return ops, err
+	}
+	wanted := slices.DeleteFunc(ops[earlier:], func(op Op) bool { return op.kind == put && !mode.Only.has(m.hashKey(op.key)) })
+	return ops[:earlier+len(wanted)], nil
 }
 
 // Changed appends the ops for a change in the log.
@@ -97,6 +114,7 @@ func (m *Mapping) Changed(ops []Op, change *source.Change, mode Mode) ([]Op, err
 	differs := func(column int) bool { return change.Before.Values[column] != change.After.Values[column] }
 	switch {
 	case change.Kind == source.Truncate:
+		mode.Only = nil
 		op, err := m.Empty(mode)
 		return append(ops, op), err
 	case change.Kind == source.Update && change.Before.Faults == nil && change.After.Faults == nil && !slices.ContainsFunc(m.reads, differs):
@@ -112,24 +130,33 @@ func (m *Mapping) replace(ops []Op, change *source.Change, mode Mode) ([]Op, err
 	var err error
 	if change.Kind != source.Insert {
 		before = m.newOp(remove, mode)
-		if had, err = m.locate(&before, change.Before, mode.Again); err != nil {
+		had, err = m.locate(&before, change.Before, mode.Again)
+		if m.setsAside(err) {
+			had, err = false, nil
+		}
+		if err != nil {
 			return nil, m.stopAt(change.Before, err)
 		}
 	}
 	if change.Kind != source.Delete {
 		after = m.newOp(put, mode)
-		if has, err = m.locate(&after, change.After, mode.RemovalsOnly); err == nil && has && !mode.RemovalsOnly {
+		has, err = m.locate(&after, change.After, mode.RemovalsOnly)
+		after.fresh = !had || before.key != after.key
+		if err == nil && has && !mode.RemovalsOnly {
 			err = m.complete(&after, change.After)
 		}
-		if err != nil {
+		if err != nil && !m.setsAside(err) {
 			return nil, m.stopAt(change.After, err)
 		}
+		has = has && err == nil
+	}
+	if m.pipeline.SetAside > 0 {
+		ops = m.noteRejects(ops, change, mode, err)
 	}
 	if had && (!has || before.key != after.key) {
 		ops = append(ops, before)
 	}
 	if has && !mode.RemovalsOnly {
-		after.fresh = !had || before.key != after.key
 		ops = append(ops, after)
 	}
 	return ops, nil
@@ -156,8 +183,13 @@ func (m *Mapping) locate(op *Op, row source.Row, unfiltered bool) (bool, error) 
 }
 
 func (m *Mapping) complete(op *Op, row source.Row) (err error) {
-	if err := fillAll(m.values, op.row, row); err != nil {
-		return err
+	for _, a := range m.values {
+		err := a.fill(op.row, row)
+		if errors.Is(err, source.ErrUnchanged) && !op.fresh && m.canKeep(a.reads[0]) && a.copies(a.reads[0]) {
+			op.kept = append(op.kept, a.ordinal)
+		} else if err != nil {
+			return err
+		}
 	}
 	op.wants = make([]want, len(m.lookups))
 	for i, l := range m.lookups {
@@ -168,7 +200,7 @@ func (m *Mapping) complete(op *Op, row source.Row) (err error) {
 			return errors.New("there is nothing to look up for column " + column.Name + "; let it be NULL, or look up by a COALESCE")
 		}
 	}
-	return nil
+	return m.tryRules(op)
 }
 
 func (l *lookup) want(row source.Row) (w want, err error) {
@@ -187,11 +219,8 @@ func (l *lookup) want(row source.Row) (w want, err error) {
 }
 
 func (m *Mapping) stopAt(row source.Row, err error) error {
-	key := algebra.Map(m.Order, func(c int) string {
-		return m.From.Columns[c].Name + " = " + schema.Format(row.Values[c], m.From.Columns[c].Type)
-	})
 	if slices.ContainsFunc(m.Order, func(c int) bool { return row.Faults[c] != nil }) {
 		return source.Stopf("source table %s: %w", m.From.Name, err)
 	}
-	return source.Stopf("source table %s, row %.200s: %w", m.From.Name, strings.Join(key, ", "), err)
+	return source.Stopf("source table %s, row %.200s: %w", m.From.Name, m.spellKey(row), err)
 }

@@ -133,14 +133,14 @@ func (m *Mapping) Claim(claims []catalog.Claim) []catalog.Claim {
 	return slices.SortedFunc(slices.Values(append(claims, m.claim)), order)
 }
 
-// Empty removes the rows that the mapping has written.
+// Empty removes the rows that the mapping has written, or with Only some of them.
 func (m *Mapping) Empty(mode Mode) (Op, error) {
-	if m.mingled {
+	if m.mingled && mode.Only == nil {
 		return Op{}, source.Stopf("the rows of source table %s must be removed from table %s, where they cannot be told from another source's; "+
 			"%s, and TRUNCATE %[2]s on the router to have it filled again", m.From.Name, m.To, keepSourcesApart)
 	}
 	op := m.newOp(empty, mode)
-	op.removes = &m.own
+	op.removes, op.only = &m.own, mode.Only
 	return op, nil
 }
 

@@ -27,7 +27,9 @@ type Plan struct {
 	topology *config.Topology
 	pipeline *config.Pipeline
 	store    *txn.Store
-	targets  []*target
+	// write finds the tables while the plan is compiled.
+	write   *txn.Write
+	targets []*target
 }
 
 // Mapping makes the rows of one table from those of a source's table. It is for one goroutine at a time.
@@ -36,6 +38,8 @@ type Mapping struct {
 	To   string
 	// Order is a unique key of the source's table, by which it is copied.
 	Order []int
+	// Derived says that a wildcard stands for the mapping.
+	Derived bool
 
 	*frame
 	target *target
@@ -58,6 +62,8 @@ type Mapping struct {
 	mayCollide bool
 	// behind names the dimensions with history that it looks up in, and that only other pipelines feed.
 	behind []string
+	// trial is made once a row's checks are to be tried.
+	trial *filler
 }
 
 // lookup gives a column the surrogate key of a dimension's row.
@@ -69,11 +75,23 @@ type lookup struct {
 	at *formula
 }
 
+// Binding is what a plan is bound to.
+type Binding struct {
+	Bind ingest.Binder
+	// Topology has every mapping into the pipeline's tables.
+	Topology *config.Topology
+	Store    *txn.Store
+	// Altering, where set, is a write that alters some of those tables. The first batch must begin in it.
+	Altering *txn.Write
+}
+
 // Compile binds a pipeline to its source's tables, and marks the columns that it reads.
-func Compile(
-	bind ingest.Binder, topology *config.Topology, pipeline *config.Pipeline, store *txn.Store, tables []*source.Table,
-) (*Plan, error) {
-	p := &Plan{bind: bind, topology: topology, pipeline: pipeline, store: store}
+func Compile(b Binding, pipeline *config.Pipeline, tables []*source.Table) (*Plan, error) {
+	p := &Plan{bind: b.Bind, topology: b.Topology, pipeline: pipeline, store: b.Store, write: b.Altering}
+	if p.write == nil {
+		p.write = p.store.Begin()
+		defer p.write.Close()
+	}
 	for _, t := range tables {
 		t.Read = make([]bool, len(t.Columns))
 	}
@@ -98,13 +116,13 @@ func (p *Plan) Outdated() bool {
 	return slices.ContainsFunc(p.targets, func(t *target) bool {
 		name := t.table.QualifiedName()
 		now := current.Lookup(name)
-		return now == nil || now.Fault != nil || current.ID(name) != t.origin || !now.Admits(t.table) ||
-			!reflect.DeepEqual(now.Schema.Columns, t.table.Columns) || !reflect.DeepEqual(now.Schema.Indexes, t.table.Indexes)
+		return now == nil || now.Fault != nil || current.ID(name) != t.origin || !now.Admits(t.stored) ||
+			!reflect.DeepEqual(now.Schema.Columns, t.stored.Columns) || !reflect.DeepEqual(now.Schema.Indexes, t.stored.Indexes)
 	})
 }
 
 func (p *Plan) compile(spec *config.Mapping, from *source.Table) (m *Mapping, err error) {
-	m = &Mapping{From: from, To: spec.To.Text}
+	m = &Mapping{From: from, To: spec.To.Text, Derived: spec.Derived}
 	if m.target, err = p.target(spec.To, nil); err != nil {
 		return nil, err
 	}
@@ -138,10 +156,10 @@ func (p *Plan) compile(spec *config.Mapping, from *source.Table) (m *Mapping, er
 	if err := m.checkKey(spec); err != nil {
 		return nil, err
 	}
-	if err := m.checkImages(); err != nil {
+	if err := p.findOwnRows(m, spec); err != nil {
 		return nil, err
 	}
-	return m, p.findOwnRows(m, spec)
+	return m, m.checkImages()
 }
 
 // LooksUpBehind names the dimensions with history that the mapping looks up in, and that only other pipelines feed.
@@ -193,13 +211,21 @@ func (m *Mapping) compileColumns(spec *config.Mapping) error {
 	}
 	for ordinal, column := range t.table.Columns {
 		unreadable := slices.IndexFunc(m.From.Unreadable, func(c schema.UnreadableColumn) bool { return strings.EqualFold(c.Name, column.Name) })
-		switch namesake := m.From.Ordinal(column.Name); {
+		namesake := m.From.Ordinal(column.Name)
+		if slices.ContainsFunc(spec.Omitted, func(name string) bool { return strings.EqualFold(name, column.Name) }) {
+			namesake, unreadable = -1, -1
+		}
+		switch {
+		case ordinal == t.deleted && namesake >= 0:
+			return spec.SoftDelete.Errorf("source table %s has a column %s of its own; choose another name for soft_delete", m.From.Name, column.Name)
 		case slices.Contains(m.given, ordinal) || t.manages(ordinal) || column.IsGenerated():
 		case unreadable >= 0:
 			return spec.From.Errorf("source table %s: column %s: %s", m.From.Name, column.Name, m.From.Unreadable[unreadable].Reason)
 		case namesake >= 0:
 			name := m.From.Columns[namesake].Name
-			m.values = append(m.values, assignment{m.formulaOf(name, m.seen[name], column.Type.Base == schema.Timestamp), t.table, ordinal})
+			c := m.formulaOf(name, m.seen[name], column.Type.Base == schema.Timestamp)
+			c.keepsDigits = spec.Derived && m.From.Columns[namesake].FreeScale && column.Type.Kind() == schema.KindDecimal
+			m.values = append(m.values, assignment{c, t.table, ordinal})
 			m.given, m.implicit = append(m.given, ordinal), append(m.implicit, column.Name)
 		case slices.Contains(t.key, ordinal), column.Type.NotNull && column.Default == "", column.DefaultReadsRow:
 			return spec.To.Errorf("nothing fills column %s of table %s; give it an expression under columns. Source table %s has %s",
@@ -239,7 +265,7 @@ func (p *Plan) compileLookup(m *Mapping, spec config.Lookup) (l *lookup, err err
 	}
 	name, by := l.in.table.Name, algebra.Map(l.by, func(a assignment) int { return a.ordinal })
 	switch {
-	case l.in.dimension == 0:
+	case l.in.dimension == 0, l.in.deleted >= 0:
 		return nil, spec.In.Errorf("table %s loses its rows with the source's, so facts cannot refer to it; feed it with dimension: 1 or dimension: 2", name)
 	case l.in.surrogate < 0:
 		return nil, spec.In.Errorf("table %s has no key of its own to look up; fill column %s under columns instead", name, spec.Column.Text)

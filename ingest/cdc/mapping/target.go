@@ -14,15 +14,17 @@ import (
 
 // target is a table that a pipeline writes to or looks up in.
 type target struct {
-	table  *schema.Table
+	table *schema.Table
+	// stored is the table as the catalog has it. That differs while an ALTER TABLE waits for the first batch.
+	stored *schema.Table
 	origin string
-	// dimension is 1 or 2, or 0 for a table whose rows come and go with the source's.
+	// dimension is 1 or 2, or 0 for a table whose rows come and go with the source's. One with soft deletes is kept as type 1 is.
 	dimension int
 	// key lists the columns that stand for one source row.
 	key []int
 	// These are ordinals, or -1. The surrogate is the key that facts refer to.
-	surrogate, validFrom, validTo, current int
-	overwrite                              []int
+	surrogate, validFrom, validTo, current, deleted int
+	overwrite                                       []int
 }
 
 // target describes a table as the topology's first mapping into it does. Where there is none, it is a dimension with the key by.
@@ -30,9 +32,7 @@ func (p *Plan) target(name config.Term, by []config.Term) (*target, error) {
 	if at := slices.IndexFunc(p.targets, func(t *target) bool { return t.table.QualifiedName() == config.TableOf(name.Text) }); at >= 0 {
 		return p.targets[at], nil
 	}
-	w := p.store.Begin()
-	defer w.Close()
-	table, layout, err := w.Table(config.TableOf(name.Text))
+	table, layout, err := p.write.Table(config.TableOf(name.Text))
 	switch {
 	case catalog.IsMissing(err):
 		return nil, name.Errorf("table %s does not exist; make it by CREATE TABLE on the router", name.Text)
@@ -45,7 +45,12 @@ func (p *Plan) target(name config.Term, by []config.Term) (*target, error) {
 	if feeds := p.topology.Feeds(name.Text); feeds != nil {
 		spec = feeds[0]
 	}
-	t := &target{table: table, origin: p.store.Catalog().ID(table.QualifiedName()), dimension: spec.Dimension, surrogate: -1}
+	t := &target{table: table, stored: table, dimension: spec.Dimension, surrogate: -1}
+	entry := p.store.Catalog().Entry(table.QualifiedName())
+	t.origin = entry.ID
+	if p.write.DDL().Defines(table.QualifiedName()) {
+		t.stored = entry.Table
+	}
 	rowKey := catalog.RowKey(table, layout)
 	if rowKey == nil {
 		return nil, name.Errorf("table %s has no primary key, by which changes would find their rows; add one", name.Text)
@@ -73,6 +78,7 @@ func (t *target) findColumns(spec *config.Mapping, rowKey []int) (err error) {
 		return ordinal
 	}
 	t.validFrom, t.validTo, t.current = find(spec.ValidFrom), find(spec.ValidTo), find(spec.Current)
+	t.deleted = find(spec.SoftDelete)
 	t.key, t.overwrite = algebra.Map(spec.Key, find), algebra.Map(spec.Overwrite, find)
 	lookedUp := algebra.Map(spec.Lookups, func(l config.Lookup) int { return find(l.Column) })
 	if err != nil {
@@ -89,7 +95,20 @@ func (t *target) findColumns(spec *config.Mapping, rowKey []int) (err error) {
 	if t.surrogate < 0 && len(rowKey) == 1 && !slices.Contains(t.key, rowKey[0]) && t.dimension > 0 {
 		t.surrogate = rowKey[0]
 	}
+	if t.deleted >= 0 {
+		t.dimension = 1
+		return t.checkSoftDelete(spec.SoftDelete)
+	}
 	return t.checkHistory(spec)
+}
+
+func (t *target) checkSoftDelete(name config.Term) error {
+	column := t.table.Columns[t.deleted]
+	holdsTime := column.Type.Kind() == schema.KindDateTime && !column.Type.NotNull
+	if column.IsGenerated() || !holdsTime && (column.Type.Kind() != schema.KindInt || column.Type.Base == schema.Year) {
+		return name.Errorf("column %s is to mark deleted rows; make it a BOOLEAN, or a DATETIME or TIMESTAMP that may be NULL", name.Text)
+	}
+	return nil
 }
 
 func (t *target) checkHistory(spec *config.Mapping) error {
@@ -123,6 +142,8 @@ func (t *target) checkKeys(at config.Term, rowKey []int) error {
 		return len(without(index.Columns[:min(len(t.key), len(index.Columns))], t.key)) == 0
 	}):
 		return at.Errorf("table %s has no index by which to find a row; run CREATE INDEX by_source ON %[1]s (%s)", name, key)
+	case t.deleted >= 0 && len(without(rowKey, t.key)) > 0:
+		return at.Errorf("table %s: with soft_delete, its primary key must be (%s); change it", name, key)
 	case t.dimension > 0 && len(without(rowKey, append([]int{t.surrogate}, t.key...))) > 0:
 		return at.Errorf("table %s: a dimension's primary key is its AUTO_INCREMENT column, or (%s); change it", name, key)
 	}
@@ -141,7 +162,7 @@ func (t *target) checkKeys(at config.Term, rowKey []int) error {
 
 // manages reports whether the pipeline, and no expression, fills a column.
 func (t *target) manages(ordinal int) bool {
-	return ordinal == t.surrogate || ordinal == t.validFrom || ordinal == t.validTo || ordinal == t.current
+	return ordinal == t.surrogate || ordinal == t.validFrom || ordinal == t.validTo || ordinal == t.current || ordinal == t.deleted
 }
 
 func (t *target) names(ordinals []int) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/backends/postgres"
 	"kintsugi/ingest/cdc/source"
@@ -12,6 +13,12 @@ import (
 )
 
 const (
+	listTables = `SELECT CASE WHEN pg_table_is_visible(c.oid) THEN c.relname::text ELSE format('%I.%I', n.nspname, c.relname) END,
+n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid) ORDER BY 1`
+
 	// findTable takes a name as it is spelled, or else as SQL would.
 	findTable = `SELECT oid, relispartition FROM pg_class WHERE oid = coalesce(to_regclass(quote_ident($1)), to_regclass($1))`
 
@@ -87,6 +94,11 @@ func (r *relation) logged() []member {
 		return r.members[:1]
 	}
 	return r.members
+}
+
+func (s *server) List(ctx context.Context) ([]source.Listed, error) {
+	rows, err := s.query(ctx, listTables)
+	return algebra.Map(rows, func(row []string) source.Listed { return source.Listed{From: row[0], Schema: row[1], Name: row[2]} }), err
 }
 
 func (s *server) Describe(ctx context.Context, names []string) (tables []*source.Table, err error) {

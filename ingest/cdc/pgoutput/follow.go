@@ -322,7 +322,10 @@ func (l *layout) row(tuple *pglogrepl.TupleData, identityOnly bool, before *sour
 				fault = nil
 			case cell.DataType == pglogrepl.TupleDataTypeText:
 				v, fault = decode(cell.Data, l.relation.types[column], &l.table.Columns[column])
-			case before != nil && before.Values != nil:
+			case before == nil || before.Values == nil:
+			case errors.Is(before.Faults[column], source.ErrAbsent):
+				fault = source.ErrUnchanged
+			default:
 				v, fault = before.Values[column], before.Faults[column]
 			}
 		}

@@ -13,6 +13,8 @@ import (
 
 // Source is one database. Its positions are text that only it reads. One goroutine at a time uses it, but for Acknowledge.
 type Source interface {
+	// List gives the tables that the account may read, in order of name. It leaves out views, partitions and child tables.
+	List(ctx context.Context) ([]Listed, error)
 	// Describe checks that the server is set up to be followed, and describes the tables of these names, in order.
 	Describe(ctx context.Context, names []string) ([]*Table, error)
 	// Compare gives the fingerprint of a table's read columns, as they were last described. It also says
@@ -42,6 +44,12 @@ type Source interface {
 	// Relieve gives up the log that a stopped pipeline holds back, if that endangers the source's disk.
 	Relieve(ctx context.Context) error
 	Close()
+}
+
+// Listed is a table by name.
+type Listed struct {
+	// From is the name that Describe takes. It is Name for a table that needs no schema.
+	From, Schema, Name string
 }
 
 // Fingerprint is what a source notes of a table's definition. Only that source reads it.
@@ -106,6 +114,9 @@ func Invalid(text string) error { return fmt.Errorf("'%.60s', %w", text, ErrInva
 
 // ErrAbsent is the fault of a value that the log left out.
 var ErrAbsent = errors.New("no value in the log")
+
+// ErrUnchanged is ErrAbsent for a large value that an update has left as it was.
+var ErrUnchanged = fmt.Errorf("%w", ErrAbsent)
 
 // Kind is what a change does.
 type Kind uint8

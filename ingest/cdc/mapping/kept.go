@@ -1,0 +1,105 @@
+package mapping
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
+
+// PostgreSQL's log leaves out a large value that an update has not changed. A column that just copies it keeps what it has.
+
+// canKeep reports whether the mapping can do without an unchanged value of a source's column.
+func (m *Mapping) canKeep(column int) bool {
+	if m.pipeline.Mirrors || m.mayCollide {
+		return false
+	}
+	return !slices.ContainsFunc(m.formulas(), func(c *formula) bool {
+		isCopy := c.copies(column) && slices.ContainsFunc(m.values, func(a assignment) bool { return a.formula == c })
+		return slices.Contains(c.reads, column) && !isCopy
+	})
+}
+
+// Lost says that a table lacks the row whose values an update was to keep. Only a new copy has them.
+type Lost struct{ Mapping *Mapping }
+
+func (l *Lost) Error() string {
+	return fmt.Sprintf("an update has left a large value out of the log, and the table lacks its row; the source logs whole rows after %s",
+		l.Mapping.From.FullImages)
+}
+
+// lacksRow is nil for the log that overlaps a copy: the copy has yet to reach the row, or has found it gone.
+// A row that was set aside is missing for neither reason.
+func (op *Op) lacksRow() error {
+	if op.replayed && op.mapping.pipeline.SetAside == 0 {
+		return nil
+	}
+	return &Lost{op.mapping}
+}
+
+func (op *Op) keepFrom(row []schema.Value) {
+	for _, ordinal := range op.kept {
+		op.row[ordinal] = row[ordinal]
+	}
+}
+
+// giveWayTo replaces an op by a later one of the same key.
+func (op *Op) giveWayTo(later *Op) error {
+	next := *later
+	if next.kept != nil && op.kind == remove {
+		return next.lacksRow()
+	}
+	if next.kept != nil {
+		next.keepFrom(op.row)
+		next.kept = without(next.kept, without(next.kept, op.kept))
+		if len(next.kept) == 0 {
+			next.kept = nil
+		}
+	}
+	*op = next
+	return nil
+}
+
+// keptAtOnce bounds the rows that are read for their values. They are large, and count for little in the size of a batch.
+const keptAtOnce = 256
+
+// replaceKeeping applies puts that keep some of the stored values.
+func (b *Batch) replaceKeeping(ctx context.Context, t *target, ops []Op) error {
+	if b.written[t] {
+		// Only then does the write show its own changes.
+		if err := b.write.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	for some := range slices.Chunk(ops, keptAtOnce) {
+		stored, keys := map[string][]schema.Value{}, algebra.Map(some, func(op Op) []schema.Value { return op.row })
+		err := inBatches(t.table.Types(), keys, t.key, func(batch arrow.RecordBatch) error {
+			rows, err := b.write.Find(ctx, t.table, t.key, batch)
+			for _, row := range rows {
+				stored[t.encode(row)] = row
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		var whole []Op
+		for _, op := range some {
+			if row := stored[op.key]; row != nil {
+				op.row = slices.Clone(op.row)
+				op.keepFrom(row)
+				whole = append(whole, op)
+			} else if err := op.lacksRow(); err != nil {
+				return err
+			}
+		}
+		if err := b.replaceWhole(ctx, t, whole); err != nil {
+			return err
+		}
+	}
+	return nil
+}
