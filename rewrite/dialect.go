@@ -35,8 +35,8 @@ type Dialect struct {
 	AnalyzesTemporary bool
 	// SnapshotMissesReplacement says that a table looks empty to a snapshot once it was truncated or swapped. See ListReplaced.
 	SnapshotMissesReplacement bool
-	// FeedsPipelines says that a pipeline can follow the server's log.
-	FeedsPipelines bool
+	// FeedsMirrors says that a mirror can follow the server's log. CountsGTIDsByDomain says that its GTIDs are MariaDB's.
+	FeedsMirrors, CountsGTIDsByDomain bool
 
 	Costs Costs
 	// MostInline bounds the bytes of received rows that are written into a statement. More go into a temporary table.

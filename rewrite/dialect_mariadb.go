@@ -11,7 +11,7 @@ import (
 // utf8mb4_0900 collations. Text of those is held by its bytes, with a weight beside it, as on PostgreSQL.
 var MariaDB = &Dialect{
 	Name: "mariadb", Engine: schema.MySQL,
-	HoldsOddDates: true, IgnoresColumnCase: true,
+	HoldsOddDates: true, IgnoresColumnCase: true, CountsGTIDsByDomain: true,
 	Costs:      MySQL.Costs,
 	MostInline: MySQL.MostInline,
 	MostListed: MySQL.MostListed,

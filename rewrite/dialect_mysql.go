@@ -5,7 +5,7 @@ import "kintsugi/schema"
 // MySQL is the dialect of MySQL 9.6, whose answers are the router's.
 var MySQL = &Dialect{
 	Name: "mysql", Engine: schema.MySQL,
-	HasJSON: true, HoldsOddDates: true, IgnoresColumnCase: true, NamesDuplicates: true, TakesHints: true, FeedsPipelines: true,
+	HasJSON: true, HoldsOddDates: true, IgnoresColumnCase: true, NamesDuplicates: true, TakesHints: true, FeedsMirrors: true,
 	Costs:      Costs{RoundTrip: 300, SendRow: 0.3, SendCell: 0.2, ReceiveRow: 1.5, ReceiveCell: 1, Join: 0.4, Group: 0.5, Probe: 1},
 	MostInline: 3 << 20,
 	MostListed: 30_000,

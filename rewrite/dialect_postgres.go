@@ -8,7 +8,7 @@ const postgresLock = "hashtextextended(CAST(current_schema() AS TEXT), ?)"
 // Postgres is the dialect of PostgreSQL 14 to 18.
 var Postgres = &Dialect{
 	Name: "postgres", Engine: schema.Postgres,
-	TransactionalDDL: true, SamplesPages: true, AnalyzesTemporary: true, SnapshotMissesReplacement: true, FeedsPipelines: true,
+	TransactionalDDL: true, SamplesPages: true, AnalyzesTemporary: true, SnapshotMissesReplacement: true, FeedsMirrors: true,
 	Costs:      Costs{RoundTrip: 300, SendRow: 0.25, SendCell: 0.17, ReceiveRow: 0.15, ReceiveCell: 0.3, Join: 0.1, Group: 0.15},
 	MostInline: 32 << 20,
 	MostListed: 30_000,

@@ -53,6 +53,12 @@ func SourceMySQL(t testing.TB) *Server { t.Helper(); return privateServer(t, log
 // SourcePostgres is PrivatePostgres with logical replication.
 func SourcePostgres(t testing.TB) *Server { t.Helper(); return privateServer(t, loggingPostgres) }
 
+// SourceMariaDB starts a private MariaDB server that a pipeline can follow.
+func SourceMariaDB(t testing.TB) *Server {
+	t.Helper()
+	return privateServer(t, mariaDBProduct.with("--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--binlog-row-metadata=FULL"))
+}
+
 // PrivateWith starts a private server with more options on its command line.
 func PrivateWith(t testing.TB, engine schema.Engine, options ...string) *Server {
 	t.Helper()

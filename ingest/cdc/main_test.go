@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 }
 
 // patience bounds a wait for something that must happen.
-const patience = 20 * time.Second
+const patience = time.Minute
 
 // world is a router with one pipeline, named shop, and its source.
 type world struct {

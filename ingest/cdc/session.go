@@ -149,7 +149,7 @@ func (s *session) feed(ctx context.Context) (err error) {
 func (p *pipeline) openSource(ctx context.Context, stored *progress) (source.Source, error) {
 	switch {
 	case p.Engine == schema.MySQL:
-		return binlog.Open(p.Source)
+		return binlog.Open(p.Source, p.Mirrors)
 	case p.feeder != nil:
 		return pgoutput.Open(ctx, p.Source, "mirror_"+stored.ID, "slot")
 	}

@@ -27,6 +27,15 @@ INSERT INTO t (id) VALUES (3)`)
 	w.mirrors(all)
 	w.change("UPDATE t SET id = id + 10")
 	w.mirrors(all)
+
+	// Each engine gives back what it was given, so that the checksums agree.
+	w.change("ALTER TABLE t ADD COLUMN width FLOAT(7,2) DEFAULT 5.3, ADD COLUMN padded INT(5) ZEROFILL DEFAULT 7")
+	for _, layout := range []string{"m", "p", "e"} {
+		copied := worldOf(t, w.source, layout, "")
+		copied.run(everything)
+		copied.mirrors("SELECT * FROM t ORDER BY id")
+		copied.is(copied.call("verify"), "t matches from t; rows: 3")
+	}
 }
 
 func TestTargetComputesAndChecksItsRows(t *testing.T) {

@@ -55,7 +55,7 @@ func TestWildcardFollowsTablesAndColumns(t *testing.T) {
 		w.refuses("SELECT * FROM later", "no longer follows it")
 		w.shows("SELECT SUM(n) FROM heap", "15")
 		w.change("CREATE TABLE later (n INT PRIMARY KEY, day DATE)", "INSERT INTO later VALUES (5, '2024-02-29')")
-		w.mirrors("SELECT * FROM later")
+		w.shows("SELECT * FROM later", "5 2024-02-29")
 
 		w.exec("TRUNCATE heap; DROP TABLE later")
 		w.shows("SELECT SUM(heap.n), COUNT(day) FROM heap, later", "15 2")

@@ -1,4 +1,4 @@
-// Package binlog follows a MySQL database by its binary log. A position is a GTID set.
+// Package binlog follows a MySQL or MariaDB database by its binary log. A position is a GTID set.
 package binlog
 
 import (
@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	protocol "github.com/go-mysql-org/go-mysql/mysql"
 
 	"kintsugi/backends"
 	"kintsugi/backends/mysql"
@@ -23,10 +22,12 @@ type server struct {
 	database string
 	// parents names the other databases from which a foreign key cascades into a table that was described.
 	parents map[string]bool
+	// forMirrors says that the database is a shard, whose tables may be in their stored forms.
+	forMirrors bool
 }
 
 // Open does not connect yet.
-func Open(text string) (source.Source, error) {
+func Open(text string, forMirrors bool) (source.Source, error) {
 	address, _, err := backends.ParseURL(text)
 	if err != nil {
 		return nil, &source.Stop{Cause: err}
@@ -35,7 +36,7 @@ func Open(text string) (source.Source, error) {
 	if err != nil {
 		return nil, &source.Stop{Cause: err}
 	}
-	return &server{backend, address, strings.TrimPrefix(address.Path, "/"), map[string]bool{}}, nil
+	return &server{backend, address, strings.TrimPrefix(address.Path, "/"), map[string]bool{}, forMirrors}, nil
 }
 
 func (s *server) Close() { _ = s.backend.Close() }
@@ -58,8 +59,8 @@ func (s *server) query(ctx context.Context, sql string, types []schema.Type, vis
 		return err
 	}
 	defer conn.Release()
-	if dialect := conn.Dialect(); !dialect.FeedsPipelines {
-		return source.Stopf("a pipeline cannot follow the log of %s; its source must be MySQL or PostgreSQL", dialect)
+	if dialect := conn.Dialect(); s.forMirrors && !dialect.FeedsMirrors {
+		return source.Stopf("a mirror cannot follow the log of %s; its shards must be MySQL or PostgreSQL", dialect)
 	}
 	rows, err := conn.Query(ctx, sql, types)
 	if err != nil {
@@ -87,85 +88,59 @@ func (s *server) show(ctx context.Context, sql string) (map[string]string, error
 	})
 }
 
-// requirements lists the settings without which the log does not hold every change, whole and under its column's name.
-var requirements = []struct{ name, value, remedy string }{
-	{"log_bin", "ON", "start the server with --log-bin"},
-	{"gtid_mode", "ON", "start the server with --gtid-mode=ON --enforce-gtid-consistency=ON"},
-	{"binlog_format", "ROW", "run SET PERSIST binlog_format = ROW"},
-	{"binlog_row_image", "FULL", "run " + fullImages},
-	{"binlog_row_metadata", "FULL", "run SET PERSIST binlog_row_metadata = FULL"},
-	{"binlog_row_value_options", "", "run SET PERSIST binlog_row_value_options = ''"},
-	{"binlog_transaction_compression", "OFF", "run SET PERSIST binlog_transaction_compression = OFF"},
-	{"log_replica_updates", "ON", "start the server with --log-replica-updates"},
-}
-
-const fullImages = "SET PERSIST binlog_row_image = FULL"
-
 func (s *server) settings(ctx context.Context) (map[string]string, error) {
-	settings, err := s.show(ctx, `SHOW GLOBAL VARIABLES WHERE Variable_name LIKE 'binlog%' OR Variable_name IN
-('log_bin', 'gtid_mode', 'log_replica_updates', 'innodb_native_foreign_keys', 'lower_case_table_names', 'version')`)
+	settings, err := s.show(ctx, `SHOW GLOBAL VARIABLES WHERE Variable_name LIKE 'binlog%' OR Variable_name IN ('log_bin', 'gtid_mode',
+'log_replica_updates', 'log_slave_updates', 'gtid_slave_pos', 'innodb_native_foreign_keys', 'lower_case_table_names', 'version')`)
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range requirements {
+	for _, r := range s.flavor().requirements {
 		if value, known := settings[r.name]; known && value != r.value {
 			return nil, source.Stopf("the source has %s = %s; %s", r.name, value, r.remedy)
 		}
 	}
-	if settings["gtid_mode"] == "" || settings["binlog_row_metadata"] == "" {
-		return nil, source.Stopf("the source has no gtid_mode or no binlog_row_metadata; use MySQL 8.0 or later")
-	}
-	return settings, nil
-}
-
-// gtids reads one of the server's GTID sets.
-func (s *server) gtids(ctx context.Context, variable string) (set *protocol.MysqlGTIDSet, err error) {
-	err = s.query(ctx, "SELECT @@GLOBAL."+variable, []schema.Type{textType}, func(row []schema.Value) error {
-		set, err = parseGTIDs(row[0].Text())
-		return err
-	})
-	return set, err
-}
-
-var errTagged = source.Stopf("the source has tagged GTIDs, which cannot be followed; use a server whose history has none")
-
-func parseGTIDs(text string) (*protocol.MysqlGTIDSet, error) {
-	set, err := protocol.ParseMysqlGTIDSet(strings.ReplaceAll(text, "\n", ""))
-	if err != nil {
-		return nil, fmt.Errorf("%w (%w)", errTagged, err)
-	}
-	return set.(*protocol.MysqlGTIDSet), nil
+	return settings, checkReplica(settings)
 }
 
 // Start relies on MySQL adding a transaction to gtid_executed only once it is visible.
 func (s *server) Start(ctx context.Context) (string, error) {
-	executed, err := s.gtids(ctx, "gtid_executed")
+	if s.flavor() != mariaDBFlavor {
+		return s.Head(ctx)
+	}
+	visible, err := s.lastVisible(ctx)
 	if err != nil {
 		return "", err
 	}
-	return executed.String(), nil
+	return visible.String(), nil
 }
 
+var (
+	errPurged = fmt.Errorf("all tables are copied again, as %w: it has purged files that were not read yet; "+
+		"lengthen its binlog_expire_logs_seconds", source.ErrLogLost)
+	errOtherServer = source.Stopf("the source lacks transactions that were applied, so it is another server or was restored; "+
+		"name the right one, or %s", source.CopyAgain)
+)
+
 func (s *server) Check(ctx context.Context, position string) error {
-	applied, err := parseGTIDs(position)
+	if _, err := s.settings(ctx); err != nil {
+		return err
+	}
+	logged, err := s.readGTIDs(ctx, s.flavor().logged)
 	if err != nil {
 		return err
 	}
-	purged, err := s.gtids(ctx, "gtid_purged")
-	if err != nil {
-		return err
+	applied, err := s.flavor().parse(position)
+	if err != nil || !logged.contains(applied) {
+		return errOtherServer
 	}
-	executed, err := s.gtids(ctx, "gtid_executed")
-	switch {
-	case err != nil:
-		return err
-	case !executed.Contain(applied):
-		return source.Stopf("the source lacks transactions that were applied, so it is another server or was restored; name the right one, or %s", source.CopyAgain)
-	case !applied.Contain(purged):
-		return fmt.Errorf("all tables are copied again, as %w: it has purged files that were not read yet; "+
-			"lengthen its binlog_expire_logs_seconds", source.ErrLogLost)
+	if s.flavor() == mariaDBFlavor {
+		return s.checkKept(ctx, applied)
 	}
-	return nil
+	purged, err := s.readGTIDs(ctx, "@@GLOBAL.gtid_purged")
+	if err == nil && !applied.contains(purged) {
+		return errPurged
+	}
+	return err
 }
 
 // encryption is that of the source's other connections.

@@ -24,7 +24,7 @@ func (s *server) Copy(ctx context.Context, t *source.Table, key []int, after sou
 		if !wanted {
 			continue
 		}
-		item, typ := rewrite.MySQL.StoredColumn(&t.Table, column, "").Value, t.Columns[column].Type
+		item, typ := s.backend.Dialect().StoredColumn(&t.Table, column, "").Value, t.Columns[column].Type
 		if typ.Kind() == schema.KindJSON {
 			item = rewrite.WithJSONTypes(item)
 		}

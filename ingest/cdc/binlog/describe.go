@@ -47,9 +47,10 @@ func (s *server) Describe(ctx context.Context, names []string) ([]*source.Table,
 		case all[at].Fault != "":
 			return nil, source.Stopf("source table %s: %s", name, all[at].Fault)
 		}
-		t := &source.Table{Table: *all[at], Identity: s.database + "." + name, FullImages: fullImages}
+		t := &source.Table{Table: *all[at], Identity: s.database + "." + name, FullImages: s.flavor().fullImages}
 		t.Logged = make([]source.Logged, len(t.Columns))
 		t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return !index.Unique })
+		keepKeysApart(t)
 		if err := s.readDefinition(ctx, t, logsCascades(settings)); err != nil {
 			return nil, err
 		}
@@ -73,11 +74,14 @@ func logsCascades(settings map[string]string) bool {
 
 // checkFilters refuses a database that the log leaves out. Only an account with REPLICATION CLIENT can see that.
 func (s *server) checkFilters(ctx context.Context, version string) error {
-	show := "SHOW BINARY LOG STATUS"
-	if strings.HasPrefix(version, "8.0.") || strings.HasPrefix(version, "8.1.") {
+	show, columns := "SHOW BINARY LOG STATUS", 5
+	switch {
+	case s.flavor() == mariaDBFlavor:
+		show, columns = "SHOW MASTER STATUS", 4
+	case strings.HasPrefix(version, "8.0."), strings.HasPrefix(version, "8.1."):
 		show = "SHOW MASTER STATUS"
 	}
-	err := s.query(ctx, show, slices.Repeat([]schema.Type{textType}, 5), func(row []schema.Value) error {
+	err := s.query(ctx, show, slices.Repeat([]schema.Type{textType}, columns), func(row []schema.Value) error {
 		only, ignored := row[2].Text(), row[3].Text()
 		lists := func(list string) bool { return slices.Contains(strings.Split(list, ","), s.database) }
 		if only != "" && !lists(only) || only == "" && lists(ignored) {
@@ -126,5 +130,5 @@ func (s *server) readDefinition(ctx context.Context, t *source.Table, cascadesLo
 			t.Logged[ordinal].Generated = column[2]
 		}
 	}
-	return nil
+	return checkFollowable(t, definition)
 }

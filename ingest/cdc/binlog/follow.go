@@ -17,7 +17,6 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
-	"github.com/google/uuid"
 
 	"kintsugi/ingest/cdc/source"
 )
@@ -37,10 +36,10 @@ type follower struct {
 	// foldsCase says that the server ignores the letter case of names.
 	foldsCase, logsCascades bool
 	// done is the set of transactions that were passed on. Head is nil once it has been passed.
-	done, head *protocol.MysqlGTIDSet
+	done, head gtids
 	layouts    map[uint64]*layout
 	// probe is what the source had committed at probedAt, until done has reached it. That dates the log by the router's clock.
-	probe    *protocol.MysqlGTIDSet
+	probe    gtids
 	probedAt time.Time
 	// prepared has the XA transactions that wait for their decision, by id.
 	prepared map[string]*undecided
@@ -51,7 +50,9 @@ type follower struct {
 
 // transaction is the one whose events are being read.
 type transaction struct {
-	gtid *replication.GTIDEvent
+	// gtid is the event that began it.
+	gtid      replication.Event
+	committed time.Time
 	// begun marks one of several statements.
 	begun     bool
 	changed   []*source.Table
@@ -60,7 +61,7 @@ type transaction struct {
 
 func (s *server) Follow(ctx context.Context, tables []*source.Table, position string, handler source.Handler) (err error) {
 	f := &follower{server: s, ctx: ctx, tables: tables, handler: handler, layouts: map[uint64]*layout{}, prepared: map[string]*undecided{}}
-	if f.done, err = parseGTIDs(position); err != nil {
+	if f.done, err = s.flavor().parse(position); err != nil {
 		return err
 	}
 	if err := f.takeProbe(); err != nil {
@@ -75,29 +76,36 @@ func (s *server) Follow(ctx context.Context, tables []*source.Table, position st
 		return err
 	}
 	f.foldsCase, f.logsCascades = settings["lower_case_table_names"] != "0", logsCascades(settings)
-	config, err := f.config()
+	config, err := s.syncerConfig(ctx)
 	if err != nil {
 		return err
 	}
-	syncer := replication.NewBinlogSyncer(config)
-	stream, err := syncer.StartSyncGTID(f.done.Clone())
-	if err == nil {
-		_, err = stream.GetEvent(ctx) // Events go to HandleEvent, so this waits for the end.
-	}
-	syncer.Close()
+	config.SynchronousEventHandler, config.RowsEventDecodeFunc = f, f.decodeRows
+	err = readLog(ctx, config, f.done)
 	return cmp.Or(f.failure, explain(err))
 }
 
-func (f *follower) config() (replication.BinlogSyncerConfig, error) {
-	encryption, err := f.encryption(f.ctx)
-	password, _ := f.address.User.Password()
+// readLog hands the events after some transactions to the configuration's handler, until something fails.
+func readLog(ctx context.Context, config replication.BinlogSyncerConfig, after gtids) error {
+	syncer := replication.NewBinlogSyncer(config)
+	defer syncer.Close()
+	stream, err := syncer.StartSyncGTID(after.forSyncer())
+	if err == nil {
+		_, err = stream.GetEvent(ctx)
+	}
+	return err
+}
+
+func (s *server) syncerConfig(ctx context.Context) (replication.BinlogSyncerConfig, error) {
+	encryption, err := s.encryption(ctx)
+	password, _ := s.address.User.Password()
 	return replication.BinlogSyncerConfig{
-		ServerID: 1<<31 + rand.Uint32N(1<<31), Flavor: protocol.MySQLFlavor, Localhost: "kintsugi",
-		Host: net.JoinHostPort(f.address.Hostname(), cmp.Or(f.address.Port(), "3306")),
-		User: f.address.User.Username(), Password: password, TLSConfig: encryption,
+		ServerID: 1<<31 + rand.Uint32N(1<<31), Flavor: s.flavor().name, Localhost: "kintsugi",
+		Host: net.JoinHostPort(s.address.Hostname(), cmp.Or(s.address.Port(), "3306")),
+		User: s.address.User.Username(), Password: password, TLSConfig: encryption,
 		HeartbeatPeriod: heartbeat, ReadTimeout: silence, DisableRetrySync: true, DiscardGTIDSet: true, VerifyChecksum: true, EventCacheCount: 1,
-		TimestampStringLocation: time.UTC, Logger: slog.New(slog.DiscardHandler), SynchronousEventHandler: f, RowsEventDecodeFunc: f.decodeRows,
-		Dialer: dialOnce(f.ctx),
+		TimestampStringLocation: time.UTC, Logger: slog.New(slog.DiscardHandler),
+		Dialer: dialOnce(ctx),
 		Option: func(conn *client.Conn) error {
 			// The source must wait for as long as the shards take over a batch.
 			_, err := conn.Execute("SET net_write_timeout = 86400")
@@ -154,7 +162,9 @@ func (f *follower) handle(event *replication.BinlogEvent) error {
 		if e.GNO == 0 {
 			return source.Stopf("the log has a transaction without a GTID; set gtid_mode to ON, then %s", source.CopyAgain)
 		}
-		f.transaction = transaction{gtid: e}
+		f.transaction = transaction{gtid: e, committed: e.OriginalCommitTime()}
+	case *replication.MariadbGTIDEvent:
+		f.transaction = mariaDBTransaction(event.Header, e)
 	case *replication.GtidTaggedLogEvent:
 		return errTagged
 	case *replication.FormatDescriptionEvent:
@@ -186,29 +196,22 @@ func (f *follower) handle(event *replication.BinlogEvent) error {
 }
 
 func (f *follower) passed() bool {
-	if f.head != nil && f.done.Contain(f.head) {
+	if f.head != nil && f.done.contains(f.head) {
 		f.head = nil
 	}
 	return f.head == nil
 }
 
-func (f *follower) committed() time.Time {
-	if f.gtid == nil {
-		return time.Time{}
-	}
-	return f.gtid.OriginalCommitTime()
-}
-
 func (f *follower) commit() error {
-	f.done.AddGTID(uuid.UUID(f.gtid.SID), f.gtid.GNO)
-	mark := source.Mark{Position: f.done.String(), AsOf: f.committed(), Passed: f.passed()}
+	f.done.add(f.gtid)
+	mark := source.Mark{Position: f.done.String(), AsOf: f.committed, Passed: f.passed()}
 	f.transaction = transaction{}
 	if f.probe == nil && time.Since(f.probedAt) > heartbeat {
 		if err := f.takeProbe(); err != nil {
 			return err
 		}
 	}
-	if f.probe != nil && f.done.Contain(f.probe) {
+	if f.probe != nil && f.done.contains(f.probe) {
 		f.probe, mark.AsOf = nil, f.probedAt
 	}
 	return f.handler.Mark(mark)
@@ -216,7 +219,7 @@ func (f *follower) commit() error {
 
 func (f *follower) takeProbe() (err error) {
 	f.probedAt = time.Now()
-	f.probe, err = f.gtids(f.ctx, "gtid_executed")
+	f.probe, err = f.readGTIDs(f.ctx, f.flavor().logged)
 	return err
 }
 
@@ -265,7 +268,7 @@ func (f *follower) rows(header *replication.EventHeader, e *replication.RowsEven
 		return f.unlogged([]*source.Table{l.table}, "a session with binlog_row_value_options = PARTIAL_JSON changed it")
 	}
 	for i := 0; i < len(e.Rows); i++ {
-		change, row := source.Change{Table: l.table, Committed: f.committed()}, l.row(e.Rows[i], e.SkippedColumns[i])
+		change, row := source.Change{Table: l.table, Committed: f.committed}, l.row(e.Rows[i], e.SkippedColumns[i])
 		switch e.Type() {
 		case replication.EnumRowsEventTypeInsert:
 			change.Kind, change.After = source.Insert, row

@@ -6,20 +6,26 @@ import (
 	"kintsugi/ingest/cdc/source"
 )
 
-// Head relies on MySQL adding a transaction to gtid_executed before it answers the COMMIT.
-func (s *server) Head(ctx context.Context) (string, error) { return s.Start(ctx) }
+// Head relies on the server counting a transaction as logged before it answers the COMMIT.
+func (s *server) Head(ctx context.Context) (string, error) {
+	logged, err := s.readGTIDs(ctx, s.flavor().logged)
+	if err != nil {
+		return "", err
+	}
+	return logged.String(), nil
+}
 
 // Order never finds a position past a head: the transaction that completes a GTID set is in that set.
 func (s *server) Order(position, head string) int {
 	if position == head {
 		return 0
 	}
-	reached, err := parseGTIDs(position)
+	reached, err := s.flavor().parse(position)
 	if err != nil {
 		return -1
 	}
-	wanted, err := parseGTIDs(head)
-	if err != nil || !reached.Contain(wanted) {
+	wanted, err := s.flavor().parse(head)
+	if err != nil || !reached.contains(wanted) {
 		return -1
 	}
 	return 0

@@ -23,7 +23,7 @@ func (f *follower) statement(database, sql string) error {
 		f.begun = true
 		return nil
 	case opens("XA START "):
-		f.begun, f.undecided = true, &undecided{id: strings.TrimPrefix(sql, "XA START ")}
+		f.begun, f.undecided = true, &undecided{}
 		return nil
 	case opens("XA COMMIT "):
 		return f.decide(strings.TrimPrefix(sql, "XA COMMIT "))
@@ -32,6 +32,9 @@ func (f *follower) statement(database, sql string) error {
 		return f.commit()
 	case sql == "COMMIT":
 		return f.commit()
+	case opens("XA END ") && f.undecided != nil:
+		f.undecided.id = strings.TrimPrefix(sql, "XA END ")
+		return nil
 	case opens("SAVEPOINT"), opens("XA END"):
 		return nil
 	case opens("ROLLBACK"):
@@ -43,7 +46,7 @@ func (f *follower) statement(database, sql string) error {
 	}
 	parsed, _ := grammar.ParseStrictDDL(sql)
 	// The grammar lacks the form in which CREATE TABLE ... SELECT is logged before its rows.
-	if _, isDDL := parsed.(sqlparser.DDLStatement); f.begun && !isDDL && !strings.HasPrefix(sql, "CREATE TABLE") {
+	if _, isDDL := parsed.(sqlparser.DDLStatement); f.begun && !isDDL && !createsTable.MatchString(sql) {
 		// A trigger or a view may carry the change to a table that the statement does not name.
 		if f.concerns(database, sql) {
 			return f.unlogged(f.tables, "a session with another binlog_format than ROW changed its database")
@@ -60,9 +63,17 @@ func mentions(sql, name string) bool {
 	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(name) + `($|\W)`).MatchString(sql)
 }
 
-const spacing = `(\s|/\*.*?\*/|/\*!\d*|(--|#)[^\n]*\n)*`
+const spacing = `(\s|/\*.*?\*/|/\*M?!\d*|\*/|(--|#)[^\n]*\n)*`
 
-var reshapes = regexp.MustCompile(`(?is)^` + spacing + `((ALTER|DROP|RENAME)` + spacing + `TABLE|TRUNCATE)`)
+// These also know MariaDB's grammar. Its SET STATEMENT gives settings to the statement that follows.
+var (
+	createsTable = regexp.MustCompile(`^CREATE (OR REPLACE )?TABLE`)
+	reshapes     = regexp.MustCompile(`(?is)^` + spacing + `(SET\s+STATEMENT\b.*\bFOR` + spacing + `)?` +
+		`((ALTER(` + spacing + `(ONLINE|IGNORE))*|DROP|RENAME|` + orReplace + `)` + spacing + `TABLE|TRUNCATE)`)
+	replacesDatabase = regexp.MustCompile(`(?is)^` + spacing + orReplace + spacing + `(DATABASE|SCHEMA)`)
+)
+
+const orReplace = `CREATE` + spacing + `OR` + spacing + `REPLACE`
 
 // define passes on what DDL does to the tables. The statement is nil where the grammar cannot read it.
 func (f *follower) define(database, sql string, parsed sqlparser.Statement) error {
@@ -78,7 +89,7 @@ func (f *follower) define(database, sql string, parsed sqlparser.Statement) erro
 	switch s := parsed.(type) {
 	case *sqlparser.TruncateTable:
 		if tables := followed(s.Table); tables != nil {
-			return f.handler.Change(&source.Change{Table: tables[0], Kind: source.Truncate, Committed: f.committed()})
+			return f.handler.Change(&source.Change{Table: tables[0], Kind: source.Truncate, Committed: f.committed})
 		}
 	case *sqlparser.DropDatabase:
 		if f.sameName(s.DBName.String(), f.database) {
@@ -96,6 +107,9 @@ func (f *follower) define(database, sql string, parsed sqlparser.Statement) erro
 		}
 		return f.alter(followed(s.AffectedTables()...), s, sql, cause)
 	case nil:
+		if replacesDatabase.MatchString(sql) && mentions(sql, f.database) {
+			return f.replaced(f.tables, cause)
+		}
 		if reshapes.MatchString(sql) && f.concerns(database, sql) {
 			named := slices.DeleteFunc(slices.Clone(f.tables), func(t *source.Table) bool { return !mentions(sql, t.Name) })
 			return f.replaced(named, cause+", which Kintsugi cannot read")

@@ -35,7 +35,11 @@ type loggedColumn struct {
 	// Labels are those of an ENUM or, with isSet, of a SET.
 	labels []string
 	isSet  bool
+	// printed marks bytes that stand for a text.
+	printed bool
 }
+
+const binaryCollation = 63
 
 func newLayout(t *source.Table, e *replication.TableMapEvent) *layout {
 	// A log that was written before binlog_row_metadata was set has no names, so all of its values are absent.
@@ -52,10 +56,11 @@ func newLayout(t *source.Table, e *replication.TableMapEvent) *layout {
 		c := loggedColumn{ordinal: ordinal, typ: &column.Type}
 		if c.place = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, column.Name) }); c.place >= 0 {
 			c.wire, c.unsigned, c.isSet = e.ColumnType[c.place], unsigned[c.place], sets[c.place] != nil
+			c.printed = isPrinted(column) && collations[c.place] == binaryCollation
 			if year >= 0 && year < c.place {
 				c.unsigned = column.Type.Unsigned
 			}
-			if collation := schema.Collation(cmp.Or(collations[c.place], labelCollations[c.place])).Tables(); collation != nil {
+			if collation := loggedCollation(cmp.Or(collations[c.place], labelCollations[c.place])).Tables(); collation != nil {
 				if set := collation.Charset(); !strings.HasPrefix(set.Name(), "utf8") && set.Name() != "binary" {
 					c.charset = set
 				}
@@ -155,6 +160,8 @@ func (c *loggedColumn) text(raw string) (schema.Value, error) {
 	switch {
 	case c.wire == protocol.MYSQL_TYPE_JSON:
 		return binaryJSON([]byte(raw))
+	case c.printed:
+		return schema.TextValue(printed(raw, c.typ.Length)), nil
 	case travelsAsText(*c.typ):
 		return fromText(raw, c.typ)
 	case c.typ.Base == schema.Binary:

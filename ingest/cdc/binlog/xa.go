@@ -47,7 +47,7 @@ func (f *follower) decide(id string) (err error) {
 		err = f.unlogged(f.tables, "an XA transaction was too large to be kept until it was decided")
 	default:
 		for i := 0; i < len(u.changes) && err == nil; i++ {
-			u.changes[i].Committed = f.committed()
+			u.changes[i].Committed = f.committed
 			err = f.handler.Change(u.changes[i])
 		}
 	}
