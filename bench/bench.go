@@ -56,6 +56,7 @@ var Parts = []Part{
 	{"traffic", "Rows and bytes through the router, at 1 to 16 shards", countTraffic},
 	{"lake", "TPC-H's queries over Parquet files beside the shards, and one day of many", compareLake},
 	{"cdc", "Changes a second from a backlog, and the lag under a steady load", measurePipelines},
+	{"wildcard", "A live copy of 50 tables: the first copy, its verification, and DDL", measureWildcards},
 	{"mirror", "How long a query waits for a mirror, beside a steady load on the shards", measureMirrors},
 }
 

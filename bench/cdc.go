@@ -110,18 +110,29 @@ func (l *lab) measurePipeline(ctx context.Context, number int, url string) error
 	return s.compare(ctx)
 }
 
-func (l *lab) newShop(ctx context.Context, source server) (s *shop, err error) {
+// newSource makes a database for a pipeline to follow.
+func (l *lab) newSource(ctx context.Context, source server) (address string, db *sql.DB, err error) {
 	if source.Engine == schema.DuckDB {
-		return nil, errNoLog
+		return "", nil, errNoLog
 	}
-	address, err := l.create(ctx, source)
+	if address, err = l.create(ctx, source); err != nil {
+		return "", nil, err
+	}
+	if db, err = l.connect(source.Engine, address); err != nil {
+		return "", nil, err
+	}
+	if source.Engine == schema.Postgres {
+		l.later(func() error { return awaitIdleSlots(context.WithoutCancel(ctx), db) })
+	}
+	return address, db, nil
+}
+
+func (l *lab) newShop(ctx context.Context, source server) (*shop, error) {
+	address, db, err := l.newSource(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	s = &shop{lab: l}
-	if s.db, err = l.connect(source.Engine, address); err != nil {
-		return nil, err
-	}
+	s := &shop{lab: l, db: db}
 	customers := make([]string, shopCustomers)
 	for id := range customers {
 		customers[id] = fmt.Sprintf("(%d, 'city 0')", id)
@@ -130,9 +141,6 @@ func (l *lab) newShop(ctx context.Context, source server) (s *shop, err error) {
 		"CREATE TABLE orders (id BIGINT PRIMARY KEY, customer_id INT, status VARCHAR(10), price DECIMAL(8,2), quantity INT, sold_at TIMESTAMP(6))")
 	if err != nil {
 		return nil, err
-	}
-	if source.Engine == schema.Postgres {
-		l.later(func() error { return awaitIdleSlots(context.WithoutCancel(ctx), s.db) })
 	}
 	s.warehouse, err = l.newCluster(ctx, l.Shards, fedTables, fmt.Sprintf(shopPipeline, strings.ReplaceAll(address, "${", "$${")))
 	return s, err

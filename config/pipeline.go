@@ -124,7 +124,7 @@ func TableOf(text string) schema.Name {
 func TextOf(table schema.Name) string { return spellTable(table.Split()) }
 
 func spellTable(database, table string) string {
-	if database == "" {
+	if database == "" && !strings.HasPrefix(table, "`") {
 		return table
 	}
 	quote := strings.NewReplacer("`", "``").Replace

@@ -28,6 +28,22 @@ func TestPipelinesAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+func TestExclusions(t *testing.T) {
+	topology, err := withPipelines("- {name: eu, source: 'mysql://u@h/db', tables: '*', exclude: [Audit_*, '*.ssn', users.pass*, '`a.b`', c+, x*y*y]}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[[2]string]bool{
+		{"audit_log", ""}: true, {"my_audit_log", ""}: false, {"users", ""}: false, {"users", "PASSWORD"}: true, {"staff", "password"}: false,
+		{"staff", "ssn"}: true, {"ssn", ""}: false, {"a.b", ""}: true, {"a", "b"}: false, {"c+", ""}: true, {"cc", ""}: false,
+		{"x_yy", ""}: true, {"x_y", ""}: false,
+	} {
+		if got := topology.Pipelines[0].Excludes(name[0], name[1]); got != want {
+			t.Errorf("%q is excluded: %t", name, got)
+		}
+	}
+}
+
 func TestMistakesInPipelines(t *testing.T) {
 	const opening = "- name: eu\n  source: mysql://u:secret@h/db\n  "
 	for text, want := range map[string]string{
@@ -40,6 +56,15 @@ func TestMistakesInPipelines(t *testing.T) {
 		opening + "time_zone: Mars/Base":                                    `6:14: pipeline eu: time_zone "Mars/Base" is unknown`,
 		opening + "generation: 0":                                           "6:15: pipeline eu: generation must be a whole number from 1",
 		opening + "max_lag: 5":                                              "max_lag must be a time with its unit",
+		opening + "tables: *":                                               "put a value that starts with * in quotes",
+		opening + "tables: ['*', {from: '*'}]":                              `lists "*" twice`,
+		opening + "tables: [{from: '*', to: t}]":                            `write to: "marts.*"`,
+		opening + "tables: [{from: '*', where: x}]":                         `unknown key "where"`,
+		opening + "tables: db.*":                                            "follows the one database",
+		opening + "tables: [{from: t}]\n  exclude: u":                       "7:12: pipeline eu: exclude leaves out a part",
+		opening + "tables: '*'\n  exclude: [t.]":                            "exclude takes tables and columns",
+		opening + "set_aside: true":                                         "set_aside must be a whole number from 1 to 1000",
+		opening + "tables: [{from: t, dimension: 1, soft_delete: x}]":       "a dimension keeps its rows already",
 		opening + "tables: {from: t}":                                       "tables must be a list",
 		opening + "tables: [{to: t}]":                                       "a table has no from",
 		opening + "tables: [{from: t, filter: x}]":                          `6:22: pipeline eu: a table: unknown key "filter"`,

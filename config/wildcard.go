@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -39,10 +38,17 @@ func (p *Pipeline) Excludes(table, column string) bool {
 
 // matchesPattern ignores the letter case.
 func matchesPattern(pattern, name string) bool {
-	if !strings.Contains(pattern, "*") {
-		return strings.EqualFold(pattern, name)
+	parts := strings.Split(strings.ToLower(pattern), "*")
+	rest, found := strings.CutPrefix(strings.ToLower(name), parts[0])
+	if len(parts) == 1 {
+		return found && rest == ""
 	}
-	return regexp.MustCompile("(?is)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(name)
+	for _, part := range parts[1 : len(parts)-1] {
+		if found {
+			_, rest, found = strings.Cut(rest, part)
+		}
+	}
+	return found && strings.HasSuffix(rest, parts[len(parts)-1])
 }
 
 // HasWildcardInto reports whether the pipeline makes tables in a database of the router.

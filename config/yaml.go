@@ -117,6 +117,7 @@ func (c converter) checkNesting(tokens token.Tokens) error {
 
 var (
 	needsQuotes = regexp.MustCompile(`^[^"']*(\$\{|embedded:)`)
+	bareStar    = regexp.MustCompile(`[\s\[]\*\s*($|[,\]}#])`)
 	quotedText  = regexp.MustCompile(`escape character '.*'`)
 )
 
@@ -139,6 +140,8 @@ func (c converter) syntaxError(err error, text string) error {
 		remedy = "remove the lines of ``` that came with the pasted text"
 	case strings.Contains(line, `\`):
 		remedy = "put a value that holds a backslash in single quotes"
+	case bareStar.MatchString(line):
+		remedy = "put a value that starts with * in quotes"
 	case needsQuotes.MatchString(line):
 		remedy = `put a value that holds ${...} or ends in a colon in "quotes"`
 	}

@@ -30,7 +30,7 @@ func benchCommand() *cobra.Command {
 	}
 	flags := cmd.PersistentFlags()
 	flags.StringArrayVar(&options.Servers, "server", nil, "the `URL` of a MySQL or PostgreSQL server; repeat it to deal the shards to several")
-	flags.StringArrayVar(&options.Sources, "source", nil, "for cdc and mirror, the `URL` of a server whose log can be followed; repeat it to measure several")
+	flags.StringArrayVar(&options.Sources, "source", nil, "for cdc, wildcard and mirror, the `URL` of a server whose log can be followed; repeat it to measure several")
 	flags.IntVar(&options.Shards, "shards", 4, "the `NUMBER` of shards")
 	flags.Float64Var(&options.Scale, "scale", 0.1, "the scale `FACTOR`; at 1, each fact table has six million rows")
 	flags.IntVar(&options.Runs, "runs", 3, "the `NUMBER` of timings of each query")

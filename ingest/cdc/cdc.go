@@ -23,6 +23,7 @@ import (
 	"kintsugi/backends"
 	"kintsugi/config"
 	"kintsugi/ingest"
+	"kintsugi/ingest/cdc/mapping"
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -130,12 +131,13 @@ var errHeld = errors.New("another router holds the pipeline")
 func (p *pipeline) run(ctx context.Context) {
 	defer p.enter(Idle)
 	p.revive(ctx)
+	altersAtOnce := false
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		if !p.awaitMappings(ctx) {
 			return
 		}
 		serial := p.awaitResumption(ctx)
-		s, began := &session{pipeline: p, spec: p.Pipeline}, time.Now()
+		s, began := &session{pipeline: p, spec: p.Pipeline, altersAtOnce: altersAtOnce}, time.Now()
 		err := s.run(ctx)
 		if ctx.Err() != nil {
 			return
@@ -145,6 +147,7 @@ func (p *pipeline) run(ctx context.Context) {
 			pause = shortestPause
 		}
 		wait, rest := pause, max(pause, min(time.Since(began), longestRest))
+		altersAtOnce = errors.Is(err, mapping.ErrAltering)
 		missed, isGap := errors.AsType[*gap](err)
 		switch {
 		case isGap:
@@ -158,7 +161,7 @@ func (p *pipeline) run(ctx context.Context) {
 			p.update(func(s *Status) { s.AsOf, s.Position = time.Time{}, "" })
 			p.enter(Standby)
 			wait = time.Second
-		case errors.Is(err, errOrdered):
+		case errors.Is(err, errOrdered), altersAtOnce:
 			pause, wait = shortestPause, 0
 		case errors.Is(err, source.ErrAltered), schema.HasCode(err, txn.ErrChanged):
 		case errors.Is(err, errNoMirrors):

@@ -121,11 +121,11 @@ UPDATE orders SET customer_id = 3001 - id; COMMIT`)
 	w.stop()
 }
 
-func TestUnchangedToastValues(t *testing.T) {
+func TestUnchangedToastValuesInAnExpression(t *testing.T) {
 	w := newWorld(t, schema.Postgres, "ee", "")
 	w.change("CREATE TABLE notes (id INT PRIMARY KEY, n INT, body TEXT); INSERT INTO notes SELECT 1, 0, string_agg(md5(n::text), '') FROM generate_series(1, 2000) n")
 	w.exec("CREATE TABLE notes (id INT PRIMARY KEY, n INT, body MEDIUMTEXT)")
-	w.run("tables: [{from: notes}]")
+	w.run("tables: [{from: notes, columns: {body: LOWER(body)}}]")
 	w.reaches(cdc.Stopped, "column body", "ALTER TABLE public.notes REPLICA IDENTITY FULL")
 	w.change("ALTER TABLE notes REPLICA IDENTITY FULL")
 	const all = "SELECT id, n, body FROM notes"

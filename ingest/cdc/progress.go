@@ -203,10 +203,10 @@ func (p *progress) checksKeys(phases ...phase) bool {
 	return slices.ContainsFunc(p.Feeds, func(f *feed) bool { return f.mapping.MayCollide() && slices.Contains(phases, f.Phase) })
 }
 
-// derivedInto is the feed by which a wildcard fills a table, or nil.
+// derivedInto is the feed by which a wildcard fills a table, or the mapping's that it is about to take over. It is nil where there is none.
 func (p *progress) derivedInto(table schema.Name) *feed {
 	to := config.TextOf(table)
-	at := slices.IndexFunc(p.Feeds, func(f *feed) bool { return f.Derived != nil && f.To == to })
+	at := slices.IndexFunc(p.Feeds, func(f *feed) bool { return f.To == to && (f.Derived != nil || f.From == table.Base()) })
 	if at < 0 {
 		return nil
 	}

@@ -31,6 +31,8 @@ type session struct {
 	expansion *expansion
 	// altering is the write that alters the wildcards' tables, until a batch takes it over.
 	altering *txn.Write
+	// altersAtOnce says that the last session could not keep that write open.
+	altersAtOnce bool
 	// touched is set while the tables are being verified.
 	touched *touched
 	// beside runs the work that goes on beside the session's own. End ends the session with a cause.

@@ -57,7 +57,7 @@ func (s *session) expand(ctx context.Context) (err error) {
 	if err := e.createTables(ctx); err != nil {
 		return err
 	}
-	if s.altering, err = e.alterTables(ctx); err != nil {
+	if s.altering, err = e.alterTables(ctx, s.altersAtOnce); err != nil {
 		return err
 	}
 	s.spec = new(*s.Pipeline)
@@ -278,10 +278,10 @@ func (e *expansion) alteration(c *candidate) string {
 }
 
 // alterTables leaves its write open. That commits with the rows which fill the new columns, so readers keep the old tables until then.
-func (e *expansion) alterTables(ctx context.Context) (*txn.Write, error) {
+func (e *expansion) alterTables(ctx context.Context, atOnce bool) (*txn.Write, error) {
 	for _, c := range e.followed() {
-		// A materialized view follows a table's new shape or its new rows, but not both in one commit.
-		c.altersAtOnce = len(e.store.Catalog().ViewTablesFedBy(c.table())) > 0
+		// Soft deletes read the table. A materialized view follows its new shape or its new rows, but not both in one commit.
+		c.altersAtOnce = atOnce || c.spec.SoftDelete.Text != "" || len(e.store.Catalog().ViewTablesFedBy(c.table())) > 0
 	}
 	for {
 		for _, c := range e.followed() {

@@ -2,12 +2,14 @@ package cdc_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"kintsugi/algebra"
 	"kintsugi/ingest/cdc"
 	"kintsugi/schema"
+	"kintsugi/testenv"
 )
 
 const everything = `tables: "*"`
@@ -99,6 +101,22 @@ func TestWildcardOverPostgresSchemas(t *testing.T) {
 	w.is(w.lines(w.db, "SHOW TABLES"), "Tags", "events")
 	w.change("DELETE FROM sales.events WHERE id = 3")
 	w.shows("SELECT id, gone IS NULL FROM marts.events ORDER BY id", "2 1", "3 0")
+	w.change("ALTER TABLE sales.events ADD COLUMN n INT DEFAULT 4")
+	w.shows("SELECT id, n FROM marts.events ORDER BY id", "2 4", "3 NULL")
+
+	// The log that follows the new column's copy leaves out a large value, which only the table has.
+	w.change("ALTER TABLE events ADD COLUMN body TEXT, ALTER body SET STORAGE EXTERNAL; INSERT INTO events VALUES (2, REPEAT('x', 5000))")
+	w.shows("SELECT id, LENGTH(body) FROM events ORDER BY id", "1 NULL", "2 5000")
+	w.change("ALTER TABLE events ADD COLUMN n INT DEFAULT 0")
+	w.eventually(func() string {
+		w.change("UPDATE events SET n = n + 1")
+		if got, err := testenv.Lines(w.Context(), w.db, "SELECT LENGTH(body) FROM events WHERE id = 2 AND n > 0"); !slices.Equal(got, []string{"5000"}) {
+			return fmt.Sprint(got, err)
+		}
+		return ""
+	})
+	w.mirrors("SELECT * FROM events ORDER BY id")
+
 	w.change(`UPDATE "Tags" SET price = 0.123456789012 WHERE name = 'a'`)
 	w.reaches(cdc.Stopped, "would round 0.123456789012")
 	w.exec("ALTER TABLE Tags MODIFY price DECIMAL(20,12)")

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -49,6 +50,32 @@ func (p *Plan) BeginIn(w *txn.Write) *Batch {
 	b.occupancies, b.fillers, b.written = map[*target]*occupancy{}, map[*target]*filler{}, map[*target]bool{}
 	b.write.Mark() // Swapping in a shadow table would hold up readers.
 	return b
+}
+
+// ErrAltering fails a batch that must read a table which its own write alters. That table's rows lie in a shadow, which is only written.
+var ErrAltering = errors.New("a table must be altered before the batch that reads it")
+
+func (t *target) isBeingAltered() bool { return t.stored != t.table }
+
+// find reads the stored rows that have the keys of some rows.
+func (b *Batch) find(ctx context.Context, t *target, keys [][]schema.Value) (found [][]schema.Value, err error) {
+	err = inBatches(t.table.Types(), keys, t.key, func(batch arrow.RecordBatch) error {
+		if t.isBeingAltered() {
+			return ErrAltering
+		}
+		rows, err := b.write.Find(ctx, t.table, t.key, batch)
+		found = append(found, rows...)
+		return err
+	})
+	return found, err
+}
+
+// scan visits every stored row. The visitor may add to the batch, and copies a row that it keeps.
+func (b *Batch) scan(ctx context.Context, t *target, visit func([]schema.Value) error) error {
+	if t.isBeingAltered() {
+		return ErrAltering
+	}
+	return b.write.Scan(ctx, t.table, func(batch arrow.RecordBatch) error { return ingest.EachRow(batch, t.table.Types(), visit) })
 }
 
 // Close discards the batch, unless it was committed.
@@ -285,7 +312,7 @@ func (b *Batch) empty(ctx context.Context, op *Op) error {
 	case t.dimension > 0:
 		return b.membersOf(t).each(ctx, removeMarked)
 	case op.only != nil:
-		return b.write.Scan(ctx, t.table, func(batch arrow.RecordBatch) error { return ingest.EachRow(batch, t.table.Types(), removeMarked) })
+		return b.scan(ctx, t, removeMarked)
 	case rows.columns == nil:
 		return b.write.Clear(t.table)
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"kintsugi/ingest/cdc/source"
 	"kintsugi/schema"
 )
@@ -112,15 +110,13 @@ func (o *occupancy) committedRows(ctx context.Context, b *Batch) (map[string][]s
 		}
 	}
 	committed := map[string][]schema.Value{}
-	return committed, inBatches(o.table.Types(), keys, o.key, func(batch arrow.RecordBatch) error {
-		rows, err := b.write.Find(ctx, o.table, o.key, batch)
-		for _, row := range rows {
-			if o.isPresent(row) && !slices.ContainsFunc(o.emptied, func(k marker) bool { return k.marks(o.target, row) }) {
-				committed[o.encode(row)] = row
-			}
+	rows, err := b.find(ctx, o.target, keys)
+	for _, row := range rows {
+		if o.isPresent(row) && !slices.ContainsFunc(o.emptied, func(k marker) bool { return k.marks(o.target, row) }) {
+			committed[o.encode(row)] = row
 		}
-		return err
-	})
+	}
+	return committed, err
 }
 
 // settle fails for a suspect that the batch has not cleared.

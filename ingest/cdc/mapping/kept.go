@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"kintsugi/algebra"
 	"kintsugi/schema"
 )
@@ -70,22 +68,22 @@ const keptAtOnce = 256
 // replaceKeeping applies puts that keep some of the stored values.
 func (b *Batch) replaceKeeping(ctx context.Context, t *target, ops []Op) error {
 	if b.written[t] {
+		if slices.ContainsFunc(b.plan.targets, (*target).isBeingAltered) {
+			return ErrAltering
+		}
 		// Only then does the write show its own changes.
 		if err := b.write.Flush(ctx); err != nil {
 			return err
 		}
 	}
 	for some := range slices.Chunk(ops, keptAtOnce) {
-		stored, keys := map[string][]schema.Value{}, algebra.Map(some, func(op Op) []schema.Value { return op.row })
-		err := inBatches(t.table.Types(), keys, t.key, func(batch arrow.RecordBatch) error {
-			rows, err := b.write.Find(ctx, t.table, t.key, batch)
-			for _, row := range rows {
-				stored[t.encode(row)] = row
-			}
-			return err
-		})
+		rows, err := b.find(ctx, t, algebra.Map(some, func(op Op) []schema.Value { return op.row }))
 		if err != nil {
 			return err
+		}
+		stored := map[string][]schema.Value{}
+		for _, row := range rows {
+			stored[t.encode(row)] = row
 		}
 		var whole []Op
 		for _, op := range some {

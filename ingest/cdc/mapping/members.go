@@ -60,13 +60,10 @@ func (ms *members) load(ctx context.Context, keys map[string][]schema.Value) err
 	if err := ms.batch.write.Lock(ctx, ms.table.QualifiedName()); err != nil {
 		return err
 	}
-	err := inBatches(ms.table.Types(), slices.Collect(maps.Values(keys)), ms.key, func(batch arrow.RecordBatch) error {
-		rows, err := ms.batch.write.Find(ctx, ms.table, ms.key, batch)
-		for _, row := range rows {
-			err = cmp.Or(err, keep(row))
-		}
-		return err
-	})
+	rows, err := ms.batch.find(ctx, ms.target, slices.Collect(maps.Values(keys)))
+	for _, row := range rows {
+		err = cmp.Or(err, keep(row))
+	}
 	for _, key := range loaded {
 		slices.SortFunc(ms.cache[key].versions, func(a, b *version) int {
 			first, _ := ms.span(a)
@@ -183,12 +180,5 @@ func (ms *members) each(ctx context.Context, visit func([]schema.Value) error) e
 			return err
 		}
 	}
-	return ms.batch.write.Scan(ctx, ms.table, func(batch arrow.RecordBatch) error {
-		for _, row := range rowsOf(batch, ms.table.Types()) {
-			if err := visit(row); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return ms.batch.scan(ctx, ms.target, visit)
 }
