@@ -271,6 +271,12 @@ func ContainsRel(r Rel, test func(Rel) bool) bool {
 	})
 }
 
+// Calls reports whether any expression of a tree calls the named function.
+func Calls(r Rel, function string) bool {
+	calls := func(e Expr) bool { return Contains(e, func(part Expr) bool { return CallOf(part, function) != nil }) }
+	return ContainsRel(r, func(r Rel) bool { return slices.ContainsFunc(Exprs(r), calls) })
+}
+
 // Repeatable reports whether computing a tree twice is sure to give the same rows.
 func Repeatable(r Rel) bool {
 	return !ContainsRel(r, func(r Rel) bool {

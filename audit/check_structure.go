@@ -75,7 +75,7 @@ func driftOf(dialect *rewrite.Dialect, table *schema.Table, listing map[schema.N
 		switch at := found.Ordinal(field.Name); {
 		case at < 0:
 			differences = append(differences, "column "+field.Name+" is missing")
-		case !field.Weight && !dialect.StoresAs(want, found.Columns[at].Type):
+		case !field.Weight && field.SignaturePart == 0 && !dialect.StoresAs(want, found.Columns[at].Type):
 			differences = append(differences, fmt.Sprintf("column %s was made as %s and is now %s", field.Name, describe(want), describe(found.Columns[at].Type)))
 		}
 	}

@@ -52,6 +52,10 @@ func withoutColumns(t *schema.Table, drops func(name string) bool) *schema.Table
 	for i, index := range t.Indexes {
 		narrow.Indexes[i].Columns = renumbered(index.Columns)
 	}
+	narrow.OtherKeys = slices.Clone(t.OtherKeys)
+	for i, index := range t.OtherKeys {
+		narrow.OtherKeys[i].Columns = renumbered(index.Columns)
+	}
 	for i, key := range t.ForeignKeys {
 		narrow.ForeignKeys[i].Columns = renumbered(key.Columns)
 	}
@@ -62,5 +66,6 @@ func withoutColumns(t *schema.Table, drops func(name string) bool) *schema.Table
 // dropUnseenKeys drops the keys that use expressions, or columns that the table does not list.
 func dropUnseenKeys(t *schema.Table) {
 	t.Indexes = slices.DeleteFunc(t.Indexes, func(index schema.Index) bool { return slices.Contains(index.Columns, -1) })
+	t.OtherKeys = slices.DeleteFunc(t.OtherKeys, func(index schema.Index) bool { return slices.Contains(index.Columns, -1) })
 	t.ForeignKeys = slices.DeleteFunc(t.ForeignKeys, func(key schema.ForeignKey) bool { return slices.Contains(key.Columns, -1) })
 }

@@ -64,7 +64,29 @@ func Reconcile(found []Found) (*schema.Table, error) {
 	for i, index := range merged.Indexes {
 		merged.Indexes[i].Local = index.Unique && !enforcedAlike(found, &merged, index)
 	}
+	merged.OtherKeys = slices.Clone(merged.OtherKeys)
+	for i := range merged.OtherKeys {
+		reconcileFullTextKey(found, &merged, &merged.OtherKeys[i])
+	}
 	return &merged, nil
+}
+
+// reconcileFullTextKey lets a search use the shards' own keys only if all that could have one do.
+func reconcileFullTextKey(found []Found, merged *schema.Table, key *schema.Index) {
+	for _, f := range found {
+		if f.Dialect.Engine != schema.MySQL {
+			continue
+		}
+		ordinals := make([]int, len(key.Columns))
+		for i, ordinal := range key.Columns {
+			ordinals[i] = f.Table.Ordinal(merged.Columns[ordinal].Name)
+		}
+		if own := f.Table.FullTextKey(ordinals); own != nil {
+			key.Parser, key.Fault = cmp.Or(key.Parser, own.Parser), cmp.Or(key.Fault, own.Fault)
+		} else {
+			key.OnShards = false
+		}
+	}
 }
 
 // rank puts MySQL first, and there a server that keeps the letter case of a table's name.

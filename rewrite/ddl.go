@@ -21,6 +21,9 @@ func (d *Dialect) CreateTable(t *schema.Table) ([]string, error) {
 		if field.Weight {
 			typ = schema.Type{Base: schema.LongBlob, NotNull: typ.NotNull}
 		}
+		if field.SignaturePart > 0 {
+			typ = schema.Type{Base: schema.BigInt, NotNull: true}
+		}
 		parts = append(parts, d.Identifier(field.Name)+" "+d.storedType(typ)+d.nullability(typ))
 	}
 	for _, index := range t.Indexes {
@@ -34,6 +37,8 @@ func (d *Dialect) CreateTable(t *schema.Table) ([]string, error) {
 			later = append(later, statements...)
 		}
 	}
+	clauses, statements := d.textIndexes(t)
+	parts, later = append(parts, clauses...), append(later, statements...)
 	create := "CREATE TABLE " + d.StoredTable(t) + " (" + strings.Join(parts, ", ") + ")"
 	if d.Engine == schema.MySQL {
 		create += " ENGINE=InnoDB ROW_FORMAT=DYNAMIC"

@@ -55,7 +55,7 @@ func exactOnMariaDB(d *Dialect, call *algebra.Call) bool {
 
 var mariaDBFunctions = byFunction([]callRule{
 	// A comparison of text asks for its keys, which are weights where the server lacks the collation.
-	{always, []string{"=", "<>", "<", "<=", ">", ">=", "<=>", "in", "among", "bloom", "unindexed", "case", "coalesce"}},
+	{always, []string{"=", "<>", "<", "<=", ">", ">=", "<=>", "in", "among", "bloom", "unindexed", "has terms", "case", "coalesce"}},
 	{always, []string{"and", "or", "xor", "not", "is null", "is not null", "is true", "is false", "is not true", "is not false"}},
 	{always, []string{"+", "*", "/", "%", "negate", "abs", "sign", "ceil", "floor", "round", "truncate", "sqrt", "pow", "exp", "ln"}},
 	{always, []string{"clamp", "to decimal", "to double", "to text", "to bytes", "resize", "collate", "displayed", "member number"}},

@@ -34,6 +34,8 @@ type Binding struct {
 	isName, isGroupKey bool
 	// fromJSONB marks a document of an adopted PostgreSQL column. Its numbers are not spelled as MySQL's until the backend has read it.
 	fromJSONB bool
+	// scanned is set while Value names a column of a table.
+	scanned *scannedColumn
 }
 
 func (b Binding) withKey(key string) Binding {
@@ -159,6 +161,9 @@ func (p *exprPrinter) call(call *algebra.Call) (sql string, isCondition bool) {
 }
 
 func (p *exprPrinter) form(call *algebra.Call) (sql string, isCondition bool) {
+	if call.Fn.Name == functions.TextIndexFunction {
+		return p.inTextIndex(call), true
+	}
 	if name := call.Fn.Name; name == "is null" || name == "is not null" {
 		call = &algebra.Call{Fn: call.Fn, Args: algebra.Map(call.Args, p.unchecked), T: call.T}
 	} else if slices.ContainsFunc(call.Args, p.fromJSONB) {

@@ -101,7 +101,11 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 	alias := q.newAlias()
 	b := table(alias, scan.Cols, func() string { return q.databaseOf(scan.Table) + q.source(scan) + " AS " + alias })
 	for i, column := range scan.Cols {
-		b.bindings[column] = q.dialect.StoredColumn(scan.Table, scan.Ordinals[i], alias)
+		binding := q.dialect.StoredColumn(scan.Table, scan.Ordinals[i], alias)
+		if binding.isName && len(scan.Table.OtherKeys) > 0 {
+			binding.scanned = &scannedColumn{scan.Table, scan.Ordinals[i], alias, q.databaseOf(scan.Table) + q.source(scan)}
+		}
+		b.bindings[column] = binding
 	}
 	b.noteTurn(alias, scan.Turn)
 	return b

@@ -152,6 +152,8 @@ type Field struct {
 	Ordinal int
 	// Weight says that it holds the collation weight of that column's text, and not the text.
 	Weight bool
+	// SignaturePart, unless it is 0, says that it holds that part of the signature of the column's terms, counted from 1.
+	SignaturePart int
 }
 
 // StoredFields lists a table's columns on an engine: the logical ones in order, then the hidden ones.
@@ -163,6 +165,7 @@ func (d *Dialect) StoredFields(t *schema.Table) []Field {
 		if d.weighted(t, ordinal) {
 			hidden = append(hidden, Field{Name: name + weightSuffix, Ordinal: ordinal, Weight: true})
 		}
+		hidden = append(hidden, d.signatureFields(t, ordinal)...)
 	}
 	return append(visible, hidden...)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"kintsugi/algebra"
+	"kintsugi/algebra/functions"
 	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/ingest/cdc"
@@ -122,6 +123,8 @@ func (s *statement) newMirroredQuery(bound binding, stages *algebra.Plan, option
 		q.note(errors.New("kintsugi_mirror is off"))
 	case !q.only && !viewAwaits && plan.Light(stages):
 		q.note(errors.New("the query reads few rows"))
+	case !q.only && plan.Calls(stages, functions.TextIndexFunction):
+		q.note(errors.New("the query uses a full-text index of the shards"))
 	default:
 		return q
 	}

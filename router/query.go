@@ -77,6 +77,9 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),
 		MaxRecursion: setting("cte_max_recursion_depth").Int(),
 	}
+	if t := clientOf(s.Session).Transaction; t != nil {
+		options.HasOwnWrites = func(table *schema.Table) bool { return len(t.changed([]*schema.Table{table})) > 0 }
+	}
 	// A snapshot, a lock or a change that a client holds belongs to each shard's own connection.
 	readsLatest := !s.operation.Writes && !s.Parsed.Locks && !clientOf(s.Session).Holds()
 	if readsLatest && choice("kintsugi_embedded", "together", "apart") == 0 {
@@ -114,6 +117,9 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		}
 		if err := s.admit(ctx, stages); err != nil {
 			return nil, err
+		}
+		if s.learnRowCounts(ctx, stages, options) {
+			continue
 		}
 		if len(stages.Stages) > 1 {
 			for _, table := range stages.Tables() {

@@ -38,6 +38,7 @@ type Router struct {
 	stats        *stats.Keeper
 	cache        *planCache
 	results      *resultCache
+	rowCounts    *rowCounts
 	queue        *admit.Queue
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
@@ -76,8 +77,8 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	if files := cluster.Files(); len(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return file == "" })) > 1 {
 		r.files = files
 	}
-	r.cache, r.results = newPlanCache(), newResultCache(&cluster.Budget)
 	r.pipelines = cdc.New(topology, store, bind.Expression, pipelineSQL{r})
+	r.cache, r.results, r.rowCounts = newPlanCache(), newResultCache(&cluster.Budget), newRowCounts()
 	r.maintainer = views.Maintainer{
 		Store: store, Cluster: cluster, Database: topology.Database, Warehouse: r.warehouse, MirrorFor: r.pipelines.Mirrors.TableFor,
 	}

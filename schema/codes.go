@@ -2,6 +2,8 @@ package schema
 
 // The errors of MySQL that Kintsugi raises or looks for. Each has its symbol in MySQL's error reference beside it.
 var (
+	ErrPhraseTooLong                  = Code{191, "HY000"}  // HA_ERR_FTS_TOO_MANY_WORDS_IN_PHRASE
+	ErrSearchTooDeep                  = Code{209, "HY000"}  // HA_ERR_FTS_TOO_MANY_NESTED_EXP
 	ErrDatabaseExists                 = Code{1007, "HY000"} // ER_DB_CREATE_EXISTS
 	ErrNoDatabaseToDrop               = Code{1008, "HY000"} // ER_DB_DROP_EXISTS
 	ErrFileNotFound                   = Code{1017, "HY000"} // ER_FILE_NOT_FOUND
@@ -78,12 +80,14 @@ var (
 	ErrUnsafeUpdate                   = Code{1175, "HY000"} // ER_UPDATE_WITHOUT_KEY_IN_SAFE_MODE
 	ErrNoSuchKey                      = Code{1176, "42000"} // ER_KEY_DOES_NOT_EXITS
 	ErrDuringCommit                   = Code{1180, "HY000"} // ER_ERROR_DURING_COMMIT
+	ErrNoFullTextKey                  = Code{1191, "HY000"} // ER_FT_MATCHING_KEY_NOT_FOUND
 	ErrLockedTables                   = Code{1192, "HY000"} // ER_LOCK_OR_ACTIVE_TRANSACTION
 	ErrUnknownSystemVariable          = Code{1193, "HY000"} // ER_UNKNOWN_SYSTEM_VARIABLE
 	ErrTableNeedsRepair               = Code{1194, "HY000"} // ER_CRASHED_ON_USAGE
 	ErrLockTimeout                    = Code{1205, "HY000"} // ER_LOCK_WAIT_TIMEOUT
 	ErrArguments                      = Code{1210, "HY000"} // ER_WRONG_ARGUMENTS
 	ErrDeadlock                       = Code{1213, "40001"} // ER_LOCK_DEADLOCK
+	ErrTableLacksFullText             = Code{1214, "HY000"} // ER_TABLE_CANT_HANDLE_FT
 	ErrCannotAddForeignKey            = Code{1215, "HY000"} // ER_CANNOT_ADD_FOREIGN
 	ErrWrongUsage                     = Code{1221, "HY000"} // ER_WRONG_USAGE
 	ErrSelectWidth                    = Code{1222, "21000"} // ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT
@@ -284,5 +288,6 @@ var (
 	ErrRegexpNumberTooBig             = Code{4007, "HY000"} // ER_REGEX_NUMBER_TOO_BIG
 	ErrNoVisibleColumn                = Code{4028, "HY000"} // ER_TABLE_MUST_HAVE_A_VISIBLE_COLUMN
 	ErrIdleTimeout                    = Code{4031, "HY000"} // ER_CLIENT_INTERACTION_TIMEOUT
+	ErrMatchWithRollup                = Code{4075, "HY000"} // ER_FULLTEXT_WITH_ROLLUP
 	ErrTooManyWindows                 = Code{4086, "HY000"} // ER_TOO_MANY_WINDOWS
 )

@@ -15,6 +15,10 @@ type Index struct {
 	// WithinShard marks a Local key that does hold among the rows of each shard.
 	WithinShard bool `json:"-"`
 
+	// OnShards marks a full-text key of an adopted table that each of its MySQL shards has. Fault says why one cannot be searched.
+	OnShards bool   `json:"-"`
+	Fault    string `json:"-"`
+
 	// The rest is only shown. Parts is nil where each is a whole column in ascending order.
 	Parts     []KeyPart `json:"parts,omitempty"`
 	Kind      IndexKind `json:"kind,omitempty"`
@@ -69,16 +73,32 @@ func (index *Index) SetParts(parts []KeyPart) {
 	}
 }
 
-// DeclaredKeys lists the keys as clients see them: with the unbuilt ones, and over the columns that were named. Do not change the result.
+// DeclaredKeys lists the keys as clients see them: with the other ones, and over the columns that were named. Do not change the result.
 func (t *Table) DeclaredKeys() []Index {
-	if len(t.UnbuiltKeys) == 0 && len(t.DeclaredColumns()) == len(t.Columns) {
+	if len(t.OtherKeys) == 0 && len(t.DeclaredColumns()) == len(t.Columns) {
 		return t.Indexes
 	}
-	keys := slices.Concat(t.Indexes, t.UnbuiltKeys)
+	keys := slices.Concat(t.Indexes, t.OtherKeys)
 	for i := range keys {
 		keys[i].SetParts(keys[i].DeclaredParts())
 	}
 	return keys
+}
+
+// FullTextKey finds the visible full-text key on exactly these columns, in any order. It is nil where there is none.
+func (t *Table) FullTextKey(ordinals []int) *Index {
+	wanted := slices.Compact(slices.Sorted(slices.Values(ordinals)))
+	for i, key := range t.OtherKeys {
+		if key.Kind == FullText && !key.Invisible && slices.Equal(slices.Sorted(slices.Values(key.Columns)), wanted) {
+			return &t.OtherKeys[i]
+		}
+	}
+	return nil
+}
+
+// TermsColumn finds the hidden column of the full-text key on these columns, in this order. It is -1 where there is none.
+func (t *Table) TermsColumn(ordinals []int) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return slices.Equal(c.TermsOf, ordinals) })
 }
 
 // SortIndexes puts the indexes in MySQL's order: the primary key, unique keys without NULLs, other unique keys, the rest.

@@ -17,11 +17,11 @@ type Table struct {
 	Columns     []Column     `json:"columns"`
 	Indexes     []Index      `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
-	// UnbuiltKeys lists the keys that are only shown to clients: no shard has them, and no plan uses them.
-	UnbuiltKeys []Index   `json:"unbuilt_keys,omitempty"`
-	Checks      []Check   `json:"checks,omitempty"`
-	Collation   Collation `json:"collation,omitempty"`
-	Comment     string    `json:"comment,omitempty"`
+	// OtherKeys lists the keys that are no B-tree on the shards: the full-text ones, and those that are only shown to clients.
+	OtherKeys []Index   `json:"unbuilt_keys,omitempty"`
+	Checks    []Check   `json:"checks,omitempty"`
+	Collation Collation `json:"collation,omitempty"`
+	Comment   string    `json:"comment,omitempty"`
 	// TimeRanges is the placement's By. It is repeated here because it shapes the table on each shard.
 	TimeRanges TimeRanges `json:"time_ranges,omitzero"`
 	// Adopted marks a table that someone else made on the shards. It has no hidden columns.
@@ -110,8 +110,11 @@ type Column struct {
 	Virtual     bool   `json:"virtual,omitempty"`
 	// Zoned marks a virtual column whose value depends on the reader's time zone. What is stored is that for UTC.
 	Zoned bool `json:"zoned,omitempty"`
-	// Hidden marks a generated column that holds a unique key's prefix or expression. Such columns come last, and are never shown.
+	// Hidden marks a generated column that holds a unique key's prefix or expression, or the terms of a full-text key.
+	// Such columns come last, and are never shown.
 	Hidden bool `json:"hidden,omitempty"`
+	// TermsOf lists the columns of the full-text key whose terms this one holds. The shards index it.
+	TermsOf []int `json:"terms_of,omitempty"`
 	// DefaultReadsRow says that the default is computed from other columns.
 	DefaultReadsRow bool `json:"default_reads_row,omitempty"`
 	// Watched marks a column that a generated column or an enforced check reads, and a geometry. The router must see each new value.

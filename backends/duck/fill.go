@@ -11,6 +11,7 @@ import (
 	"kintsugi/backends"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
+	"kintsugi/schema/fulltext"
 )
 
 // appender copies batches into a table, a chunk at a time.
@@ -21,6 +22,8 @@ type appender struct {
 	table   *schema.Table
 	fields  []rewrite.Field
 	writer  writer
+	// signatures has those of the chunk, for the column whose parts are being written.
+	signatures []fulltext.Signature
 	// recent holds the last batches, which have so many rows.
 	recent     []arrow.RecordBatch
 	remembered int64
@@ -90,8 +93,17 @@ func (a *appender) copyColumn(field rewrite.Field, column arrow.Array, start, co
 		return errors.New("the rows have another scale than the column")
 	}
 	kind := t.Kind()
+	if field.SignaturePart == 1 {
+		a.signatures = a.signatures[:0]
+		for row := range count {
+			a.signatures = append(a.signatures, fulltext.Sign(backends.Cell(column, start+row, kind).Text()))
+		}
+	}
 	for row := range count {
 		v := backends.Cell(column, start+row, kind)
+		if field.SignaturePart > 0 {
+			v = schema.IntValue(a.signatures[row][field.SignaturePart-1])
+		}
 		if field.Weight {
 			a.writer.setWeight(row, v, t.Collation)
 		} else if err := a.writer.set(row, v); err != nil {

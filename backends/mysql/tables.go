@@ -36,12 +36,17 @@ WHERE k.table_schema = DATABASE() AND k.referenced_table_schema = DATABASE() ORD
 func (s *session) Tables(inSchema string) ([]*schema.Table, error) {
 	name, _ := s.dialect.Literal(schema.TextValue(inSchema), schema.Type{Collation: schema.DefaultCollation}) // Any text has one.
 	scope := backends.Scope{Schema: inSchema, Redirect: strings.NewReplacer("DATABASE()", name)}
-	return backends.ReadCatalog(s, scope, listTables,
+	tables, err := backends.ReadCatalog(s, scope, listTables,
 		backends.CatalogQuery{SQL: listOptions, Columns: 4, Visit: addOptions},
 		backends.CatalogQuery{SQL: listColumns, Columns: 11, Visit: s.addColumn},
 		backends.CatalogQuery{SQL: listViews, Columns: 4, Visit: addDefinition},
 		backends.CatalogQuery{SQL: listIndexes, Columns: 4, Visit: backends.AddIndexPart},
+		backends.CatalogQuery{SQL: listFullTextKeys, Columns: 4, Visit: addFullTextPart},
 		backends.CatalogQuery{SQL: listForeignKeys, Columns: 7, Visit: backends.AddForeignKeyPart})
+	if err != nil {
+		return nil, err
+	}
+	return tables, s.addParsers(tables)
 }
 
 func addOptions(t *schema.Table, row []string) {

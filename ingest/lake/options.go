@@ -66,7 +66,7 @@ func inTopologyTerms(err error) string {
 
 // declaredColumns refuses what nothing here would enforce or compute.
 func declaredColumns(defined *schema.Table) ([]schema.Column, error) {
-	if len(defined.Indexes)+len(defined.UnbuiltKeys)+len(defined.ForeignKeys)+len(defined.Checks) > 0 {
+	if len(defined.Indexes)+len(defined.OtherKeys)+len(defined.ForeignKeys)+len(defined.Checks) > 0 {
 		return nil, errors.New("columns: files have no keys or checks; leave those out")
 	}
 	for _, column := range defined.Columns {

@@ -48,6 +48,8 @@ type Statement struct {
 	ChangesTemporary bool
 	// Overlays has, by table name, the rows that are read in place of stored ones.
 	Overlays map[schema.Name]*Overlay
+	// RowCounts, where set, has how many rows some tables have now. A full-text score need not count those.
+	RowCounts map[*schema.Table]int64
 	// Inputs, where set, collects what the answer depends on.
 	Inputs *Inputs
 	// RunSubquery computes an expression with a subquery at once, for a write that needs its value in each row.

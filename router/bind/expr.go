@@ -39,7 +39,7 @@ func (b *binder) condition(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.Env.Condition(bound), nil
+	return functions.WithMatch(b.Env.Condition(bound)), nil
 }
 
 func (b *binder) conjuncts(e sqlparser.Expr, s *scope, in clause) ([]algebra.Expr, error) {
@@ -101,6 +101,14 @@ func (b *binder) node(e sqlparser.Expr, s *scope) (algebra.Expr, error) {
 		return b.cast(e.Expr, e.Type, s)
 	case *sqlparser.CollateExpr:
 		return b.collate(e, s)
+	case *sqlparser.MatchExpr:
+		return b.match(e, s)
+	case *sqlparser.NotExpr:
+		if _, isMatch := e.Expr.(*sqlparser.MatchExpr); isMatch {
+			// As a condition, it needs no score.
+			found, err := b.condition(e.Expr, s)
+			return negated(true, found, err)
+		}
 	case *sqlparser.ExistsExpr:
 		return b.exists(e.Subquery, s)
 	case *sqlparser.Subquery, sqlparser.ValTuple:
@@ -156,7 +164,7 @@ func (b *binder) namedFunction(call *sqlparser.FuncExpr, s *scope) (algebra.Expr
 		if name == "grouping" {
 			return b.grouping(call.Exprs, s)
 		}
-		if functions.Public(name) {
+		if functions.Public(name) || name == functions.TermsFunction && b.Session == Session(noSession{}) {
 			return b.function(name, s, call.Exprs...)
 		}
 		if info := b.Session.Info(name); info != nil && len(call.Exprs) == 0 {

@@ -47,6 +47,8 @@ type block struct {
 	windowSpecs sqlparser.NamedWindows
 	windows     []algebra.WindowCall
 	inWindow    bool
+
+	matches []*match
 }
 
 func (blk *block) aggregated() bool { return len(blk.groups)+len(blk.aggs)+len(blk.sets) > 0 }

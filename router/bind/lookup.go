@@ -12,7 +12,7 @@ import (
 // aggregates and literals. Another query of the same shape and settings then needs only its WHERE bound.
 func (q *Query) IsLookup(query sqlparser.TableStatement) bool {
 	s, ok := query.(*sqlparser.Select)
-	if !ok || q.table == nil || s.Where == nil || s.With != nil || s.Having != nil {
+	if !ok || q.table == nil || s.Where == nil || s.With != nil || s.Having != nil || has[*sqlparser.MatchExpr](s.Where) {
 		return false
 	}
 	plain := true

@@ -31,7 +31,8 @@ func (s *Statement) Mutations(ctx context.Context, statement sqlparser.Statement
 		return nil, err
 	}
 	for _, m := range mutations {
-		m.ReadsOtherRows = m.Joins || has[*sqlparser.Subquery](statement)
+		// A score depends on the other rows of its table.
+		m.ReadsOtherRows = m.Joins || has[*sqlparser.Subquery](statement) || algebra.Calls(m, functions.RelevanceFunction)
 		if err := b.checkForeign(m); err != nil {
 			return nil, err
 		}
@@ -344,7 +345,8 @@ func (b *binder) storeForLater(a *algebra.Assignment, column *fromColumn, blk *b
 
 // lockingRead binds nothing unless a query reads one stored table, and the clauses that pick its rows can be told from the rest.
 func (b *binder) lockingRead(query *sqlparser.Select) ([]*algebra.Mutation, error) {
-	if len(query.From) != 1 || tableNamed(query.From[0]) == "" || query.With != nil || has[*sqlparser.Subquery](query) {
+	if len(query.From) != 1 || tableNamed(query.From[0]) == "" || query.With != nil ||
+		has[*sqlparser.Subquery](query) || has[*sqlparser.MatchExpr](query) {
 		return nil, nil
 	}
 	clauses := rowClauses{from: query.From, where: query.Where}

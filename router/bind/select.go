@@ -91,12 +91,13 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	s.names = from.names
 	blk.input = from.rel
 	blk.from = algebra.SetOf(from.rel.Columns()...)
+	var where []algebra.Expr
 	if query.Where != nil {
-		conds, err := b.conjuncts(query.Where.Expr, s, whereClause)
+		where, err = b.conjuncts(query.Where.Expr, s, whereClause)
 		if err != nil {
 			return nil, err
 		}
-		blk.input = algebra.Where(blk.input, conds...)
+		blk.input = algebra.Where(blk.input, where...)
 	}
 	blk.items, err = b.selectItems(query, s)
 	if err != nil {
@@ -134,6 +135,8 @@ func (b *binder) selectBlock(query *sqlparser.Select, outer *scope) (*relation, 
 	case aggregated && len(blk.groups) == 0:
 		keys = nil // there is one row
 	case len(query.OrderBy) > 0 || query.Distinct || len(blk.windows) > 0:
+	case !aggregated && len(from.order) == 0:
+		keys = blk.relevanceOrder(where)
 	case !aggregated:
 		keys = from.order
 	case algebra.IsRollup(blk.sets, len(blk.groups)):

@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -45,7 +46,7 @@ func (j *job) alterTable(ctx context.Context, node *sqlparser.AlterTable) error 
 	}
 	// Keys are changed as they were declared. At the end they get their hidden columns again.
 	table := *old
-	table.Columns, table.Indexes, table.UnbuiltKeys = slices.Clone(old.DeclaredColumns()), slices.Clone(old.DeclaredKeys()), nil
+	table.Columns, table.Indexes, table.OtherKeys = slices.Clone(old.DeclaredColumns()), slices.Clone(old.DeclaredKeys()), nil
 	table.ForeignKeys, table.Checks = slices.Clone(old.ForeignKeys), slices.Clone(old.Checks)
 	a := &alteration{job: j, old: old, table: &table, sources: table.Ordinals()}
 	// MySQL drops first, and adds keys once the columns are settled.
@@ -366,6 +367,13 @@ func (a *alteration) check() error {
 
 // checkAdopted refuses what only the catalog could keep, as an adopted table has no entry there.
 func (a *alteration) checkAdopted() error {
+	// Its full-text keys stay as they are.
+	a.table.OtherKeys, a.table.Indexes = algebra.Split(a.table.Indexes, func(index schema.Index) bool {
+		return slices.ContainsFunc(a.old.OtherKeys, func(old schema.Index) bool { return reflect.DeepEqual(old, index) })
+	})
+	if len(a.table.OtherKeys) < len(a.old.OtherKeys) {
+		return refuse("changing a full-text key of the adopted table "+a.table.Name, "change it on the shards")
+	}
 	needsCatalog := func(index schema.Index) bool {
 		return index.Kind != "" || slices.ContainsFunc(index.Parts, func(part schema.KeyPart) bool {
 			return part.Column < 0 || index.Unique && part.Prefix > 0

@@ -83,7 +83,7 @@ func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.T
 	}
 	table := j.newTable(name)
 	table.Collation, table.Comment, table.Columns = model.Collation, model.Comment, algebra.Map(model.Columns, ownColumn)
-	table.UnbuiltKeys = model.UnbuiltKeys
+	table.OtherKeys = model.OtherKeys
 	for _, index := range model.Indexes {
 		index.Local = false
 		table.Indexes = append(table.Indexes, index)

@@ -161,6 +161,10 @@ func defineKeyParts(table *schema.Table, index *schema.Index, written []*sqlpars
 		case w.Length != nil && part.Prefix == 0:
 			return schema.ErrEmptyKeyPart.Errorf("Key part '%s' length cannot be 0", name)
 		}
+		if index.Kind == schema.FullText && len(parts) > 0 && parts[0].Column >= 0 &&
+			table.Columns[part.Column].Type.Collation != table.Columns[parts[0].Column].Type.Collation {
+			return schema.ErrBadFullTextColumn.Errorf("Column '%s' cannot be part of FULLTEXT index", name)
+		}
 		if table.Columns[part.Column].Geometry.Shape != "" && index.Kind == "" {
 			index.Kind = schema.Spatial
 		}

@@ -9,9 +9,11 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
+	"kintsugi/algebra/functions"
 	"kintsugi/catalog"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
+	"kintsugi/schema/fulltext"
 )
 
 // defineRules checks a table's expressions against its columns, and settles how its keys are kept. Old is nil for a new table.
@@ -38,7 +40,7 @@ func defineRules(table, old *schema.Table) error {
 		}
 	}
 	declared := table.Indexes
-	table.Indexes, table.UnbuiltKeys = nil, nil
+	table.Indexes, table.OtherKeys = nil, nil
 	for _, index := range declared {
 		if err := keepKey(table, old, index); err != nil {
 			return err
@@ -46,7 +48,7 @@ func defineRules(table, old *schema.Table) error {
 	}
 	// MySQL lists full-text keys last.
 	isFullText := func(index schema.Index) int { return int(schema.BoolValue(index.Kind == schema.FullText).Int()) }
-	slices.SortStableFunc(table.UnbuiltKeys, func(a, b schema.Index) int { return isFullText(a) - isFullText(b) })
+	slices.SortStableFunc(table.OtherKeys, func(a, b schema.Index) int { return isFullText(a) - isFullText(b) })
 	return nil
 }
 
@@ -123,7 +125,8 @@ func defineComputedDefault(table, old *schema.Table, ordinal int) error {
 var castToArray = regexp.MustCompile(`(?i)\s+array\s*\)$`)
 
 // keepKey adds a declared key to the table. A unique one gets a hidden column for each prefix and expression, so that the shards
-// enforce it as any other. A plain one on an expression is left unbuilt, as are full-text and spatial keys: no query would use them.
+// enforce it as any other. A full-text key gets one for its terms. A spatial key, or a plain one on an expression, is left unbuilt:
+// no query would use it.
 func keepKey(table, old *schema.Table, index schema.Index) error {
 	if index.Primary && index.Invisible {
 		return schema.ErrInvisiblePrimaryKey.Errorf("A primary key index cannot be invisible")
@@ -143,8 +146,11 @@ func keepKey(table, old *schema.Table, index schema.Index) error {
 		}
 		held = append(held, ordinal)
 	}
+	if index.Kind == schema.FullText && fulltext.Fault(table, index) == "" {
+		holdTerms(table, index)
+	}
 	if index.Kind != "" || slices.Contains(held, -1) {
-		table.UnbuiltKeys = append(table.UnbuiltKeys, index)
+		table.OtherKeys = append(table.OtherKeys, index)
 		return nil
 	}
 	index.Columns = held
@@ -192,6 +198,16 @@ func holdPrefix(table *schema.Table, part schema.KeyPart) int {
 		t.Base = schema.VarBinary
 	}
 	return hiddenColumn(table, fmt.Sprintf("LEFT(%s, %d)", rewrite.MySQL.Identifier(column.Name), part.Prefix), t)
+}
+
+func holdTerms(table *schema.Table, key schema.Index) {
+	names := make([]string, len(key.Columns))
+	for i, ordinal := range key.Columns {
+		table.Columns[ordinal].Watched = true
+		names[i] = rewrite.MySQL.Identifier(table.Columns[ordinal].Name)
+	}
+	terms := hiddenColumn(table, functions.TermsFunction+"("+strings.Join(names, ", ")+")", functions.TermsType)
+	table.Columns[terms].TermsOf = key.Columns
 }
 
 // hiddenColumn finds or adds the column for an expression. Its name follows from that, so ALTER TABLE finds the same column again.

@@ -78,7 +78,7 @@ func readExpression(table, old *schema.Table, use expressionUse, name, sql strin
 			return false, use.subquery.Errorf("%s cannot contain a subquery.", owner)
 		case sqlparser.AggrFunc, *sqlparser.OverClause:
 			return false, schema.ErrInvalidGroupFunctionUse.Errorf("Invalid use of group function")
-		case *sqlparser.CurTimeFuncExpr:
+		case *sqlparser.CurTimeFuncExpr, *sqlparser.MatchExpr:
 			unstable = true
 		case *sqlparser.FuncExpr:
 			unstable = slices.Contains(unstableFunctions, node.Name.Lowered())

@@ -170,7 +170,7 @@ func isLeakproof(e algebra.Expr, fallible algebra.ColumnSet) bool {
 
 var (
 	infallibleFunctions = strings.Split("=,<>,<,<=,>,>=,<=>,in,between,and,or,not,xor,is null,is not null,"+
-		"is true,is not true,is false,is not false,case,if,coalesce,collate", ",")
+		"is true,is not true,is false,is not false,case,if,coalesce,collate,match", ",")
 	// These are infallible only on a date or a time.
 	infallibleOnDates = strings.Split("year,quarter,month,dayofmonth,dayofweek,weekday,hour,to date,to datetime,in zone", ",")
 )

@@ -2,7 +2,10 @@
 // Its rules keep the query's rows, and nearly always make it cheaper. This file lists them in order.
 package normalize
 
-import "kintsugi/algebra"
+import (
+	"kintsugi/algebra"
+	"kintsugi/schema"
+)
 
 // rule is one pass over a tree. Each has cases in testdata: where it must fire, and where it must not.
 type rule struct {
@@ -59,6 +62,10 @@ var treeRules = []rule{
 	// Random values, and expressions that fail, are left for then. An existence test is cut to the one row that decides it.
 	{"simplify", stateless(Simplify)},
 
+	// A search of a table gets the conditions by which its shards find the candidates in their indexes. Those hold for every row
+	// that the search finds. The search itself stays, unless they hold for no other.
+	{"use-text-indexes", (*normalizer).useTextIndexes},
+
 	// A grouping that is joined to a filtered table first drops the keys which that table lacks. Only whole groups go,
 	// and only those that would find no partner. The rule skips a side whose unmatched rows the join keeps.
 	{"narrow-groupings", (*normalizer).narrowGroupings},
@@ -85,6 +92,8 @@ type Options struct {
 	Costs Costs
 	// CountEachTime turns off check-subqueries-once, and MayNarrow turns on narrow-groupings.
 	CountEachTime, MayNarrow bool
+	// HasOwnWrites, where set, picks the tables that the query's transaction has changed. MySQL adds rows to a full-text index at the commit.
+	HasOwnWrites func(*schema.Table) bool
 	// Trace, where set, is called after each rule, whether or not it has changed the tree.
 	Trace func(rule string, before, after algebra.Rel)
 }

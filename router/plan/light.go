@@ -84,3 +84,8 @@ func indexed(r algebra.Rel, e algebra.Expr) bool {
 	}
 	return false
 }
+
+// Calls reports whether any stage of a plan calls the named function.
+func Calls(p *algebra.Plan, function string) bool {
+	return slices.ContainsFunc(p.Stages, func(stage *algebra.Stage) bool { return stage.Root != nil && algebra.Calls(stage.Root, function) })
+}

@@ -178,7 +178,7 @@ func (shape *profile) share(cond algebra.Expr) float64 {
 		return max(shape.of(call.Args[0]).nulls, 0.05)
 	case "is not null":
 		return max(1-shape.of(call.Args[0]).nulls, 0.05)
-	case "like":
+	case "like", functions.TextIndexFunction:
 		return 0.1
 	}
 	return guessedShare

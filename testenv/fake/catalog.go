@@ -53,11 +53,17 @@ const (
 	rangedPlacements = "  events: {hash: user_id, by: {month: at}}\n"
 )
 
+// This table has a full-text key.
+const (
+	searchedSchema     = "CREATE TABLE posts (id INT NOT NULL, title VARCHAR(80), body TEXT, PRIMARY KEY (id), FULLTEXT (title, body));\n"
+	searchedPlacements = "  posts: {hash: id}\n"
+)
+
 // tableRows has the sizes for which queries are planned.
 var tableRows = map[string]int64{
 	"customers": 50_000, "orders": 2_000_000, "order_lines": 8_000_000, "returns": 20_000, "products": 5000,
 	"regions": 30, "visits": 5_000_000, "coupons": 3000, "accounts": 60_000, "clicks": 900_000,
-	"tickets": 10_000, "replies": 40_000, "countries": 200, "events": 9_000_000,
+	"tickets": 10_000, "replies": 40_000, "countries": 200, "events": 9_000_000, "posts": 1_000_000,
 }
 
 // Catalog has the tables of a shop, on four shards: MySQL, PostgreSQL, an embedded one and MySQL again.
@@ -71,12 +77,12 @@ type Catalog struct {
 // NewCatalog makes a catalog whose tables have sizes, and no other statistics.
 func NewCatalog(t testing.TB) *Catalog {
 	t.Helper()
-	topology, err := config.Parse("topology.yaml", []byte(shards+Placements+adoptedPlacements+rangedPlacements), t.TempDir())
+	topology, err := config.Parse("topology.yaml", []byte(shards+Placements+adoptedPlacements+rangedPlacements+searchedPlacements), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	c := &Catalog{Tables: map[string]*schema.Table{}, layouts: map[string]*shardmap.Layout{}, topology: topology}
-	for line := range strings.Lines(Schema + adoptedSchema + rangedSchema) {
+	for line := range strings.Lines(Schema + adoptedSchema + rangedSchema + searchedSchema) {
 		if err := c.add(line, strings.Contains(adoptedSchema, line)); err != nil {
 			t.Fatalf("%s: %v", line, err)
 		}

@@ -1,0 +1,102 @@
+package router
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"kintsugi/algebra"
+	"kintsugi/algebra/aggregates"
+	"kintsugi/algebra/functions"
+	"kintsugi/backends"
+	"kintsugi/merge"
+	"kintsugi/router/plan"
+	"kintsugi/schema"
+	"kintsugi/txn"
+)
+
+// A full-text score depends on how many rows its table has. Counting them takes far longer than finding a rare word,
+// so the count is kept for as long as the table's versions stand.
+
+type rowCounts = lru.Cache[schema.Name, rowCount]
+
+type rowCount struct {
+	table    definition
+	versions txn.Versions
+	rows     int64
+}
+
+func newRowCounts() *rowCounts {
+	const mostTables = 1000
+	counts, _ := lru.New[schema.Name, rowCount](mostTables) // It fails only on a size below 1.
+	return counts
+}
+
+// learnRowCounts gives the binder the counts that a plan's scores need, and reports whether the query is to be planned again with them.
+// A client that holds anything may have a snapshot or changes of its own, so its plan counts for itself.
+func (s *statement) learnRowCounts(ctx context.Context, stages *algebra.Plan, options plan.Options) bool {
+	if s.RowCounts != nil || s.operation.Writes || !plan.Calls(stages, functions.RelevanceFunction) || clientOf(s.Session).Holds() {
+		return false
+	}
+	s.RowCounts = map[*schema.Table]int64{}
+	isFullText := func(key schema.Index) bool { return key.Kind == schema.FullText }
+	for _, table := range stages.Tables() {
+		if !slices.ContainsFunc(table.OtherKeys, isFullText) {
+			continue
+		}
+		if rows, known := s.rowCount(ctx, table, options); known {
+			s.RowCounts[table] = rows
+		}
+	}
+	return len(s.RowCounts) > 0
+}
+
+// rowCount reports false on any failure. The query's own plan then counts, and has its own ways around a fault.
+func (s *statement) rowCount(ctx context.Context, table *schema.Table, options plan.Options) (rows int64, known bool) {
+	name, tables := table.QualifiedName(), []*schema.Table{table}
+	current, usable := s.definitionOf(name)
+	if !usable || current.table != table {
+		return 0, false
+	}
+	reading, err := s.store.Read(ctx, tables)
+	if err != nil {
+		return 0, false
+	}
+	versions := reading.Versions(ctx, current.layout.Shards)
+	reading.Done()
+	if versions == "" {
+		return 0, false
+	}
+	if kept, found := s.rowCounts.Get(name); found && kept.versions == versions && kept.table.equal(current) {
+		return kept.rows, true
+	}
+	rows, err = s.countRows(ctx, current, options)
+	if err == nil && s.store.VersionsSuffice(ctx, tables, current.layout.Shards) {
+		s.rowCounts.Add(name, rowCount{current, versions, rows})
+	}
+	return rows, err == nil
+}
+
+// countRows reads the primaries, whose versions the count is kept under.
+func (s *statement) countRows(ctx context.Context, of definition, options plan.Options) (rows int64, err error) {
+	count := &algebra.Aggregate{
+		Input: &algebra.Scan{Table: of.table, Layout: of.layout},
+		Aggs:  []algebra.Agg{aggregates.New(aggregates.Count, aggregates.CountType)},
+	}
+	stages, err := plan.Build(ctx, count, count.Columns(), options)
+	if err != nil {
+		return 0, err
+	}
+	batches, err := s.readLatest(ctx, stages, merge.Settings{})
+	if err != nil {
+		return 0, err
+	}
+	defer batches.Close()
+	err = backends.Each(batches, func(batch arrow.RecordBatch) error {
+		rows = backends.Cell(batch.Column(0), 0, schema.KindInt).Int()
+		return nil
+	})
+	return rows, err
+}
