@@ -59,10 +59,30 @@ func Check(ctx context.Context, topology *config.Topology, cluster *backends.Clu
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	if err := checkNoneMoved(ctx, store, current); err != nil {
+		return nil, err
+	}
 	if err := store.RecordBreaches(ctx, current, c.verdicts); err != nil {
 		c.report(Error, "catalog", "the verdicts on the placements could not be stored, so a router that starts later will not know them: %v", err)
 	}
 	return c.findings, nil
+}
+
+// checkNoneMoved fails if a move has begun beside the check, which may then have taken its copies for misplaced rows.
+func checkNoneMoved(ctx context.Context, store *txn.Store, checked *catalog.Catalog) error {
+	if err := store.Refresh(ctx); err != nil {
+		return err
+	}
+	for name, now := range store.Catalog().All() {
+		then := checked.Lookup(name)
+		if then == nil || then.Entry == nil || now.Entry == nil || then.IsMoving() {
+			continue
+		}
+		if now.Entry.MovedFrom != then.Entry.MovedFrom && now.Entry.MovedFrom > 0 {
+			return txn.ErrChanged.Errorf("the rows of table %s began to move during the check; run it again", name)
+		}
+	}
+	return nil
 }
 
 // CheckAlone is Check where no router runs. It also reports what would keep one from starting.
@@ -89,9 +109,14 @@ func (c *checker) report(level Level, subject, format string, args ...any) {
 }
 
 func (c *checker) checkShards(ctx context.Context) {
-	c.listings = make([]map[schema.Name]*schema.Table, len(c.cluster.Shards))
-	for number, shard := range c.cluster.Shards {
-		tables, err := listTables(ctx, shard, c.topology.SchemasOn(c.topology.Shards[number])...)
+	c.listings = make([]map[schema.Name]*schema.Table, len(c.topology.Shards))
+	for number, listed := range c.topology.Shards {
+		if listed.Removed {
+			c.listings[number] = map[schema.Name]*schema.Table{}
+			continue
+		}
+		shard := c.cluster.Shards()[number]
+		tables, err := listTables(ctx, shard, c.topology.SchemasOn(listed)...)
 		if err != nil {
 			c.report(Error, "shard "+shard.Name, "%v", err)
 			continue
@@ -108,7 +133,7 @@ func (c *checker) checkShards(ctx context.Context) {
 func (c *checker) down(shards []int) (names []string) {
 	for _, number := range shards {
 		if c.listings[number] == nil {
-			names = append(names, c.cluster.Shards[number].Name)
+			names = append(names, c.cluster.Shards()[number].Name)
 		}
 	}
 	return names
@@ -146,6 +171,10 @@ func (c *checker) checkTables(ctx context.Context, current *catalog.Catalog) {
 		t := placed{table, layout.Stated()}
 		if caveat := current.Lookup(table.QualifiedName()).Caveat; caveat != "" {
 			c.report(Warning, t.subject(), "%s", caveat)
+		}
+		if current.Lookup(table.QualifiedName()).IsMoving() {
+			c.report(Warning, t.subject(), "it is not checked while its rows move between shards; see kintsugi reshard --status")
+			continue
 		}
 		if c.writable(table) {
 			for _, shard := range append([]int{0}, t.Shards...) {

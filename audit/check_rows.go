@@ -58,7 +58,7 @@ func (c *checker) checkOtherShards(ctx context.Context, t placed) (found bool, e
 	}
 	var others []string
 	for _, number := range c.topology.Numbers(c.topology.SearchedShards(t.Database)) {
-		shard := c.cluster.Shards[number]
+		shard := c.cluster.Shards()[number]
 		stored := schema.Qualify(c.topology.Shards[number].SchemaNamed(t.Schema), shard.Dialect().StoredName(t.Table))
 		if slices.Contains(t.Shards, number) || c.listings[number][stored] == nil {
 			continue

@@ -23,7 +23,7 @@ func (c *checker) checkStructure(ctx context.Context, t placed) (readable bool) 
 		if c.listings[number] == nil {
 			continue
 		}
-		shard := c.cluster.Shards[number]
+		shard := c.cluster.Shards()[number]
 		drift := driftOf(shard.Dialect(), t.Table, c.listings[number])
 		for _, difference := range drift {
 			c.report(Error, t.subject(), "on shard %s, %s; undo that change, or restore the table", shard.Name, difference)
@@ -133,7 +133,7 @@ func (c *checker) checkMayWrite(ctx context.Context, shard backends.Shard, conn 
 // checkMayCreate finds the shards on which Kintsugi could make neither a user's tables nor its own.
 // Each shard that should be able to has the level of that finding.
 func (c *checker) checkMayCreate(ctx context.Context, levels map[int]Level) {
-	for number, shard := range c.cluster.Shards {
+	for number, shard := range c.cluster.Shards() {
 		level, needed := levels[number]
 		if !needed || c.listings[number] == nil {
 			continue

@@ -36,7 +36,7 @@ func (c *checker) checkTimeRanges(ctx context.Context, store *txn.Store) {
 }
 
 func (c *checker) checkRangesOn(subject string, state txn.RangeState) {
-	shard := c.cluster.Shards[state.Shard].Name
+	shard := c.cluster.Shards()[state.Shard].Name
 	if state.Overdue {
 		c.report(Warning, subject, "on shard %s, it has rows or ranges past its retention; %s", shard, rangesRemedy)
 	}

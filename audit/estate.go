@@ -42,8 +42,8 @@ func (e *estate) read(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, closeCluster()) }()
 	e.cluster, e.notes, e.groups = cluster, map[string]string{}, map[string]bool{}
-	listings := make([][]*schema.Table, len(cluster.Shards))
-	for number, shard := range cluster.Shards {
+	listings := make([][]*schema.Table, len(cluster.Shards()))
+	for number, shard := range cluster.Shards() {
 		if listings[number], err = listTables(ctx, shard, ""); err != nil {
 			return err
 		}
@@ -151,7 +151,7 @@ func (e *estate) addSchemas(ctx context.Context) error {
 
 // otherSchemas finds none behind a URL that has chosen its own.
 func (e *estate) otherSchemas(ctx context.Context, number int) (names []string, err error) {
-	shard := e.cluster.Shards[number]
+	shard := e.cluster.Shards()[number]
 	address, _ := url.Parse(e.topology.Shards[number].URL) // The topology has checked it.
 	query := shard.Dialect().Queries.OtherSchemas
 	if query == "" || strings.Contains(address.RawQuery, "search_path") {

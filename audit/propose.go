@@ -150,7 +150,7 @@ func (p *proposer) discover(ctx context.Context) (spread []*schema.Table, err er
 		case t.Kind() == catalog.Own:
 			p.byTable[name] = &Proposal{Table: name, Reason: "Kintsugi made it, and its catalog has the placement."}
 		case len(shards) == 1:
-			trial[name] = shardmap.Placement{Spread: shardmap.Pinned, Shard: p.cluster.Shards[shards[0]].Name}
+			trial[name] = shardmap.Placement{Spread: shardmap.Pinned, Shard: p.cluster.Shards()[shards[0]].Name}
 		case len(shards) > 1:
 			// Where every table is replicated, no view is refused for its definition.
 			trial[name] = shardmap.Placement{Spread: shardmap.Replicated, Shards: algebra.Pick(p.topology.ShardNames(), shards)}
@@ -185,13 +185,13 @@ func (p *proposer) discover(ctx context.Context) (spread []*schema.Table, err er
 func (p *proposer) list(ctx context.Context, current *catalog.Catalog) (listing []stored, err error) {
 	for _, number := range p.topology.Numbers(p.database.Shards) {
 		for _, name := range p.schemasOn(number) {
-			tables, err := listTables(ctx, p.cluster.Shards[number], name)
+			tables, err := listTables(ctx, p.cluster.Shards()[number], name)
 			if err != nil {
 				return nil, err
 			}
 			if len(tables) == 0 && p.families[number] != nil {
 				return nil, fmt.Errorf("shard %s: database %s has no table that the account may read; grant SELECT on it",
-					p.cluster.Shards[number].Name, name)
+					p.cluster.Shards()[number].Name, name)
 			}
 			for _, table := range tables {
 				if !isReserved(table) && current.ID(schema.Qualify(p.database.Name, table.Name)) == "" {

@@ -145,7 +145,7 @@ func (p *proposer) weighParts(ctx context.Context, table *schema.Table, fault er
 // patternsOf spells a set of parts, each with its shard. It joins runs of numbers, in the tables' names or else in the databases'.
 func (p *proposer) patternsOf(set []stored) []string {
 	names := algebra.Map(set, func(t stored) string {
-		part := schema.Part{Shard: p.cluster.Shards[t.shard].Name, Name: t.Name}
+		part := schema.Part{Shard: p.cluster.Shards()[t.shard].Name, Name: t.Name}
 		if t.Schema != p.database.Schema {
 			part.Schema = t.Schema
 		}

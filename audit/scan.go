@@ -29,7 +29,7 @@ type site struct {
 
 // sitesOf lists a table's sites on some shards, in their order. A split table's are its parts, in theirs.
 func sitesOf(cluster *backends.Cluster, table *schema.Table, shards []int) (sites []site) {
-	names := algebra.Map(cluster.Shards, func(shard backends.Shard) string { return shard.Name })
+	names := algebra.Map(cluster.Shards(), func(shard backends.Shard) string { return shard.Name })
 	for _, part := range table.Parts {
 		sites = append(sites, site{shardmap.NumberOf(part.Shard, names), table.OfPart(part), part.Position, part.Shard, part.String()})
 	}
@@ -53,7 +53,7 @@ func scan(ctx context.Context, cluster *backends.Cluster, sites []site, ordinals
 	ctx = backends.Borrowing(ctx)
 	conns := map[int]backends.Conn{}
 	for _, shard := range slices.Compact(slices.Sorted(slices.Values(algebra.Map(sites, func(s site) int { return s.shard })))) {
-		conn, err := cluster.Shards[shard].Connect(ctx)
+		conn, err := cluster.Shards()[shard].Connect(ctx)
 		if err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ package backends
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -151,50 +150,4 @@ type ReplicaStatus struct {
 	// LeftOut is why it may not serve, if that is so.
 	LeftOut error
 	Usage
-}
-
-// Gate is a lock that counts its writers.
-type Gate struct {
-	sync.RWMutex
-	writes uint64
-}
-
-// Lock takes the gate alone.
-func (g *Gate) Lock() {
-	g.RWMutex.Lock()
-	g.writes++
-}
-
-// Writes says how often the gate was taken alone. The caller holds it.
-func (g *Gate) Writes() uint64 { return g.writes }
-
-// Cluster is every shard, in the topology's order, and the router's engine.
-type Cluster struct {
-	Shards   []Shard
-	Combiner Combiner
-	// Gate keeps a reader from seeing half of a write. A statement holds it shared while it opens
-	// its snapshots; a write to several shards holds it alone while it commits. Both take their
-	// connections first, in ascending order of shard, so that neither waits for a pool inside it.
-	Gate   Gate
-	Budget Budget
-	// Background counts the work that a statement left to end by itself. Closing waits for it.
-	Background sync.WaitGroup
-}
-
-// Files gives the File of each shard.
-func (c *Cluster) Files() []string {
-	files := make([]string, len(c.Shards))
-	for i, shard := range c.Shards {
-		files[i] = shard.File
-	}
-	return files
-}
-
-// Dialects gives the dialect of each shard, as far as it is known now.
-func (c *Cluster) Dialects() []*rewrite.Dialect {
-	dialects := make([]*rewrite.Dialect, len(c.Shards))
-	for i, shard := range c.Shards {
-		dialects[i] = shard.Dialect()
-	}
-	return dialects
 }

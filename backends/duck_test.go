@@ -178,7 +178,7 @@ func TestClusterNamesItsShards(t *testing.T) {
 	cluster, closeAll, err := connect.Open(t.Context(), topology)
 	must(t, err)
 	t.Cleanup(func() { must(t, closeAll()) })
-	for i, member := range cluster.Shards {
+	for i, member := range cluster.Shards() {
 		s := shard{t: t, backend: member}.another()
 		_, err := s.query("SELECT 1 FROM missing", bigint)
 		wantError(t, err, 1146, fmt.Sprint("shard s", i+1))

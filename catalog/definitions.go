@@ -3,6 +3,8 @@ package catalog
 import (
 	"crypto/rand"
 	"maps"
+	"reflect"
+	"slices"
 	"strings"
 
 	"kintsugi/schema"
@@ -48,9 +50,12 @@ type Entry struct {
 	View     *schema.View  `json:"view,omitempty"`
 	Table    *schema.Table `json:"table,omitempty"`
 
-	// Placement names its shards. PlacedAt is the epoch since which the table of this name has lain so.
+	// Placement names its shards. PlacedAt is the epoch since which the table of this name has lain so, in one phase of a move.
 	Placement shardmap.Placement `json:"placement,omitzero"`
 	PlacedAt  int64              `json:"placed_at,omitempty"`
+	// Move is set while its rows move. Since the epoch MovedFrom, unless that is 0, only one move has changed the table.
+	Move      *Move `json:"move,omitempty"`
+	MovedFrom int64 `json:"moved_from,omitempty"`
 	// Storage keys the table's statistics and counters. It is new whenever the rows are copied to a new table on the shards.
 	Storage string `json:"storage,omitempty"`
 	// FirstID is where AUTO_INCREMENT starts.
@@ -85,6 +90,17 @@ func (e *Entry) Name() schema.Name {
 	return e.Table.QualifiedName()
 }
 
+// Holders names the shards that hold an own table, or that its move involves. It is empty for any other entry.
+func (e *Entry) Holders() []string {
+	if e.Kind != Own {
+		return nil
+	}
+	if e.Move != nil {
+		return slices.Concat(e.Placement.ShardList(), e.Move.Other.ShardList())
+	}
+	return e.Placement.ShardList()
+}
+
 // Redefine gives the entry a copy of a table, whose epoch the next Edit sets, and chooses the table's name on the shards.
 // The table gets the time ranges of the entry's placement.
 //
@@ -92,8 +108,9 @@ func (e *Entry) Name() schema.Name {
 // So a new database needs no new privilege on a shard, and meets no name that an application uses.
 func (e *Entry) Redefine(table *schema.Table) {
 	own := *table
-	own.Stats, own.Rows, own.Epoch = nil, 0, 0
+	own.Stats, own.Rows, own.Epoch, own.Moving = nil, 0, 0, nil
 	own.TimeRanges = e.Placement.By
+	e.Move, e.MovedFrom = nil, 0
 	switch {
 	case own.Database == "":
 		own.Physical = ""
@@ -133,7 +150,8 @@ func (e *Entry) at(version int64, replaced *Entry) *Entry {
 		dated.Table = &table
 	}
 	dated.PlacedAt = version
-	if replaced != nil && replaced.Kind == Own && replaced.Placement.PlacesLike(e.Placement) {
+	if replaced != nil && replaced.Kind == Own && replaced.Placement.PlacesLike(e.Placement) &&
+		reflect.DeepEqual(replaced.Table.Moving, e.Table.Moving) {
 		dated.PlacedAt = replaced.PlacedAt
 	}
 	return &dated

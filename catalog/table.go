@@ -22,8 +22,10 @@ type Table struct {
 	Entry *Entry
 	// Fault bars every use of the table, and Doubt only reads.
 	Fault, Doubt error
-	// Caveat is what a check warns of, where an adopted table is served otherwise than the topology says.
+	// Caveat is what a check warns of, where a table is served otherwise than the topology says.
 	Caveat string
+	// Misplaced says that it is for a reshard to make the two agree.
+	Misplaced bool
 }
 
 // inFilesError is the Fault of a table in files. Only a query knows how to read those.

@@ -32,6 +32,10 @@ func (t *Topology) readDatabases(top map[string]*node) (err error) {
 		}
 		t.Databases = append(t.Databases, database)
 	}
+	if authority := t.WarehouseShards()[0]; t.Drains(authority) {
+		return top["shards"].items[t.shardNamed(authority)].Errorf("shard %s holds the catalog, so it cannot be drained yet; "+
+			"list the shards that stay as warehouse: [...], and restart all routers", authority)
+	}
 	// A table's shards depend on those of all databases, so the tables come last.
 	t.Tables = map[schema.Name]shardmap.Placement{}
 	if err := t.readTables("", tables[""]); err != nil {

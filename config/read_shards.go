@@ -45,7 +45,7 @@ func (t *Topology) readShards(n, root *node) error {
 
 // readShard also returns what tells the shard's database from any other.
 func readShard(n *node) (shard Shard, database string, err error) {
-	fields, err := n.fields("a shard", "name", "url", "replicas")
+	fields, err := n.fields("a shard", "name", "url", "replicas", "drain")
 	if err != nil {
 		return shard, "", err
 	}
@@ -68,6 +68,9 @@ func readShard(n *node) (shard Shard, database string, err error) {
 		return shard, "", err
 	}
 	shard.URL, shard.Engine = primary.url, primary.engine
+	if shard.Drain, err = fields["drain"].flag(what + ": drain"); err != nil {
+		return shard, "", err
+	}
 	shard.Replicas, err = readReplicas(what, fields["replicas"], shard.Engine)
 	return shard, primary.database, err
 }

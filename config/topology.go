@@ -27,6 +27,8 @@ const maxFileSize = 1 << 20
 
 // Topology is a checked topology file, with its defaults filled in.
 type Topology struct {
+	// Path is the file that it was loaded from, if any.
+	Path string
 	// Listen and HTTP are host:port. Port 0 asks for a free one.
 	Listen, HTTP string
 	DataDir      string
@@ -63,6 +65,10 @@ type Shard struct {
 	Name, URL string
 	Engine    schema.Engine
 	Replicas  []string
+	// Drain says that the shard gets no new table, and that a reshard empties it.
+	Drain bool
+	// Removed marks a shard that the file no longer lists. It keeps its number until the router stops.
+	Removed bool
 }
 
 // Embedded reports whether the shard is a file of the router's own engine.
@@ -83,7 +89,11 @@ func Load(path string) (*Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text, dir)
+	t, err := Parse(path, text, dir)
+	if err == nil {
+		t.Path = path
+	}
+	return t, err
 }
 
 // Parse reads a topology. The name is for messages, and a relative data_dir starts from dir.
@@ -114,16 +124,22 @@ func (t *Topology) Listed(table schema.Name) (shardmap.Placement, bool) {
 // Fingerprint differs between two topologies that place rows differently, or on other databases. No password goes into it.
 func (t *Topology) Fingerprint() string {
 	hash := sha256.New()
-	for _, shard := range t.Shards {
-		address := t.DataDir
-		if u, err := url.Parse(shard.URL); err == nil && shard.Engine != schema.DuckDB {
-			address = fmt.Sprint(u.Scheme, " ", u.User.Username(), "@", u.Host, u.Path, " ", u.Query()["search_path"], u.Query()["host"])
-		}
-		_, _ = fmt.Fprintf(hash, "%q %q\n", shard.Name, address)
+	for _, name := range t.ShardsInFile() {
+		shard := t.Shards[t.shardNamed(name)]
+		_, _ = fmt.Fprintf(hash, "%q %q %t\n", shard.Name, t.addressOf(shard), shard.Drain)
 	}
-	_, _ = fmt.Fprintf(hash, "%q %q %q\n", t.fileOrder, t.Warehouse, t.Databases)
+	_, _ = fmt.Fprintf(hash, "%q %q\n", t.Warehouse, t.Databases)
 	_ = json.NewEncoder(hash).Encode(t.Tables) // Placements always encode.
 	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// addressOf tells a shard's database and account from any other, without the password.
+func (t *Topology) addressOf(shard Shard) string {
+	u, err := url.Parse(shard.URL)
+	if err != nil || shard.Embedded() {
+		return t.DataDir
+	}
+	return fmt.Sprint(u.Scheme, " ", u.User.Username(), "@", u.Host, u.Path, " ", u.Query()["search_path"], u.Query()["host"])
 }
 
 func (t *Topology) shardNamed(name string) int {

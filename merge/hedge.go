@@ -113,7 +113,7 @@ func (p *progress) awaitsReplicated(cluster *backends.Cluster, plan *algebra.Pla
 	defer p.mu.Unlock()
 	return slices.ContainsFunc(plan.Stages, func(stage *algebra.Stage) bool {
 		return slices.ContainsFunc(stage.Shards, func(shard int) bool {
-			conn, replicas := p.conns[shard], cluster.Shards[shard].Replicas
+			conn, replicas := p.conns[shard], cluster.Shards()[shard].Replicas
 			awaited := p.conns == nil || conn != nil && !conn.replica && len(conn.inUse) > 0
 			return awaited && replicas != nil && replicas.Usable()
 		})

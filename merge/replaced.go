@@ -25,7 +25,7 @@ func (r *run) checkSnapshot(ctx context.Context, shard int, stage *algebra.Stage
 	var adopted []*schema.Table
 	for _, table := range alone.Tables() {
 		if table.Adopted {
-			adopted = append(adopted, table.StoredOn(r.cluster.Shards[shard].Name)...)
+			adopted = append(adopted, table.StoredOn(r.cluster.Shards()[shard].Name)...)
 		}
 	}
 	if len(adopted) == 0 {

@@ -123,7 +123,7 @@ func (s *retryState) recordLoss(lost *shardLost) (pause time.Duration, givenUp b
 
 // connectShard connects to a shard, or to a replica if the shard is down. After every second lost connection it tries a replica first.
 func (r *run) connectShard(ctx context.Context, number int) (_ *shardConn, err error) {
-	shard := r.cluster.Shards[number]
+	shard := r.cluster.Shards()[number]
 	conn := newShardConn()
 	mayUseReplica, losses := r.Replicas && shard.Replicas != nil, r.retry.losses[number]
 	if mayUseReplica && (r.retry.hedge || losses > 0 && losses%2 == 0) {
@@ -184,7 +184,7 @@ func (r *run) reopenSnapshot(ctx context.Context, shard int) bool {
 		return false
 	}
 	one, other, err := r.snapshots.disagreement(ctx, r.Witness)
-	if err != nil || one != other {
+	if err != nil || one != other || r.snapshots.confirm(ctx, r.Witness) != nil {
 		return false
 	}
 	for _, stage := range stale {

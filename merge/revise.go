@@ -69,7 +69,7 @@ func (r *run) revise(ctx context.Context, why string) error {
 
 // shardsWithoutSnapshot includes the shard of a lone query, on which a second one would see another moment.
 func (r *run) shardsWithoutSnapshot() (shards []int) {
-	for shard := range r.cluster.Shards {
+	for shard := range r.cluster.Shards() {
 		if r.snapshots.conns[shard] == nil || r.Snapshots == nil && !r.snapshots.begun {
 			shards = append(shards, shard)
 		}

@@ -38,7 +38,7 @@ func (r *run) newSender(ctx context.Context, from, to *algebra.Stage) (_ *sender
 	if err != nil {
 		return nil, err
 	}
-	s.counts = make([]int64, len(r.cluster.Shards))
+	s.counts = make([]int64, len(r.cluster.Shards()))
 	shardOf := s.route.newPass()
 	return s, s.eachValue(ctx, s.route.column, func(key schema.Value) error {
 		shard, err := shardOf(key)

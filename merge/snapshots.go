@@ -97,7 +97,7 @@ func markLost(shard int, err error) error {
 func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness, down func(shard int) error) (*Snapshots, error) {
 	s := &Snapshots{conns: map[int]*shardConn{}, missing: map[int]error{}}
 	borrowing := backends.Borrowing(backends.ForHeldSnapshot(ctx))
-	for number, shard := range cluster.Shards {
+	for number, shard := range cluster.Shards() {
 		conn, err := newShardConn(), down(number)
 		if !schema.HasCode(err, schema.ErrShardDown) {
 			conn.Conn, err = shard.Connect(borrowing)
@@ -229,6 +229,7 @@ func (r *run) connect(ctx context.Context) (*Snapshots, error) {
 		return s, nil
 	}
 	if err := s.beginConsistent(ctx, r.cluster, access, r.Witness); err != nil {
+		r.outdated = schema.HasCode(err, schema.ErrTableChanged)
 		return s, err
 	}
 	for shard, conn := range s.conns {

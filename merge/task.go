@@ -75,7 +75,7 @@ func (r *run) fragmentFor(stage *algebra.Stage, shard int, dialect *rewrite.Dial
 	fragment, err := dialect.OnShard(stage.Root, stage.TypedJSON)
 	if err != nil {
 		return fragment, schema.ErrUnknown.Errorf("the query was planned for another version of shard %s's server, and %v; "+
-			"try again, and keep no replica on an older version than its primary", r.cluster.Shards[shard].Name, err)
+			"try again, and keep no replica on an older version than its primary", r.cluster.Shards()[shard].Name, err)
 	}
 	return fragment, nil
 }
@@ -83,7 +83,7 @@ func (r *run) fragmentFor(stage *algebra.Stage, shard int, dialect *rewrite.Dial
 // stageOn fills in a shard's name and keys, and leaves the stage to be printed again.
 func (r *run) stageOn(shard int, stage *algebra.Stage) *algebra.Stage {
 	own := *stage
-	own.Root = algebra.OnShard(withKeysOn(shard, stage.Root), r.cluster.Shards[shard].Name)
+	own.Root = algebra.OnShard(withKeysOn(shard, stage.Root), r.cluster.Shards()[shard].Name)
 	own.Fragments = nil
 	return &own
 }

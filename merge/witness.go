@@ -16,7 +16,10 @@ type Witness interface {
 	// SharedCommits gives, for each other shard, a checksum of the commits that a snapshot has in common with it. It may be nil.
 	SharedCommits(ctx context.Context, shard int, snapshot backends.Conn) ([]uint64, error)
 	// Confirm fails if tables may have been replaced on some shards while a query was beginning to read them.
-	Confirm(ctx context.Context, tables []*schema.Table, shards []int) error
+	// InSnapshots says that it reads snapshots which have been confirmed.
+	Confirm(ctx context.Context, tables []*schema.Table, shards []int, inSnapshots bool) error
+	// ConfirmSnapshots fails if rows may have moved between shards before the snapshots were opened.
+	ConfirmSnapshots(ctx context.Context, primaries []int, standIns map[int]backends.Conn) error
 }
 
 // ErrTorn is the code of a query whose snapshots kept showing half of a commit.
@@ -34,13 +37,15 @@ func (s *Snapshots) beginConsistent(ctx context.Context, cluster *backends.Clust
 		}
 		one, other, err := s.disagreement(ctx, witness)
 		if err == nil && one == other {
-			return nil
+			if err = s.confirm(ctx, witness); err == nil {
+				return nil
+			}
 		}
 		if err == nil && time.Since(began) > tornTimeout {
 			err = ErrTorn.Errorf("shards %s and %s disagree on a commit to a table that this query reads; run it again. "+
 				"If this lasts, one of them has lost commits: "+
 				"restore it, or accept both as they are by CALL kintsugi_settle('table', 'discard')",
-				cluster.Shards[one].Name, cluster.Shards[other].Name)
+				cluster.Shards()[one].Name, cluster.Shards()[other].Name)
 		}
 		if err != nil {
 			s.Release()
@@ -52,6 +57,22 @@ func (s *Snapshots) beginConsistent(ctx context.Context, cluster *backends.Clust
 		// A commit takes about as long as a few attempts, and a recovery far longer.
 		time.Sleep(min(time.Since(began)/8, 50*time.Millisecond))
 	}
+}
+
+func (s *Snapshots) confirm(ctx context.Context, witness Witness) error {
+	if witness == nil {
+		return nil
+	}
+	var primaries []int
+	standIns := map[int]backends.Conn{}
+	for shard, conn := range s.conns {
+		if conn.replica {
+			standIns[shard] = conn.Conn
+		} else {
+			primaries = append(primaries, shard)
+		}
+	}
+	return witness.ConfirmSnapshots(ctx, primaries, standIns)
 }
 
 // disagreement finds two shards of which only one shows some commit. They are the same if there are none.
@@ -71,7 +92,7 @@ func (s *Snapshots) disagreement(ctx context.Context, witness Witness) (one, oth
 	}
 	for one, a := range s.conns {
 		for other, b := range s.conns {
-			if a.sharedCommits != nil && a.sharedCommits[other] != b.sharedCommits[one] {
+			if a.sharedCommits != nil && b.sharedCommits != nil && a.sharedCommits[other] != b.sharedCommits[one] {
 				return min(one, other), max(one, other), nil
 			}
 		}
@@ -92,5 +113,5 @@ func (r *run) confirm(ctx context.Context) error {
 			}
 		}
 	}
-	return r.Witness.Confirm(ctx, r.plan.Tables(), shards)
+	return r.Witness.Confirm(ctx, r.plan.Tables(), shards, r.snapshots.begun)
 }

@@ -125,7 +125,7 @@ func (c *Conn) PutCatalog(ctx context.Context, d *catalog.Definitions) error {
 		return err
 	}
 	if len(held) > 0 {
-		if err := c.Exec(ctx, "DELETE FROM "+c.rowsOf(kindEntry, slices.Sorted(maps.Keys(held)))); err != nil {
+		if err := c.removeAll(ctx, kindEntry, slices.Sorted(maps.Keys(held))); err != nil {
 			return err
 		}
 	}

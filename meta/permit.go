@@ -26,7 +26,7 @@ func (c *Conn) WithdrawPermits(ctx context.Context, tables []schema.Name) error 
 	}
 	for {
 		// The connection may be set to wait only briefly.
-		err := c.Exec(ctx, "DELETE FROM "+c.rowsOf(kindPermit, names))
+		err := c.removeAll(ctx, kindPermit, names)
 		if c.InTransaction || ctx.Err() != nil || !schema.HasCode(err, schema.ErrLockTimeout) {
 			return err
 		}

@@ -39,6 +39,8 @@ type Record struct {
 
 	// Notice tells other routers' readers that the tables which it defines are about to be replaced.
 	Notice bool `json:"notice,omitempty"`
+	// Moves tells them that those tables enter another phase of a move, if the write is decided.
+	Moves bool `json:"moves,omitempty"`
 	// Marked says that its writer shows by a lock that it lives.
 	Marked bool `json:"marked,omitempty"`
 	// Versions lists the tables for which the commit is counted as shared, and Changed those of which it fills a slot on this shard.
@@ -78,16 +80,20 @@ func (r *Record) renumber(holder *Shard) error {
 	if name := r.Names[r.Place]; !strings.EqualFold(name, holder.Name) {
 		return holder.Swapped(name)
 	}
-	shards := make([]int, len(r.Shards))
+	topology, shards := holder.Topology(), make([]int, len(r.Shards))
 	for i, number := range r.Shards {
-		shards[i] = shardmap.NumberOf(r.Names[number], holder.Topology)
+		shards[i] = shardmap.NumberOf(r.Names[number], topology)
+		if shards[i] < 0 {
+			return fmt.Errorf("a write is under way on shard %s, which this router's topology lacks; "+
+				"add that shard, and send the router SIGHUP or start it again", r.Names[number])
+		}
 	}
-	if slices.Contains(shards, -1) || !slices.IsSorted(shards) {
+	if !slices.IsSorted(shards) {
 		return fmt.Errorf("the topology lists the shards %s, and a write is under way on %s; "+
 			"start a router once with the topology as it was, which finishes that write",
-			strings.Join(holder.Topology, ", "), strings.Join(r.Names, ", "))
+			strings.Join(topology, ", "), strings.Join(r.Names, ", "))
 	}
-	r.Names, r.Place, r.Shards = holder.Topology, holder.Number, shards
+	r.Names, r.Place, r.Shards = topology, holder.Number, shards
 	return nil
 }
 

@@ -90,8 +90,16 @@ func (c *Conn) rowOf(kind, name string) string {
 
 // rowsOf follows FROM, and ends in a condition.
 func (c *Conn) rowsOf(kind string, names []string) string {
-	return c.identifier(TableName) + " WHERE kind = " + c.quote(kind) + " AND name IN (" +
-		strings.Join(algebra.Map(names, c.quote), ", ") + ")"
+	return c.identifier(TableName) + " WHERE " + c.named(kind, names)
+}
+
+func (c *Conn) named(kind string, names []string) string {
+	return "kind = " + c.quote(kind) + " AND name IN (" + strings.Join(algebra.Map(names, c.quote), ", ") + ")"
+}
+
+// removeAll goes by the key. MySQL would scan so small a table, and wait for the permits of every open transaction.
+func (c *Conn) removeAll(ctx context.Context, kind string, names []string) error {
+	return c.Exec(ctx, c.Shard.Dialect().DeleteByKey(&schema.Table{Name: TableName, Adopted: true}, c.named(kind, names)))
 }
 
 // get reads a row of the meta table into body. The version is 0 where there is no such row.

@@ -36,7 +36,7 @@ func (sh *Shard) WithConn(ctx context.Context, work func(*Conn) error) error {
 type Shard struct {
 	backends.Shard
 	// Topology names all of the router's shards, and Number is this one's position there.
-	Topology []string
+	Topology func() []string
 	Number   int
 
 	hasMeta atomic.Bool

@@ -104,12 +104,11 @@ func (c *Conn) TableVersions(ctx context.Context, keys []string) (sum uint64, er
 
 // RemoveVersions forgets the counts and slots of a table.
 func (c *Conn) RemoveVersions(ctx context.Context, key string) error {
-	counts := c.rowsOf(kindVersion, versionNames([]string{key}, c.Shard.Topology))
-	slots := make([]string, Slots)
-	for slot := range slots {
-		slots[slot] = slotName(key, slot)
+	names := versionNames([]string{key}, c.Shard.Topology())
+	for slot := range Slots {
+		names = append(names, slotName(key, slot))
 	}
-	return c.Exec(ctx, "DELETE FROM "+counts, "DELETE FROM "+c.rowsOf(kindVersion, slots))
+	return c.removeAll(ctx, kindVersion, names)
 }
 
 func versionNames(keys, shards []string) (names []string) {
@@ -123,11 +122,12 @@ var versionSeed = maphash.MakeSeed()
 
 // SharedCommits gives, for each shard of the topology, a checksum of the commits to some tables that this shard has shared with it.
 func (c *Conn) SharedCommits(ctx context.Context, keys map[string]bool) ([]uint64, error) {
-	sums := make([]uint64, len(c.Shard.Topology))
+	topology := c.Shard.Topology()
+	sums := make([]uint64, len(topology))
 	if found, err := c.HasMeta(ctx); !found {
 		return sums, err
 	}
-	names := versionNames(slices.Sorted(maps.Keys(keys)), c.Shard.Topology)
+	names := versionNames(slices.Sorted(maps.Keys(keys)), topology)
 	const mostNamed = 2000
 	where := c.identifier(TableName) + " WHERE kind = '" + kindVersion + "'"
 	if len(names) <= mostNamed {
@@ -136,7 +136,7 @@ func (c *Conn) SharedCommits(ctx context.Context, keys map[string]bool) ([]uint6
 	rows, err := c.Query(ctx, "SELECT name, version FROM "+where, TextType, NumberType)
 	for _, row := range rows {
 		name, key, _ := strings.Cut(row[0].Text(), " ")
-		if other := shardmap.NumberOf(name, c.Shard.Topology); other >= 0 && keys[key] {
+		if other := shardmap.NumberOf(name, topology); other >= 0 && keys[key] {
 			sums[other] += maphash.String(versionSeed, key) * row[1].Uint()
 		}
 	}

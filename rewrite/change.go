@@ -12,15 +12,10 @@ import (
 
 // SelectStored reads all of a table's columns, as they are stored.
 func (d *Dialect) SelectStored(t *schema.Table) string {
-	columns := make([]int, len(t.Columns))
-	for ordinal := range columns {
-		columns[ordinal] = ordinal
-	}
-	return "SELECT " + d.columnsFrom(t, columns)
+	return "SELECT " + d.selectList(t, t.Ordinals()) + " FROM " + d.OwnRows(t)
 }
 
-// columnsFrom is a select list and its FROM clause.
-func (d *Dialect) columnsFrom(t *schema.Table, columns []int) string {
+func (d *Dialect) selectList(t *schema.Table, columns []int) string {
 	items := make([]string, len(columns))
 	for i, ordinal := range columns {
 		items[i] = d.StoredColumn(t, ordinal, "").Value
@@ -28,7 +23,7 @@ func (d *Dialect) columnsFrom(t *schema.Table, columns []int) string {
 			items[i] = p.output(items[i], t.Columns[ordinal].Type)
 		}
 	}
-	return strings.Join(items, ", ") + " FROM " + d.StoredTable(t)
+	return strings.Join(items, ", ")
 }
 
 // MatchKeys is the condition that a row has one of the keys, in a form that an index serves.
@@ -48,20 +43,13 @@ func (d *Dialect) MatchKeys(t *schema.Table, columns []int, keys [][]schema.Valu
 	// lists has, for each column, its values in the keys that a row of the engine can have.
 	lists, types := make([][]string, len(columns)), make([]schema.Type, len(columns))
 	for i, ordinal := range columns {
-		if types[i] = t.Columns[ordinal].Type; d.weighted(t, ordinal) {
-			types[i] = schema.Type{Base: schema.LongBlob}
-		}
-		types[i].Collation = schema.DefaultCollation // The column's own collation decides.
+		types[i] = d.indexedType(t, ordinal)
 	}
 	parts := make([]string, len(columns))
 	for _, key := range keys {
 		held := !slices.ContainsFunc(key, schema.Value.IsNull)
 		for i := 0; held && i < len(key); i++ {
-			v := key[i]
-			if d.weighted(t, columns[i]) {
-				v = schema.BytesValue(string(t.Columns[columns[i]].Type.Collation.AppendWeight(nil, v.Text())))
-			}
-			parts[i], held = d.listItem(v, types[i])
+			parts[i], held = d.listItem(d.asIndexed(t, columns[i], key[i]), types[i])
 		}
 		for i := 0; held && i < len(key); i++ {
 			lists[i] = append(lists[i], parts[i])
@@ -71,6 +59,24 @@ func (d *Dialect) MatchKeys(t *schema.Table, columns []int, keys [][]schema.Valu
 		return "FALSE"
 	}
 	return d.boundDates("("+strings.Join(names, ", ")+") IN ("+d.keyRows(lists, types)+")", t, columns, keys)
+}
+
+// indexedType is the type of a literal that is compared with what an index holds for a column.
+func (d *Dialect) indexedType(t *schema.Table, ordinal int) schema.Type {
+	typ := t.Columns[ordinal].Type
+	if d.weighted(t, ordinal) {
+		typ = schema.Type{Base: schema.LongBlob}
+	}
+	typ.Collation = schema.DefaultCollation // The column's own collation decides.
+	return typ
+}
+
+// asIndexed is what an index holds for a value of a column: its weight, if it has one.
+func (d *Dialect) asIndexed(t *schema.Table, ordinal int, v schema.Value) schema.Value {
+	if d.weighted(t, ordinal) {
+		return schema.BytesValue(string(t.Columns[ordinal].Type.Collation.AppendWeight(nil, v.Text())))
+	}
+	return v
 }
 
 // listItem is a literal, except for DuckDB. That takes long over each one, so it gets one string to split.

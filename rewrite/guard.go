@@ -41,7 +41,10 @@ func (d *Dialect) CheckDeferred() []string { return d.guards.checkDeferred }
 
 // SelectByKey reads some columns of the rows that meet a condition from MatchKeys, and may lock those rows.
 func (d *Dialect) SelectByKey(t *schema.Table, columns []int, condition string, lock bool) string {
-	query := "SELECT " + d.indexHint(t) + d.columnsFrom(t, columns) + " WHERE " + condition
+	query := "SELECT " + d.indexHint(t) + d.selectList(t, columns) + " FROM " + d.StoredTable(t) + " WHERE " + condition
+	if hasStrays(t) {
+		query += " AND NOT " + d.isStray(t, "")
+	}
 	if lock {
 		query += d.guards.lockRows
 	}

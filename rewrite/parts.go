@@ -17,8 +17,11 @@ func (q *queryPrinter) source(scan *algebra.Scan) string {
 		return cmp.Or(scan.Query, "<files of "+scan.Table.Name+">")
 	}
 	if scan.Files != nil {
-		inFile := func(file string) string { return "FROM " + d.Identifier(file) + ".main." + d.StoredTable(scan.Table) }
+		inFile := func(file string) string { return d.fromOwnRows(scan.Table, d.Identifier(file)+".main.") }
 		return "(" + q.unionAll(algebra.Map(scan.Files, inFile)) + ")"
+	}
+	if hasStrays(scan.Table) {
+		return "(SELECT * " + d.fromOwnRows(scan.Table, "") + ")"
 	}
 	if scan.Table.Parts == nil {
 		return d.StoredTable(scan.Table)

@@ -52,7 +52,7 @@ func (s *statement) advise(ctx context.Context) (*Result, error) {
 		Catalog: current, TryView: s.maintainer.Try, Database: s.Router.Database(),
 		Views: s.viewsOf(ctx, current), Options: options, Placement: current.Placement,
 		CanMirror: func(name schema.Name) bool {
-			return !s.topology.Mirrors(name) && cdc.CanMirror(s.topology, current.Lookup(name))
+			return !s.topology.Mirrors(name) && cdc.CanMirror(s.store.Topology(), current.Lookup(name))
 		},
 	})
 	if err != nil {

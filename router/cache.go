@@ -62,7 +62,7 @@ func (s *statement) plan(ctx context.Context, bound binding, options plan.Option
 	key := s.cacheKey(options)
 	entry, found := s.cache.Get(key)
 	if found {
-		if stages := s.reuse(ctx, entry, options); stages != nil {
+		if stages := s.reuse(ctx, entry, s.withNewShards(options)); stages != nil {
 			return stages, entry.query.Fields, nil
 		}
 		options.KnownOrders = entry.orders
@@ -74,6 +74,7 @@ func (s *statement) plan(ctx context.Context, bound binding, options plan.Option
 	if err := s.admitExplain(); err != nil {
 		return nil, nil, err
 	}
+	options = s.withNewShards(options)
 	options.FoundOrders = &plan.JoinOrders{}
 	stages, err := plan.Build(ctx, s.overHeldViews(s.overViews(ctx, query.Rel)), query.Columns, options)
 	if err != nil || key.shape == "" || s.servingViews() != nil {

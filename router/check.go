@@ -14,7 +14,7 @@ var checkColumns = []string{"level", "subject", "message"}
 
 const checkProcedure = "kintsugi_check"
 
-var errOtherTopology = schema.ErrArguments.Errorf("this router was started with other shards or tables")
+var errOtherTopology = schema.ErrArguments.Errorf("this router has other shards or tables; send it SIGHUP to have it read its topology again")
 
 // check answers CALL kintsugi_check(). Its optional argument is the fingerprint of the topology that the caller means.
 func (s *statement) check(ctx context.Context) (*Result, error) {
@@ -24,11 +24,11 @@ func (s *statement) check(ctx context.Context) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		if fingerprint.Value.Text() != s.topology.Fingerprint() {
+		if fingerprint.Value.Text() != s.store.Topology().Fingerprint() {
 			return nil, errOtherTopology
 		}
 	}
-	findings, err := audit.Check(ctx, s.topology, s.cluster, s.store)
+	findings, err := audit.Check(ctx, s.store.Topology(), s.cluster, s.store)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ var (
 // newQueue by default leaves half of every server's connections to lookups.
 func newQueue(limits config.Limits, cluster *backends.Cluster) *admit.Queue {
 	places := max(8, 2*runtime.GOMAXPROCS(0))
-	for _, shard := range cluster.Shards {
+	for _, shard := range cluster.Shards() {
 		usage := shard.Usage()
 		places = min(places, max(usage.Size/2/usage.Shards, min(usage.Size/2, 2), 1))
 	}
@@ -123,7 +123,7 @@ func (s *statement) offloaded(stages *algebra.Plan) (shards []int) {
 		return nil
 	}
 	willBeCached := s.cached != nil && s.cached.claim != nil
-	for number, shard := range s.cluster.Shards {
+	for number, shard := range s.cluster.Shards() {
 		if shard.Replicas != nil && shard.Replicas.Usable() && (!willBeCached || !s.showsCommitsEarly(number)) {
 			shards = append(shards, number)
 		}

@@ -11,7 +11,6 @@ import (
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/config"
 	"kintsugi/merge"
 	"kintsugi/router/dml"
 	"kintsugi/router/plan"
@@ -72,7 +71,7 @@ func (s *statement) describe(ctx context.Context, node *sqlparser.ExplainStmt) (
 }
 
 func (r *Router) shardNames() []string {
-	return algebra.Map(r.topology.Shards, func(shard config.Shard) string { return shard.Name })
+	return r.store.Topology().ShardNames()
 }
 
 func (s *statement) describePlan(ctx context.Context, bound binding) (*plan.Description, error) {

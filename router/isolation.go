@@ -16,7 +16,8 @@ import (
 	"kintsugi/txn"
 )
 
-// errOverlaid says that a query must be bound again, now that the statement has an overlay for its tables, or must leave a view alone.
+// errOverlaid says that a query must be bound again, now that the statement has an overlay for its tables,
+// must leave a view alone, or goes by the catalog of its snapshot.
 var errOverlaid = errors.New("the query must be bound over the transaction's changes")
 
 // lockRows serves FOR UPDATE and FOR SHARE with row locks, where it can tell the rows. Otherwise start locks whole tables.
@@ -92,6 +93,13 @@ func (s *statement) start(ctx context.Context, stages *algebra.Plan, settings me
 	}
 	if err := t.checkCovered(s.withSources(tables)); err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(s.withSources(tables), t.liesOtherwise) {
+		if s.Catalog == bind.Catalog(t.catalog) && s.withoutViews {
+			return nil, txn.ErrChanged.Errorf("Table definition has changed, please retry transaction")
+		}
+		s.Catalog, s.withoutViews = t.catalog, true
+		return nil, errOverlaid
 	}
 	settings.Snapshots, settings.Witness = t.snapshots, t.reading
 	return merge.Run(ctx, s.cluster, stages, settings)

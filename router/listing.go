@@ -50,9 +50,9 @@ func (r *Router) Size(table *schema.Table) plan.Size {
 // PlacementClause is what CREATE TABLE needs to place a table as it lies. It is "" for an adopted table, which that
 // statement could not make again, for a temporary one, and for one that lies as it would without the clause.
 func (r *Router) PlacementClause(table *schema.Table) string {
-	entry := r.store.Catalog().Entry(table.QualifiedName())
-	if entry.Table == nil || table.AtRouter != "" || r.topology.DefaultPlacement(entry.Table).Allows(entry.Placement) {
+	entry, topology := r.store.Catalog().Entry(table.QualifiedName()), r.store.Topology()
+	if entry.Table == nil || table.AtRouter != "" || topology.DefaultPlacement(entry.Table).Allows(entry.Placement) {
 		return ""
 	}
-	return " " + parse.PlacementComment(config.SpellPlacement(entry.Placement.Abbreviated(r.topology.WarehouseShards())))
+	return " " + parse.PlacementComment(config.SpellPlacement(entry.Placement.Abbreviated(topology.DefaultShards())))
 }

@@ -34,7 +34,7 @@ func (s *statement) load(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if args[0] != "" && args[0] != s.topology.Fingerprint() {
+	if args[0] != "" && args[0] != s.store.Topology().Fingerprint() {
 		return nil, errOtherTopology
 	}
 	name, err := s.nameInArgument(args[1])

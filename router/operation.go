@@ -49,6 +49,8 @@ func OperationOf(node sqlparser.Statement) (Operation, bool) {
 			return Operation{IsProcedure: true, Writes: true, run: strictly((*statement).load)}, true
 		case pipelineProcedure:
 			return Operation{IsProcedure: true, Writes: true, run: (*statement).controlPipeline, columns: pipelineColumns}, true
+		case reshardProcedure:
+			return Operation{IsProcedure: true, Writes: true, run: (*statement).reshard, columns: reshardColumns}, true
 		case settleProcedure:
 			return Operation{IsProcedure: true, Writes: true, run: (*statement).settle, columns: settleColumns}, true
 		}

@@ -70,8 +70,8 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 		return max(slices.Index(values, strings.ToLower(setting(name).Text())), 0)
 	}
 	options = plan.Options{
-		Dialects: s.cluster.Dialects(), ForClient: s.ForClient, RouterBytes: float64(s.cluster.Budget.Engine() / 2),
-		Warehouse:    s.warehouse,
+		Warehouse: s.store.Warehouse(),
+		Dialects:  s.cluster.Dialects(), ForClient: s.ForClient, RouterBytes: float64(s.cluster.Budget.Engine() / 2),
 		ScansOnly:    choice("kintsugi_pushdown", "on", "off") == 1,
 		Join:         plan.Strategy(choice("kintsugi_join", "auto", "broadcast", "shuffle", "router", "sliced")),
 		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),
@@ -83,9 +83,17 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 	// A snapshot, a lock or a change that a client holds belongs to each shard's own connection.
 	readsLatest := !s.operation.Writes && !s.Parsed.Locks && !clientOf(s.Session).Holds()
 	if readsLatest && choice("kintsugi_embedded", "together", "apart") == 0 {
-		options.Files = s.files
+		options.Files = s.cluster.Files()
 	}
 	return options, err
+}
+
+// withNewShards follows a look at the catalog, which may place a table on a shard that was added after the options were taken.
+func (s *statement) withNewShards(options plan.Options) plan.Options {
+	if len(options.Dialects) < len(s.cluster.Shards()) {
+		options.Dialects, options.Files = s.cluster.Dialects(), nil
+	}
+	return options
 }
 
 // errNeedsOwnConnections says that a query's transaction keeps a snapshot or takes locks on each shard.
@@ -96,8 +104,8 @@ func mayWorkApart(err error) bool {
 	return errors.Is(err, errNeedsOwnConnections) || outdated(err) || schema.HasCode(err, schema.ErrOutOfMemory, schema.ErrShardDown)
 }
 
-// mostRefreshes bounds the new plans for a query whose tables keep being replaced.
-const mostRefreshes = 3
+// mostRefreshes bounds the new plans for a query whose tables keep being replaced or moved.
+const mostRefreshes = 10
 
 // run starts a query. It plans again if rows cannot be sent to a shard, if a join outgrows the memory, or if a table has changed meanwhile.
 func (s *statement) run(ctx context.Context, bound binding, report *merge.Report) (*Result, error) {
@@ -110,6 +118,7 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 		if err != nil {
 			return nil, err
 		}
+		options = s.withNewShards(options)
 		if s.cached != nil {
 			if result, err := s.cached.findPlanned(ctx, stages, fields); result != nil || err != nil {
 				return result, s.conceal(err)

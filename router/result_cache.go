@@ -108,7 +108,7 @@ func (q *cachedQuery) mirrorMayTrail() bool {
 
 // showsCommitsEarly is true of MySQL, which shows a commit, with its versions, a moment before its log position has it.
 func (r *Router) showsCommitsEarly(shard int) bool {
-	dialect := r.cluster.Shards[shard].Dialect()
+	dialect := r.cluster.Shards()[shard].Dialect()
 	return !dialect.Embedded && dialect.VisibleCommits() == ""
 }
 

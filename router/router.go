@@ -4,7 +4,6 @@ package router
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"kintsugi/config"
 	"kintsugi/ingest/cdc"
 	"kintsugi/ingest/lake"
+	"kintsugi/ingest/reshard"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
 	"kintsugi/router/bind"
@@ -31,6 +31,7 @@ import (
 
 // Router answers statements over one topology. Any number of goroutines may use it.
 type Router struct {
+	// topology has the settings that were read at the start. The store has the latest shards and placements.
 	topology     *config.Topology
 	cluster      *backends.Cluster
 	closeCluster func() error
@@ -42,14 +43,12 @@ type Router struct {
 	queue        *admit.Queue
 	journal      *activity.Journal
 	pipelines    *cdc.Pipelines
+	resharder    *reshard.Resharder
 	maintainer   views.Maintainer
 	holder       *views.Holder
 	lake         *lake.Lake
 	views        atomic.Pointer[boundViews]
-	// warehouse numbers the warehouse's shards.
-	warehouse []int
-	// files is as in plan.Options. It is nil unless there are several embedded shards.
-	files []string
+	reloading    sync.Mutex
 	// snapshots counts the transactions that hold one.
 	snapshots   atomic.Int64
 	mirrorUsage mirrorUsage
@@ -73,17 +72,15 @@ func Open(ctx context.Context, topology *config.Topology) (*Router, error) {
 	}
 	r := &Router{topology: topology, cluster: cluster, closeCluster: closeCluster, store: store, stats: stats.Start(cluster, store)}
 	r.queue, r.journal = newQueue(topology.Limits, cluster), activity.NewJournal(r.shardNames(), topology.Log.SlowQuery)
-	r.warehouse = topology.Numbers(topology.WarehouseShards())
-	if files := cluster.Files(); len(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return file == "" })) > 1 {
-		r.files = files
-	}
 	r.pipelines = cdc.New(topology, store, bind.Expression, pipelineSQL{r})
 	r.cache, r.results, r.rowCounts = newPlanCache(), newResultCache(&cluster.Budget), newRowCounts()
+	r.resharder = reshard.New(store, r.stats.Refresh)
 	r.maintainer = views.Maintainer{
-		Store: store, Cluster: cluster, Database: topology.Database, Warehouse: r.warehouse, MirrorFor: r.pipelines.Mirrors.TableFor,
+		Store: store, Cluster: cluster, Database: topology.Database, MirrorFor: r.pipelines.Mirrors.TableFor,
 	}
 	store.MaintainViewsBy(r.maintainer.Maintain)
 	r.holder, r.lake = views.StartHolder(store, cluster), files
+	r.logMisplaced()
 	return r, nil
 }
 
@@ -106,6 +103,7 @@ func (r *Router) StartPipelines(ctx context.Context) (stop func()) {
 	stopPipelines := r.pipelines.Start(ctx)
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { r.store.KeepRanges(ctx) })
+	upkeep.Go(func() { r.Reshard(ctx) })
 	if r.topology.HasMirrors() {
 		upkeep.Go(func() { r.maintainer.KeepAttached(ctx) })
 	}

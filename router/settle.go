@@ -64,7 +64,10 @@ func (s *statement) textArguments(ctx context.Context, node *sqlparser.CallProc)
 		if err != nil {
 			return nil, err
 		}
-		args = append(args, value.Value.Text())
+		if value.Value.IsNull() {
+			return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s: none may be NULL", node.Name.Name.String())
+		}
+		args = append(args, schema.Format(value.Value, value.Type()))
 	}
 	return args, nil
 }

@@ -3,11 +3,9 @@ package router
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
-	"kintsugi/config"
 	"kintsugi/rewrite"
 	"kintsugi/router/activity"
 	"kintsugi/router/admit"
@@ -54,7 +52,11 @@ func (r *Router) Status() Status {
 		Queue: r.queue.Load(), StuckWrites: r.store.StuckWrites(), ResultCache: r.results.Usage(),
 		Memory: budget.Memory, Held: budget.Held(), Spilled: r.cluster.Combiner.Spilled(),
 	}
-	for number, shard := range r.cluster.Shards {
+	for number, listed := range r.store.Topology().Shards {
+		if listed.Removed {
+			continue
+		}
+		shard := r.cluster.Shards()[number]
 		s := ShardStatus{Name: shard.Name, Dialect: shard.Dialect(), Down: r.store.Down(number), Usage: shard.Usage()}
 		if s.Silent && s.Down == nil {
 			s.Down = errors.New("the server has stopped answering")
@@ -117,18 +119,4 @@ func (r *Router) Census(ctx context.Context) []TableStatus {
 		census = append(census, TableStatus{Name: name, Placement: catalog.Placement(name), Fault: fault})
 	}
 	return census
-}
-
-// ReloadReplicas takes the replicas of a topology that has the same shards. Only one goroutine may call it.
-func (r *Router) ReloadReplicas(topology *config.Topology) (err error) {
-	places := func(t *config.Topology) string { return (&config.Topology{Shards: t.Shards}).Fingerprint() }
-	if places(topology) != places(r.topology) {
-		return fmt.Errorf("the shards are no longer %v as they were; a change of shards needs a restart", r.shardNames())
-	}
-	for i, replicas := range algebra.Map(r.cluster.Shards, func(shard backends.Shard) backends.Replicas { return shard.Replicas }) {
-		if replicas != nil {
-			err = errors.Join(err, replicas.Replace(topology.Shards[i].Replicas))
-		}
-	}
-	return err
 }

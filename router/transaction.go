@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"kintsugi/catalog"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
 	"kintsugi/router/dml"
@@ -95,6 +96,8 @@ type Transaction struct {
 	snapshots *merge.Snapshots
 	reading   *txn.Reading
 	covered   []*schema.Table
+	// catalog says where the snapshots have the rows.
+	catalog *catalog.Catalog
 	// faults says why the snapshots do not cover the other tables.
 	faults map[schema.Name]error
 }
@@ -113,6 +116,9 @@ func (t *Transaction) Hold(ctx context.Context) (err error) {
 			"use the isolation level READ COMMITTED, or raise max_snapshots and pool_size in the topology", most)
 	} else {
 		err = t.openSnapshots(ctx)
+		for refreshes := 0; refreshes < mostRefreshes && schema.HasCode(err, txn.ErrChanged); refreshes++ {
+			err = t.openSnapshots(ctx)
+		}
 	}
 	if err != nil {
 		t.router.snapshots.Add(-1)
@@ -123,7 +129,7 @@ func (t *Transaction) Hold(ctx context.Context) (err error) {
 // mostSnapshots keeps the snapshots that transactions hold from taking more than twice the pool_size of any server. One always fits.
 func (r *Router) mostSnapshots() int {
 	most := r.topology.Clients.MaxSnapshots
-	for _, shard := range r.cluster.Shards {
+	for _, shard := range r.cluster.Shards() {
 		usage := shard.Usage()
 		most = min(most, max(2*usage.Size/usage.Shards, 1))
 	}
@@ -134,15 +140,15 @@ func (t *Transaction) openSnapshots(ctx context.Context) error {
 	store := t.router.store
 	// A shard that cannot be asked for its tables gives no snapshot either.
 	_ = store.Refresh(ctx)
-	catalog := store.Catalog()
-	faults := catalog.Faults()
-	for _, table := range catalog.Tables() {
+	current := store.Catalog()
+	faults := current.Faults()
+	for _, table := range current.Tables() {
 		if err := store.Withheld(ctx, table.QualifiedName()); err != nil {
 			faults[table.QualifiedName()] = err
 		}
 	}
-	tables := slices.DeleteFunc(catalog.Tables(), func(table *schema.Table) bool { return faults[table.QualifiedName()] != nil })
-	for _, viewTable := range catalog.ViewTables() {
+	tables := slices.DeleteFunc(current.Tables(), func(table *schema.Table) bool { return faults[table.QualifiedName()] != nil })
+	for _, viewTable := range current.ViewTables() {
 		// A view that follows mirrors is no more a part of a snapshot than they are.
 		if faults[viewTable.Schema.QualifiedName()] == nil && !viewTable.Materializes().FollowsMirrors() {
 			tables = append(tables, viewTable.Schema)
@@ -162,7 +168,7 @@ func (t *Transaction) openSnapshots(ctx context.Context) error {
 		reading.Done()
 		return err
 	}
-	t.snapshots, t.reading, t.covered, t.faults = snapshots, reading, tables, faults
+	t.snapshots, t.reading, t.covered, t.faults, t.catalog = snapshots, reading, tables, faults, current
 	return nil
 }
 
@@ -177,6 +183,12 @@ func (t *Transaction) checkCovered(tables []*schema.Table) error {
 		}
 	}
 	return nil
+}
+
+// liesOtherwise reports whether a table was described for another placement than it has in the snapshots.
+func (t *Transaction) liesOtherwise(table *schema.Table) bool {
+	held := t.catalog.Lookup(table.QualifiedName())
+	return held != nil && held.Entry != nil && table.AtRouter == "" && held.Schema.Epoch != table.Epoch
 }
 
 func (t *Transaction) holds() bool { return t != nil && (t.write != nil || t.snapshots != nil) }

@@ -13,7 +13,9 @@ type Table struct {
 	// Physical is the name under which the shards hold the table, where the catalog has chosen another than Name.
 	Physical string `json:"physical,omitempty"`
 	// Epoch is the version of the catalog in which one of Kintsugi's tables was last defined, moved or replaced.
-	Epoch       int64        `json:"epoch,omitempty"`
+	Epoch int64 `json:"epoch,omitempty"`
+	// Moving is set while readers or writers must heed a move of its rows between shards.
+	Moving      *Moving      `json:"moving,omitempty"`
 	Columns     []Column     `json:"columns"`
 	Indexes     []Index      `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`

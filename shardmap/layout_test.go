@@ -269,10 +269,10 @@ func TestPlacementsThatDoNotSuitTheTable(t *testing.T) {
 func TestStoredPlacementsOutliveTheirTopology(t *testing.T) {
 	fewer := parsed(t, "database: d\nshards: [{name: s1, url: 'embedded:'}]")
 	for stored, want := range map[string]string{
-		`{"spread":"hash","key":"k","shards":["s1","s2"]}`:                   "put that shard back",
+		`{"spread":"hash","key":"k","shards":["s1","s2"]}`:                   "list that shard",
 		`{"spread":"hash","key":"k","buckets":{"version":1,"shards":[0,1]}}`: "names shard number 2 of 1",
 		`{"spread":"range","key":"k","bounds":["1","20"]}`:                   "list the shards that it had",
-		`{"spread":"shard","shard":"s3"}`:                                    "put that shard back",
+		`{"spread":"shard","shard":"s3"}`:                                    "list that shard",
 	} {
 		var p shardmap.Placement
 		if err := json.Unmarshal([]byte(stored), &p); err != nil {

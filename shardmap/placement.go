@@ -61,6 +61,8 @@ type Placement struct {
 	// Shards names the shards of any other table, in the order that a hash, a range or a modulo counts them.
 	// In the topology it may be empty, for all shards. The catalog stores the list, so it outlasts changes to the topology.
 	Shards []string `json:"shards,omitempty"`
+	// KeepsShards says that a CREATE TABLE has named the shards, so that the table does not spread to new ones.
+	KeepsShards bool `json:"keeps_shards,omitempty"`
 	// Parts lists the tables into which an application has split this one. PartPatterns has them as they were written.
 	Parts        []schema.Part `json:"-"`
 	PartPatterns []string      `json:"parts,omitempty"`
@@ -120,8 +122,13 @@ func (p Placement) String() string {
 // PlacesLike reports whether two placements put every row of a table on the same shards, and in the same time range.
 func (p Placement) PlacesLike(q Placement) bool {
 	return p.Spread == q.Spread && strings.EqualFold(p.Key, q.Key) && slices.Equal(p.Bounds, q.Bounds) &&
-		p.By.Period == q.By.Period && strings.EqualFold(p.By.Column, q.By.Column) &&
+		p.DividesLike(q) &&
 		p.Group == q.Group && strings.EqualFold(p.Shard, q.Shard) && sameNames(p.Shards, q.Shards) && p.Buckets.Equal(q.Buckets)
+}
+
+// DividesLike reports whether two placements have the same time ranges, or none.
+func (p Placement) DividesLike(q Placement) bool {
+	return p.By.Period == q.By.Period && strings.EqualFold(p.By.Column, q.By.Column)
 }
 
 // Allows reports whether a table that is listed with this placement may lie by a stored one.
@@ -156,6 +163,9 @@ func (p Placement) ShardList() []string {
 	return p.Shards
 }
 
+// HasShards reports whether the placement names just these shards, in this order.
+func (p Placement) HasShards(shards []string) bool { return sameNames(p.Shards, shards) }
+
 // Numbers gives the number in the topology of each of the placement's shards, in the placement's order.
 func (p Placement) Numbers(table string, topology []string) ([]int, error) {
 	names := p.Over(topology).ShardList()
@@ -163,7 +173,8 @@ func (p Placement) Numbers(table string, topology []string) ([]int, error) {
 	for i, name := range names {
 		numbers[i] = NumberOf(name, topology)
 		if numbers[i] < 0 {
-			return nil, p.Errorf(table, "it lies on shard %s, and the topology lists only %s; put that shard back",
+			return nil, p.Errorf(table, "it lies on shard %s, and the topology lists only %s; "+
+				"list that shard, and send the router SIGHUP or start it again",
 				name, strings.Join(topology, ", "))
 		}
 	}

@@ -40,23 +40,23 @@ func (s *Store) adoptedTables() map[schema.Name]*catalog.Table {
 
 // describedDatabases lists the default database, and the others that the topology describes.
 func (s *Store) describedDatabases() []config.Database {
-	others, _ := algebra.Split(s.topology.Databases, func(database config.Database) bool { return database.Name != "" })
-	return append(others, s.topology.DatabaseNamed(""))
+	others, _ := algebra.Split(s.Topology().Databases, func(database config.Database) bool { return database.Name != "" })
+	return append(others, s.Topology().DatabaseNamed(""))
 }
 
 // copiesIn gives, by name, each shard's description of the tables of a database. It leaves out the parts of split tables.
 func (s *Store) copiesIn(database config.Database, parts map[*schema.Table]bool) map[string][]backends.Found {
 	found := map[string][]backends.Found{}
-	searched := s.topology.SearchedShards(database.Name)
+	searched := s.Topology().SearchedShards(database.Name)
 	// A table's own list may reach beyond its database's shards.
 	placed := map[string][]string{}
-	for name, p := range s.topology.Tables {
+	for name, p := range s.Topology().Tables {
 		if name.Database() == database.Name {
 			placed[strings.ToLower(name.Base())] = p.ShardList()
 		}
 	}
-	for _, sh := range s.shards {
-		inSchema, isSearched := s.topology.Shards[sh.Number].SchemaNamed(database.Schema), slices.Contains(searched, sh.Name)
+	for _, sh := range s.shards() {
+		inSchema, isSearched := s.Topology().Shards[sh.Number].SchemaNamed(database.Schema), slices.Contains(searched, sh.Name)
 		for _, table := range sh.tables {
 			if table.Schema == inSchema && !parts[table] && (isSearched || slices.Contains(placed[strings.ToLower(table.Name)], sh.Name)) {
 				found[table.Name] = append(found[table.Name], backends.Found{Shard: sh.Name, Dialect: sh.Dialect(), Table: table})
@@ -81,11 +81,11 @@ func (s *Store) copiesIn(database config.Database, parts map[*schema.Table]bool)
 
 // addUnreached adds the listed tables none of whose shards has answered, so that they fail with the cause and do not seem absent.
 func (s *Store) addUnreached(tables map[schema.Name]*catalog.Table) {
-	for name, p := range s.topology.Tables {
+	for name, p := range s.Topology().Tables {
 		if tables[name] != nil {
 			continue
 		}
-		if err := s.noneSurveyed(p.Over(s.topology.ShardsOf(name.Database())).ShardList()); err != nil {
+		if err := s.noneSurveyed(p.Over(s.Topology().ShardsOf(name.Database())).ShardList()); err != nil {
 			tables[name] = &catalog.Table{Schema: undescribed(name), Placement: p, Fault: err}
 		}
 	}
@@ -101,7 +101,7 @@ func (s *Store) adopt(t *catalog.Table, copies []backends.Found) error {
 	if err := s.placeAdopted(t, copies); err != nil {
 		return err
 	}
-	placed, having := t.Placement.Over(s.shardNames).ShardList(), shardsWith(copies)
+	placed, having := t.Placement.Over(s.shardNames()).ShardList(), shardsWith(copies)
 	holders, others := algebra.Split(copies, func(f backends.Found) bool { return slices.Contains(placed, f.Shard) })
 	if len(others) > 0 && t.Placement.Guess {
 		return shardmap.ErrDoubt.Errorf("table %s: shard %s has it too, and its placement %s is only a guess; correct it in the topology",
@@ -124,16 +124,16 @@ func (s *Store) adopt(t *catalog.Table, copies []backends.Found) error {
 	if err != nil {
 		return err
 	}
-	table.Schema = s.topology.DatabaseNamed(t.Schema.Database).Schema
+	table.Schema = s.Topology().DatabaseNamed(t.Schema.Database).Schema
 	return s.layOut(t, table, holders)
 }
 
 // placeAdopted gives a table its listed placement, or the only one that it can have.
 func (s *Store) placeAdopted(t *catalog.Table, copies []backends.Found) error {
 	table, having := t.Schema, shardsWith(copies)
-	searched, usual := s.topology.SearchedShards(table.Database), s.topology.ShardsOf(table.Database)
-	p, listed := s.topology.Listed(table.QualifiedName())
-	t.Placement = p.Over(usual).Abbreviated(s.shardNames)
+	searched, usual := s.Topology().SearchedShards(table.Database), s.Topology().ShardsOf(table.Database)
+	p, listed := s.Topology().Listed(table.QualifiedName())
+	t.Placement = p.Over(usual).Abbreviated(s.shardNames())
 	if len(p.ShardList()) > 0 {
 		return nil
 	}
@@ -178,7 +178,7 @@ func (s *Store) layOut(t *catalog.Table, table *schema.Table, holders []backends
 			table.Columns[ordinal].Type.Scale = scale
 		}
 	}
-	if t.Layout, err = t.Placement.Resolve(table, s.shardNames); err != nil {
+	if t.Layout, err = t.Placement.Resolve(table, s.shardNames()); err != nil {
 		return err
 	}
 	if t.Placement.Spread == shardmap.Replicated {
@@ -195,7 +195,7 @@ func shardsWith(copies []backends.Found) []string {
 
 // shardNamed takes a name that the topology has.
 func (s *Store) shardNamed(name string) *shard {
-	return s.shards[shardmap.NumberOf(name, s.shardNames)]
+	return s.shards()[shardmap.NumberOf(name, s.shardNames())]
 }
 
 // anyUnsurveyed is why one of some shards has not answered since the start, or nil. The caller holds s.mu.

@@ -25,9 +25,9 @@ type partFinder struct {
 func (s *Store) splitTables() (tables map[schema.Name]*catalog.Table, parts map[*schema.Table]bool) {
 	tables = map[schema.Name]*catalog.Table{}
 	f := &partFinder{Store: s, taken: map[*schema.Table]bool{}}
-	for name, p := range s.topology.Tables {
+	for name, p := range s.Topology().Tables {
 		if p.Parts != nil {
-			t := &catalog.Table{Schema: undescribed(name), Placement: p.Over(s.topology.ShardsOf(name.Database())).Abbreviated(s.shardNames)}
+			t := &catalog.Table{Schema: undescribed(name), Placement: p.Over(s.Topology().ShardsOf(name.Database())).Abbreviated(s.shardNames())}
 			t.Fault = f.adopt(t)
 			tables[name] = t
 		}
@@ -42,14 +42,14 @@ func (s *Store) splitTables() (tables map[schema.Name]*catalog.Table, parts map[
 func (f *partFinder) find(sh *shard, inSchema, name string) *schema.Table {
 	if f.listed == nil {
 		f.listed = map[schema.Part][]*schema.Table{}
-		for _, sh := range f.shards {
+		for _, sh := range f.shards() {
 			for _, table := range sh.tables {
 				key := schema.Part{Shard: sh.Name, Schema: table.Schema, Name: strings.ToLower(table.Name)}
 				f.listed[key] = append(f.listed[key], table)
 			}
 		}
 	}
-	inSchema = f.topology.Shards[sh.Number].SchemaNamed(inSchema)
+	inSchema = f.Topology().Shards[sh.Number].SchemaNamed(inSchema)
 	alike := f.listed[schema.Part{Shard: sh.Name, Schema: inSchema, Name: strings.ToLower(name)}]
 	for _, table := range alike {
 		if table.Name == name || len(alike) == 1 {
@@ -61,7 +61,7 @@ func (f *partFinder) find(sh *shard, inSchema, name string) *schema.Table {
 
 // adopt finds a table's parts, and merges their descriptions.
 func (f *partFinder) adopt(t *catalog.Table) error {
-	name, shards := t.Schema.Name, t.Placement.Over(f.shardNames).ShardList()
+	name, shards := t.Schema.Name, t.Placement.Over(f.shardNames()).ShardList()
 	var parts []schema.Part
 	var found []backends.Found
 	var fault error
@@ -73,7 +73,7 @@ func (f *partFinder) adopt(t *catalog.Table) error {
 		if part.Shard != "" {
 			sought = []string{part.Shard}
 		}
-		inSchema, known := cmp.Or(part.Schema, f.topology.DatabaseNamed(t.Schema.Database).Schema), len(parts)
+		inSchema, known := cmp.Or(part.Schema, f.Topology().DatabaseNamed(t.Schema.Database).Schema), len(parts)
 		for _, sh := range algebra.Map(sought, f.shardNamed) {
 			table := f.find(sh, inSchema, part.Name)
 			if table == nil {
@@ -149,7 +149,7 @@ func (f *partFinder) leftOut(table *schema.Table) string {
 	for _, part := range table.Parts {
 		stems[schema.Part{Shard: part.Shard, Schema: part.Schema, Name: stem(part.Name)}] = true
 	}
-	for _, sh := range f.shards {
+	for _, sh := range f.shards() {
 		for _, other := range sh.tables {
 			if !f.taken[other] && stems[schema.Part{Shard: sh.Name, Schema: other.Schema, Name: stem(other.Name)}] {
 				return fmt.Sprintf("table %s on shard %s is named like its parts, and is not among them", other.Name, sh.Name)

@@ -52,7 +52,7 @@ func (d *DDL) Alter(ctx context.Context, a Alteration) error {
 	if _, err := d.lockOwnTable(ctx, a.Table.QualifiedName()); err != nil {
 		return err
 	}
-	placement, err := d.placementAfter(old.Placement, a.Table)
+	placement, err := d.placementAfter(old, a.Table)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (d *DDL) alterAndRename(ctx context.Context, a Alteration) error {
 	newNames := map[schema.Name]schema.Name{name: a.NewName}
 	e := *old.Entry
 	e.Table, e.FirstID = renamed(a.Table, newNames), a.FirstID
-	e.Placement, err = d.placementAfter(old.Placement, e.Table)
+	e.Placement, err = d.placementAfter(old, e.Table)
 	if err != nil {
 		return err
 	}

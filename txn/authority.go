@@ -22,41 +22,38 @@ import (
 // checkShardOrder refuses definitions that were stored under a topology which this one cannot follow.
 // Shards may come, and those without tables may go. But all routers must agree on the authority, and lock the rest in one order.
 func (s *Store) checkShardOrder(d *catalog.Definitions) error {
-	named := s.topology.Warehouse != nil
+	named := s.Topology().Warehouse != nil
 	if d.Version == 0 || !d.HasTables() && !d.InWarehouse && !named {
 		return nil
 	}
 	authority := d.Shards[0]
-	switch number := shardmap.NumberOf(authority, s.shardNames); {
+	switch number := shardmap.NumberOf(authority, s.shardNames()); {
 	case number < 0:
 		return fmt.Errorf("the catalog lies on shard %s, which the topology does not list; put that shard back. "+
 			"To move the catalog, keep it listed and name another shard first under warehouse", authority)
 	case number > 0 && named:
 		return fmt.Errorf("the catalog lies on shard %s, and this router's warehouse is %s; give all routers one topology, and restart them",
-			authority, s.shardNames[0])
+			authority, s.shardNames()[0])
 	case number > 0 && d.InWarehouse:
 		return fmt.Errorf("the catalog lies on shard %s; put that back under warehouse, or name %s there to move it",
-			authority, s.shardNames[0])
+			authority, s.shardNames()[0])
 	case number == 0 && slices.IsSorted(s.holdersOfRows(d)):
 		return nil
 	}
 	return fmt.Errorf("the topology lists the shards %s, and the rows were stored on %s; "+
-		"list those in that order again, and any new shard after the first", strings.Join(s.shardNames, ", "), strings.Join(d.Shards, ", "))
+		"list those in that order again, and any new shard after the first", strings.Join(s.shardNames(), ", "), strings.Join(d.Shards, ", "))
 }
 
 // holdersOfRows numbers the shards that hold own tables, in the order in which the definitions list them.
 func (s *Store) holdersOfRows(d *catalog.Definitions) (numbers []int) {
 	holds := map[int]bool{}
 	for _, e := range d.Entries {
-		if e.Kind != catalog.Own {
-			continue
-		}
-		for _, name := range e.Placement.ShardList() {
-			holds[shardmap.NumberOf(name, s.shardNames)] = true
+		for _, name := range e.Holders() {
+			holds[shardmap.NumberOf(name, s.shardNames())] = true
 		}
 	}
 	for _, name := range d.Shards {
-		if number := shardmap.NumberOf(name, s.shardNames); number >= 0 && holds[number] {
+		if number := shardmap.NumberOf(name, s.shardNames()); number >= 0 && holds[number] {
 			numbers = append(numbers, number)
 		}
 	}
@@ -67,8 +64,8 @@ func (s *Store) holdersOfRows(d *catalog.Definitions) (numbers []int) {
 func (s *Store) checkNothingToMove() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	first := s.topology.ShardsInFile()[0]
-	if s.topology.Warehouse == nil || s.definitions.Version > 0 || first == s.shardNames[0] {
+	first := s.Topology().ShardsInFile()[0]
+	if s.Topology().Warehouse == nil || s.definitions.Version > 0 || first == s.shardNames()[0] {
 		return nil
 	}
 	if err := s.anyUnsurveyed([]string{first}); err != nil {
@@ -80,7 +77,7 @@ func (s *Store) checkNothingToMove() error {
 
 // moveAuthority moves what another shard has held as the authority to a warehouse that is new. Tables stay where they are.
 func (s *Store) moveAuthority(ctx context.Context) error {
-	if s.topology.Warehouse == nil {
+	if s.Topology().Warehouse == nil {
 		return nil
 	}
 	former, err := s.formerAuthority(ctx)
@@ -91,22 +88,22 @@ func (s *Store) moveAuthority(ctx context.Context) error {
 		return fmt.Errorf("the catalog cannot move from shard %s to the warehouse %s, and stays where it is: %w. "+
 			"The move needs all other routers stopped, and an account that may write on both shards; "+
 			"until then, take the warehouse out again",
-			former.Name, s.shardNames[0], err)
+			former.Name, s.shardNames()[0], err)
 	}
-	slog.Info("the catalog has moved to the warehouse", "from", former.Name, "to", s.shardNames[0])
+	slog.Info("the catalog has moved to the warehouse", "from", former.Name, "to", s.shardNames()[0])
 	return nil
 }
 
 // formerAuthority is nil where there is nothing to move.
 func (s *Store) formerAuthority(ctx context.Context) (*shard, error) {
 	if d := s.knownDefinitions(); d.Version > 0 {
-		if number := shardmap.NumberOf(d.Shards[0], s.shardNames); number > 0 {
-			return s.shards[number], nil
+		if number := shardmap.NumberOf(d.Shards[0], s.shardNames()); number > 0 {
+			return s.shards()[number], nil
 		}
 		return nil, nil
 	}
 	// Pipelines that fill adopted tables store positions, and no catalog.
-	for _, sh := range s.shards[1:] {
+	for _, sh := range s.shards()[1:] {
 		if !sh.KnownToHaveMeta() {
 			continue
 		}
@@ -141,7 +138,7 @@ func (s *Store) takeOverFrom(ctx context.Context, former *shard) error {
 		part.joined = true
 	}
 	d := s.knownDefinitions()
-	if d.Version > 0 && strings.EqualFold(d.Shards[0], s.shardNames[0]) {
+	if d.Version > 0 && strings.EqualFold(d.Shards[0], s.shardNames()[0]) {
 		return nil // Another router has just done it.
 	}
 	from, to := both[1].conn(), both[0].conn()
@@ -211,8 +208,8 @@ func (s *Store) storeKnown(ctx context.Context, conn *meta.Conn) error {
 // remember stores on the authority what can be found out again. Unless the topology names a warehouse, it makes no meta
 // tables for that, so that reading leaves nothing behind. An account that may not write is no failure.
 func (s *Store) remember(ctx context.Context, store func(*meta.Conn) error) error {
-	authority := s.shards[0]
-	if s.Down(0) != nil || !authority.KnownToHaveMeta() && s.topology.Warehouse == nil {
+	authority := s.shards()[0]
+	if s.Down(0) != nil || !authority.KnownToHaveMeta() && s.Topology().Warehouse == nil {
 		return nil
 	}
 	err := authority.WithConn(ctx, func(conn *meta.Conn) error {

@@ -46,7 +46,7 @@ func (s *Store) RecordBreaches(ctx context.Context, checked *catalog.Catalog, ve
 	return errors.Join(saveErr, s.remember(ctx, func(conn *meta.Conn) error { return conn.PutBreaches(ctx, latest) }))
 }
 
-func (s *Store) breachesPath() string { return filepath.Join(s.topology.DataDir, breachesFile) }
+func (s *Store) breachesPath() string { return filepath.Join(s.Topology().DataDir, breachesFile) }
 
 // saveBreaches replaces the file in one step. The caller holds s.mu.
 func (s *Store) saveBreaches() error {
@@ -54,7 +54,7 @@ func (s *Store) saveBreaches() error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(s.topology.DataDir, 0o700); err != nil {
+	if err := os.MkdirAll(s.Topology().DataDir, 0o700); err != nil {
 		return err
 	}
 	path := s.breachesPath()

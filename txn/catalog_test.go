@@ -105,7 +105,7 @@ func TestShardsComeAndGoAroundTheRows(t *testing.T) {
 	second := "  - {name: s2, url: \"" + c.Shards[1].URL + "\"}\n"
 	editTopology(t, c.Path, second, "")
 	r = connectTo(t, c.Path)
-	wantError(t, r.restart(), "table wide", "lies on shard s2", "put that shard back")
+	wantError(t, r.restart(), "table wide", "lies on shard s2", "list that shard")
 	r.stop()
 	editTopology(t, c.Path, "  - {name: s3", second+"  - {name: s3")
 	r = open(t, c.Path)

@@ -80,6 +80,13 @@ func applyJoined(ctx context.Context, conn *meta.Conn, changes []*change) error 
 	for i, c := range changes {
 		batches[i] = c.rows
 	}
+	key := c.Key
+	if c.table.Moving != nil {
+		var err error
+		if key, batches, err = c.heedMove(ctx, conn, batches); err != nil {
+			return err
+		}
+	}
 	switch c.Kind {
 	case inserting:
 		for _, batch := range batches {
@@ -87,7 +94,7 @@ func applyJoined(ctx context.Context, conn *meta.Conn, changes []*change) error 
 		}
 		return conn.Use(func(backend backends.Conn) error { return backend.Fill(ctx, c.table, backends.BatchesOf(batches...)) })
 	case deleting:
-		return eachMatch(dialect, c.table, c.Key, batches, func(condition string) error {
+		return eachMatch(dialect, c.table, key, batches, func(condition string) error {
 			return conn.Exec(ctx, dialect.DeleteByKey(c.table, condition))
 		})
 	case updating:

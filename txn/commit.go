@@ -36,6 +36,8 @@ type committer struct {
 	write *Write
 	// positions has the pipelines' positions that are stored with the decision.
 	positions map[*Lease][]byte
+	// onlyRouter is asked once, so that all shards count the commit alike.
+	onlyRouter bool
 	// notice says that giveNotice has run.
 	notice bool
 	// views has the tables of the materialized views that the write keeps current.
@@ -96,7 +98,7 @@ func (c *committer) commitAlone(ctx context.Context) error {
 	if c.catalog, err = c.nextCatalog(ctx); err != nil {
 		return err
 	}
-	c.slot = w.store.slots.take()
+	c.onlyRouter, c.slot = w.store.onlyRouter(), w.store.slots.take()
 	defer w.store.slots.free(c.slot)
 	records := make([]*meta.Record, len(w.participants))
 	err = inParallel(parts, func(part *participant) (err error) {
@@ -116,7 +118,7 @@ func (c *committer) commitAlone(ctx context.Context) error {
 	if err := c.checkNoDoubt(); err != nil {
 		return err
 	}
-	if err := context.Cause(ctx); err != nil {
+	if err := cmp.Or(c.awaitSwitchNoticed(ctx), context.Cause(ctx)); err != nil {
 		return err
 	}
 	// In ascending order, since two commits to the same table both count in the same rows.
@@ -189,8 +191,11 @@ func (c *committer) nextCatalog(ctx context.Context) (*catalog.Definitions, erro
 		return nil, schema.ErrUnknown.Errorf("shard %s has an older catalog than another shard; "+
 			"it is renewed within seconds, so try again", conn.Shard.Name)
 	}
-	next := w.store.definitions.Edit(w.store.shardNames, w.ddl.edits)
-	next.InWarehouse = w.store.topology.Warehouse != nil
+	if err := w.ddl.checkKeepsMoves(w.store.definitions); err != nil {
+		return nil, err
+	}
+	next := w.store.definitions.Edit(w.store.shardNames(), w.ddl.edits)
+	next.InWarehouse = w.store.Topology().Warehouse != nil
 	if err := w.ddl.checkDatabases(next); err != nil {
 		return nil, err
 	}
@@ -400,7 +405,7 @@ func (s *Store) useCommitted(d *catalog.Definitions, holders []int) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, sh := range s.shards {
+	for _, sh := range s.shards() {
 		if slices.Contains(holders, sh.Number) {
 			sh.version = max(sh.version, d.Version)
 		}

@@ -126,7 +126,7 @@ func (s *Store) allocatorOf(t *catalog.Table) *meta.Allocator {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.allocators[t.Entry.Storage] == nil {
-		s.allocators[t.Entry.Storage] = meta.NewAllocator(s.shards[t.Layout.First()].Shard, t.Entry.Storage)
+		s.allocators[t.Entry.Storage] = meta.NewAllocator(s.shards()[t.Layout.First()].Shard, t.Entry.Storage)
 	}
 	return s.allocators[t.Entry.Storage]
 }
@@ -141,7 +141,7 @@ func (s *Store) LastID(ctx context.Context, name schema.Name) (uint64, error) {
 		return 0, t.Fault
 	}
 	var stored uint64
-	err := s.shards[t.Layout.First()].WithConn(ctx, func(conn *meta.Conn) (err error) {
+	err := s.shards()[t.Layout.First()].WithConn(ctx, func(conn *meta.Conn) (err error) {
 		stored, err = conn.Counter(ctx, t.Entry.Storage)
 		return err
 	})

@@ -33,7 +33,7 @@ func (d *DDL) DropDatabase(ctx context.Context, database *catalog.Database) (int
 	if database.Adopted {
 		return 0, schema.ErrDatabaseDenied.Errorf("database '%s' is adopted from the shards, so it is its application's, "+
 			"and cannot be dropped; to remove what Kintsugi has made in it, drop those tables by name",
-			cmp.Or(database.Name, w.store.topology.Database))
+			cmp.Or(database.Name, w.store.Topology().Database))
 	}
 	names := w.store.knownDefinitions().NamesIn(database.Name)
 	if err := w.Lock(ctx, names...); err != nil {

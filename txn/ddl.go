@@ -26,6 +26,8 @@ type DDL struct {
 	retired []*catalog.Table
 	// emptied lists the databases that are dropped.
 	emptied []string
+	// movesRows says that the edits are those of a move.
+	movesRows bool
 	// shadows counts the hidden names that have been given out.
 	shadows int
 }
@@ -63,7 +65,8 @@ func (d *DDL) Vacant(ctx context.Context, name schema.Name) error {
 	case t != nil, c.View(name) != nil:
 		return taken
 	}
-	topology := w.store.topology
+	topology := w.store.Topology()
+	w.enlistShards()
 	if topology.DatabaseNamed(name.Database()).Schema != "" {
 		return nil // Only a listing tells what a named schema has.
 	}
@@ -104,10 +107,10 @@ func (d *DDL) Create(ctx context.Context, table *schema.Table, placement shardma
 		return err
 	}
 	if store := d.write.store; store.permanent != nil {
-		table.AtRouter = store.shardNames[0]
-		placement = shardmap.Placement{Spread: shardmap.Pinned, Shard: table.AtRouter}.Over(store.shardNames)
+		table.AtRouter = store.shardNames()[0]
+		placement = shardmap.Placement{Spread: shardmap.Pinned, Shard: table.AtRouter}.Over(store.shardNames())
 	}
-	e := catalog.NewTable(table, placement)
+	e := catalog.NewTable(table, d.write.store.withSharedBuckets(table, placement))
 	e.FirstID = firstID
 	t, err := d.register(e)
 	if err != nil {
@@ -127,10 +130,11 @@ func (d *DDL) register(e *catalog.Entry) (*target, error) {
 		}
 	}
 	e.Redefine(e.Table)
-	layout, err := e.Placement.Resolve(e.Table, w.store.shardNames)
+	layout, err := e.Placement.Resolve(e.Table, w.store.shardNames())
 	if err != nil {
 		return nil, err
 	}
+	w.enlistShards()
 	t := &target{Table: catalog.Table{Schema: e.Table, Layout: layout, Placement: e.Placement, Entry: e}}
 	d.edits[e.Name()], w.targets[e.Name()] = e, t
 	d.defines = append(d.defines, e.Name())
@@ -228,6 +232,15 @@ func (d *DDL) lock(ctx context.Context, name schema.Name) error {
 
 // lockTable locks a table for DDL.
 func (d *DDL) lockTable(ctx context.Context, name schema.Name) (*catalog.Table, error) {
+	t, err := d.lockEntry(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return t, checkNotMoving(t.Entry)
+}
+
+// lockEntry locks a table, which may be moving, for work that leaves its definition and its rows as they are.
+func (d *DDL) lockEntry(ctx context.Context, name schema.Name) (*catalog.Table, error) {
 	if err := d.lock(ctx, name); err != nil {
 		return nil, err
 	}
@@ -238,10 +251,14 @@ func (d *DDL) lockTable(ctx context.Context, name schema.Name) (*catalog.Table, 
 func (d *DDL) lockOwnTable(ctx context.Context, name schema.Name) (*catalog.Table, error) {
 	t, err := d.lockTable(ctx, name)
 	if err == nil && t.Kind() == catalog.Adopted {
-		return nil, schema.ErrUnsupported.Errorf("table %s is adopted, so its definition is its application's; "+
-			"alter it on the shards, and Kintsugi follows", name)
+		return nil, errAdopted(name)
 	}
 	return t, err
+}
+
+func errAdopted(name schema.Name) error {
+	return schema.ErrUnsupported.Errorf("table %s is adopted, so its definition is its application's; "+
+		"alter it on the shards, and Kintsugi follows", name)
 }
 
 // Drop removes a table. An adopted one goes at once, shard by shard: what else depends on it there is not known.
@@ -280,7 +297,7 @@ func (d *DDL) onAdopted(ctx context.Context, t *catalog.Table, ddl func(*rewrite
 		if err != nil {
 			return err
 		}
-		return w.store.survey(ctx, w.store.shards[shard], 0)
+		return w.store.survey(ctx, w.store.shards()[shard], 0)
 	})
 }
 
@@ -325,19 +342,17 @@ func (d *DDL) truncateAdopted(t *catalog.Table, dependents []dependent) error {
 	return err
 }
 
-// placementAfter is where a table lies once it has been renamed or altered: as listed, or else as before if its keys allow.
-func (d *DDL) placementAfter(before shardmap.Placement, table *schema.Table) (shardmap.Placement, error) {
-	store := d.write.store
-	stated, listed := store.topology.Listed(table.QualifiedName())
-	if !listed && before.CheckKeys(table) == nil {
+// placementAfter is where a table lies once it has been renamed or altered. It stays where it is, if its keys allow,
+// unless its new name is listed with another placement. Any other difference from the topology is for a reshard to mend.
+func (d *DDL) placementAfter(old *catalog.Table, table *schema.Table) (shardmap.Placement, error) {
+	topology, before := d.write.store.Topology(), old.Placement
+	stated, listed := topology.Listed(table.QualifiedName())
+	stays := !listed || stated.Allows(before) || table.QualifiedName() == old.Schema.QualifiedName()
+	if stays && before.CheckKeys(table) == nil {
 		return before, nil
 	}
-	placement, err := store.topology.PlacementFor(table)
-	if err == nil && listed && stated.Allows(before) {
-		// The topology may have gained a shard, which is no reason to move the rows.
-		return before, nil
-	}
-	return placement, err
+	p, err := topology.PlacementFor(table)
+	return d.write.store.withSharedBuckets(table, p), err
 }
 
 // rebuild fills a shadow for a new entry from an old table's rows, and has the old table dropped. The caller swaps the shadow in.

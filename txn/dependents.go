@@ -61,7 +61,7 @@ func (s *Store) checkNoCascade(t *catalog.Table) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	table := t.Schema
-	for _, sh := range algebra.Pick(s.shards, t.Layout.Shards) {
+	for _, sh := range algebra.Pick(s.shards(), t.Layout.Shards) {
 		for _, child := range sh.tables {
 			for _, key := range child.ForeignKeys {
 				refers := child.Schema == "" && key.Parent == cmp.Or(table.Physical, table.Name)

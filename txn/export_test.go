@@ -16,7 +16,7 @@ func HoldAtMost(t *testing.T, bytes int) {
 
 // Tick does at once what the store does every few seconds.
 func (s *Store) Tick(ctx context.Context) {
-	for _, sh := range s.shards {
+	for _, sh := range s.shards() {
 		if s.survey(ctx, sh, 0) == nil {
 			s.recoverOn(ctx, sh, 0)
 			s.sendCatalog(ctx, sh)
@@ -32,7 +32,7 @@ func (d *DDL) CreateListed(ctx context.Context, table *schema.Table) error {
 	if err := d.Vacant(ctx, table.QualifiedName()); err != nil {
 		return err
 	}
-	placement, err := d.write.store.topology.PlacementFor(table)
+	placement, err := d.write.store.Topology().PlacementFor(table)
 	if err != nil {
 		return err
 	}

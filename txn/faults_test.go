@@ -78,8 +78,8 @@ func (f *faults) pass(shard string, counts bool) error {
 
 func (f *faults) around(cluster *backends.Cluster) *backends.Cluster {
 	wrapped := &backends.Cluster{Combiner: cluster.Combiner}
-	for _, shard := range cluster.Shards {
-		wrapped.Shards = append(wrapped.Shards, backends.Shard{Name: shard.Name, Backend: faultyShard{shard, f}})
+	for _, shard := range cluster.Shards() {
+		wrapped.Add(backends.Shard{Name: shard.Name, Backend: faultyShard{shard, f}})
 	}
 	return wrapped
 }

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"time"
 
 	"kintsugi/meta"
 	"kintsugi/schema"
@@ -26,7 +27,7 @@ func (s *Store) Lease(ctx context.Context, name string) (*Lease, error) {
 		return nil, err
 	}
 	lease := &Lease{name: name, session: s.newSession()}
-	conn, err := lease.session.lock(ctx, s.shards[0], []schema.Name{leaseLock(name)}, 0)
+	conn, err := lease.session.lock(ctx, s.shards()[0], []schema.Name{leaseLock(name)}, 0)
 	if err == nil {
 		err = conn.EnsureMeta(ctx)
 	}
@@ -49,12 +50,50 @@ func (s *Store) Lease(ctx context.Context, name string) (*Lease, error) {
 
 func leaseLock(name string) schema.Name { return schema.Name(meta.ReservedPrefix + "lease " + name) }
 
+// AwaitLease waits for a lease as long as a statement does for a lock.
+func (s *Store) AwaitLease(ctx context.Context, name string) (*Lease, error) {
+	const pause = 20 * time.Millisecond
+	for deadline := time.Now().Add(LockTimeout); ; {
+		lease, err := s.Lease(ctx, name)
+		switch {
+		case !schema.HasCode(err, schema.ErrLockTimeout):
+			return lease, err
+		case time.Now().After(deadline):
+			return nil, schema.ErrLockTimeout.Errorf("another router still holds %s; try again", name)
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// StorePosition is Advance, in a write that changes nothing else.
+func (s *Store) StorePosition(ctx context.Context, lease *Lease, position []byte) error {
+	w := s.Begin()
+	w.Advance(lease, position)
+	return w.Commit(ctx)
+}
+
+// EditPosition replaces what is stored under a name, which may be nil. It holds the lease only meanwhile.
+func (s *Store) EditPosition(ctx context.Context, name string, edit func(stored []byte) ([]byte, error)) error {
+	lease, err := s.AwaitLease(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	edited, err := edit(lease.Position())
+	if err != nil {
+		return err
+	}
+	return s.StorePosition(ctx, lease, edited)
+}
+
 // Position is what was stored when the lease was taken, or nil.
 func (lease *Lease) Position() []byte { return lease.position }
 
 // Position is what is stored under a lease's name, or nil. It does not take the lease.
 func (s *Store) Position(ctx context.Context, name string) (position []byte, err error) {
-	err = s.shards[0].WithConn(ctx, func(conn *meta.Conn) error {
+	err = s.shards()[0].WithConn(ctx, func(conn *meta.Conn) error {
 		position, _, err = conn.Position(ctx, name)
 		return err
 	})
@@ -63,7 +102,7 @@ func (s *Store) Position(ctx context.Context, name string) (position []byte, err
 
 // PositionNames lists the names under which positions are stored.
 func (s *Store) PositionNames(ctx context.Context) (names []string, err error) {
-	err = s.shards[0].WithConn(ctx, func(conn *meta.Conn) error {
+	err = s.shards()[0].WithConn(ctx, func(conn *meta.Conn) error {
 		names, err = conn.PositionNames(ctx)
 		return err
 	})

@@ -41,7 +41,7 @@ func (l *locker) lockAtSites(ctx context.Context, names []schema.Name, defining 
 // there, whatever they believe of its placement, so one server sees their deadlocks. A name that is being defined, or that
 // no table has, is also locked wherever a table of that name would be made.
 func (l *locker) lockSites(names []schema.Name, defining bool) []*participant {
-	w, topology := l.write, l.write.store.topology
+	w, topology := l.write, l.write.store.Topology()
 	current, needed := w.store.Catalog(), []int{0}
 	for _, name := range names {
 		t := current.Lookup(name)
@@ -56,6 +56,7 @@ func (l *locker) lockSites(names []schema.Name, defining bool) []*participant {
 			needed = append(needed, topology.Numbers(p.Over(topology.OwnShards(name.Database())).ShardList())...)
 		}
 	}
+	w.enlistShards()
 	return slices.DeleteFunc(slices.Clone(w.participants), func(part *participant) bool { return !slices.Contains(needed, part.Number) })
 }
 

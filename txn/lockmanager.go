@@ -36,6 +36,8 @@ type lockManager struct {
 type lockOwner struct {
 	held    map[resource]lockMode
 	waiting *lockRequest
+	// yields says that the writer soon gives up any wait, so that nobody else need give way to it.
+	yields bool
 }
 
 type lockQueue struct {
@@ -145,7 +147,7 @@ func (r *lockRequest) conflicts(holder *lockOwner) bool {
 // reaches reports whether one owner waits for another, directly or through others.
 func (m *lockManager) reaches(from, to *lockOwner, visited map[*lockOwner]bool) bool {
 	request := from.waiting
-	if request == nil || visited[from] {
+	if request == nil || visited[from] || from.yields && from != to {
 		return false
 	}
 	visited[from] = true
@@ -193,7 +195,7 @@ func (m *lockManager) awaited(owner *lockOwner) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for of := range owner.held {
-		if len(m.queues[of].waiters) > 0 {
+		if slices.ContainsFunc(m.queues[of].waiters, func(request *lockRequest) bool { return !request.owner.yields }) {
 			return true
 		}
 	}

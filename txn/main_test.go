@@ -144,7 +144,7 @@ func (r *rig) insert(table *schema.Table, first, last int, name string) error {
 
 func (r *rig) query(shard int, sql string, types ...schema.Type) (lines []string) {
 	r.t.Helper()
-	conn, err := r.cluster.Shards[shard].Connect(r.t.Context())
+	conn, err := r.cluster.Shards()[shard].Connect(r.t.Context())
 	check(r.t, err)
 	defer conn.Release()
 	batches, err := conn.Query(r.t.Context(), sql, types)
@@ -169,7 +169,7 @@ func (r *rig) stored(name schema.Name) (lines []string) {
 	table, layout, err := r.Catalog().Table(name)
 	check(r.t, err)
 	for _, shard := range layout.Shards {
-		lines = append(lines, r.query(shard, r.cluster.Shards[shard].Dialect().SelectStored(table), table.Types()...)...)
+		lines = append(lines, r.query(shard, r.cluster.Shards()[shard].Dialect().SelectStored(table), table.Types()...)...)
 	}
 	slices.Sort(lines)
 	return lines
@@ -190,7 +190,7 @@ func (r *rig) state() string {
 			fmt.Fprintln(&out, r.ranges(table.QualifiedName()))
 		}
 	}
-	for shard, backend := range r.cluster.Shards {
+	for shard, backend := range r.cluster.Shards() {
 		engine := backend.Dialect()
 		objects := r.query(shard, map[schema.Engine]string{
 			schema.MySQL: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() UNION " +

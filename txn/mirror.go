@@ -18,7 +18,7 @@ func (d *DDL) CreateMirror(ctx context.Context, table *schema.Table, base schema
 	if store.Catalog().Lookup(table.QualifiedName()) != nil {
 		return nil
 	}
-	e := catalog.NewTable(table, shardmap.Placement{Spread: shardmap.Pinned, Shard: store.shardNames[0]})
+	e := catalog.NewTable(table, shardmap.Placement{Spread: shardmap.Pinned, Shard: store.shardNames()[0]})
 	e.Mirrors = base
 	t, err := d.register(e)
 	if err != nil {

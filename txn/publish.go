@@ -1,13 +1,13 @@
 package txn
 
 import (
+	"fmt"
 	"slices"
 
 	"kintsugi/algebra"
 	"kintsugi/catalog"
 	"kintsugi/config"
 	"kintsugi/schema"
-	"kintsugi/shardmap"
 )
 
 // publish builds the catalog from what is known. The caller holds s.mu.
@@ -25,7 +25,11 @@ func (s *Store) publish() {
 			continue
 		}
 		t := &catalog.Table{Schema: e.Table, Placement: e.Placement, Entry: e, Doubt: e.CheckPublished()}
-		t.Layout, t.Fault = s.layoutOf(e)
+		t.Layout, t.Fault = e.Placement.Resolve(e.Table, s.shardNames())
+		if e.FollowsTopology() {
+			t.Caveat = s.misplacement(e)
+			t.Misplaced = t.Caveat != ""
+		}
 		if t.Fault == nil {
 			t.Fault = s.mismatchAmong(t.Layout.Shards)
 		}
@@ -39,7 +43,7 @@ func (s *Store) publish() {
 			}
 		}
 	}
-	unread := s.noneSurveyed(s.topology.WarehouseShards())
+	unread := s.noneSurveyed(s.Topology().WarehouseShards())
 	if unread != nil {
 		clear(views) // The copy on a shard outside the warehouse may be far behind.
 	}
@@ -49,14 +53,14 @@ func (s *Store) publish() {
 	}
 	s.catalog.Store(catalog.New(catalog.Sources{
 		Version: version, Tables: tables, Views: views, Unread: unread, Breaches: s.breaches.Tables,
-		DefaultDatabase: s.topology.Database, Declared: s.declaredDatabases(), Databases: databases,
+		DefaultDatabase: s.Topology().Database, Declared: s.declaredDatabases(), Databases: databases,
 		Statistics: func(key string) *schema.Statistics { return s.statistics[key].Statistics },
 	}))
 }
 
 // addFileTables refuses a name that stands for something else too, as neither may hide the other.
 func (s *Store) addFileTables(tables map[schema.Name]*catalog.Table, views map[schema.Name]*schema.View) {
-	for _, files := range s.topology.Files {
+	for _, files := range s.Topology().Files {
 		taken := tables[files.Name] != nil || views[files.Name] != nil
 		if tables[files.Name] == nil {
 			tables[files.Name] = catalog.InFiles(files.Name)
@@ -69,30 +73,32 @@ func (s *Store) addFileTables(tables map[schema.Name]*catalog.Table, views map[s
 
 // declaredDatabases lists the databases of the topology.
 func (s *Store) declaredDatabases() []catalog.Database {
-	warehouse := s.topology.WarehouseShards()
+	warehouse := s.Topology().WarehouseShards()
 	return algebra.Map(s.describedDatabases(), func(database config.Database) catalog.Database {
 		inWarehouse := algebra.All(database.Shards, func(name string) bool { return slices.Contains(warehouse, name) })
 		return catalog.Database{
-			Name: database.Name, Adopted: !inWarehouse || database.Schema != "", Unread: s.noneSurveyed(s.topology.ShardsOf(database.Name)),
+			Name: database.Name, Adopted: !inWarehouse || database.Schema != "", Unread: s.noneSurveyed(s.Topology().ShardsOf(database.Name)),
 		}
 	})
 }
 
 func (s *Store) mismatchAmong(shards []int) error {
 	for _, number := range shards {
-		if err := s.shards[number].mismatch; err != nil {
+		if err := s.shards()[number].mismatch; err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// layoutOf refuses a table that the topology now places otherwise than its rows lie.
-func (s *Store) layoutOf(e *catalog.Entry) (*shardmap.Layout, error) {
-	if listed, ok := s.topology.Listed(e.Name()); ok && !listed.Allows(e.Placement) {
-		return nil, listed.Errorf(e.Table.Name, "its rows were stored by %s, and the topology says %s; put that back. "+
-			"To move the rows, list a new table with the new placement, and fill it by INSERT ... SELECT",
-			e.Placement.Abbreviated(s.shardNames), listed)
+// misplacement says how a table lies otherwise than the topology asks. It is "" if it does not.
+func (s *Store) misplacement(e *catalog.Entry) string {
+	wanted, err := s.Topology().Destination(e.Table, e.Placement)
+	switch {
+	case err != nil:
+		return fmt.Sprintf("it is served as it lies, by %s, and cannot lie as the topology says: %v", e.Placement, err)
+	case !wanted.Allows(e.Placement):
+		return fmt.Sprintf("it is served as it lies, by %s, and the topology says %s; run kintsugi reshard to move its rows", e.Placement, wanted)
 	}
-	return e.Placement.Resolve(e.Table, s.shardNames)
+	return ""
 }

@@ -44,7 +44,7 @@ func (s *Store) unchanged(ctx context.Context, conn *meta.Conn) (position string
 	position = changeCounter(ctx, conn)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sh := s.shards[conn.Shard.Number]
+	sh := s.shards()[conn.Shard.Number]
 	sh.askedAt = time.Now()
 	return position, position != "" && position == sh.listedPosition && sh.down == nil && time.Since(sh.listedAt) < quietInterval
 }

@@ -24,6 +24,8 @@ type readers struct {
 	mu sync.Mutex
 	// reading and excluding count, by table, the statements that read it and those that want it alone.
 	reading, excluding map[schema.Name]int
+	// open has the queries that have begun, and not ended.
+	open map[*Reading]bool
 	// doubted counts how often each table has fallen into doubt.
 	doubted map[schema.Name]int
 	// moved is closed when a count falls.
@@ -74,6 +76,46 @@ func (r *readers) add(counts *map[schema.Name]int, names []schema.Name, step int
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	count(counts, names, step)
+	r.wake()
+}
+
+// begin counts a query. The caller holds the mutex.
+func (r *readers) begin(reading *Reading) {
+	if r.open == nil {
+		r.open = map[*Reading]bool{}
+	}
+	r.open[reading] = true
+	count(&r.reading, reading.names, 1)
+}
+
+func (r *readers) end(reading *Reading) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.open, reading)
+	count(&r.reading, reading.names, -1)
+	r.wake()
+}
+
+// openOn lists the queries that use any of some tables.
+func (r *readers) openOn(names []schema.Name) (found []*Reading) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for reading := range r.open {
+		if slices.ContainsFunc(reading.names, func(name schema.Name) bool { return slices.Contains(names, name) }) {
+			found = append(found, reading)
+		}
+	}
+	return found
+}
+
+func (r *readers) isOpen(reading *Reading) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.open[reading]
+}
+
+// wake tells those who wait that a count has changed. The caller holds the mutex.
+func (r *readers) wake() {
 	if r.moved != nil {
 		close(r.moved)
 		r.moved = nil
@@ -137,12 +179,12 @@ func (s *Store) read(ctx context.Context, tables []*schema.Table, locked []schem
 			r.names = append(r.names, table.QualifiedName())
 		}
 	}
-	if err := s.readers.await(ctx, &s.readers.excluding, r.names, func() { count(&s.readers.reading, r.names, 1) }); err != nil {
+	if err := s.readers.await(ctx, &s.readers.excluding, r.names, func() { s.readers.begin(r) }); err != nil {
 		return nil, err
 	}
 	r.doubts = s.readers.doubts(r.names)
 	s.awaitDDL(ctx, tables)
-	r.before = algebra.Map(s.shards, func(sh *shard) *observation { return sh.observation.Load() })
+	r.before = algebra.Map(s.shards(), func(sh *shard) *observation { return sh.observation.Load() })
 	current := s.Catalog()
 	for _, table := range tables {
 		now, _, err := current.Table(table.QualifiedName())
@@ -168,7 +210,7 @@ func (r *Reading) Check() error {
 
 // Done ends the query. It may be called more than once.
 func (r *Reading) Done() {
-	r.done.Do(func() { r.store.readers.add(&r.store.readers.reading, r.names, -1) })
+	r.done.Do(func() { r.store.readers.end(r) })
 }
 
 // gatePatience is how long a commit may keep the readers of other tables waiting.

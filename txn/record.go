@@ -12,12 +12,13 @@ import (
 func (part *participant) record(at meta.State) *meta.Record {
 	w := part.write
 	r := &meta.Record{
-		ID: w.id, State: at, Names: w.store.shardNames, Place: part.Number, Shards: []int{part.Number},
+		ID: w.id, State: at, Names: w.store.shardNames(), Place: part.Number, Shards: []int{part.Number},
 		Tables: w.names(), Defines: w.ddl.defines, Undo: part.undo, Notice: w.commit.notice,
 	}
 	if at == meta.Preparing {
 		return r
 	}
+	r.Moves = w.ddl.movesRows
 	r.Shards, r.Parts, r.Undone, r.Steps = nil, part.parts, w.undone, part.steps
 	r.Versions, r.Changed = w.commit.versionKeys(), part.changedKeys()
 	if next := w.commit.catalog; next != nil {

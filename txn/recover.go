@@ -108,10 +108,10 @@ func (s *Store) recoverOn(ctx context.Context, sh *shard, grace time.Duration) {
 func (s *Store) recover(ctx context.Context, seen *meta.Record, wait time.Duration, admin *settlement) (committed bool, err error) {
 	ws := s.newSession()
 	defer ws.release()
-	found := make([]*meta.Record, len(s.shards))
+	found := make([]*meta.Record, len(s.shards()))
 	var unreachable error
 	for _, number := range seen.Shards {
-		found[number], err = s.lockAndReadRecord(ctx, ws, s.shards[number], seen, wait)
+		found[number], err = s.lockAndReadRecord(ctx, ws, s.shards()[number], seen, wait)
 		switch r := found[number]; {
 		case r != nil && r.State != meta.Preparing && seen.State == meta.Preparing, r != nil && len(r.Tables) > len(seen.Tables):
 			// The writer went on after the record was seen.
@@ -191,9 +191,9 @@ func (s *Store) lockCatalogFor(ctx context.Context, ws *session, records []*meta
 		}
 		if s.knownDefinitions().Version < r.Catalog.Version {
 			return schema.ErrUnknown.Errorf("shard %s lacks the catalog of a write that it has decided; restore the shards from one backup",
-				s.shards[r.Shards[0]].Name)
+				s.shards()[r.Shards[0]].Name)
 		}
-		if _, err := ws.lock(ctx, s.shards[r.Place], []schema.Name{catalogLock}, recoveryWait); err != nil {
+		if _, err := ws.lock(ctx, s.shards()[r.Place], []schema.Name{catalogLock}, recoveryWait); err != nil {
 			return err
 		}
 	}
@@ -206,7 +206,7 @@ func (s *Store) complete(ctx context.Context, conn *meta.Conn, r *meta.Record,
 	if r.State == meta.Decided {
 		return takeSteps(ctx, conn, *r, true)
 	}
-	ended := s.shards[conn.Shard.Number].commits.begin(r.Tables)
+	ended := s.shards()[conn.Shard.Number].commits.begin(r.Tables)
 	err := conn.Transact(ctx, func() error {
 		if err := makeChanges(ctx, conn, r); err != nil {
 			return err

@@ -47,13 +47,13 @@ func openReleased(t *testing.T, folder string) *rig {
 // metaRows reads one column of some rows of a shard's meta table.
 func (r *rig) metaRows(shard int, column, condition string) []string {
 	r.t.Helper()
-	table := r.cluster.Shards[shard].Dialect().Identifier("kintsugi$meta")
+	table := r.cluster.Shards()[shard].Dialect().Identifier("kintsugi$meta")
 	return r.query(shard, "SELECT "+column+" FROM "+table+" WHERE "+condition+" ORDER BY kind, name", text)
 }
 
 func (r *rig) wantCatalogFormat(t *testing.T, format string) {
 	t.Helper()
-	for shard := range r.cluster.Shards {
+	for shard := range r.cluster.Shards() {
 		wantEqual(t, r.metaRows(shard, "SUBSTR(body, 1, 11)", "kind IN ('catalog', 'write')"), []string{`{"format":` + format})
 	}
 }

@@ -110,7 +110,7 @@ func (d *DDL) redirectChildren(ctx context.Context, newNames map[schema.Name]sch
 // registerRenamed makes a table part of the next catalog under a new name. If its rows must move, it copies them to a shadow.
 func (d *DDL) registerRenamed(ctx context.Context, old *catalog.Table, newNames map[schema.Name]schema.Name) (*target, error) {
 	table := renamed(old.Schema, newNames)
-	placement, err := d.placementAfter(old.Placement, table)
+	placement, err := d.placementAfter(old, table)
 	if err != nil {
 		return nil, err
 	}

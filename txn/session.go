@@ -35,7 +35,7 @@ type session struct {
 }
 
 func (s *Store) newSession() *session {
-	return &session{store: s, conns: make([]*meta.Conn, len(s.shards)), held: map[lockKey]bool{}}
+	return &session{store: s, conns: make([]*meta.Conn, len(s.shards())), held: map[lockKey]bool{}}
 }
 
 // connect takes a writer's connection to a shard, unless the session has one.
@@ -110,7 +110,7 @@ func (ws *session) release() {
 	}
 	_ = inParallel(ws.connected(), func(conn *meta.Conn) error {
 		conn.Release()
-		ws.store.shards[conn.Shard.Number].writtenSinceSurvey.Store(true)
+		ws.store.shards()[conn.Shard.Number].writtenSinceSurvey.Store(true)
 		return nil
 	})
 	ws.store.locks.release(&ws.owner, nil)
@@ -133,7 +133,7 @@ func (ws *session) releaseAllBut(ctx context.Context, kept []schema.Name) {
 		delete(ws.held, key)
 	}
 	for _, conn := range ws.connected() {
-		ws.store.shards[conn.Shard.Number].writtenSinceSurvey.Store(true)
+		ws.store.shards()[conn.Shard.Number].writtenSinceSurvey.Store(true)
 	}
 	ws.store.locks.release(&ws.owner, func(of resource) bool { return of.row == 0 && slices.Contains(kept, of.name) })
 }

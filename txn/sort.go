@@ -35,7 +35,7 @@ func (d *DDL) Sort(ctx context.Context, name schema.Name) error {
 // They take turns, as they share the engine's memory.
 func (d *DDL) sortOnShards(ctx context.Context, t *catalog.Table, definition *schema.Table) error {
 	for _, shard := range t.Layout.Shards {
-		dialect := d.write.store.shards[shard].Dialect()
+		dialect := d.write.store.shards()[shard].Dialect()
 		column := dialect.SortColumn(definition)
 		if column < 0 || t.Schema.AtRouter != "" {
 			continue
@@ -44,7 +44,7 @@ func (d *DDL) sortOnShards(ctx context.Context, t *catalog.Table, definition *sc
 		if err != nil {
 			return err
 		}
-		err = d.write.store.shards[shard].WithConn(ctx, func(conn *meta.Conn) error {
+		err = d.write.store.shards()[shard].WithConn(ctx, func(conn *meta.Conn) error {
 			unsorted, err := conn.Query(ctx, dialect.SelectUnsorted(t.Schema, column), meta.NumberType)
 			if len(unsorted) == 0 {
 				return err

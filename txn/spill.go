@@ -48,7 +48,7 @@ func (w *Write) spill(ctx context.Context) error {
 		return err
 	}
 	for _, t := range w.targets {
-		if !t.spilled && !w.marked && t.direct == nil && t.Kind() == catalog.Own && t.bytes > w.holdLimit()/4 {
+		if !t.spilled && !w.marked && t.direct == nil && t.Kind() == catalog.Own && t.Entry.Move == nil && t.bytes > w.holdLimit()/4 {
 			if err := w.ddl.shadowIfEmpty(ctx, t); err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sort"
 
@@ -54,6 +55,7 @@ func (w *Write) onShards(ctx context.Context, shards []int, tables []schema.Name
 	if err := w.ready(); err != nil {
 		return err
 	}
+	w.enlistShards()
 	for _, shard := range shards {
 		if err := w.participants[shard].connect(ctx); err != nil {
 			return err
@@ -122,6 +124,7 @@ func (w *Write) dropChangesAfter(serial int64) {
 			t.firstChange = 0
 		}
 	}
+	maps.DeleteFunc(w.targets, func(_ schema.Name, t *target) bool { return t.outdated && t.firstChange == 0 })
 }
 
 // Impatient has the write wait for an engine's lock only for backends.BriefLockWait. No router can see a deadlock that runs through

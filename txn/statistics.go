@@ -59,7 +59,7 @@ func (s *Store) Analyze(ctx context.Context, name schema.Name) error {
 		return err
 	}
 	return inParallel(t.Layout.Shards, func(number int) error {
-		sh := s.shards[number]
+		sh := s.shards()[number]
 		return sh.WithConn(ctx, func(conn *meta.Conn) error { return conn.Exec(ctx, sh.Dialect().Analyze(t.Schema)...) })
 	})
 }

@@ -19,30 +19,34 @@ import (
 func (s *Store) Down(shard int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return cmp.Or(s.shards[shard].down, s.shards[shard].mismatch)
+	return cmp.Or(s.shards()[shard].down, s.shards()[shard].mismatch)
 }
 
 // Store is the catalog and the way to write, over one cluster.
 type Store struct {
-	topology   *config.Topology
-	cluster    *backends.Cluster
-	shards     []*shard
-	shardNames []string
-	catalog    atomic.Pointer[catalog.Catalog]
-	locks      lockManager
-	readers    readers
-	guard      ReadGuard
-	maintain   Maintainer
+	cluster *backends.Cluster
+	// members is replaced under mu, by one who holds reloading.
+	members   atomic.Pointer[membership]
+	reloading sync.Mutex
+	catalog   atomic.Pointer[catalog.Catalog]
+	locks     lockManager
+	readers   readers
+	guard     ReadGuard
+	maintain  Maintainer
 	// opened says that the topology has been held against all copies of the catalog that could be read.
 	opened atomic.Bool
 	slots  slotPool
 	// permanent is set in a store of temporary tables. It is the store that has the databases.
 	permanent *Store
+	// switchSeenAt is when the store last learned that a table had switched to new shards.
+	switchSeenAt atomic.Pointer[time.Time]
 	// scatteredRows counts the rows of scattered tables, which go to the shards in turn.
 	scatteredRows atomic.Uint64
 
-	stop     context.CancelFunc
-	watchers sync.WaitGroup
+	// background is the context of the watchers.
+	background context.Context
+	stop       context.CancelFunc
+	watchers   sync.WaitGroup
 
 	mu          sync.Mutex
 	definitions *catalog.Definitions
@@ -96,17 +100,15 @@ type datedStatistics struct {
 // does not match where the rows lie, and moves the catalog to a new warehouse. A shard that is down is left for later.
 func Open(ctx context.Context, topology *config.Topology, cluster *backends.Cluster) (*Store, error) {
 	s := &Store{
-		topology: topology, cluster: cluster, shardNames: topology.ShardNames(), definitions: &catalog.Definitions{},
+		cluster: cluster, definitions: &catalog.Definitions{},
 		statistics: map[string]datedStatistics{}, doubts: map[string]doubt{}, running: map[string]bool{},
 		allocators: map[string]*meta.Allocator{},
 	}
-	for number, backend := range cluster.Shards {
-		s.shards = append(s.shards, &shard{
-			Shard:     &meta.Shard{Shard: backend, Topology: s.shardNames, Number: number},
-			surveying: make(chan struct{}, 1),
-			observing: make(chan struct{}, 1),
-		})
+	var shards []*shard
+	for number, backend := range cluster.Shards() {
+		shards = append(shards, s.newShard(backend, number))
 	}
+	s.members.Store(newMembership(topology, shards))
 	if err := s.loadBreaches(); err != nil {
 		return nil, err
 	}
@@ -114,21 +116,20 @@ func Open(ctx context.Context, topology *config.Topology, cluster *backends.Clus
 	if err := s.start(ctx); err != nil {
 		return nil, err
 	}
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.stop = stop
-	for _, sh := range s.shards {
-		s.watchers.Go(func() { s.watch(background, sh) })
+	s.background, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	for _, sh := range shards {
+		s.watchers.Go(func() { s.watch(s.background, sh) })
 	}
 	return s, nil
 }
 
 func (s *Store) start(ctx context.Context) error {
 	// The shards that are down are named by the statements that need them.
-	_ = inParallel(s.shards, func(sh *shard) error { return s.survey(ctx, sh, 0) })
+	_ = inParallel(s.shards(), func(sh *shard) error { return s.survey(ctx, sh, 0) })
 	if err := errors.Join(ctx.Err(), s.firstMismatch()); err != nil {
 		return err
 	}
-	for _, sh := range s.shards {
+	for _, sh := range s.shards() {
 		s.recoverOn(ctx, sh, 0)
 	}
 	if err := s.moveAuthority(ctx); err != nil {
@@ -142,7 +143,7 @@ func (s *Store) start(ctx context.Context) error {
 func (s *Store) firstMismatch() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, sh := range s.shards {
+	for _, sh := range s.shards() {
 		if sh.mismatch != nil {
 			return sh.mismatch
 		}
@@ -160,13 +161,12 @@ func (s *Store) firstMismatch() error {
 
 // Close stops the work in the background. It leaves the cluster open.
 func (s *Store) Close() error {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
 	s.stop()
 	s.watchers.Wait()
 	return nil
 }
-
-// Topology is the one that the store was opened with.
-func (s *Store) Topology() *config.Topology { return s.topology }
 
 // Catalog is the latest that is known.
 func (s *Store) Catalog() *catalog.Catalog { return s.catalog.Load() }

@@ -62,7 +62,6 @@ func TestMismatchedTopologyIsRefused(t *testing.T) {
 	other := testenv.NewCluster(t, "mp", "")
 	open(t, other.Path).create(pairs(t, "a"))
 	for want, edit := range map[string]*strings.Replacer{
-		"its rows were stored by {hash: id}":     strings.NewReplacer("{hash: id}", "{modulo: id}"),
 		"the rows were stored on s1, s2":         strings.NewReplacer("shards:\n", "shards:\n  - {name: s0, url: \"embedded:\"}\n"),
 		"holds the rows of shard s2":             strings.NewReplacer(first, second, second, first),
 		"shard s2: its database should hold row": strings.NewReplacer(second, empty),

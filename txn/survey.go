@@ -31,7 +31,7 @@ const (
 // Refresh reads the catalog and the adopted tables again, unless it has just done so. The store
 // does the same by itself every few seconds, and only that way returns to a shard that is down.
 func (s *Store) Refresh(ctx context.Context) error {
-	_ = inParallel(s.shards, func(sh *shard) error {
+	_ = inParallel(s.shards(), func(sh *shard) error {
 		s.mu.Lock()
 		skip := sh.down != nil || !sh.due(refreshInterval, 1)
 		s.mu.Unlock()
@@ -55,6 +55,9 @@ func (s *Store) watch(ctx context.Context, sh *shard) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+		}
+		if s.isRemoved(sh) {
+			return
 		}
 		if !s.needsNoSurvey(sh) && s.survey(ctx, sh, listInterval) == nil {
 			s.recoverOn(ctx, sh, watchInterval/2)
@@ -100,10 +103,10 @@ func (s *Store) survey(ctx context.Context, sh *shard, interval time.Duration) e
 
 // inspect lists before it reads the meta table, so that a table that Kintsugi is making is never taken for another's.
 func (s *Store) inspect(ctx context.Context, conn *meta.Conn, list bool, position string) (err error) {
-	sh, started := s.shards[conn.Shard.Number], time.Now()
+	sh, started := s.shards()[conn.Shard.Number], time.Now()
 	var tables []*schema.Table
 	if list {
-		if tables, err = conn.ListTables(ctx, s.topology.SchemasOn(s.topology.Shards[sh.Number])); err != nil {
+		if tables, err = conn.ListTables(ctx, s.Topology().SchemasOn(s.Topology().Shards[sh.Number])); err != nil {
 			return err
 		}
 	}
@@ -122,6 +125,9 @@ func (s *Store) inspect(ctx context.Context, conn *meta.Conn, list bool, positio
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.isRemoved(sh) {
+		return nil
+	}
 	changed := !sh.surveyed || sh.down != nil
 	sh.surveyed, sh.down, sh.records = true, nil, d.Records
 	// DDL that ran meanwhile may have dropped a table that was listed.
@@ -144,7 +150,7 @@ func (s *Store) othersTables(sh *shard, tables []*schema.Table) []*schema.Table 
 			return true
 		}
 		e := s.definitions.Entries[t.QualifiedName()]
-		isOwn := e != nil && e.Kind == catalog.Own && shardmap.NumberOf(sh.Name, e.Placement.ShardList()) >= 0
+		isOwn := e != nil && shardmap.NumberOf(sh.Name, e.Holders()) >= 0
 		isBeingMade := slices.ContainsFunc(sh.records, func(r *meta.Record) bool { return slices.Contains(r.Defines, t.QualifiedName()) })
 		return t.Schema == "" && (isOwn || isBeingMade)
 	})
@@ -156,13 +162,13 @@ func (s *Store) restoreCase(sh *shard, tables []*schema.Table) {
 		return
 	}
 	var known []schema.Name
-	for _, name := range slices.Sorted(maps.Keys(s.topology.Tables)) {
-		if slices.Contains(s.topology.Tables[name].Over(s.topology.ShardsOf(name.Database())).ShardList(), sh.Name) {
+	for _, name := range slices.Sorted(maps.Keys(s.Topology().Tables)) {
+		if slices.Contains(s.Topology().Tables[name].Over(s.Topology().ShardsOf(name.Database())).ShardList(), sh.Name) {
 			known = append(known, schema.InDefault(name.Base()))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.definitions.Entries)) {
-		if e := s.definitions.Entries[name]; e.Kind == catalog.Own && shardmap.NumberOf(sh.Name, e.Placement.ShardList()) >= 0 {
+		if e := s.definitions.Entries[name]; shardmap.NumberOf(sh.Name, e.Holders()) >= 0 {
 			known = append(known, name)
 		}
 	}
@@ -186,7 +192,7 @@ func (s *Store) restoreCase(sh *shard, tables []*schema.Table) {
 
 // applyDigest takes in a shard's copy of the catalog, if that has changed.
 func (s *Store) applyDigest(ctx context.Context, conn *meta.Conn, d meta.Digest) error {
-	sh := s.shards[conn.Shard.Number]
+	sh := s.shards()[conn.Shard.Number]
 	s.mu.Lock()
 	known := d.Catalog == sh.version && sh.mismatch == nil && sh.down == nil
 	definitions := s.definitions
@@ -216,8 +222,7 @@ func (s *Store) applyDigest(ctx context.Context, conn *meta.Conn, d meta.Digest)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if mismatch == nil && held.Cluster != "" && s.definitions.Cluster != "" && held.Cluster != s.definitions.Cluster {
-		mismatch = fmt.Errorf("shard %s: its database and another shard's hold the catalogs of different clusters; "+
-			"give each shard the URL that it had", sh.Name)
+		mismatch = errOtherCluster(sh)
 	}
 	if mismatch != nil {
 		sh.mismatch = mismatch
@@ -239,6 +244,7 @@ func isTransient(err error) bool {
 // useDefinitions publishes definitions that are newer than the known ones. The caller holds s.mu.
 func (s *Store) useDefinitions(d *catalog.Definitions) {
 	if d.Version > s.definitions.Version {
+		s.noteSwitches(d)
 		s.definitions = d
 		s.publish()
 	}
@@ -247,7 +253,7 @@ func (s *Store) useDefinitions(d *catalog.Definitions) {
 // findMissingCatalogs finds the shards that should hold rows and have no catalog, and reports whether that is news.
 // The caller holds s.mu.
 func (s *Store) findMissingCatalogs() (changed bool) {
-	for _, sh := range s.shards {
+	for _, sh := range s.shards() {
 		if !sh.surveyed || sh.down != nil {
 			continue
 		}
@@ -277,7 +283,7 @@ func (s *Store) sendCatalog(ctx context.Context, sh *shard) {
 	s.mu.Lock()
 	d := s.definitions
 	// A shard that is not in the warehouse is left alone, unless it holds rows of Kintsugi's.
-	wanted := slices.Contains(s.topology.WarehouseShards(), sh.Name) || s.tableOn(sh) != ""
+	wanted := slices.Contains(s.Topology().WarehouseShards(), sh.Name) || s.tableOn(sh) != ""
 	stale := wanted && sh.mismatch == nil && sh.KnownToHaveMeta() && sh.version < d.Version && len(sh.records) == 0
 	s.mu.Unlock()
 	if !stale || sh.readOnly.Load() {

@@ -69,6 +69,7 @@ func (w *Write) checkLockable(name schema.Name) error {
 func (l *TableLocks) Begin() *Write {
 	w := l.store.Begin()
 	w.session, w.under = l.session, l
+	w.enlistShards()
 	w.locks.locked = slices.Clone(l.names)
 	for _, name := range l.names {
 		if l.store.locks.mode(&l.session.owner, name) != exclusive {

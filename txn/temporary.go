@@ -26,10 +26,12 @@ func (s *Store) OpenTemporary(ctx context.Context) (*Temporary, error) {
 		return nil, err
 	}
 	topology := &config.Topology{
-		Database: s.topology.Database, DataDir: s.topology.DataDir,
+		Database: s.Topology().Database, DataDir: s.Topology().DataDir,
 		Shards: []config.Shard{{Name: shard.Name, Engine: shard.Dialect().Engine}},
 	}
-	store, err := Open(ctx, topology, &backends.Cluster{Shards: []backends.Shard{shard}, Combiner: s.cluster.Combiner})
+	cluster := &backends.Cluster{Combiner: s.cluster.Combiner}
+	cluster.Add(shard)
+	store, err := Open(ctx, topology, cluster)
 	if err != nil {
 		return nil, errors.Join(err, shard.Close())
 	}
@@ -41,11 +43,11 @@ func (s *Store) OpenTemporary(ctx context.Context) (*Temporary, error) {
 }
 
 // Close drops all of the tables.
-func (t *Temporary) Close() error { return t.shards[0].Close() }
+func (t *Temporary) Close() error { return t.shards()[0].Close() }
 
 // Count gives the number of a table's rows.
 func (t *Temporary) Count(ctx context.Context, table *schema.Table) (count int64, err error) {
-	err = t.shards[0].WithConn(ctx, func(conn *meta.Conn) error {
+	err = t.shards()[0].WithConn(ctx, func(conn *meta.Conn) error {
 		rows, err := conn.Query(ctx, "SELECT count(*) FROM "+conn.Shard.Dialect().StoredTable(table), meta.NumberType)
 		if err == nil {
 			count = rows[0][0].Int()
@@ -64,7 +66,7 @@ type Snapshot struct {
 
 // Snapshot notes the tables' present rows.
 func (t *Temporary) Snapshot(ctx context.Context) (*Snapshot, error) {
-	conn, err := t.shards[0].Connect(ctx)
+	conn, err := t.shards()[0].Connect(ctx)
 	if err != nil {
 		return nil, err
 	}

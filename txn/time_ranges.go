@@ -45,7 +45,7 @@ func (s *Store) calendarOf(table *schema.Table) calendar {
 // RangeStates asks each shard of a table that has time ranges.
 func (s *Store) RangeStates(ctx context.Context, t *catalog.Table) ([]RangeState, error) {
 	return inspectRanges(ctx, t, s.calendarOf(t.Schema), func(shard int, work func(*meta.Conn) error) error {
-		return s.shards[shard].WithConn(ctx, work)
+		return s.shards()[shard].WithConn(ctx, work)
 	})
 }
 
@@ -106,7 +106,7 @@ func (d *DDL) lockRanges(ctx context.Context, name schema.Name, patience time.Du
 		return nil, err
 	}
 	t := w.store.Catalog().Lookup(name)
-	if t == nil || t.Fault != nil || t.Schema.TimeColumn() < 0 {
+	if t == nil || t.Fault != nil || t.Schema.TimeColumn() < 0 || t.IsMoving() {
 		return nil, nil
 	}
 	w.commit.patience = patience
@@ -239,7 +239,7 @@ func (c *committer) awaitIdleRanges(ctx context.Context, parts []*participant) e
 				statements = append(statements, part.Dialect().AwaitIdle(t.Schema))
 			}
 		}
-		if len(statements) == 0 {
+		if len(statements) == 0 || part.Embedded() {
 			return nil
 		}
 		return part.conn().ExecImpatiently(ctx, c.patience, statements...)

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/meta"
@@ -28,8 +30,8 @@ type arrival struct {
 func (w *Write) arrivals(direct, logged []*change) (found []arrival) {
 	for _, changes := range [][]*change{direct, logged} {
 		for _, c := range changes {
-			t, ordinal := c.target, c.table.TimeColumn()
-			if ordinal < 0 || c.Kind != inserting || t.direct == nil && (!t.spilled || !w.locks.holdsExclusive(t.Entry.Name())) {
+			t := c.target
+			if c.table.TimeColumn() < 0 || c.Kind != inserting || t.direct == nil && (!t.spilled || !w.locks.holdsExclusive(t.Entry.Name())) {
 				continue
 			}
 			at := slices.IndexFunc(found, func(a arrival) bool { return a.table == c.table })
@@ -40,15 +42,20 @@ func (w *Write) arrivals(direct, logged []*change) (found []arrival) {
 					found[at].storage = t.StorageKey()
 				}
 			}
-			dates, kind := c.rows.Column(ordinal), c.table.Columns[ordinal].Type.Kind()
-			for row := range dates.Len() {
-				if date := backends.Cell(dates, row, kind); !date.IsNull() {
-					found[at].days[date.Day()] = true
-				}
-			}
+			found[at].add(c.rows)
 		}
 	}
 	return found
+}
+
+func (a arrival) add(rows arrow.RecordBatch) {
+	ordinal := a.table.TimeColumn()
+	dates, kind := rows.Column(ordinal), a.table.Columns[ordinal].Type.Kind()
+	for row := range dates.Len() {
+		if date := backends.Cell(dates, row, kind); !date.IsNull() {
+			a.days[date.Day()] = true
+		}
+	}
 }
 
 // makeRanges fails only if the shard is lost. Where it gives up, the catch-all takes the rows until KeepRanges moves them.

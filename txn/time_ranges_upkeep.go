@@ -36,7 +36,7 @@ func (s *Store) KeepRanges(ctx context.Context) {
 		earlier := turns
 		turns = map[string]upkeep{}
 		for _, t := range s.Catalog().All() {
-			if t.Fault != nil || t.Doubt != nil || t.Schema.TimeColumn() < 0 {
+			if t.Fault != nil || t.Doubt != nil || t.Schema.TimeColumn() < 0 || t.IsMoving() {
 				continue
 			}
 			turn := earlier[t.Entry.ID]

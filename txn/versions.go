@@ -18,7 +18,7 @@ import (
 // versionKeys lists the tables whose commit is to be counted as shared between shards.
 func (c *committer) versionKeys() (keys []string) {
 	w := c.write
-	if w.store.onlyRouter() || len(w.joined()) < 2 {
+	if c.onlyRouter || len(w.joined()) < 2 {
 		return nil
 	}
 	for _, t := range w.targets {
@@ -82,19 +82,16 @@ var errNoVersion = errors.New("the shard cannot tell whether the tables have cha
 // They are empty if a shard does not tell, or if the query could not read its tables now. See also VersionsSuffice.
 func (r *Reading) Versions(ctx context.Context, shards []int) Versions {
 	s := r.store
-	if patience := s.topology.Faults.HedgeAfter; patience > 0 {
+	if patience := s.Topology().Faults.HedgeAfter; patience > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
-	tables := make([]*schema.Table, 0, len(r.tables))
-	for _, t := range r.tables {
-		tables = append(tables, t.Schema)
-	}
-	versions := make([]string, len(s.shards))
+	tables := r.schemas()
+	versions := make([]string, len(s.shards()))
 	var servers []int
 	for _, shard := range shards {
-		sh := s.shards[shard]
+		sh := s.shards()[shard]
 		own, adopted := s.tablesOn(sh, r.tables)
 		isView := func(table *schema.Table) bool { return table.View }
 		switch {
@@ -113,10 +110,10 @@ func (r *Reading) Versions(ctx context.Context, shards []int) Versions {
 		}
 	}
 	err := inParallel(servers, func(shard int) (err error) {
-		versions[shard], err = r.versionOn(ctx, s.shards[shard])
+		versions[shard], err = r.versionOn(ctx, s.shards()[shard])
 		return err
 	})
-	if err != nil || r.Confirm(ctx, tables, servers) != nil || r.Check() != nil {
+	if err != nil || r.Confirm(ctx, tables, servers, false) != nil || r.Check() != nil {
 		return ""
 	}
 	return Versions(strings.Join(versions, "/") + "/")
@@ -167,7 +164,7 @@ func (s *Store) VersionsSuffice(ctx context.Context, tables []*schema.Table, sha
 		known[table.QualifiedName()] = t
 	}
 	err := inParallel(shards, func(shard int) error {
-		sh := s.shards[shard]
+		sh := s.shards()[shard]
 		_, adopted := s.tablesOn(sh, known)
 		if len(adopted) == 0 || sh.Embedded() {
 			return nil
@@ -183,9 +180,6 @@ func (s *Store) VersionsSuffice(ctx context.Context, tables []*schema.Table, sha
 	return err == nil
 }
 
-// onlyRouter reports whether no other router can serve these shards.
-func (s *Store) onlyRouter() bool { return slices.ContainsFunc(s.shards, (*shard).Embedded) }
-
 // SharedCommits gives, for each other shard, a checksum of the commits to the query's tables that a shard has shared with it, as
 // a snapshot shows them. It is nil where no other router can write to those tables.
 func (r *Reading) SharedCommits(ctx context.Context, shard int, snapshot backends.Conn) ([]uint64, error) {
@@ -198,20 +192,20 @@ func (r *Reading) SharedCommits(ctx context.Context, shard int, snapshot backend
 	if len(keys) == 0 || r.store.onlyRouter() {
 		return nil, nil
 	}
-	return r.store.shards[shard].Wrap(snapshot).SharedCommits(ctx, keys)
+	return r.store.shards()[shard].Wrap(snapshot).SharedCommits(ctx, keys)
 }
 
 // resetVersions accepts a table's shards as they are, after one of them has lost commits or was changed by someone else.
 func (s *Store) resetVersions(ctx context.Context, name schema.Name) error {
 	w := s.Begin()
 	defer w.Close()
-	t, err := w.ddl.lockTable(ctx, name)
+	t, err := w.ddl.lockEntry(ctx, name)
 	if err != nil {
 		return err
 	}
 	return inParallel(t.Layout.Shards, func(shard int) error {
 		conn, err := w.conn(shard)
-		if err != nil || s.shards[shard].Embedded() || !s.shards[shard].KnownToHaveMeta() {
+		if err != nil || s.shards()[shard].Embedded() || !s.shards()[shard].KnownToHaveMeta() {
 			return err
 		}
 		return conn.Transact(ctx, func() error {

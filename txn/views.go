@@ -232,7 +232,7 @@ func (d *DDL) Materialize(ctx context.Context, m *catalog.Materialization, table
 	if err := d.lockInputs(ctx, m); err != nil {
 		return err
 	}
-	e := catalog.NewTable(table, shardmap.Placement{Spread: shardmap.Pinned, Shard: d.write.store.shardNames[0]})
+	e := catalog.NewTable(table, shardmap.Placement{Spread: shardmap.Pinned, Shard: d.write.store.shardNames()[0]})
 	e.Materializes = m
 	table.Database, table.Name = m.View.Database(), catalog.ReservedPrefix+"view_"+e.ID
 	if err := d.lock(ctx, e.Name()); err != nil {

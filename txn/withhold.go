@@ -39,9 +39,12 @@ func (d *DDL) SetClaims(ctx context.Context, table schema.Name, claims []catalog
 }
 
 func (d *DDL) editEntry(ctx context.Context, table schema.Name, edit func(*catalog.Entry)) error {
-	t, err := d.lockOwnTable(ctx, table)
+	t, err := d.lockEntry(ctx, table)
 	if err != nil {
 		return err
+	}
+	if t.Kind() == catalog.Adopted {
+		return errAdopted(table)
 	}
 	e := *cmp.Or(d.edits[table], t.Entry)
 	edit(&e)

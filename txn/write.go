@@ -60,6 +60,8 @@ type target struct {
 	firstChange int64
 	// unlocked has the rows of the changes that lockChanges has not seen. One without rows stands for the whole table.
 	unlocked []keyedRows
+	// outdated says that the table has changed since the write took its description.
+	outdated bool
 	// deletable says that checkNoCascade has passed.
 	deletable bool
 	// spilled says that some of its changes have left memory.
@@ -79,14 +81,26 @@ func (s *Store) Begin() *Write {
 		commit: committer{positions: map[*Lease][]byte{}},
 	}
 	w.background, w.cancel = context.WithCancel(context.Background())
-	for _, sh := range s.shards {
-		w.participants = append(w.participants, &participant{shard: sh})
-	}
 	w.attachParts()
+	w.enlistShards()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running[w.id] = true
 	return w
+}
+
+// enlistShards gives the write a participant for each shard, also for one that was added after it began.
+// It follows each look at the catalog.
+func (w *Write) enlistShards() {
+	if w.background.Err() != nil {
+		return
+	}
+	for _, sh := range w.store.shards()[len(w.participants):] {
+		w.participants = append(w.participants, &participant{shard: sh, write: w})
+	}
+	for len(w.session.conns) < len(w.participants) {
+		w.session.conns = append(w.session.conns, nil)
+	}
 }
 
 // attachParts points the write's parts back at it.
@@ -123,6 +137,7 @@ func (w *Write) find(name schema.Name) (*catalog.Table, error) {
 		return &t.Table, nil
 	}
 	t, err := w.store.lookup(name)
+	w.enlistShards()
 	switch {
 	case err != nil:
 		return nil, err
@@ -173,12 +188,21 @@ func (w *Write) checkTargets() error {
 			err = tableChanged(name)
 		}
 		if err != nil {
-			w.failure = err
+			t.outdated = true
+			if !schema.HasCode(err, ErrChanged) || !w.mayTakeBack(t) {
+				w.failure = err
+			}
 			return err
 		}
 		t.Table = *now
 	}
 	return nil
+}
+
+// mayTakeBack reports whether going back to the newest mark leaves the write without a change to a table.
+// The statement can then be planned again, and its transaction go on.
+func (w *Write) mayTakeBack(t *target) bool {
+	return len(w.marks) > 0 && (t.firstChange == 0 || t.firstChange > int64(w.marks[len(w.marks)-1]))
 }
 
 // lostCounter reports whether the write's AUTO_INCREMENT values are from before the table was emptied or rebuilt.

@@ -29,16 +29,20 @@ func Open(ctx context.Context, topology *config.Topology) (*backends.Cluster, fu
 	cluster.Combiner = engine
 	closeAll := func() (err error) {
 		cluster.Background.Wait()
-		for _, shard := range cluster.Shards {
+		for _, shard := range cluster.Shards() {
 			err = errors.Join(err, shard.Close())
 		}
 		return errors.Join(err, engine.Close())
 	}
 	servers := &backends.Servers{Silence: topology.Faults.ShardTimeout, Wait: topology.Limits.QueueTimeout}
+	cluster.OpenShard = func(shard config.Shard, topology *config.Topology) (backends.Shard, error) {
+		return open(engine, servers, shard, topology)
+	}
 	for _, shard := range topology.Shards {
-		opened, err := open(engine, servers, shard, topology)
+		opened, err := cluster.OpenShard(shard, topology)
 		if err == nil {
-			cluster.Shards, err = append(cluster.Shards, opened), ctx.Err()
+			cluster.Add(opened)
+			err = ctx.Err()
 		}
 		if err != nil {
 			return nil, nil, errors.Join(fmt.Errorf("shard %s: %w", shard.Name, err), closeAll())

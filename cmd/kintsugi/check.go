@@ -64,7 +64,7 @@ func settleGuesses(out io.Writer, topology *config.Topology, path string, confir
 		if err := topology.Confirm(path); err != nil {
 			return err
 		}
-		note = "Confirmed placements: %d. Start or restart the router with %s.\n"
+		note = "Confirmed placements: %d. Start the router with %s, or send it SIGHUP.\n"
 	}
 	_, err := fmt.Fprintf(out, note, guesses, path)
 	return err

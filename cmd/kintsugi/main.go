@@ -55,7 +55,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), demoCommand(), queryCommand(), initCommand(), checkCommand(), loadCommand(), benchCommand())
-	root.AddCommand(adviseCommand(), verifyCommand(), healthCommand(), passwordCommand(), versionCommand())
+	root.AddCommand(adviseCommand(), reshardCommand(), verifyCommand(), healthCommand(), passwordCommand(), versionCommand())
 	return root
 }
 

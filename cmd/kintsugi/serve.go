@@ -80,7 +80,7 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, path string, server
 			slog.Error("not reloaded; the earlier settings stay in force", "error", err)
 			continue
 		}
-		if err := errors.Join(r.ReloadPipelines(topology), r.ReloadReplicas(topology)); err != nil {
+		if err := errors.Join(r.ReloadPipelines(topology), r.ReloadShards(ctx, topology)); err != nil {
 			slog.Error("reloaded only in part", "error", err)
 		} else {
 			slog.Info("reloaded", "accounts", len(topology.Users), "pipelines", len(topology.Pipelines))

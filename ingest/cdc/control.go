@@ -145,7 +145,7 @@ func (p *pipeline) errHalted(state State) error {
 }
 
 func (p *pipeline) awaitRelease(ctx context.Context) error {
-	lease, err := awaitLease(ctx, p.store, p.leaseName())
+	lease, err := p.store.AwaitLease(ctx, p.leaseName())
 	if err == nil {
 		lease.Release()
 	}
@@ -183,7 +183,7 @@ func (p *pipeline) drop(ctx context.Context) ([]Outcome, error) {
 
 // forgetProgress removes the stored progress, once the pipeline has been let go and the work has been done.
 func (p *pipeline) forgetProgress(ctx context.Context, work func(*progress) error) error {
-	lease, err := awaitLease(ctx, p.store, p.leaseName())
+	lease, err := p.store.AwaitLease(ctx, p.leaseName())
 	if err != nil {
 		return err
 	}
@@ -197,7 +197,7 @@ func (p *pipeline) forgetProgress(ctx context.Context, work func(*progress) erro
 	}
 	defer p.forgetView()
 	p.update(func(s *Status) { s.AsOf, s.Position = time.Time{}, "" })
-	return storePosition(ctx, p.store, lease, nil)
+	return p.store.StorePosition(ctx, lease, nil)
 }
 
 // leaveSource removes all that the pipeline has made on its source.

@@ -203,7 +203,7 @@ func (ps *Pipelines) markRemoved(ctx context.Context) {
 // Status lists the pipelines in the topology's order, and then those that feed mirrors.
 func (ps *Pipelines) Status() []Status {
 	shown := slices.Clone(ps.lineup.Load().all)
-	for _, p := range ps.Mirrors.pipelines {
+	for _, p := range ps.Mirrors.pipelines() {
 		if p != nil && p.feeder.isNeeded() {
 			shown = append(shown, p)
 		}

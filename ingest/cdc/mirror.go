@@ -66,6 +66,8 @@ func defineMirror(topology *config.Topology, base *catalog.Table) (*Mirror, erro
 	switch {
 	case hasEngine(schema.DuckDB):
 		return nil, errors.New("the table lies on an embedded shard, which is columnar already and has no log")
+	case m.Base.Moving != nil && m.Base.Moving.Strays != "":
+		return nil, errors.New("the table's shards hold rows that are moving; it is copied again once those are gone")
 	case m.Base.View:
 		return nil, errors.New("a view's changes are not in the log; mirror the tables behind it")
 	case m.Base.Parts != nil, m.Base.Schema != "":

@@ -79,7 +79,7 @@ func (f *feeder) mappings() (all []config.Mapping) {
 		m := w.mirrors[base]
 		made := w.catalog.Lookup(m.Table.QualifiedName()) != nil
 		if made && slices.Contains(m.Shards, f.shard) && time.Now().After(f.faults[m.Table.Name].until) {
-			all = append(all, m.mappingFrom(f.mirrors.topology.Shards[f.shard]))
+			all = append(all, m.mappingFrom(f.mirrors.store.Topology().Shards[f.shard]))
 		}
 	}
 	return all
@@ -135,7 +135,7 @@ func (p *pipeline) checkFeeds(m *Mirror) error {
 	f.mu.Lock()
 	_, broken := f.faults[m.Table.Name]
 	f.mu.Unlock()
-	shard, state := f.mirrors.topology.Shards[f.shard].Name, p.update(func(*Status) {}).State
+	shard, state := f.mirrors.store.Topology().Shards[f.shard].Name, p.update(func(*Status) {}).State
 	switch {
 	case broken, state == Stopped:
 		return &Unusable{Why: "it cannot follow the log of shard " + shard + "; SHOW PIPELINES gives the cause and the remedy", Lasts: true}

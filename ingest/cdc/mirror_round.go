@@ -60,7 +60,7 @@ func (ms *Mirrors) Await(ctx context.Context, needed []*Mirror) (*Cut, error) {
 	for _, m := range needed {
 		for _, shard := range m.Shards {
 			if !slices.Contains(r.cut.shards[shard].fed, m.ID) {
-				return nil, &Unusable{Why: "it is behind shard " + ms.topology.Shards[shard].Name}
+				return nil, &Unusable{Why: "it is behind shard " + ms.store.Topology().Shards[shard].Name}
 			}
 		}
 	}
@@ -71,8 +71,8 @@ func (ms *Mirrors) Await(ctx context.Context, needed []*Mirror) (*Cut, error) {
 func (c *Cut) Check(needed []*Mirror) error {
 	for _, m := range needed {
 		for _, shard := range m.Shards {
-			if c.mirrors.pipelines[shard].feeder.departures.Load() != c.shards[shard].departures {
-				return &Unusable{Why: "it is catching up with shard " + c.mirrors.topology.Shards[shard].Name}
+			if c.mirrors.pipelines()[shard].feeder.departures.Load() != c.shards[shard].departures {
+				return &Unusable{Why: "it is catching up with shard " + c.mirrors.store.Topology().Shards[shard].Name}
 			}
 		}
 	}
@@ -128,7 +128,7 @@ func (ms *Mirrors) runRound(ctx context.Context) (cut *Cut, changed bool) {
 	eachTurn(turns, func(t *turn) error { return t.advance(ctx) })
 	arrived := slices.DeleteFunc(slices.Clone(turns), func(t *turn) bool { return t.err != nil || !t.atCut })
 	changed = slices.ContainsFunc(arrived, func(t *turn) bool { return t.bytes > 0 })
-	for _, p := range ms.pipelines {
+	for _, p := range ms.pipelines() {
 		if changed && p != nil && !slices.ContainsFunc(arrived, func(t *turn) bool { return t.pipeline == p }) {
 			p.feeder.depart()
 		}
@@ -175,7 +175,7 @@ func (t *turn) shardCut() shardCut {
 
 // gatherTurns takes the offer of each pipeline that is in step.
 func (ms *Mirrors) gatherTurns(ctx context.Context) (turns []*turn) {
-	for _, p := range ms.pipelines {
+	for _, p := range ms.pipelines() {
 		for waiting := p != nil; waiting && ctx.Err() == nil && p.feeder.inStep.Load(); {
 			select {
 			case t := <-p.feeder.offers:

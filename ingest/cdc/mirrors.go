@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"kintsugi/catalog"
@@ -21,10 +22,12 @@ import (
 // several shards is under way, reads each log exactly that far, and commits all of the changes at once. So the mirrors go from
 // one consistent Cut to the next. A query asks for a round, and then reads them like any table.
 type Mirrors struct {
-	topology *config.Topology
-	store    *txn.Store
-	// pipelines goes by shard. It is nil for an embedded one.
-	pipelines []*pipeline
+	topology    *config.Topology
+	store       *txn.Store
+	newPipeline func(*config.Pipeline) *pipeline
+	// feeders has the pipelines by shard, and nil for an embedded one. Launch runs one, once the mirrors have been started.
+	feeders atomic.Pointer[[]*pipeline]
+	launch  atomic.Pointer[func(*pipeline)]
 	// wake asks for a round.
 	wake chan struct{}
 
@@ -53,25 +56,35 @@ type wanted struct {
 // mirrorChunkRows is the number of rows in one commit of a mirror's copy.
 const mirrorChunkRows = 50_000
 
-// newMirrors has a pipeline for every server, since only the catalog tells which of them hold mirrored tables.
 func newMirrors(topology *config.Topology, store *txn.Store, newPipeline func(*config.Pipeline) *pipeline) *Mirrors {
-	ms := &Mirrors{topology: topology, store: store, wake: make(chan struct{}, 1), next: newRound()}
-	ms.pipelines = make([]*pipeline, len(topology.Shards))
-	if !topology.Shards[0].Embedded() {
-		return ms
-	}
-	for number, shard := range topology.Shards {
-		if shard.Embedded() {
+	ms := &Mirrors{topology: topology, store: store, newPipeline: newPipeline, wake: make(chan struct{}, 1), next: newRound()}
+	ms.feeders.Store(&[]*pipeline{})
+	ms.FollowShards()
+	return ms
+}
+
+func (ms *Mirrors) pipelines() []*pipeline { return *ms.feeders.Load() }
+
+// FollowShards gives every server of the store's topology a pipeline, since only the catalog tells which of them hold
+// mirrored tables. Only one goroutine may call it.
+func (ms *Mirrors) FollowShards() {
+	shards, pipelines := ms.store.Topology().Shards, slices.Clone(ms.pipelines())
+	for _, shard := range shards[len(pipelines):] {
+		if shard.Embedded() || !shards[0].Embedded() {
+			pipelines = append(pipelines, nil)
 			continue
 		}
-		p := newPipeline(&config.Pipeline{
+		p := ms.newPipeline(&config.Pipeline{
 			Name: "mirror of " + shard.Name, Source: shard.URL, Engine: shard.Engine,
 			TimeZone: "+00:00", Generation: 1, ChunkRows: mirrorChunkRows, Mirrors: true,
 		})
-		p.feeder = &feeder{mirrors: ms, shard: number, offers: make(chan *turn), faults: map[string]fault{}}
-		ms.pipelines[number] = p
+		p.feeder = &feeder{mirrors: ms, shard: len(pipelines), offers: make(chan *turn), faults: map[string]fault{}}
+		pipelines = append(pipelines, p)
+		if launch := ms.launch.Load(); launch != nil {
+			(*launch)(p)
+		}
 	}
-	return ms
+	ms.feeders.Store(&pipelines)
 }
 
 // start also runs without any mirror in the topology, to clear away those of earlier days.
@@ -83,9 +96,15 @@ func (ms *Mirrors) start(ctx context.Context, running *sync.WaitGroup) {
 	if ms.topology.HasMirrors() {
 		running.Go(func() { ms.runRounds(ctx) })
 	}
-	for _, p := range ms.pipelines {
-		if p != nil {
+	launch := func(p *pipeline) {
+		if ctx.Err() == nil {
 			running.Go(func() { p.run(ctx) })
+		}
+	}
+	ms.launch.Store(&launch)
+	for _, p := range ms.pipelines() {
+		if p != nil {
+			launch(p)
 		}
 	}
 }
@@ -103,7 +122,7 @@ func (ms *Mirrors) current() *wanted {
 		if !ms.topology.Mirrors(name) || base.Fault != nil || base.Layout == nil {
 			continue
 		}
-		if m, err := defineMirror(ms.topology, base); err != nil {
+		if m, err := defineMirror(ms.store.Topology(), base); err != nil {
 			w.refused[name] = err
 		} else {
 			w.mirrors[name] = m
@@ -220,8 +239,12 @@ func (ms *Mirrors) Find(base *schema.Table) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
+	pipelines := ms.pipelines()
 	for _, shard := range defined.Shards {
-		if err := ms.pipelines[shard].checkFeeds(defined); err != nil {
+		if shard >= len(pipelines) {
+			return nil, &Unusable{Why: "one of its shards has just been added"}
+		}
+		if err := pipelines[shard].checkFeeds(defined); err != nil {
 			return nil, err
 		}
 	}

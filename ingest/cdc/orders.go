@@ -78,41 +78,15 @@ func readOrders(ctx context.Context, store *txn.Store, pipeline string) (*orders
 }
 
 func editOrders(ctx context.Context, store *txn.Store, pipeline string, edit func(*orders)) error {
-	lease, err := awaitLease(ctx, store, ordersPrefix+pipeline)
-	if err != nil {
-		return err
-	}
-	defer lease.Release()
-	o, err := decodeOrders(lease.Position())
-	if err != nil {
-		return err
-	}
-	o.Serial++
-	edit(o)
-	stored, _ := json.Marshal(o) // Orders always encode.
-	return storePosition(ctx, store, lease, stored)
-}
-
-func storePosition(ctx context.Context, store *txn.Store, lease *txn.Lease, position []byte) error {
-	w := store.Begin()
-	w.Advance(lease, position)
-	return w.Commit(ctx)
-}
-
-// awaitLease waits for a lease as long as a statement does for a lock.
-func awaitLease(ctx context.Context, store *txn.Store, name string) (*txn.Lease, error) {
-	const pause = 20 * time.Millisecond
-	for deadline := time.Now().Add(txn.LockTimeout); ; {
-		lease, err := store.Lease(ctx, name)
-		switch {
-		case !schema.HasCode(err, schema.ErrLockTimeout):
-			return lease, err
-		case time.Now().After(deadline):
-			return nil, schema.ErrLockTimeout.Errorf("another router still holds %s; try again", name)
-		case !sleep(ctx, pause):
-			return nil, context.Cause(ctx)
+	return store.EditPosition(ctx, ordersPrefix+pipeline, func(stored []byte) ([]byte, error) {
+		o, err := decodeOrders(stored)
+		if err != nil {
+			return nil, err
 		}
-	}
+		o.Serial++
+		edit(o)
+		return json.Marshal(o)
+	})
 }
 
 // errOrdered ends a session that has new orders.

@@ -61,7 +61,7 @@ func (p *pipeline) beginRestore(ctx context.Context) error {
 		r.clients++
 		return nil
 	}
-	lease, err := awaitLease(ctx, p.store, p.restoreLeaseName())
+	lease, err := p.store.AwaitLease(ctx, p.restoreLeaseName())
 	if err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func (s *session) amend(ctx context.Context, edit func(*progress)) error {
 }
 
 func (s *session) storeProgress(ctx context.Context, p *progress) error {
-	return storePosition(ctx, s.store, s.lease, p.encode())
+	return s.store.StorePosition(ctx, s.lease, p.encode())
 }
 
 // feedAsOrdered reads the orders under the lease. So whoever has stored one, and then found the lease free, knows that it is heeded.

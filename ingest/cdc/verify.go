@@ -67,7 +67,7 @@ func (o *orders) repairsOf(f *feed, served int64) (keys mapping.KeySet, all bool
 
 // verify waits for the findings, and for their repair. The clients of all routers take turns.
 func (p *pipeline) verify(ctx context.Context, table schema.Name, repair bool) ([]Outcome, error) {
-	turn, err := awaitLease(ctx, p.store, "the verification of pipeline "+p.Name)
+	turn, err := p.store.AwaitLease(ctx, "the verification of pipeline "+p.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -2,9 +2,11 @@ package activity
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"kintsugi/algebra"
 	"kintsugi/merge"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -39,7 +41,9 @@ type metrics struct {
 	query, write    kindMetrics
 	queued          prometheus.Histogram
 	retries, hedges prometheus.Counter
-	shards          []shardMetrics
+	// shards goes by number, and is replaced when the topology gains some.
+	shards  atomic.Pointer[[]shardMetrics]
+	ofShard func(name string) shardMetrics
 }
 
 type kindMetrics struct {
@@ -79,11 +83,17 @@ func newMetrics(shards []string) *metrics {
 	shardRows := counters("kintsugi_shard_rows_total", "Rows read from a shard.", "shard")
 	shardBytes := counters("kintsugi_shard_bytes_total", "Bytes of the rows read from a shard.", "shard")
 	shardSeconds := counters("kintsugi_shard_seconds_total", "Time of the stages that a shard ran.", "shard")
-	for _, name := range shards {
-		m.shards = append(m.shards, shardMetrics{stages.WithLabelValues(name, "primary"), stages.WithLabelValues(name, "replica"),
-			shardRows.WithLabelValues(name), shardBytes.WithLabelValues(name), shardSeconds.WithLabelValues(name)})
+	m.ofShard = func(name string) shardMetrics {
+		return shardMetrics{stages.WithLabelValues(name, "primary"), stages.WithLabelValues(name, "replica"),
+			shardRows.WithLabelValues(name), shardBytes.WithLabelValues(name), shardSeconds.WithLabelValues(name)}
 	}
+	m.shards.Store(new(algebra.Map(shards, m.ofShard)))
 	return m
+}
+
+// SetShards names the shards anew, after the topology has gained some.
+func (j *Journal) SetShards(names []string) {
+	j.metrics.shards.Store(new(algebra.Map(names, j.metrics.ofShard)))
 }
 
 // Collectors gives the metrics of statements.
@@ -104,10 +114,11 @@ func (m *metrics) observe(r *Record, progress merge.Progress, failure error) {
 	if m.retries.Add(float64(progress.Retries)); progress.Hedged {
 		m.hedges.Inc()
 	}
+	shards := *m.shards.Load()
 	for _, stage := range progress.Stages {
 		for _, work := range stage.Work {
-			if work.Shard >= 0 {
-				m.shards[work.Shard].observe(work)
+			if work.Shard >= 0 && work.Shard < len(shards) {
+				shards[work.Shard].observe(work)
 			}
 		}
 	}

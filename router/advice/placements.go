@@ -136,7 +136,8 @@ func (a *advisor) tryMove(ctx context.Context, m move, queries []*query, today m
 	}
 	p = saved.proposal(Placement, fmt.Sprintf("the rows that these runs move would fall from about %s to %s", roughly(before), roughly(after)))
 	p.Subject = string(m.table.QualifiedName())
-	p.Action = "make the table anew, placed by " + config.SpellPlacement(m.placement.Abbreviated(m.layout.ShardNames))
+	p.Action = "list the table in the topology with " + config.SpellPlacement(m.placement.Abbreviated(m.layout.ShardNames)) +
+		", and run kintsugi reshard"
 	p.Cost = fmt.Sprintf("its %s rows are copied once; ", roughly(float64(m.table.Rows)))
 	if m.placement.Spread == shardmap.Replicated {
 		p.Cost += fmt.Sprintf("every write then commits on all %d shards", len(m.layout.Shards))

@@ -33,7 +33,7 @@ func (j *job) place(table *schema.Table) (shardmap.Placement, error) {
 		}
 		return placement, err
 	}
-	warehouse := topology.WarehouseShards()
+	warehouse := topology.DefaultShards()
 	placement := fitted(asked, warehouse)
 	if !asked.Allows(placement) {
 		j.warnOfPlacement(table, placement, "to fit the warehouse, which is "+strings.Join(warehouse, ", "))
@@ -51,6 +51,7 @@ func fitted(p shardmap.Placement, warehouse []string) shardmap.Placement {
 	numbers := algebra.Map(p.ShardList(), func(name string) int { return shardmap.NumberOf(name, warehouse) })
 	if len(numbers) > 0 && !slices.Contains(numbers, -1) {
 		shards = algebra.Pick(warehouse, numbers)
+		p.KeepsShards = p.Spread != shardmap.Pinned
 	}
 	if p.Spread == shardmap.Pinned {
 		p.Shard = shards[0]

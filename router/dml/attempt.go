@@ -36,6 +36,8 @@ var (
 type attempts struct {
 	began time.Time
 	runs  int
+	// plans counts the runs that found a table changed.
+	plans int
 	// alone says that the write holds nothing of other statements, so that it can start afresh.
 	alone bool
 	// wholeTables says that Kintsugi's own tables are to be locked before they are read.
@@ -104,7 +106,10 @@ func (j *job) prepareRetry(ctx context.Context, failure error) error {
 	case j.alone && (is(schema.ErrLockTimeout) || is(schema.ErrDeadlock)):
 		// Those that met each other had better not start again together.
 		time.Sleep(rand.N(time.Millisecond + time.Since(j.began)/16))
-	case j.runs < rowAttempts && (j.alone && is(txn.ErrChanged) || j.mayMissRows && is(schema.ErrDuplicate)):
+	case is(txn.ErrChanged) && j.plans < mostAttempts && (j.alone || j.w.Err() == nil):
+		j.plans++
+		j.Statement.Catalog = j.Store.Catalog()
+	case j.runs < rowAttempts && j.mayMissRows && is(schema.ErrDuplicate):
 		j.runs++
 		j.Statement.Catalog = j.Store.Catalog()
 	case j.triedOnShards && !j.rowByRow && !slices.ContainsFunc(finalErrors, is):

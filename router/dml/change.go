@@ -42,6 +42,7 @@ func (j *job) bindChanges(ctx context.Context, statement sqlparser.Statement) ([
 
 func (j *job) planChanges(ctx context.Context, statement sqlparser.Statement) (changers []*changer, err error) {
 	mutations, err := j.bindChanges(ctx, statement)
+	j.Options.Dialects = j.Store.Dialects() // The tables may lie on a shard that has just been added.
 	for i, m := range mutations {
 		changers = append(changers, &changer{j, plan.Mutate(m, j.Options, j.writer(m.Table)), statement, i})
 	}

@@ -104,6 +104,7 @@ func (j *job) setValue(ctx context.Context, f *ingest.Filler, m *algebra.Mutatio
 func (j *job) insertQuery(
 	ctx context.Context, m *algebra.Mutation, onDuplicate *algebra.SetList, rebind func(context.Context) (*algebra.Mutation, error),
 ) error {
+	j.Options.Dialects = j.Store.Dialects() // The tables may lie on a shard that has just been added.
 	stage, err := plan.InsertOnShards(ctx, m, j.Options, j.writer(m.Table))
 	if err != nil {
 		return err

@@ -80,7 +80,8 @@ func Mutate(m *algebra.Mutation, options Options, w Writer) *Change {
 	case c.holderOf(fixed) != nil && rows.limit != 0 && (!m.Table.Adopted || !w.InTransaction):
 		// Recovery could not tell whether an application has changed the row since. A lone write to one shard needs none.
 		c.planByKey(p, rows, fixed)
-	case whole && c.LocksTable:
+	case whole && c.LocksTable && (m.Table.Moving == nil || c.Key == nil):
+		// A move must learn which rows change, and a statement would change strays too.
 		c.planWhole(p, rows)
 	}
 	return c

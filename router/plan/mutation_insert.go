@@ -17,7 +17,7 @@ func InsertOnShards(ctx context.Context, m *algebra.Mutation, options Options, w
 	switch {
 	case w.InTransaction, w.RowByRow, m.Conflict != algebra.FailOnConflict, m.Table.Adopted, catalog.AutoColumn(m.Table) >= 0:
 		return nil, nil
-	case m.Table.AtRouter != "", len(m.Set) != len(m.Table.Columns), m.Table.HasRowRules():
+	case m.Table.AtRouter != "", len(m.Set) != len(m.Table.Columns), m.Table.HasRowRules(), m.Table.Moving != nil:
 		return nil, nil
 	}
 	query, err := Build(ctx, m.Input, m.Selected(), options)

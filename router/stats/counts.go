@@ -11,7 +11,7 @@ import (
 
 // Counts gives a table's rows on each of the cluster's shards: -1 for one that is not asked, or does not answer.
 func (k *Keeper) Counts(ctx context.Context, table *schema.Table, asked []int) []int64 {
-	counts := slices.Repeat([]int64{-1}, len(k.cluster.Shards))
+	counts := slices.Repeat([]int64{-1}, len(k.cluster.Shards()))
 	var asking sync.WaitGroup
 	for _, shard := range asked {
 		if k.store.Down(shard) == nil {

@@ -35,7 +35,7 @@ func (k *Keeper) onEach(ctx context.Context, table *schema.Table, shards []int,
 	var group errgroup.Group
 	numbered := 0
 	for _, number := range shards {
-		shard := k.cluster.Shards[number]
+		shard := k.cluster.Shards()[number]
 		first, tables := numbered, table.StoredOn(shard.Name)
 		numbered += len(tables)
 		group.Go(func() error {
@@ -59,7 +59,7 @@ func (k *Keeper) onEach(ctx context.Context, table *schema.Table, shards []int,
 func (k *Keeper) count(ctx context.Context, table *schema.Table, layout *shardmap.Layout, trusted int64) ([]int64, int64, error) {
 	counts := make([]int64, max(len(holders(layout)), len(table.Parts)))
 	// The parts on one shard share its allowance.
-	trusted /= int64(len(table.StoredOn(k.cluster.Shards[layout.Shards[0]].Name)))
+	trusted /= int64(len(table.StoredOn(k.cluster.Shards()[layout.Shards[0]].Name)))
 	err := k.onEach(ctx, table, holders(layout), func(i int, conn backends.Conn, stored *schema.Table) error {
 		for _, sql := range []string{conn.Dialect().EstimatedRows(stored), conn.Dialect().CountRows(stored)} {
 			rows, err := read(ctx, conn, sql, []schema.Type{{Base: schema.BigInt}})

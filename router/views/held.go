@@ -78,7 +78,7 @@ func (h *Holder) Close() error {
 
 // Find gives the copy of a view, which IsCurrent must confirm. If there is none, it has one made for later queries.
 func (h *Holder) Find(v *View) *Held {
-	if h.cluster.Shards[v.Layout.Shards[0]].Dialect().Embedded {
+	if h.cluster.Shards()[v.Layout.Shards[0]].Dialect().Embedded {
 		return nil
 	}
 	h.mu.Lock()
@@ -228,7 +228,7 @@ func (h *Holder) read(ctx context.Context, v *View, held *Held, room int64) (bac
 	if v.Table.Rows > mostHeld {
 		return nil, errUnfit
 	}
-	conn, err := h.cluster.Shards[v.Layout.Shards[0]].Connect(ctx)
+	conn, err := h.cluster.Shards()[v.Layout.Shards[0]].Connect(ctx)
 	if err != nil {
 		return nil, err
 	}

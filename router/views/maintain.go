@@ -26,8 +26,6 @@ type Maintainer struct {
 	Cluster *backends.Cluster
 	// Database names the default one.
 	Database string
-	// Warehouse is as in plan.Options.
-	Warehouse []int
 	// MirrorFor names the table of the mirror that has some columns of a base table, or will have them.
 	MirrorFor func(base *schema.Table, ordinals []int) (schema.Name, error)
 }
@@ -56,7 +54,7 @@ func (m Maintainer) Maintain(ctx context.Context, w *txn.Write, viewTable *catal
 	if err := m.redirectToMirrors(v, current); err != nil {
 		return err
 	}
-	job := &maintenance{View: v, cluster: m.Cluster, warehouse: m.Warehouse, write: w, touched: touched}
+	job := &maintenance{View: v, cluster: m.Cluster, warehouse: m.Store.Warehouse(), write: w, touched: touched}
 	return job.run(backends.Borrowing(ctx))
 }
 
@@ -148,7 +146,7 @@ func (m *maintenance) touchedParts() (parts [][]algebra.Expr) {
 const embeddedSlack = 8
 
 func isEmbedded(cluster *backends.Cluster, scan *algebra.Scan) bool {
-	return algebra.All(scan.Layout.Shards, func(shard int) bool { return cluster.Shards[shard].Dialect().Embedded })
+	return algebra.All(scan.Layout.Shards, func(shard int) bool { return cluster.Shards()[shard].Dialect().Embedded })
 }
 
 // within is a condition that holds for all values of an extent. It is a range if that has at most slack times as many integers.

@@ -46,7 +46,7 @@ func (c *Catalog) NewCluster(replies []Reply) *Cluster {
 	cluster.Combiner = &server{cluster: cluster, name: Router, dialect: rewrite.DuckDB}
 	for _, shard := range c.topology.Shards {
 		backend := &server{cluster: cluster, name: shard.Name, dialect: rewrite.Newest(shard.Engine)}
-		cluster.Shards = append(cluster.Shards, backends.Shard{Name: shard.Name, Backend: backend})
+		cluster.Add(backends.Shard{Name: shard.Name, Backend: backend})
 	}
 	return cluster
 }
