@@ -28,6 +28,9 @@ var (
 // Reshard follows the operators' orders to move rows, until the context ends. StartPipelines does so too.
 func (r *Router) Reshard(ctx context.Context) { r.resharder.Run(ctx) }
 
+// Moves lists the groups of tables that are moving or are to move.
+func (r *Router) Moves(ctx context.Context) ([]reshard.Status, error) { return r.resharder.Status(ctx) }
+
 // reshard answers CALL kintsugi_reshard(action). Every action gives the status that follows it.
 func (s *statement) reshard(ctx context.Context) (*Result, error) {
 	args, err := s.textArguments(ctx, s.Parsed.AST.(*sqlparser.CallProc))
@@ -40,7 +43,7 @@ func (s *statement) reshard(ctx context.Context) (*Result, error) {
 	if err := s.orderReshard(ctx, strings.ToLower(args[0]), args[1:]); err != nil {
 		return nil, err
 	}
-	groups, err := s.resharder.Status(ctx)
+	groups, err := s.Moves(ctx)
 	if err != nil {
 		return nil, err
 	}

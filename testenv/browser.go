@@ -107,6 +107,9 @@ func (b *Browser) Reload() { b.t.Helper(); b.post("/refresh", object{}, new(any)
 // Back presses the browser's Back button.
 func (b *Browser) Back() { b.t.Helper(); b.post("/back", object{}, new(any)) }
 
+// Confirm presses OK in the dialog that the page has opened.
+func (b *Browser) Confirm() { b.t.Helper(); b.post("/alert/accept", object{}, new(any)) }
+
 // InNewTab does some work in an empty tab, and closes that.
 func (b *Browser) InNewTab(work func()) {
 	b.t.Helper()

@@ -290,29 +290,23 @@ func remembersItsPlace(p page) {
 func fitsAPhone(p page) {
 	p.Resize(390, 844)
 	defer p.Resize(1440, 900)
-	fits := func(name, selector string) {
-		p.t.Helper()
-		p.shows(selector)
-		p.evaluates("document.documentElement.scrollWidth <= innerWidth", "true")
-		p.picture("phone-" + name)
-	}
 	p.click("#side-tables")
 	p.run(revenueByRegion)
-	fits("rows", "#result td")
+	p.fits("rows", "#result td")
 	p.click("#show-chart")
-	fits("chart", "canvas")
+	p.fits("chart", "canvas")
 	p.click("#show-stages")
-	fits("stages", ".node")
+	p.fits("stages", ".node")
 	p.click("#show-rows")
 	p.click("#side-tables")
 	p.click(`[data-table="orders"] a`)
-	fits("table", "#preview td")
+	p.fits("table", "#preview td")
 	p.click("#to-statements")
-	fits("statements", "#statements td")
+	p.fits("statements", "#statements td")
 	p.click("#to-cluster")
-	fits("cluster", "#tables td")
+	p.fits("cluster", "#tables td")
 	p.click("#to-operations")
-	fits("operations", "#pipelines td")
+	p.fits("operations", "#pipelines td")
 }
 
 func keepsAReaderToItsTables(p page) {

@@ -155,6 +155,41 @@ func followsAndStopsStatements(p page) {
 	p.shows(`#statement .node[data-state="not run"]`, "on router")
 }
 
+func followsAMove(p page) {
+	const visits, idle = `#moves [data-name="visits"]`, `[aria-disabled="false"]`
+	p.click("#to-operations")
+	p.shows("#moves", "Every table lies as the topology said")
+	rewriteFile(p.t, p.r.Path, "visits: {shard: s1}", "visits: {shard: s2}")
+	p.click("#plan-move")
+	p.shows(visits, "{shard: s1} to {shard: s2}", "planned", "about 12,000 rows")
+
+	rewriteFile(p.t, p.r.Path, "visits: {shard: s2}", "visits: {hash: id}")
+	p.click("#start-move")
+	p.shows("#moves .error", "The topology has changed")
+	p.shows(visits, "{shard: s1} to {hash: id", "planned")
+
+	p.Fill("#rate", "200")
+	p.click("#start-move" + idle)
+	p.shows(visits, "copying", " of ")
+	p.shows(visits+` [data-heading="Time left"]`, "about ")
+	p.shows("#health", "moving rows")
+	p.picture("move")
+	p.click("#pause-move")
+	p.shows(visits, "paused")
+	p.Resize(390, 844)
+	p.fits("move", visits)
+	p.Resize(1440, 900)
+	p.click("#cancel-move")
+	p.Confirm()
+	p.shows(visits, "planned")
+
+	p.Fill("#rate", "0")
+	p.click("#start-move" + idle)
+	p.shows("#moves", "Every table lies as the topology said")
+	p.click("#to-cluster")
+	p.shows(`#tables [data-name="visits"]`, "{hash: id", "12,000skew 1.0")
+}
+
 func saysThatTheRouterIsGone(p page) {
 	p.Fill(editor, "SELECT 'a draft'")
 	p.click("#to-cluster")

@@ -47,6 +47,7 @@ type page struct {
 }
 
 func TestConsoleInABrowser(t *testing.T) {
+	t.Parallel() // It mostly waits for the page's next poll.
 	p := newPage(t)
 	p.step("lists tables", listsTables)
 	p.step("completes and marks errors", completesAndMarksErrors)
@@ -67,6 +68,7 @@ func TestConsoleInABrowser(t *testing.T) {
 	p.step("controls a pipeline", controlsAPipeline)
 	p.step("shows views, mirrors and advice", showsViewsMirrorsAndAdvice)
 	p.step("follows and stops statements", followsAndStopsStatements)
+	p.step("follows a move", followsAMove)
 	p.step("fits a phone", fitsAPhone)
 	p.step("keeps a reader to its tables", keepsAReaderToItsTables)
 	p.step("shows a shard go down", showsAShardGoDown)
@@ -186,6 +188,14 @@ func (p page) signIn(user, password string) {
 	p.Fill("#user", user)
 	p.Fill("#password", password)
 	p.Click("#sign-in button")
+}
+
+// fits waits for an element, and for the page to be no wider than a phone's window.
+func (p page) fits(name, selector string) {
+	p.t.Helper()
+	p.shows(selector)
+	p.evaluates("document.documentElement.scrollWidth <= document.documentElement.clientWidth", "true")
+	p.picture("phone-" + name)
 }
 
 func (p page) picture(name string) {

@@ -4,6 +4,7 @@ import { make, mount } from "./dom.js";
 import { counted, moment } from "./format.js";
 import { h, useEffect, useState } from "./libraries.js";
 import { Cluster } from "./operate/cluster.js";
+import { isUnderWay } from "./operate/moves.js";
 import { Operations } from "./operate/operations.js";
 import { Statements } from "./operate/statements.js";
 import { poll, router } from "./overview.js";
@@ -53,9 +54,12 @@ function health({ shards, operations }) {
   const down = shards.filter((shard) => shard.down);
   const failing = (operations?.pipelines ?? []).filter((pipeline) => ["stopped", "retrying"].includes(pipeline.state));
   const leftOut = shards.flatMap((shard) => shard.replicas ?? []).filter((replica) => replica.left_out);
+  const moves = operations?.moves ?? [];
   if (down.length > 0) return ["bad", `${counted(down.length, "shard")} down`, "cluster"];
   if (failing.length > 0) return ["bad", `${counted(failing.length, "pipeline")} failing`, "operations"];
+  if (moves.some((move) => move.state === "failed")) return ["bad", "a move has failed", "operations"];
   if (leftOut.length > 0) return ["warn", `${counted(leftOut.length, "replica")} left out`, "cluster"];
+  if (moves.some(isUnderWay)) return ["warn", "moving rows", "operations"];
   return ["good", `${counted(shards.length, "shard")} up`, "cluster"];
 }
 

@@ -42,7 +42,7 @@ export function Cluster() {
     panel("#shards", "Shards", make("span#skew.quiet", { title: "The fullest shard's rows over the mean, without replicated tables" }, skew(rows)),
       make("ul.cards", shards.map((shard, i) => shardCard(shard, rows[i], Math.max(...rows, 1))))),
     panel("#tables", "Tables", overview.counted && make("span.quiet", `counted at ${moment(overview.counted)}`),
-      tables.length > 0 ? listing(tableColumns, shown, (table) => ({ key: shortName(table) })) : empty("None counted yet."), more));
+      tables.length > 0 ? listing(tableColumns, shown, (table) => ({ key: shortName(table), "data-name": shortName(table) })) : empty("None counted yet."), more));
 }
 
 function shardCard(shard, rows, most) {

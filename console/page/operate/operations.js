@@ -1,4 +1,4 @@
-// The admin's page of what works in the background: pipelines, materialized views and mirrors.
+// The admin's page of what works in the background: moves, pipelines, materialized views and mirrors.
 import { ask, quoteText } from "../api.js";
 import { make } from "../dom.js";
 import { count, duration, moment } from "../format.js";
@@ -7,6 +7,7 @@ import { placedTable, router, shortName } from "../overview.js";
 import { Action, empty, listing, panel } from "../parts.js";
 import { Advice } from "./advice.js";
 import { current, tableLink } from "./cluster.js";
+import { Moves } from "./moves.js";
 
 export function Operations() {
   const { operations } = router.overview;
@@ -14,6 +15,7 @@ export function Operations() {
   const section = (id, title, columns, items, keyOf, none) =>
     panel(id, title, null, items ? listing(columns, items, (item) => ({ key: keyOf(item), "data-name": keyOf(item) })) : empty(none));
   return make("div.stack",
+    h(Moves),
     section("#pipelines", "Pipelines", pipelineColumns, operations.pipelines, (pipeline) => pipeline.name, "The topology has no pipelines."),
     section("#views", "Materialized views", viewColumns, operations.views, shortName, "None. The advice below proposes some."),
     section("#mirrors", "Mirrors", mirrorColumns, operations.mirrors, shortName, "No table has mirror: true in the topology."),
