@@ -112,7 +112,7 @@ func (e *Entry) Redefine(table *schema.Table) {
 	own.TimeRanges = e.Placement.By
 	e.Move, e.MovedFrom = nil, 0
 	switch {
-	case own.Database == "":
+	case own.Database == "" && !strings.HasPrefix(own.Physical, takenPrefix):
 		own.Physical = ""
 	case own.Physical == "":
 		own.Physical = ReservedPrefix + "table_" + e.ID

@@ -39,6 +39,9 @@ func (t *Topology) DefaultPlacement(table *schema.Table) shardmap.Placement {
 // could not enforce the table's keys.
 func (t *Topology) PlacementFor(table *schema.Table) (shardmap.Placement, error) {
 	p, listed := t.Listed(table.QualifiedName())
+	if own, takesOver := t.TakesOver(table.QualifiedName()); takesOver {
+		p = own
+	}
 	switch {
 	case !listed:
 		return t.DefaultPlacement(table), nil

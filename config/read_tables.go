@@ -44,7 +44,7 @@ func (t *Topology) readPlacement(table schema.Name, n *node) (p shardmap.Placeme
 	if n.shape != mapping {
 		return p, n.Errorf("%s has no placement; write %s", what, placementForms)
 	}
-	options := []string{"shards", "parts", "bounds", "group", "local", "guess", "writable", "scales", "mirror", "by", "retain"}
+	options := []string{"shards", "parts", "bounds", "group", "local", "guess", "writable", "scales", "mirror", "by", "retain", "take_over"}
 	fields, err := n.fields(what, append(shardmap.SpreadNames[:], options...)...)
 	if err != nil {
 		return p, err
@@ -53,6 +53,9 @@ func (t *Topology) readPlacement(table schema.Name, n *node) (p shardmap.Placeme
 		return p, err
 	}
 	if err := t.readRetention(table, p.By, fields["retain"]); err != nil {
+		return p, err
+	}
+	if err := t.readTakeOver(table, fields["take_over"]); err != nil {
 		return p, err
 	}
 	if err := t.readParts(&p, table, fields["parts"]); err != nil {

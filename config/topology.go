@@ -52,6 +52,7 @@ type Topology struct {
 	S3    *S3
 
 	mirrored   []mirrored
+	takeOvers  map[schema.Name]shardmap.Placement
 	retentions map[schema.Name]shardmap.Retention
 	// dir is where relative paths start.
 	dir string
@@ -110,15 +111,7 @@ func Parse(name string, text []byte, dir string) (*Topology, error) {
 
 // Listed is the placement that the file gives a table. The letter case of the table's name does not matter.
 func (t *Topology) Listed(table schema.Name) (shardmap.Placement, bool) {
-	if p, ok := t.Tables[table]; ok {
-		return p, true
-	}
-	for name, p := range t.Tables {
-		if strings.EqualFold(string(name), string(table)) && name.Database() == table.Database() {
-			return p, true
-		}
-	}
-	return shardmap.Placement{}, false
+	return lookUp(t.Tables, table)
 }
 
 // Fingerprint differs between two topologies that place rows differently, or on other databases. No password goes into it.
@@ -129,7 +122,7 @@ func (t *Topology) Fingerprint() string {
 		_, _ = fmt.Fprintf(hash, "%q %q %t\n", shard.Name, t.addressOf(shard), shard.Drain)
 	}
 	_, _ = fmt.Fprintf(hash, "%q %q\n", t.Warehouse, t.Databases)
-	_ = json.NewEncoder(hash).Encode(t.Tables) // Placements always encode.
+	_ = json.NewEncoder(hash).Encode([]map[schema.Name]shardmap.Placement{t.Tables, t.takeOvers}) // Placements always encode.
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 

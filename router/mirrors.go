@@ -384,6 +384,10 @@ func (q *mirroredQuery) startOnMirrors(ctx context.Context, deadline time.Time, 
 		return nil, err
 	}
 	err = reading.Check()
+	// The log of a shard has the strays of a move too.
+	if err == nil && reading.ConfirmSnapshots(ctx, nil, nil) != nil {
+		err = &cdc.Unusable{Why: "its table's rows are moving"}
+	}
 	if err == nil {
 		err = q.checkViewsAttached()
 	}

@@ -207,3 +207,10 @@ func (t *Table) Ordinals() []int {
 	}
 	return ordinals
 }
+
+// AsOwn is a column without what only an adopted one has.
+func (c Column) AsOwn() Column {
+	c.Native, c.MixedCollation, c.FreeScale, c.NativeDefault = nil, false, false, false
+	c.Foreign, c.Generated, c.Type.OddDates = nil, false, false
+	return c
+}

@@ -30,6 +30,9 @@ func (s *Store) adoptedTables() map[schema.Name]*catalog.Table {
 			first.Database = database.Name
 			t := &catalog.Table{Schema: &first}
 			t.Fault = s.adopt(t, copies)
+			if _, t.Misplaced = s.Topology().TakesOver(name); t.Misplaced {
+				t.Caveat = "it is still adopted; run kintsugi reshard to take it over"
+			}
 			tables[name] = t
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -10,11 +11,13 @@ import (
 	"syscall"
 	"testing"
 
+	"kintsugi/schema"
 	"kintsugi/testenv"
 )
 
 const movingTables = `CREATE TABLE orders (id INT, customer INT, total DECIMAL(10,2), code VARCHAR(20), PRIMARY KEY (id, customer), UNIQUE (code, customer, id));
-CREATE TABLE customers (customer INT PRIMARY KEY, name VARCHAR(30), score DOUBLE, ratio FLOAT, doc JSON, photo BLOB, seen TIMESTAMP(3) NULL, took TIME);
+CREATE TABLE customers (customer INT PRIMARY KEY, name VARCHAR(30), score DOUBLE, ratio FLOAT, doc JSON, photo BLOB, seen TIMESTAMP(3) NULL, took TIME,
+FULLTEXT (name));
 CREATE TABLE words (word VARCHAR(20), size ENUM('small', 'large'), n INT, PRIMARY KEY (word, size));
 CREATE TABLE regions (id INT PRIMARY KEY, name VARCHAR(20) UNIQUE);
 CREATE TABLE clicks (customer INT, page VARCHAR(20));
@@ -25,6 +28,7 @@ var movingQueries = []string{
 	"SELECT * FROM regions ORDER BY id", "SELECT * FROM clicks ORDER BY customer, page", "SELECT * FROM events ORDER BY id, day",
 	"SELECT r.name, COUNT(*), SUM(total) FROM orders JOIN customers USING (customer) JOIN regions r ON r.id = customer % 20 GROUP BY 1 ORDER BY 1",
 	"SELECT customer, COUNT(*), SUM(total) FROM orders GROUP BY customer ORDER BY customer",
+	"SELECT customer FROM customers WHERE MATCH (name) AGAINST ('+zoe' IN BOOLEAN MODE) ORDER BY customer",
 	"SELECT * FROM orders WHERE customer = 7 ORDER BY id", "SELECT * FROM words WHERE word = 'WORD 7' ORDER BY size",
 }
 
@@ -44,6 +48,8 @@ func randomChange(random *rand.Rand) string {
 		"UPDATE orders SET total = total + 1 WHERE id %% 50 = %d %% 50",
 		"UPDATE IGNORE orders SET customer = (customer + 1) %% 300 WHERE id = %d",
 		"DELETE FROM orders WHERE id = %d",
+		"UPDATE orders SET total = total + 2 WHERE id = %d AND customer = %[1]d %% 300",
+		"DELETE FROM customers WHERE customer = %d",
 		"REPLACE INTO orders VALUES (%d, %[1]d %% 300, 1, 'again')",
 		"INSERT INTO customers (customer, name) VALUES (%d, 'new') ON DUPLICATE KEY UPDATE name = CONCAT('was ', customer)",
 		"DELETE FROM customers WHERE name = 'Zoë %d'",
@@ -79,7 +85,7 @@ func (r *running) sameAs(reference *testenv.Database, query string) error {
 
 // A client writes to the router and to a real MySQL in turn, and compares them after each write. No statement may fail.
 func TestRowsMoveBetweenAllPlacements(t *testing.T) {
-	f, reference := newFleet(t, "mpepm", 1), testenv.MySQL(t).NewDatabase(t)
+	f, reference := newFleet(t, "mpepa", 1), testenv.MySQL(t).NewDatabase(t)
 	placed := func(orders, customers, words, regions, clicks, events string) string {
 		return fmt.Sprintf("%stables: {orders: {%s}, customers: {%s}, words: {%s}, regions: {%s}, clicks: {%s}, events: {%s}}",
 			uncached, orders, customers, words, regions, clicks, events)
@@ -174,12 +180,18 @@ func TestGrowingMovesOnlyWhatItMust(t *testing.T) {
 		t.Errorf("a dry run made %v", made)
 	}
 
-	// A snapshot from before the move outlasts the switch and the clearing.
+	// A snapshot from before the move outlasts the switch.
 	snapshot, err := r.db.BeginTx(t.Context(), nil)
 	sure(t, err)
 	var count int
 	sure(t, snapshot.QueryRow("SELECT COUNT(*) FROM refunds").Scan(&count))
 	r.exec(t, "UPDATE sales SET n = 1", "CALL kintsugi_reshard('start')")
+	until(t, func() string {
+		if rows, _ := ask(r.db, "SELECT COUNT(*) FROM sales WHERE _shard = 's3'"); rows == "0" {
+			return "no switch"
+		}
+		return ""
+	})
 	sure(t, snapshot.QueryRow("SELECT COUNT(*) FROM sales").Scan(&count))
 	sure(t, snapshot.Rollback())
 	if count != 3000 {
@@ -278,4 +290,45 @@ func TestAMoveStopsAtRowsThatItCannotPlace(t *testing.T) {
 	f.databases[0].Exec(t, "DELETE FROM sales WHERE n = 0")
 	reshards(t, r.Cluster)
 	r.gives(t, salesTotal, "3000 3000")
+}
+
+func TestAMirrorGoesOnThroughAMove(t *testing.T) {
+	m := newMirrorRig(t)
+	f := fleetOf(t, []*testenv.Database{nil, m.mysql, m.postgres, testenv.SharedSource(t, schema.MySQL).NewDatabase(t)}, 1)
+	const total, tables = "SELECT COUNT(*), SUM(n) FROM sales", "tables: {sales: {hash: id, shards: [%s], mirror: true}}"
+	f.list(t, "1 2 3 4", fmt.Sprintf(tables, "s2, s3"))
+	m.running = run(t, f.routers[0])
+	m.exec(t, "CREATE TABLE sales (id INT PRIMARY KEY, n INT)", "INSERT INTO sales SELECT n, 1 FROM "+numbered(1000))
+	m.heals(t, total, "1000 1000")
+	for _, shards := range []string{"s2, s3, s4", "s3, s4"} {
+		f.list(t, "1 2 3 4", fmt.Sprintf(tables, shards))
+		m.exec(t, "CALL kintsugi_reshard('start', 1000)")
+		until(t, func() string {
+			m.gives(t, m.under("auto", total), "1000 1000")
+			if got, err := ask(m.db, m.under("only", total)); err == nil && got != "1000 1000" {
+				t.Fatalf("the mirror has %s", got)
+			}
+			status, _ := ask(m.db, "CALL kintsugi_reshard('status')")
+			return status
+		})
+		m.exec(t, "UPDATE sales SET n = 2")
+		m.heals(t, total, "1000 2000")
+		m.exec(t, "UPDATE sales SET n = 1")
+	}
+}
+
+// A statement that finds its table moved is planned again, and its transaction keeps what it has done.
+func TestATransactionOutlastsAMoveOfItsNextTable(t *testing.T) {
+	f, r := newSales(t, 1)
+	f.list(t, "1 2 3", salesTables)
+	r.exec(t, "CREATE TABLE pinned (id INT PRIMARY KEY) /*!999999 PLACEMENT {shard: s1} */")
+	tx, err := r.db.BeginTx(t.Context(), nil)
+	sure(t, err)
+	defer func() { _ = tx.Rollback() }()
+	_, err = tx.Exec("INSERT INTO pinned VALUES (1)")
+	sure(t, err)
+	reshards(t, r.Cluster)
+	_, err = tx.Exec("UPDATE sales SET n = 2")
+	sure(t, cmp.Or(err, tx.Commit()))
+	r.gives(t, "SELECT SUM(n), (SELECT COUNT(*) FROM pinned) FROM sales", "6000 1")
 }

@@ -111,12 +111,12 @@ func newChange(t *catalog.Table) (*Change, error) {
 
 func tablesBySize(current *catalog.Catalog) (tables []*catalog.Table) {
 	for _, t := range current.All() {
-		if t.Entry != nil && t.Entry.FollowsTopology() {
+		if t.Misplaced || t.Entry != nil && t.Entry.FollowsTopology() {
 			tables = append(tables, t)
 		}
 	}
 	slices.SortFunc(tables, func(a, b *catalog.Table) int {
-		return cmp.Or(cmp.Compare(rowCount(b.Schema), rowCount(a.Schema)), cmp.Compare(a.Entry.Name(), b.Entry.Name()))
+		return cmp.Or(cmp.Compare(rowCount(b.Schema), rowCount(a.Schema)), cmp.Compare(a.Schema.QualifiedName(), b.Schema.QualifiedName()))
 	})
 	return tables
 }
@@ -136,7 +136,9 @@ func (r *Resharder) plannedGroups(current *catalog.Catalog) ([]Group, error) {
 			faults = append(faults, err)
 		}
 		if c != nil {
-			groups = joinGroup(groups, c, func(other *Change) bool { return liesAlike(other.flow.To, c.flow.To) })
+			groups = joinGroup(groups, c, func(other *Change) bool {
+				return !c.takesOver() && !other.takesOver() && liesAlike(other.flow.To, c.flow.To)
+			})
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(a.turn(), b.turn()) })
@@ -147,6 +149,9 @@ func (r *Resharder) plannedGroups(current *catalog.Catalog) ([]Group, error) {
 func (r *Resharder) planTable(t *catalog.Table, buckets sharedBuckets) (*Change, error) {
 	if t.Fault != nil {
 		return nil, t.Fault
+	}
+	if t.Kind() == catalog.Adopted {
+		return r.planTakeOver(t, buckets)
 	}
 	to, err := r.store.Topology().Destination(t.Schema, t.Placement)
 	if err != nil {
@@ -174,7 +179,7 @@ func (b sharedBuckets) of(t *catalog.Table, to shardmap.Placement) shardmap.Buck
 	class := fmt.Sprint(numbers, key.Type.KeyFamily())
 	if _, decided := b[class]; !decided {
 		b[class] = shardmap.Buckets{}
-		if t.Placement.Spread == shardmap.Hash {
+		if t.Kind() == catalog.Own && t.Placement.Spread == shardmap.Hash {
 			b[class] = t.Placement.Rebalanced(to.Shards)
 		}
 	}

@@ -13,8 +13,9 @@ import (
 
 // progress is how far the move of one group has come. It is stored for the next mover, and for Status on any router.
 type progress struct {
-	Format int    `json:"format"`
-	Group  string `json:"group"`
+	Format int `json:"format"`
+	// Group is the id of a group, or of the move that takes a table over.
+	Group string `json:"group"`
 	// Copies goes by the ids of the moves whose destinations have been made.
 	Copies map[string]*tableCopy `json:"copies,omitempty"`
 	// State is Copying, Checking or Clearing. Done counts the rows of the last two, and Total estimates those of each.
@@ -145,6 +146,12 @@ func (t *tracker) copied(ctx context.Context, r *route, at cursor, sent int) err
 	t.noteWork(sent)
 	t.mu.Unlock()
 	return t.save(ctx)
+}
+
+// sentWhole counts rows of a copy that has no cursors.
+func (t *tracker) sentWhole(ctx context.Context, c *Change, rows int) error {
+	t.Copies[c.move.ID].Sent += int64(rows)
+	return t.count(ctx, rows)
 }
 
 // count notes rows that were checked or cleared. Nothing but Status depends on it, so it is stored only now and then.

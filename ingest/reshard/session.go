@@ -57,10 +57,13 @@ func (s *session) run(ctx context.Context) (err error) {
 			s.report(ctx, s.taken, s.taken.Task, "")
 			s.taken.Error = ""
 		}
-		if groups[0].hasBegun() {
-			err = s.advance(ctx, groups[0])
-		} else {
-			err = s.begin(ctx, groups[0])
+		switch g := groups[0]; {
+		case g.hasBegun():
+			err = s.advance(ctx, g)
+		case g[0].takesOver():
+			err = s.takeOver(ctx, g[0])
+		default:
+			err = s.begin(ctx, g)
 		}
 		if err != nil {
 			return err
@@ -94,6 +97,13 @@ func (s *session) advance(ctx context.Context, g Group) error {
 			return err
 		}
 	}
+	// Old rows go only once this router's queries of the last phase have ended.
+	if phase == catalog.Clearing || phase == catalog.Dropping {
+		s.progress.enter(Clearing)
+		if err := s.mover.AwaitReaders(ctx, g.names()); err != nil {
+			return err
+		}
+	}
 	switch {
 	case phase == catalog.Creating && givesUp:
 		return s.finishPhase(ctx, g, nil, catalog.Dropping)
@@ -104,11 +114,7 @@ func (s *session) advance(ctx context.Context, g Group) error {
 	case phase == catalog.Copying:
 		return s.copyAndSwitch(ctx, g)
 	case phase == catalog.Clearing:
-		s.progress.enter(Clearing)
 		return s.finishPhase(ctx, g, s.clearStrays, catalog.Dropping)
-	}
-	if err := s.mover.AwaitReaders(ctx, g.names()); err != nil {
-		return err
 	}
 	return s.finishPhase(ctx, g, s.dropRemains, catalog.Ended)
 }

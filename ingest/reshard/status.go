@@ -1,6 +1,7 @@
 package reshard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -76,9 +77,9 @@ func (g Group) status(o *orders, p *progress) Status {
 	s.RowsTotal, s.Bytes = g.size()
 	m := g[0].move
 	switch {
-	case g.hasBegun():
+	case g.hasBegun(), p.Group == m.ID && o.Task == move:
 		s.State = Copying
-		if p.Group == m.Group {
+		if p.Group == cmp.Or(m.Group, m.ID) {
 			s.State = p.State
 			s.RowsDone, s.RowsTotal = p.rows()
 			if p.Pace > 0 && o.Task == move {

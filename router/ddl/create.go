@@ -82,7 +82,7 @@ func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.T
 		return j.Store.Catalog().Missing(original)
 	}
 	table := j.newTable(name)
-	table.Collation, table.Comment, table.Columns = model.Collation, model.Comment, algebra.Map(model.Columns, ownColumn)
+	table.Collation, table.Comment, table.Columns = model.Collation, model.Comment, algebra.Map(model.Columns, schema.Column.AsOwn)
 	table.OtherKeys = model.OtherKeys
 	for _, index := range model.Indexes {
 		index.Local = false
@@ -93,13 +93,6 @@ func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.T
 		table.Checks = append(table.Checks, check)
 	}
 	return j.create(ctx, table, 0)
-}
-
-// ownColumn is a column without what only an adopted one has.
-func ownColumn(column schema.Column) schema.Column {
-	column.Native, column.MixedCollation, column.FreeScale, column.NativeDefault = nil, false, false, false
-	column.Foreign, column.Generated, column.Type.OddDates = nil, false, false
-	return column
 }
 
 func (j *job) createFromQuery(ctx context.Context, name schema.Name, node *sqlparser.CreateTable) error {
@@ -138,7 +131,7 @@ func CreateFromColumns(ctx context.Context, c *Context, name schema.Name, column
 func selectedColumn(field bind.Field) schema.Column {
 	column := schema.Column{Type: storableType(field.Type)}
 	if field.Table != nil {
-		column = ownColumn(field.Table.Columns[field.Ordinal])
+		column = field.Table.Columns[field.Ordinal].AsOwn()
 		column.Invisible, column.GeneratedAs, column.Virtual = false, "", false
 		if column.DefaultReadsRow {
 			column.Default = ""
