@@ -134,6 +134,8 @@ func drawsOnlyItsOwnStages(p page) {
 	p.picture("stages")
 	p.click(".column:last-child .node")
 	p.shows(".stage", "ORDER BY")
+	p.run("SELECT name FROM clicks JOIN regions ON id = hits", "1 row", "to the client")
+	p.picture("files")
 
 	for _, failing := range []string{"SELECT nothing FROM orders", "SELEC 1"} {
 		p.run(failing, "ERROR", "no stages")
