@@ -27,6 +27,7 @@ func (t *Table) AsOwn() (*schema.Table, error) {
 	for i := range own.Indexes {
 		own.Indexes[i].Local = false
 	}
+	HoldTerms(own)
 	return own, nil
 }
 

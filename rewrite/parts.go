@@ -18,7 +18,7 @@ func (q *queryPrinter) source(scan *algebra.Scan) string {
 	}
 	if scan.Files != nil {
 		inFile := func(file string) string { return d.fromOwnRows(scan.Table, d.Identifier(file)+".main.") }
-		return "(" + q.unionAll(algebra.Map(scan.Files, inFile)) + ")"
+		return "(" + q.unionAll(d.withoutSignatures(scan, algebra.Map(scan.Files, inFile))) + ")"
 	}
 	if hasStrays(scan.Table) {
 		return "(SELECT * " + d.fromOwnRows(scan.Table, "") + ")"

@@ -103,7 +103,7 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 	for i, column := range scan.Cols {
 		binding := q.dialect.StoredColumn(scan.Table, scan.Ordinals[i], alias)
 		if binding.isName && len(scan.Table.OtherKeys) > 0 {
-			binding.scanned = &scannedColumn{scan.Table, scan.Ordinals[i], alias, q.databaseOf(scan.Table) + q.source(scan)}
+			binding.scanned = &scannedColumn{scan, scan.Ordinals[i], alias}
 		}
 		b.bindings[column] = binding
 	}
@@ -112,11 +112,11 @@ func (q *queryPrinter) scan(scan *algebra.Scan) *block {
 }
 
 // databaseOf starts the name of a client's temporary table, which lies in a database of its own.
-func (q *queryPrinter) databaseOf(t *schema.Table) string {
+func (p *exprPrinter) databaseOf(t *schema.Table) string {
 	if t.AtRouter == "" {
 		return ""
 	}
-	return q.dialect.Identifier(t.AtRouter) + ".main."
+	return p.dialect.Identifier(t.AtRouter) + ".main."
 }
 
 func (q *queryPrinter) receive(receive *algebra.Receive) *block {

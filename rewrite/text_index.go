@@ -17,11 +17,9 @@ import (
 
 // scannedColumn is a column that a block reads straight from a table, so that the table's indexes apply to it.
 type scannedColumn struct {
-	table   *schema.Table
+	scan    *algebra.Scan
 	ordinal int
 	alias   string
-	// source is what the scan reads.
-	source string
 }
 
 // signatureFields lists the fields that hold the signature of a column, if it has one.
@@ -40,6 +38,10 @@ func postgresLexemes(terms string) string {
 	return fmt.Sprintf("(CASE WHEN octet_length(%[1]s) < 1000000 THEN array_to_tsvector(string_to_array(btrim(%[1]s), ' ')) "+
 		"ELSE CAST('long' AS tsvector) END)", terms)
 }
+
+// TextIndexIgnoresSnapshot is true of InnoDB's FULLTEXT key. It gains and loses rows at their commit, whatever the reader's snapshot,
+// and lacks the latest ones for a moment each time that it writes them to disk.
+func (d *Dialect) TextIndexIgnoresSnapshot() bool { return d.Engine == schema.MySQL }
 
 // hasFullTextKeys reports whether the engine can give a table a FULLTEXT key. A partitioned one takes none.
 func (d *Dialect) hasFullTextKeys(t *schema.Table) bool {
@@ -73,9 +75,14 @@ func (p *exprPrinter) inTextIndex(call *algebra.Call) string {
 		return "TRUE"
 	}
 	probe, names := functions.ProbeOf(call), algebra.Map(call.Args[1:], p.Value)
-	switch table := columns[0].table; {
+	switch table := columns[0].scan.Table; {
 	case p.dialect.hasFullTextKeys(table) && table.Parts == nil:
-		return "MATCH (" + strings.Join(names, ", ") + ") AGAINST (" + p.dialect.quoteText(mysqlProbe(probe)) + " IN BOOLEAN MODE)"
+		match := "MATCH (" + strings.Join(names, ", ") + ") AGAINST (" + p.dialect.quoteText(mysqlProbe(probe)) + " IN BOOLEAN MODE)"
+		if table.Adopted {
+			return match
+		}
+		// A server with such settings leaves some terms out of its index. It folds the test before it picks one.
+		return "(" + match + " OR @@innodb_ft_min_token_size > 5 OR @@innodb_ft_max_token_size < 64)"
 	case table.Adopted, p.dialect.Engine == schema.MySQL:
 		return "TRUE"
 	case p.dialect.Engine == schema.Postgres:
@@ -99,16 +106,17 @@ func postgresProbe(probe fulltext.Probe) string {
 	}), " & ")
 }
 
-// signatureProbe leaves out the lists with a prefix, of which a signature knows nothing.
+// signatureProbe leaves out the lists with a prefix, of which a signature knows nothing, and those so long that they rule out little.
 func (p *exprPrinter) signatureProbe(column *scannedColumn, probe fulltext.Probe) string {
-	d := p.dialect
+	d, table := p.dialect, column.scan.Table
+	const mostEntries = 64
 	probe, _ = algebra.Split(probe, func(entries []string) bool {
-		return !slices.ContainsFunc(entries, func(entry string) bool { return strings.HasSuffix(entry, "*") })
+		return len(entries) <= mostEntries && !slices.ContainsFunc(entries, func(entry string) bool { return strings.HasSuffix(entry, "*") })
 	})
 	if len(probe) == 0 {
 		return "TRUE"
 	}
-	fields := d.signatureFields(column.table, column.ordinal)
+	fields := d.signatureFields(table, column.ordinal)
 	test := func(qualifier string) string {
 		hasMark := func(mark fulltext.Mark) string {
 			return fmt.Sprintf("(%s%s & %d) = %[3]d", qualifier, d.Identifier(fields[mark.Part].Name), mark.Bits)
@@ -120,11 +128,34 @@ func (p *exprPrinter) signatureProbe(column *scannedColumn, probe fulltext.Probe
 		hasAny := func(terms []string) string { return "(" + strings.Join(algebra.Map(terms, hasTerm), " OR ") + ")" }
 		return strings.Join(algebra.Map(probe, hasAny), " AND ")
 	}
-	key := d.keyColumns(column.table, column.table.PrimaryKey())
+	key := d.keyColumns(table, table.PrimaryKey())
 	if len(key) == 0 {
 		return "(" + test(column.alias+".") + ")"
 	}
 	// DuckDB would unpack the texts of all rows before it tests their bits. Given keys, it fetches only those rows.
-	return fmt.Sprintf("((%s.%s) IN (SELECT %s FROM %s WHERE %s))",
-		column.alias, strings.Join(key, ", "+column.alias+"."), strings.Join(key, ", "), column.source, algebra.Bare(test("")))
+	databases := algebra.Map(column.scan.Files, func(file string) string { return d.Identifier(file) + ".main." })
+	if len(databases) == 0 {
+		databases = []string{p.databaseOf(table)}
+	}
+	candidates := algebra.Map(databases, func(database string) string {
+		return "SELECT " + strings.Join(key, ", ") + " FROM " + database + d.StoredTable(table) + " WHERE " + algebra.Bare(test(""))
+	})
+	qualified := algebra.Map(key, func(name string) string { return column.alias + "." + name })
+	return "((" + strings.Join(qualified, ", ") + ") IN (" + strings.Join(candidates, " UNION ALL ") + "))"
+}
+
+// withoutSignatures gives a select list to the branches of a union of files, if they would otherwise show a signature that nothing reads.
+// DuckDB takes longer to plan with all those columns than to find a word.
+func (d *Dialect) withoutSignatures(scan *algebra.Scan, branches []string) []string {
+	key := scan.Table.PrimaryKey()
+	if key == nil || !slices.ContainsFunc(scan.Table.Columns, func(c schema.Column) bool { return c.TermsOf != nil }) {
+		return branches
+	}
+	var names []string
+	for _, field := range d.StoredFields(scan.Table) {
+		if field.SignaturePart == 0 && (slices.Contains(scan.Ordinals, field.Ordinal) || slices.Contains(key, field.Ordinal)) {
+			names = append(names, d.Identifier(field.Name))
+		}
+	}
+	return algebra.Map(branches, func(from string) string { return "SELECT " + strings.Join(names, ", ") + " " + from })
 }

@@ -77,8 +77,8 @@ func (s *statement) planOptions() (options plan.Options, err error) {
 		Reduce:       algebra.ReductionMethod(choice("kintsugi_reduce", "auto", "keys", "bloom", "off")),
 		MaxRecursion: setting("cte_max_recursion_depth").Int(),
 	}
-	if t := clientOf(s.Session).Transaction; t != nil {
-		options.HasOwnWrites = func(table *schema.Table) bool { return len(t.changed([]*schema.Table{table})) > 0 }
+	if s.operation.Writes || clientOf(s.Session).Holds() {
+		options.TextIndexMisleads = s.textIndexMisleads
 	}
 	// A snapshot, a lock or a change that a client holds belongs to each shard's own connection.
 	readsLatest := !s.operation.Writes && !s.Parsed.Locks && !clientOf(s.Session).Holds()

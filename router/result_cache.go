@@ -223,7 +223,7 @@ func (q *cachedQuery) sourcesOf(stages *algebra.Plan, fields []bind.Field) *sour
 	for _, v := range q.heldViews {
 		planned, viewShards = append(planned, v.Table), append(viewShards, v.Layout.Shards[0])
 	}
-	if isLookup || len(planned) == 0 || q.inputs.Unrepeatable {
+	if isLookup || len(planned) == 0 || q.inputs.Unrepeatable || q.mayMissRows(stages) {
 		return nil
 	}
 	found := &sources{inputs: q.inputs, params: q.Params, fields: fields, shards: slices.Concat(viewShards, stages.Together)}

@@ -89,6 +89,9 @@ func (o *TakeOver) ScanAdopted(ctx context.Context, visit func(arrow.RecordBatch
 	return o.write.scan(ctx, o.adopted, visit)
 }
 
+// Successor describes the new table. It has the adopted one's columns, and then the hidden ones of its full-text keys.
+func (o *TakeOver) Successor() *schema.Table { return o.own.Schema }
+
 // Insert adds rows to the successor.
 func (o *TakeOver) Insert(ctx context.Context, rows arrow.RecordBatch) error {
 	return o.write.Insert(ctx, o.own.Schema, rows)

@@ -13,17 +13,14 @@ import (
 
 // The functions behind MATCH … AGAINST.
 const (
-	// TermsFunction computes the hidden column of a full-text key. Only a table's definition may call it.
-	TermsFunction = "kintsugi_terms"
 	// MatchFunction and RelevanceFunction take the two constants of a Search, and end with the key's columns.
 	MatchFunction     = "match"
 	RelevanceFunction = "relevance"
+	// RaritiesFunction is the name of Search.Rarities.
+	RaritiesFunction = "search rarities"
 	// TextIndexFunction is the name of InTextIndex, which each dialect prints itself.
 	TextIndexFunction = "in text index"
 )
-
-// TermsType is the type of the hidden column of a full-text key.
-var TermsType = schema.Type{Base: schema.LongText, Length: 1<<32 - 1, Collation: schema.BytewiseText, NotNull: true}
 
 var packedType = schema.Type{Base: schema.LongBlob, NotNull: true}
 
@@ -77,6 +74,14 @@ func (s Search) Relevance(rarities algebra.Expr, texts []algebra.Expr) algebra.E
 	return s.call(RelevanceFunction, doubleType, append([]algebra.Expr{rarities}, texts...)...)
 }
 
+// Rank orders the rows as their Relevance does. With one word, that needs no counts of the table: its rarity scales all scores alike.
+func (s Search) Rank(relevance algebra.Expr, texts []algebra.Expr) algebra.Expr {
+	if len(s.Lookups()) > 1 || s.IsBiased() {
+		return relevance
+	}
+	return s.Relevance(algebra.NewConst(packRarities([]float64{1}), packedType), texts)
+}
+
 // Counts packs what a row adds to the counts of its table. CountAt reads one of them.
 func (s Search) Counts(texts []algebra.Expr) algebra.Expr {
 	return s.call("search counts", packedType, texts...)
@@ -90,7 +95,7 @@ func CountAt(counts algebra.Expr, place int) algebra.Expr {
 // Rarities packs what the ranking needs of a table, from the number of its rows and the sums of their Counts.
 func (s Search) Rarities(rows algebra.Expr, sums []algebra.Expr) algebra.Expr {
 	integers := algebra.Map(sums, func(sum algebra.Expr) algebra.Expr { return castNumber(sum, signedType) })
-	return s.call("search rarities", packedType, append([]algebra.Expr{rows}, integers...)...)
+	return s.call(RaritiesFunction, packedType, append([]algebra.Expr{rows}, integers...)...)
 }
 
 // HasTerms tests the hidden column of a full-text key, without its index.
@@ -145,14 +150,8 @@ func WithMatch(cond algebra.Expr) algebra.Expr {
 	return And(finds, cond)
 }
 
-func textsOf(values []schema.Value) []string {
-	return algebra.Map(values, func(v schema.Value) string {
-		if v.IsNull() {
-			return ""
-		}
-		return v.Text()
-	})
-}
+// textsOf gives "" for NULL.
+func textsOf(values []schema.Value) []string { return algebra.Map(values, schema.Value.Text) }
 
 // onSearch is the evaluation of a function whose first two arguments are a Search.
 func onSearch(eval func(Search, []schema.Value) schema.Value) func(*algebra.Call, []schema.Value) (schema.Value, error) {
@@ -189,21 +188,33 @@ func evalCounts(search Search, texts []schema.Value) schema.Value {
 
 // evalRarities takes NULL, the sum over no rows, for 0.
 func evalRarities(search Search, args []schema.Value) schema.Value {
+	return packRarities(search.Search.Rarities(args[0].Int(), algebra.Map(args[1:], schema.Value.Int)))
+}
+
+func packRarities(rarities []float64) schema.Value {
 	var packed []byte
-	for _, rarity := range search.Search.Rarities(args[0].Int(), algebra.Map(args[1:], schema.Value.Int)) {
+	for _, rarity := range rarities {
 		packed = binary.BigEndian.AppendUint64(packed, math.Float64bits(rarity))
 	}
 	return schema.BytesValue(string(packed))
 }
 
 func hasTermsForm(p algebra.Printer, call *algebra.Call) string {
-	test := [...]string{schema.MySQL: "INSTR({0}, {1}) > 0", schema.Postgres: "strpos({0}, {1}) > 0", schema.DuckDB: "contains({0}, {1})"}
-	lists := algebra.Map(ProbeOf(call), func(entries []string) string {
-		return strings.Join(algebra.Map(entries, func(entry string) string {
-			// A term has no character that a literal must escape.
-			return expand(p, test[p.Engine()], call.Args[1], printedAs("'"+fulltext.Pattern(entry)+"'", TermsType))
-		}), " OR ")
-	})
+	has := func(entry string) string {
+		test := "strpos({0}, {1}) > 0"
+		switch {
+		case p.Engine() == schema.MySQL:
+			test = "INSTR({0}, {1}) > 0"
+		case p.Engine() == schema.DuckDB && !strings.HasSuffix(entry, "*"):
+			// The cast keeps the test out of DuckDB's scan, which could then not fetch the candidates by their keys.
+			test = "CAST(strpos({0}, {1}) AS INTEGER) > 0"
+		case p.Engine() == schema.DuckDB:
+			test = "contains({0}, {1})"
+		}
+		// A term has no character that a literal must escape.
+		return expand(p, test, call.Args[1], printedAs("'"+fulltext.Pattern(entry)+"'", fulltext.TermsType))
+	}
+	lists := algebra.Map(ProbeOf(call), func(entries []string) string { return strings.Join(algebra.Map(entries, has), " OR ") })
 	if len(lists) == 1 {
 		return "(" + lists[0] + ")"
 	}
@@ -217,11 +228,11 @@ func init() {
 			internal: true, minArgs: 1, maxArgs: -1,
 			bind: func(_ *Env, self *entry, texts []algebra.Expr) (algebra.Expr, error) {
 				if !algebra.All(texts, func(e algebra.Expr) bool { return e.Type().Kind() == schema.KindText }) {
-					return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s", TermsFunction)
+					return nil, schema.ErrArguments.Errorf("Incorrect arguments to %s", fulltext.TermsFunction)
 				}
-				return self.call(TermsType, texts...), nil
+				return self.call(fulltext.TermsType, texts...), nil
 			},
-			Function: algebra.Function{Name: TermsFunction, Eval: func(call *algebra.Call, texts []schema.Value) (schema.Value, error) {
+			Function: algebra.Function{Name: fulltext.TermsFunction, Eval: func(call *algebra.Call, texts []schema.Value) (schema.Value, error) {
 				return schema.TextValue(fulltext.For(call.Args[0].Type().Collation).Terms(textsOf(texts))), nil
 			}},
 		},
@@ -230,7 +241,7 @@ func init() {
 		})}),
 		internal(algebra.Function{Name: RelevanceFunction, Eval: onSearch(evalRelevance)}),
 		internal(algebra.Function{Name: "search counts", Eval: onSearch(evalCounts)}),
-		internal(algebra.Function{Name: "search rarities", Eval: onSearch(evalRarities)}),
+		internal(algebra.Function{Name: RaritiesFunction, Eval: onSearch(evalRarities)}),
 		internal(algebra.Function{Name: "search count", Strict: true, Eval: func(_ *algebra.Call, args []schema.Value) (schema.Value, error) {
 			return schema.IntValue(int64(packedAt(args[0], int(args[1].Int())))), nil
 		}}),

@@ -6,10 +6,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"kintsugi/algebra"
 	"kintsugi/backends"
 	"kintsugi/catalog"
+	"kintsugi/ingest"
 	"kintsugi/schema"
+	"kintsugi/schema/fulltext"
 	"kintsugi/shardmap"
+	"kintsugi/txn"
 )
 
 // No log has the writes of an adopted table's application, so such a table is not moved but copied, in one write.
@@ -56,7 +60,7 @@ func (s *session) takeOver(ctx context.Context, c *Change) error {
 		if err := c.checkNoOddDates(rows); err != nil {
 			return err
 		}
-		if err := write.Insert(ctx, rows); err != nil {
+		if err := insertWithTerms(ctx, write, rows); err != nil {
 			return err
 		}
 		if err := s.progress.sentWhole(ctx, c, int(rows.NumRows())); err != nil {
@@ -88,6 +92,27 @@ func (s *session) takeOver(ctx context.Context, c *Change) error {
 		}
 	}
 	return write.Commit(ctx)
+}
+
+// insertWithTerms adds to an adopted table's rows the hidden columns of its full-text keys.
+func insertWithTerms(ctx context.Context, write *txn.TakeOver, rows arrow.RecordBatch) error {
+	table, given := write.Successor(), int(rows.NumCols())
+	if len(table.Columns) == given {
+		return write.Insert(ctx, rows)
+	}
+	types := table.Types()
+	inserts := ingest.NewBatcher(types, func(rows arrow.RecordBatch) error { return write.Insert(ctx, rows) })
+	err := ingest.EachRow(rows, types[:given], func(row []schema.Value) error {
+		for _, hidden := range table.Columns[given:] {
+			texts := algebra.Map(hidden.TermsOf, func(ordinal int) string { return row[ordinal].Text() })
+			row = append(row, schema.TextValue(fulltext.For(types[hidden.TermsOf[0]].Collation).Terms(texts)))
+		}
+		return inserts.Add(row)
+	})
+	if err != nil {
+		return err
+	}
+	return inserts.Flush()
 }
 
 func (c *Change) checkNoOddDates(rows arrow.RecordBatch) error {

@@ -12,6 +12,7 @@ import (
 	"kintsugi/algebra/functions"
 	"kintsugi/router/parse"
 	"kintsugi/schema"
+	"kintsugi/schema/fulltext"
 )
 
 func (b *binder) exprs(list []sqlparser.Expr, s *scope) ([]algebra.Expr, error) {
@@ -164,7 +165,7 @@ func (b *binder) namedFunction(call *sqlparser.FuncExpr, s *scope) (algebra.Expr
 		if name == "grouping" {
 			return b.grouping(call.Exprs, s)
 		}
-		if functions.Public(name) || name == functions.TermsFunction && b.Session == Session(noSession{}) {
+		if functions.Public(name) || name == fulltext.TermsFunction && b.Session == Session(noSession{}) {
 			return b.function(name, s, call.Exprs...)
 		}
 		if info := b.Session.Info(name); info != nil && len(call.Exprs) == 0 {

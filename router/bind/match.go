@@ -110,6 +110,11 @@ func (b *binder) matchedColumns(refs []*sqlparser.ColName, s *scope) (from *sour
 }
 
 func searchedKey(table *schema.Table, ordinals []int) (*schema.Index, error) {
+	if table.View {
+		// A score would tell of the rows that a view hides, and the keys behind a shard's view are not known.
+		return nil, unsupported("MATCH on the view "+table.Name+", whose tables this account or the router cannot see",
+			"search the table itself, or use LIKE")
+	}
 	key := table.FullTextKey(ordinals)
 	if key == nil {
 		return nil, schema.ErrNoFullTextKey.Errorf("Can't find FULLTEXT index matching the column list")
@@ -213,7 +218,7 @@ func (blk *block) relevanceOrder(where []algebra.Expr) []algebra.SortKey {
 		if m == nil {
 			continue
 		}
-		keys := []algebra.SortKey{{Expr: m.relevance, Desc: true}}
+		keys := []algebra.SortKey{{Expr: m.search.Rank(m.relevance, m.texts), Desc: true}}
 		if scan := m.from.scan; scan != nil {
 			// InnoDB breaks ties by the order of insertion, which the primary key mostly has.
 			for _, ordinal := range scan.Table.PrimaryKey() {

@@ -10,6 +10,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/catalog"
 	"kintsugi/rewrite"
 	"kintsugi/router/bind"
 	"kintsugi/router/parse"
@@ -84,6 +85,7 @@ func (j *job) createLike(ctx context.Context, name schema.Name, like sqlparser.T
 	table := j.newTable(name)
 	table.Collation, table.Comment, table.Columns = model.Collation, model.Comment, algebra.Map(model.Columns, schema.Column.AsOwn)
 	table.OtherKeys = model.OtherKeys
+	catalog.HoldTerms(table)
 	for _, index := range model.Indexes {
 		index.Local = false
 		table.Indexes = append(table.Indexes, index)

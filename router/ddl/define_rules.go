@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,11 +8,9 @@ import (
 
 	"vitess.io/vitess/go/vt/sqlparser"
 
-	"kintsugi/algebra/functions"
 	"kintsugi/catalog"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
-	"kintsugi/schema/fulltext"
 )
 
 // defineRules checks a table's expressions against its columns, and settles how its keys are kept. Old is nil for a new table.
@@ -49,6 +46,7 @@ func defineRules(table, old *schema.Table) error {
 	// MySQL lists full-text keys last.
 	isFullText := func(index schema.Index) int { return int(schema.BoolValue(index.Kind == schema.FullText).Int()) }
 	slices.SortStableFunc(table.OtherKeys, func(a, b schema.Index) int { return isFullText(a) - isFullText(b) })
+	catalog.HoldTerms(table)
 	return nil
 }
 
@@ -125,8 +123,7 @@ func defineComputedDefault(table, old *schema.Table, ordinal int) error {
 var castToArray = regexp.MustCompile(`(?i)\s+array\s*\)$`)
 
 // keepKey adds a declared key to the table. A unique one gets a hidden column for each prefix and expression, so that the shards
-// enforce it as any other. A full-text key gets one for its terms. A spatial key, or a plain one on an expression, is left unbuilt:
-// no query would use it.
+// enforce it as any other. Full-text and spatial keys, and plain ones on an expression, are kept apart.
 func keepKey(table, old *schema.Table, index schema.Index) error {
 	if index.Primary && index.Invisible {
 		return schema.ErrInvisiblePrimaryKey.Errorf("A primary key index cannot be invisible")
@@ -145,9 +142,6 @@ func keepKey(table, old *schema.Table, index schema.Index) error {
 			ordinal = holdPrefix(table, part)
 		}
 		held = append(held, ordinal)
-	}
-	if index.Kind == schema.FullText && fulltext.Fault(table, index) == "" {
-		holdTerms(table, index)
 	}
 	if index.Kind != "" || slices.Contains(held, -1) {
 		table.OtherKeys = append(table.OtherKeys, index)
@@ -187,7 +181,7 @@ func holdExpression(table, old *schema.Table, index schema.Index, sql string) (i
 		t = storableType(t)
 	}
 	t.Coercibility = schema.Implicit
-	return hiddenColumn(table, sql, t.Nullable()), nil
+	return catalog.HiddenColumn(table, sql, t.Nullable()), nil
 }
 
 func holdPrefix(table *schema.Table, part schema.KeyPart) int {
@@ -197,27 +191,5 @@ func holdPrefix(table *schema.Table, part schema.KeyPart) int {
 	if column.Type.Kind() == schema.KindBytes {
 		t.Base = schema.VarBinary
 	}
-	return hiddenColumn(table, fmt.Sprintf("LEFT(%s, %d)", rewrite.MySQL.Identifier(column.Name), part.Prefix), t)
-}
-
-func holdTerms(table *schema.Table, key schema.Index) {
-	names := make([]string, len(key.Columns))
-	for i, ordinal := range key.Columns {
-		table.Columns[ordinal].Watched = true
-		names[i] = rewrite.MySQL.Identifier(table.Columns[ordinal].Name)
-	}
-	terms := hiddenColumn(table, functions.TermsFunction+"("+strings.Join(names, ", ")+")", functions.TermsType)
-	table.Columns[terms].TermsOf = key.Columns
-}
-
-// hiddenColumn finds or adds the column for an expression. Its name follows from that, so ALTER TABLE finds the same column again.
-func hiddenColumn(table *schema.Table, sql string, t schema.Type) int {
-	digest := sha256.Sum256([]byte(sql))
-	name := fmt.Sprintf("%skey_%x", catalog.ReservedPrefix, digest[:8])
-	if table.Ordinal(name) < 0 {
-		table.Columns = append(table.Columns, schema.Column{
-			Name: name, Type: t, GeneratedAs: sql, Virtual: true, Invisible: true, Hidden: true,
-		})
-	}
-	return table.Ordinal(name)
+	return catalog.HiddenColumn(table, fmt.Sprintf("LEFT(%s, %d)", rewrite.MySQL.Identifier(column.Name), part.Prefix), t)
 }

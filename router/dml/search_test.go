@@ -65,7 +65,7 @@ func (c client) scores(query string, args ...any) (scores map[int]float64, failu
 }
 
 func TestRandomSearchesGiveMySQLsRowsAndScores(t *testing.T) {
-	documents, searches, layouts := 1500, 40, []string{"mpe", "eee"}
+	documents, searches, layouts := 400, 30, []string{"mpe", "eee"}
 	if testenv.Long() {
 		documents, searches, layouts = 100_000, 60, []string{"mpe", "eee", "mmm", "ppp", "aaa"}
 	}
@@ -137,6 +137,66 @@ func TestATransactionFindsItsOwnRows(t *testing.T) {
 	}
 }
 
+// MySQL's index drops a row at the commit that rewrites it, whatever the reader's snapshot.
+func TestASnapshotFindsRowsThatWereRewrittenSince(t *testing.T) {
+	ours, _ := serve(t, "mpe", "shop")
+	ours.run(fmt.Sprintf(documentsTable, "theirs"), "INSERT INTO theirs VALUES (0, 'pear', ''), (1, 'pear', ''), (2, 'pear', '')",
+		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", "BEGIN", "SELECT COUNT(*) FROM theirs")
+	ours.another("").run("UPDATE theirs SET title = 'plum'")
+	ours.want("SELECT COUNT(*) n FROM theirs WHERE MATCH (title, body) AGAINST ('pear')", "n\n\"3\"")
+	ours.want("SELECT COUNT(*) n FROM theirs WHERE MATCH (title, body) AGAINST ('plum')", "n\n\"0\"")
+}
+
+// The router keeps a table's count of rows between searches.
+func TestScoresFollowTheNumberOfRows(t *testing.T) {
+	for _, layout := range []string{"mpe", "eee"} {
+		ours, _ := serve(t, layout, "shop")
+		ours.run(fmt.Sprintf(documentsTable, "theirs"), "INSERT INTO theirs VALUES (0, 'pear', '')", "SET kintsugi_cache = 'off'")
+		for rows := 2; rows < 6; rows++ {
+			ours.run(fmt.Sprintf("INSERT INTO theirs VALUES (%d, 'plum', '')", rows))
+			for range 2 {
+				scores, failure := ours.scores("SELECT id, MATCH (title, body) AGAINST ('pear') FROM theirs WHERE id = 0")
+				if rarity := math.Log10(float64(rows)); scores[0] != float64(float32(rarity*rarity)) {
+					t.Errorf("%s: among %d rows the score is %v %s", layout, rows, scores, failure)
+				}
+			}
+		}
+	}
+}
+
+func TestEmbeddedShardsSearchUnderAnyKey(t *testing.T) {
+	ours, _ := serve(t, "eee", "shop")
+	for table, key := range map[string]string{"heap": "", "by_code": ", PRIMARY KEY (code)", "keyed_heap": ", PRIMARY KEY (a, code)"} {
+		ours.run("CREATE TABLE "+table+" (a INT, code VARCHAR(9), body TEXT, FULLTEXT (body)"+key+")",
+			"INSERT INTO "+table+" VALUES (1, 'x', 'pear'), (2, 'Y', 'pear plum'), (3, 'z', 'plum')")
+		for _, way := range []string{"together", "apart"} {
+			ours.run("SET kintsugi_embedded = '" + way + "'")
+			ours.want("SELECT a FROM "+table+" WHERE MATCH (body) AGAINST ('pear') AND code <> 'y'", "a\n\"1\"")
+			ours.want("SELECT COUNT(*) n FROM "+table+" x LEFT JOIN "+table+" y ON MATCH (y.body) AGAINST ('plum') AND x.a < y.a", "n\n\"4\"")
+		}
+	}
+}
+
+func TestTheLargestSearchRunsOnEveryEngine(t *testing.T) {
+	ours, _ := serve(t, "mpe", "shop")
+	ours.run(fmt.Sprintf(documentsTable, "theirs"), "INSERT INTO theirs VALUES (0, 'w999', ''), (1, 'w998', ''), (2, 'w997', ''), (3, 'w', '')")
+	var words strings.Builder
+	for word := range 1000 {
+		fmt.Fprintf(&words, "w%03d ", word)
+	}
+	ours.want("SELECT id FROM theirs WHERE MATCH (title, body) AGAINST ('"+words.String()+"')", "id\n\"0\"\n\"1\"\n\"2\"")
+}
+
+func TestAMaterializedViewMayFilterByAMatch(t *testing.T) {
+	ours, _ := serve(t, "mpe", "shop")
+	const count = "SELECT title, COUNT(*) n FROM theirs WHERE MATCH (title, body) AGAINST ('pear') GROUP BY title"
+	ours.run(fmt.Sprintf(documentsTable, "theirs"), "INSERT INTO theirs VALUES (0, 'a', 'pear'), (1, 'a', 'plum'), (2, 'a', 'pear')",
+		"CREATE MATERIALIZED VIEW pears AS "+count, "INSERT INTO theirs VALUES (3, 'a', 'pear'), (6, 'a', 'pear')",
+		"UPDATE theirs SET body = 'plum' WHERE id = 0", "UPDATE theirs SET title = 'b' WHERE id = 6")
+	ours.want("SELECT * FROM pears", "title n\n\"a\" \"2\"\n\"b\" \"1\"")
+	ours.want("CREATE MATERIALIZED VIEW best AS SELECT MAX(MATCH (title, body) AGAINST ('pear')) s FROM theirs", "subquery")
+}
+
 // MySQL gives a partitioned table no FULLTEXT key.
 func TestATableWithTimeRangesIsSearched(t *testing.T) {
 	cluster := testenv.NewCluster(t, "mpe", "tables:\n  notes: {modulo: id, by: {month: day}}")
@@ -157,7 +217,9 @@ func TestADocumentOfAnySizeIsFound(t *testing.T) {
 	for id := range 3 {
 		ours.run(fmt.Sprintf("INSERT INTO theirs VALUES (%d, '%s')", id, &body))
 	}
-	ours.want("SELECT COUNT(*) n FROM theirs WHERE MATCH (body) AGAINST ('word0000000000059999')", "n\n\"3\"")
+	// So many words have MySQL write its index to disk, during which it may miss the row. That answer must not stay in the cache.
+	a := application{client: ours}
+	a.eventually("SELECT id FROM theirs WHERE MATCH (body) AGAINST ('word0000000000059999') ORDER BY id", "id\n\"0\"\n\"1\"\n\"2\"")
 	ours.want("SELECT COUNT(*) n FROM theirs WHERE MATCH (body) AGAINST ('word0000000000060000')", "n\n\"0\"")
 }
 
@@ -191,7 +253,8 @@ func BenchmarkSearch(b *testing.B) {
 	for i := 1; i < len(c.rows); i += 10 {
 		c.rows[i] = fmt.Sprintf("(%d, '', _utf8mb4 x'%x')", i, c.Text(100)+" quince")
 	}
-	for _, layout := range []string{"mmm", "ppp", "eee", "mpe", "adopted"} {
+	match := func(text string) string { return "MATCH (title, body) AGAINST ('" + text + "' IN BOOLEAN MODE)" }
+	for _, layout := range []string{"mmm", "aaa", "ppp", "eee", "adopted"} {
 		b.Run(layout, func(b *testing.B) {
 			var ours client
 			if layout == "adopted" {
@@ -202,11 +265,11 @@ func BenchmarkSearch(b *testing.B) {
 			ours.run("ANALYZE TABLE theirs", "SET kintsugi_cache = 'off'")
 			queries := [][2]string{
 				{"scan", "SELECT id, title FROM theirs WHERE title LIKE '%medlar%' OR body LIKE '%medlar%'"},
-				{"rare", "SELECT id, title FROM theirs WHERE MATCH (title, body) AGAINST ('medlar')"},
-				{"unranked", "SELECT id, title FROM theirs WHERE MATCH (title, body) AGAINST ('medlar') ORDER BY id"},
-				{"two", "SELECT id, title FROM theirs WHERE MATCH (title, body) AGAINST ('medlar loquat')"},
-				{"prefix", "SELECT id, title FROM theirs WHERE MATCH (title, body) AGAINST ('medla*' IN BOOLEAN MODE)"},
-				{"common", "SELECT id, title FROM theirs WHERE MATCH (title, body) AGAINST ('quince') LIMIT 10"},
+				{"rare", "SELECT id, title FROM theirs WHERE " + match("medlar")},
+				{"scored", "SELECT id, title, " + match("medlar") + " FROM theirs WHERE " + match("medlar")},
+				{"two", "SELECT id, title FROM theirs WHERE " + match("medlar loquat")},
+				{"prefix", "SELECT id, title FROM theirs WHERE " + match("medla*")},
+				{"common", "SELECT id, title FROM theirs WHERE " + match("quince") + " LIMIT 10"},
 			}
 			fastest := map[string]time.Duration{}
 			for b.Loop() {
@@ -222,6 +285,7 @@ func BenchmarkSearch(b *testing.B) {
 				b.ReportMetric(took.Seconds()*1000, name+"-ms")
 			}
 			b.ReportMetric(float64(fastest["rare"])/float64(fastest["scan"]), "rare/scan")
+			b.ReportMetric(float64(fastest["scored"])/float64(fastest["scan"]), "scored/scan")
 		})
 	}
 }

@@ -2,10 +2,7 @@
 // Its rules keep the query's rows, and nearly always make it cheaper. This file lists them in order.
 package normalize
 
-import (
-	"kintsugi/algebra"
-	"kintsugi/schema"
-)
+import "kintsugi/algebra"
 
 // rule is one pass over a tree. Each has cases in testdata: where it must fire, and where it must not.
 type rule struct {
@@ -92,8 +89,8 @@ type Options struct {
 	Costs Costs
 	// CountEachTime turns off check-subqueries-once, and MayNarrow turns on narrow-groupings.
 	CountEachTime, MayNarrow bool
-	// HasOwnWrites, where set, picks the tables that the query's transaction has changed. MySQL adds rows to a full-text index at the commit.
-	HasOwnWrites func(*schema.Table) bool
+	// TextIndexMisleads, where set, picks the scans that must see other rows than their shards' full-text indexes have.
+	TextIndexMisleads func(*algebra.Scan) bool
 	// Trace, where set, is called after each rule, whether or not it has changed the tree.
 	Trace func(rule string, before, after algebra.Rel)
 }

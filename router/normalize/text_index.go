@@ -15,7 +15,7 @@ func (n *normalizer) useTextIndexes(r algebra.Rel) algebra.Rel {
 		return r
 	}
 	scan := *filter.Input.(*algebra.Scan)
-	search := textSearch{scan: &scan, usesIndex: n.HasOwnWrites == nil || !n.HasOwnWrites(scan.Table)}
+	search := textSearch{scan: &scan, usesIndex: n.TextIndexMisleads == nil || !n.TextIndexMisleads(&scan)}
 	var conds, checks []algebra.Expr
 	for _, cond := range filter.Conds {
 		implied, suffices := search.implied(cond)

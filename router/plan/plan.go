@@ -10,7 +10,6 @@ import (
 	"kintsugi/algebra"
 	"kintsugi/rewrite"
 	"kintsugi/router/normalize"
-	"kintsugi/schema"
 )
 
 // Strategy is a way to join rows that do not lie together.
@@ -53,9 +52,9 @@ type Options struct {
 	// KnownOrders has the join orders of an earlier query of this shape, and FoundOrders is filled in for a later one.
 	// Both may be nil.
 	KnownOrders, FoundOrders *JoinOrders
-	// HasOwnWrites and Trace are as in normalize.Options.
-	HasOwnWrites func(*schema.Table) bool
-	Trace        func(rule string, before, after algebra.Rel)
+	// TextIndexMisleads and Trace are as in normalize.Options.
+	TextIndexMisleads func(*algebra.Scan) bool
+	Trace             func(rule string, before, after algebra.Rel)
 }
 
 // Build plans a query whose result is the given columns.
@@ -117,8 +116,8 @@ func (p *planner) plan() (*algebra.Plan, error) {
 
 func (p *planner) ruleOptions() normalize.Options {
 	return normalize.Options{
-		HasOwnWrites: p.HasOwnWrites,
-		Costs:        ruleCosts{p}, CountEachTime: p.CountEachTime, MayNarrow: p.Reduce != algebra.ReduceOff && !p.ScansOnly, Trace: p.Trace,
+		TextIndexMisleads: p.TextIndexMisleads,
+		Costs:             ruleCosts{p}, CountEachTime: p.CountEachTime, MayNarrow: p.Reduce != algebra.ReduceOff && !p.ScansOnly, Trace: p.Trace,
 	}
 }
 

@@ -72,6 +72,8 @@ func (m *maintenance) eachGroup(ctx context.Context, read reader, conds []algebr
 // query plans again, more cautiously, where a shard or the router's memory cannot take the first plan.
 func (m *maintenance) query(ctx context.Context, run runner, rel algebra.Rel, columns []*algebra.Column) (backends.Batches, error) {
 	options := plan.Options{Dialects: m.cluster.Dialects(), Warehouse: m.warehouse, RouterBytes: float64(m.cluster.Budget.Engine() / 2)}
+	// A write's own rows are in no full-text index of MySQL yet.
+	options.TextIndexMisleads = func(*algebra.Scan) bool { return true }
 	for {
 		stages, err := plan.Build(ctx, rel, columns, options)
 		if err != nil {

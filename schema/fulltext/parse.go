@@ -14,6 +14,7 @@ const (
 	mostPhraseWords = 128
 	deepestGroup    = 32
 	mostWords       = 1000
+	longestSearch   = 64 << 10
 )
 
 // lexeme is a piece of a search: an operator, or one of the kinds below.

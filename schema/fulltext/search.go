@@ -42,8 +42,14 @@ func (l Lookup) String() string {
 	return l.word
 }
 
+var errTooLarge = schema.ErrUnsupported.Errorf("a full-text search of this size is not supported; "+
+	"search for at most %d words and groups, in %d bytes", mostWords, longestSearch)
+
 // Parse reads a search, in boolean or in natural-language mode.
 func (t *Tokenizer) Parse(text string, boolean bool) (*Search, error) {
+	if len(text) > longestSearch {
+		return nil, errTooLarge
+	}
 	p := &parser{tokenizer: t, lexemes: scan(text, boolean)}
 	top, err := p.level(endLexeme)
 	if err != nil {
@@ -51,17 +57,16 @@ func (t *Tokenizer) Parse(text string, boolean bool) (*Search, error) {
 	}
 	s := &Search{tokenizer: t, steps: top.steps(), exact: map[string]int{}}
 	count := 0
+	eachStep(s.steps, func(next step) { count += max(len(next.words()), 1) })
+	if count > mostWords {
+		return nil, errTooLarge
+	}
 	eachStep(s.steps, func(next step) {
 		s.hasPhrases = s.hasPhrases || next.phrase != nil
 		for _, w := range next.words() {
-			if count++; count <= mostWords {
-				s.register(w)
-			}
+			s.register(w)
 		}
 	})
-	if count > mostWords {
-		return nil, schema.ErrUnsupported.Errorf("a full-text search for %d words is not supported; search for at most %d", count, mostWords)
-	}
 	s.addGuards()
 	return s, nil
 }

@@ -21,6 +21,12 @@ const (
 	keptOfLong  = longestTerm - 16
 )
 
+// TermsFunction computes the hidden column of a full-text key, of the type TermsType. Only a table's definition may call it.
+const TermsFunction = "kintsugi_terms"
+
+// TermsType is the type of that column.
+var TermsType = schema.Type{Base: schema.LongText, Length: 1<<32 - 1, Collation: schema.BytewiseText, NotNull: true}
+
 // spelling turns the words of one collation into terms.
 type spelling struct {
 	collation schema.Collation

@@ -48,3 +48,14 @@ func TestTheIndexAdmitsEveryRowThatASearchFinds(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add(`+(app* "red pie" @3) -x.y ~z`, "Red apple pie")
+	f.Fuzz(func(t *testing.T, text, row string) {
+		tokenizer, texts := fulltext.For(schema.DefaultCollation), []string{strings.ToValidUTF8(row, "")}
+		search, err := tokenizer.Parse(strings.ToValidUTF8(text, ""), len(text)%4 > 0)
+		if err == nil && search.Finds(texts) && !search.Requirement().Terms().Admits(tokenizer.Terms(texts)) {
+			t.Error("the index would miss a row that the search finds")
+		}
+	})
+}

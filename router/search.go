@@ -17,9 +17,8 @@ import (
 	"kintsugi/txn"
 )
 
-// A full-text score depends on how many rows its table has. Counting them takes far longer than finding a rare word,
-// so the count is kept for as long as the table's versions stand.
-
+// rowCounts keeps each table's count of rows for as long as its versions stand. A full-text score depends on that count,
+// which takes far longer to get than a rare word's rows.
 type rowCounts = lru.Cache[schema.Name, rowCount]
 
 type rowCount struct {
@@ -37,7 +36,7 @@ func newRowCounts() *rowCounts {
 // learnRowCounts gives the binder the counts that a plan's scores need, and reports whether the query is to be planned again with them.
 // A client that holds anything may have a snapshot or changes of its own, so its plan counts for itself.
 func (s *statement) learnRowCounts(ctx context.Context, stages *algebra.Plan, options plan.Options) bool {
-	if s.RowCounts != nil || s.operation.Writes || !plan.Calls(stages, functions.RelevanceFunction) || clientOf(s.Session).Holds() {
+	if s.RowCounts != nil || s.operation.Writes || !plan.Calls(stages, functions.RaritiesFunction) || clientOf(s.Session).Holds() {
 		return false
 	}
 	s.RowCounts = map[*schema.Table]int64{}
@@ -99,4 +98,25 @@ func (s *statement) countRows(ctx context.Context, of definition, options plan.O
 		return nil
 	})
 	return rows, err
+}
+
+func (r *Router) textIndexIgnoresSnapshot(shard int) bool {
+	return r.cluster.Shards()[shard].Dialect().TextIndexIgnoresSnapshot()
+}
+
+// textIndexMisleads reports whether a scan must see its transaction's changes, its snapshot, or for a write every row, while an index on
+// its shards promises none of that. An adopted table is left to show what it would on its own server, unless it has been changed.
+func (s *statement) textIndexMisleads(scan *algebra.Scan) bool {
+	if !slices.ContainsFunc(scan.Layout.Shards, s.textIndexIgnoresSnapshot) {
+		return false
+	}
+	t := clientOf(s.Session).Transaction
+	return !scan.Table.Adopted && (s.operation.Writes || t.HasSnapshot()) || len(t.changed([]*schema.Table{scan.Table})) > 0
+}
+
+// mayMissRows reports whether a plan asks a full-text index that is not bound to the snapshot. Its answer must not outlive the moment.
+func (r *Router) mayMissRows(stages *algebra.Plan) bool {
+	return slices.ContainsFunc(stages.Stages, func(stage *algebra.Stage) bool {
+		return slices.ContainsFunc(stage.Shards, r.textIndexIgnoresSnapshot) && algebra.Calls(stage.Root, functions.TextIndexFunction)
+	})
 }
