@@ -235,6 +235,9 @@ func (s *session) compile(ctx context.Context) (err error) {
 	if s.tables, err = s.source.Describe(ctx, names); err != nil {
 		return err
 	}
+	if s.expansion != nil && s.expansion.outdatedBy(s.tables) {
+		return source.ErrAltered
+	}
 	s.plan, err = mapping.Compile(s.binding(s.spec), s.spec, s.tables)
 	return err
 }

@@ -179,6 +179,14 @@ func (p *pipeline) covers(table schema.Name) bool {
 	return p.HasWildcardInto(database) && !p.Excludes(name, "") && p.siblings.lineup.Load().feeding[table] == nil
 }
 
+// outdatedBy reports whether a later description of the source's tables differs from the one that they were derived from.
+func (e *expansion) outdatedBy(tables []*source.Table) bool {
+	return slices.ContainsFunc(e.followed(), func(c *candidate) bool {
+		now := tables[slices.IndexFunc(tables, func(t *source.Table) bool { return t.Name == c.from.Name })]
+		return !reflect.DeepEqual(now.Columns, c.from.Columns) || !reflect.DeepEqual(now.Indexes, c.from.Indexes)
+	})
+}
+
 // followed lists the candidates that have no cause so far.
 func (e *expansion) followed() []*candidate {
 	return slices.DeleteFunc(slices.Clone(e.candidates), func(c *candidate) bool { return c.cause != nil })
