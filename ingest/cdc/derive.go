@@ -111,6 +111,11 @@ func (d *derivation) definitionOf(name string) string {
 	return ""
 }
 
+// onlyAddsTo reports whether the derivation is an earlier one, with or without further columns.
+func (d *derivation) onlyAddsTo(earlier *derivation) bool {
+	return slices.Equal(d.Key, earlier.Key) && algebra.All(earlier.Columns, func(c derivedColumn) bool { return slices.Contains(d.Columns, c) })
+}
+
 var quote = rewrite.MySQL.Identifier
 
 func quoteTable(table schema.Name) string {

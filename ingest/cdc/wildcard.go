@@ -69,7 +69,7 @@ func (s *session) expand(ctx context.Context) (err error) {
 			}
 		}
 		e.verdicts[c.spec.From.Text] = ""
-		if c.cause != nil {
+		if c.cause != nil || c.postponed {
 			e.verdicts[c.spec.From.Text] = e.verdictOn(&e.examined[i])
 		}
 	}
@@ -288,6 +288,9 @@ func (e *expansion) alteration(c *candidate) string {
 // alterTables leaves its write open. That commits with the rows which fill the new columns, so readers keep the old tables until then.
 func (e *expansion) alterTables(ctx context.Context, atOnce bool) (*txn.Write, error) {
 	for _, c := range e.followed() {
+		if e.store.Catalog().Entry(c.table()).Move != nil && e.alteration(c) != "" {
+			e.postpone(c)
+		}
 		// Soft deletes read the table. A materialized view follows its new shape or its new rows, but not both in one commit.
 		c.altersAtOnce = atOnce || c.spec.SoftDelete.Text != "" || len(e.store.Catalog().ViewTablesFedBy(c.table())) > 0
 	}
@@ -305,6 +308,17 @@ func (e *expansion) alterTables(ctx context.Context, atOnce bool) (*txn.Write, e
 		}
 		refused.altersAtOnce = true
 	}
+}
+
+// postpone is for a table whose rows are moving between shards, which cannot be altered.
+// It goes on without any columns that the source has gained. After another change it is passed over.
+func (e *expansion) postpone(c *candidate) {
+	earlier := e.stored.derivationOf(c.spec)
+	if earlier == nil || !c.derivation.onlyAddsTo(earlier) {
+		c.cause = fmt.Errorf("table %s is to be altered, and is taken up once kintsugi reshard has moved its rows", c.table())
+		return
+	}
+	c.derivation, c.defined, c.postponed = earlier, true, true
 }
 
 // alterAtOnce empties a table whose rows do not fit its new definition. The source's have changed too, and are copied.

@@ -23,6 +23,8 @@ type candidate struct {
 	cause error
 	// defined says that its table has got its definition. AltersAtOnce says that this cannot wait for its rows.
 	defined, altersAtOnce bool
+	// postponed says that it is followed by its earlier derivation.
+	postponed bool
 }
 
 func (c *candidate) table() schema.Name { return config.TableOf(c.spec.To.Text) }
@@ -150,7 +152,7 @@ func (v *survey) isEmpty(ctx context.Context, table schema.Name) (bool, error) {
 	return empty, err
 }
 
-// verdicts has all that decides whether each candidate can be followed, by its name on the source. It is empty for one that is.
+// verdicts has all that decides whether each candidate can be followed, by its name on the source. It is empty for one that is, as it stands.
 type verdicts map[string]string
 
 func (v *survey) verdictOn(c *candidate) string {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kintsugi/algebra"
+	"kintsugi/config"
 	"kintsugi/ingest/cdc"
 	"kintsugi/schema"
 	"kintsugi/testenv"
@@ -140,4 +141,35 @@ func TestReadersKeepATableWhileItGainsAColumn(t *testing.T) {
 	w.shows(row, "1 2 5")
 	w.change("DELETE FROM t WHERE id > 10")
 	w.mirrors("SELECT * FROM t ORDER BY id")
+}
+
+func TestWildcardGoesOnWhileItsTablesMoveToANewShard(t *testing.T) {
+	w := newWorld(t, schema.MySQL, "ep", "")
+	w.change("CREATE TABLE t (id INT PRIMARY KEY, n INT, m INT); CREATE TABLE u LIKE t",
+		"INSERT INTO t SELECT n, 1, 1 FROM "+w.numbers(600), "INSERT INTO u SELECT * FROM t")
+	w.run(everything)
+	w.reaches(cdc.Streaming)
+	w.head = strings.Replace(w.head, "database:", "  - {name: s3, url: 'embedded:'}\ndatabase:", 1)
+	grown, err := config.Parse("topology.yaml", []byte(w.head), ".")
+	w.must(err)
+	w.must(w.router.ReloadShards(w.Context(), grown))
+	w.exec("CALL kintsugi_reshard('start', 1)")
+	w.eventually(func() string {
+		if status := w.lines(w.db, "CALL kintsugi_reshard('status')"); len(status) != 1 || !strings.Contains(status[0], "copying") {
+			return fmt.Sprint(status)
+		}
+		return ""
+	})
+	w.refuses("TRUNCATE t", "move between shards")
+
+	w.change("ALTER TABLE t ADD COLUMN added INT DEFAULT 7", "ALTER TABLE u DROP COLUMN m", "UPDATE t SET n = 2; UPDATE u SET n = 2")
+	w.shows("SELECT COUNT(*), SUM(n) FROM t", "600 1200")
+	w.refuses("SELECT * FROM u", "no longer follows it")
+	w.unlogged("DELETE FROM t WHERE id % 3 = 0")
+	w.lists("repair", "t repaired", "missing: 0; extra: 200; changed: 0")
+
+	w.exec("CALL kintsugi_reshard('start', 0)")
+	w.mirrors("SELECT * FROM t ORDER BY id")
+	w.mirrors("SELECT * FROM u ORDER BY id")
+	w.shows("SELECT COUNT(DISTINCT _shard) FROM t", "3")
 }
