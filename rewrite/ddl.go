@@ -24,7 +24,7 @@ func (d *Dialect) CreateTable(t *schema.Table) ([]string, error) {
 		if field.SignaturePart > 0 {
 			typ = schema.Type{Base: schema.BigInt, NotNull: true}
 		}
-		parts = append(parts, d.Identifier(field.Name)+" "+d.storedType(typ)+d.nullability(typ))
+		parts = append(parts, d.Identifier(field.Name)+" "+d.StoredType(typ)+d.nullability(typ))
 	}
 	for _, index := range t.Indexes {
 		statements, err := d.CreateIndex(t, index)
@@ -67,12 +67,12 @@ func (d *Dialect) nullability(t schema.Type) string {
 	return ""
 }
 
-// storedType is a column's type on an engine. Off MySQL it is the working form, with narrower integers.
-func (d *Dialect) storedType(t schema.Type) string {
+// StoredType is a column's type on an engine. Off MySQL it is the working form, with narrower integers.
+func (d *Dialect) StoredType(t schema.Type) string {
 	kind := t.Kind()
 	switch {
 	case d.Engine == schema.MySQL && kind == schema.KindJSON && !d.HasJSON:
-		return d.storedType(schema.Type{Base: schema.LongText, Collation: schema.BytewiseText})
+		return d.StoredType(schema.Type{Base: schema.LongText, Collation: schema.BytewiseText})
 	case d.Engine == schema.MySQL && kind == schema.KindText:
 		collation := d.collationName(t.Collation)
 		if t.Base == schema.Char && collation != t.Collation.String() {

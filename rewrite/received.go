@@ -28,7 +28,7 @@ func (d *Dialect) CreateTemporary(t *schema.Table, mayExist bool) string {
 	columns := make([]string, len(t.Columns))
 	for i, column := range t.Columns {
 		if columns[i] = column.Name + " " + d.WorkingType(column.Type); d.Engine == schema.MySQL {
-			columns[i] = column.Name + " " + d.storedType(widest(column.Type))
+			columns[i] = column.Name + " " + d.StoredType(widest(column.Type))
 		}
 	}
 	create := "CREATE TEMPORARY TABLE "

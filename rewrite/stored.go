@@ -280,7 +280,7 @@ func (d *Dialect) StoresAs(want, found schema.Type) bool {
 	case want.NotNull != found.NotNull:
 		return false
 	case d.Engine == schema.MySQL:
-		return d.storedType(want) == d.storedType(found)
+		return d.StoredType(want) == d.StoredType(found)
 	case kind == schema.KindJSON:
 		return found.Kind() == schema.KindText
 	case kind.Exact(), kind == schema.KindTime:

@@ -72,8 +72,9 @@ func (l *listing) directFormOf(c *content, position int, source string, to schem
 			form.checks = append(form.checks, fmt.Sprintf(check, append([]any{source}, args...)...))
 		}
 	}
-	working, keeps := rewrite.DuckDB.WorkingType(to), l.keepsValues(field, to)
-	form.value = "CAST(" + source + " AS " + working + ")"
+	// The type is that of an embedded shard's column. Mostly it is the field's own, and a real cast would hide the field's statistics.
+	stored, keeps := rewrite.DuckDB.StoredType(to), l.keepsValues(field, to)
+	form.value = "CAST(" + source + " AS " + stored + ")"
 	require(!to.NotNull || always(func(s parquet.Statistics) bool { return s.NoNulls }), "%s IS NOT NULL")
 	if words := l.options.Null; words != nil && to.Kind() != schema.KindText && to.Kind() != schema.KindBytes {
 		require(false, "lower(CAST(%s AS VARCHAR)) NOT IN (%s)", strings.Join(algebra.Map(algebra.Map(words, strings.ToLower), quote), ", "))
@@ -82,7 +83,7 @@ func (l *listing) directFormOf(c *content, position int, source string, to schem
 	case c.layout.columns[position].Digits > schema.MaxDigits:
 		return form, false
 	case always(func(s parquet.Statistics) bool { return s.OnlyNull }):
-		form.value = "CAST(NULL AS " + working + ")"
+		form.value = "CAST(NULL AS " + stored + ")"
 	case keeps && to.Kind().Exact():
 		fits := func(v schema.Value) bool {
 			_, err := schema.Assign(v, from, to)
