@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -148,4 +149,25 @@ func Texts(session Session, sql string, columns int) ([][]string, error) {
 		}
 	}
 	return texts, nil
+}
+
+// QueryTexts is Texts for a query on the router's engine.
+func QueryTexts(ctx context.Context, space Workspace, sql string, columns int) (rows [][]string, err error) {
+	text := schema.Type{Base: schema.LongText, Collation: schema.DefaultCollation}
+	batches, err := space.Query(ctx, sql, slices.Repeat([]schema.Type{text}, columns))
+	if err != nil {
+		return nil, err
+	}
+	defer batches.Close()
+	err = Each(batches, func(batch arrow.RecordBatch) error {
+		for at := range int(batch.NumRows()) {
+			var row []string
+			for _, column := range batch.Columns() {
+				row = append(row, Cell(column, at, schema.KindText).Clone().Text())
+			}
+			rows = append(rows, row)
+		}
+		return nil
+	})
+	return rows, err
 }

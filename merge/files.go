@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -191,14 +192,11 @@ type checkedRows struct {
 
 func (c checkedRows) Next() (arrow.RecordBatch, error) {
 	batch, err := c.Batches.Next()
-	switch err { //nolint:errorlint // A wrapped EOF is a failure.
-	case nil:
+	switch {
+	case err == nil:
 		return batch, nil
-	case io.EOF:
-		if changed := c.check(nil); changed != nil {
-			return nil, changed
-		}
-		return nil, err
+	case err == io.EOF: //nolint:errorlint // A wrapped EOF is a failure.
+		return nil, cmp.Or(c.check(nil), err)
 	}
 	return nil, c.check(err)
 }

@@ -213,7 +213,7 @@ func (t *Table) locate(m *metadata, written string) (string, error) {
 	isAllowed := slices.ContainsFunc(places, func(place string) bool { return storage.Within(name, place) })
 	if !isAllowed || slices.Contains(strings.Split(name, "/"), "..") {
 		return "", fmt.Errorf("its metadata names %s, which lies outside the places that the topology gives it; "+
-			"if that is on disk or on S3 and may be read, add its folder to the table's roots:", written)
+			"if that is on disk or on S3 and may be read, list its folder under roots: in the topology", written)
 	}
 	return name, nil
 }

@@ -4,11 +4,13 @@ import (
 	"database/sql"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"kintsugi/client"
 	"kintsugi/testenv"
@@ -211,6 +213,52 @@ func TestFilesArePruned(t *testing.T) {
 		for _, day := range []string{"2020-01-05", "2020-01-06", "2020-01-07"} {
 			r.refuses(t, "SELECT SUM(id) FROM "+table+" WHERE day IN ('2020-01-01', '"+day+"')", "day="+day+"/data_0.parquet")
 		}
+	}
+}
+
+// A copy of the rows on a shard is the judge. Half of the files have names that send them through an extract, as on S3.
+func TestPruningLosesNoRow(t *testing.T) {
+	t.Parallel()
+	f := newLakeFolder(t)
+	for part := range 4 {
+		f.parquet(t, fmt.Sprintf("t/part=%d/%s.parquet", part, []string{"a", "a[1]"}[part%2]), fmt.Sprintf(`SELECT n AS id,
+			CAST(n AS INT) AS i, CAST(9223372036854775808 + n AS UBIGINT) AS u, CAST(n / 4 AS DECIMAL(30,2)) AS d, n / 2 AS f,
+			DATE '1970-01-01' + CAST(n AS INT) AS day, make_timestamp(n * 500000) AS ts, to_timestamp(n) AS tz, make_timestamp_ns(n * 1000) AS ns,
+			CASE WHEN n %% 3 > 0 OR n > 4 THEN n END AS some_null, CASE WHEN n > 0 THEN n END AS half_null,
+			['a', 'B', 'É', 'e '][abs(n) %% 4 + 1] AS word, ['a', 'B', 'É', 'e '][range // 2048 + 1] AS steady
+			FROM (SELECT range, range // 1024 + %d AS n FROM range(6144))`, 6*part-12), "ROW_GROUP_SIZE 2048")
+	}
+	f.parquet(t, "t/part=__HIVE_DEFAULT_PARTITION__/a.parquet", "SELECT 99 AS id")
+	r := f.serve(t, "e", "tables:\n  files: {files: DIR/t}\nlimits: {spill: 1MiB}")
+	r.exec(t, "CREATE TABLE copied AS SELECT * FROM files")
+
+	random := rand.New(rand.NewPCG(1, 1))
+	pick := func(among ...string) string { return among[random.IntN(len(among))] }
+	condition := func() string {
+		n := random.IntN(28) - 14
+		spell := func(t time.Time) string { return t.UTC().Format("'2006-01-02 15:04:05.999999'") }
+		pairs := [][2]string{
+			{pick("i", "some_null", "half_null", "part", "ABS(part)"), pick(fmt.Sprint(n), fmt.Sprint(n, ".5"), fmt.Sprintf("'%d'", n), fmt.Sprint(n, "e0"))},
+			{"u", fmt.Sprint(uint64(1<<63) + uint64(n))}, {pick("d", "f"), fmt.Sprint(float64(n) / 4)},
+			{"day", spell(time.Unix(int64(n)*43200, 0))}, {pick("ts", "tz"), spell(time.UnixMilli(int64(n) * 500))},
+			{"ns", spell(time.UnixMicro(int64(n)))}, {pick("word", "steady"), pick("'A'", "'b'", "'e'", "'E '", "'c'")},
+		}
+		pair := pairs[random.IntN(len(pairs))]
+		return fmt.Sprintf(pick("%s = %s", "%s <> %s", "%s < %s", "%s <= %s", "%s > %s", "%s >= %s", "NOT %s <=> %s", "%s IN (%s, NULL)",
+			"%[1]s IS NULL", "%[1]s IS NOT NULL", "%[2]s < %[1]s"), pair[0], pair[1])
+	}
+	queries := 150
+	if testenv.Long() {
+		queries = 5000
+	}
+	for range queries {
+		where := condition()
+		for range random.IntN(3) {
+			where = "(" + where + pick(" AND ", " OR ") + condition() + ")"
+		}
+		want, err := ask(r.db, "SELECT COUNT(*), SUM(id) FROM copied WHERE "+where)
+		sure(t, err)
+		r.gives(t, "SELECT COUNT(*), SUM(id) FROM files WHERE "+where, want)
 	}
 }
 

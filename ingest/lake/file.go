@@ -13,14 +13,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"kintsugi/backends"
 	"kintsugi/backends/parquet"
 	"kintsugi/backends/storage"
 	"kintsugi/config"
 	"kintsugi/ingest/load"
-	"kintsugi/schema"
 )
 
 // file is one version of a file. It serves every listing that has that version.
@@ -132,29 +129,13 @@ func (l *Lake) layoutOf(ctx context.Context, footer *parquet.Footer) (*layout, e
 }
 
 // texts runs a query whose columns are all text.
-func (l *Lake) texts(ctx context.Context, query string, columns int) (rows [][]string, err error) {
+func (l *Lake) texts(ctx context.Context, query string, columns int) ([][]string, error) {
 	space, err := l.engine.Workspace(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer space.Release()
-	text := schema.Type{Base: schema.LongText, Collation: schema.DefaultCollation}
-	batches, err := space.Query(ctx, query, slices.Repeat([]schema.Type{text}, columns))
-	if err != nil {
-		return nil, err
-	}
-	defer batches.Close()
-	err = backends.Each(batches, func(batch arrow.RecordBatch) error {
-		for at := range int(batch.NumRows()) {
-			var row []string
-			for _, column := range batch.Columns() {
-				row = append(row, backends.Cell(column, at, schema.KindText).Clone().Text())
-			}
-			rows = append(rows, row)
-		}
-		return nil
-	})
-	return rows, err
+	return backends.QueryTexts(ctx, space, query, columns)
 }
 
 // fields says also which of them hold nothing but NULL.
@@ -203,7 +184,7 @@ type watchedReader struct {
 
 func (w *watchedReader) Read(p []byte) (int, error) {
 	n, err := w.in.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
+	if err != nil && err != io.EOF {
 		w.failure = err
 	}
 	return n, err

@@ -17,12 +17,8 @@ func literal(v schema.Value, t schema.Type) string {
 
 func quote(text string) string { return literal(schema.TextValue(text), schema.Type{}) }
 
-// wildcards has the engine take a path's signs as they are.
-var wildcards = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
-
 func readParquet(paths ...string) string {
-	quoted := algebra.Map(paths, func(path string) string { return quote(wildcards.Replace(path)) })
-	return "read_parquet([" + strings.Join(quoted, ", ") + "], hive_partitioning = false)"
+	return "read_parquet([" + strings.Join(algebra.Map(paths, quote), ", ") + "], hive_partitioning = false)"
 }
 
 // copyTo writes a table, or a query in brackets.

@@ -98,7 +98,7 @@ func (t *table) list(ctx context.Context) (*listing, error) {
 	case err != nil:
 		return nil, err
 	case len(objects) == 0 && t.declared == nil:
-		return nil, fmt.Errorf("no file matches %s, so its columns are not known; check the pattern, or give the table columns:",
+		return nil, fmt.Errorf("no file matches %s, so its columns are not known; check the pattern, or declare them under columns",
 			strings.TrimSuffix(t.Root+"/"+t.Pattern, "/"))
 	}
 	if err := t.building.take(ctx); err != nil {

@@ -76,29 +76,9 @@ func (o *opener) readParquet(ctx context.Context, p *part, path string) (err err
 	return o.hand(p, r)
 }
 
-// describe runs a query whose columns are all text.
-func (p *parquetReader) describe(ctx context.Context, query string, columns int) (rows [][]string, err error) {
-	batches, err := p.space.Query(ctx, query, slices.Repeat([]schema.Type{longText}, columns))
-	if err != nil {
-		return nil, err
-	}
-	defer batches.Close()
-	err = backends.Each(batches, func(batch arrow.RecordBatch) error {
-		for at := range int(batch.NumRows()) {
-			var row []string
-			for _, column := range batch.Columns() {
-				row = append(row, backends.Cell(column, at, schema.KindText).Clone().Text())
-			}
-			rows = append(rows, row)
-		}
-		return nil
-	})
-	return rows, err
-}
-
 // wideColumns finds those with a decimal of more digits than DuckDB has, which it would read as a double.
 func (p *parquetReader) wideColumns(ctx context.Context, file string) (map[int]bool, error) {
-	nodes, err := p.describe(ctx, "SELECT CAST(coalesce(num_children, 0) AS VARCHAR), CAST(coalesce(precision, 0) AS VARCHAR) "+
+	nodes, err := backends.QueryTexts(ctx, p.space, "SELECT CAST(coalesce(num_children, 0) AS VARCHAR), CAST(coalesce(precision, 0) AS VARCHAR) "+
 		"FROM parquet_schema("+file+") OFFSET 1", 2)
 	wide := map[int]bool{}
 	// Each node is followed by its children. pending counts those that the current column has yet to show.
@@ -118,7 +98,7 @@ func (p *parquetReader) wideColumns(ctx context.Context, file string) (map[int]b
 func (p *parquetReader) start(ctx context.Context, file string) error {
 	from := " FROM read_parquet(" + file + ", hive_partitioning = false)"
 	count := "(SELECT CAST(count(*) AS VARCHAR)" + from + ")"
-	columns, err := p.describe(ctx, "SELECT column_name, column_type, "+count+" FROM (DESCRIBE"+from+")", 3)
+	columns, err := backends.QueryTexts(ctx, p.space, "SELECT column_name, column_type, "+count+" FROM (DESCRIBE"+from+")", 3)
 	if err != nil {
 		return err
 	}
