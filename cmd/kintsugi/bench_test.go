@@ -46,6 +46,12 @@ func TestBenchFollowsEachSource(t *testing.T) {
 	contains(t, succeeds(t, kintsugi(t, "bench", "cdc")), "give --source")
 }
 
+func TestBenchCopiesAWholeDatabase(t *testing.T) {
+	t.Parallel()
+	source := testenv.SharedSource(t, schema.Postgres).NewDatabase(t).URL
+	contains(t, succeeds(t, kintsugi(t, "bench", "wildcard", "--scale", "0.0001", "--shards", "1", "--source", source)), " PostgreSQL 1", " 1000 |")
+}
+
 func TestBenchWaitsForMirrors(t *testing.T) {
 	t.Parallel()
 	source := testenv.SharedSource(t, schema.MySQL).NewDatabase(t)

@@ -136,7 +136,7 @@ func (p *pipeline) admit(ctx context.Context, table schema.Name) error {
 		if err != nil || seen.halt == Dropped {
 			return err
 		}
-		if err := p.refusal(&seen.progress, table); err != nil {
+		if err := p.refusal(&seen.progress, table); err != nil && !p.hasJustAltered(ctx, table) {
 			return err
 		}
 		lag := time.Since(time.UnixMicro(seen.AsOf))
@@ -153,6 +153,16 @@ func (p *pipeline) admit(ctx context.Context, table schema.Name) error {
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// hasJustAltered reports whether the progress that is stored admits a wildcard's table. That commits together with the table's
+// new columns, and the catalog shows those a moment before the view shows the progress.
+func (p *pipeline) hasJustAltered(ctx context.Context, table schema.Name) bool {
+	if !p.covers(table) {
+		return false
+	}
+	stored, err := p.storedProgress(ctx)
+	return err == nil && p.refusal(stored, table) == nil
 }
 
 // refusal leaves the cause of a stop to SHOW PIPELINES, as it may name the source or hold its values.

@@ -138,7 +138,10 @@ func TestReadersKeepATableWhileItGainsAColumn(t *testing.T) {
 	w.awaitBlockedRead()
 	w.is(w.lines(w.db, row), "1 1")
 	release()
-	w.shows(row, "1 2 5")
+	// No read fails, not even at the commit.
+	for got := []string{"1 1"}; got[0] != "1 2 5"; got = w.lines(w.db, row) {
+		w.is(got, "1 1")
+	}
 	w.change("DELETE FROM t WHERE id > 10")
 	w.mirrors("SELECT * FROM t ORDER BY id")
 }
