@@ -49,7 +49,7 @@ func TestBenchFollowsEachSource(t *testing.T) {
 func TestBenchCopiesAWholeDatabase(t *testing.T) {
 	t.Parallel()
 	source := testenv.SharedSource(t, schema.Postgres).NewDatabase(t).URL
-	contains(t, succeeds(t, kintsugi(t, "bench", "wildcard", "--scale", "0.0001", "--shards", "1", "--source", source)), " PostgreSQL 1", " 1000 |")
+	contains(t, succeeds(t, kintsugi(t, "bench", "wildcard", "--scale", "0.001", "--shards", "1", "--source", source)), " PostgreSQL 1", " 10000 |")
 }
 
 func TestBenchWaitsForMirrors(t *testing.T) {
