@@ -2,14 +2,12 @@ package cdc
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"kintsugi/algebra"
 	"kintsugi/config"
-	"kintsugi/ingest/cdc/pgoutput"
 	"kintsugi/schema"
 )
 
@@ -230,8 +228,8 @@ func (ps *Pipelines) dropUnlisted(ctx context.Context, name string) ([]Outcome, 
 	outcome := Outcome{Status: string(Dropped)}
 	err = p.forgetProgress(ctx, func(stored *progress) error {
 		left := spec.Source != "" && p.leaveSource(ctx, stored) == nil
-		if !left && stored.Engine == schema.Postgres.String() {
-			outcome.Detail = fmt.Sprintf("its source keeps its log until you run there: %s", pgoutput.Removal(name, stored.ID))
+		if removal := removalFromSource(name, stored); !left && removal != "" {
+			outcome.Detail = "its source keeps its log until you run there: " + removal
 		}
 		return nil
 	})

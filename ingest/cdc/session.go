@@ -158,6 +158,14 @@ func (p *pipeline) openSource(ctx context.Context, stored *progress) (source.Sou
 	return pgoutput.Open(ctx, p.Source, p.Name, stored.ID)
 }
 
+// removalFromSource gives the statements that remove what a pipeline has made on its source, or "" if it makes nothing there.
+func removalFromSource(name string, stored *progress) string {
+	if stored.Engine != schema.Postgres.String() {
+		return ""
+	}
+	return pgoutput.Removal(name, stored.ID)
+}
+
 func (s *session) load() (err error) {
 	if s.progress, err = decodeProgress(s.lease.Position()); err != nil {
 		return err
