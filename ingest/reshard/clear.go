@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"kintsugi/backends"
 	"kintsugi/meta"
 	"kintsugi/schema"
 	"kintsugi/txn"
@@ -23,25 +22,28 @@ func (s *session) clearStraysOn(ctx context.Context, c *Change, shard int) error
 		return nil
 	}
 	table, sc := c.Table.Schema.WithStrays(), s.newScan(shard, list, list.Ordinals())
+	if c.move.Switched {
+		sc.after = s.progress.clearedUpTo(c, shard)
+	}
 	sc.visit = func(chunk []arrow.RecordBatch) error {
-		var keys [][]schema.Value
-		for _, batch := range chunk {
-			for row := range int(batch.NumRows()) {
-				keys = append(keys, backends.Row(nil, batch, row, list.Types()))
-			}
+		transfer, count := &txn.Transfer{}, 0
+		for _, keys := range chunk {
+			transfer.Delete(table, c.move.Key, c.widened(keys))
+			count += int(keys.NumRows())
 		}
-		rows, transfer := c.rowsWith(keys), &txn.Transfer{}
-		transfer.Delete(table, c.move.Key, rows)
-		transfer.Delete(list, list.Ordinals(), c.keysOf(rows))
+		// After a switch no row with such a key can come to the shard, so the list may stay as it is until it is dropped.
+		for i := 0; !c.move.Switched && i < len(chunk); i++ {
+			transfer.Delete(list, list.Ordinals(), chunk[i])
+		}
 		if err := s.mover.Apply(ctx, shard, transfer); err != nil {
 			return err
 		}
 		if c.move.Switched {
-			if err := s.progress.count(ctx, len(keys)); err != nil {
+			if err := s.progress.cleared(ctx, c, shard, sc.after, count); err != nil {
 				return err
 			}
 		}
-		return s.throttle(ctx, len(keys))
+		return s.throttle(ctx, count)
 	}
 	return s.readAll(ctx, shard, sc)
 }

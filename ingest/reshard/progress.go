@@ -3,6 +3,7 @@ package reshard
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -18,6 +19,8 @@ type progress struct {
 	Group string `json:"group"`
 	// Copies goes by the ids of the moves whose destinations have been made.
 	Copies map[string]*tableCopy `json:"copies,omitempty"`
+	// Cleared has the last key whose old row has been deleted, by clearingOf.
+	Cleared map[string][]schema.Value `json:"cleared,omitempty"`
 	// State is Copying, Checking or Clearing. Done counts the rows of the last two, and Total estimates those of each.
 	State State `json:"state"`
 	Done  int64 `json:"done"`
@@ -117,6 +120,7 @@ func (t *tracker) enter(state State) {
 	if state == Checking {
 		t.Total = t.sent()
 	}
+	slog.Info("moving rows", "state", state)
 	t.State, t.Done, t.work, t.enteredAt = state, 0, 0, time.Now()
 }
 
@@ -148,13 +152,31 @@ func (t *tracker) copied(ctx context.Context, r *route, at cursor, sent int) err
 	return t.save(ctx)
 }
 
+func clearingOf(c *Change, shard int) string { return c.move.ID + " " + c.flow.To.ShardNames[shard] }
+
+func (t *tracker) clearedUpTo(c *Change, shard int) []schema.Value {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.Cleared[clearingOf(c, shard)]
+}
+
+func (t *tracker) cleared(ctx context.Context, c *Change, shard int, last []schema.Value, rows int) error {
+	t.mu.Lock()
+	if t.Cleared == nil {
+		t.Cleared = map[string][]schema.Value{}
+	}
+	t.Cleared[clearingOf(c, shard)] = last
+	t.mu.Unlock()
+	return t.count(ctx, rows)
+}
+
 // sentWhole counts rows of a copy that has no cursors.
 func (t *tracker) sentWhole(ctx context.Context, c *Change, rows int) error {
 	t.Copies[c.move.ID].Sent += int64(rows)
 	return t.count(ctx, rows)
 }
 
-// count notes rows that were checked or cleared. Nothing but Status depends on it, so it is stored only now and then.
+// count notes rows that were checked or cleared. That work can be repeated, so it is stored only now and then.
 func (t *tracker) count(ctx context.Context, rows int) error {
 	const interval = 500 * time.Millisecond
 	t.mu.Lock()

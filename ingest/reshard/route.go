@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"kintsugi/algebra"
 	"kintsugi/backends"
@@ -176,15 +177,25 @@ func (c *Change) keysOf(rows arrow.RecordBatch) arrow.RecordBatch {
 	return array.NewRecordBatch(backends.ArrowSchema(types), algebra.Pick(rows.Columns(), c.move.Key), rows.NumRows())
 }
 
-// rowsWith gives rows that have some keys, and are NULL otherwise.
-func (c *Change) rowsWith(keys [][]schema.Value) arrow.RecordBatch {
-	table := c.Table.Schema
-	builder, row := backends.NewBuilder(table.Types()), make([]schema.Value, len(table.Columns))
-	for _, key := range keys {
-		for i, ordinal := range c.move.Key {
-			row[ordinal] = key[i]
+// widened gives rows that have the keys of a list, and are NULL otherwise.
+func (c *Change) widened(keys arrow.RecordBatch) arrow.RecordBatch {
+	layout := backends.ArrowSchema(c.Table.Schema.Types())
+	columns := make([]arrow.Array, layout.NumFields())
+	for ordinal := range columns {
+		if at := slices.Index(c.move.Key, ordinal); at >= 0 {
+			columns[ordinal] = keys.Column(at)
+		} else {
+			columns[ordinal] = array.MakeArrayOfNull(memory.DefaultAllocator, layout.Field(ordinal).Type, int(keys.NumRows()))
 		}
-		builder.AppendRow(row)
 	}
-	return builder.Flush()
+	return array.NewRecordBatch(layout, columns, keys.NumRows())
+}
+
+// rowsWith is widened, for keys that are in no batch.
+func (c *Change) rowsWith(keys [][]schema.Value) arrow.RecordBatch {
+	builder := backends.NewBuilder(algebra.Pick(c.Table.Schema.Types(), c.move.Key))
+	for _, key := range keys {
+		builder.AppendRow(key)
+	}
+	return c.widened(builder.Flush())
 }
