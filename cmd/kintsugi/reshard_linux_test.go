@@ -78,15 +78,19 @@ func benchmarkReshard(b *testing.B, layout, file string, rows int) {
 	r.gives(b, "SELECT COUNT(*) FROM sales", strconv.Itoa(rows))
 	var sent float64
 	sure(b, r.db.QueryRow("SELECT COUNT(*) FROM sales WHERE _shard IN ('s5', 's6')").Scan(&sent))
-	logged := regexp.MustCompile(`time=(\S+) level=INFO msg="switched.* writers_waited=(\S+)`).FindStringSubmatch(r.Output())
-	switchedAt, err := time.Parse(time.RFC3339, logged[1])
-	sure(b, err)
-	locked, err := time.ParseDuration(logged[2])
+	rateUntil := func(event string) float64 {
+		at, err := time.Parse(time.RFC3339, regexp.MustCompile(`time=(\S+) .*`+event).FindStringSubmatch(r.Output())[1])
+		sure(b, err)
+		return sent / at.Sub(began).Seconds() / loadRate
+	}
+	locked, err := time.ParseDuration(regexp.MustCompile(`writers_waited=(\S+)`).FindStringSubmatch(r.Output())[1])
 	sure(b, err)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(loadRate, "load-rows/s")
-	b.ReportMetric(sent/switchedAt.Sub(began).Seconds()/loadRate, "of-load-to-switch")
+	b.ReportMetric(rateUntil("state=checking"), "of-load-copying")
+	b.ReportMetric(rateUntil("switched"), "of-load-to-switch")
 	b.ReportMetric(sent/elapsed.Seconds()/loadRate, "of-load-to-end")
+	b.ReportMetric(elapsed.Seconds(), "s")
 	b.ReportMetric(float64(locked.Milliseconds()), "switch-ms")
 	b.ReportMetric(float64(write.Milliseconds()), "slowest-write-ms")
 	b.ReportMetric(float64(read.Milliseconds()), "slowest-read-ms")
