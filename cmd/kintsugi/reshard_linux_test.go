@@ -79,7 +79,7 @@ func benchmarkReshard(b *testing.B, layout, file string, rows int) {
 	var sent float64
 	sure(b, r.db.QueryRow("SELECT COUNT(*) FROM sales WHERE _shard IN ('s5', 's6')").Scan(&sent))
 	rateUntil := func(event string) float64 {
-		at, err := time.Parse(time.RFC3339, regexp.MustCompile(`time=(\S+) .*`+event).FindStringSubmatch(r.Output())[1])
+		at, err := time.Parse(time.RFC3339, regexp.MustCompile(`time=(\S+) .*` + event).FindStringSubmatch(r.Output())[1])
 		sure(b, err)
 		return sent / at.Sub(began).Seconds() / loadRate
 	}
