@@ -78,9 +78,6 @@ func (p *Pool) Dialect() *rewrite.Dialect { return p.dialect.Load() }
 
 // Connect implements Backend.
 func (p *Pool) Connect(ctx context.Context) (Conn, error) {
-	if ctx.Value(snapshotKey{}) != nil {
-		return p.lend(ctx, forSnapshot, readerSession)
-	}
 	return p.lend(ctx, forReading, readerSession)
 }
 
@@ -96,6 +93,9 @@ func (p *Pool) ConnectBookkeeper(ctx context.Context) (Conn, error) {
 
 // lend waits while the server has lent all that it may for the purpose.
 func (p *Pool) lend(ctx context.Context, use purpose, kind sessionKind) (Conn, error) {
+	if ctx.Value(unlimitedKey{}) != nil {
+		use = unlimited
+	}
 	s := p.server
 	c := &conn{pool: p, kind: kind, monitor: s.monitor, claim: claim{quota: &s.lent[use], purpose: use}}
 	c.claim.borrower, _ = ctx.Value(borrowerKey{}).(*Borrower)

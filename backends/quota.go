@@ -17,8 +17,8 @@ const (
 	forReading purpose = iota
 	forWriting
 	forBookkeeping
-	// forSnapshot has no limit here, because the router bounds the snapshots that transactions hold.
-	forSnapshot
+	// unlimited is for those whose number the router bounds: the snapshots that transactions hold, and the one mover of rows.
+	unlimited
 	purposes
 )
 
@@ -29,8 +29,8 @@ type Borrower struct {
 }
 
 type (
-	borrowerKey struct{}
-	snapshotKey struct{}
+	borrowerKey  struct{}
+	unlimitedKey struct{}
 )
 
 // WithBorrower counts the connections that are taken under the context as one borrower's.
@@ -47,10 +47,10 @@ func Borrowing(ctx context.Context) context.Context {
 	return WithBorrower(ctx, &Borrower{})
 }
 
-// ForHeldSnapshot takes the connections of a transaction's snapshot beyond the limit for readers.
-// They may lie unused for hours, and the same transaction's other reads must not wait for them.
-func ForHeldSnapshot(ctx context.Context) context.Context {
-	return context.WithValue(ctx, snapshotKey{}, true)
+// BeyondLimits takes connections that count against no limit. That is for those which may be held for hours,
+// and for which no statement must wait.
+func BeyondLimits(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unlimitedKey{}, true)
 }
 
 // quota counts the connections that one server has lent for one purpose.

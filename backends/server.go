@@ -86,7 +86,7 @@ func (s *server) add(p *Pool) {
 	set(forReading, s.size, s.size)
 	set(forWriting, s.size, s.size)
 	set(forBookkeeping, s.size/4+1, s.size/4+1)
-	set(forSnapshot, math.MaxInt, math.MaxInt)
+	set(unlimited, math.MaxInt, math.MaxInt)
 	if len(s.pools) > 1 {
 		// Statements over many shards leave a fifth to lookups.
 		set(forReading, s.size, s.size-s.size/5)

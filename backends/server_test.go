@@ -102,7 +102,7 @@ func TestLookupsPassAStatementOverManyShards(t *testing.T) {
 	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	wantError(t, connect(brief, pools[1]), schema.ErrInterrupted.Number)
-	must(t, connect(backends.ForHeldSnapshot(t.Context()), pools[1]))
+	must(t, connect(backends.BeyondLimits(t.Context()), pools[1]))
 	writer, err := pools[1].ConnectWriter(t.Context())
 	must(t, err)
 	writer.Release()

@@ -96,7 +96,7 @@ func markLost(shard int, err error) error {
 // or turns out to be, is left out, and fails only the plans that need it.
 func Hold(ctx context.Context, cluster *backends.Cluster, witness Witness, down func(shard int) error) (*Snapshots, error) {
 	s := &Snapshots{conns: map[int]*shardConn{}, missing: map[int]error{}}
-	borrowing := backends.Borrowing(backends.ForHeldSnapshot(ctx))
+	borrowing := backends.Borrowing(backends.BeyondLimits(ctx))
 	for number, shard := range cluster.Shards() {
 		conn, err := newShardConn(), down(number)
 		if !schema.HasCode(err, schema.ErrShardDown) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/rewrite"
 	"kintsugi/schema"
@@ -27,7 +28,7 @@ type PhaseChange struct {
 func (m *Mover) LockMoving(ctx context.Context, names []schema.Name, shards []int, patience time.Duration) (*PhaseChange, error) {
 	p := &PhaseChange{mover: m, write: m.store.Begin()}
 	p.write.session.owner.yields, p.write.commit.patience = true, patience
-	limited, cancel := context.WithTimeoutCause(ctx, patience, errWritersBusy)
+	limited, cancel := context.WithTimeoutCause(backends.BeyondLimits(ctx), patience, errWritersBusy)
 	defer cancel()
 	if err := p.lock(limited, names, shards); err != nil {
 		p.Close()

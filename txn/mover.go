@@ -27,7 +27,7 @@ type Mover struct {
 
 // Mover takes the right to move rows. While another has it, it fails at once with the code ErrLockTimeout.
 func (s *Store) Mover(ctx context.Context) (*Mover, error) {
-	lease, err := s.Lease(ctx, moveLease)
+	lease, err := s.Lease(backends.BeyondLimits(ctx), moveLease)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (m *Mover) Reach(ctx context.Context, shards []int) error {
 		if number >= len(m.turns) {
 			return ErrChanged.Errorf("shard %s was added after the move began", m.store.shardNames()[number])
 		}
-		if _, err := m.lease.session.lock(ctx, m.store.shards()[number], []schema.Name{moveLease}, LockTimeout); err != nil {
+		if _, err := m.lease.session.lock(backends.BeyondLimits(ctx), m.store.shards()[number], []schema.Name{moveLease}, LockTimeout); err != nil {
 			return err
 		}
 	}

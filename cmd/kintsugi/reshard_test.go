@@ -332,3 +332,23 @@ func TestATransactionOutlastsAMoveOfItsNextTable(t *testing.T) {
 	sure(t, cmp.Or(err, tx.Commit()))
 	r.gives(t, "SELECT SUM(n), (SELECT COUNT(*) FROM pinned) FROM sales", "6000 1")
 }
+
+func TestAMoveMakesDoWithFewConnections(t *testing.T) {
+	f := newFleet(t, "mmmmbb", 1)
+	for _, database := range f.databases {
+		separator := "?"
+		if strings.Contains(database.URL, "?") {
+			separator = "&"
+		}
+		database.URL += separator + "pool_size=2"
+	}
+	f.list(t, "1 2 5", salesTables)
+	r := run(t, f.routers[0])
+	r.exec(t, "CREATE TABLE sales (id INT PRIMARY KEY, n INT)", "INSERT INTO sales SELECT n, 1 FROM "+numbered(1000))
+	f.list(t, "1 2- 5 3 4 6", salesTables)
+	r.exec(t, "CALL kintsugi_reshard('start', 1000)")
+	r.awaitMove(t, "copying")
+	r.exec(t, "UPDATE sales SET n = 2")
+	reshards(t, r.Cluster, "--rate", "0")
+	r.gives(t, "SELECT COUNT(*), SUM(n), COUNT(DISTINCT _shard) FROM sales", "1000 2000 5")
+}

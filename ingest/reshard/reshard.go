@@ -102,7 +102,8 @@ func (r *Resharder) attend(ctx context.Context, failures *int) (ordered bool) {
 
 // passes reports whether a failure may end without an operator's help.
 func passes(err error) bool {
-	return schema.HasCode(err, schema.ErrShardDown, schema.ErrLockTimeout, schema.ErrDeadlock, txn.ErrChanged, txn.ErrInDoubt, txn.ErrLeaseLost)
+	return schema.HasCode(err, schema.ErrShardDown, schema.ErrLockTimeout, schema.ErrDeadlock, schema.ErrBusy,
+		txn.ErrChanged, txn.ErrInDoubt, txn.ErrLeaseLost)
 }
 
 // sleep fails if the context ends first.
