@@ -91,6 +91,7 @@ func TestRowsMoveBetweenAllPlacements(t *testing.T) {
 			uncached, orders, customers, words, regions, clicks, events)
 	}
 	hashed := placed("hash: customer", "hash: customer", "hash: word", "replicated: true", "scattered: true", "hash: id, by: {month: day}")
+	const warehouse = "\nwarehouse: [s4, s5]"
 	f.list(t, "1 2", hashed)
 	r := run(t, f.routers[0])
 	reference.Exec(t, movingRows()...)
@@ -103,10 +104,15 @@ func TestRowsMoveBetweenAllPlacements(t *testing.T) {
 			"hash: customer", "hash: id, by: {year: day}")},
 		{"other bounds, and other engines", "1 2 3 4 5", placed("modulo: id", "range: customer, bounds: [10, 150, 160, 290]", "shard: s3",
 			"shard: s5", "shard: s2", "hash: id")},
-		{"drain", "1 2- 3- 4 5", hashed},
+		{"drain", "1- 2- 3- 4 5", hashed + warehouse},
 	} {
+		f.list(t, step.shards, step.tables)
+		// The catalog leaves the first shard only at a start.
+		if strings.HasSuffix(step.tables, warehouse) {
+			terminate(t, r.Process)
+			r = run(t, r.Cluster)
+		}
 		t.Run(step.name, func(t *testing.T) {
-			f.list(t, step.shards, step.tables)
 			busy, rest := context.WithCancel(t.Context())
 			var client sync.WaitGroup
 			stop := func() {
@@ -140,10 +146,11 @@ func TestRowsMoveBetweenAllPlacements(t *testing.T) {
 			}
 		})
 	}
-	if left := f.tablesOn(t, 2); len(left) > 0 {
-		t.Errorf("the drained shard still has %v", left)
+	r.exec(t, "CREATE MATERIALIZED VIEW pages AS SELECT page, COUNT(*) FROM clicks GROUP BY page", "CREATE TABLE later (id INT)")
+	if left := append(f.tablesOn(t, 1), f.tablesOn(t, 2)...); len(left) > 0 {
+		t.Errorf("the drained shards have %v", left)
 	}
-	f.list(t, "1 4 5", hashed)
+	f.list(t, "4 5", hashed+warehouse)
 	contains(t, reshards(t, r.Cluster), "Every table lies as the topology says")
 	terminate(t, r.Process)
 	r = run(t, r.Cluster)
