@@ -43,6 +43,8 @@ type Printer interface {
 	// Key prints a value on which the engine's own = and < agree with MySQL's, collation included.
 	// It reports false where the dialect has none. Keys of one family may be compared with each other.
 	Key(e Expr) (string, bool)
+	// InFiles reports whether an expression is a column of a table in files.
+	InFiles(e Expr) bool
 	// TypeName spells the working form of a type, for a cast on PostgreSQL or DuckDB.
 	TypeName(t schema.Type) string
 	// AllowsSubquery reports whether operands may be printed inside a subquery, which would take an aggregate for its own.

@@ -34,6 +34,8 @@ type Binding struct {
 	isName, isGroupKey bool
 	// fromJSONB marks a document of an adopted PostgreSQL column. Its numbers are not spelled as MySQL's until the backend has read it.
 	fromJSONB bool
+	// inFiles says that Value names a column of a table in files.
+	inFiles bool
 	// scanned is set while Value names a column of a table.
 	scanned *scannedColumn
 }
@@ -227,6 +229,11 @@ func (p *exprPrinter) Key(e algebra.Expr) (string, bool) {
 	trial := &exprPrinter{dialect: p.dialect, columns: p.columns, usedKeys: p.usedKeys, overGroups: p.overGroups}
 	sql := trial.Value(functions.Weight(e))
 	return sql, trial.err == nil
+}
+
+func (p *exprPrinter) InFiles(e algebra.Expr) bool {
+	column, ok := e.(*algebra.Column)
+	return ok && p.columns[column].inFiles
 }
 
 // bytewise makes a text compare by its bytes, whatever the database's locale.

@@ -187,7 +187,7 @@ func (d *Dialect) StoredColumn(t *schema.Table, ordinal int, alias string) Bindi
 	}
 	column, name := t.Columns[ordinal], d.columnName(t, ordinal)
 	stored := alias + d.Identifier(name)
-	binding := Binding{Value: stored}
+	binding := Binding{Value: stored, inFiles: t.Files != nil}
 	cast := t.Adopted && column.Native[d.Engine.String()].Cast
 	if d.weighted(t, ordinal) {
 		binding.Key = alias + d.Identifier(name+weightSuffix)

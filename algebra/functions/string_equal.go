@@ -43,7 +43,7 @@ func lacksCheapKey(p algebra.Printer, e algebra.Expr) bool {
 	}
 	if _, stored := e.(*algebra.Column); stored {
 		_, keyed := p.Key(e)
-		return !keyed
+		return !keyed || p.InFiles(e) && t.Collation != schema.BytewiseText
 	}
 	_, _, changed := caseChange(uncollated(e))
 	_, dated := alphabetOf(e)
@@ -72,8 +72,10 @@ func textAmong(p algebra.Printer, args []algebra.Expr, texts []string) string {
 	if utf8.RuneCountInString(strings.Join(texts, " ")) > mostLetters || !repeatable(subject) {
 		return ""
 	}
-	// On DuckDB, Go weighs a text as fast as SQL tests it, unless the text is cut short.
-	if p.Engine() == schema.DuckDB && slices.ContainsFunc(texts, func(s string) bool { return len(s) < lengthOf(subject) }) {
+	// On DuckDB, Go weighs a text as fast as SQL tests it, unless the text is cut short or comes from Parquet:
+	// there SQL runs once for each value of a dictionary, and Go for each row.
+	mayBeLonger := slices.ContainsFunc(texts, func(s string) bool { return len(s) < lengthOf(subject) })
+	if p.Engine() == schema.DuckDB && mayBeLonger && !p.InFiles(subject) {
 		return ""
 	}
 	e := &equality{alphabet: alphabetFor(collation, change), expansions: map[rune]string{}}

@@ -81,12 +81,13 @@ func (e *Engine) configure(budget *backends.Budget, files []string) error {
 		paths[i] = quote(file)
 	}
 	// DuckDB's join elimination may drop an outer join that is read. The planner has dropped the unread ones.
-	// Its cache of files goes by their dates, which a copy may keep.
+	// Its cache of files goes by their dates, which a copy may keep. Every file is on disk, where to prefetch only costs time.
 	return s.Exec(budgetSettings(budget) + `SET GLOBAL disabled_optimizers = 'join_elimination';
 SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL autoload_known_extensions = false;
 SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE';
 SET GLOBAL max_expression_depth = ` + strconv.Itoa(deepestExpression) + `;
-SET GLOBAL enable_external_file_cache = false; SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
+SET GLOBAL enable_external_file_cache = false; SET GLOBAL disable_parquet_prefetching = true;
+SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
 SET GLOBAL temp_directory = ` + quote(e.spill.path) + `;
 SET GLOBAL allowed_directories = [` + strings.Join(append(paths, quote(e.dir)), ", ") + `];
 SET GLOBAL allowed_paths = [` + strings.Join(paths, ", ") + `];
