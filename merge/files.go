@@ -192,10 +192,10 @@ type checkedRows struct {
 
 func (c checkedRows) Next() (arrow.RecordBatch, error) {
 	batch, err := c.Batches.Next()
-	switch {
-	case err == nil:
+	if err == nil {
 		return batch, nil
-	case err == io.EOF: //nolint:errorlint // A wrapped EOF is a failure.
+	}
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
 		return nil, cmp.Or(c.check(nil), err)
 	}
 	return nil, c.check(err)
