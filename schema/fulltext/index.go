@@ -165,7 +165,8 @@ func MarksOf(term string) (marks [4]Mark) {
 		return choice
 	}
 	for i := range marks {
-		marks[i] = Mark{Part: i*partsPerMark + int(draw(partsPerMark)), Bits: 1<<draw(bitsPerPart) | 1<<draw(bitsPerPart)}
+		part, first, second := draw(partsPerMark), draw(bitsPerPart), draw(bitsPerPart)
+		marks[i] = Mark{Part: i*partsPerMark + int(part), Bits: 1<<first | 1<<second}
 	}
 	return marks
 }

@@ -38,7 +38,7 @@ func scoresInMySQL(db *testenv.Database, search string, boolean bool) (map[int]f
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
+	defer func() { _ = rows.Close() }()
 	scores := map[int]float64{}
 	for rows.Next() {
 		var id int
