@@ -17,8 +17,7 @@ type Search struct {
 	exact    map[string]int
 	prefixes []int
 	// lengths has a bit for the length of each term in exact, which rules out most words at once.
-	lengths    uint64
-	hasPhrases bool
+	lengths uint64
 	// guards counts the words that have one.
 	guards int
 }
@@ -62,7 +61,6 @@ func (t *Tokenizer) Parse(text string, boolean bool) (*Search, error) {
 		return nil, errTooLarge
 	}
 	eachStep(s.steps, func(next step) {
-		s.hasPhrases = s.hasPhrases || next.phrase != nil
 		for _, w := range next.words() {
 			s.register(w)
 		}
@@ -127,7 +125,8 @@ func (s *Search) Lookups() []Lookup { return s.lookups }
 
 // document is a row's texts, as one search sees them.
 type document struct {
-	// tokens is kept only for a search with a phrase or a prefix.
+	texts []string
+	// tokens is filled once a phrase needs it.
 	tokens []token
 	// entries counts the different words that each lookup finds, and frequencies how often the first in the collation's order occurs.
 	// InnoDB ranks a prefix by that one alone.
@@ -137,12 +136,20 @@ type document struct {
 }
 
 func (s *Search) read(texts []string) *document {
-	d := &document{entries: make([]int, len(s.lookups)), frequencies: make([]int, len(s.lookups))}
+	d := &document{texts: texts, entries: make([]int, len(s.lookups)), frequencies: make([]int, len(s.lookups))}
+	// completions has the words that begin with each prefix.
+	completions := make([][]token, len(s.prefixes))
 	for token := range s.tokenizer.tokens(texts) {
-		if s.hasPhrases || len(s.prefixes) > 0 {
-			d.tokens = append(d.tokens, token)
+		if !token.indexed {
+			continue
 		}
-		if !token.indexed || s.lengths&(1<<len(token.term)) == 0 {
+		for i, lookup := range s.prefixes {
+			prefix := &s.lookups[lookup]
+			if strings.HasPrefix(token.term, prefix.start) && s.tokenizer.spelling.hasPrefix(token.word, prefix.word) {
+				completions[i] = append(completions[i], token)
+			}
+		}
+		if s.lengths&(1<<len(token.term)) == 0 {
 			continue
 		}
 		if lookup, wanted := s.exact[token.term]; wanted {
@@ -150,26 +157,26 @@ func (s *Search) read(texts []string) *document {
 			d.frequencies[lookup]++
 		}
 	}
-	for _, lookup := range s.prefixes {
-		var first token
-		occurrences := map[string]int{}
-		for _, token := range d.tokens {
-			if !s.completes(lookup, token) {
-				continue
-			}
-			if len(occurrences) == 0 || s.tokenizer.collation.Compare(token.word, first.word) < 0 {
-				first = token
-			}
-			occurrences[token.term]++
-		}
-		d.entries[lookup], d.frequencies[lookup] = len(occurrences), occurrences[first.term]
+	for i, lookup := range s.prefixes {
+		d.entries[lookup], d.frequencies[lookup] = s.countCompletions(completions[i])
 	}
 	return d
 }
 
-func (s *Search) completes(lookup int, t token) bool {
-	prefix := &s.lookups[lookup]
-	return t.indexed && strings.HasPrefix(t.term, prefix.start) && s.tokenizer.spelling.hasPrefix(t.word, prefix.word)
+// countCompletions counts the different words among some, and how often the first in the collation's order occurs.
+func (s *Search) countCompletions(tokens []token) (different, frequency int) {
+	if len(tokens) <= 1 {
+		return len(tokens), len(tokens)
+	}
+	occurrences := map[string]int{}
+	first := tokens[0]
+	for _, next := range tokens {
+		occurrences[next.term]++
+		if occurrences[next.term] == 1 && s.tokenizer.collation.Compare(next.word, first.word) < 0 {
+			first = next
+		}
+	}
+	return len(occurrences), occurrences[first.term]
 }
 
 // Width is how many counts a row has.
@@ -195,7 +202,11 @@ func (s *Search) hasPhrase(d *document, p *phrase) bool {
 		return false
 	case len(p.all) == 1:
 		return true
-	case p.distance > 0:
+	}
+	if d.tokens == nil {
+		d.tokens = slices.Collect(s.tokenizer.tokens(d.texts))
+	}
+	if p.distance > 0 {
 		return d.hasNear(p)
 	}
 	// Under a binary collation, InnoDB compares the phrase with the text in lower case.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -36,7 +38,11 @@ type spelling struct {
 	letters map[string]byte
 	// plainASCII says that a word of such letters and digits is its own term.
 	plainASCII bool
+	// recent has other words by their hashes. Weighing one takes many times as long as finding it here.
+	recent *[1 << 14]atomic.Pointer[spelledWord]
 }
+
+type spelledWord struct{ word, term string }
 
 const plainCharacters = "abcdefghijklmnopqrstuvwxyz0123456789"
 
@@ -47,6 +53,7 @@ var plainCollations = []string{
 
 func newSpelling(c schema.Collation) spelling {
 	s := spelling{collation: c, letters: map[string]byte{}, plainASCII: slices.Contains(plainCollations, c.String())}
+	s.recent = new([1 << 14]atomic.Pointer[spelledWord])
 	s.unitBytes = len(s.firstLevel(s.weight("0")))
 	for _, letter := range []byte(plainCharacters) {
 		if weight := s.firstLevel(s.weight(string(letter))); len(weight) == s.unitBytes {
@@ -99,12 +106,19 @@ func isPlain(word string) bool {
 
 // term has no mark yet.
 func (s *spelling) term(word string) string {
-	term := word
-	if !s.plainASCII || !isPlain(word) {
-		term = s.spell(s.weight(word))
+	if s.plainASCII && len(word) <= longestTerm && isPlain(word) {
+		return word
 	}
+	slot := &s.recent[xxhash.Sum64String(word)%uint64(len(s.recent))]
+	if known := slot.Load(); known != nil && known.word == word {
+		return known.term
+	}
+	term := s.spell(s.weight(word))
 	if len(term) > longestTerm {
-		return fmt.Sprintf("%s%016x", term[:keptOfLong], xxhash.Sum64String(term))
+		term = fmt.Sprintf("%s%016x", term[:keptOfLong], xxhash.Sum64String(term))
+	}
+	if len(word) <= MaxWordLength*utf8.UTFMax {
+		slot.Store(&spelledWord{strings.Clone(word), term})
 	}
 	return term
 }
