@@ -17,6 +17,19 @@ import (
 const documentsTable = "CREATE TABLE %s (id INT PRIMARY KEY, title VARCHAR(600), body TEXT, FULLTEXT (title, body)) " +
 	"STATS_SAMPLE_PAGES=60000 COLLATE utf8mb4_0900_ai_ci"
 
+var writeIndexToDisk = []string{
+	"SET GLOBAL innodb_optimize_fulltext_only = ON", "OPTIMIZE TABLE theirs", "SET GLOBAL innodb_optimize_fulltext_only = OFF",
+}
+
+// settleIndexes keeps InnoDB from writing an index to disk in the background, during which any search of it may miss rows.
+func settleIndexes(t testing.TB, cluster *testenv.Cluster) {
+	for _, shard := range cluster.Shards {
+		if shard != nil && shard.Server.Engine == schema.MySQL {
+			shard.Exec(t, writeIndexToDisk...)
+		}
+	}
+}
+
 // corpus is random documents, as the rows of an INSERT.
 type corpus struct {
 	*randomtext.Texts
@@ -74,8 +87,8 @@ func TestRandomSearchesGiveMySQLsRowsAndScores(t *testing.T) {
 	reference.run(fmt.Sprintf(documentsTable, "theirs"))
 	reference.run(c.inserts("theirs", 0, 1)...)
 	// InnoDB ranks a prefix in another way while its words are still in memory.
-	reference.run("SET GLOBAL innodb_optimize_fulltext_only = ON", "OPTIMIZE TABLE theirs", "SET GLOBAL innodb_optimize_fulltext_only = OFF",
-		"ANALYZE TABLE theirs")
+	reference.run(writeIndexToDisk...)
+	reference.run("ANALYZE TABLE theirs")
 	compare := func(t *testing.T, ours client) {
 		found := 0
 		for i := range searches {
@@ -108,9 +121,10 @@ func TestRandomSearchesGiveMySQLsRowsAndScores(t *testing.T) {
 }
 
 func (c corpus) inOwnTable(t testing.TB, layout string) client {
-	ours, _ := serve(t, layout, "shop")
+	ours, cluster := serve(t, layout, "shop")
 	ours.run(fmt.Sprintf(documentsTable, "theirs"))
 	ours.run(c.inserts("theirs", 0, 1)...)
+	settleIndexes(t, cluster)
 	return ours
 }
 
@@ -120,6 +134,7 @@ func (c corpus) inAdoptedTable(t testing.TB) client {
 		shard.Exec(t, fmt.Sprintf(documentsTable, "theirs"))
 		shard.Exec(t, c.inserts("theirs", i, len(cluster.Shards))...)
 	}
+	settleIndexes(t, cluster)
 	return serveCluster(t, cluster, "shop")
 }
 

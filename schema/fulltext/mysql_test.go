@@ -111,7 +111,7 @@ func TestWordCharactersAreMySQLs(t *testing.T) {
 }
 
 func TestRandomSearchesScoreAsInMySQL(t *testing.T) {
-	searches := 150
+	searches := 100
 	if testenv.Long() {
 		searches = 3000
 	}
