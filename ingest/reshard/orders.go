@@ -144,8 +144,7 @@ func (r *Resharder) untilNewOrder(ctx context.Context, taken *orders, work func(
 		}
 		if o, err := r.orders(ctx); err == nil && o.Serial != taken.Serial {
 			end(errNewOrder)
-			_ = <-done // Its failure comes from the interruption.
-			return errNewOrder
+			return errors.Join(errNewOrder, <-done)
 		}
 	}
 }
