@@ -58,7 +58,7 @@ func (s *session) copyFrom(ctx context.Context, r *route, resumed bool) error {
 	}
 	sc, doubtful := s.newScan(r.source, r.Table.Schema, r.move.Key), 0
 	if resumed {
-		doubtful = 2 * embeddedChunkRows // A chunk may have been stored, and its cursor not.
+		doubtful = 2 * chunkRows // A chunk may have been stored, and its cursor not.
 	}
 	sc.after, sc.visit = at.After, func(chunk []arrow.RecordBatch) error {
 		load, sent := shipment{Change: r.Change, replaces: doubtful > 0}, 0

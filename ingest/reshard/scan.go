@@ -12,17 +12,16 @@ import (
 	"kintsugi/schema"
 )
 
-// A chunk is the rows of one step. It ends at whichever of these it reaches first. The embedded engine takes long over each statement.
+// A chunk is the rows of one step. It ends at whichever of these it reaches first.
 const (
-	chunkBytes        = 4 << 20
-	serverChunkRows   = 25_000
-	embeddedChunkRows = 100_000
+	chunkBytes = 4 << 20
+	chunkRows  = 25_000
 )
 
 // newLimiter lets so many rows pass each second, or any number for 0.
 func newLimiter(rowsPerSecond int) *rate.Limiter {
 	if rowsPerSecond == 0 {
-		return rate.NewLimiter(rate.Inf, embeddedChunkRows)
+		return rate.NewLimiter(rate.Inf, chunkRows)
 	}
 	const chunksPerSecond = 4
 	return rate.NewLimiter(rate.Limit(rowsPerSecond), rowsPerSecond/chunksPerSecond+1)
@@ -66,12 +65,9 @@ type scan struct {
 
 // newScan reads a server page by page, so that it keeps no old row versions alive. The embedded engine would scan the table for each page.
 func (s *session) newScan(shard int, table *schema.Table, key []int) *scan {
-	sc := &scan{table: table, key: key, chunkRows: min(embeddedChunkRows, s.limiter.Burst())}
-	if !s.mover.Dialect(shard).Embedded {
-		sc.chunkRows = min(serverChunkRows, sc.chunkRows)
-		if key != nil {
-			sc.pageRows = sc.chunkRows
-		}
+	sc := &scan{table: table, key: key, chunkRows: min(chunkRows, s.limiter.Burst())}
+	if key != nil && !s.mover.Dialect(shard).Embedded {
+		sc.pageRows = sc.chunkRows
 	}
 	return sc
 }
