@@ -36,7 +36,7 @@ UPDATE `#Picked` SET d = d + 1 WHERE name = 'zoe'
 UPDATE `#Picked` SET d = d * 1000
 UPDATE `#Picked` p JOIN t USING (name) SET d = 1, n = 1 -- refused: use two statements
 DELETE FROM `#Picked` WHERE name IN (SELECT name FROM t WHERE id = 2)
-CREATE TABLE kept AS SELECT name, d FROM `#Picked`
+CREATE TABLE saved AS SELECT name, d FROM `#Picked`
 CREATE TABLE alike LIKE `#Picked`
 INSERT INTO alike SELECT * FROM `#Picked`
 CREATE VIEW bad AS SELECT * FROM `#Picked`
@@ -65,9 +65,9 @@ SELECT * FROM u
 RENAME TABLE u TO w
 ALTER TABLE u RENAME TO t -- only
 DROP TABLE t, missing
-DROP TABLE t, kept
+DROP TABLE t, saved
 SELECT * FROM t
-SELECT * FROM kept
+SELECT * FROM saved
 
 -- Their rows roll back, their definitions do not, and neither commits.
 CREATE TEMPORARY TABLE a (id INT PRIMARY KEY, n INT)
