@@ -46,7 +46,8 @@ func (s *statement) cacheKey(options plan.Options) cacheKey {
 	mode, modeErr := s.Session.System("sql_mode", false)
 	rowCap, capErr := s.Session.System("sql_select_limit", false)
 	_, isQuery := s.Parsed.AST.(sqlparser.TableStatement)
-	if !isQuery || !s.ForClient || modeErr != nil || capErr != nil || options.KeepAtRouter || s.Overlays != nil || s.Temporary != nil {
+	if !isQuery || !s.ForClient || modeErr != nil || capErr != nil || options.KeepAtRouter || s.Overlays != nil || s.Temporary != nil ||
+		s.racesWriters {
 		return cacheKey{}
 	}
 	return cacheKey{

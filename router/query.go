@@ -10,6 +10,7 @@ import (
 	"vitess.io/vitess/go/vt/sqlparser"
 
 	"kintsugi/algebra"
+	"kintsugi/backends"
 	"kintsugi/catalog"
 	"kintsugi/merge"
 	"kintsugi/router/bind"
@@ -135,7 +136,9 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 				s.stats.Use(table)
 			}
 		}
-		rows, err := s.startFastest(ctx, bound, stages, options, s.settings(stages, options, report))
+		rows, err := s.startSearch(ctx, stages, func() (backends.Batches, error) {
+			return s.startFastest(ctx, bound, stages, options, s.settings(stages, options, report))
+		})
 		switch {
 		case err == nil:
 			return &Result{Fields: fields, Rows: s.concealing(rows)}, nil
@@ -150,6 +153,8 @@ func (s *statement) run(ctx context.Context, bound binding, report *merge.Report
 			options.InSlices = true
 		case schema.HasCode(err, schema.ErrSubqueryRows) && !options.CountEachTime:
 			options.CountEachTime = true
+		case errors.Is(err, errRacesWriters):
+			s.racesWriters, options.TextIndexMisleads = true, s.textIndexMisleads
 		case errors.Is(err, errOverlaid):
 		case refreshes < mostRefreshes && schema.HasCode(err, txn.ErrChanged):
 			s.Catalog = s.store.Catalog()

@@ -133,6 +133,8 @@ type statement struct {
 	temporary *txn.Temporary
 	// fileTables has the tables in files that the statement has listed.
 	fileTables map[schema.Name]*schema.Table
+	// racesWriters says that a commit has come during a search, which is run again without an index that ignores the snapshot.
+	racesWriters bool
 	// locksOwnRows says that a locking read is served by row locks.
 	locksOwnRows bool
 	// mirrorUses says, of the latest plan, which mirrors serve and why the others do not.

@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -40,9 +41,8 @@ func (s *statement) learnRowCounts(ctx context.Context, stages *algebra.Plan, op
 		return false
 	}
 	s.RowCounts = map[*schema.Table]int64{}
-	isFullText := func(key schema.Index) bool { return key.Kind == schema.FullText }
 	for _, table := range stages.Tables() {
-		if !slices.ContainsFunc(table.OtherKeys, isFullText) {
+		if !hasFullTextKey(table) {
 			continue
 		}
 		if rows, known := s.rowCount(ctx, table, options); known {
@@ -111,7 +111,7 @@ func (s *statement) textIndexMisleads(scan *algebra.Scan) bool {
 		return false
 	}
 	t := clientOf(s.Session).Transaction
-	return !scan.Table.Adopted && (s.operation.Writes || t.HasSnapshot()) || len(t.changed([]*schema.Table{scan.Table})) > 0
+	return !scan.Table.Adopted && (s.operation.Writes || s.racesWriters || t.HasSnapshot()) || len(t.changed([]*schema.Table{scan.Table})) > 0
 }
 
 // mayMissRows reports whether a plan asks a full-text index that is not bound to the snapshot. Its answer must not outlive the moment.
@@ -119,4 +119,48 @@ func (r *Router) mayMissRows(stages *algebra.Plan) bool {
 	return slices.ContainsFunc(stages.Stages, func(stage *algebra.Stage) bool {
 		return slices.ContainsFunc(stage.Shards, r.textIndexIgnoresSnapshot) && algebra.Calls(stage.Root, functions.TextIndexFunction)
 	})
+}
+
+// searchVersions reads the versions of a plan's own tables that have a full-text key, on the shards whose index ignores the snapshot.
+// It reports false where the plan asks no such index of them.
+func (s *statement) searchVersions(ctx context.Context, stages *algebra.Plan) (versions txn.Versions, atRisk bool) {
+	if s.racesWriters || !s.mayMissRows(stages) {
+		return "", false
+	}
+	tables := slices.DeleteFunc(slices.Clone(stages.Tables()), func(table *schema.Table) bool { return table.Adopted || !hasFullTextKey(table) })
+	if len(tables) == 0 {
+		return "", false
+	}
+	var shards []int
+	for _, stage := range stages.Stages {
+		shards = append(shards, slices.DeleteFunc(slices.Clone(stage.Shards), func(shard int) bool { return !s.textIndexIgnoresSnapshot(shard) })...)
+	}
+	slices.Sort(shards)
+	reading, err := s.access().Read(ctx, tables)
+	if err != nil {
+		return "", true
+	}
+	defer reading.Done()
+	return reading.Versions(ctx, slices.Compact(shards)), true
+}
+
+// startSearch starts a query, and has it planned again if a commit may have taken rows from an index meanwhile.
+// Kintsugi rewrites a row to change any of its columns, so it would miss rows that one MySQL finds.
+func (s *statement) startSearch(ctx context.Context, stages *algebra.Plan, start func() (backends.Batches, error)) (backends.Batches, error) {
+	before, atRisk := s.searchVersions(ctx, stages)
+	rows, err := start()
+	if err != nil || !atRisk {
+		return rows, err
+	}
+	if after, _ := s.searchVersions(ctx, stages); before != "" && after == before {
+		return rows, nil
+	}
+	rows.Close()
+	return nil, errRacesWriters
+}
+
+var errRacesWriters = errors.New("the search must be planned without the shards' indexes")
+
+func hasFullTextKey(table *schema.Table) bool {
+	return slices.ContainsFunc(table.OtherKeys, func(key schema.Index) bool { return key.Kind == schema.FullText })
 }

@@ -162,6 +162,29 @@ func TestASnapshotFindsRowsThatWereRewrittenSince(t *testing.T) {
 	ours.want("SELECT COUNT(*) n FROM theirs WHERE MATCH (title, body) AGAINST ('plum')", "n\n\"0\"")
 }
 
+// One MySQL would keep these rows in its index, as no word of theirs changes.
+func TestASearchFindsRowsThatAreBeingRewritten(t *testing.T) {
+	ours, _ := serve(t, "mmp", "shop")
+	ours.run("CREATE TABLE theirs (id INT PRIMARY KEY, n INT, body TEXT, FULLTEXT (body))",
+		"INSERT INTO theirs VALUES (0, 0, 'pear'), (1, 0, 'pear'), (2, 0, 'pear'), (3, 0, 'pear'), (4, 0, 'pear'), (5, 0, 'plum')")
+	writer, written := ours.another(""), make(chan struct{})
+	go func() {
+		defer close(written)
+		for n := range 150 {
+			writer.run(fmt.Sprintf("REPLACE INTO theirs VALUES (%d, %d, 'pear')", n%5, n))
+		}
+	}()
+	for !t.Failed() {
+		select {
+		case <-written:
+			return
+		default:
+			ours.want("SELECT COUNT(*) n FROM theirs WHERE MATCH (body) AGAINST ('pear')", "n\n\"5\"")
+		}
+	}
+	<-written
+}
+
 // The router keeps a table's count of rows between searches.
 func TestScoresFollowTheNumberOfRows(t *testing.T) {
 	for _, layout := range []string{"mpe", "eee"} {
