@@ -95,8 +95,8 @@ func TestRefusalsToStart(t *testing.T) {
 	fails(t, kintsugi(t, "serve", "--topology", rival.Path), "address already in use", "change listen")
 
 	terminate(t, router)
-	rewriteFile(t, c.Path, "{hash: id}", "{modulo: id}")
-	fails(t, kintsugi(t, "serve", "--topology", c.Path), "its rows were stored by {hash: id}")
+	rewriteFile(t, c.Path, "name: s2", "name: s3")
+	fails(t, kintsugi(t, "serve", "--topology", c.Path), "lies on shard s2", "list that shard")
 }
 
 func TestUnreachableShard(t *testing.T) {
