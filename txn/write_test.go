@@ -92,7 +92,8 @@ func TestTwoRouters(t *testing.T) {
 
 	check(t, routers[0].write(func(ctx context.Context, w *txn.Write) error { return w.DDL().Drop(ctx, "counters") }))
 	routers[0].create(define(t, "CREATE TABLE counters (id BIGINT PRIMARY KEY, other INT)"))
-	wantError(t, routers[1].insert(counters, 5, 9, "stale"), "Table definition has changed")
+	// The second router may have looked at the catalog between the two.
+	wantEqual(t, schema.HasCode(routers[1].insert(counters, 5, 9, "stale"), txn.ErrChanged, schema.ErrNoSuchTable), true)
 }
 
 func TestLease(t *testing.T) {

@@ -59,5 +59,5 @@ CREATE TABLE `+"`Odd$Name`"+` (id INT PRIMARY KEY)`))
 		"table tags: on shard s1, it is missing", "on shard s2, column total is missing", "on shard s2, column extra was added")
 
 	rewriteFile(t, c.Path, "{hash: id}", "{modulo: id}")
-	contains(t, fails(t, kintsugi(t, check...), "errors: 1"), "its rows were stored by {hash: id}")
+	contains(t, fails(t, kintsugi(t, check...), "errors: 5, warnings: 1"), "it is served as it lies, by {hash: id,")
 }

@@ -219,8 +219,8 @@ func TestGrowingMovesOnlyWhatItMust(t *testing.T) {
 	r.gives(t, "SELECT COUNT(*) FROM sales s JOIN later l ON l.id = s.id AND l._shard = s._shard", "3001")
 
 	// The other router has not been told of the new shard.
-	other.refuses(t, salesTotal, "lies on shard s3", "list that shard")
-	other.refuses(t, "UPDATE sales SET n = 9", "lies on shard s3")
+	other.refuses(t, salesTotal, "on shard s3", "SIGHUP")
+	other.refuses(t, "UPDATE sales SET n = 9", "on shard s3", "SIGHUP")
 	f.listFor(t, other.Cluster, "1 2 3", salesTables)
 	sure(t, other.Signal(syscall.SIGHUP))
 	until(t, func() string {

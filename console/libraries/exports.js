@@ -1,5 +1,5 @@
 // What the page takes from its libraries. build.js bundles this into ../page/libraries.js.
-export { acceptCompletion, autocompletion, ifNotIn } from "@codemirror/autocomplete";
+export { acceptCompletion, autocompletion, closeCompletion, ifNotIn } from "@codemirror/autocomplete";
 export { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 export { MySQL, SQLDialect, sql } from "@codemirror/lang-sql";
 export { bracketMatching, syntaxHighlighting, syntaxTree } from "@codemirror/language";

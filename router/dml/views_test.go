@@ -162,8 +162,8 @@ func TestLongListOfKeysIsSplitBetweenShards(t *testing.T) {
 // The second router writes to both sides of a join while the first makes views over it, and writes too.
 func TestViewsMissNoConcurrentWrite(t *testing.T) {
 	first, cluster := serve(t, "mpm", "shop")
-	second := secondRouter(t, cluster, "shop")
 	first.run(accounts, fillAccounts(8), "CREATE TABLE moves (id INT PRIMARY KEY, account INT NOT NULL)")
+	second := secondRouter(t, cluster, "shop")
 	const joined = "SELECT n, COUNT(*) c, MAX(m.id) m FROM moves m JOIN accounts a ON a.id = m.account GROUP BY n"
 	var writers sync.WaitGroup
 	for number, c := range []client{first.another(""), second.another(""), second.another("")} {

@@ -24,7 +24,11 @@ func TestErrorNumbersAreMySQLs(t *testing.T) {
 	}
 	known := string(must(perror.Output())(t))
 	for _, code := range codes {
-		if !strings.Contains(known, fmt.Sprintf("%s (%s)", code[1], code[2])) {
+		symbol := code[2]
+		if strings.HasPrefix(symbol, "HA_") {
+			symbol = "handler" // perror does not name a storage engine's errors.
+		}
+		if !strings.Contains(known, fmt.Sprintf("%s (%s)", code[1], symbol)) {
 			t.Errorf("MySQL's error %s is not %s", code[1], code[2])
 		}
 	}

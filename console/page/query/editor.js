@@ -2,9 +2,9 @@
 import { catalog } from "../catalog.js";
 import { make } from "../dom.js";
 import {
-  Compartment, EditorView, acceptCompletion, autocompletion, bracketMatching, classHighlighter, defaultKeymap, drawSelection,
-  highlightSpecialChars, history, historyKeymap, keymap, lineNumbers, placeholder, searchKeymap, setDiagnostics, syntaxHighlighting,
-  useLayoutEffect, useRef,
+  Compartment, EditorView, acceptCompletion, autocompletion, bracketMatching, classHighlighter, closeCompletion, defaultKeymap,
+  drawSelection, highlightSpecialChars, history, historyKeymap, keymap, lineNumbers, placeholder, searchKeymap, setDiagnostics,
+  syntaxHighlighting, useLayoutEffect, useRef,
 } from "../libraries.js";
 import { amendTyped, place } from "../place.js";
 import { sqlLanguage } from "./completion.js";
@@ -65,6 +65,7 @@ export function Editor({ database, mistake, onRun }) {
 
 // textToRun is the selection, or else all. It starts at an offset of the editor's text.
 export function textToRun() {
+  closeCompletion(view); // Its list would cover the result.
   const { from, to, empty } = view.state.selection.main;
   return empty ? { sql: view.state.doc.toString(), offset: 0 } : { sql: view.state.sliceDoc(from, to), offset: from };
 }
