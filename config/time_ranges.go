@@ -16,12 +16,8 @@ func (t *Topology) Retention(table schema.Name) shardmap.Retention {
 	if _, listed := t.Tables[table]; listed {
 		return t.retentions[table]
 	}
-	for name, retention := range t.retentions {
-		if strings.EqualFold(string(name), string(table)) && name.Database() == table.Database() {
-			return retention
-		}
-	}
-	return shardmap.Retention{}
+	retention, _ := lookUp(t.retentions, table)
+	return retention
 }
 
 // readTimeRanges reads the key by.

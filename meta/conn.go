@@ -84,20 +84,25 @@ func (c *Conn) Exec(ctx context.Context, statements ...string) error {
 	})
 }
 
-// Query reads a small result.
-func (c *Conn) Query(ctx context.Context, sql string, types ...schema.Type) (rows [][]schema.Value, err error) {
-	err = c.Use(func(backend backends.Conn) error {
+// Each visits the batches of a query, each of which is valid only meanwhile.
+func (c *Conn) Each(ctx context.Context, sql string, types []schema.Type, visit func(arrow.RecordBatch) error) error {
+	return c.Use(func(backend backends.Conn) error {
 		batches, err := backend.Query(ctx, sql, types)
 		if err != nil {
 			return err
 		}
 		defer batches.Close()
-		return backends.Each(batches, func(batch arrow.RecordBatch) error {
-			for i := range int(batch.NumRows()) {
-				rows = append(rows, backends.Row(nil, batch, i, types))
-			}
-			return nil
-		})
+		return backends.Each(batches, visit)
+	})
+}
+
+// Query reads a small result.
+func (c *Conn) Query(ctx context.Context, sql string, types ...schema.Type) (rows [][]schema.Value, err error) {
+	err = c.Each(ctx, sql, types, func(batch arrow.RecordBatch) error {
+		for i := range int(batch.NumRows()) {
+			rows = append(rows, backends.Row(nil, batch, i, types))
+		}
+		return nil
 	})
 	return rows, err
 }

@@ -248,14 +248,7 @@ func (w *Write) scan(ctx context.Context, t *catalog.Table, visit func(arrow.Rec
 			return err
 		}
 		read := func(conn *meta.Conn) error {
-			return conn.Use(func(backend backends.Conn) error {
-				rows, err := backend.Query(ctx, conn.Shard.Dialect().SelectStored(t.Schema), t.Schema.Types())
-				if err != nil {
-					return err
-				}
-				defer rows.Close()
-				return backends.Each(rows, visit)
-			})
+			return conn.Each(ctx, conn.Shard.Dialect().SelectStored(t.Schema), t.Schema.Types(), visit)
 		}
 		var err error
 		if w.Changes(t.Schema.QualifiedName()) {

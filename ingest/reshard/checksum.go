@@ -87,7 +87,7 @@ func (s *session) expectedChecksums(ctx context.Context, c *Change) (map[destina
 			if err := s.catchUp(ctx, r, snapshot); err != nil {
 				return err
 			}
-			return stream(ctx, snapshot, s.mover.Dialect(source).SelectStored(c.Table.Schema), c.Table.Schema, func(rows arrow.RecordBatch) error {
+			return snapshot.Each(ctx, s.mover.Dialect(source).SelectStored(c.Table.Schema), r.types, func(rows arrow.RecordBatch) error {
 				parcels, sent, err := r.deal(rows)
 				if err != nil {
 					return err
@@ -119,7 +119,7 @@ func (s *session) storedChecksum(ctx context.Context, c *Change, at destination)
 			}
 		}
 		types := table.Types()
-		return stream(ctx, conn, query, table, func(rows arrow.RecordBatch) error {
+		return conn.Each(ctx, query, types, func(rows arrow.RecordBatch) error {
 			found.add(checksumOf(rows, types))
 			return nil
 		})

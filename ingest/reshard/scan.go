@@ -37,18 +37,6 @@ func (s *session) throttle(ctx context.Context, rows int) error {
 	return nil
 }
 
-// stream visits the batches of a query, each of which is valid only meanwhile.
-func stream(ctx context.Context, conn *meta.Conn, query string, table *schema.Table, visit func(arrow.RecordBatch) error) error {
-	return conn.Use(func(backend backends.Conn) error {
-		rows, err := backend.Query(ctx, query, table.Types())
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		return backends.Each(rows, visit)
-	})
-}
-
 // scan reads a table on one shard, in chunks.
 type scan struct {
 	table *schema.Table
@@ -95,7 +83,7 @@ func (sc *scan) readPage(ctx context.Context, conn *meta.Conn) (more bool, err e
 	if sc.key != nil {
 		query = conn.Shard.Dialect().SelectAfter(sc.table, sc.key, sc.after, sc.pageRows)
 	}
-	err = stream(ctx, conn, query, sc.table, func(batch arrow.RecordBatch) error {
+	err = conn.Each(ctx, query, sc.table.Types(), func(batch arrow.RecordBatch) error {
 		if sc.bytes >= chunkBytes || sc.rows >= sc.chunkRows {
 			if err := sc.flush(); err != nil {
 				return err
